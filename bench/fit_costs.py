@@ -9,6 +9,7 @@ least squares of the relative error, to a constant plus a price for each resourc
 
 import argparse
 import os
+from itertools import count
 from random import Random
 
 import numpy as np
@@ -17,11 +18,22 @@ from scipy.optimize import nnls
 import codemotion
 from codemotion.gl import Driver, Pair, time_pairs
 from codemotion.languages import language_of
+from codemotion.source import Stage
 from codemotion.targets import Usage, load_target
+from codemotion.verify.conditions import Parameter
 
-RESOURCES = ("alu", "alu_lanes", "lookups", "attributes", "input_lanes", "swizzled_coordinates")
+RESOURCES = (
+    "alu",
+    "alu_lanes",
+    "lookups",
+    "attributes",
+    "input_lanes",
+    "parameter_lanes",
+    "swizzled_coordinates",
+)
 _INTERPOLATORS = 8
 _CHAINS = 4
+_PARAMETERS = 24
 _RESAMPLES = 200
 _WORST_ERROR = 0.05
 
@@ -30,15 +42,19 @@ def generated_pair(random: Random) -> Pair:
     """Lookups through direct, packed and computed coordinates, then arithmetic on their sum."""
     sets = random.randint(1, _INTERPOLATORS)
     vertex = ["!!ARBvp1.0", "OPTION ARB_position_invariant;"]
-    code = []
+    code, slots = [], count()
+    weights_loaded, offsets_loaded = random.choice((0, 0, 0.3)), random.choice((0, 0.5, 1))
 
     def literal(scale: float, centre: float = 0) -> str:
         lanes = (f"{centre + random.uniform(-scale, scale):.5f}" for _ in range(4))
         return f"{{{', '.join(lanes)}}}"
 
+    def either(spelled: str, share: float) -> str:
+        return f"program.local[{next(slots)}]" if random.random() < share else spelled
+
     def tap(coordinate: str) -> None:
         code.append(f"TEX texel, {coordinate}, texture[0], 2D;")
-        code.append(f"MAD sum, texel, {literal(0.05, 0.1)}, sum;")
+        code.append(f"MAD sum, texel, {either(literal(0.05, 0.1), weights_loaded)}, sum;")
 
     sampled, packed = random.choice((0, 0.5, 1, 1)), random.choice((0, 0.5, 1))
     code.append("TEX sum, fragment.texcoord[0], texture[0], 2D;")
@@ -53,7 +69,7 @@ def generated_pair(random: Random) -> Pair:
             swizzle = random.choice(("xxxx", "xyxy", "xyzx", "xyzw"))
             code.append(f"MAD sum, sum, {source}.{swizzle}, {literal(0.5)};")
     for _ in range(random.choice((0, 0, 2, 5, 8))):
-        code.append(f"ADD uv, fragment.texcoord[0], {literal(0.02)};")
+        code.append(f"ADD uv, fragment.texcoord[0], {either(literal(0.02), offsets_loaded)};")
         tap("uv")
     # A single chain would measure the CPU's latency. Each keeps to the same lanes, or the driver
     # would add copies to put them together.
@@ -67,6 +83,12 @@ def generated_pair(random: Random) -> Pair:
     names = ", ".join(["uv", "texel", "sum", *chains])
     fragment = ["!!ARBfp1.0", f"TEMP {names};", *code, "MOV result.color, sum;"]
     return Pair(*(codemotion.parse("\n".join([*lines, "END"])) for lines in (vertex, fragment)))
+
+
+def small_parameters(random: Random) -> dict[Parameter, tuple[float, ...]]:
+    """As small as the literal offsets, or the fit would take cache misses for parameters' cost."""
+    names = (Parameter(Stage.FRAGMENT, f"program.local[{n}]") for n in range(_PARAMETERS))
+    return {name: tuple(random.uniform(-0.02, 0.02) for _ in range(4)) for name in names}
 
 
 def fit(usages: list[Usage], times: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
@@ -96,7 +118,8 @@ def main() -> None:
     target = load_target("llvmpipe")  # for its way of counting, which softpipe shares
     usages = [language_of(p.fragment).usage(p.vertex, p.fragment, target) for p in pairs]
     with Driver() as driver:
-        timings = time_pairs(driver, pairs, size=arguments.size, rounds=arguments.rounds)
+        method = {"size": arguments.size, "rounds": arguments.rounds}
+        timings = time_pairs(driver, pairs, parameters=small_parameters(random), **method)
     times = np.array([timing.ratio for timing in timings])
     prices, errors = fit(usages, times)
     samples = np.random.default_rng(0).integers(len(pairs), size=(_RESAMPLES, len(pairs)))

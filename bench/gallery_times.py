@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from bench import gallery
 from codemotion.gl import Driver, Pair, Timing, time_pairs
 from codemotion.measuring import time_results
-from codemotion.verify import Conditions
+from codemotion.source import Stage
+from codemotion.verify.conditions import Conditions, Parameter
 
 SIZES = {"softpipe": 64, "llvmpipe": 256}  # pixels a side, for draws of a few milliseconds
 ROUNDS = 30
@@ -38,9 +39,21 @@ def measure(target):
             ours = gallery.optimized(name, target, promised=gallery.control_needs_promises(name))
             control = Pair(*gallery.programs(*gallery.texts(f"controls/{name}")))
             pairs, conditions = [control, Pair(*ours._rewritten)], [Conditions(), ours._conditions]
-            _, times.over_control[name] = time_pairs(driver, pairs, conditions, **method)
+            offsets = _same_offsets(control, SIZES[target])
+            _, times.over_control[name] = time_pairs(
+                driver, pairs, conditions, parameters=offsets, **method
+            )
             _, times.over_itself[name] = time_pairs(driver, [Pair(*ours._original)] * 2, **method)
     return times
+
+
+def _same_offsets(control, size):
+    """A control's vertex locals mirror the original's fragment locals: one texel for both.
+
+    Left to itself, the scene gives our side arbitrary offsets, and times its cache misses.
+    """
+    names = [each.name for each in control.interface.parameters if "program.local" in each.name]
+    return {Parameter(stage, name): (1 / size, 1 / size, 0, 0) for name in names for stage in Stage}
 
 
 def _time_changed(driver, results, method):

@@ -25,6 +25,7 @@ class Type(KeyEnum):
     FLOAT = auto()
     INTEGER = auto()
     BOOLEAN = auto()
+    SAMPLER = auto()
 
 
 class Interpolation(KeyEnum):

@@ -24,8 +24,8 @@ class CargoHold:
         self._seats: dict[Hashable, Goal] = {}
 
     def reading(self, program: int, leaves: Values) -> tuple[Goal, ...]:
-        """What it takes for a program to go on reading these of its inputs."""
-        goals = []
+        """What it takes for a program to go on reading these of its inputs and parameters."""
+        goals = list(self.loading(program, tuple(v for v in leaves if v.op is ops.UNIFORM)))
         for leaf in leaves:
             if leaf.op is ops.INPUT:
                 if self._prices.lane:
@@ -35,6 +35,11 @@ class CargoHold:
                 if leaf.data.interpolator in self._kept:
                     goals.append(self._kept[leaf.data.interpolator])
         return tuple(goals)
+
+    def loading(self, program: int, values: Values) -> tuple[Goal, ...]:
+        """What it takes for a fragment program to have these values in run-time parameters."""
+        price = self._prices.parameter_lane
+        return tuple(self._input((program, value), price) for value in values if price)
 
     def _input(self, key: Hashable, cost: float) -> Goal:
         if key not in self._inputs:

@@ -61,6 +61,9 @@ class Choices:
     def _site(self, site: Site) -> Goal:
         needs = tuple(self._works[work] for work in site.producers)
         needs += self._hold.reading(self._listing.program, site.inputs)
+        if self._listing.stage is Stage.FRAGMENT:
+            parameters = tuple(value for value in site.values if value.op is ops.UNIFORM)
+            needs += self._hold.loading(self._listing.program, parameters)
         cost = 0.0
         if site.swizzled:
             cost = self._prices.swizzle

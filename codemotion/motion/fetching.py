@@ -84,10 +84,11 @@ class Fetching:
 
     def hosted(self, want: Want) -> Iterator[Option]:
         if self.latitude.host and all(self.rates[value].hostable for value in want.values):
+            needs = self._hold.loading(self.listing.program, want.values)
             uses = {Budget.PARAMETERS: len(want.values) / 4}
             if self.listing.stage is Stage.VERTEX:
-                uses = {Budget.VERTEX_WORK: 1}
-            yield Option(2 * CHANGE, how=lambda _: Hosted(want.values), uses=uses)
+                needs, uses = (), {Budget.VERTEX_WORK: 1}
+            yield Option(2 * CHANGE, needs, lambda _: Hosted(want.values), uses)
 
     def seat(self, want: Want) -> tuple[Goal, Consignment] | None:
         """The goal of carrying the values in any lanes, if they may be carried."""

@@ -19,6 +19,7 @@ class Prices:
         self._unit = target.price(instructions=1, alu=1, alu_lanes=4) or 1.0
         self.input = self._of(attributes=1)
         self.lane = self._of(input_lanes=1)
+        self.parameter_lane = self._of(parameter_lanes=1)
         self.dependent_read = self._of(dependent_reads=1)
         self.swizzle = self._of(swizzled_coordinates=1) + self.dependent_read
         if target.rules.copies_swizzled_coordinates:

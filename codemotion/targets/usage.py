@@ -25,6 +25,7 @@ class Usage:
     vertex_temporaries: int = 0
     vertex_parameters: int = 0
     vertex_local_slots: int = 0
+    parameter_lanes: int = 0  # scalar run-time parameters that are used
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)

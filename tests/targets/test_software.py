@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import codemotion
-from bench import fit_costs
+from bench import fit_costs, gallery, glsl_gallery
 from codemotion.languages import language_of
 from codemotion.targets import load_target
 from tests.support.gaussians import VERTEX, gaussian
@@ -26,6 +26,21 @@ def test_the_generated_programs_tell_every_price_apart():
     random, target = Random(1), load_target("llvmpipe")
     pairs = [fit_costs.generated_pair(random) for _ in range(20)]
     usages = [language_of(p.fragment).usage(p.vertex, p.fragment, target) for p in pairs]
-    prices = dict(zip(fit_costs.RESOURCES, (0.5, 0.25, 9, 0.75, 0.125, 2), strict=True))
+    prices = dict(zip(fit_costs.RESOURCES, (0.5, 0.25, 9, 0.75, 0.125, 3, 2), strict=True))
     times = np.array([3 + sum(p * usage[name] for name, p in prices.items()) for usage in usages])
     assert fit_costs.fit(usages, times)[0] == pytest.approx(prices)
+
+
+def test_llvmpipe_moves_taps_that_each_load_a_parameter():
+    result = gallery.optimized("sobel", "llvmpipe", promised=True)
+    assert (result.before.parameter_lanes, result.after.parameter_lanes) == (16, 0)
+    assert gallery.coordinate_arithmetic(result.fragment) == 0
+
+
+@pytest.mark.parametrize(("price", "left"), [(0, 2), (20, 0)])
+def test_the_price_of_a_uniform_decides_whether_glsl_taps_move(tmp_path, price, left):
+    profile = tmp_path / "own.toml"
+    costs = f"alu = 1\ninput_lanes = 2\nparameter_lanes = {price}"
+    profile.write_text(f"version = 1\n[costs]\n{costs}\n")
+    result = codemotion.optimize(*glsl_gallery.texts("sobel_helper"), target=str(profile))
+    assert (result.before.parameter_lanes, result.after.parameter_lanes) == (2, left)

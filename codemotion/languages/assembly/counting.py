@@ -22,7 +22,8 @@ from codemotion.targets import Rules, Usage
 
 _FOG_INSTRUCTIONS = {None: 0, Fog.LINEAR: 2, Fog.EXP: 3, Fog.EXP2: 4}
 _INVARIANT_POSITION_INSTRUCTIONS = 4
-_PARAMETERS = (File.LITERAL, File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
+_RUN_TIME = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
+_PARAMETERS = (File.LITERAL, *_RUN_TIME)
 
 
 def count(program: Program, symbols: Sequence[Symbol], flow: Flow, rules: Rules) -> Counts:
@@ -78,6 +79,7 @@ def count(program: Program, symbols: Sequence[Symbol], flow: Flow, rules: Rules)
         "dependent_reads": len(swizzled_lookups(flow) | _computed_lookups(instructions)),
         "attributes": len(bound | read.keys()),
         "input_lanes": sum(map(len, read.values())),
+        "parameter_lanes": sum(map(len, flow.used_lanes(_RUN_TIME).values())),
     }
     return Counts(dialect.recount(stage, instructions, resources), read)
 

@@ -1,6 +1,6 @@
 """Liveness and reaching definitions of a program, lane by lane."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 
 from codemotion.languages.assembly.branches import is_plain
@@ -148,11 +148,14 @@ class Flow:
 
     def input_lanes(self) -> dict[Register, set[int]]:
         """The lanes of each input that the program really uses."""
+        return self.used_lanes((File.INPUT,))
+
+    def used_lanes(self, files: Container[File]) -> dict[Register, set[int]]:
         used: dict[Register, set[int]] = {}
         for instruction, reads in zip(self.instructions, self.reads, strict=True):
             for operand, lanes in zip(instruction.operands, reads, strict=True):
                 first, *others = operand.register.elements or (operand.register,)
-                if first.file is File.INPUT and (stored := stored_lanes(operand, lanes)):
+                if first.file in files and (stored := stored_lanes(operand, lanes)):
                     for register in (first, *others):
                         used.setdefault(register, set()).update(stored)
         return used

@@ -3,12 +3,12 @@
 The machine assumed has four lanes, a multiply-add, and free swizzles, negations and copies.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import Node, Values
+from codemotion.ir.graph import Node, Type, Values
 from codemotion.ir.plan import Expression, Plan
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.listing import is_unswizzled_input
@@ -24,7 +24,7 @@ class _Counting:
         self.totals: Counter[str] = Counter(indirections=1)
         self._plan = plan
         self._lanes: set[tuple[Hashable, int]] = set()
-        self._parameters: set[str] = set()
+        self._parameters: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
         self._counted: set[Hashable] = set()
         self._depths: dict[Work, int] = {}
         alive = {*listing.effects, *(work for site in listing.outputs for work in site.producers)}
@@ -40,6 +40,7 @@ class _Counting:
         totals["instructions"] = totals["alu"] + totals["lookups"]
         totals["attributes"] = len({name for name, _ in self._lanes})
         totals["input_lanes"], totals["parameters"] = len(self._lanes), len(self._parameters)
+        totals["parameter_lanes"] = sum(map(len, self._parameters.values()))
 
     def _work(self, work: Work) -> None:
         depth = max(map(self._site, work.operands), default=0)
@@ -83,7 +84,8 @@ class _Counting:
             if leaf.op is ops.INPUT:
                 self._lanes.add((leaf.data.name, leaf.data.lane))
             elif leaf.op is ops.UNIFORM:
-                self._parameters.add(leaf.data.name)
+                lanes = () if leaf.type is Type.SAMPLER else (leaf.data.lane,)
+                self._parameters[leaf.data.name].update(lanes)
 
     def _coordinate(self, coordinate: Expression) -> None:
         is_stored = isinstance(coordinate, plans.Carried | plans.Read)
@@ -104,7 +106,7 @@ class _Counting:
                 case plans.Read(leaves):
                     self._leaves(leaves)
                 case plans.Hosted(values):
-                    self._parameters.add(str(values))
+                    self._parameters[str(values)].update(range(len(values)))
                 case plans.Sum(terms):
                     count = len(terms) - any(len(term) == 1 for term in terms)
                     self.totals.update(alu=count, alu_lanes=count * size)

@@ -23,7 +23,12 @@ _MODES = {
     frozenset({"noperspective"}): Interpolation.LINEAR,
     frozenset({"centroid"}): Interpolation.CENTROID,
 }
-_TYPES = {Base.INT: ir.Type.INTEGER, Base.UINT: ir.Type.INTEGER, Base.BOOL: ir.Type.BOOLEAN}
+_TYPES = {
+    Base.INT: ir.Type.INTEGER,
+    Base.UINT: ir.Type.INTEGER,
+    Base.BOOL: ir.Type.BOOLEAN,
+    Base.SAMPLER: ir.Type.SAMPLER,
+}
 _SEEN_BY_BOTH_STAGES = "GL_FRAGMENT_PRECISION_HIGH"
 
 
