@@ -84,7 +84,7 @@ class Drawable(Protocol):
         """A copy that computes as exactly as its language allows, whatever that costs."""
 
     def with_rounding(self) -> tuple["Drawable", tuple[Parameter, ...]]:
-        """A copy that scales what its fragment arithmetic reads by the returned parameters."""
+        """A copy that scales values that its fragment stage rounds by the returned parameters."""
 
     def showing_finite_lookups(self) -> "Drawable | None":
         """A copy that draws alpha 1 where all lookup coordinates were finite, and 0 elsewhere."""

@@ -13,10 +13,11 @@ from codemotion.gl.context import GL
 from codemotion.gl.drawable import Interface, Loaded, Values
 from codemotion.gl.glsl_interface import Slots, find_interface, vectors
 from codemotion.gl.glsl_objects import attach, link, new_program, use
+from codemotion.gl.glsl_probes import FACTORS, with_rounded_lookups
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import driver_text, read
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, Type, vector
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
@@ -98,7 +99,11 @@ class GlslPair:
         return replace(self, vertex=vertex, fragment=self.fragment.at_full_precision())
 
     def with_rounding(self) -> tuple["GlslPair", tuple[Parameter, ...]]:
-        return self, ()
+        program, configuration, unit, _ = self.fragment
+        if not (copy := with_rounded_lookups(program, unit, configuration.es)):
+            return self, ()
+        fragment = Shader.of(copy, configuration, unit).at_full_precision()
+        return replace(self, fragment=fragment), (Parameter(None, FACTORS),)
 
     def showing_finite_lookups(self) -> None:
         return None
@@ -146,6 +151,7 @@ class _LoadedPair:
             for variable in shader.unit.variables
             if variable.storage is Storage.UNIFORM and variable.span and not variable.block
         }
+        declared[FACTORS] = vector(Base.FLOAT, 4)  # only an instrumented copy has it
         gl.glUseProgram(handle)
         for name, kind in (leaf for each in declared.items() for leaf in _leaves(*each)):
             if (location := gl.glGetUniformLocation(handle, name)) < 0:

@@ -8,8 +8,13 @@ off by a few last bits, and each pixel may differ by a small multiple of how far
 Each such nudge is tried in both directions. A smooth value moves both ways, but a value on a step
 jumps one way only, and that jump excuses nothing unless the user tolerates steps.
 
-GLSL is not instrumented. Its uniforms are nudged in place of its operands, and since that cannot
-show the rounding of a sum with a large literal, all its nudges and allowances are wider.
+A few nudges only sample the ways of rounding. Where no more than a few pixels are left unexplained,
+many more are tried, and smaller ones, which can land in a narrow spike that the rest jump over.
+None is ever larger, so a difference that rounding cannot cause stays wrong however long we look.
+
+GLSL has only its lookups' coordinates instrumented. Its uniforms are nudged in place of the other
+operands, and since that cannot show the rounding of a sum with a large literal, all its nudges and
+allowances are wider.
 """
 
 from contextlib import ExitStack
@@ -35,6 +40,7 @@ _ALWAYS_ALLOWED = 2.0**-19  # times one more than the value: the last instructio
 _MARGIN = 4
 _UNINSTRUMENTED = 4  # times the size and number of nudges, and what is always allowed
 _INPUT_NUDGES, _OPERAND_NUDGES = 2, 12
+_FEW_PIXELS, _SECOND_LOOK = 4, (1, 1 / 4, 1 / 16) * 100  # the size of each further nudge
 _JUMP = 2.0**-10  # a nudge that moves a value further than this has crossed a step
 _MOST_ON_STEPS = 0.05  # of a random scene; only an exact value sits on a step more often
 _UNSTABLE = 2.0**-5  # a pixel that needs this much allowance proves nothing
@@ -150,7 +156,13 @@ class Judge:
             excess = excess - _MARGIN * self._moved_by_detail(scene, before)
         wrong = excess > 0
         on_step = np.zeros_like(wrong)
-        for attempt in range(_INPUT_NUDGES + self._width * _OPERAND_NUDGES):
+        first_look = (1,) * (_INPUT_NUDGES + self._width * _OPERAND_NUDGES)
+        drawn = int(drawn_pixels(before).sum())
+        for attempt, size in enumerate((*first_look, *_SECOND_LOOK)):
+            if is_second_look := attempt >= len(first_look):
+                left = self._unexcused(wrong, on_step, drawn).any(axis=-1).sum()
+                if not 0 < left <= _FEW_PIXELS:
+                    break
             # The instrumented copy costs a compilation, so it waits until it is needed.
             pair, factors = (self._original, ()) if attempt < _INPUT_NUDGES else self._with_rounding
             # Measured from the copy's own picture, so that a fault in the copy excuses nothing.
@@ -159,22 +171,22 @@ class Judge:
                 before = self._canvas.draw(pair, exact)
             up, down = (
                 _distance(before, self._canvas.draw(pair, nudged))
-                for nudged in self._nudge(scene, factors)
+                for nudged in self._nudge(scene, factors, size)
             )
             further, nearer = np.maximum(up, down), np.minimum(up, down)
             jumped = further > _JUMP * scale
-            wrong &= excess > _MARGIN * np.where(jumped, nearer, further)
+            # With so many tries, some pair of nudges would cross one step upwards and another down.
+            wrong &= excess > _MARGIN * np.where(jumped, 0 if is_second_look else nearer, further)
             on_step |= jumped
             if not wrong.any():
-                return wrong
-        if self._conditions.tolerant_steps:
-            flipped = wrong.any(axis=-1) & ~(wrong & ~on_step).any(axis=-1)
-            if (
-                self._conditions.texels
-                or flipped.sum() <= _MOST_ON_STEPS * drawn_pixels(before).sum()
-            ):
-                wrong[flipped] = False
-        return wrong
+                break
+        return self._unexcused(wrong, on_step, drawn)
+
+    def _unexcused(self, wrong: Mask, on_step: Mask, drawn: int) -> Mask:
+        """Leaves out the pixels that fell the other way on a step, if the user tolerates that."""
+        flipped = np.asarray(wrong.any(axis=-1) & ~(wrong & ~on_step).any(axis=-1))
+        are_few = self._conditions.texels or flipped.sum() <= _MOST_ON_STEPS * drawn
+        return wrong & ~flipped[..., None] if self._conditions.tolerant_steps and are_few else wrong
 
     def _moved_by_detail(self, scene: Scene, before: Array) -> Array:
         moves = []
@@ -185,10 +197,10 @@ class Judge:
         further, nearer = np.maximum(*moves), np.minimum(*moves)
         return np.asarray(np.where(further > _UNSTABLE, nearer, further))
 
-    def _nudge(self, scene: Scene, factors: tuple[Parameter, ...]) -> list[Scene]:
+    def _nudge(self, scene: Scene, factors: tuple[Parameter, ...], size: float) -> list[Scene]:
         """Two scenes, equally far from `scene` in opposite directions."""
         # An interpolator's error grows with the largest vertex value, not with the pixel's own.
-        nudge = self._width * _NUDGE
+        nudge = size * self._width * _NUDGE
         shifts = {
             name: self._random.uniform(-nudge, nudge, rows.shape) * np.abs(rows).max(axis=0)
             for name, rows in scene.attributes.items()

@@ -1,9 +1,13 @@
 """GLSL on the driver: rewrites made by hand, right and wrong."""
 
+import numpy as np
 import pytest
 
 from codemotion import gl
+from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.preview import Preview, sample_image
+from codemotion.gl.scene import random_scene
+from codemotion.gl.textures import Textures
 from codemotion.languages.glsl.reading import read
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.verify.conditions import Conditions, Lane, Parameter, Texels
@@ -161,3 +165,38 @@ def test_random_pairs_are_valid_and_draw(driver, seed):
     assert gl.compare_builds(driver, both, both).same
     for shader in next(gl.drawables(driver, both))[0].shaders:
         assert glslang.complaint(shader.text, shader.program.stage) is None
+
+
+@pytest.mark.parametrize(("step", "verdict"), [("1024.0", "same"), ("1000.0", "different")])
+def test_taps_may_round_apart(driver, step, verdict):
+    # The original's offset is exact, so its two taps only ever move together.
+    slope = "100.0 * (texture2D(image, {}) - texture2D(image, uv))"
+    original = pair(slope.format("uv + 1.0 / 1024.0"))
+    rewritten = pair(slope.format("moved"), f"coord + 1.0 / {step}")
+    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
+
+
+@pytest.mark.parametrize("version", ["110", "100"])
+def test_the_instrumented_copy_rounds_each_lookup_its_own_way(driver, version):
+    macro = "#define TAP(k) texture2D(image, uv * k)"
+    shaders = pair("TAP(1.0) - TAP(1.0)", declarations=macro, version=version)
+    (original,) = next(gl.drawables(driver, shaders))
+    copy, (factors,) = original.with_rounding()
+    scene = random_scene([original.interface], Conditions(), 0, 0)
+    with driver.job() as (context, cleanup):
+        Textures(context, cleanup, [original.interface], size=(8, 8), seed=0, varied=False)
+        canvas = Canvas(context, cleanup, 16, targets=1, depth=True)
+        loaded = cleanup.enter_context(copy.load(context.gl))
+        exact, nudged = (
+            canvas.draw(loaded, scene.with_parameters({factors: np.full(4, factor)}))
+            for factor in (1, 1 + 2**-18)
+        )
+    assert not exact[drawn_pixels(exact)][:, :4].any()
+    assert 1e-6 < np.abs(nudged[drawn_pixels(nudged)][:, :4]).max() < 1e-4
+
+
+def test_a_fault_in_one_pixel_outlasts_the_second_look(driver):
+    spot = "vec4(uv, 0.0, 1.0) + {} * float(floor(gl_FragCoord.xy) == vec2(16.0))"
+    original, rewritten = pair(spot.format("0.0")), pair(spot.format("0.001"))
+    difference = gl.compare_builds(driver, original, rewritten, Conditions(tolerant_steps=True))
+    assert "1 pixels differ" in difference.message
