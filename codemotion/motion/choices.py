@@ -6,35 +6,24 @@ refer to earlier work, so the goals have no cycle.
 """
 
 from codemotion.ir import operations as ops
-from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
-from codemotion.motion.algebra import Algebra
-from codemotion.motion.cargo_hold import CargoHold
+from codemotion.ir.sites import Site, Use, Work, WorkKind
 from codemotion.motion.computing import DEEPEST_CONE, Computing
-from codemotion.motion.fetching import Fetching, Latitude, Want
-from codemotion.motion.prices import CHANGE, VERTEX_INSTRUCTION, Prices
+from codemotion.motion.fetching import Fetching, Want
+from codemotion.motion.prices import CHANGE, VERTEX_INSTRUCTION
 from codemotion.motion.problem import Goal, Option
-from codemotion.motion.rates import Rates
 from codemotion.source import Stage
 
 
 class Choices:
-    def __init__(
-        self,
-        listing: Listing,
-        algebra: Algebra,
-        rates: Rates,
-        prices: Prices,
-        hold: CargoHold,
-        latitude: Latitude,
-    ) -> None:
-        self._listing = listing
-        self._algebra = algebra
-        self._rates = rates
-        self._prices = prices
-        self._hold = hold
-        self._works: dict[Work, Goal] = {}
+    def __init__(self, fetching: Fetching) -> None:
+        self._fetching = fetching
+        self._listing = listing = fetching.listing
+        self._algebra = fetching.algebra
+        self._rates = fetching.rates
+        self._prices = fetching.prices
+        self._hold = fetching.hold
+        self._works = fetching.works
         self._cones: dict[Work, int] = {}
-        self._fetching = Fetching(listing, algebra, rates, prices, hold, latitude, self._works)
         self._computing = Computing(self._fetching)
         self.sites: dict[Site, Goal] = {}
         for work in listing.works:

@@ -4,7 +4,7 @@ They can be written as literals, read from an input or a parameter, taken from e
 to the host, or carried.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,7 +52,6 @@ class Fetching:
         prices: Prices,
         hold: CargoHold,
         latitude: Latitude,
-        works: Mapping[Work, Goal],
     ) -> None:
         self.listing = listing
         self.algebra = algebra
@@ -60,8 +59,8 @@ class Fetching:
         self.prices = prices
         self.latitude = latitude
         self.holders = Holders(listing.holders, algebra)
-        self._hold = hold
-        self._works = works
+        self.hold = hold
+        self.works: dict[Work, Goal] = {}  # filled in program order, as each is priced
 
     def options(self, want: Want, site: Site | None = None) -> list[Option]:
         """`site` is the one that wants the values, whose present way is no new option."""
@@ -84,7 +83,7 @@ class Fetching:
 
     def hosted(self, want: Want) -> Iterator[Option]:
         if self.latitude.host and all(self.rates[value].hostable for value in want.values):
-            needs = self._hold.loading(self.listing.program, want.values)
+            needs = self.hold.loading(self.listing.program, want.values)
             uses = {Budget.PARAMETERS: len(want.values) / 4}
             if self.listing.stage is Stage.VERTEX:
                 needs, uses = (), {Budget.VERTEX_WORK: 1}
@@ -92,7 +91,7 @@ class Fetching:
 
     def seat(self, want: Want) -> tuple[Goal, Consignment] | None:
         """The goal of carrying the values in any lanes, if they may be carried."""
-        if not (self.latitude.carry and self._hold.has_room):
+        if not (self.latitude.carry and self.hold.has_room):
             return None
         rates, algebra = self.rates, self.algebra
         carriage = rates.carriage(want.values, want.coordinate_only)
@@ -106,7 +105,7 @@ class Fetching:
             carriage.interpolation,
             carriage.promises,
         )
-        return self._hold.seat(goods, max(want.worth, 1)), goods
+        return self.hold.seat(goods, max(want.worth, 1)), goods
 
     def _shortest(self, value: Node) -> Node:
         shorter = self.algebra.shortest(value)
@@ -122,7 +121,7 @@ class Fetching:
 
     def _read(self, want: Want, site: Site | None) -> Iterator[Option]:
         if not site or site.producers:
-            needs = self._hold.reading(self.listing.program, want.values)
+            needs = self.hold.reading(self.listing.program, want.values)
             option = Option(CHANGE, needs, lambda _: Read(want.values))
             yield self._from_lanes(option, want, tuple(value.data.lane for value in want.values))
 
@@ -131,7 +130,7 @@ class Fetching:
         if held and held.holder.position < want.position:
             holder = held.holder
             if not site or holder.producers != site.producers:
-                needs = tuple(self._works[work] for work in holder.producers)
+                needs = tuple(self.works[work] for work in holder.producers)
                 cost = CHANGE + self.prices.dependent_read * (want.lanes is not None)
                 option = Option(cost, needs, lambda _: held, {Budget.HOLDS: 1})
                 yield self._from_lanes(
@@ -145,7 +144,7 @@ class Fetching:
                 Option(CHANGE, (seat,), lambda r: r.carried(seat, goods)), want, ()
             )
             if want.lanes is not None and len(set(goods.keys)) == len(goods.keys):
-                fixed = self._hold.seat_in_lanes(goods, want.lanes)
+                fixed = self.hold.seat_in_lanes(goods, want.lanes)
                 yield Option(CHANGE, (fixed,), lambda r: r.carried(fixed, goods))
 
     def _from_lanes(self, option: Option, want: Want, stored: tuple[int, ...]) -> Option:

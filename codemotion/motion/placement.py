@@ -13,7 +13,7 @@ from codemotion.ir.sites import Lowered
 from codemotion.motion.algebra import Algebra
 from codemotion.motion.cargo_hold import CargoHold
 from codemotion.motion.choices import Choices
-from codemotion.motion.fetching import Latitude
+from codemotion.motion.fetching import Fetching, Latitude
 from codemotion.motion.prices import Prices
 from codemotion.motion.problem import Budget
 from codemotion.motion.rates import Rates
@@ -65,7 +65,7 @@ class Placement:
         with_vertex = latitude.host and len(lowered.listings) == 2
         listings = [ls for ls in lowered.listings if ls.stage is Stage.FRAGMENT or with_vertex]
         choices = [
-            Choices(listing, algebra, rates[listing.program], prices, hold, latitude)
+            Choices(Fetching(listing, algebra, rates[listing.program], prices, hold, latitude))
             for listing in listings
         ]
         self._sites = {site: goal for each in choices for site, goal in each.sites.items()}
