@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from codemotion.pipeline import outputs, streaming
-from codemotion.pipeline.arrays import Array, shape_of
+from codemotion.pipeline.arrays import Array, as_pixels, shape_of
 from codemotion.pipeline.backends.base import Buffer
 from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.errors import PipelineError
@@ -44,8 +44,9 @@ class Runner:
     ) -> Array:
         shape = tuple(inputs[0].shape)
         copies = not all(each is None or isinstance(each, np.ndarray) for each in (*inputs, out))
-        limits = self.backend.limits
-        plan = plan_run(work, shape_of(inputs[0]), len(inputs), limits, memory, copies)
+        size, limits = shape_of(inputs[0]), self.backend.limits
+        are_plain = _are_plain(inputs, out, dtype)
+        plan = plan_run(work, size, len(inputs), limits, memory, copies, are_plain)
 
         def fill(result: Array) -> None:
             with self.lock, _reporting(progress, plan.count * work.steps, plan.count) as advance:
@@ -108,6 +109,15 @@ class Runner:
 
         with self.lock:
             return self.thread.call(compute)
+
+
+def _are_plain(inputs: Sequence[Array], out: Array | Path | None, dtype: np.dtype[Any]) -> bool:
+    """Whether a back end could use them all as they are, counting an output yet to be made."""
+    if out is not None and not isinstance(out, Path):
+        inputs = [*inputs, out]
+    elif dtype != np.float32 or (out and out.suffix != ".npy"):
+        return False
+    return all(as_pixels(array, shape_of(inputs[0])) is not None for array in inputs)
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """Carries out a plan. While the device works on one tile, the caller's thread writes out the one
-before it and reads the one after."""
+before it and reads the one after. Where the device uses the arrays themselves, the caller's thread
+has the system bring in the next tile's pages instead."""
 
 import math
+import mmap
 import tempfile
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +58,10 @@ def run_tiled(
 ) -> None:
     """Between sweeps the state is float32, as on the device, in files that have no name."""
     sweeps = -(-work.steps // plan.depth)
-    slots = [
-        _staging(plan, staging_buffers(len(inputs), thread.backend.limits)) for _ in range(SLOTS)
-    ]
+    sweep: Callable[..., None] = _sweep_directly
+    if plan.is_staged:
+        count = staging_buffers(len(inputs), thread.backend.limits)
+        sweep = partial(_sweep_staged, [_staging(plan, count) for _ in range(SLOTS)])
     with ExitStack() as files:
         scratch = [
             _scratch(shape_of(out), scratch_folder, files) for _ in range(min(sweeps - 1, 2))
@@ -66,9 +70,7 @@ def run_tiled(
         for number in range(sweeps):
             steps = min(plan.depth, work.steps - number * plan.depth)
             target = out if number == sweeps - 1 else scratch[number % 2]
-            _sweep(
-                thread, replace(work, steps=steps), plan, [state, *others], target, slots, advance
-            )
+            sweep(thread, replace(work, steps=steps), plan, [state, *others], target, advance)
             state = target
 
 
@@ -89,8 +91,8 @@ def reduce_tiled(
         ]
         return thread.submit(thread.backend.summarize, reduction, tiles)
 
-    def finish(tile: Tile, _slot: int, partial: Summary) -> None:
-        placed = operator.placed(partial, tile.target, plan.columns.length)
+    def finish(tile: Tile, _slot: int, summary: Summary) -> None:
+        placed = operator.placed(summary, tile.target, plan.columns.length)
         totals[:] = [operator.merge([*totals, placed])]
         advance(1)
 
@@ -98,13 +100,35 @@ def reduce_tiled(
     return totals[0]
 
 
-def _sweep(
+def _sweep_directly(
     thread: DeviceThread,
     work: Work,
     plan: Plan,
     inputs: Sequence[Array],
     out: Array,
+    advance: Advance,
+) -> None:
+    *sources, target = (np.asarray(array).reshape(shape_of(out)) for array in (*inputs, out))
+    page = max(1, mmap.PAGESIZE // (4 * plan.channels))  # in pixels
+
+    def start(tile: Tile, _slot: int) -> Future[Any]:
+        tiles, result = [each[tile.source.slices] for each in sources], target[tile.target.slices]
+        for columns in (slice(None, None, page), -1):  # a pixel in each page
+            for each in tiles:
+                each[:, columns].copy()
+            result[:, columns] = np.nan
+        return thread.submit(thread.backend.process, work, tiles, tile.keep, result)
+
+    _overlap(thread, plan, start, lambda *_: advance(work.steps))
+
+
+def _sweep_staged(
     slots: list[list[Pixels]],
+    thread: DeviceThread,
+    work: Work,
+    plan: Plan,
+    inputs: Sequence[Array],
+    out: Array,
     advance: Advance,
 ) -> None:
     def result(tile: Tile, slot: int) -> Pixels:
@@ -125,7 +149,7 @@ def _overlap(
     thread: DeviceThread,
     plan: Plan,
     start: Callable[[Tile, int], Future[Any]],
-    finish: Callable[[Tile, int, Any], None],
+    finish: Callable[[Tile, int, Any], object],
 ) -> None:
     """Starts and finishes each tile in order, with a slot that no other tile has in between."""
     pending: deque[tuple[Tile, int, Future[Any]]] = deque()

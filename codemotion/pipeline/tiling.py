@@ -12,7 +12,7 @@ plan is the cheapest under that trade. All buffers of a sweep have one shape, so
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from numbers import Real
 from typing import NamedTuple
@@ -71,6 +71,7 @@ class Plan:
     rows: _Axis
     columns: _Axis
     channels: int
+    is_staged: bool = True  # otherwise the device reads and writes the arrays themselves
 
     @property
     def buffer(self) -> Shape:
@@ -110,13 +111,25 @@ def staging_buffers(arrays: int, limits: Limits) -> int:
 
 
 def plan_run(
-    work: Work, shape: Shape, arrays: int, limits: Limits, memory: int | None, copies: bool = False
+    work: Work,
+    shape: Shape,
+    arrays: int,
+    limits: Limits,
+    memory: int | None,
+    copies: bool = False,
+    are_plain: bool = False,
 ) -> Plan:
-    """`copies` allows for a store, such as Zarr, that hands over a copy of each tile."""
+    """`copies` allows for a store, such as Zarr, that hands over a copy of each tile.
+
+    If the inputs and the output `are_plain` pixels, a device that takes views needs no staging,
+    and the whole budget goes to its own buffers.
+    """
     device_bytes, host_bytes = (arrays + 1) * limits.pixel_bytes(shape.channels), 4 * shape.channels
     whole = (device_bytes + (arrays + 1 + copies) * host_bytes) * shape.rows * shape.columns
-    tiled_pixel = device_bytes + (SLOTS * staging_buffers(arrays, limits) + copies) * host_bytes
     wraps, halo = work.boundary.mode == "wrap", work.halo
+    is_staged = wraps or not (are_plain and limits.takes_views)
+    staged_bytes = (SLOTS * staging_buffers(arrays, limits) + copies) * host_bytes
+    tiled_pixel = device_bytes + staged_bytes * is_staged
     budget = limits.default_memory if memory is None else memory
     axes = (_Axis(length, length, 0, wraps) for length in shape[:2])
     in_core = Plan(work.steps, next(axes), next(axes), shape.channels)
@@ -148,7 +161,8 @@ def plan_run(
         for depth in _depths(work.steps)
         for plan in _plans(shape, halo.times(depth), depth, wraps, pixels, limits)
     )
-    return min(plans, key=lambda plan: _cost(plan, work, arrays, limits))
+    cheapest = min(plans, key=lambda plan: _cost(plan, work, arrays, limits))
+    return replace(cheapest, is_staged=is_staged)
 
 
 def plan_reduction(

@@ -31,7 +31,7 @@ def interrupt(done, total):
 
 @pytest.mark.parametrize("boundary", BOUNDARIES)
 def test_tiles_equal_the_whole(device, boundary):
-    for shape, memory in [((61, 83), 40_000), ((2, 900), 12_000), ((700, 1), 6000)]:
+    for shape, memory in [((61, 83), 40_000), ((2, 900), 9000), ((700, 1), 3000)]:
         arrays, reports = (noise(*shape), noise(*shape, seed=1)), []
         options = {"steps": 7, "boundary": boundary, "cval": 2}
         tiled = device.run(
@@ -218,3 +218,39 @@ def test_tiles_of_many_rasterizer_bins_equal_the_whole(gl, boundary):
     image, options = noise(700, 901), {"steps": 9, "boundary": boundary}
     tiled = gl.run(JACOBI, image, memory="2MiB", **options)
     assert_array_equal(tiled, gl.run(JACOBI, image, **options))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_tiles_with_and_without_staging_equal_the_whole(gl, tmp_path, channels, order):
+    image = np.asarray(noise(45, 67, channels), order=order)
+    image.flags.writeable = False
+    around = open_memmap(tmp_path / "out.npy", "w+", np.float32, (47, 67, channels))
+    for steps in (1, 30):
+        gl.run(JACOBI, image, steps=steps, memory=6000 * channels, out=around[1:-1])
+        assert_array_equal(around[1:-1], gl.run(JACOBI, image, steps=steps))
+    assert not around[[0, -1]].any()
+
+
+@pytest.mark.parametrize(
+    ("boundary", "are_plain", "buffers"),
+    [("nearest", True, 2), ("nearest", False, 4), ("wrap", True, 4)],
+)
+def test_tiles_fill_the_budget_with_or_without_staging(boundary, are_plain, buffers):
+    work = make_work(JACOBI, [np.dtype("f4")], 50, boundary, 0)
+    limits = Limits(16384, 1 << 30, takes_views=True)
+    plan = plan_run(work, Shape(4096, 4096, 1), 1, limits, 8 << 20, are_plain=are_plain)
+    assert 6 << 20 < buffers * 4 * plan.buffer.rows * plan.buffer.columns <= 8 << 20
+
+
+def test_plain_arrays_are_not_copied_on_the_host(gl):
+    if not gl._runner.backend.limits.takes_views:
+        pytest.skip("a GPU's tiles are staged")
+    image, out = noise(1000, 1000), np.empty((1000, 1000), np.float32)
+    gl.run(JACOBI, image[:9])
+    tracemalloc.start()
+    try:
+        gl.run(JACOBI, image, memory="4MiB", out=out, progress=False)
+        assert tracemalloc.get_traced_memory()[1] < 1 << 19
+    finally:
+        tracemalloc.stop()

@@ -23,7 +23,7 @@ from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule
 from codemotion.pipeline.work import Boundary, Shape, Window, Work
 
-Pixels = NDArray[np.float32]  # (rows, columns, channels), C-contiguous and aligned
+Pixels = NDArray[np.float32]  # (rows, columns, channels), aligned and, but for views, C-contiguous
 # How partial results combine. Each passes a NaN on.
 REDUCTIONS: dict[str, Any] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
@@ -37,6 +37,7 @@ class Limits:
     transfer_cost: float = 8.0  # of a pixel's way in and out, in taps
     grain: int = 1  # it works fastest in whole squares of this side
     copies_inputs: bool = True  # `process` has read them all before it writes its result
+    takes_views: bool = False  # pixels may be a window of a larger array, with gaps between rows
 
     def pixel_bytes(self, channels: int) -> int:
         return 4 * self.stored_channels[channels - 1]

@@ -5,8 +5,9 @@ the scissor is the window.
 """
 
 from collections import OrderedDict
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from ctypes import c_void_p
 from dataclasses import dataclass
 from functools import cache, lru_cache, reduce
 from typing import Any
@@ -38,7 +39,7 @@ _STORAGE = {1: 0x822E, 2: 0x8230, 3: 0x8814, 4: 0x8814}  # drivers need not draw
 _SWIZZLES = {1: "RRR1", 2: "RG01", 3: "RGB1", 4: "RGBA"}
 # Two levels sum 256 pixels, and 256 16-bit integers still add up exactly in a float32.
 _BLOCK, _LEVELS = 4, 2
-_LLVMPIPE_BIN = 64  # a bin that is partly covered takes about as long as a whole one
+_LLVMPIPE_BLOCK = 4  # pixels a side that it shades at once
 _WHOLE_FRAME = (0.5, 0.5, 0.5, 0.5)
 
 
@@ -68,7 +69,9 @@ class _OpenGlBackend(Backend):
             _LARGEST_TEXTURE,
             stored_channels=(1, 2, 4, 4),
             transfer_cost=7 if self._driver.is_software else 400,
-            grain=_LLVMPIPE_BIN if self.target == "llvmpipe" else 1,
+            grain=_LLVMPIPE_BLOCK if self.target == "llvmpipe" else 1,
+            # A GPU's driver may copy the gaps too, and staging lets its transfers overlap.
+            takes_views=self._driver.is_software,
         )
         self._units = info["GL_MAX_TEXTURE_IMAGE_UNITS"]
         self.programs: OrderedDict[object, ArbProgram | GlslProgram] = OrderedDict()
@@ -101,13 +104,30 @@ class _OpenGlBackend(Backend):
         buffer.handle.texture.release()
 
     def upload(self, pixels: Pixels, buffer: Buffer) -> None:
-        buffer.handle.texture.write(pixels)
+        gl, (rows, columns, channels) = self._gl, buffer.shape
+        buffer.handle.texture.use(0)
+        gl.glActiveTexture(gl.GL_TEXTURE0)
+        with self._rows_of(pixels, gl.GL_UNPACK_ROW_LENGTH) as address:
+            form = _FORMATS[channels], gl.GL_FLOAT
+            gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, columns, rows, *form, address)
 
     def download(self, buffer: Buffer, window: Window, pixels: Pixels) -> None:
         gl = self._gl
         buffer.handle.framebuffer.use()
         form = _FORMATS[buffer.shape.channels]
-        gl.glReadPixels(*_rectangle(window), form, gl.GL_FLOAT, pixels)
+        with self._rows_of(pixels, gl.GL_PACK_ROW_LENGTH) as address:
+            gl.glReadPixels(*_rectangle(window), form, gl.GL_FLOAT, address)
+
+    @contextmanager
+    def _rows_of(self, pixels: Pixels, row_length: int) -> Iterator[c_void_p]:
+        """Tells the driver how far apart the rows lie, and gives the address of the first."""
+        rows, _, channels = pixels.shape
+        # NumPy gives an axis of length 1 an arbitrary stride.
+        self._gl.glPixelStorei(row_length, pixels.strides[0] // (4 * channels) if rows > 1 else 0)
+        try:
+            yield c_void_p(pixels.ctypes.data)
+        finally:
+            self._gl.glPixelStorei(row_length, 0)
 
     def run_pass(
         self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
