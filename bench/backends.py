@@ -10,7 +10,6 @@ import os
 import re
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +19,7 @@ import scipy
 from scipy import ndimage
 
 from bench.pipeline import noise, open_devices, verdict
+from bench.timing import best_times
 from codemotion.pipeline import filters, stencil
 from codemotion.pipeline.backends import NAMES
 
@@ -64,23 +64,12 @@ WORK = {
 }
 
 
-def best_times(contenders, image, clock):
-    """Interleaved rounds, which a contender leaves once it has had its seconds."""
-    times = {name: [] for name in contenders}
-    for function in contenders.values():
-        function(image[:64])  # compiles
+def check(contenders, image):
+    """This compiles them, too."""
     expected = contenders[SCIPY](image)
-    for _ in range(ROUNDS):
-        for name, function in contenders.items():
-            if sum(times[name]) < SECONDS_EACH:
-                start = clock()
-                result = function(image)
-                times[name].append(clock() - start)
-                if len(times[name]) == 1 and name != COPY:
-                    tolerance = 1e-4 * (np.asarray(expected).dtype.kind == "f")
-                    assert np.allclose(result, expected, rtol=tolerance, atol=0), name
-                del result
-    return {name: min(each) for name, each in times.items()}
+    tolerance = 1e-4 * (np.asarray(expected).dtype.kind == "f")
+    for name in contenders.keys() - {SCIPY, COPY}:
+        assert np.allclose(contenders[name](image), expected, rtol=tolerance, atol=0), name
 
 
 def measure(devices, clock):
@@ -88,7 +77,11 @@ def measure(devices, clock):
     for title, (ours, *theirs) in WORK.items():
         contenders = {name: partial(ours, device) for name, device in devices.items()}
         contenders |= dict(zip((SCIPY, OPENCV, COPY), (*theirs, np.copy), strict=True))
-        rows[title] = best_times({k: f for k, f in contenders.items() if f}, image, clock)
+        contenders = {name: function for name, function in contenders.items() if function}
+        check(contenders, image)
+        calls = {name: partial(function, image) for name, function in contenders.items()}
+        times = best_times(calls, ROUNDS, SECONDS_EACH)
+        rows[title] = {name: getattr(taken, clock) for name, taken in times.items()}
     return rows
 
 
@@ -135,7 +128,7 @@ def main():
         devices = open_devices(NAMES)
         if "opencl" not in devices:
             sys.exit("the goals are for the opencl back end")
-        rows = measure(devices, time.process_time if is_busy else time.perf_counter)
+        rows = measure(devices, "processor" if is_busy else "elapsed")
     text = table(rows, devices, "processor time over all threads" if is_busy else "elapsed time")
     block = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
     PAGE.write_text(block.sub(lambda _: f"{text}\n", PAGE.read_text("utf-8")), "utf-8")

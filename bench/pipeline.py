@@ -2,49 +2,32 @@
 
     python -m bench.pipeline [filters] [out-of-core] [memory]
 
-Times are from host array to host array, the best of interleaved rounds. The exit status is 1 if a
-goal is missed.
+Times are from host array to host array, in interleaved rounds. The exit status is 1 if a goal is
+missed.
 """
 
 import os
 import sys
 import tempfile
 import threading
-import time
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
+from bench.timing import best_times, interleaved
+from codemotion.gl.timing import median_interval
 from codemotion.pipeline import Device, DriverError, filters
 
 NAMES = ("gl", "arb", "numpy")  # bench/backends.py has the others
-ROUNDS = 5
+ROUNDS, OUT_OF_CORE_ROUNDS = 5, 15
 MIB = 1 << 20
 STEPS = 50
-
-
-class Time(NamedTuple):
-    """Seconds. Processor time is that of all threads, and other programs disturb it less."""
-
-    elapsed: float
-    processor: float
-
-
-def best_times(contenders, rounds=ROUNDS):
-    times = {name: [] for name in contenders}
-    for _ in range(rounds):
-        for name, function in contenders.items():
-            start = time.perf_counter(), time.process_time()
-            function()
-            times[name].append((time.perf_counter() - start[0], time.process_time() - start[1]))
-    return {name: Time(*np.min(each, axis=0)) for name, each in times.items()}
 
 
 def noise(*shape):
@@ -94,7 +77,7 @@ def compare_filters():
         expected = theirs[0]()
         for function in functions:  # this compiles them, too
             np.testing.assert_allclose(function(), expected, rtol=1e-4)
-        results.append(best_times(dict(zip(names, functions, strict=True))))
+        results.append(best_times(dict(zip(names, functions, strict=True)), ROUNDS))
         cells = (f"{1e3 * t.elapsed:.1f} ({1e3 * t.processor:.1f})" for t in results[-1].values())
         print(f"| {title} | {' | '.join(cells)} |")
     speed = results[0]["SciPy or NumPy"].elapsed / results[0]["gl"].elapsed
@@ -124,13 +107,17 @@ def out_of_core(side=4096):
             "tiled": lambda: run(source, out=out, memory=source.nbytes // 8),
         }
         run(noise(9, 9))
-        times = best_times(contenders, 2)
+        times = interleaved(contenders, OUT_OF_CORE_ROUNDS)
         np.testing.assert_array_equal(out, result)
-    ratio = times["whole"].elapsed / times["tiled"].elapsed
     print(f"{STEPS} Jacobi steps on {source.nbytes // MIB} MiB; tiled is from file to file")
     for name, taken in times.items():
-        print(f"  {name}: {taken.elapsed:.2f} s ({taken.processor:.2f} s of processor time)")
-    return verdict(f"out of core keeps {ratio:.2f} of the throughput (goal 0.85)", ratio >= 0.85)
+        print(f"  {name}: {' '.join(f'{each.elapsed:.2f}' for each in taken)} s")
+    # A run takes seconds, in which a shared machine's speed can change by a third.
+    ratio, low, high = median_interval(
+        [whole.elapsed / tiled.elapsed for whole, tiled in zip(*times.values(), strict=True)]
+    )
+    kept = f"{ratio:.2f} ({low:.2f} to {high:.2f})"
+    return verdict(f"out of core keeps {kept} of the throughput (goal 0.85)", ratio >= 0.85)
 
 
 def anonymous_memory():

@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from queue import SimpleQueue
-from threading import Thread, current_thread
+from threading import Lock, Thread, current_thread
 from typing import Any, TypeVar
 
 from codemotion.pipeline.backends import Backend, open_backend
@@ -22,6 +22,7 @@ class DeviceThread:
     def __init__(self, name: str | None) -> None:
         self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
         self._process = os.getpid()
+        self._busy = Lock()  # held by whichever thread is in the back end
         self.is_open = True
         self._thread = Thread(target=self._serve, name="codemotion device", daemon=True)
         self._thread.start()
@@ -32,10 +33,7 @@ class DeviceThread:
             raise
 
     def submit(self, function: Callable[..., Answer], *args: Any) -> Future[Answer]:
-        if self._process != os.getpid():
-            raise PipelineError("a device does not survive a fork: open one in each process")
-        if not self.is_open:
-            raise PipelineError("the device has been closed")
+        self._check_usable()
         future: Future[Answer] = Future()
         self._calls.put((future, lambda: function(*args)))
         return future
@@ -47,6 +45,15 @@ class DeviceThread:
         except BaseException:
             self.abandon()
             raise
+
+    def call_briefly(self, function: Callable[..., Answer], *args: Any) -> Answer:
+        """For one launch, which nothing could cut short, and to which two thread switches add a
+        tenth. It stays on the caller's thread if the back end allows."""
+        if self.backend.needs_one_thread:
+            return self.call(function, *args)
+        self._check_usable()
+        with self._busy:
+            return function(*args)
 
     def post(self, function: Callable[..., object], *args: Any) -> None:
         """For finalizers, which may run on any thread at any time."""
@@ -65,11 +72,18 @@ class DeviceThread:
         if self._thread is not current_thread() and self._process == os.getpid():
             self._thread.join()
 
+    def _check_usable(self) -> None:
+        if self._process != os.getpid():
+            raise PipelineError("a device does not survive a fork: open one in each process")
+        if not self.is_open:
+            raise PipelineError("the device has been closed")
+
     def _serve(self) -> None:
         while call := self._calls.get():
             future, function = call
             try:
-                future.set_result(function())
+                with self._busy:
+                    future.set_result(function())
             except BaseException as error:
                 future.set_exception(error)
             del call, future, function  # or the last call's arrays would live on

@@ -1,7 +1,8 @@
 """The two kinds of pass: a traced formula, and a user's own pair of shaders."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from math import copysign
 
 from codemotion.pipeline.errors import finite_number
 from codemotion.pipeline.kernel import Halo, Kernel
@@ -15,6 +16,11 @@ class Formula:
     arrays: int = 1
     values: tuple[float, ...] = ()  # of the parameters; no compiled program depends on them
     names: tuple[str, ...] = ()  # of the first parameters, where the user has named them
+    # Passes are caches' keys, and -0.0 == 0.0 although their reciprocals differ.
+    _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_signs", tuple(copysign(1, value) for value in self.values))
 
     @property
     def halo(self) -> Halo:

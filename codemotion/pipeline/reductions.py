@@ -26,6 +26,7 @@ from codemotion.pipeline.work import Window, make_work
 
 Summary = NDArray[np.float64]  # (parts, channels)
 _KINDS_OF_NUMBER = ((0.25, 0.5, 0.875), (2.0, 3.0, 7.0), (-3.0, -0.5), (0.0, 1.0))
+_ABREAST = 256
 _HOST_BLOCK = 1 << 14  # pixels; temporaries stay in the cache, and out of the budget
 
 
@@ -49,8 +50,7 @@ class Operator:
         """Of (parts, count, channels), in order."""
         with np.errstate(all="ignore"):
             if self.ufunc:
-                channels = np.moveaxis(states[0], 1, 0)
-                return np.array([[self.ufunc.reduce(each, dtype=np.float64) for each in channels]])
+                return _fold_columns(self.ufunc, states[0])[None]
             states = states.astype(np.float64)
             while (count := states.shape[1]) > 1:
                 pairs = [*states[:, : count - 1 : 2], *states[:, 1::2]]
@@ -150,6 +150,15 @@ def _check_laws(operator: Operator) -> None:
             f"{operator.name} gives {doubled:g} for its identity {unit:g} with itself"
             + ": use a large finite identity" * math.isinf(unit)
         )
+
+
+def _fold_columns(ufunc: np.ufunc, rows: NDArray[Any]) -> NDArray[np.float64]:
+    """NumPy is slow down a few columns, so many rows are first laid side by side."""
+    whole, channels = len(rows) - len(rows) % _ABREAST, rows.shape[1]
+    if whole:
+        wide = ufunc.reduce(rows[:whole].reshape(-1, _ABREAST * channels), dtype=np.float64)
+        rows = np.concatenate([wide.reshape(-1, channels), rows[whole:]])
+    return np.asarray(ufunc.reduce(rows, dtype=np.float64))
 
 
 def _evaluate(kernel: Kernel, inputs: Sequence[NDArray[Any]]) -> NDArray[np.float64]:

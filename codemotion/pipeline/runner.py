@@ -78,7 +78,7 @@ class Runner:
             if plan.count > 1 and not isinstance(inputs[0], Buffer):
                 return streaming.reduce_tiled(self.thread, reduction, plan, inputs, advance)
             pixels = [streaming.whole_pixels(array, shape) for array in inputs]
-            summary = self.thread.call(self.backend.summarize, reduction, pixels)
+            summary = self.thread.call_briefly(self.backend.summarize, reduction, pixels)
             advance(plan.count)
             return summary
 

@@ -1,18 +1,16 @@
 """Whole shaders, ours and real ones: a compiler judges what is read, and edits judge the places."""
 
-import csv
-import os
 import random
 import shutil
 import subprocess
 from dataclasses import fields
-from pathlib import Path
 
 import pytest
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.reading import driver_text, looks_like_glsl, read, stages_in
 from codemotion.source import Edit, ShaderError, Source, Span, Stage, apply_edits
+from tests.support.real_shaders import listed
 
 MACROS = """
 #define HALF 0.5
@@ -91,13 +89,8 @@ needs_compiler = pytest.mark.skipif(
 
 
 def real_sources():
-    listing, root = os.getenv("CODEMOTION_SHADER_LIST"), os.getenv("CODEMOTION_REAL_SHADERS")
-    if not (listing and root):
-        pytest.skip("set CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS to test real shaders")
-    with open(listing, encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["dialect"] == "glsl"]
-    for row in rows:
-        path = Path(root, row["repo"], row["path"])
+    for row in listed("glsl"):
+        path = row["folder"] / row["path"]
         yield Source.from_bytes(path.read_bytes(), str(path)), row["stage"]
 
 

@@ -36,7 +36,9 @@ def test_the_winner_is_remembered_and_used(compute, reference, cache, searches):
     image = noise(20, 30)
     with Device(compute.name) as first:
         winner = first.tune(JACOBI, image, steps=3, schedule=HELD)
+        untuned = first.source("sum")
         summing = first.tune("sum", image, schedule=HELD)
+        assert first.source("sum") == compute.source("sum", schedule=summing) != untuned
     assert (winner.width, winner.group, summing.width) == (2, (1, 8), 2)
     assert summing.variant != "atomic"
     with Device(compute.name) as second:

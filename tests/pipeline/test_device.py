@@ -152,6 +152,21 @@ def test_arrays_can_stay_on_the_device(device, monkeypatch):
     assert device.reduce("max", first) == image.max()
 
 
+def test_threads_can_run_and_reduce_at_once(device):
+    def total(gain):
+        return device.reduce("sum", device.run(SCALE(gain=gain), np.ones((gain, 3), np.float32)))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(total, range(1, 30))) == [3 * n * n for n in range(1, 30)]
+
+
+def test_a_cached_pass_keeps_the_sign_of_a_zero(device):
+    divided, ones = stencil(lambda u, by=1.0: u / by), np.ones((2, 2), np.float32)
+    for zero, expected in ((0.0, np.inf), (-0.0, -np.inf)):
+        assert_array_equal(device.run(divided(by=zero), ones), expected)
+        assert device.reduce("max", ones, of=divided(by=zero)) == expected
+
+
 def test_threads_can_share_a_device(device):
     def scaled(gain):
         return device.run(SCALE(gain=gain), np.ones((gain, 3), np.float32))

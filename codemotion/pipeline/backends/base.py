@@ -1,7 +1,7 @@
 """What a back end provides. Tiling, Dask and the conversion of arrays all stay above this.
 
-A back end sees only float32 buffers that fit its limits, and is called from one thread, the one
-that opened it. It must give the same bits for the same neighbours wherever a pixel lies in
+A back end sees only float32 buffers that fit its limits, and by default is called only from the
+thread that opened it. It must give the same bits for the same neighbours wherever a pixel lies in
 whatever size of buffer: that is what makes a tiled result equal to the whole.
 
 The abstract methods are enough. A back end that can do several passes in one launch overrides
@@ -63,6 +63,7 @@ class Backend(ABC):
     limits: Limits
     is_software = True  # it runs on the processor
     runs_pairs = False
+    needs_one_thread = True  # otherwise any thread may call it, one at a time
 
     def __init__(self) -> None:
         self.cancelled = Event()  # set from another thread

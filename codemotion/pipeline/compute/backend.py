@@ -39,6 +39,7 @@ class ComputeBackend(Backend):
         self.traits = traits
         self._cache = tuning.Cache(f"{self.name}: {self.description}; {driver}", traits)
         self._program = lru_cache(_KEPT_PROGRAMS)(self.compile)
+        self._plan = lru_cache(_KEPT_PROGRAMS)(self._new_plan)
 
     @abstractmethod
     def compile(self, source: str, interface: Interface) -> Any: ...
@@ -90,9 +91,10 @@ class ComputeBackend(Backend):
     def summarize(self, reduction: Reduction, inputs: Inputs) -> Summary:
         shape = Shape(*inputs[0].shape)
         plan = self._plan(reduction, shape)
-        with self._placed(inputs) as (buffers, _), self.lent(_column(plan.partials), True) as out:
+        partials = plan.new_partials()
+        with self._placed(inputs) as (buffers, _), self.lent(_column(partials), True) as out:
             self._launch(plan.launch, buffers, out)
-        return plan.finish(reduction, shape.channels)
+        return plan.finish(reduction, partials, shape.channels)
 
     def source(self, each: Pass) -> str:
         return self.sources(Work((each,), 1, Boundary("nearest")), 1)[0]
@@ -127,6 +129,7 @@ class ComputeBackend(Backend):
         if again or entry is None or entry.trial != trial:
             entry = tuning.Entry(tuning.search(start, job.schedule, choices, attempt), trial)
             self._cache.write(subject, entry)
+        self._plan.cache_clear()  # they were made under the schedules known then
         return entry.schedule
 
     def _fallback(self, job: Work | Reduction, shape: Shape, default: Schedule) -> Schedule:
@@ -141,7 +144,7 @@ class ComputeBackend(Backend):
         schedule = work.schedule.over(self._fallback(work, shape, self.traits.for_filters))
         return Planner(self._syntax(schedule), self.traits, schedule, shape)
 
-    def _plan(self, reduction: Reduction, shape: Shape) -> variants.Plan:
+    def _new_plan(self, reduction: Reduction, shape: Shape) -> variants.Plan:
         fallback = self._fallback(reduction, shape, self.traits.for_reductions)
         schedule = variants.settled(reduction, fallback, self.traits)
         return variants.plan(reduction, self._syntax(schedule), schedule, self.traits, shape)

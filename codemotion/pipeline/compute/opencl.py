@@ -23,6 +23,7 @@ _MOST_LOCAL_BYTES = 1 << 20  # a processor's is ordinary memory, worth only what
 class OpenClBackend(ComputeBackend):
     name = "opencl"
     syntax = OpenClSyntax
+    needs_one_thread = False
 
     def __init__(self) -> None:
         try:
@@ -92,7 +93,13 @@ class OpenClBackend(ComputeBackend):
                 yield Buffer(Shape(*pixels.shape), handle)
                 if is_output:  # only a mapping promises that the host's memory is up to date
                     mapped, _ = cl.enqueue_map_buffer(
-                        self._queue, handle, cl.map_flags.READ, 0, pixels.size, np.float32
+                        self._queue,
+                        handle,
+                        cl.map_flags.READ,
+                        0,
+                        pixels.size,
+                        np.float32,
+                        is_blocking=False,
                     )
                     mapped.base.release(self._queue)
             finally:

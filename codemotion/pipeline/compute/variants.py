@@ -58,12 +58,17 @@ def settled(reduction: Reduction, fallback: Schedule, traits: Traits) -> Schedul
 
 class Plan(NamedTuple):
     launch: Launch
-    partials: NDArray[np.float32]  # (parts, slots, floats in a unit), for the kernel to fill
+    partials: tuple[int, int, int]  # parts, slots, and floats in a unit
+    start: float | None  # what the kernel expects to find in them
     slots_in_block: int
     units_in_block: int
 
-    def finish(self, reduction: Reduction, channels: int) -> Summary:
-        states = self.partials
+    def new_partials(self) -> NDArray[np.float32]:
+        if self.start is None:
+            return np.empty(self.partials, np.float32)
+        return np.full(self.partials, self.start, np.float32)
+
+    def finish(self, reduction: Reduction, states: NDArray[np.float32], channels: int) -> Summary:
         if reduction.operator.locates:
             _, slots, unit = states.shape
             first = np.arange(slots)[:, None] // self.slots_in_block * self.units_in_block
@@ -89,13 +94,9 @@ def plan(
     blocks = pieces(count, items * length * phases * width)
     slots = blocks if is_shared else blocks * items
     is_atomic = variant == "atomic"
-    partials = np.empty(
-        (parts, min(slots, _ATOMIC_SLOTS) if is_atomic else slots, phases * width), np.float32
-    )
-    if is_atomic:
-        partials.fill(operator.identity[0])
+    partials = parts, min(slots, _ATOMIC_SLOTS) if is_atomic else slots, phases * width
     named = {"groups": blocks * phases, "count": count, "length": length, "phases": phases}
-    named["partials"] = partials[0].size
+    named["partials"] = math.prod(partials[1:])
     parameters = [*operator.identity, *(before.values if before else ())]
     interface = Interface(
         before.arrays if before else 1,
@@ -116,4 +117,5 @@ def plan(
         in_order=not operator.commutative,
     )
     launch = Launch(source, interface, packed(named, parameters))
-    return Plan(launch, partials, 1 if is_shared else items, items * length)
+    start = operator.identity[0] if is_atomic else None
+    return Plan(launch, partials, start, 1 if is_shared else items, items * length)
