@@ -62,6 +62,7 @@ class Interface:
     inexact: frozenset[Parameter] = frozenset()  # nudged where the text cannot be instrumented
     has_branches: bool = False  # a few draws may all miss some of its work
     unsupported: str = ""  # something that it needs and no scene provides
+    noperspective: Lane | None = None  # any one lane that is interpolated on the screen
 
 
 class Loaded(Protocol):

@@ -116,6 +116,9 @@ class Judge:
             wrong = self._beyond_rounding(scene, before, excess, scale)
         if wrong.any() and self._pair.interface.samplers and self._finite_lookups:
             free |= self._canvas.draw(self._finite_lookups, scene)[..., 3] == 0
+        if wrong.any() and self._noperspective:
+            # Mesa's software clipper can make these NaN, which an original may happen to hide.
+            free |= np.isnan(self._canvas.draw(self._noperspective, scene)[..., 0]) & drawn
         wrong[free] = False
         free |= ((error > _UNSTABLE * scale) & ~wrong).any(axis=-1) & ~wrong.any(axis=-1)
         error[free] = 0
@@ -225,6 +228,11 @@ class Judge:
     def _finite_lookups(self) -> Loaded | None:
         pair = self._pair.showing_finite_lookups()
         return self._load(pair) if pair else None
+
+    @cached_property
+    def _noperspective(self) -> Loaded | None:
+        lane = self._pair.interface.noperspective
+        return self._load(self._pair.showing(lane)) if lane else None
 
     def _load(self, pair: Drawable) -> Loaded:
         return self._cleanup.enter_context(pair.load(self._gl))

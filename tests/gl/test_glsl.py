@@ -200,3 +200,15 @@ def test_a_fault_in_one_pixel_outlasts_the_second_look(driver):
     original, rewritten = pair(spot.format("0.0")), pair(spot.format("0.001"))
     difference = gl.compare_builds(driver, original, rewritten, Conditions(tolerant_steps=True))
     assert "1 pixels differ" in difference.message
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("1.0", "same"), ("1.5", "different")])
+def test_nothing_is_claimed_where_a_noperspective_input_is_no_number(driver, value, verdict):
+    vertex = """#version 130
+        in vec4 position; in vec2 coord; noperspective out float level;
+        void main() { gl_Position = position; level = sqrt(coord.x + 0.5); }"""
+    fragment = """#version 130
+        noperspective in float level; void main() { gl_FragColor = vec4(%s); }"""
+    original = programs(vertex, fragment % "level > 9.0 ? 0.0 : 1.0")
+    rewritten = programs(vertex, fragment % f"level <= 9.0 ? {value} : 0.0")
+    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
