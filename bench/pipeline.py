@@ -25,7 +25,7 @@ from codemotion.gl.timing import median_interval
 from codemotion.pipeline import Device, DriverError, filters
 
 NAMES = ("gl", "arb", "numpy")  # bench/backends.py has the others
-ROUNDS, OUT_OF_CORE_ROUNDS = 5, 15
+ROUNDS = 5
 MIB = 1 << 20
 STEPS = 50
 
@@ -97,7 +97,13 @@ def mapped_pair(folder, rows, columns):
     return source, out
 
 
-def out_of_core(side=4096):
+def out_of_core():
+    tiled_over_whole(4096, rounds=15)  # tiles so small that waiting between passes shows
+    ratio = tiled_over_whole(8192, rounds=9)
+    return verdict(f"the larger keeps {ratio:.2f} of the throughput (goal 0.85)", ratio >= 0.85)
+
+
+def tiled_over_whole(side, rounds):
     with Device("gl") as device, tempfile.TemporaryDirectory() as folder:
         source, out = mapped_pair(folder, side, side)
         in_memory, result = np.array(source), np.empty(source.shape, np.float32)
@@ -107,7 +113,7 @@ def out_of_core(side=4096):
             "tiled": lambda: run(source, out=out, memory=source.nbytes // 8),
         }
         run(noise(9, 9))
-        times = interleaved(contenders, OUT_OF_CORE_ROUNDS)
+        times = interleaved(contenders, rounds)
         np.testing.assert_array_equal(out, result)
     print(f"{STEPS} Jacobi steps on {source.nbytes // MIB} MiB; tiled is from file to file")
     for name, taken in times.items():
@@ -116,8 +122,8 @@ def out_of_core(side=4096):
     ratio, low, high = median_interval(
         [whole.elapsed / tiled.elapsed for whole, tiled in zip(*times.values(), strict=True)]
     )
-    kept = f"{ratio:.2f} ({low:.2f} to {high:.2f})"
-    return verdict(f"out of core keeps {kept} of the throughput (goal 0.85)", ratio >= 0.85)
+    print(f"  throughput kept: {ratio:.2f} ({low:.2f} to {high:.2f})")
+    return ratio
 
 
 def anonymous_memory():

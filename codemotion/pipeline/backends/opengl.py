@@ -5,7 +5,7 @@ the scissor is the window.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from ctypes import c_void_p
 from dataclasses import dataclass
@@ -17,7 +17,14 @@ from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
 from codemotion.pipeline.backends import shader_text
-from codemotion.pipeline.backends.base import Backend, Buffer, Limits, Pixels, reduce_on_host
+from codemotion.pipeline.backends.base import (
+    Backend,
+    Buffer,
+    CancelledError,
+    Limits,
+    Pixels,
+    reduce_on_host,
+)
 from codemotion.pipeline.backends.programs import (
     ArbProgram,
     GlslProgram,
@@ -28,10 +35,11 @@ from codemotion.pipeline.backends.programs import (
 )
 from codemotion.pipeline.passes import Formula, Pass, ShaderPair
 from codemotion.pipeline.tracing import keeping_nan, trace
-from codemotion.pipeline.work import Boundary, Shape, Window
+from codemotion.pipeline.work import Boundary, Shape, Window, Work
 from codemotion.result import Result
 
 _MOST_PROGRAMS = 64
+_MOST_PREPARED = _MOST_PROGRAMS // 2  # so that none loses its program before it is drawn
 _LARGEST_TEXTURE = 1 << 30  # bytes; OpenGL has no query for it
 _WRAPS = {"nearest": 0x812F, "reflect": 0x8370, "wrap": 0x2901, "constant": 0x812D}
 _FORMATS = {1: 0x1903, 2: 0x8227, 3: 0x1907, 4: 0x1908}  # RED, RG, RGB, RGBA
@@ -75,6 +83,7 @@ class _OpenGlBackend(Backend):
         )
         self._units = info["GL_MAX_TEXTURE_IMAGE_UNITS"]
         self.programs: OrderedDict[object, ArbProgram | GlslProgram] = OrderedDict()
+        self._prepared: list[Callable[[], None]] = []
 
     def close(self) -> None:
         super().close()
@@ -132,7 +141,25 @@ class _OpenGlBackend(Backend):
     def run_pass(
         self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
     ) -> None:
-        self._draw(each, inputs, out, boundary, window, _WHOLE_FRAME)
+        self._prepared.append(self._prepare(each, inputs, out, boundary, window, _WHOLE_FRAME))
+        if len(self._prepared) == _MOST_PREPARED:
+            self._draw_prepared()
+
+    def run(self, work: Work, inputs: Sequence[Buffer], keep: Window, held: list[Buffer]) -> Buffer:
+        """Prepares passes in batches: llvmpipe's threads stand idle from one draw to the next."""
+        try:
+            result = super().run(work, inputs, keep, held)
+            self._draw_prepared()
+        finally:
+            self._prepared.clear()
+        return result
+
+    def _draw_prepared(self) -> None:
+        for draw in self._prepared:
+            if self.cancelled.is_set():
+                raise CancelledError
+            draw()
+        self._prepared.clear()
 
     def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
         boundary = Boundary("constant" if reduction == "sum" else "nearest")
@@ -148,9 +175,8 @@ class _OpenGlBackend(Backend):
                 )
                 shift = (_BLOCK - 1) / 2
                 frame = (x, y, x - shift / columns, y - shift / rows)
-                self._draw(
-                    _block(reduction), [buffer], out, boundary, Window.whole(out.shape), frame
-                )
+                whole = Window.whole(out.shape)
+                self._prepare(_block(reduction), [buffer], out, boundary, whole, frame)()
                 buffer = out
             partial = np.empty(buffer.shape, np.float32)
             self.download(buffer, Window.whole(buffer.shape), partial)
@@ -165,7 +191,7 @@ class _OpenGlBackend(Backend):
             return each.vertex, each.fragment
         return self.spelling.write(each.kernel)
 
-    def _draw(
+    def _prepare(
         self,
         each: Pass,
         inputs: Sequence[Buffer],
@@ -173,7 +199,7 @@ class _OpenGlBackend(Backend):
         boundary: Boundary,
         window: Window,
         frame: tuple[float, ...],
-    ) -> None:
+    ) -> Callable[[], None]:
         if len(inputs) > self._units:
             raise DriverError(f"{self.description} reads at most {self._units} arrays in a pass")
         is_formula = isinstance(each, Formula)
@@ -186,19 +212,28 @@ class _OpenGlBackend(Backend):
         result = optimized(*texts, self.target, is_formula)
         values = _values(texts, self.target, self.spelling, each, inputs[0].shape, frame)
         program = self._program(each, texts, result)
-        framebuffer = out.handle.framebuffer
-        framebuffer.viewport = (0, 0, width, height)
-        framebuffer.scissor = _rectangle(window.rounded(self.limits.grain, out.shape))
-        framebuffer.use()
+        framebuffer, viewport = out.handle.framebuffer, (0, 0, width, height)
+        scissor = _rectangle(window.rounded(self.limits.grain, out.shape))
         if isinstance(each, ShaderPair):
-            self._gl.glClear(self._gl.GL_COLOR_BUFFER_BIT)  # it may discard, or move the quad
-            samplers, is_linear = each.samplers, each.linear
+            samplers, sampling = each.samplers, (boundary, each.linear)
         else:
-            samplers, is_linear = tuple(map(shader_text.sampler_name, range(each.arrays))), False
-        for unit, buffer in enumerate(inputs):
-            buffer.handle.texture.use(unit)
-            self._sample(buffer.handle, boundary, is_linear)
-        program.draw(values, samplers, len(inputs))
+            samplers = tuple(map(shader_text.sampler_name, range(each.arrays)))
+            sampling = boundary, False
+        surfaces, gl = [buffer.handle for buffer in inputs], self._gl
+
+        def draw() -> None:
+            framebuffer.viewport, framebuffer.scissor = viewport, scissor
+            framebuffer.use()
+            if not is_formula:
+                gl.glClear(gl.GL_COLOR_BUFFER_BIT)  # it may discard, or move the quad
+            for unit, surface in enumerate(surfaces):
+                surface.texture.use(unit)
+                if surface.sampling != sampling:
+                    self._sample(surface, *sampling)
+            program.draw(values, samplers, len(surfaces))
+            gl.glFlush()
+
+        return draw
 
     def _program(
         self, each: Pass, texts: tuple[str, str], result: Result[str]
@@ -218,8 +253,6 @@ class _OpenGlBackend(Backend):
 
     def _sample(self, surface: _Surface, boundary: Boundary, is_linear: bool) -> None:
         """Sets how the bound texture is read."""
-        if surface.sampling == (boundary, is_linear):
-            return
         gl, texture = self._gl, self._gl.GL_TEXTURE_2D
         for name in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
             gl.glTexParameteri(texture, name, _WRAPS[boundary.mode])

@@ -99,14 +99,16 @@ class GlslProgram:
         self._cover = _record(context.gl, roles, self.cleanup)
         self._initialized = set(re.findall(r"\buniform\b[^;=]*?(\w+)\s*=", f"{vertex}{fragment}"))
         self._values: Values | None = None
+        self._samplers: tuple[str, ...] = ()
 
     def draw(self, values: Values, samplers: tuple[str, ...], arrays: int) -> None:
-        values = {**values, **{name: (unit,) for unit, name in enumerate(samplers)}}
-        if values != self._values:
+        # Equal passes share one mapping.
+        if values is not self._values or samplers != self._samplers:
             self._values = None
+            given = {**values, **{name: (unit,) for unit, name in enumerate(samplers)}}
             for uniform in self._uniforms:
-                self._set(uniform, values)
-            self._values = values
+                self._set(uniform, given)
+            self._values, self._samplers = values, samplers
         self._gl.glUseProgram(self._name)
         self._gl.glCallList(self._cover)
 
