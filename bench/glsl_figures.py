@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bench import glsl_gallery, radeon
 from bench.gallery import programs
 from bench.gallery_times import ROUNDS, SIZES
-from bench.goals import Goal
+from bench.goals import Goal, beside_controls
 from codemotion.gl import Driver, drawables, time_pairs
 from codemotion.languages import language_of
 
@@ -55,19 +55,18 @@ def goals(counts, times):
     gains = sum(0 < each.ours < each.original for each in on_r500)
     case = "A loop, a helper, a macro and a rotation, R500 native"
     yield Goal(case, "each gains", f"{gains} of {len(on_r500)}", gains == len(on_r500))
-    losses = [
-        f"{name} ({', '.join(judges)})"
-        for name in glsl_gallery.CONTROLS
-        if (judges := list(_losses(name, counts, times)))
-    ]
-    measured = f"behind: {'; '.join(losses)}" if losses else "none behind"
-    yield Goal("Beside the controls", "match or beat", measured, not losses)
-
-
-def _losses(name, counts, times):
-    yield from (judge for judge, each in counts[name].items() if not 0 < each.ours <= each.control)
-    timings = {driver: each[name]["control"] for driver, each in times.items()}
-    yield from (driver for driver, timing in timings.items() if timing and timing.low > 1)
+    yield beside_controls(
+        {
+            f"{name} on {judge}": (each.ours, each.control)
+            for name in glsl_gallery.CONTROLS
+            for judge, each in counts[name].items()
+        },
+        {
+            f"{name} on {driver}": table[name]["control"]
+            for name in glsl_gallery.CONTROLS
+            for driver, table in times.items()
+        },
+    )
 
 
 def _versions(name, target):

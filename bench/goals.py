@@ -13,6 +13,7 @@ from codemotion.languages import language_of
 from codemotion.targets import load_target
 
 _NONE_LEFT = "no coordinate arithmetic"
+_SAME_TIME = 1.03  # as far apart as two copies of one program have measured
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,18 @@ def goals(figures) -> Iterator[Goal]:
             slower = [f"{name} {t.ratio:.2f}" for name, t in table.items() if t and t.low > 1]
             measured = f"slower: {', '.join(slower) or 'none'}"
             yield Goal(f"Whole gallery, {setting}, {driver}", "none slower", measured, not slower)
-    losses = list(_losses_to_controls(figures))
-    measured = f"behind: {', '.join(losses) or 'none'}"
-    yield Goal("The controls, in counts and in time", "matched or beaten", measured, not losses)
+    yield beside_controls(
+        {
+            f"{name} on {judge}": counts
+            for name in gallery.CONTROLS
+            for judge, counts in control_counts(figures, name).items()
+        },
+        {
+            f"{name} on {driver}": timing
+            for driver, times in figures.times.items()
+            for name, timing in times.over_control.items()
+        },
+    )
     case = "The OpenGL SuperBible's 3x3 filters, with a new vertex program and mirrored parameters"
     if left := figures.real and figures.real.filters_left:
         yield Goal(case, _NONE_LEFT, f"none in {left.count(0)} of {len(left)}", not any(left))
@@ -97,10 +107,10 @@ def _all_moved(case, name, most):
     return Goal(case, f"{most} instructions, {_NONE_LEFT}", measured, count <= most and not left)
 
 
-def _losses_to_controls(figures):
-    for name in gallery.CONTROLS:
-        counts = control_counts(figures, name).items()
-        behind = [target for target, (ours, theirs) in counts if not 0 < ours <= theirs]
-        behind += [d for d, times in figures.times.items() if times.over_control[name].low > 1]
-        if behind:
-            yield f"{name} ({', '.join(behind)})"
+def beside_controls(counts, timings):
+    """By case: our count and the control's, and our time over the control's."""
+    more = [case for case, (ours, theirs) in counts.items() if not 0 < ours <= theirs]
+    worst = max(timings, key=lambda case: timings[case].low)
+    measured = f"more: {', '.join(more) or 'none'}; worst time: {worst}, {ratio(timings[worst])}"
+    wanted = f"no more instructions, and not slower than {_SAME_TIME}"
+    return Goal("The controls", wanted, measured, not more and timings[worst].low <= _SAME_TIME)
