@@ -44,7 +44,7 @@ class Pair:
         fragment, factors = arb_probes.with_rounding(self.fragment)
         return Pair(self.vertex, fragment), factors
 
-    def showing_finite_lookups(self) -> "Pair":
+    def showing_defined_pixels(self) -> "Pair":
         return Pair(self.vertex, arb_probes.showing_finite_lookups(self.fragment))
 
     def showing(self, output: Lane) -> "Pair":

@@ -62,7 +62,6 @@ class Interface:
     inexact: frozenset[Parameter] = frozenset()  # nudged where the text cannot be instrumented
     has_branches: bool = False  # a few draws may all miss some of its work
     unsupported: str = ""  # something that it needs and no scene provides
-    noperspective: Lane | None = None  # any one lane that is interpolated on the screen
 
 
 class Loaded(Protocol):
@@ -87,8 +86,11 @@ class Drawable(Protocol):
     def with_rounding(self) -> tuple["Drawable", tuple[Parameter, ...]]:
         """A copy that scales values that its fragment stage rounds by the returned parameters."""
 
-    def showing_finite_lookups(self) -> "Drawable | None":
-        """A copy that draws alpha 1 where all lookup coordinates were finite, and 0 elsewhere."""
+    def showing_defined_pixels(self) -> "Drawable | None":
+        """A copy that draws alpha 0 where the driver's picture means nothing, if it may have any.
+
+        In assembly, that is where a lookup's coordinate is not finite.
+        """
 
     def showing(self, output: Lane) -> "Drawable":
         """A copy that draws one lane of a vertex output."""

@@ -13,7 +13,7 @@ from codemotion.gl.context import GL
 from codemotion.gl.drawable import Interface, Loaded, Values
 from codemotion.gl.glsl_interface import Slots, find_interface, vectors
 from codemotion.gl.glsl_objects import attach, link, new_program, use
-from codemotion.gl.glsl_probes import FACTORS, with_rounded_lookups
+from codemotion.gl.glsl_probes import FACTORS, with_canary, with_rounded_lookups
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import driver_text, read
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
@@ -105,8 +105,14 @@ class GlslPair:
         fragment = Shader.of(copy, configuration, unit).at_full_precision()
         return replace(self, fragment=fragment), (Parameter(None, FACTORS),)
 
-    def showing_finite_lookups(self) -> None:
-        return None
+    def showing_defined_pixels(self) -> "GlslPair | None":
+        qualifiers = (variable.qualifiers for variable in self.fragment.unit.variables)
+        if not self.vertex or not any("noperspective" in each for each in qualifiers):
+            return None
+        vertex, fragment = with_canary(self.vertex.text)
+        return GlslPair(
+            self.vertex._replace(text=vertex), self.fragment._replace(text=fragment), self.slots
+        )
 
     def showing(self, output: Lane) -> "GlslPair":
         assert self.vertex

@@ -14,7 +14,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
 from codemotion.source import Stage
-from codemotion.verify.conditions import Lane, Parameter
+from codemotion.verify.conditions import Parameter
 
 _TARGETS = {
     "sampler1D": TextureTarget.TEXTURE_1D,
@@ -148,14 +148,6 @@ class _Finder:
                 trace.has_branches or "step" in trace.builtins for trace in self._traces
             ),
             unsupported=next(self._unsupported(), ""),
-            noperspective=next(
-                (
-                    Lane(Parameter(None, vectors(each)[0][0]), 0, passed_down=True)
-                    for each in (self._vertex.variables if self._vertex else ())
-                    if "noperspective" in each.qualifiers and each.name in inputs
-                ),
-                None,
-            ),
         )
 
     def _vertex_input(self, variable: Variable) -> Value:

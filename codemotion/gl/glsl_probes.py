@@ -1,8 +1,6 @@
-"""A copy of a GLSL fragment shader that shows how far rounding can move its picture.
+"""Copies of GLSL shaders that show what the driver alone can do to a picture.
 
-Taps that are computed from one coordinate all shift together when that coordinate is nudged. Once
-they are carried, each rounds its own way, and a filter that compares neighbours feels only that
-difference. So the copy scales the coordinate of every lookup that it runs by a factor of its own.
+Every name that they add starts with `codemotion_`, since the user's macros are still in force.
 """
 
 from dataclasses import replace
@@ -14,31 +12,49 @@ from codemotion.source import Edit, Source, Span, apply_edits
 
 FACTORS = "codemotion_factors"  # a uniform vec4 close to 1
 
-# The factors' last bits seed the pattern, and their sign turns it over, as the judge's two nudges
-# need.
-_PRELUDE = """
-uniform {p} vec4 {factors}; {p} float codemotion_lookups = 0.0;
-{p} vec4 codemotion_rounded({p} vec4 at) {{
-    {p} vec4 error = {factors} - 1.0; codemotion_lookups += 1.0;
-    return at * (1.0 + error * cos(codemotion_lookups * 8e6 * abs(error.wzyx)));
+# The factors' last bits seed a pattern, and their sign turns it over, as the judge's two nudges
+# need. The pattern differs between taps a texel apart, but lookups at one place round alike.
+_ROUNDING = """
+uniform {p} vec4 {factors};
+{p} vec4 {rounded}({p} vec4 {at}) {{
+    {p} float codemotion_phase = 2e9 * dot({at}, abs({factors} - 1.0));
+    return {at} * (1.0 + ({factors} - 1.0) * cos(codemotion_phase + vec4(0.0, 1.0, 2.0, 3.0)));
 }}
-{p} vec3 codemotion_rounded({p} vec3 at) {{ return codemotion_rounded(at.xyzz).xyz; }}
-{p} vec2 codemotion_rounded({p} vec2 at) {{ return codemotion_rounded(at.xyyy).xy; }}
-{p} float codemotion_rounded({p} float at) {{ return codemotion_rounded(vec4(at)).x; }}
+{p} vec3 {rounded}({p} vec3 {at}) {{ return vec3({rounded}(vec4({at}, 0.0))); }}
+{p} vec2 {rounded}({p} vec2 {at}) {{ return vec2({rounded}(vec4({at}, 0.0, 0.0))); }}
+{p} float {rounded}({p} float {at}) {{ return float({rounded}(vec4({at}, 0.0, 0.0, 0.0))); }}
+"""
+_ROUNDED = "codemotion_rounded"
+# A literal would never reach the clipper: the linker hands it straight to the fragment shader.
+_SENDING_CANARY = """
+#undef main
+noperspective out float codemotion_canary;
+void main() { codemotion_main(); codemotion_canary = float(gl_VertexID); }
+"""
+_SHOWING_CANARY = """
+noperspective in float codemotion_canary; out vec4 codemotion_shown;
+void main() { codemotion_shown = vec4(!isnan(codemotion_canary)); }
 """
 
 
 def with_rounded_lookups(program: Program, unit: Unit, es: bool) -> Program | None:
-    """None if there is no lookup to instrument. Only the copy's text is its own, not its units."""
+    """Scales the coordinate of each lookup in the main file by a factor of its own.
+
+    Taps that are computed from one coordinate all shift together when that is nudged. Once they
+    are carried, each rounds its own way, and a filter that compares neighbours feels only that.
+    Only the copy's text is its own, not its units. None if there is no such lookup.
+    """
     calls = (node for function in unit.functions for node in descendants(function.body))
     spans = {at.place.span for call in calls if (at := _coordinate(call)) and at.place}
     if not spans:
         return None
     start = unit.functions[0].span.start
-    prelude = _PRELUDE.format(p="highp" * es, factors=FACTORS)
+    prelude = _ROUNDING.format(
+        p="highp" * es, factors=FACTORS, rounded=_ROUNDED, at="codemotion_at"
+    )
     edits = [Edit(Span(start, start), prelude)]
     for first, last in sorted(spans):
-        edits += Edit(Span(first, first), " codemotion_rounded("), Edit(Span(last, last), ")")
+        edits += Edit(Span(first, first), f" {_ROUNDED}("), Edit(Span(last, last), ")")
     return replace(program, source=Source(apply_edits(program.text, edits), program.source.name))
 
 
@@ -47,3 +63,13 @@ def _coordinate(node: object) -> Expression | None:
         case Builtin(arguments=(sampler, at, *_)) if sampler.type.base is Base.SAMPLER:
             return at if at.type.base is Base.FLOAT else None
     return None
+
+
+def with_canary(vertex: str) -> tuple[str, str]:
+    """A pair that draws 0 where a finite `noperspective` varying arrives as NaN.
+
+    Mesa's software clipper does that to some triangles, and to all such varyings alike.
+    """
+    version, _, body = vertex.partition("\n")
+    renamed = f"{version}\n#define main codemotion_main\n{body}\n"
+    return renamed + _SENDING_CANARY, version + _SHOWING_CANARY

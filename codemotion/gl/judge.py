@@ -30,6 +30,7 @@ from codemotion.gl.drawable import Drawable, Loaded
 from codemotion.gl.scene import SMALL_TEXTURE, Scene, random_scene, screen_scene
 from codemotion.gl.texels import Gauge, set_texels
 from codemotion.gl.textures import Textures
+from codemotion.source import ShaderError
 from codemotion.verify.conditions import Array, Conditions, Parameter
 
 Mask = NDArray[np.bool_]
@@ -114,11 +115,8 @@ class Judge:
         wrong = excess > 0
         if wrong.any():
             wrong = self._beyond_rounding(scene, before, excess, scale)
-        if wrong.any() and self._pair.interface.samplers and self._finite_lookups:
-            free |= self._canvas.draw(self._finite_lookups, scene)[..., 3] == 0
-        if wrong.any() and self._noperspective:
-            # Mesa's software clipper can make these NaN, which an original may happen to hide.
-            free |= np.isnan(self._canvas.draw(self._noperspective, scene)[..., 0]) & drawn
+        if wrong.any() and self._defined_pixels:
+            free |= self._canvas.draw(self._defined_pixels, scene)[..., 3] == 0
         wrong[free] = False
         free |= ((error > _UNSTABLE * scale) & ~wrong).any(axis=-1) & ~wrong.any(axis=-1)
         error[free] = 0
@@ -222,17 +220,20 @@ class Judge:
     @cached_property
     def _with_rounding(self) -> tuple[Loaded, tuple[Parameter, ...]]:
         pair, factors = self._pair.with_rounding()
-        return self._original if pair is self._pair else self._load(pair), factors
+        copy = None if pair is self._pair else self._load_probe(pair)
+        return (copy, factors) if copy else (self._original, ())
 
     @cached_property
-    def _finite_lookups(self) -> Loaded | None:
-        pair = self._pair.showing_finite_lookups()
-        return self._load(pair) if pair else None
+    def _defined_pixels(self) -> Loaded | None:
+        pair = self._pair.showing_defined_pixels()
+        return self._load_probe(pair) if pair else None
 
-    @cached_property
-    def _noperspective(self) -> Loaded | None:
-        lane = self._pair.interface.noperspective
-        return self._load(self._pair.showing(lane)) if lane else None
+    def _load_probe(self, pair: Drawable) -> Loaded | None:
+        """A probe is larger than the user's pair. If the driver refuses it, it excuses nothing."""
+        try:
+            return self._load(pair)
+        except ShaderError:
+            return None
 
     def _load(self, pair: Drawable) -> Loaded:
         return self._cleanup.enter_context(pair.load(self._gl))

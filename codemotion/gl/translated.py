@@ -67,7 +67,7 @@ class TranslatedPair:
     def with_rounding(self) -> tuple["TranslatedPair", tuple[Parameter, ...]]:
         return replace(self, style=replace(self.style, with_factors=True)), FACTORS
 
-    def showing_finite_lookups(self) -> "TranslatedPair":
+    def showing_defined_pixels(self) -> "TranslatedPair":
         return replace(self, style=replace(self.style, shows_finite_lookups=True))
 
     def showing(self, output: Lane) -> "TranslatedPair":

@@ -1,13 +1,9 @@
 """GLSL on the driver: rewrites made by hand, right and wrong."""
 
-import numpy as np
 import pytest
 
 from codemotion import gl
-from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.preview import Preview, sample_image
-from codemotion.gl.scene import random_scene
-from codemotion.gl.textures import Textures
 from codemotion.languages.glsl.reading import read
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.verify.conditions import Conditions, Lane, Parameter, Texels
@@ -168,31 +164,13 @@ def test_random_pairs_are_valid_and_draw(driver, seed):
 
 
 @pytest.mark.parametrize(("step", "verdict"), [("1024.0", "same"), ("1000.0", "different")])
-def test_taps_may_round_apart(driver, step, verdict):
-    # The original's offset is exact, so its two taps only ever move together.
-    slope = "100.0 * (texture2D(image, {}) - texture2D(image, uv))"
-    original = pair(slope.format("uv + 1.0 / 1024.0"))
-    rewritten = pair(slope.format("moved"), f"coord + 1.0 / {step}")
-    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
-
-
 @pytest.mark.parametrize("version", ["110", "100"])
-def test_the_instrumented_copy_rounds_each_lookup_its_own_way(driver, version):
-    macro = "#define TAP(k) texture2D(image, uv * k)"
-    shaders = pair("TAP(1.0) - TAP(1.0)", declarations=macro, version=version)
-    (original,) = next(gl.drawables(driver, shaders))
-    copy, (factors,) = original.with_rounding()
-    scene = random_scene([original.interface], Conditions(), 0, 0)
-    with driver.job() as (context, cleanup):
-        Textures(context, cleanup, [original.interface], size=(8, 8), seed=0, varied=False)
-        canvas = Canvas(context, cleanup, 16, targets=1, depth=True)
-        loaded = cleanup.enter_context(copy.load(context.gl))
-        exact, nudged = (
-            canvas.draw(loaded, scene.with_parameters({factors: np.full(4, factor)}))
-            for factor in (1, 1 + 2**-18)
-        )
-    assert not exact[drawn_pixels(exact)][:, :4].any()
-    assert 1e-6 < np.abs(nudged[drawn_pixels(nudged)][:, :4]).max() < 1e-4
+def test_taps_may_round_apart(driver, step, verdict, version):
+    # The original's offset is exact, so its two taps only ever move together.
+    macros = "#define error 100.0\n#define at(c) texture2D(image, c)"
+    original = pair("error * (at(uv + 1.0 / 1024.0) - at(uv))", "coord", macros, version)
+    rewritten = pair("error * (at(moved) - at(uv))", f"coord + 1.0 / {step}", macros, version)
+    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
 
 
 def test_a_fault_in_one_pixel_outlasts_the_second_look(driver):
@@ -202,13 +180,33 @@ def test_a_fault_in_one_pixel_outlasts_the_second_look(driver):
     assert "1 pixels differ" in difference.message
 
 
-@pytest.mark.parametrize(("value", "verdict"), [("1.0", "same"), ("1.5", "different")])
-def test_nothing_is_claimed_where_a_noperspective_input_is_no_number(driver, value, verdict):
-    vertex = """#version 130
-        in vec4 position; in vec2 coord; noperspective out float level;
-        void main() { gl_Position = position; level = sqrt(coord.x + 0.5); }"""
-    fragment = """#version 130
-        noperspective in float level; void main() { gl_FragColor = vec4(%s); }"""
-    original = programs(vertex, fragment % "level > 9.0 ? 0.0 : 1.0")
-    rewritten = programs(vertex, fragment % f"level <= 9.0 ? {value} : 0.0")
-    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
+def test_lookups_at_one_place_round_alike(driver):
+    taps = "texture2D(image, uv).x {} texture2D(image, moved).x"
+    original, rewritten = (pair(f"vec4({taps.format(each)})") for each in (">=", ">"))
+    difference = gl.compare_builds(driver, original, rewritten)
+    assert int(difference.message.split(", ")[1].split()[0]) > 200
+
+
+NOPERSPECTIVE = """#version 150
+    in vec4 position; in vec2 coord; uniform mat4 transform; {}
+    void main() {{ gl_Position = transform * position; {} = vec2(sqrt(coord.x), coord.x); }}"""
+
+
+@pytest.mark.parametrize(
+    ("declaration", "name", "before", "after", "verdict"),
+    [
+        # These two differ only for NaN, which Mesa's clipper makes in one of the scenes.
+        ("noperspective {} vec2 n;", "n", "{}.y > 9.0 ? 0 : 1", "{}.y <= 9.0 ? 1 : 0", "same"),
+        ("noperspective {} vec2 n;", "n", "{}.x > 9.0 ? 0 : 1", "{}.x <= 9.0 ? 1 : 0", "different"),
+        ("noperspective {} vec2 n;", "n", "abs({}.y)", "{}.y", "different"),
+        ("{} B {{ noperspective vec2 n; }} b;", "b.n", "abs({}.y)", "{}.y", "different"),
+    ],
+)
+def test_only_the_clippers_nan_is_excused(driver, declaration, name, before, after, verdict):
+    vertex = NOPERSPECTIVE.format(declaration.format("out"), name)
+    head = f"#version 150\n{declaration.format('in')} out vec4 color;"
+    original, rewritten = (
+        programs(vertex, f"{head} void main() {{ color = vec4({each.format(name)}); }}")
+        for each in (before, after)
+    )
+    assert gl.compare_builds(driver, original, rewritten, seed=2).verdict == verdict
