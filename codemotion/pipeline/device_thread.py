@@ -7,10 +7,10 @@ thread, not an executor's, because those have stopped before exit handlers could
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from functools import partial
 from queue import SimpleQueue
-from threading import Lock, Thread, current_thread
-from typing import Any, TypeVar
+from threading import Thread, current_thread
+from typing import Any, Generic, TypeVar
 
 from codemotion.pipeline.backends import Backend, open_backend
 from codemotion.pipeline.errors import PipelineError
@@ -18,11 +18,30 @@ from codemotion.pipeline.errors import PipelineError
 Answer = TypeVar("Answer")
 
 
+class Reply(Generic[Answer]):
+    """To be read once. Ctrl-C can leave a `Future`'s lock held, but a queue waits atomically."""
+
+    def __init__(self, function: Callable[..., Answer], args: tuple[Any, ...]) -> None:
+        self._call = [partial(function, *args)]
+        self._outcomes: SimpleQueue[tuple[Answer] | BaseException] = SimpleQueue()
+
+    def compute(self) -> None:
+        try:
+            self._outcomes.put((self._call.pop()(),))  # so that the call's arrays are let go
+        except BaseException as error:
+            self._outcomes.put(error)
+
+    def result(self) -> Answer:
+        outcome = self._outcomes.get()
+        if isinstance(outcome, BaseException):
+            raise outcome
+        return outcome[0]
+
+
 class DeviceThread:
     def __init__(self, name: str | None) -> None:
-        self._calls: SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None] = SimpleQueue()
+        self._calls: SimpleQueue[Reply[Any] | None] = SimpleQueue()
         self._process = os.getpid()
-        self._busy = Lock()  # held by whichever thread is in the back end
         self.is_open = True
         self._thread = Thread(target=self._serve, name="codemotion device", daemon=True)
         self._thread.start()
@@ -32,38 +51,34 @@ class DeviceThread:
             self._calls.put(None)
             raise
 
-    def submit(self, function: Callable[..., Answer], *args: Any) -> Future[Answer]:
-        self._check_usable()
-        future: Future[Answer] = Future()
-        self._calls.put((future, lambda: function(*args)))
-        return future
+    def check_usable(self) -> None:
+        if self._process != os.getpid():
+            raise PipelineError("a device does not survive a fork: open one in each process")
+        if not self.is_open:
+            raise PipelineError("the device has been closed")
+
+    def submit(self, function: Callable[..., Answer], *args: Any) -> Reply[Answer]:
+        self.check_usable()
+        self._calls.put(reply := Reply(function, args))
+        return reply
 
     def call(self, function: Callable[..., Answer], *args: Any) -> Answer:
-        future = self.submit(function, *args)
+        self.check_usable()
         try:
-            return future.result()
+            return self.submit(function, *args).result()
         except BaseException:
             self.abandon()
             raise
 
-    def call_briefly(self, function: Callable[..., Answer], *args: Any) -> Answer:
-        """For one launch, which nothing could cut short, and to which two thread switches add a
-        tenth. It stays on the caller's thread if the back end allows."""
-        if self.backend.needs_one_thread:
-            return self.call(function, *args)
-        self._check_usable()
-        with self._busy:
-            return function(*args)
-
     def post(self, function: Callable[..., object], *args: Any) -> None:
         """For finalizers, which may run on any thread at any time."""
         if self.is_open and self._process == os.getpid():
-            self._calls.put((Future(), lambda: function(*args)))
+            self._calls.put(Reply(function, args))
 
     def abandon(self) -> None:
         """Stops the work in hand at its next pass, and waits until it has let go of its arrays."""
         self.backend.cancelled.set()
-        wait([self.submit(self.backend.cancelled.clear)])
+        self.submit(self.backend.cancelled.clear).result()
 
     def close(self) -> None:
         self.post(self.backend.close)
@@ -72,18 +87,7 @@ class DeviceThread:
         if self._thread is not current_thread() and self._process == os.getpid():
             self._thread.join()
 
-    def _check_usable(self) -> None:
-        if self._process != os.getpid():
-            raise PipelineError("a device does not survive a fork: open one in each process")
-        if not self.is_open:
-            raise PipelineError("the device has been closed")
-
     def _serve(self) -> None:
-        while call := self._calls.get():
-            future, function = call
-            try:
-                with self._busy:
-                    future.set_result(function())
-            except BaseException as error:
-                future.set_exception(error)
-            del call, future, function  # or the last call's arrays would live on
+        while reply := self._calls.get():
+            reply.compute()
+            del reply  # or an answer that nobody reads would live on

@@ -76,6 +76,10 @@ def reserve(descriptor: int, size: int) -> None:
                 raise
 
 
+def becomes_zarr(path: Path) -> bool:
+    return Path(os.path.realpath(path)).suffix == ".zarr"
+
+
 @contextmanager
 def creating(
     path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], plan: Plan
@@ -87,7 +91,7 @@ def creating(
     partial = path.with_name(f"{path.name}.{os.urandom(4).hex()}.partial")
     old = partial.with_suffix(".old")
     try:
-        if path.suffix == ".zarr":
+        if becomes_zarr(path):
             chunks = (min(plan.rows.core, 1024), min(plan.columns.core, 1024), *shape[2:])
             out = _zarr().create_array(partial, shape=shape, dtype=dtype, chunks=chunks)
         else:
@@ -107,7 +111,7 @@ def creating(
 
 
 def open_array(path: Path, mode: Any = "r+") -> Array:
-    return _zarr().open_array(path, mode=mode) if path.suffix == ".zarr" else np.load(path, mode)
+    return _zarr().open_array(path, mode=mode) if becomes_zarr(path) else np.load(path, mode)
 
 
 @contextmanager

@@ -1,11 +1,16 @@
 """The two kinds of pass: a traced formula, and a user's own pair of shaders."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import copysign
 
 from codemotion.pipeline.errors import finite_number
 from codemotion.pipeline.kernel import Halo, Kernel
+
+
+def signs(values: Iterable[float]) -> tuple[float, ...]:
+    """For a cache's key to hold beside its numbers: -0.0 == 0.0, but their reciprocals differ."""
+    return tuple(copysign(1, value) for value in values)
 
 
 @dataclass(frozen=True)
@@ -16,11 +21,10 @@ class Formula:
     arrays: int = 1
     values: tuple[float, ...] = ()  # of the parameters; no compiled program depends on them
     names: tuple[str, ...] = ()  # of the first parameters, where the user has named them
-    # Passes are caches' keys, and -0.0 == 0.0 although their reciprocals differ.
     _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_signs", tuple(copysign(1, value) for value in self.values))
+        object.__setattr__(self, "_signs", signs(self.values))
 
     @property
     def halo(self) -> Halo:
@@ -44,6 +48,11 @@ class ShaderPair:
     samplers: tuple[str, ...]
     linear: bool
     halo: Halo | None  # None if it may read anywhere, and so cannot be tiled
+    _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        lanes = (lane for _, value in self.parameters for lane in value)
+        object.__setattr__(self, "_signs", signs(lanes))
 
 
 Pass = Formula | ShaderPair

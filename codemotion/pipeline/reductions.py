@@ -7,7 +7,7 @@ channel, and its places count pixels in row-major order.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
@@ -19,7 +19,7 @@ from codemotion.ir.graph import Node
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Halo, Kernel
-from codemotion.pipeline.passes import Formula
+from codemotion.pipeline.passes import Formula, signs
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
 from codemotion.pipeline.tracing import trace
 from codemotion.pipeline.work import Window, make_work
@@ -38,6 +38,10 @@ class Operator:
     commutative: bool = True
     ufunc: np.ufunc | None = None  # the same in NumPy
     finder: Callable[..., Any] | None = None  # NumPy's function for the place
+    _signs: tuple[float, ...] = field(default=(), init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_signs", signs(self.identity))
 
     def __repr__(self) -> str:
         return f"<Operator {self.name}>"

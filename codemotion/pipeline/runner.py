@@ -78,7 +78,11 @@ class Runner:
             if plan.count > 1 and not isinstance(inputs[0], Buffer):
                 return streaming.reduce_tiled(self.thread, reduction, plan, inputs, advance)
             pixels = [streaming.whole_pixels(array, shape) for array in inputs]
-            summary = self.thread.call_briefly(self.backend.summarize, reduction, pixels)
+            if self.backend.summarizes_anywhere and not any(isinstance(p, Buffer) for p in pixels):
+                self.thread.check_usable()
+                summary = self.backend.summarize(reduction, pixels)  # two thread switches cost 10%
+            else:
+                summary = self.thread.call(self.backend.summarize, reduction, pixels)
             advance(plan.count)
             return summary
 
@@ -115,7 +119,7 @@ def _are_plain(inputs: Sequence[Array], out: Array | Path | None, dtype: np.dtyp
     """Whether a back end could use them all as they are, counting an output yet to be made."""
     if out is not None and not isinstance(out, Path):
         inputs = [*inputs, out]
-    elif dtype != np.float32 or (out and out.suffix != ".npy"):
+    elif dtype != np.float32 or (out and outputs.becomes_zarr(out)):
         return False
     return all(as_pixels(array, shape_of(inputs[0])) is not None for array in inputs)
 

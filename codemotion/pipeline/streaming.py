@@ -7,7 +7,6 @@ import mmap
 import tempfile
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -18,7 +17,7 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array, as_pixels, gather, scatter, shape_of
 from codemotion.pipeline.backends.base import Buffer, Pixels
-from codemotion.pipeline.device_thread import DeviceThread
+from codemotion.pipeline.device_thread import DeviceThread, Reply
 from codemotion.pipeline.outputs import reserve
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.tiling import SLOTS, Plan, Tile, staging_buffers
@@ -84,7 +83,7 @@ def reduce_tiled(
     totals: list[Summary] = []
     operator, slots = reduction.operator, [_staging(plan, len(inputs)) for _ in range(SLOTS)]
 
-    def start(tile: Tile, slot: int) -> Future[Any]:
+    def start(tile: Tile, slot: int) -> Reply[Any]:
         tiles = [
             gather(array, tile.target, _view(staging, tile.target, plan.channels))
             for array, staging in zip(inputs, slots[slot], strict=True)
@@ -108,10 +107,10 @@ def _sweep_directly(
     out: Array,
     advance: Advance,
 ) -> None:
-    *sources, target = (np.asarray(array).reshape(shape_of(out)) for array in (*inputs, out))
+    *sources, target = map(_own_pixels, (*inputs, out))
     page = max(1, mmap.PAGESIZE // (4 * plan.channels))  # in pixels
 
-    def start(tile: Tile, _slot: int) -> Future[Any]:
+    def start(tile: Tile, _slot: int) -> Reply[Any]:
         tiles, result = [each[tile.source.slices] for each in sources], target[tile.target.slices]
         for columns in (slice(None, None, page), -1):  # a pixel in each page
             for each in tiles:
@@ -134,7 +133,7 @@ def _sweep_staged(
     def result(tile: Tile, slot: int) -> Pixels:
         return _view(slots[slot][-1], tile.keep, plan.channels)
 
-    def start(tile: Tile, slot: int) -> Future[Any]:
+    def start(tile: Tile, slot: int) -> Reply[Any]:
         tiles = [gather(a, tile.source, into) for a, into in zip(inputs, slots[slot], strict=False)]
         return thread.submit(thread.backend.process, work, tiles, tile.keep, result(tile, slot))
 
@@ -148,15 +147,15 @@ def _sweep_staged(
 def _overlap(
     thread: DeviceThread,
     plan: Plan,
-    start: Callable[[Tile, int], Future[Any]],
+    start: Callable[[Tile, int], Reply[Any]],
     finish: Callable[[Tile, int, Any], object],
 ) -> None:
     """Starts and finishes each tile in order, with a slot that no other tile has in between."""
-    pending: deque[tuple[Tile, int, Future[Any]]] = deque()
+    pending: deque[tuple[Tile, int, Reply[Any]]] = deque()
 
     def finish_oldest() -> None:
-        tile, slot, future = pending.popleft()
-        finish(tile, slot, future.result())
+        tile, slot, reply = pending.popleft()
+        finish(tile, slot, reply.result())
 
     try:
         for number, tile in enumerate(plan.tiles()):
@@ -168,6 +167,12 @@ def _overlap(
     except BaseException:
         thread.abandon()
         raise
+
+
+def _own_pixels(array: Array) -> Pixels:
+    pixels = as_pixels(array, shape_of(array))
+    assert pixels is not None, "a plan without staging is for plain arrays"
+    return pixels
 
 
 def _staging(plan: Plan, count: int) -> list[Pixels]:

@@ -29,6 +29,7 @@ _UNITS = {"": 1} | {
     for power, prefix in enumerate("kmgt", 1)
     for infix, base in (("", 1000), ("i", 1024))
 }
+_LONGEST_ROW = 2**31 - 1  # bytes, of a view: Mesa keeps the stride in an int
 # Costs are in taps.
 _LAUNCH_COST = 100_000
 _ROW_COST = 100  # narrow tiles read a file in short runs
@@ -127,7 +128,8 @@ def plan_run(
     device_bytes, host_bytes = (arrays + 1) * limits.pixel_bytes(shape.channels), 4 * shape.channels
     whole = (device_bytes + (arrays + 1 + copies) * host_bytes) * shape.rows * shape.columns
     wraps, halo = work.boundary.mode == "wrap", work.halo
-    is_staged = wraps or not (are_plain and limits.takes_views)
+    is_too_wide = host_bytes * shape.columns > _LONGEST_ROW
+    is_staged = wraps or is_too_wide or not (are_plain and limits.takes_views)
     staged_bytes = (SLOTS * staging_buffers(arrays, limits) + copies) * host_bytes
     tiled_pixel = device_bytes + staged_bytes * is_staged
     budget = limits.default_memory if memory is None else memory

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from codemotion.pipeline import PipelineError, Schedule, associative, filters, stencil
+from codemotion.pipeline import Device, PipelineError, Schedule, associative, filters, stencil
 from codemotion.pipeline.schedule import VARIANTS
-from tests.support.pipeline import LAST_NONZERO, noise
+from tests.support.pipeline import LAST_NONZERO, noise, shared_device
 
 SHAPES = [(1, 1, 1), (1, 17, 2), (3, 5, 3), (64, 64, 4), (257, 255, 1), (331, 401, 3)]
 
@@ -118,3 +118,29 @@ def test_bad_operators_are_refused(make, message):
 def test_bad_reductions_are_refused(reference, arguments, of, message):
     with pytest.raises(PipelineError, match=message):
         reference.reduce(*arguments, of=of)
+
+
+def test_a_cached_plan_keeps_the_sign_of_its_identity(compute):
+    operators = [associative(lambda a, b: a + b, identity=zero) for zero in (0.0, -0.0)]
+    zeros = np.full((3, 3), -0.0, np.float32)
+    assert [np.signbit(compute.reduce(each, zeros)) for each in operators] == [False, True]
+
+
+@pytest.mark.parametrize("use", ["close", "reduce"])
+def test_a_signal_handler_can_use_the_device_in_the_midst_of_a_launch(monkeypatch, use):
+    shared_device("opencl")
+    ones, nested = np.ones((9, 9), np.float32), []
+    with Device("opencl") as device:
+        cl = device._runner.backend._cl
+        enqueue = cl.enqueue_nd_range_kernel
+        if not device._runner.backend.summarizes_anywhere:
+            pytest.skip("a GPU's reductions do not run on the caller's thread")
+
+        def interrupted(*args):
+            monkeypatch.undo()
+            nested.append(device.close() if use == "close" else device.reduce("sum", 2 * ones))
+            enqueue(*args)
+
+        monkeypatch.setattr(cl, "enqueue_nd_range_kernel", interrupted)
+        assert device.reduce("sum", ones) == 81
+    assert nested == [None if use == "close" else 162]

@@ -165,6 +165,8 @@ def test_a_cached_pass_keeps_the_sign_of_a_zero(device):
     for zero, expected in ((0.0, np.inf), (-0.0, -np.inf)):
         assert_array_equal(device.run(divided(by=zero), ones), expected)
         assert device.reduce("max", ones, of=divided(by=zero)) == expected
+        outside = device.run(stencil(lambda u: 1 / u[0, 2]), ones, boundary="constant", cval=zero)
+        assert_array_equal(outside, expected)
 
 
 def test_threads_can_share_a_device(device):

@@ -254,3 +254,18 @@ def test_plain_arrays_are_not_copied_on_the_host(gl):
         assert tracemalloc.get_traced_memory()[1] < 1 << 19
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("columns", "is_staged"), [(2**27 - 1, False), (2**27, True)])
+def test_rows_too_long_for_a_drivers_stride_are_staged(columns, is_staged):
+    work = make_work(JACOBI, [np.dtype("f4")], 1, "nearest", 0)
+    limits = Limits(16384, 1 << 30, takes_views=True)
+    plan = plan_run(work, Shape(3, columns, 4), 1, limits, 8 << 20, are_plain=True)
+    assert plan.is_staged == is_staged
+
+
+def test_a_link_is_written_in_the_format_of_what_it_points_to(gl, tmp_path):
+    image = noise(40, 50)
+    (tmp_path / "link.npy").symlink_to("real.zarr")
+    result = gl.run(JACOBI, image, memory=9000, out=tmp_path / "link.npy")
+    assert_array_equal(result[:], gl.run(JACOBI, image))

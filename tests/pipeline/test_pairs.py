@@ -81,3 +81,10 @@ def test_faults_are_named(gl, reference):
     with pytest.raises(PipelineError, match="needs OpenGL"):
         reference.run(shader_pair(None, INVERT), image)
     assert_array_equal(gl.run(shader_pair(None, INVERT), image), 1 - image)
+
+
+def test_a_cached_pair_keeps_the_sign_of_a_zero(gl):
+    fragment = "uniform float k; void main() { gl_FragColor = vec4(1.0 / k); }"
+    for zero, expected in ((0.0, np.inf), (-0.0, -np.inf)):
+        pair = shader_pair(BUILT_IN, fragment, parameters={"k": zero})
+        assert_array_equal(gl.run(pair, noise(2, 2)), expected)

@@ -63,7 +63,8 @@ class Backend(ABC):
     limits: Limits
     is_software = True  # it runs on the processor
     runs_pairs = False
-    needs_one_thread = True  # otherwise any thread may call it, one at a time
+    # Whether `summarize` of the host's pixels may run on any thread, in the midst of other calls.
+    summarizes_anywhere = False
 
     def __init__(self) -> None:
         self.cancelled = Event()  # set from another thread

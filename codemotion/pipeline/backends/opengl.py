@@ -33,7 +33,7 @@ from codemotion.pipeline.backends.programs import (
     target_for,
     with_uploads,
 )
-from codemotion.pipeline.passes import Formula, Pass, ShaderPair
+from codemotion.pipeline.passes import Formula, Pass, ShaderPair, signs
 from codemotion.pipeline.tracing import keeping_nan, trace
 from codemotion.pipeline.work import Boundary, Shape, Window, Work
 from codemotion.result import Result
@@ -55,7 +55,7 @@ _WHOLE_FRAME = (0.5, 0.5, 0.5, 0.5)
 class _Surface:
     texture: Any
     framebuffer: Any
-    sampling: tuple[Boundary, bool] | None = None
+    sampling: object = None  # what its sampler was last set for
 
 
 class _OpenGlBackend(Backend):
@@ -131,6 +131,8 @@ class _OpenGlBackend(Backend):
     def _rows_of(self, pixels: Pixels, row_length: int) -> Iterator[c_void_p]:
         """Tells the driver how far apart the rows lie, and gives the address of the first."""
         rows, _, channels = pixels.shape
+        assert pixels.dtype == np.float32
+        assert pixels[0].flags.c_contiguous
         # NumPy gives an axis of length 1 an arbitrary stride.
         self._gl.glPixelStorei(row_length, pixels.strides[0] // (4 * channels) if rows > 1 else 0)
         try:
@@ -215,10 +217,10 @@ class _OpenGlBackend(Backend):
         framebuffer, viewport = out.handle.framebuffer, (0, 0, width, height)
         scissor = _rectangle(window.rounded(self.limits.grain, out.shape))
         if isinstance(each, ShaderPair):
-            samplers, sampling = each.samplers, (boundary, each.linear)
+            samplers, is_linear = each.samplers, each.linear
         else:
-            samplers = tuple(map(shader_text.sampler_name, range(each.arrays)))
-            sampling = boundary, False
+            samplers, is_linear = tuple(map(shader_text.sampler_name, range(each.arrays))), False
+        sampling = boundary, is_linear, signs([boundary.value])
         surfaces, gl = [buffer.handle for buffer in inputs], self._gl
 
         def draw() -> None:
@@ -229,7 +231,8 @@ class _OpenGlBackend(Backend):
             for unit, surface in enumerate(surfaces):
                 surface.texture.use(unit)
                 if surface.sampling != sampling:
-                    self._sample(surface, *sampling)
+                    self._sample(boundary, is_linear)
+                    surface.sampling = sampling
             program.draw(values, samplers, len(surfaces))
             gl.glFlush()
 
@@ -251,7 +254,7 @@ class _OpenGlBackend(Backend):
         self.programs.move_to_end(key)
         return self.programs[key]
 
-    def _sample(self, surface: _Surface, boundary: Boundary, is_linear: bool) -> None:
+    def _sample(self, boundary: Boundary, is_linear: bool) -> None:
         """Sets how the bound texture is read."""
         gl, texture = self._gl, self._gl.GL_TEXTURE_2D
         for name in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
@@ -259,7 +262,6 @@ class _OpenGlBackend(Backend):
         for name in (gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER):
             gl.glTexParameteri(texture, name, gl.GL_LINEAR if is_linear else gl.GL_NEAREST)
         gl.glTexParameterfv(texture, gl.GL_TEXTURE_BORDER_COLOR, [boundary.value] * 4)
-        surface.sampling = boundary, is_linear
 
 
 class GlslBackend(_OpenGlBackend):

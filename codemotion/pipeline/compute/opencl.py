@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,10 +20,14 @@ from codemotion.pipeline.work import Shape, Window
 _MOST_LOCAL_BYTES = 1 << 20  # a processor's is ordinary memory, worth only what stays in cache
 
 
+class _Program(NamedTuple):
+    built: Any
+    idle: list[Any]  # a kernel holds its arguments, so launches that overlap need one each
+
+
 class OpenClBackend(ComputeBackend):
     name = "opencl"
     syntax = OpenClSyntax
-    needs_one_thread = False
 
     def __init__(self) -> None:
         try:
@@ -38,6 +42,7 @@ class OpenClBackend(ComputeBackend):
             self._context = cl.Context([device])
             self._queue = cl.CommandQueue(self._context)
         self.is_software = self.shares_memory = bool(device.type & cl.device_type.CPU)
+        self.summarizes_anywhere = self.shares_memory  # loans share no state
         self.description = f"{device.name.strip()}, {device.platform.name.strip()}"
         self.limits = Limits(
             LONGEST_SIDE,
@@ -112,7 +117,7 @@ class OpenClBackend(ComputeBackend):
         options = ["-w", *[f"-cl-std=CL{3 if is_third else 2}.0"] * interface.subgroups]
         with self._reporting(), warnings.catch_warnings():
             warnings.simplefilter("ignore", self._cl.CompilerWarning)
-            return self._cl.Kernel(self._cl.Program(self._context, source).build(options), "run")
+            return _Program(self._cl.Program(self._context, source).build(options), [])
 
     def enqueue(self, program: Any, launch: Launch, handles: Sequence[Any]) -> None:
         cl, items, floats = self._cl, launch.interface.items, launch.interface.local_floats
@@ -121,9 +126,14 @@ class OpenClBackend(ComputeBackend):
             arguments = [cl.Buffer(self._context, flags, hostbuf=launch.numbers), *handles]
             if floats:
                 arguments.append(cl.LocalMemory(4 * floats))
+            try:
+                kernel = program.idle.pop()
+            except IndexError:
+                kernel = cl.Kernel(program.built, "run")
             for number, argument in enumerate(arguments):
-                program.set_arg(number, argument)
-            cl.enqueue_nd_range_kernel(self._queue, program, (launch.groups * items,), (items,))
+                kernel.set_arg(number, argument)
+            cl.enqueue_nd_range_kernel(self._queue, kernel, (launch.groups * items,), (items,))
+            program.idle.append(kernel)
 
     def finish(self) -> None:
         with self._reporting():
