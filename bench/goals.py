@@ -110,7 +110,7 @@ def _all_moved(case, name, most):
 def beside_controls(counts, timings):
     """By case: our count and the control's, and our time over the control's."""
     more = [case for case, (ours, theirs) in counts.items() if not 0 < ours <= theirs]
-    worst = max(timings, key=lambda case: timings[case].low)
+    worst = max(timings, key=lambda case: timings[case].ratio)
     measured = f"more: {', '.join(more) or 'none'}; worst time: {worst}, {ratio(timings[worst])}"
-    wanted = f"no more instructions, and not slower than {_SAME_TIME}"
-    return Goal("The controls", wanted, measured, not more and timings[worst].low <= _SAME_TIME)
+    wanted = f"no more instructions, and time at most {_SAME_TIME}"
+    return Goal("The controls", wanted, measured, not more and timings[worst].ratio <= _SAME_TIME)
