@@ -11,6 +11,7 @@ from codemotion.verify.conditions import Conditions, Parameter
 
 SIZES = {"softpipe": 64, "llvmpipe": 256}  # pixels a side, for draws of a few milliseconds
 ROUNDS = 30
+CONTROL_ROUNDS = 200  # a tie has to be told from a few percent, which 30 rounds cannot do
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def measure(target):
         for name in gallery.NAMES:
             results = [gallery.optimized(name, target, promised=p) for p in (False, True)]
             times.drop_in[name], times.promised[name] = _time_changed(driver, results, method)
+        method["rounds"] = CONTROL_ROUNDS
         for name in gallery.CONTROLS:
             ours = gallery.optimized(name, target, promised=gallery.control_needs_promises(name))
             control = Pair(*gallery.programs(*gallery.texts(f"controls/{name}")))

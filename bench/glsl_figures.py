@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from bench import glsl_gallery, radeon
 from bench.gallery import programs
-from bench.gallery_times import ROUNDS, SIZES
+from bench.gallery_times import CONTROL_ROUNDS, ROUNDS, SIZES
 from bench.goals import Goal, beside_controls
 from codemotion.gl import Driver, drawables, time_pairs
 from codemotion.languages import language_of
 
 JUDGES = ("Own count", *map(str.upper, radeon.CHIPS))
-RIVALS = ("original", "control")
+ROUNDS_BY_RIVAL = {"original": ROUNDS, "control": CONTROL_ROUNDS}
 
 
 class Counts(NamedTuple):
@@ -44,8 +44,8 @@ def times(target):
         for name in glsl_gallery.NAMES:
             ours, *rivals = _versions(name, target)
             table[name] = {
-                rival: None if texts == ours else _time(driver, texts, ours, SIZES[target])
-                for rival, texts in zip(RIVALS, rivals, strict=False)
+                rival: None if texts == ours else _time(driver, texts, ours, SIZES[target], rounds)
+                for (rival, rounds), texts in zip(ROUNDS_BY_RIVAL.items(), rivals, strict=False)
             }
     return table
 
@@ -80,6 +80,6 @@ def _own_counts(name):
     return Counts(*(language_of(f).usage(v, f, target).instructions for v, f in pairs))
 
 
-def _time(driver, rival, ours, size):
+def _time(driver, rival, ours, size, rounds):
     pairs = next(drawables(driver, programs(*rival), programs(*ours)))
-    return time_pairs(driver, pairs, size=size, rounds=ROUNDS)[1]
+    return time_pairs(driver, pairs, size=size, rounds=rounds)[1]

@@ -13,7 +13,7 @@ from codemotion.languages import language_of
 from codemotion.targets import load_target
 
 _NONE_LEFT = "no coordinate arithmetic"
-_SAME_TIME = 1.03  # as far apart as two copies of one program have measured
+_SAME_TIME = 1.03  # as far apart as two copies of one program measure on a busy machine
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,8 @@ def _real(real):
 def _method(figures):
     def row(driver, times):
         twins = [timing.ratio for timing in times.over_itself.values()]
-        size, rounds = gallery_times.SIZES[driver], gallery_times.ROUNDS
+        size = gallery_times.SIZES[driver]
+        rounds = f"{gallery_times.ROUNDS}, or {gallery_times.CONTROL_ROUNDS} beside a control"
         return times.driver, f"{size}x{size}", rounds, f"{min(twins):.2f} to {max(twins):.2f}"
 
     headings = ("Driver", "Pixels", "Rounds", "Five programs, each over itself")
