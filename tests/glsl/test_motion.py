@@ -204,3 +204,21 @@ def test_a_lone_shaders_rewrite_is_verified(version):
 def test_tidying_is_left_to_the_compiler():
     body = "gl_FragColor = vec4(texel.x * 2.0 * 3.0 + texel.x) * texture2D(image, uv);"
     assert not codemotion.optimize(None, fragment(body)).changed
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "sampler"),
+    [
+        ("sampler2D unset;", "", "unset"),
+        ("sampler2D unset[2];", "", "unset[1]"),
+        ("", "sampler2D unset;", "unset"),
+        ("struct S { sampler2D unset; };", "S s;", "s.unset"),
+        ("sampler2D unset() {}", "", "unset()"),
+        ("void f(out sampler2D s) {}", "sampler2D unset; f(unset);", "unset"),
+    ],
+)
+def test_a_sampler_that_no_uniform_gives_has_no_picture_to_keep(before, body, sampler):
+    text = fragment(f"{body} gl_FragColor = texture2D({sampler}, uv + texel);", before)
+    result = codemotion.optimize(VERTEX, text)
+    assert result.fragment == text
+    assert "Only 0 of" in result.warnings[0].message

@@ -37,6 +37,11 @@ class Type:
             return sum(member.size for _, member in self.fields)
         return 0 if self.base is Base.VOID else self.rows * self.columns
 
+    @cached_property
+    def holds_sampler(self) -> bool:
+        parts = [self.element] if self.element else [member for _, member in self.fields]
+        return self.base is Base.SAMPLER or any(part.holds_sampler for part in parts)
+
     @property
     def is_matrix(self) -> bool:
         return self.columns > 1

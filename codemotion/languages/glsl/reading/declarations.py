@@ -212,6 +212,8 @@ class Declarations:
         kind, initializer = self._with_dimensions(kind, node), None
         if kind == VOID:
             raise context.error("a variable cannot be void", name)
+        if kind.holds_sampler and storage in (Storage.INPUT, Storage.OUTPUT):
+            raise context.error("an input or output cannot hold a sampler; use 'uniform'", name)
         if parts(node, "EQUAL"):
             initializer = self._expressions.check(node.children[-1])
             if kind.element and not kind.length and initializer.type.element == kind.element:

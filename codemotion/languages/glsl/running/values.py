@@ -53,6 +53,8 @@ def filled(kind: Type, scalar: Values) -> Value:
         return (filled(kind.element, scalar),) * kind.length
     if kind.base is Base.STRUCT:
         return tuple(filled(member, scalar) for _, member in kind.fields)
+    if kind.base is Base.SAMPLER:  # any number would name a texture, which only a uniform can
+        scalar = UNDEFINED
     column = scalar.astype(storage(kind.base)).repeat(kind.rows, axis=0)
     return (column,) * kind.columns if kind.is_matrix else column
 
