@@ -135,9 +135,11 @@ def _race(driver: gl.Driver, plans: Sequence[Plan]) -> Plan:
     if not _fits_as_well(original, own):
         return winner
     # The least of several noisy times flatters its plan, so the winner must win afresh.
-    again = [time_results(driver, [result])[1] for result in winner if result.changed]
-    is_faster = any(timing.high < 1 for timing in again)
-    return winner if is_faster and not any(timing.low > 1 for timing in again) else original
+    again = {n: time_results(driver, [each])[1] for n, each in enumerate(winner) if each.changed}
+    faster = {n for n, timing in again.items() if timing.high < 1}
+    if not faster or any(timing.low > 1 for timing in again.values()):
+        return original
+    return [replace(result, _timed_faster=n in faster) for n, result in enumerate(winner)]
 
 
 def _unchanged(result: Result[str]) -> Result[str]:

@@ -52,6 +52,7 @@ class Result(Generic[Text]):
     _original: Programs = field(repr=False, compare=False)
     _rewritten: Programs = field(repr=False, compare=False)
     _conditions: Conditions = field(repr=False, compare=False)
+    _timed_faster: bool = field(default=False, repr=False, compare=False)
 
     @property
     def changed(self) -> bool:

@@ -24,6 +24,7 @@ class Outcome:
     promises: tuple[Promise, ...]
     todo: tuple[HostTask, ...]
     warnings: tuple[Problem, ...]
+    timed_faster: bool = False
 
     @classmethod
     def of(cls, result: Result[str]) -> Self:
@@ -43,6 +44,7 @@ class Outcome:
             result.promises,
             tuple(replace(task, compute=None) for task in result.todo),
             tuple(map(Problem.from_diagnostic, result.warnings)),
+            result._timed_faster,
         )
 
     @property
@@ -56,6 +58,8 @@ class Outcome:
     @property
     def verdict(self) -> str:
         """`helped`, `hurt` or `unchanged`: by the excess over the limits first, then by cost."""
+        if self.timed_faster:  # the costs are only a model of the driver
+            return "helped"
         target = self.target
         old, new = ((target.excess(each), target.cost(each)) for each in (self.before, self.after))
         return "unchanged" if new == old else "helped" if new < old else "hurt"

@@ -8,6 +8,7 @@ from bench import gallery
 from codemotion import measuring
 from codemotion.gl import Timing, compare, drawables
 from codemotion.options import make_options
+from codemotion.project.outcomes import Outcome
 from codemotion.result import Programs
 
 
@@ -62,6 +63,14 @@ def test_the_original_stays_unless_it_is_clearly_beaten(clock, ratio):
     assert (result.vertex, result.fragment) == gallery.texts("sobel")
     assert result.after == result.before
     assert (result.changed, result.moves, result.promises, result.todo) == (False, (), (), ())
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [(0.9, "helped"), (1.1, "unchanged")])
+def test_the_clock_overrules_the_costs_in_the_summary(clock, ratio, verdict):
+    clock(lambda result: ratio if result.moves else 2)
+    (result,) = measuring.fastest([pair("gaussian7")], make_options(target="llvmpipe"))
+    assert result.target.cost(result.after) >= result.target.cost(result.before)
+    assert Outcome.of(result).verdict == verdict
 
 
 def test_a_fit_is_never_given_up_for_speed(clock):
