@@ -181,6 +181,7 @@ class _Job:
             original,
             rewritten,
             conditions,
+            skipped=progress.skipped.get(link),
         )
 
     def _warnings(self, pair: Programs, progress: Progress) -> Iterator[Diagnostic]:

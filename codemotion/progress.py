@@ -39,6 +39,7 @@ class Progress:
     parameters: dict[int, frozenset[str]] = field(default_factory=dict)  # all that it ever read
     uploads: list[Upload] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
+    skipped: dict[Link, Diagnostic] = field(default_factory=dict)  # those not analysed, and why
     _formulas: Graph = field(default_factory=Graph)  # outlives the graphs of the rounds
 
     def record(self, program: int, outcomes: Mapping[Span, Outcome]) -> None:
@@ -78,4 +79,4 @@ class Progress:
             for program, known in self.outcomes.items()
         }
         tallies = {link: Tally(each.before, each.before) for link, each in self.tallies.items()}
-        return Progress(originals, tallies, outcomes, warnings=self.warnings)
+        return Progress(originals, tallies, outcomes, warnings=self.warnings, skipped=self.skipped)

@@ -10,7 +10,7 @@ from codemotion.motion.fates import Action
 from codemotion.motion.reasons import Reason
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.targets import Target, Usage
-from codemotion.verify import Conditions
+from codemotion.verify import Conditions, Evidence
 
 Text = TypeVar("Text", str, bytes)
 
@@ -53,6 +53,8 @@ class Result(Generic[Text]):
     _rewritten: Programs = field(repr=False, compare=False)
     _conditions: Conditions = field(repr=False, compare=False)
     _timed_faster: bool = field(default=False, repr=False, compare=False)
+    evidence: Evidence | None = None  # that the rewrite is right; None if nothing changed
+    skipped: Diagnostic | None = None  # why the pair was not analysed, and where
 
     @property
     def changed(self) -> bool:

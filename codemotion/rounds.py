@@ -58,6 +58,8 @@ class Rounds:
         progress.warnings += rewriter.lowered.warnings
         for link, usage in zip(group.links, rewriter.usage, strict=True):
             progress.tallies[link] = Tally(usage, usage)
+            if rewriter.lowered.is_abandoned:
+                progress.skipped[link] = rewriter.lowered.warnings[0]
         origins = {
             listing.program: {s: s for s in (*listing.dropped, *(w.span for w in listing.works))}
             for listing in rewriter.lowered.listings

@@ -3,6 +3,7 @@
 from codemotion.verify.arithmetic import Arithmetic, Values
 from codemotion.verify.comparison import Comparison, Images, Mismatch, Sample, Verdict
 from codemotion.verify.conditions import Conditions, Formula, Lane, Parameter, Texels
+from codemotion.verify.evidence import Evidence
 from codemotion.verify.executable import (
     Addressing,
     Domain,
@@ -24,6 +25,7 @@ __all__ = [
     "Comparison",
     "Conditions",
     "Domain",
+    "Evidence",
     "Executable",
     "Formula",
     "Images",

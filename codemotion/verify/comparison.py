@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from codemotion.verify.arithmetic import Values
 from codemotion.verify.conditions import Parameter
+from codemotion.verify.evidence import Evidence
 from codemotion.verify.executable import Kind, Port
 from codemotion.verify.render import Frame, Rendering, read_port
 
@@ -85,6 +86,7 @@ class Comparison:
     message: str  # one sentence
     largest_error: float = 0.0  # absolute; infinite if a defined value became undefined
     mismatch: Mismatch | None = None  # absent if the programs differ in more than values
+    evidence: Evidence | None = None  # set once a proof has been tried
 
     @property
     def same(self) -> bool:

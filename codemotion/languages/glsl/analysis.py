@@ -6,13 +6,13 @@ from functools import cache
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, walk
+from codemotion.ir.promises import Assumptions
 from codemotion.ir.sites import Listing, Site, WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.coverage import unread_branch
 from codemotion.languages.glsl.interface import (
     all_nodes,
     can_share,
-    counted_varyings,
     has_open_macros,
     members,
     private_variables,
@@ -23,10 +23,10 @@ from codemotion.languages.glsl.lowering.lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import TooHard, Trace
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.rewriting.variants import has_in_and_out, one_spelling
-from codemotion.languages.glsl.rows import Block, blocks_of
 from codemotion.languages.glsl.tree import Precision, Storage, Unit
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Source, Span, Stage
+from codemotion.targets import Target
 
 
 class Analysis:
@@ -39,7 +39,8 @@ class Analysis:
         fragment: Program,
         partners: Mapping[int, Program],
         bystanders: Sequence[Program],
-        constants: Mapping[str, tuple[float, ...]],
+        assumptions: Assumptions,
+        target: Target,
     ) -> None:
         if has_open_macros(fragment) and re.search(r"\.\s*length\b", fragment.text):
             raise TooHard("it asks for the length of an array, which a macro of the host's may set")
@@ -48,10 +49,10 @@ class Analysis:
         self.graph = graph
         self.fragment = fragment
         self.partners = partners
-        self._bystanders = bystanders
-        self.builds: Sequence[Build] = Tracer(graph, constants, cache(self._is_declarable)).builds(
-            fragment, partners
-        )
+        self.bystanders = bystanders
+        self.builds: Sequence[Build] = Tracer(
+            graph, assumptions.constants, cache(self._is_declarable)
+        ).builds(fragment, partners)
         if not self.builds:
             raise TooHard("the two stages compile in no common configuration")
         programs = (fragment, *partners.values())
@@ -79,9 +80,7 @@ class Analysis:
                     shape = (uniform.type, uniform.precision)
                     if declared.setdefault(setting, shape) != shape or not (
                         vertex_unit
-                        and can_share(
-                            uniform, setting, vertex_unit, self.fragment, self._bystanders
-                        )
+                        and can_share(uniform, setting, vertex_unit, self.fragment, self.bystanders)
                     ):
                         return False
         return True
@@ -145,27 +144,6 @@ class Analysis:
             for c, unit in units.items()
         }
         return one_spelling({c: name for c, name in names.items() if name}, units, call.start)
-
-    def varying_blocks(self) -> list[list[Block]]:
-        """For each build."""
-        pairs = dict.fromkeys((build.vertex_unit, build.fragment_unit) for build in self.builds)
-        return [
-            [b for type_ in counted_varyings(*pair) for b in blocks_of(type_)] for pair in pairs
-        ]
-
-    def first_free_location(self) -> int | None:
-        """Set if the author gives varyings their locations."""
-        programs = (self.fragment, *self.partners.values(), *self._bystanders)
-        ends = [
-            variable.location + len(variable.type.vectors(variable.name))
-            for program in programs
-            for unit in program.units.values()
-            for variable in unit.variables
-            if variable.location is not None
-            and variable.storage
-            is (Storage.INPUT if unit.stage is Stage.FRAGMENT else Storage.OUTPUT)
-        ]
-        return max(ends, default=None)
 
 
 def _require_whole_view(program: Program) -> None:

@@ -1,6 +1,5 @@
 """What a shader exchanges with the host and with the other stage."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,10 +8,9 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.formulas import FUNCTIONS
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base, Type, array
+from codemotion.languages.glsl.types import Base, Type
 
 _NOT_VARYINGS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
-_NOT_INTERPOLATED = ("gl_Position", "gl_PointSize", "gl_ClipVertex")
 CALLED_BY_MOVED_CODE = frozenset({*FUNCTIONS, "clamp", "dot"})
 ROUTINE_MACROS = ("PARAMETER_UNIFORM", "GL_FRAGMENT_PRECISION_HIGH")
 
@@ -48,42 +46,13 @@ def private_variables(unit: Unit) -> Iterator[Variable]:
             yield node.variable
 
 
-def _named(unit: Unit, storage: Storage) -> list[Variable]:
+def named_variables(unit: Unit, storage: Storage) -> list[Variable]:
     named = dict.fromkeys(n.variable for n in all_nodes(unit) if isinstance(n, tree.Name))
     return [variable for variable in named if variable.storage is storage]
 
 
 def used_varyings(fragment: Unit) -> list[Variable]:
-    return [v for v in _named(fragment, Storage.INPUT) if v.name not in _NOT_VARYINGS]
-
-
-def counted_varyings(vertex: Unit | None, fragment: Unit) -> list[Type]:
-    """What may count against the limit: whatever either stage names, window position included."""
-    written = _named(vertex, Storage.OUTPUT) if vertex else []
-    sides = [(vertex, written), (fragment, _named(fragment, Storage.INPUT))]
-    types: dict[str, Type] = {}
-    for unit, variables in sides:
-        for variable in variables:
-            if unit and variable.name not in _NOT_INTERPOLATED:
-                name = variable.block or re.sub(
-                    r"^gl_(Front|Back)(?=\w*Color)", "gl_", variable.name
-                )
-                name += variable.name * bool(variable.block and not variable.type.fields)
-                type_ = linked_type(variable, unit)
-                types[name] = max(type_, types.get(name, type_), key=lambda each: each.size)
-    return list(types.values())
-
-
-def linked_type(varying: Variable, unit: Unit) -> Type:
-    """`gl_TexCoord` is only as long as its use makes it."""
-    if varying.name != "gl_TexCoord" or not varying.type.element:
-        return varying.type
-    nodes = all_nodes(unit)
-    mentions = [n for n in nodes if isinstance(n, tree.Name) and n.variable is varying]
-    indices = [n.index for n in nodes if isinstance(n, tree.Index) and n.operand in mentions]
-    literals = [int(index.value) for index in indices if isinstance(index, tree.Literal)]
-    is_known = len(literals) == len(mentions)
-    return array(varying.type.element, max(literals) + 1) if is_known else varying.type
+    return [v for v in named_variables(fragment, Storage.INPUT) if v.name not in _NOT_VARYINGS]
 
 
 def can_share(

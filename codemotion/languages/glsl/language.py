@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
 from codemotion.languages.glsl import naming
+from codemotion.languages.glsl.counterparts import counterparts
 from codemotion.languages.glsl.fixed_function import stand_in_for
-from codemotion.languages.glsl.program import Build, Program
-from codemotion.languages.glsl.reading import builds
+from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.running import Interpreter
-from codemotion.languages.glsl.tree import Configuration, Unit
+from codemotion.languages.glsl.tree import Configuration
 from codemotion.languages.language import Group, Link, Rewriter, Run, StandIn, Varyings
 from codemotion.source import Stage
 from codemotion.source.headroom import headroom
@@ -74,20 +74,8 @@ class Glsl:
     def runs(
         self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
     ) -> Iterable[Run]:
-        before, after, seen = builds(*original), builds(*rewritten), set()
-        for old in before:
-            # A rewrite may test a macro that the original did not, and so split a build in two.
-            matches = [new for new in after if all(map(_covers, old, new))]
-            label = f"as {_describe(old.fragment)}" * (len(before) > 1)
-            units = _units(original, old)
-            if not matches:
-                yield Run(label or "as the original does", Pair(*map(Interpreter, units)), None)
-            for new_units in (_units(rewritten, new) for new in matches):
-                if (units, new_units) not in seen:
-                    seen.add((units, new_units))
-                    yield Run(
-                        label, Pair(*map(Interpreter, units)), Pair(*map(Interpreter, new_units))
-                    )
+        for label, old, new in counterparts(original, rewritten):
+            yield Run(label, Pair(*map(Interpreter, old)), new and Pair(*map(Interpreter, new)))
 
     def resolve(
         self, pairs: Sequence[tuple[Program | None, Program]], given: Assumptions
@@ -108,22 +96,3 @@ def _minimums(configuration: Configuration) -> tuple[int, int, int]:
         key for key in _MINIMUMS if key[0] == configuration.es and key[1] <= configuration.version
     )
     return _MINIMUMS[max(known, default=(configuration.es, 100 if configuration.es else 110))]
-
-
-def _covers(old: Configuration | None, new: Configuration | None) -> bool:
-    return old is not None and new is not None and old.agrees_with(new)
-
-
-def _units(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit]:
-    assert build.vertex
-    return pair[0].units[build.vertex], pair[1].units[build.fragment]
-
-
-def _describe(configuration: Configuration) -> str:
-    defined = [
-        name if value == "1" else f"{name}={value}"
-        for name, value in configuration.macros
-        if value is not None
-    ]
-    version = f"GLSL {'ES ' * configuration.es}{configuration.version / 100:.2f}"
-    return f"{version} with {', '.join(defined)}" if defined else version

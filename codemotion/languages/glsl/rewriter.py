@@ -1,36 +1,27 @@
 """Lowers one GLSL fragment shader with its partners, and drafts plans for it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, walk
-from codemotion.ir.plan import Plan, Upload
-from codemotion.ir.promises import Assumptions, Promise, TexelAxes
+from codemotion.ir.plan import Plan
+from codemotion.ir.promises import Assumptions, TexelAxes
 from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage
 from codemotion.languages.glsl.analysis import Analysis
 from codemotion.languages.glsl.counting import count_work
+from codemotion.languages.glsl.draft import GlslDraft
 from codemotion.languages.glsl.interface import members
 from codemotion.languages.glsl.lowering.trace import TooHard
 from codemotion.languages.glsl.naming import split_lanes
 from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.reading import read
-from codemotion.languages.glsl.rewriting.carriers import HostUniforms, Names, varyings_of
-from codemotion.languages.glsl.rewriting.fragment import FragmentEditor
-from codemotion.languages.glsl.rewriting.sweeping import sweep, unused_texts
-from codemotion.languages.glsl.rewriting.terms import OPERATIONS, swizzled
-from codemotion.languages.glsl.rewriting.vertex import MovedCode, VertexEditor
+from codemotion.languages.glsl.resources import varying_blocks
+from codemotion.languages.glsl.rewriting.terms import OPERATIONS
 from codemotion.languages.glsl.rows import Block, rows_needed
-from codemotion.languages.language import CannotRewriteError, Group, Rewriter
+from codemotion.languages.language import Group
 from codemotion.source import (
     Diagnostic,
-    Edit,
-    ShaderError,
-    Source,
-    Span,
     Stage,
-    apply_edits,
-    original_offset,
 )
 from codemotion.targets import Target, Usage
 
@@ -50,11 +41,11 @@ class GlslRewriter:
         self.analysis: Analysis | None = None
         try:
             self.analysis = Analysis(
-                graph, self.index, fragment, partners, bystanders, assumptions.constants
+                graph, self.index, fragment, partners, bystanders, assumptions, target
             )
         except TooHard as why:
             warning = Diagnostic.warning(
-                f"left as it is, because {why}", fragment.source, Span(0, 0)
+                f"left as it is, because {why}", why.source or fragment.source, why.span
             )
             nothing = Listing(self.index, Stage.FRAGMENT, (), (), (), (), ())
             self.lowered = Lowered(graph, (nothing,), (), VertexStage(OPERATIONS), (warning,), True)
@@ -76,7 +67,7 @@ class GlslRewriter:
         analysis = self.analysis
         assert analysis
         added = [Block(size, 1) for size in sizes]
-        rows = max(rows_needed(blocks + added) for blocks in analysis.varying_blocks())
+        rows = max(rows_needed(blocks + added) for blocks in varying_blocks(analysis))
         fragment = Usage(interpolators=rows, **count_work(analysis.listing, plan))
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]
         return [
@@ -133,96 +124,5 @@ class GlslRewriter:
             name for unit in self.group.programs[index].units.values() for name in members(unit)
         )
 
-    def draft(self, plan: Plan) -> "GlslDraft":
+    def draft(self, plan: Plan) -> GlslDraft:
         return GlslDraft(self, plan)
-
-
-class GlslDraft:
-    def __init__(self, rewriter: GlslRewriter, plan: Plan) -> None:
-        self.promises: frozenset[Promise] = plan.promises
-        self.usage = rewriter.usage
-        self.uploads: list[Upload] = []
-        self._rewriter = rewriter
-        self._plan = plan
-        self._passes: list[list[Edit]] = []  # the edits to the fragment shader's file, in turn
-        if not (analysis := rewriter.analysis):
-            return
-        self._names = names = Names(analysis.words)
-        self._varyings = varyings_of(plan, names, analysis.first_free_location())
-        self._fragment = FragmentEditor(analysis, plan, self._varyings, names)
-        self._for_vertex = HostUniforms(names.fresh)
-        self._hosted = {
-            node: self._for_vertex.store([node])[0] for node in sorted(plan.hosted, key=hash)
-        }
-        self.usage = rewriter.usage_under(plan, [each.size for each in self._varyings.values()])
-        self.uploads = [
-            Upload(rewriter.index, name, dict(enumerate(lanes)), None, frozenset({rewriter.index}))
-            for name, lanes in (self._fragment.hosted.lanes | self._for_vertex.lanes).items()
-        ]
-
-    def programs(self) -> tuple[Program, ...]:
-        try:
-            return self._swept(self._edited())
-        except TooHard as why:
-            raise CannotRewriteError(str(why)) from None
-
-    def _edited(self) -> dict[int, Program]:
-        analysis = self._rewriter.analysis
-        assert analysis
-        edits = {analysis.fragment.source: self._fragment.edits()}
-        varyings = list(self._varyings.values())
-        for index, vertex in analysis.partners.items() if varyings else ():
-            codes = [
-                MovedCode(analysis.graph, analysis.builds, number, varyings, self._hosted)
-                for number, build in enumerate(analysis.builds)
-                if build.vertex == index
-            ]
-            editor = VertexEditor(vertex, codes, varyings, self._names)
-            edits.setdefault(vertex.source, []).extend(editor.edits(self._for_vertex))
-        self._passes = [edits[analysis.fragment.source]]
-        return _reread({self._rewriter.index: analysis.fragment, **analysis.partners}, edits)
-
-    def _swept(self, programs: dict[int, Program]) -> tuple[Program, ...]:
-        originals, index = self._rewriter.group.programs, self._rewriter.index
-        source = programs[index].source
-        in_file = [number for number, program in programs.items() if program.source == source]
-        before, after = (
-            list(dict.fromkeys(unit for n in in_file for unit in each[n].units.values()))
-            for each in (dict(enumerate(originals)), programs)
-        )
-        if edits := sweep(source, after, unused_texts(originals[index].source, before)):
-            self._passes.append(edits)
-            programs = _reread(programs, {source: edits})
-        return tuple(programs.get(number, program) for number, program in enumerate(originals))
-
-    def origins(self, index: int, following: Rewriter) -> Mapping[Span, Span]:
-        def before(offset: int) -> int:
-            for edits in reversed(self._passes):
-                offset = original_offset(offset, edits)
-            return offset
-
-        spans = {work.span for listing in following.lowered.listings for work in listing.works}
-        return {span: Span(before(span.start), before(span.end - 1) + 1) for span in spans}
-
-    def deleted(self, index: int) -> Collection[Span]:
-        return ()
-
-    def describe_carrier(self, interpolator: int, lanes: Sequence[int]) -> str:
-        varying = self._varyings[interpolator]
-        return swizzled(varying.name, varying.size, lanes if varying.size > 1 else [0])
-
-
-def _reread(
-    programs: Mapping[int, Program], edits: Mapping[Source, list[Edit]]
-) -> dict[int, Program]:
-    sources = {old: Source(apply_edits(old.text, each), old.name) for old, each in edits.items()}
-    result = dict(programs)
-    for index, old in programs.items():
-        if old.source in sources:
-            try:
-                new = result[index] = read(sources[old.source], old.stage, old.preprocessing)
-            except ShaderError as error:
-                raise TooHard(f"a rewrite did not compile: {error.message}") from None
-            if not all(any(c.agrees_with(each) for each in new.units) for c in old.units):
-                raise TooHard("a rewrite did not compile in every configuration")
-    return result

@@ -61,6 +61,8 @@ class Variable:
     location: int | None = None
     block: str = ""  # the interface block that it is a member or an instance of
     span: Span | None = None  # of its name; None if it is built in
+    # What else the linker or the host sees of its declaration, such as `std140` or `binding=2`.
+    layout: tuple[str, ...] = ()
 
 
 @dataclass(eq=False, kw_only=True)

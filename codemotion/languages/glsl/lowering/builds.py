@@ -7,7 +7,7 @@ from functools import cache
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
-from codemotion.languages.glsl.lowering.statements import run
+from codemotion.languages.glsl.lowering.open_text import OpenTextExecutor
 from codemotion.languages.glsl.lowering.trace import Trace
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import builds
@@ -107,7 +107,7 @@ class Tracer:
             is_matched = not partner or variable.location == locations.get(variable.name)
             return tuple(self._input(variable, *each, written, is_matched) for each in lanes)
 
-        return run(unit, self._graph, initial)
+        return OpenTextExecutor(self._graph, initial).run(unit)
 
     def _uniform(self, variable: Variable, name: str, lane: int, type_: Type) -> Node:
         if name in self._constants:

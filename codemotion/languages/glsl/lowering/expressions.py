@@ -76,11 +76,7 @@ class Evaluator(ABC):
         self.spent += 1 + len(value)
         if self.spent > MAX_TRACED_VALUES:
             raise TooHard(f"inlined and unrolled, it computes over {MAX_TRACED_VALUES:,} values")
-        if not expression.is_open:
-            return value
-        if isinstance(expression, tree.Call) or self._effects.writes(expression):
-            raise TooHard("a macro that the host can redefine decides what it assigns or calls")
-        return self.unknown(expression, len(value), [value])
+        return value
 
     def unknown(
         self, node: tree.Node, size: int, sources: Sequence[Value], count: int = 0
@@ -145,8 +141,6 @@ class Evaluator(ABC):
 
     def locate(self, target: Expression) -> tuple[Variable, Selection, Value]:
         """The scalars that an assignment writes, and the indices that chose them."""
-        if target.is_open:
-            raise TooHard("a macro that the host can redefine decides what it assigns")
         if isinstance(target, tree.Name):
             return target.variable, range(target.type.size), ()
         if not isinstance(target, tree.Swizzle | tree.Member | tree.Index):

@@ -40,28 +40,26 @@ class _Exits:
         return len(self.returns) + len(self.breaks) + len(self.continues)
 
 
-def run(unit: Unit, graph: Graph, initial: Callable[[Variable], Values]) -> Trace:
-    """`initial` gives the value of a variable that the shader has not assigned."""
-    executor = _Executor(graph, initial)
-    for declaration in unit.declarations:
-        executor.execute(declaration)
-    executor.invoke(unit.main)
-    if executor.is_reachable:
-        outputs = (each for each in unit.variables if each.storage is Storage.OUTPUT)
-        executor.trace.outputs = {
-            each: executor.state[each] for each in outputs if each in executor.state
-        }
-    return executor.trace
+class Executor(Evaluator):
+    """Runs exactly the text of one configuration."""
 
-
-class _Executor(Evaluator):
     def __init__(self, graph: Graph, initial: Callable[[Variable], Values]) -> None:
+        """`initial` gives the value of a variable that the shader has not assigned."""
         super().__init__(graph, initial)
         self.is_reachable = True
         self._guard = self._true = Scalar(graph.constant(1))
         self._callers: list[Scalar] = []  # the guards under which the running calls were made
         self._exits = _Exits()
         self._function: tree.Function | None = None
+
+    def run(self, unit: Unit) -> Trace:
+        for declaration in unit.declarations:
+            self.execute(declaration)
+        self.invoke(unit.main)
+        if self.is_reachable:
+            outputs = (each for each in unit.variables if each.storage is Storage.OUTPUT)
+            self.trace.outputs = {each: self.state[each] for each in outputs if each in self.state}
+        return self.trace
 
     def execute(self, statement: tree.Statement | None) -> Value:
         match statement if self.is_reachable else None:

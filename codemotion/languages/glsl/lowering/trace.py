@@ -8,11 +8,19 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.source import Span
+from codemotion.source import Source, Span
+
+_START = Span(0, 0)
 
 
 class TooHard(Exception):
     """The shader cannot be analysed, or a rewrite of it cannot be spelled. It stays as it is."""
+
+    def __init__(self, why: str, span: Span = _START, source: Source | None = None) -> None:
+        """`span` is the text at fault, in the fragment shader unless `source` is given."""
+        super().__init__(why)
+        self.span = span
+        self.source = source
 
 
 class Scalar(NamedTuple):
