@@ -25,6 +25,7 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.replacing import check_replaceable
 from codemotion.pipeline.tiling import Plan
 
 _ATTRIBUTE = "codemotion_incomplete"
@@ -50,10 +51,13 @@ def check_output(out: Array, shape: tuple[int, ...], inputs: Sequence[Array]) ->
             raise PipelineError("out is read-only")
     elif out.suffix not in (".npy", ".zarr"):
         raise PipelineError(f"a path for out must end in .npy or .zarr: {out}")
-    elif out.is_dir() and not any((out / name).exists() for name in _zarr_files(out)):
-        raise PipelineError(f"{out} is a folder, and not a Zarr array that could be replaced")
+    else:
+        check_replaceable(Path(os.path.realpath(out)))
     if any(_overlap(out, array) for array in inputs):
         raise PipelineError("out shares its storage with an input, which a run never overwrites")
+    file = Path(os.path.realpath(out)) if isinstance(out, Path) else _mapped_file(out)
+    if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
+        raise PipelineError(f"{marker} is in the way: a run marks its output with that name")
 
 
 def folder_of(out: Array) -> Path | None:
@@ -100,9 +104,15 @@ def creating(
                 reserve(file.fileno(), out.offset + out.nbytes)
         with marked(out, None):
             yield out
-        if path.exists() and (path.is_dir() or partial.is_dir()):
+        check_replaceable(path)  # again, since a run may take hours
+        if path.exists() and partial.is_dir():
             path.rename(old)
-        partial.replace(path)
+        try:
+            partial.replace(path)
+        except BaseException:
+            if old.exists() and not path.exists():
+                old.rename(path)
+            raise
         _marker(path).unlink(missing_ok=True)
         _remove(old)
     finally:
@@ -144,13 +154,6 @@ def _zarr() -> Any:
         raise PipelineError("cannot import zarr; in a clone, run: pip install '.[zarr]'") from None
 
 
-def _zarr_files(path: Path) -> list[str]:
-    """What marks the folder as one array. A group's folder may hold anything."""
-    metadata = path / "zarr.json"
-    is_group = metadata.is_file() and '"shape"' not in metadata.read_text(errors="replace")
-    return [] if is_group or path.suffix != ".zarr" else ["zarr.json", ".zarray"]
-
-
 def _is_zarr(array: Array) -> bool:
     return type(array).__module__.startswith("zarr.")
 
@@ -172,13 +175,30 @@ def _mapped_file(array: Array) -> Path | None:
 def _path_of(array: Array) -> Path | None:
     if isinstance(array, Path):
         return array
-    if _is_zarr(array) and hasattr(array.store, "root"):
-        return Path(array.store.root) / str(array.path)
+    if _is_zarr(array) and (root := _root_of(array.store)):
+        return root / str(array.path)
     return _mapped_file(array)
+
+
+def _root_of(store: Any) -> Path | None:
+    """The folder of a Zarr store, if it is on a local disk."""
+    storage = import_module("zarr.storage")
+    while isinstance(store, storage.WrapperStore):
+        store = store._store
+    if isinstance(store, storage.FsspecStore):
+        is_local = getattr(getattr(store.fs, "sync_fs", store.fs), "local_file", False)
+        return Path(store.path) if is_local else None
+    return Path(store.root) if isinstance(store, storage.LocalStore) else None
 
 
 def _marker(file: Path) -> Path:
     return file.with_name(f"{file.name}.incomplete")
+
+
+def _is_our_marker(marker: Path) -> bool:
+    """A kill may have cut the note short."""
+    is_short = marker.is_file() and marker.stat().st_size <= 2 * len(_NOTE)
+    return is_short and _NOTE.startswith(marker.read_text(errors="replace"))
 
 
 def _overlap(out: Array, array: Array) -> bool:
@@ -192,7 +212,7 @@ def _overlap(out: Array, array: Array) -> bool:
             return True
     ours, theirs = _path_of(out), _path_of(array)
     if ours and theirs:
-        return ours.exists() and ours.samefile(theirs)
+        return ours.exists() and theirs.exists() and ours.samefile(theirs)
     is_zarr = _is_zarr(out) and _is_zarr(array)
     return is_zarr and out.store is array.store and out.path == array.path
 

@@ -1,0 +1,101 @@
+"""A run deletes nothing but the one array or file that it replaces."""
+
+import os
+
+import numpy as np
+import pytest
+import zarr
+from numpy.testing import assert_array_equal
+
+from codemotion.pipeline import PipelineError, filters
+
+IMAGE = np.arange(64, dtype="f4").reshape(8, 8)
+BOX = filters.box(3)
+
+pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata", "ignore:Duplicate name")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_refused(device, source, out, why):
+    before = contents(out.parent)
+    with pytest.raises(PipelineError, match=why):
+        device.run(BOX, source, out=out)
+    assert contents(out.parent) == before
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("kind", ["plain", "consolidated", "with a shape"])
+def test_a_group_stays(reference, tmp_path, version, kind):
+    path = tmp_path / "group.zarr"
+    group = zarr.open_group(path, zarr_format=version)
+    raw = group.create_array("raw", data=IMAGE)
+    if kind == "consolidated":
+        zarr.consolidate_metadata(path)
+    elif kind == "with a shape":
+        group.attrs["shape"] = [8, 8]
+    for source in (raw, IMAGE):
+        assert_refused(reference, source, path, "not a Zarr array")
+    (link := tmp_path / "link.zarr").symlink_to(path)
+    assert_refused(reference, IMAGE, link, "not a Zarr array")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("name", ["notes.txt", "2024", "c/0/mask.npy", "inner/zarr.json"])
+def test_an_array_with_other_files_in_its_folder_stays(reference, tmp_path, version, name):
+    path = tmp_path / "out.zarr"
+    zarr.create_array(path, data=IMAGE, zarr_format=version)
+    (path / name).parent.mkdir(parents=True, exist_ok=True)
+    (path / name).write_text("mine")
+    assert_refused(reference, IMAGE, path, f"{name} in it is no part of the array")
+
+
+@pytest.mark.parametrize("separator", "./")
+@pytest.mark.parametrize(("version", "encoding"), [(2, "v2"), (3, "v2"), (3, "default")])
+def test_one_array_is_replaced_however_it_names_its_chunks(
+    reference, tmp_path, version, encoding, separator
+):
+    path, keys = tmp_path / "out.zarr", {"name": encoding, "separator": separator}
+    zarr.create_array(path, data=IMAGE, chunks=(4, 4), zarr_format=version, chunk_key_encoding=keys)
+    assert_array_equal(reference.run(BOX, IMAGE, out=path)[:], reference.run(BOX, IMAGE))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_that_arrives_during_the_run_stays(reference, tmp_path):
+    path = tmp_path / "out.zarr"
+    zarr.create_array(path, data=IMAGE)
+    with pytest.raises(PipelineError, match="no part of the array"):
+        reference.run(BOX, IMAGE, out=path, progress=lambda *_: (path / "late").touch())
+    assert (path / "late").exists()
+    assert_array_equal(zarr.open_array(path)[:], IMAGE)
+
+
+def test_a_zip_store_stays(reference, tmp_path):
+    path = tmp_path / "all.zarr"
+    with zarr.storage.ZipStore(path, mode="w") as store:
+        zarr.create_array(store, name="raw", data=IMAGE)
+    assert_refused(reference, IMAGE, path, "ZIP archive")
+
+
+@pytest.mark.parametrize("kind", ["url", "wrapped"])
+def test_the_input_is_known_through_any_local_store(reference, tmp_path, kind):
+    path = tmp_path / "in.zarr"
+    store = zarr.create_array(path, data=IMAGE).store
+    if kind == "url":
+        store = zarr.storage.FsspecStore.from_url(path.as_uri())
+    else:
+        store = zarr.storage.WrapperStore(store)
+    assert_refused(reference, zarr.open_array(store), path, "shares its storage")
+
+
+def test_a_file_with_the_name_of_the_mark_stays(reference, tmp_path):
+    (tmp_path / "out.npy.incomplete").write_text("mine")
+    assert_refused(reference, IMAGE, tmp_path / "out.npy", "is in the way")
+
+
+def test_a_pipe_stays(reference, tmp_path):
+    os.mkfifo(path := tmp_path / "out.npy")
+    assert_refused(reference, IMAGE, path, "not a regular file")
+    assert path.is_fifo()
