@@ -70,15 +70,15 @@ class Rounds:
             for index in group.members:
                 known = progress.parameters.get(index, frozenset())
                 progress.parameters[index] = known | rewriter.parameter_names(index)
-            best, cleaned = self._search(rewriter, rates)
+            failures: list[str] = []
+            best, cleaned = self._search(rewriter, rates, failures)
             if not best:
+                progress.warnings += (_stopped(why, group) for why in failures[:1])
                 break
             try:
                 programs = best.draft.programs()
             except CannotRewriteError as why:
-                source = group.programs[group.links[0].fragment].source
-                message = f"not improved further, because {why}"
-                progress.warnings.append(Diagnostic.warning(message, source, Span(0, 0)))
+                progress.warnings.append(_stopped(str(why), group))
                 break
             following = self._lower(replace(group, programs=programs, reserved=progress.parameters))
             # The text has to be better, not just the draft.
@@ -132,9 +132,12 @@ class Rounds:
         return found
 
     def _search(
-        self, rewriter: Rewriter, rates: Mapping[int, Rates]
+        self, rewriter: Rewriter, rates: Mapping[int, Rates], failures: list[str]
     ) -> tuple[_Candidate | None, _Candidate | None]:
-        """The best plan that is an improvement, and the best that only cleans up."""
+        """The best plan that is an improvement, and the best that only cleans up.
+
+        Each failure of the solver is added to `failures`.
+        """
         algebra = Algebra(rewriter.lowered.graph)
 
         def measure(plan: Plan) -> _Candidate:
@@ -143,7 +146,11 @@ class Rounds:
             return _Candidate(plan, draft, violations, self._rank(draft.usage))
 
         def best(latitude: Latitude) -> _Candidate | None:
-            return Placement(rewriter.lowered, algebra, rates, self._target, latitude).best(measure)
+            placement = Placement(rewriter.lowered, algebra, rates, self._target, latitude)
+            found = placement.best(measure)
+            if placement.failure:
+                failures.append(f"the solver gave no answer (HiGHS: {placement.failure})")
+            return found
 
         def is_gain(each: _Candidate) -> bool:
             trusts = partial(self._target.trusts, only_cleans=each.only_cleans)
@@ -202,6 +209,11 @@ class Rounds:
                 if span := spans.get(fate.span):
                     outcomes[span] = _combined(outcomes.get(span), outcome)
             progress.record(listing.program, outcomes)
+
+
+def _stopped(why: str, group: Group) -> Diagnostic:
+    source = group.programs[group.links[0].fragment].source
+    return Diagnostic.warning(f"not improved further, because {why}", source, Span(0, 0))
 
 
 def _is_read(upload: Upload, group: Group, rewriter: Rewriter) -> bool:

@@ -1,6 +1,8 @@
 """A minimization over whole numbers, handed to HiGHS."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from threading import Thread
 
 import numpy as np
 
@@ -10,6 +12,10 @@ Terms = Iterable[tuple[int, float]]
 _MOST_NODES = 400
 # Proving a large knapsack optimal takes seconds, and seldom finds another instruction.
 _LARGE, _GOOD_ENOUGH = 400, 0.02
+
+
+class SolverError(Exception):
+    """HiGHS gave no solution. The message is its own word for why."""
 
 
 class IntegerProgram:
@@ -30,6 +36,10 @@ class IntegerProgram:
         self._rows.append((row, bound))
 
     def minimize(self, is_knapsack: bool) -> list[int]:
+        """Raises `SolverError`."""
+        return _in_new_thread(lambda: self._run_highs(is_knapsack))
+
+    def _run_highs(self, is_knapsack: bool) -> list[int]:
         import highspy  # only pairs with a choice to make pay for loading it
 
         model = highspy.HighsLp()
@@ -59,4 +69,26 @@ class IntegerProgram:
         solver.passModel(model)
         solver.run()
         solution = solver.getSolution()
-        return [round(value) for value in solution.col_value] if solution.value_valid else []
+        if not solution.value_valid:
+            raise SolverError(solver.modelStatusToString(solver.getModelStatus()))
+        return [round(value) for value in solution.col_value]
+
+
+def _in_new_thread(solve: Callable[[], list[int]]) -> list[int]:
+    """HiGHS keeps a scheduler for each thread that calls it, sized by that thread's first solve.
+
+    A later solve that asks for another size fails. In a thread of its own, ours neither meets the
+    caller's scheduler nor leaves one behind. A pool would not outlast a fork or the main thread.
+    """
+    outcome: Future[list[int]] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(solve())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = Thread(target=run, name="codemotion-solver")
+    thread.start()
+    thread.join()
+    return outcome.result()

@@ -71,6 +71,7 @@ class Placement:
         self._sites = {site: goal for each in choices for site, goal in each.sites.items()}
         self._problem = hold.problem([root for each in choices for root in each.roots])
         self._hosting = rates if latitude.host else {}
+        self.failure = ""  # set if a better plan may have been lost to the solver
 
     def best(self, measure: Callable[[Plan], M]) -> M | None:
         """The best plan found that breaks no limit."""
@@ -80,6 +81,7 @@ class Placement:
 
         def attempt(limits: Mapping[Budget, float]) -> tuple[M, Mapping[Budget, float]]:
             solution = solve(self._problem, limits)
+            self.failure = self.failure or solution.failure
             measured = measure(Realizer(self._problem, solution).plan(self._sites, self._hosting))
             if not measured.violations:
                 found.append(measured)

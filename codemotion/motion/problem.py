@@ -95,3 +95,4 @@ class Solution:
     berths: Mapping[Option, Berth]
     cost: float
     used: Mapping[Budget, float]
+    failure: str = ""  # why the solver gave no answer, so that this is just the text as it is

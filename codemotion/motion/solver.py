@@ -7,8 +7,9 @@ they are most of any program.
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
-from codemotion.motion.integer_program import IntegerProgram
+from codemotion.motion.integer_program import IntegerProgram, SolverError
 from codemotion.motion.packing import Kind, Packing, Pattern
 from codemotion.motion.problem import Budget, Goal, Option, Problem, Solution
 
@@ -18,7 +19,10 @@ def solve(problem: Problem, budgets: Mapping[Budget, float]) -> Solution:
     goals = list(problem.goals())
     if all(len(goal.options) == 1 and not goal.options[0].cargo for goal in goals):
         return _unchanged(problem)
-    return _Model(problem, goals, budgets).solve() or _unchanged(problem)
+    try:
+        return _Model(problem, goals, budgets).solve()
+    except SolverError as error:
+        return replace(_unchanged(problem), failure=str(error))
 
 
 def _unchanged(problem: Problem) -> Solution:
@@ -156,10 +160,8 @@ class _Model:
                 self._program.at_most(loads, 1)
         self._program.at_most(empties, available)
 
-    def solve(self) -> Solution | None:
+    def solve(self) -> Solution:
         values = self._program.minimize(self._is_rationed)
-        if not values:
-            return None
         decided = {g: o for g in self._open for o in g.options if values[self._taken[o]]}
         chosen = _needed(self._problem, decided)
         loads: list[tuple[Pattern, Kind | None]] = []
