@@ -1,22 +1,20 @@
 """Khronos's reference compiler, which is stricter than any driver."""
 
-import shutil
-import subprocess
-
+from bench.harness import glslang
 from codemotion.languages.glsl.reading import driver_text
 from codemotion.source import Stage
 from tests.support.driver import unavailable
 
-_STAGES = {Stage.VERTEX: "vert", Stage.FRAGMENT: "frag"}
+
+def require():
+    if not glslang.PROGRAM:
+        unavailable(glslang.MISSING)
 
 
 def complaint(text, stage):
     """What glslangValidator has against a text from `driver_text`, or None if it accepts it."""
-    if not (program := shutil.which("glslangValidator")):
-        unavailable("glslangValidator is not installed; Debian has it in glslang-tools")
-    command = [program, "--stdin", "-S", _STAGES[stage]]
-    run = subprocess.run(command, input=text.encode(), capture_output=True, timeout=60, check=False)
-    return (run.stdout + run.stderr).decode(errors="replace").strip() if run.returncode else None
+    require()
+    return glslang.complaint(*((text, None) if stage is Stage.VERTEX else (None, text)))
 
 
 def check_rewrite(result):
