@@ -11,7 +11,18 @@ from codemotion.targets.target import Rules, Target
 from codemotion.targets.usage import RESOURCES
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "description", "base", "margin", "noise", "limits", "costs", "rules")
+_KEYS = (
+    "version",
+    "description",
+    "base",
+    "margin",
+    "noise",
+    "es_version",
+    "limits",
+    "costs",
+    "rules",
+)
+_ES_VERSIONS = (0, 100, 300, 310, 320)
 _LARGEST = 10**9  # far past any real figure, and well within what the solver takes for finite
 _PROFILES = Path(__file__).parent
 
@@ -70,6 +81,9 @@ def _build(name: str, document: dict[str, Any]) -> Target:
     description = document.get("description", "")
     if not isinstance(description, str):
         raise ValueError("'description' must be a string")
+    es_version = document.get("es_version", base.es_version)
+    if type(es_version) is not int or es_version not in _ES_VERSIONS:
+        raise ValueError(f"'es_version' must be one of {', '.join(map(str, _ES_VERSIONS))}")
     return Target(
         name,
         description,
@@ -78,6 +92,7 @@ def _build(name: str, document: dict[str, Any]) -> Target:
         Rules(**(vars(base.rules) | rules)),
         _share(document, "margin", base.margin),
         _share(document, "noise", base.noise),
+        es_version,
     )
 
 

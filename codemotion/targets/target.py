@@ -16,6 +16,8 @@ class Rules:
     # Arithmetic has only R300's few swizzles for x, y and z. Needs `driver_optimizes`.
     limits_color_swizzles: bool = False
     fog_and_position_take_interpolators: bool = False
+    # Desktop GLSL's uniforms take only their components, as OpenGL counts, and not rows of four.
+    counts_uniform_components: bool = False
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Target:
     rules: Rules = field(default_factory=Rules)
     margin: float = 0.0  # the share of the cost by which the counts may be wrong about clean-up
     noise: float = 0.0  # the same, about any rewrite
+    es_version: int = 0  # the newest GLSL ES that it compiles; 0 if it is not OpenGL ES
 
     def price(self, **amounts: float) -> float:
         return sum(self.costs.get(resource, 0.0) * amount for resource, amount in amounts.items())

@@ -26,6 +26,8 @@ class Usage:
     vertex_parameters: int = 0
     vertex_local_slots: int = 0
     parameter_lanes: int = 0  # scalar run-time parameters that are used
+    samplers: int = 0  # in GLSL
+    vertex_samplers: int = 0
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)
