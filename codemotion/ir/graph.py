@@ -83,7 +83,17 @@ class Lookup(NamedTuple):
 class Node:
     """A scalar value. Equal computations are one object, so nodes compare by identity."""
 
-    __slots__ = ("args", "data", "defined", "finite", "id", "op", "type", "uniform")
+    __slots__ = (
+        "args",
+        "data",
+        "defined",
+        "finite",
+        "id",
+        "needs_integers",
+        "op",
+        "type",
+        "uniform",
+    )
 
     def __init__(
         self, number: int, op: Operation, args: tuple["Node", ...], data: Any, type_: Type
@@ -106,6 +116,10 @@ class Node:
         self.uniform: bool = uniform  # the same for a whole draw
         self.finite: bool = finite  # given finite parameters and attributes
         self.defined: bool = defined  # depends on nothing that was never written
+        # Computing it in floats would lose the digits of a large integer.
+        self.needs_integers: bool = op.integer or (
+            op.selects and any(arg.type is Type.INTEGER or arg.needs_integers for arg in args)
+        )
 
     @property
     def is_leaf(self) -> bool:
@@ -206,8 +220,14 @@ class Graph:
         return self.constant(value, None if exact else (op, args, fused))
 
     def _simplify(self, op: Operation, args: Values) -> Node | None:
-        if op is ops.NEGATE and args[0].op is ops.NEGATE:
+        if (op is ops.NEGATE or op is ops.INTEGER_NEGATE) and args[0].op is op:
             return args[0].args[0]
+        if op is ops.INTEGER_ADD or op is ops.INTEGER_MULTIPLY:
+            for known, other in (args, args[::-1]):
+                if known.equals(op is ops.INTEGER_MULTIPLY):
+                    return other
+                if known.equals(0):
+                    return known
         if op is ops.SELECT and args[0].is_exact_constant:
             return args[1] if args[0].data.value else args[2]
         if op is ops.SELECT and args[1] is args[2]:

@@ -1,7 +1,7 @@
 """The one table of scalar operations. Analyses ask about these traits, never about names."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -27,6 +27,8 @@ class Operation:
     unbounded: bool = False  # finite arguments can give infinity or NaN
     approximate: bool = False  # drivers need not agree on the last bits
     commutative: bool = False
+    selects: bool = False  # the result is one of the arguments, but for its sign
+    integer: bool = False  # the arguments are integers, of which a float holds only the small ones
 
     def __repr__(self) -> str:
         return self.name
@@ -58,10 +60,11 @@ NEGATE = Operation("negate", np.negative, "(-{0})", Linearity.SUM)
 ADD = Operation("add", np.add, "({0} + {1})", Linearity.SUM, commutative=True)
 MULTIPLY = Operation("multiply", np.multiply, "({0} * {1})", Linearity.PRODUCTS, commutative=True)
 DOT = Operation("dot", _dot, "", Linearity.PRODUCTS)  # a0 * b0 + a1 * b1 + ...
-SELECT = Operation("select", np.where, "({0} != 0.0f ? {1} : {2})", Linearity.CHOICE)  # on 0 or 1
-ABSOLUTE = Operation("absolute", np.abs, "fabsf({0})")
-MINIMUM = Operation("minimum", np.fmin, "fminf({0}, {1})", commutative=True)
-MAXIMUM = Operation("maximum", np.fmax, "fmaxf({0}, {1})", commutative=True)
+# It chooses by 0 or 1.
+SELECT = Operation("select", np.where, "({0} != 0.0f ? {1} : {2})", Linearity.CHOICE, selects=True)
+ABSOLUTE = Operation("absolute", np.abs, "fabsf({0})", selects=True)
+MINIMUM = Operation("minimum", np.fmin, "fminf({0}, {1})", commutative=True, selects=True)
+MAXIMUM = Operation("maximum", np.fmax, "fmaxf({0}, {1})", commutative=True, selects=True)
 SATURATE = Operation(
     "saturate", lambda x: np.fmin(np.fmax(x, 0), 1), "fminf(fmaxf({0}, 0.0f), 1.0f)"
 )
@@ -95,3 +98,11 @@ ARCCOSINE = _curve("arccosine", np.arccos, "acosf({0})")
 ARCTANGENT = Operation("arctangent", np.arctan, "atanf({0})", approximate=True)
 # It jumps by a whole turn across the negative x axis.
 ANGLE = Operation("angle", np.arctan2, "atan2f({0}, {1})", step=True, approximate=True)
+
+# An integer is the same node as its conversion to a float. What reads it decides which it is.
+# Integers are never interpolated, so whatever commutes for floats does for them.
+FOR_INTEGERS = {
+    op: replace(op, name=f"integer {op}", c="", integer=True)
+    for op in (NEGATE, ADD, MULTIPLY, LESS, AT_LEAST, EQUAL)
+}
+INTEGER_NEGATE, INTEGER_ADD, INTEGER_MULTIPLY = (FOR_INTEGERS[op] for op in (NEGATE, ADD, MULTIPLY))

@@ -1,7 +1,7 @@
 """Evaluates expressions over the variables' symbolic values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Values
@@ -81,8 +81,14 @@ class Evaluator(ABC):
     def unknown(
         self, node: tree.Node, size: int, sources: Sequence[Value], count: int = 0
     ) -> Value:
-        """A value that is not modelled, and that depends on `sources`."""
+        """A value that depends on `sources`, and is equal to no other."""
         name = (node.span, len(self.trace.computations))
+        return self._uninterpreted(name, node, size, sources, count)
+
+    def _uninterpreted(
+        self, name: Hashable, node: tree.Node, size: int, sources: Sequence[Value], count: int = 1
+    ) -> Value:
+        """A function of `sources` alone that is not modelled. Equal names mean the same one."""
         values = self._formulas.opaque(name, list(map(nodes_of, sources)), size)
         return self.trace.compute(node.span, values, [Reading(None, (), s) for s in sources], count)
 
@@ -96,7 +102,8 @@ class Evaluator(ABC):
                 whole = self.evaluate(operand)
                 selection, index = self._select(expression)
                 if selection is None:
-                    return self.unknown(expression, expression.type.size, [whole, index], 1)
+                    size = expression.type.size
+                    return self._uninterpreted(("element", size), expression, size, [whole, index])
                 return tuple(whole[at] for at in selection)
             case tree.Unary():
                 return self._unary(expression)
@@ -154,7 +161,8 @@ class Evaluator(ABC):
         variable, selection, indices = place
         whole = self.load(variable)
         if selection is None:
-            return self.unknown(target, target.type.size, [whole, indices], 1)
+            name = ("fetch", _access_path(target))
+            return self._uninterpreted(name, target, target.type.size, [whole, indices])
         return tuple(whole[at] for at in selection)
 
     def store(
@@ -164,8 +172,10 @@ class Evaluator(ABC):
         whole = list(self.load(variable))
         self.spent += len(whole) // 8
         if selection is None:
-            known = tuple(scalar for scalar in whole if scalar.node.op is not ops.UNDEFINED)
-            whole = list(self.unknown(target, len(whole), [known, indices, value], 1))
+            known = {at: each for at, each in enumerate(whole) if each.node.op is not ops.UNDEFINED}
+            name = ("store", _access_path(target), frozenset(known))
+            sources = [tuple(known.values()), indices, value]
+            whole = list(self._uninterpreted(name, target, len(whole), sources))
         for at, scalar in zip(selection or (), value, strict=False):
             whole[at] = scalar
         self.state[variable] = tuple(whole)
@@ -200,8 +210,10 @@ class Evaluator(ABC):
             return self.copy(unary.operand)
         operand = self.read(unary.operand)
         if unary.operator == "~" or unary.type.base is Base.UINT:
-            return self.unknown(unary, unary.type.size, [operand.value], 1)
-        op = ops.NEGATE if unary.operator == "-" else ops.NOT
+            name = (unary.operator, unary.type.base)
+            return self._uninterpreted(name, unary, unary.type.size, [operand.value])
+        negate = ops.INTEGER_NEGATE if unary.type.base is Base.INT else ops.NEGATE
+        op = negate if unary.operator == "-" else ops.NOT
         values = (self._graph.apply(op, node) for node in operand.nodes)
         return self.trace.compute(unary.span, values, [operand], 0)  # a modifier on the operand
 
@@ -251,8 +263,10 @@ class Evaluator(ABC):
         size = call.type.size
         if call.name == "modf":
             whole, place = self.evaluate(call.arguments[0]), self.locate(call.arguments[1])
-            self.store(call.arguments[1], place, self.unknown(call, size, [whole], 1))
-            return self.unknown(call, size, [whole], 1)
+            self.store(
+                call.arguments[1], place, self._uninterpreted("modf whole", call, size, [whole])
+            )
+            return self._uninterpreted("modf fraction", call, size, [whole])
         readings = [self.read(argument) for argument in call.arguments]
         args = [reading.nodes for reading in readings]
         if is_lookup(call):
@@ -266,6 +280,18 @@ class Evaluator(ABC):
         )
         kind = WorkKind.LOOKUP if is_fetch else WorkKind.ARITHMETIC
         return self.trace.compute(call.span, formula.values, readings, formula.instructions, kind)
+
+
+def _access_path(target: Expression) -> tuple[Hashable, ...]:
+    """Which part of its variable an expression is, given the values of its indices."""
+    match target:
+        case tree.Swizzle(operand, lanes):
+            return (*_access_path(operand), lanes)
+        case tree.Member(operand, number):
+            return (*_access_path(operand), number)
+        case tree.Index(operand):
+            return (*_access_path(operand), None)
+    return (target.type,)
 
 
 def _origin(coordinate: Reading) -> Reading:

@@ -11,6 +11,8 @@ from codemotion.ir.operations import Operation
 from codemotion.languages.glsl.types import FLOAT, Base, Type
 
 DIVISION = "/"  # marks a product with a reciprocal that was written as a quotient
+UNSIGNED = "uint"  # marks a comparison of unsigned integers
+_MOST_SHARED_ARGUMENTS = 16
 _EXACT_INTEGERS = 2**24  # what a float32 node can stand for
 
 
@@ -66,6 +68,8 @@ class Formulas:
 
     def opaque(self, name: object, arguments: Sequence[Values], size: int) -> Values:
         args = tuple(node for argument in arguments for node in argument)
+        if size > 1 and len(args) > _MOST_SHARED_ARGUMENTS:  # or a long array takes square time
+            args = (self._graph.node(ops.OPAQUE, args, name),)
         return tuple(self._graph.node(ops.OPAQUE, args, (name, lane)) for lane in range(size))
 
     def literal(self, value: float, type_: Type) -> Node:
@@ -76,21 +80,21 @@ class Formulas:
 
     def convert(self, node: Node, source: Base, target: Base) -> Node:
         if target is Base.BOOL and source is not Base.BOOL:
-            return self.compare("!=", node, self._zero)
+            return self.compare("!=", node, self._zero, source)
         if source is target or source is Base.BOOL or target is Base.FLOAT:
             return node
         is_small = node.op is ops.CONSTANT and 0 <= node.data.value <= _EXACT_INTEGERS
         if is_small or (source, target) == (Base.FLOAT, Base.INT):
             return self._graph.apply(ops.TRUNCATE, node)
-        return self.opaque(target, [(node,)], 1)[0]
+        return self.opaque((source, target), [(node,)], 1)[0]
 
-    def compare(self, operator: str, a: Node, b: Node) -> Node:
-        apply = self._graph.apply
-        if operator in ("==", "!=", "^^"):
-            equal = apply(ops.EQUAL, a, b)
-            return equal if operator == "==" else apply(ops.NOT, equal)
-        op = ops.LESS if operator in ("<", ">") else ops.AT_LEAST
-        return apply(op, a, b) if operator in ("<", ">=") else apply(op, b, a)
+    def compare(self, operator: str, a: Node, b: Node, base: Base = Base.FLOAT) -> Node:
+        if operator in ("!=", "^^"):
+            return self._graph.apply(ops.NOT, self.compare("==", a, b, base))
+        op = ops.EQUAL if operator == "==" else ops.LESS if operator in "<>" else ops.AT_LEAST
+        op = ops.FOR_INTEGERS[op] if base in (Base.INT, Base.UINT) else op
+        args = (b, a) if operator in (">", "<=") else (a, b)
+        return self._graph.apply(op, *args, fused=UNSIGNED if base is Base.UINT else None)
 
     def binary(
         self, operator: str, a: Values, b: Values, types: tuple[Type, Type, Type]
@@ -100,13 +104,14 @@ class Formulas:
         graph = self._graph
         if operator in ("==", "!="):
             same = self._all(
-                ops.AND, [self.compare("==", *pair) for pair in zip(a, b, strict=True)]
+                ops.AND,
+                [self.compare("==", *lane) for lane in zip(a, b, _bases(left), strict=True)],
             )
             return Formula((same if operator == "==" else graph.apply(ops.NOT, same),))
         if operator in ("&&", "||"):
             return Formula((graph.apply(ops.AND if operator == "&&" else ops.OR, a[0], b[0]),))
         if result.base is Base.BOOL:
-            return Formula((self.compare(operator, a[0], b[0]),))
+            return Formula((self.compare(operator, a[0], b[0], left.base),))
         if operator == "*" and (left.is_matrix or right.is_matrix) and min(len(a), len(b)) > 1:
             return self._matrix_product(a, b, left, right)
         pairs = list(zip(*_broadcast([a, b]), strict=True))
@@ -133,19 +138,23 @@ class Formulas:
         return self._graph.apply(ops.RECIPROCAL, value)
 
     def _integer(self, operator: str, a: Node, b: Node, base: Base) -> Node:
-        """Small whole numbers are exact as floats, so signed sums and products are floats'."""
+        """Signed sums and products are modelled, and literals are folded while they stay small."""
         if operator in "+-*":
-            result = self._arithmetic(operator, a, b)
+            apply = self._graph.apply
+            op = ops.INTEGER_MULTIPLY if operator == "*" else ops.INTEGER_ADD
+            result = apply(op, a, apply(ops.INTEGER_NEGATE, b) if operator == "-" else b)
             if result.op is not ops.CONSTANT:
                 if base is Base.INT:
                     return result
-            elif result.is_exact_constant and (base is Base.INT or result.data.value >= 0):
+            elif abs(result.data.value) < _EXACT_INTEGERS and (
+                base is Base.INT or result.data.value >= 0
+            ):
                 return result
         elif a.is_exact_constant and b.is_exact_constant and a.data.value >= 0 < b.data.value:
             number = _INTEGER_OPERATORS[operator](int(a.data.value), int(b.data.value))
             if number <= _EXACT_INTEGERS:
                 return self._graph.constant(number)
-        return self.opaque(operator, [(a, b)], 1)[0]
+        return self.opaque((operator, base), [(a, b)], 1)[0]
 
     def _matrix_product(self, a: Values, b: Values, left: Type, right: Type) -> Formula:
         graph = self._graph
@@ -172,14 +181,18 @@ class Formulas:
 
     def builtin(self, name: str, args: Sequence[Values], types: Sequence[Type]) -> Formula | None:
         """None for a function that is not modelled. `types` are the arguments'."""
-        graph = self._graph
+        graph, base = self._graph, types[0].base if types else Base.VOID
+        if name == "sign" and base is Base.INT:
+            return Formula(tuple(map(self._integer_sign, args[0])), 2)
         if name in FUNCTIONS:
             op = ops.ANGLE if name == "atan" and args[1:] else FUNCTIONS[name]
             values = tuple(graph.apply(op, *lane) for lane in zip(*_broadcast(args), strict=True))
             return Formula(values, len(values) if op.approximate else int(op is not ops.ABSOLUTE))
         if name in _COMPARISONS:
             return Formula(
-                tuple(self.compare(_COMPARISONS[name], *p) for p in zip(*args, strict=True))
+                tuple(
+                    self.compare(_COMPARISONS[name], a, b, base) for a, b in zip(*args, strict=True)
+                )
             )
         if name in ("any", "all"):
             return Formula((self._all(ops.AND if name == "all" else ops.OR, args[0]),))
@@ -246,6 +259,10 @@ class Formulas:
             "-", self.compare(">", x, self._zero), self.compare("<", x, self._zero)
         )
 
+    def _integer_sign(self, x: Node) -> Node:
+        above, below = (self.compare(operator, x, self._zero, Base.INT) for operator in "><")
+        return self._integer("-", above, below, Base.INT)
+
     def _smoothstep(self, low: Node, high: Node, x: Node) -> Node:
         graph, width = self._graph, self._arithmetic("-", high, low)
         t = graph.apply(ops.SATURATE, self._arithmetic("/", self._arithmetic("-", x, low), width))
@@ -270,6 +287,11 @@ _LANEWISE: dict[str, tuple[Callable[..., Node], int]] = {
     "trunc": (lambda self, x: self._graph.apply(ops.TRUNCATE, x), 1),
     "step": (lambda self, edge, x: self.compare(">=", x, edge), 1),
 }
+
+
+def _bases(type_: Type) -> list[Base]:
+    """That of each scalar."""
+    return [part.base for _, part in type_.vectors("") for _ in range(part.size)]
 
 
 def _broadcast(args: Sequence[Values]) -> list[Values]:

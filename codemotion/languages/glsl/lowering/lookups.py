@@ -25,13 +25,17 @@ def sample(graph: Graph, call: tree.Builtin, args: Sequence[Values]) -> Values:
     dimensions = 3 if shape["cube"] else int(shape["axes"] or 2)
     is_simple = sampler in ("sampler1D", "sampler2D", "sampler2DRect") and len(args) == 2
     # Versions name the plain lookup differently, but it is the same value in each.
-    is_plain = is_simple and bool(_PLAIN.fullmatch(call.name))
+    (texture,) = args[0]
+    is_named = texture.op is ops.UNIFORM
+    is_plain = is_simple and is_named and bool(_PLAIN.fullmatch(call.name))
+    operands = tuple(node for arg in args[1:] for node in arg) + (texture,) * (not is_named)
+    function = (texture if is_named else None, call.name, tuple(map(len, args)))
     return tuple(
         graph.node(
             ops.SAMPLE,
-            tuple(node for arg in args[1:] for node in arg),
+            operands,
             Lookup(
-                args[0][0] if is_plain else (args[0][0], call.name),
+                texture if is_plain else function,
                 channel,
                 dimensions,
                 plain=is_plain,

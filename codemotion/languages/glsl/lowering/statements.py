@@ -2,22 +2,32 @@
 
 Both arms of a branch are run, and each variable then selects between its two values by the
 condition; a `return` or `break` likewise joins the others at its destination. Calls are inlined.
-A loop is unrolled while its condition is a constant. Otherwise whatever it assigns becomes unknown,
-and one pass over its body stands for every iteration.
+A loop is unrolled while its condition is a constant. Any other becomes a recurrence (ir/loops.py),
+in which one pass over the body stands for every iteration.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Values
+from codemotion.ir.graph import Graph, Node, Values
+from codemotion.ir.loops import Recurrence, dependencies
 from codemotion.ir.operations import Operation
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.effects import FRAGMENT_FATE, is_written_back
 from codemotion.languages.glsl.lowering.expressions import Evaluator, State
-from codemotion.languages.glsl.lowering.trace import Frame, Reading, Run, Scalar, Trace, Value
+from codemotion.languages.glsl.lowering.trace import (
+    Frame,
+    Reading,
+    Run,
+    Scalar,
+    Trace,
+    Value,
+    nodes_of,
+)
 from codemotion.languages.glsl.tree import Expression, Storage, Unit, Variable
 from codemotion.source import Span
 from codemotion.source.limits import MAX_TRACED_VALUES, MAX_UNROLLED_ITERATIONS
@@ -51,6 +61,7 @@ class Executor(Evaluator):
         self._callers: list[Scalar] = []  # the guards under which the running calls were made
         self._exits = _Exits()
         self._function: tree.Function | None = None
+        self._depth = 0  # of loops that are not unrolled
 
     def run(self, unit: Unit) -> Trace:
         for declaration in unit.declarations:
@@ -59,6 +70,11 @@ class Executor(Evaluator):
         if self.is_reachable:
             outputs = (each for each in unit.variables if each.storage is Storage.OUTPUT)
             self.trace.outputs = {each: self.state[each] for each in outputs if each in self.state}
+        if feedback := self.trace.feedback:
+            results = (node for value in self.trace.outputs.values() for node in nodes_of(value))
+            live = dependencies([*results, *self.trace.discards], feedback)
+            self.trace.feedback = {node: feedback[node] for node in live if node in feedback}
+            self.trace.exact += (v for values in self.trace.feedback.values() for v in values)
         return self.trace
 
     def execute(self, statement: tree.Statement | None) -> Value:
@@ -88,7 +104,12 @@ class Executor(Evaluator):
         if jump.value:
             self.state[self._function] = self.copy(jump.value)
         if jump.keyword == "discard":
-            self.trace.must_run(jump.span, WorkKind.KILL, [(*self._callers, self._guard)], 1)
+            guards = (*self._callers, self._guard)
+            self.trace.must_run(jump.span, WorkKind.KILL, [guards], 1)
+            self.trace.exact += nodes_of(guards)
+            self.trace.discards.append(
+                reduce(lambda a, b: self._graph.apply(ops.AND, a, b), nodes_of(guards))
+            )
         elif self.is_reachable:
             exits = self._exits
             waiting = {"return": exits.returns, "break": exits.breaks, "continue": exits.continues}
@@ -196,8 +217,7 @@ class Executor(Evaluator):
             self.trace.roll_back(mark)
             del outer.returns[returns:]
             self.frames, self._guard, self.state, self.is_reachable = frames, guard, state, True
-            self._exits = _Exits(outer.returns)
-            self._in_ignorance(loop, [lambda: self._any_iteration(loop)])
+            outer.returns += self._recur(loop)
         self._exits, self.frames = outer, frames
         if len(outer.returns) == returns:
             self._guard = guard
@@ -230,59 +250,128 @@ class Executor(Evaluator):
         if self.is_reachable and loop.step:
             self.evaluate(loop.step)
 
+    def _recur(self, loop: tree.Loop) -> list[_Path]:
+        """Runs a loop as a recurrence. Returns the paths that leave the function from within it."""
+        guard, entry, mark = self._guard, self.state, self.trace.mark()
+        inner = (n.variable for n in tree.descendants(loop.body) if isinstance(n, tree.Declarator))
+        assigned = sorted(
+            self._effects.writes(loop) - {FRAGMENT_FATE, *inner},
+            key=lambda variable: (variable.name, variable.span or ()),
+        )
+        before = {variable: self.load(variable) for variable in assigned}
+        changing = {(v, at): s.node for v, value in before.items() for at, s in enumerate(value)}
+        discards, key = len(self.trace.discards), (loop.span, len(self.trace.computations))
+        self._callers.append(guard)
+        self._depth += 1
+        while True:  # again, if some lanes turn out never to change
+            recurrence = Recurrence(self._graph, self._depth - 1, key, changing)
+            running = recurrence.running
+            self.state = entry | {v: self._running(loop, v, before[v], running) for v in assigned}
+            self._guard, self._exits, self.is_reachable = self._true, _Exits(), True
+            self._any_iteration(loop)
+            following = {(v, at): self.load(v)[at] for v, at in running if self.is_reachable}
+            changed = [place for place, s in following.items() if s.node is not running[place]]
+            if len(changed) == len(changing):
+                break
+            changing = {place: changing[place] for place in changed}
+            self.trace.roll_back(mark)
+        self._depth -= 1
+        self._callers.pop()
+        self.trace.must_run(loop.span, WorkKind.ARITHMETIC, [tuple(following.values())], 0)
+        ends = [self._joined(loop.span, each) for each in (self._exits.returns, self._exits.breaks)]
+        returns, breaks = self._leave(loop, recurrence, ends, guard, discards)
+        self.trace.feedback.update((running[place], (s.node,)) for place, s in following.items())
+        self._join(loop.span, breaks)
+        return returns
+
+    def _running(
+        self, loop: tree.Loop, variable: Variable, before: Value, running: Mapping[object, Node]
+    ) -> Value:
+        lanes = {
+            at: running[variable, at] for at in range(len(before)) if (variable, at) in running
+        }
+        made = self.trace.compute(loop.span, lanes.values(), [Reading(None, (), before)], 0)
+        return tuple((dict(enumerate(before)) | dict(zip(lanes, made, strict=True))).values())
+
     def _any_iteration(self, loop: tree.Loop) -> None:
         for is_first in (True, False):
             if self.is_reachable and loop.condition and is_first == loop.tests_first:
-                self.trace.must_run(
-                    loop.span, WorkKind.ARITHMETIC, [self.evaluate(loop.condition)], 0
-                )
+                (holds,), span = self.evaluate(loop.condition), loop.condition.span
+                fails = self._logic(span, ops.AND, self._guard, self._logic(span, ops.NOT, holds))
+                self._exits.breaks.append(_Path(fails, dict(self.state)))
+                self._guard = self._logic(span, ops.AND, self._guard, holds)
             if is_first:
                 self._iterate(loop)
 
+    def _joined(self, span: Span, paths: Sequence[_Path]) -> list[_Path]:
+        self._join(span, paths)
+        return self._here()
+
+    def _leave(
+        self,
+        loop: tree.Loop,
+        recurrence: Recurrence,
+        ends: Sequence[list[_Path]],
+        guard: Scalar,
+        discards: int,
+    ) -> list[list[_Path]]:
+        """Turns the ways out of one iteration into ways out of the loop, and so its discards."""
+        span, trace, paths = loop.span, self.trace, [path for end in ends for path in end]
+        stop = Scalar(self._graph.constant(0))
+        for path in paths:
+            stop = self._logic(span, ops.OR, stop, path.guard)
+        trace.must_run(span, WorkKind.ARITHMETIC, [(stop,)], 0)
+        values = (value for path in paths for value in ((path.guard,), *path.state.values()))
+        results = (node for value in values for node in nodes_of(value))
+        recurrence.close([*results, *trace.discards[discards:]], trace.feedback)
+        trace.discards[discards:] = [
+            recurrence.ever(stop.node, test) for test in trace.discards[discards:]
+        ]
+
+        def last(value: Value) -> Value:
+            nodes = tuple(recurrence.last(stop.node, node) for node in nodes_of(value))
+            if nodes == nodes_of(value):
+                return value
+            return trace.compute(span, nodes, [Reading(None, (), value)], 0)
+
+        def left(path: _Path) -> _Path:
+            taken = last((path.guard,))[0] if all(ends) else self._true
+            state = {key: last(value) for key, value in path.state.items()}
+            return _Path(self._logic(span, ops.AND, guard, taken), state)
+
+        return [list(map(left, end)) for end in ends]
+
     def _switch(self, switch: tree.Switch) -> None:
-        selector, outer = self.evaluate(switch.selector), self._exits
+        """Each label is reached from the selector, or by falling through from the one before."""
+        (selector,), span = self.evaluate(switch.selector), switch.span
+        if not self.is_reachable:
+            return
+        guard, entry, outer, exits = self._guard, self.state, self._exits, self._exits.count()
         self._exits = _Exits(outer.returns, continues=outer.continues)
-        cases = {s.label: at for at, s in enumerate(switch.statements) if isinstance(s, tree.Case)}
+        type_, tests = switch.selector.type, {}
+        unmatched = self._true
+        for case in switch.statements:
+            if isinstance(case, tree.Case) and case.label is not None:
+                number = self._formulas.literal(case.label, type_)
+                equal = self._formulas.compare("==", selector.node, number, type_.base)
+                (test,) = self.trace.compute(span, [equal], [Reading(None, (), (selector,))], 0)
+                unmatched = self._logic(span, ops.AND, unmatched, self._logic(span, ops.NOT, test))
+                tests[case.label] = test
 
-        def runner(start: int, end: int | None) -> Callable[[], object]:
-            return lambda: [self.execute(each) for each in switch.statements[start:end]]
+        def entering(test: Scalar) -> list[_Path]:
+            taken = self._logic(span, ops.AND, guard, test)
+            return [] if test.node.equals(0) else [_Path(taken, dict(entry))]
 
-        if selector[0].node.is_exact_constant:
-            chosen = cases.get(int(selector[0].node.data.value), cases.get(None))
-            runner(len(switch.statements) if chosen is None else chosen, None)()
-            self._join(switch.span, [*self._exits.breaks, *self._here()])
-        else:
-            self.trace.must_run(switch.span, WorkKind.ARITHMETIC, [selector], 1)
-            starts = sorted(cases.values())
-            self._in_ignorance(switch, list(map(runner, starts, [*starts[1:], None])))
+        self.is_reachable, skipping = False, entering(unmatched)
+        for statement in switch.statements:
+            if isinstance(statement, tree.Case):
+                label = statement.label
+                jumping = skipping if label is None else entering(tests[label])
+                skipping = [] if label is None else skipping
+                self._join(span, [*jumping, *self._here()])
+            else:
+                self.execute(statement)
+        self._join(span, [*skipping, *self._exits.breaks, *self._here()])
         self._exits = outer
-
-    def _in_ignorance(self, whole: tree.Statement, parts: Sequence[Callable[[], object]]) -> None:
-        """Runs each part once, not knowing how often or in what order they really run.
-
-        What the statement assigns is unknown before each part and after all. Every value that it
-        takes may reach a step in a later iteration, so its bits are kept.
-        """
-        assigned = sorted(
-            self._effects.writes(whole) - {FRAGMENT_FATE}, key=lambda v: (v.name, v.span or ())
-        )
-        guard, entry = self._guard, self.state
-
-        def keep(state: State) -> None:
-            values = [state[variable] for variable in assigned if variable in state]
-            self.trace.must_run(whole.span, WorkKind.ARITHMETIC, values, 0)
-
-        def forget() -> None:
-            self.state, self.is_reachable = dict(entry), True
-            self.state.update((v, self.unknown(whole, v.type.size, [])) for v in assigned)
-            self._guard = self._logic(whole.span, ops.AND, guard, self.unknown(whole, 1, [])[0])
-
-        keep(entry)
-        for part in parts:
-            forget()
-            part()
-            for path in (*self._here(), *self._exits.breaks):
-                keep(path.state)
-                self.trace.must_run(whole.span, WorkKind.ARITHMETIC, [(path.guard,)], 0)
-            self._exits.breaks.clear()
-        forget()
+        if outer.count() == exits:
+            self._guard = guard

@@ -79,7 +79,9 @@ class Trace:
     runs: list[Run] = field(default_factory=list)
     effects: list[Computation] = field(default_factory=list)
     exact: list[Node] = field(default_factory=list)
+    discards: list[Node] = field(default_factory=list)  # the fragment is lost if any is true
     outputs: dict[tree.Variable, Value] = field(default_factory=dict)
+    feedback: dict[Node, Values] = field(default_factory=dict)  # see ir/loops.py
 
     def mark(self) -> list[int]:
         return [len(each) for each in self._lists()]
@@ -89,7 +91,7 @@ class Trace:
             del each[length:]
 
     def _lists(self) -> Sequence[list]:  # type: ignore[type-arg]
-        return self.computations, self.readings, self.runs, self.effects, self.exact
+        return self.computations, self.readings, self.runs, self.effects, self.exact, self.discards
 
     def compute(
         self,
@@ -107,11 +109,10 @@ class Trace:
         return tuple(Scalar(node, None if _is_free(node) else computation) for node in nodes)
 
     def must_run(self, span: Span, kind: WorkKind, values: Sequence[Value], count: int) -> None:
-        """Work that is needed whatever reads it, and to which the last bits of `values` matter."""
+        """Work that needs `values`, whatever reads it."""
         readings = [Reading(None, (), value) for value in values]
         self.computations.append(Computation(span, kind, (), readings, count))
         self.effects.append(self.computations[-1])
-        self.exact += (scalar.node for value in values for scalar in value)
 
 
 def nodes_of(value: Value) -> Values:

@@ -14,14 +14,17 @@ from typing import NamedTuple
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
-from codemotion.languages.glsl.lowering.formulas import DIVISION, FUNCTIONS
+from codemotion.languages.glsl.lowering.formulas import DIVISION, FUNCTIONS, UNSIGNED
 from codemotion.languages.glsl.types import Base, vector
 from codemotion.source.numbers import spell_float
 
 _NAMES = {op: name for name, op in FUNCTIONS.items()} | {ops.ANGLE: "atan"}
 _TESTS = {ops.LESS: "<", ops.AT_LEAST: ">=", ops.EQUAL: "==", ops.AND: "&&", ops.OR: "||"}
 _STRUCTURAL = (ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.RECIPROCAL, ops.SATURATE, ops.DOT, ops.SELECT)
-OPERATIONS = frozenset({*_NAMES, *_TESTS, *_STRUCTURAL, ops.NOT, ops.TRUNCATE, ops.VARIANT})
+_INTEGER_TESTS = {ops.FOR_INTEGERS[op]: _TESTS[op] for op in _TESTS if op in ops.FOR_INTEGERS}
+OPERATIONS = frozenset(
+    {*_NAMES, *_TESTS, *_STRUCTURAL, *ops.FOR_INTEGERS.values(), ops.NOT, ops.TRUNCATE, ops.VARIANT}
+)
 
 CHOICE, TEST, SUM, PRODUCT, SIGNED, ATOM = range(6)  # how tightly each binds
 
@@ -39,12 +42,18 @@ class Term:
     """A vector expression, made once for each tuple of values. A size of 0 means a truth value."""
 
     def __init__(
-        self, form: str, parts: Sequence[tuple["Term", int]], size: int, binds: int = ATOM
+        self,
+        form: str,
+        parts: Sequence[tuple["Term", int]],
+        size: int,
+        binds: int = ATOM,
+        base: Base = Base.FLOAT,
     ) -> None:
         self.form = form  # with {} for each part
         self.parts = parts  # each with how tightly it must bind there
         self.size = size
         self.binds = binds
+        self.type = vector(base, size).name if size else "bool"
 
 
 class Stored(NamedTuple):
@@ -77,6 +86,7 @@ class Terms:
         self._zero = graph.constant(0)
         self.of = cache(self._vector)
         self._test = cache(self._truth)
+        self._whole = cache(self._integer)
 
     def _operand(self, values: Values) -> Term:
         """Arithmetic takes one scalar for a vector of equal lanes."""
@@ -191,6 +201,8 @@ class Terms:
             return Term("{} ? {} : {}", [(part, TEST) for part in parts], size, CHOICE)
         if size > 1:
             return None
+        if op.integer and op not in _INTEGER_TESTS:
+            return Term("float({})", [(self._whole(first, Base.INT), CHOICE)], 1)
         if op is ops.DOT:
             return Term("dot({}, {})", [(self.of(first.args[n::2]), CHOICE) for n in (0, 1)], 1)
         return Term("float({})", [(self._test(first), CHOICE)], 1)
@@ -198,6 +210,10 @@ class Terms:
     def _truth(self, value: Node) -> Term:
         if value.op is ops.NOT:
             return Term("!{}", [(self._test(value.args[0]), ATOM)], 0, SIGNED)
+        if value.op in _INTEGER_TESTS:
+            base = Base.UINT if value.data == UNSIGNED else Base.INT
+            sides = [(self._whole(arg, base), SUM) for arg in value.args]
+            return Term(f"{{}} {_INTEGER_TESTS[value.op]} {{}}", sides, 0, TEST)
         if value.op in _TESTS:
             is_logical = value.op in (ops.AND, ops.OR)
             parts = [self._test(arg) if is_logical else self.of((arg,)) for arg in value.args]
@@ -210,6 +226,41 @@ class Terms:
             return Term(swizzled(stored.name, stored.size, [stored.lane]), (), 0)
         return Term("{} != 0.0", [(self.of((value,)), SUM)], 0, TEST)
 
+    def _integer(self, value: Node, base: Base) -> Term:
+        """A scalar that is read as an integer, spelled without passing through a float."""
+        op, args, convert = value.op, value.args, f"{vector(base, 1).name}({{}})"
+
+        def term(form: str, binds: int, *parts: tuple[Node, int]) -> Term:
+            return Term(form, [(self._whole(n, base), at) for n, at in parts], 1, binds, base)
+
+        if op is ops.CONSTANT:
+            number = int(value.data.value)
+            return term(f"{number}{'u' * (base is Base.UINT)}", SIGNED if number < 0 else ATOM)
+        if op is ops.INTEGER_NEGATE:
+            return term("-{}", SIGNED, (args[0], ATOM))
+        if op is ops.INTEGER_MULTIPLY:
+            return term("{} * {}", PRODUCT, (args[0], PRODUCT), (args[1], SIGNED))
+        if op is ops.INTEGER_ADD:
+            a, b = sorted(args, key=lambda arg: _is_negative((arg,), ops.INTEGER_NEGATE))
+            if _is_negative((b,), ops.INTEGER_NEGATE):
+                positive = self._graph.apply(ops.INTEGER_NEGATE, b)
+                return term("{} - {}", SUM, (a, SUM), (positive, PRODUCT))
+            return term("{} + {}", SUM, (a, SUM), (b, PRODUCT))
+        if op is ops.SELECT:
+            parts = [self._test(args[0]), *(self._whole(arg, base) for arg in args[1:])]
+            return Term("{} ? {} : {}", [(part, TEST) for part in parts], 1, CHOICE, base)
+        if op.selects:
+            form = f"{_NAMES[op]}({', '.join(['{}'] * len(args))})"
+            return term(form, ATOM, *((arg, CHOICE) for arg in args))
+        if value.is_leaf and not (stored := self._stored(value)).is_float:
+            name = swizzled(stored.name, stored.size, [stored.lane])
+            return term(name if value.type is ir.Type.INTEGER else convert.format(name), ATOM)
+        if op is ops.TRUNCATE or value.is_leaf:
+            source = self.of((value,) if value.is_leaf else args)
+        else:
+            source = self._test(value)
+        return Term(convert, [(source, CHOICE)], 1, ATOM, base)
+
 
 def _likeness(value: Node) -> Hashable:
     if value.op is ops.NEGATE:
@@ -217,10 +268,10 @@ def _likeness(value: Node) -> Hashable:
     return value.data.name if value.is_leaf and value.op is not ops.CONSTANT else value.op
 
 
-def _is_negative(column: Values) -> bool:
+def _is_negative(column: Values, negate: ops.Operation = ops.NEGATE) -> bool:
     nonzero = [value for value in column if not value.equals(0)]
     return bool(nonzero) and all(
-        value.op is ops.NEGATE or (value.op is ops.CONSTANT and value.data.value < 0)
+        value.op is negate or (value.op is ops.CONSTANT and value.data.value < 0)
         for value in nonzero
     )
 
@@ -257,6 +308,6 @@ class Printer:
             self._texts[term] = Text(text, term.binds, term.size)
             if self._new_name and term.parts and self._uses[term] > 1:
                 name = self._new_name()
-                self.locals.append((float_type(term.size) if term.size else "bool", name, text))
+                self.locals.append((term.type, name, text))
                 self._texts[term] = Text(name, ATOM, term.size)
         return self._texts[term]
