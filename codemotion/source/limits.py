@@ -10,6 +10,7 @@ __all__ = [
     "MAX_FILE_LENGTH",
     "MAX_INCLUDES",
     "MAX_INCLUDE_DEPTH",
+    "MAX_INLINED_NESTING",
     "MAX_MACRO_DEPTH",
     "MAX_NESTING",
     "MAX_NUMBER_LENGTH",
@@ -35,6 +36,7 @@ MAX_INCLUDE_DEPTH = 16
 MAX_INCLUDES = 256  # directives followed in one configuration
 MAX_NESTING = 190  # statements and expressions within one another; a call counts as two levels
 MAX_CHAIN_LENGTH = 1000  # operators in a run such as a + b + c, which counts as one level
+MAX_INLINED_NESTING = 4000  # nodes within one another, with each call replaced by its function
 MAX_STRUCT_DEPTH = 16  # structs and arrays within one another
 MAX_TYPE_SIZE = 4 * MAX_ARRAY_ELEMENTS  # scalars in one array or struct
 MAX_CONFIGURATIONS = 64  # of one stage; a shader with more is read, but not in all of them

@@ -4,6 +4,7 @@ It refuses only what compilers agree to be wrong. A configuration that is wrongl
 that a rewrite could break, while one that is wrongly kept only makes us careful.
 """
 
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from codemotion.languages.glsl import tree
@@ -16,6 +17,7 @@ from codemotion.languages.glsl.reading.places import Places
 from codemotion.languages.glsl.tree import Precision, Statement
 from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, array
 from codemotion.source import Stage
+from codemotion.source.limits import MAX_INLINED_NESTING
 from codemotion.source.syntax import Node
 from codemotion.source.wording import quoted
 
@@ -67,7 +69,7 @@ class Checker:
     def _check_calls(self, main: tree.Function) -> None:
         calls = self._context.calls
         try:
-            TopologicalSorter(calls).prepare()
+            callees_first = list(TopologicalSorter(calls).static_order())
         except CycleError as error:
             callee, caller = error.args[1][:2]
             message = f"{quoted(callee.name)} is recursive, which GLSL forbids"
@@ -79,6 +81,24 @@ class Checker:
                     raise self._context.error(f"{quoted(name)} is never defined", name)
                 pending += [] if callee in reached else [callee]
                 reached.add(callee)
+        # Fewer nodes cannot nest that deep, even with a conversion around each.
+        if 2 * len(self._context.places.claims) > MAX_INLINED_NESTING:
+            self._check_call_depth(filter(None, callees_first))
+
+    def _check_call_depth(self, callees_first: Iterable[tree.Function]) -> None:
+        """Analysis and the interpreter follow a call by recursion."""
+        depths: dict[tree.Function, int] = {}
+        for function in callees_first:
+            deepest, pending = 0, list[tuple[tree.Node, int]]([(function.body, 1)])
+            while pending:
+                node, depth = pending.pop()
+                pending += ((child, depth + 1) for child in tree.children(node))
+                depth += depths[node.function] if isinstance(node, tree.Call) else 0
+                if depth > MAX_INLINED_NESTING and isinstance(node, tree.Call):
+                    message = f"calls nest deeper than the limit of {MAX_INLINED_NESTING:,} levels"
+                    raise self._context.error(message, self._context.calls[function][node.function])
+                deepest = max(deepest, depth)
+            depths[function] = deepest
 
     def _size_arrays(self) -> None:
         for variable, length in self._context.unsized.items():
