@@ -10,6 +10,7 @@ from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.language import Group, Language, Link, Program
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.headroom import headroom
+from codemotion.source.utf16 import utf16_text
 
 if TYPE_CHECKING:
     from codemotion.languages.d3d9.language import Direct3D
@@ -95,7 +96,7 @@ def _next_header(source: Source, start: int) -> tuple[int, str] | None:
 
 def _why_no_program(source: Source) -> str:
     head = source.text[:4096]
-    if head.startswith(("\udcff\udcfe", "\udcfe\udcff")) or "!\0!\0" in head:
+    if utf16_text(head.encode("utf-8", "surrogateescape")):
         return "the file is UTF-16, which no driver loads; save it as UTF-8 or ASCII"
     if head.startswith("DXBC"):
         return "this is bytecode for Direct3D 10 or later; only that of Direct3D 9 is supported"

@@ -6,6 +6,7 @@ from pathlib import Path
 from codemotion.languages.d3d9 import recognition as d3d9
 from codemotion.languages.glsl.reading import looks_like_glsl, stages_in
 from codemotion.source import Source, Stage
+from codemotion.source.utf16 import utf16_text
 
 _HEADER = re.compile(r"!!(?:ARB|NV)?([vf])p\d", re.IGNORECASE)
 _STAGE_WORD = re.compile(r"(arb)?[vf]p|[vfp]sh?|[vf]|vert(ex)?|frag(ment)?|pixel")
@@ -25,9 +26,18 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\0\r\n]{1,255})[">]'
 _NEW_VERTEX_MARK = ".codemotion"
 
 
+def legible(source: Source) -> Source:
+    """The text as its author sees it, even if that is in UTF-16."""
+    if "\0" not in source.text:
+        return source
+    text = utf16_text(source.text.encode("utf-8", "surrogateescape")) or source.text
+    return Source(text.replace("\0", ""), source.name)
+
+
 def stages_announced(source: Source) -> frozenset[Stage]:
     """The stages that a text speaks of, though it need not be readable."""
-    letters = {letter.lower() for letter in _HEADER.findall(source.text.replace("\0", ""))}
+    source = legible(source)
+    letters = {letter.lower() for letter in _HEADER.findall(source.text)}
     if not letters and (stages := d3d9.stages_in(source)):
         return stages
     if not letters and looks_like_glsl(source):

@@ -14,12 +14,12 @@ from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.limits import MAX_FILE_LENGTH, check_file_length
+from codemotion.source.utf16 import utf16_text
 
 STANDARD_INPUT = Path("-")
 
 _MAX_BYTES = 4 * MAX_FILE_LENGTH  # no character takes more, so one more byte is past the limit
 _HEAD_BYTES = 8192
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 # Files that quote programs, or pieces of them. An unreadable one is no shader's fault.
 _QUOTING_SUFFIXES = frozenset(
     ".c .cc .cpp .cs .cxx .diff .h .hpp .html .java .m .md .mm .patch .py .rst".split()  # noqa: SIM905
@@ -114,17 +114,15 @@ class Shelf:
             self._keep(identity(name.path), file, Problem.of(error, str(name.path)))
             return
         file.source = source_of(data, str(name.path))
-        text = file.source.text.replace("\0", "")
         is_supported = looks_like_shader(file.source)
-        before = clues.text_before_header(text)
+        before = clues.text_before_header(clues.legible(file.source).text)
         is_quoted = before.count('"') % 2
         if name.path.suffix.lower() not in _QUOTING_SUFFIXES:
             self._note_includes(file)
         if is_quoted or not (is_supported or clues.stages_announced(file.source)):
             return
         problem = self._parse(file)
-        is_mentioned = before and not data.startswith(_UTF16_MARKS)
-        if problem and (is_mentioned or name.path.suffix.lower() in _QUOTING_SUFFIXES):
+        if problem and (before or name.path.suffix.lower() in _QUOTING_SUFFIXES):
             return
         if problem and not is_supported:
             problem = replace(problem, severity="warning", message=f"skipped: {problem.message}")
@@ -183,6 +181,6 @@ def identity(path: Path) -> object:
 def _is_binary(head: bytes) -> bool:
     """A shader may end in a NUL, and one in UTF-16 is worth a warning."""
     text, nul, _ = head.partition(b"\0")
-    if not nul or head.startswith(_UTF16_MARKS) or is_bytecode(head):
+    if not nul or utf16_text(head) or is_bytecode(head):
         return False
     return not looks_like_shader(Source.from_bytes(text, ""))
