@@ -4,19 +4,35 @@ The machine assumed has four lanes, a multiply-add, and free swizzles, negations
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Set
+from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import Node, Type, Values
+from codemotion.ir.graph import Node, Type, Values, walk
 from codemotion.ir.plan import Expression, Plan
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.listing import is_unswizzled_input
+from codemotion.languages.glsl.lowering.trace import Trace
+from codemotion.languages.glsl.tree import Variable
 
 
-def count_work(listing: Listing, plan: Plan) -> Counter[str]:
-    """The resources of `Usage` that follow from the work that is left under a plan."""
-    return _Counting(listing, plan).totals
+class Counts(NamedTuple):
+    totals: Counter[str]  # the resources of `Usage` that follow from the work
+    uniforms: Set[str]  # the vectors that it reads
+    uploads: int  # the new ones that the host computes for it
+
+
+def count_work(listing: Listing, plan: Plan) -> Counts:
+    """Of the work that is left under a plan."""
+    counting = _Counting(listing, plan)
+    return Counts(counting.totals, counting.uniforms.keys(), len(counting.uploads))
+
+
+def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
+    """The instructions that these outputs need."""
+    needed = set(walk(scalar.node for each in outputs for scalar in trace.outputs[each]))
+    return sum(each.count for each in trace.computations if not needed.isdisjoint(each.values))
 
 
 class _Counting:
@@ -24,7 +40,8 @@ class _Counting:
         self.totals: Counter[str] = Counter(indirections=1)
         self._plan = plan
         self._lanes: set[tuple[Hashable, int]] = set()
-        self._parameters: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
+        self.uniforms: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
+        self.uploads: set[Values] = set()
         self._counted: set[Hashable] = set()
         self._depths: dict[Work, int] = {}
         alive = {*listing.effects, *(work for site in listing.outputs for work in site.producers)}
@@ -39,8 +56,8 @@ class _Counting:
         totals = self.totals
         totals["instructions"] = totals["alu"] + totals["lookups"]
         totals["attributes"] = len({name for name, _ in self._lanes})
-        totals["input_lanes"], totals["parameters"] = len(self._lanes), len(self._parameters)
-        totals["parameter_lanes"] = sum(map(len, self._parameters.values()))
+        totals["input_lanes"] = len(self._lanes)
+        totals["parameter_lanes"] = sum(map(len, (*self.uniforms.values(), *self.uploads)))
 
     def _work(self, work: Work) -> None:
         depth = max(map(self._site, work.operands), default=0)
@@ -85,7 +102,7 @@ class _Counting:
                 self._lanes.add((leaf.data.name, leaf.data.lane))
             elif leaf.op is ops.UNIFORM:
                 lanes = () if leaf.type is Type.SAMPLER else (leaf.data.lane,)
-                self._parameters[leaf.data.name].update(lanes)
+                self.uniforms[leaf.data.name].update(lanes)
 
     def _coordinate(self, coordinate: Expression) -> None:
         is_stored = isinstance(coordinate, plans.Carried | plans.Read)
@@ -106,7 +123,7 @@ class _Counting:
                 case plans.Read(leaves):
                     self._leaves(leaves)
                 case plans.Hosted(values):
-                    self._parameters[str(values)].update(range(len(values)))
+                    self.uploads.add(values)
                 case plans.Sum(terms):
                     count = len(terms) - any(len(term) == 1 for term in terms)
                     self.totals.update(alu=count, alu_lanes=count * size)

@@ -1,31 +1,30 @@
 """Lowers one GLSL fragment shader with its partners, and drafts plans for it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterable, Sequence
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, walk
+from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.ir.plan import Plan
 from codemotion.ir.promises import Assumptions, TexelAxes
 from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage
 from codemotion.languages.glsl.analysis import Analysis
-from codemotion.languages.glsl.counting import count_work
+from codemotion.languages.glsl.counting import Counts, count_vertex_work, count_work
 from codemotion.languages.glsl.draft import GlslDraft
+from codemotion.languages.glsl.footprints import Varying
 from codemotion.languages.glsl.interface import members
 from codemotion.languages.glsl.lowering.trace import TooHard
 from codemotion.languages.glsl.naming import split_lanes
 from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.resources import varying_blocks
+from codemotion.languages.glsl.resources import Change, Resources, free_locations
 from codemotion.languages.glsl.rewriting.terms import OPERATIONS
-from codemotion.languages.glsl.rows import Block, rows_needed
+from codemotion.languages.glsl.types import Base, vector
 from codemotion.languages.language import Group
-from codemotion.source import (
-    Diagnostic,
-    Stage,
-)
+from codemotion.source import Diagnostic, Stage
 from codemotion.targets import Target, Usage
 
 _MOST_ROWS = 32  # for a target that states no limit
+_IMPLIED_LITERALS = {ops.RECIPROCAL: 1, ops.SATURATE: 2}  # 1.0 / x and clamp(x, 0.0, 1.0)
 
 
 class GlslRewriter:
@@ -38,6 +37,10 @@ class GlslRewriter:
         fragment: Program = group.programs[self.index]
         partners = {index: group.programs[index] for index in group.partners(self.index)}
         bystanders = [group.programs[index] for index in group.bystanders]
+        self._resources = [
+            Resources(None if v is None else group.programs[v], fragment, target, bystanders)
+            for v, _ in group.links
+        ]
         self.analysis: Analysis | None = None
         try:
             self.analysis = Analysis(
@@ -49,12 +52,17 @@ class GlslRewriter:
             )
             nothing = Listing(self.index, Stage.FRAGMENT, (), (), (), (), ())
             self.lowered = Lowered(graph, (nothing,), (), VertexStage(OPERATIONS), (warning,), True)
-            self.usage: Sequence[Usage] = [Usage()] * len(group.links)
+            self.usage: Sequence[Usage] = [Usage(**r.usage(Change())) for r in self._resources]
             return
-        self.usage = self.usage_under(Plan(), [])
+        self._locations = free_locations(self.analysis)
+        self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
+        self._work = count_work(self.analysis.listing, Plan())
+        self.usage = self._usage(self._work, Change(), 0)
         limit = target.limits.get("interpolators", _MOST_ROWS)
         # Two small varyings can share a row. A plan that takes too many is measured and rationed.
-        free = 2 * max(0, limit - self.usage[0].interpolators) if partners else 0
+        free = 2 * max(0, limit - max(each.interpolators for each in self.usage)) if partners else 0
+        if partners and self._locations is not None:
+            free = sum(location < limit for location in self._locations)
         self.lowered = Lowered(
             graph,
             (self.analysis.listing,),
@@ -62,42 +70,51 @@ class GlslRewriter:
             VertexStage(OPERATIONS, has_select=True, has_flat_outputs=self.analysis.has_flat),
         )
 
-    def usage_under(self, plan: Plan, sizes: Sequence[int]) -> list[Usage]:
-        """`sizes` are those of the new varyings."""
-        analysis = self.analysis
-        assert analysis
-        added = [Block(size, 1) for size in sizes]
-        rows = max(rows_needed(blocks + added) for blocks in varying_blocks(analysis))
-        fragment = Usage(interpolators=rows, **count_work(analysis.listing, plan))
+    def usage_under(self, plan: Plan, sizes: Sequence[int]) -> Sequence[Usage]:
+        """`sizes` are those of the new varyings, in the order of the plan's carriers."""
+        assert self.analysis
+        if not plan.replacements:
+            return self.usage
+        work = count_work(self.analysis.listing, plan)
+        modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
+        locations = self._locations or [None] * len(sizes)
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]
+        spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
+        change = Change(
+            [
+                Varying(vector(Base.FLOAT, size), mode is Interpolation.FLAT, location)
+                for size, mode, location in zip(sizes, modes.values(), locations, strict=False)
+            ],
+            _whole(node.data.name for node in spelled if node.op is ops.UNIFORM),
+            _whole(self._work.uniforms) - _whole(work.uniforms),
+            # A lane that has nothing to add to it may be padded with a zero.
+            sum(_literals(node) for node in spelled if not (node.is_leaf or node in plan.hosted))
+            + sum(sizes),
+            work.uploads,
+            -(-len(plan.hosted) // 4),
+        )
+        # Moved code is spelled two lanes at a time, or more.
+        return self._usage(work, change, -(-sum(not node.is_leaf for node in walk(moved)) // 2))
+
+    def _usage(self, work: Counts, change: Change, moved_instructions: int) -> list[Usage]:
         return [
-            replace(fragment, **self._vertex_usage(vertex, moved)) for vertex, _ in self.group.links
+            Usage(
+                **work.totals,
+                **resources.usage(change),
+                vertex_instructions=own + moved_instructions,
+            )
+            for resources, own in zip(self._resources, self._vertex_work, strict=True)
         ]
 
-    def _vertex_usage(self, vertex: int | None, moved: Sequence[Node]) -> dict[str, int]:
+    def _own_vertex_work(self, vertex: int | None) -> int:
         """Only what this fragment shader reads counts: the linker drops the other outputs."""
         assert self.analysis
         build = next((each for each in self.analysis.builds if each.vertex == vertex), None)
         if not build or not build.vertex_trace:
-            return {}
+            return 0
         read = {name.split("[")[0] for name in members(build.fragment_unit)}
-        outputs = build.vertex_trace.outputs.items()
-        own = [s.node for v, value in outputs if v.name in read or v.span is None for s in value]
-        needed = set(walk(own))
-        instructions = sum(
-            c.count for c in build.vertex_trace.computations if not needed.isdisjoint(c.values)
-        )
-        added = list(walk(moved))
-        known = members(build.fragment_unit) | members(build.vertex_unit or build.fragment_unit)
-        names = {node.data.name for node in (*needed, *added) if node.op is ops.UNIFORM}
-        # The author's arrays take their whole length, however little of them is read.
-        variables = (known[name].variable for name in names if name in known)
-        uniforms = names.union(
-            name for v in variables if v.span for name, _ in v.type.vectors(v.name)
-        )
-        # Moved code is spelled two lanes at a time, or more.
-        instructions += -(-sum(not node.is_leaf for node in added) // 2)
-        return {"vertex_instructions": instructions, "vertex_parameters": len(uniforms)}
+        outputs = [v for v in build.vertex_trace.outputs if v.name in read or v.span is None]
+        return count_vertex_work(build.vertex_trace, outputs)
 
     @property
     def texel_axes(self) -> TexelAxes:
@@ -126,3 +143,16 @@ class GlslRewriter:
 
     def draft(self, plan: Plan) -> GlslDraft:
         return GlslDraft(self, plan)
+
+
+def _literals(operation: Node) -> int:
+    """How many it is spelled with."""
+    constants = sum(arg.op is ops.CONSTANT for arg in operation.args)
+    if operation.op is ops.VARIANT:
+        return min(constants, 1)
+    return constants + _IMPLIED_LITERALS.get(operation.op, 0)
+
+
+def _whole(vectors: Iterable[str]) -> set[str]:
+    """The author's uniforms count whole, however little of them is read."""
+    return {name if name.startswith("gl_") else re.split(r"[.\[]", name)[0] for name in vectors}

@@ -1,0 +1,90 @@
+"""A rewrite stays within the limits, and deep or long shaders meet stated ones."""
+
+import re
+
+import pytest
+
+import codemotion
+
+VERTEX = """#version 100
+attribute vec4 p; varying vec2 uv; {}
+void main() {{ gl_Position = p; uv = p.xy; {} }}
+"""
+FRAGMENT = """#version 100
+precision highp float; varying vec2 uv; uniform sampler2D t; {}
+void main() {{ gl_FragColor = {}; }}
+"""
+
+
+def taps(count, lookup="texture2D"):
+    return " + ".join(f"{lookup}(t, uv + vec2({n}.5, 0.{n}1))" for n in range(count))
+
+
+@pytest.mark.parametrize(("rows", "moved"), [(120, range(12, 13)), (125, range(2, 7)), (128, [0])])
+def test_moved_literals_fit_beside_the_vertex_uniforms(rows, moved):
+    vertex = VERTEX.format(f"uniform vec4 k[{rows}];", "gl_Position = k[int(p.x)];")
+    result = codemotion.optimize(vertex, FRAGMENT.format("", taps(12)))
+    assert result.gain_from_motion in moved
+    assert 4 * rows + len(re.findall(r"\d\.\d", result.vertex)) <= 4 * 128
+
+
+def test_small_moved_uniforms_share_rows():
+    names = [f"d{n}" for n in range(4)]
+    vertex = VERTEX.format("uniform vec4 k[125];", "gl_Position = k[int(p.x)];")
+    lookups = " + ".join(f"texture2D(t, uv + {name})" for name in names)
+    result = codemotion.optimize(
+        vertex, FRAGMENT.format(f"uniform float {', '.join(names)};", lookups)
+    )
+    assert (result.gain_from_motion, result.after.vertex_parameters) == (4, 126)
+
+
+@pytest.mark.parametrize("location", [0, 7, 14])
+def test_new_varyings_take_the_free_locations_below_the_limit(location):
+    head = "#version 330\n#extension GL_ARB_separate_shader_objects : enable\n"
+    head += f"layout(location = {location}) "
+    result = codemotion.optimize(
+        head + "out vec2 uv; in vec4 p;\nvoid main() { gl_Position = p; uv = p.xy; }\n",
+        head
+        + "in vec2 uv; uniform sampler2D t; out vec4 o;\n"
+        + f"void main() {{ o = {taps(30, 'texture')}; }}\n",
+    )
+    for text in (result.vertex, result.fragment):
+        assert sorted(map(int, re.findall(r"location = (\d+)", text))) == list(range(15))
+    assert result.gain_from_motion == 28
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_partner_keeps_a_row_for_its_window_position(order):
+    files = {
+        "v": VERTEX.format("", ""),
+        "blur": FRAGMENT.format("", taps(16)),
+        "dither": FRAGMENT.format("", "texture2D(t, uv) + fract(gl_FragCoord)"),
+    }
+    results = codemotion.optimize_group(files, [("v", "blur"), ("v", "dither")][::order])
+    blur, dither = results[::order]
+    assert blur.gain_from_motion >= 12
+    assert codemotion.optimize(dither.vertex, dither.fragment).before.interpolators == 8
+
+
+def call_chain(length, around="{}"):
+    functions = "".join(
+        f"float f{n + 1}(float x) {{ return {around.format(f'f{n}(x)')}; }}\n"
+        for n in range(length)
+    )
+    return FRAGMENT.format(
+        f"\nfloat f0(float x) {{ return x; }}\n{functions}", f"vec4(f{length}(uv.x))"
+    )
+
+
+@pytest.mark.parametrize(
+    ("length", "around", "line"), [(5000, "{}", 1336), (60, "- " * 100 + "{}", 42)]
+)
+def test_calls_nest_only_to_a_stated_limit(length, around, line):
+    with pytest.raises(codemotion.ShaderError, match="deeper than the limit of 4,000") as caught:
+        codemotion.optimize(VERTEX.format("", ""), call_chain(length, around))
+    assert caught.value.line == line
+
+
+def test_calls_that_nest_almost_to_the_limit_are_followed():
+    fragment = call_chain(1300).replace("(uv.x))", "(uv.x * 2.0 + 1.0))")
+    assert codemotion.optimize(VERTEX.format("", ""), fragment).gain_from_motion == 1
