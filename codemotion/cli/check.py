@@ -1,6 +1,7 @@
 """`codemotion check`: are the programs valid, and within their target's limits?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,7 +11,7 @@ from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.project import Problem, Settings
 from codemotion.project.checking import Checked, check_project
 from codemotion.report.json_output import check_json
-from codemotion.report.summary import counted
+from codemotion.report.summary import counted, skip_reason
 
 
 @click.command("check")
@@ -18,32 +19,40 @@ from codemotion.report.summary import counted
 @format_option
 @shared_options
 def command(paths: tuple[Path, ...], output_format: str, settings: Settings) -> None:
-    """Say whether programs are valid and within the target's limits.
+    """Say whether programs are valid, link, and are within the target's limits.
 
-    Exit status 1 means that one is not.
+    Exit status 1 means that one is not, or could not be analysed.
     """
     project = load(paths, settings)
     checked = check_project(project)
     # The rest is about what the optimizer would leave out.
     faults = [p for p in project.problems if p.severity == "error" or p.line is not None]
-    problems = list(dict.fromkeys([*faults, *(p for each in checked for p in _excesses(each))]))
+    problems = list(dict.fromkeys([*faults, *(p for each in checked for p in _findings(each))]))
     complain(problems)
     invalid = sum(not file.programs for file in project.files)
-    over = sum(bool(each.exceeded) for each in checked)
+    counts = {
+        "that will not link": sum(bool(each.errors) for each in checked),
+        "over the target's limits": sum(bool(each.exceeded) for each in checked),
+        "skipped": sum(bool(each.skipped) for each in checked),
+    }
+    found = [f"{invalid} not readable"] * bool(invalid)
+    found += (f"{counted(count, 'shader')} {what}" for what, count in counts.items() if count)
     if output_format == "json":
         echo(check_json(checked, problems))
     else:
-        found = [f"{invalid} not readable"] * bool(invalid)
-        found += [f"{counted(over, 'shader')} over the target's limits"] * bool(over)
         verdict = ", ".join(found) or "valid, and within the target's limits"
         echo(f"{counted(len(project.files), 'file')} checked: {verdict}.")
     errors = [problem for problem in faults if problem.severity == "error"]
     if any(error.line is None for error in errors):
         finish(Status.FAILED)
-    finish(Status.FINDINGS if errors or over else Status.DONE)
+    finish(Status.FINDINGS if errors or found else Status.DONE)
 
 
-def _excesses(checked: Checked) -> Iterator[Problem]:
+def _findings(checked: Checked) -> Iterator[Problem]:
+    yield from map(Problem.from_diagnostic, checked.errors)
+    if checked.skipped:
+        problem = Problem.from_diagnostic(checked.skipped)
+        yield replace(problem, severity="error", message=f"skipped: {skip_reason(problem.message)}")
     for resource in checked.exceeded:
         amount, limit = checked.usage[resource], checked.target.limits[resource]
         message = f"{resource}: {amount}, over the limit of {limit} on target {checked.target.name}"

@@ -1,12 +1,13 @@
-"""Measures every program of a project against its target."""
+"""Measures every program of a project against its target, and says whether its pairs link."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from codemotion.languages import Program, language_of
 from codemotion.optimizer import target_for
 from codemotion.options import Options
 from codemotion.project.loading import Project
-from codemotion.source import Stage
+from codemotion.source import Diagnostic, Span, Stage
 from codemotion.targets import Target, Usage
 
 
@@ -17,6 +18,8 @@ class Checked:
     name: str
     target: Target
     usage: Usage
+    skipped: Diagnostic | None = None  # why some of it was not counted, and where
+    errors: tuple[Diagnostic, ...] = ()  # what stops it from linking on the target
 
     @property
     def exceeded(self) -> tuple[str, ...]:
@@ -35,8 +38,29 @@ def check_project(project: Project) -> list[Checked]:
 
 
 def _check(name: str, options: Options, *programs: Program | None) -> Checked:
-    stages = {program.stage: program for program in programs if program}
-    language = language_of(next(iter(stages.values())))
+    present = [program for program in programs if program]
+    stages: dict[Stage, Any] = {program.stage: program for program in present}
+    vertex, fragment = stages.get(Stage.VERTEX), stages.get(Stage.FRAGMENT)
+    language = language_of(present[0])
+    if language_of(other := present[-1]).name != language.name:
+        ours, theirs = present[0].language.upper(), other.language.upper()
+        message = f"this is {ours}, but its partner {other.source.name} is {theirs}"
+        error = Diagnostic.error(message, present[0].source, _start(present[0]))
+        return Checked(name, target_for([other], options), Usage(), errors=(error,))
     target = target_for(programs, options)
-    usage = language.usage(stages.get(Stage.VERTEX), stages.get(Stage.FRAGMENT), target)
-    return Checked(name, target, usage)
+    if language.name == "glsl":
+        from codemotion.languages.glsl.inspection import inspect  # assembly users need not load it
+
+        return Checked(name, target, *inspect(vertex, fragment, target))
+    unread = (each for each in stages.values() if each.frozen and not each.instructions)
+    skipped = next(map(_unread, unread), None)
+    return Checked(name, target, language.usage(vertex, fragment, target), skipped)
+
+
+def _unread(program: Any) -> Diagnostic:
+    message = f"left as it is, because {program.frozen}"
+    return Diagnostic.warning(message, program.source, _start(program))
+
+
+def _start(program: Program) -> Span:
+    return Span(program.span.start, program.span.start)

@@ -8,7 +8,9 @@ from codemotion.ir.promises import Promise
 from codemotion.project.jobs import Pair
 from codemotion.project.problems import Problem
 from codemotion.result import Result, Step
+from codemotion.source import Diagnostic
 from codemotion.targets import Target, Usage
+from codemotion.verify import Evidence
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Outcome:
     todo: tuple[HostTask, ...]
     warnings: tuple[Problem, ...]
     timed_faster: bool = False
+    evidence: Evidence | None = None
+    skipped: Diagnostic | None = None
 
     @classmethod
     def of(cls, result: Result[str]) -> Self:
@@ -45,6 +49,8 @@ class Outcome:
             tuple(replace(task, compute=None) for task in result.todo),
             tuple(map(Problem.from_diagnostic, result.warnings)),
             result._timed_faster,
+            result.evidence,
+            result.skipped,
         )
 
     @property

@@ -10,7 +10,9 @@ from typing import Any
 from click import style
 
 from codemotion.explaining import Offer, Prospects
+from codemotion.report.json_output import evidence_fields, skipped_fields
 from codemotion.report.listing import Line, Note, lines_of, notes_on
+from codemotion.report.summary import where_and_why
 from codemotion.result import Result
 from codemotion.source.diagnostics import printable
 
@@ -26,10 +28,16 @@ def explanation(
     name: str, result: Result[str], find_prospects: Callable[[], Prospects | None]
 ) -> Iterator[str]:
     """Styled lines. The listing comes before the search for prospects, which can be slow."""
+    if result.skipped:
+        yield style(printable(f"{name}: skipped"), bold=True)
+        yield printable(f"  {where_and_why(result.skipped)}")
+        return
     before, after = result.before.instructions, result.after.instructions
     outcome = f"{before} -> {after} instructions" if result.changed else f"{before} instructions"
     heading = f"{name}: {outcome} on {result.target.name}{', unchanged' * (not result.changed)}"
     yield style(printable(heading), bold=True)
+    if result.evidence:
+        yield printable(f"  The rewrite is {result.evidence}")
     for title, lines in (
         ("", _listing(result)),
         ("Why work stayed", _reasons(result)),
@@ -47,6 +55,8 @@ def explanation_fields(result: Result[str], prospects: Prospects | None) -> dict
     return {
         "target": result.target.name,
         "changed": result.changed,
+        "evidence": evidence_fields(result.evidence),
+        "skipped": skipped_fields(result.skipped),
         "before": asdict(result.before),
         "after": asdict(result.after),
         "limits": dict(result.target.limits),

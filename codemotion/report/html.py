@@ -10,6 +10,7 @@ from codemotion.motion.reasons import Reason
 from codemotion.report.lanes import LETTERS, Interpolator, lane_map, lanes_named
 from codemotion.report.listing import Row, lines_of, notes_on, pair_name, side_by_side
 from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
+from codemotion.report.summary import where_and_why
 from codemotion.result import Result
 from codemotion.source.diagnostics import printable
 
@@ -91,6 +92,7 @@ def page(results: Sequence[Result[str]]) -> str:
     )
     environment.filters["printable"] = lambda text: "\n".join(map(printable, str(text).split("\n")))
     environment.filters["notes"] = notes_on
+    environment.filters["where_and_why"] = where_and_why
     return environment.get_template("page.html").render(
         sections=sections,
         renders=renders,

@@ -11,9 +11,11 @@ from codemotion.project import Pair, Problem
 from codemotion.project.changes import Change
 from codemotion.project.checking import Checked
 from codemotion.project.outcomes import Outcome, Outcomes
-from codemotion.report.summary import VERDICTS, host_tasks, new_vertex_path
+from codemotion.report.summary import VERDICTS, host_tasks, new_vertex_path, skip_reason
 from codemotion.result import Step
+from codemotion.source import Diagnostic
 from codemotion.targets import RESOURCES
+from codemotion.verify import Evidence
 
 FORMAT_VERSION = 1
 
@@ -26,10 +28,13 @@ def optimize_json(
     written: bool,
 ) -> str:
     every = list(outcomes.values())
+    kinds = [each.evidence.kind for each in every if each.evidence]
     return _document(
         pairs=[_pair(pair, outcome, folder) for pair, outcome in outcomes.items()],
         summary={
             **{name: sum(each.verdict == name for each in every) for name in VERDICTS},
+            "skipped": sum(bool(each.skipped) for each in every),
+            **{kind: kinds.count(kind) for kind in ("proved", "sampled")},
             "now_fit": sum(each.now_fits for each in every),
             "gain_from_motion": sum(each.gain_from_motion for each in every),
             "gain_from_cleanup": sum(each.gain_from_cleanup for each in every),
@@ -53,10 +58,20 @@ def check_json(checked: Sequence[Checked], problems: Sequence[Problem]) -> str:
             "usage": asdict(each.usage),
             "limits": dict(each.target.limits),
             "exceeded": each.exceeded,
+            "links": not each.errors,
+            "skipped": skipped_fields(each.skipped),
         }
         for each in checked
     ]
     return _document(shaders=shaders, problems=_problems(problems))
+
+
+def evidence_fields(evidence: Evidence | None) -> dict[str, Any] | None:
+    return {"kind": evidence.kind, "reason": evidence.reason or None} if evidence else None
+
+
+def skipped_fields(why: Diagnostic | None) -> dict[str, Any] | None:
+    return {"reason": skip_reason(why.message), **why.location._asdict()} if why else None
 
 
 def _document(**fields: Any) -> str:
@@ -73,6 +88,8 @@ def _pair(pair: Pair, outcome: Outcome, folder: Path | None) -> dict[str, Any]:
         "target": outcome.target.name,
         "changed": outcome.changed,
         "verdict": outcome.verdict,
+        "evidence": evidence_fields(outcome.evidence),
+        "skipped": skipped_fields(outcome.skipped),
         "before": asdict(outcome.before),
         "after": asdict(outcome.after),
         "gain_from_motion": outcome.gain_from_motion,

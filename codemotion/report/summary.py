@@ -9,6 +9,7 @@ from codemotion.ir.promises import Promise
 from codemotion.project import Pair
 from codemotion.project.changes import new_vertex_file
 from codemotion.project.outcomes import Outcome, Outcomes
+from codemotion.source import Diagnostic
 from codemotion.source.diagnostics import printable
 
 VERDICTS = ("helped", "hurt", "unchanged")
@@ -26,6 +27,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
+def skip_reason(message: str) -> str:
+    """From the warning about a pair that was skipped."""
+    return message.removeprefix("left as it is, because ")
+
+
+def where_and_why(skipped: Diagnostic) -> str:
+    return f"{skipped.location}: {skip_reason(skipped.message)}"
+
+
 def host_tasks(pair: Pair, outcome: Outcome, folder: Path | None) -> list[HostTask]:
     """The pair's to-do list, with the file of its new vertex program. `folder` is the output's."""
     path = new_vertex_path(pair, outcome, folder)
@@ -40,8 +50,8 @@ def new_vertex_path(pair: Pair, outcome: Outcome, folder: Path | None) -> Path |
 
 def summary(outcomes: Outcomes, folder: Path | None, formulas: bool) -> list[str]:
     sections = [
-        [_pair_line(pair, outcome) for pair, outcome in outcomes.items() if outcome.changed],
-        list(_totals(list(outcomes.values()))),
+        [_pair_line(pair, each) for pair, each in outcomes.items() if each.changed or each.skipped],
+        list(_totals([each for each in outcomes.values() if not each.skipped])),
         list(_verdicts(outcomes)),
         list(_todo(outcomes, folder, formulas)),
     ]
@@ -49,6 +59,8 @@ def summary(outcomes: Outcomes, folder: Path | None, formulas: bool) -> list[str
 
 
 def _pair_line(pair: Pair, outcome: Outcome) -> str:
+    if outcome.skipped:
+        return f"{'skipped:':<10} {pair.name}: {where_and_why(outcome.skipped)}"
     change = _change(outcome.before.instructions, outcome.after.instructions)
     return f"{outcome.verdict + ':':<10} {pair.name}: {change}"
 
@@ -84,8 +96,14 @@ def _totals(outcomes: Sequence[Outcome]) -> Iterator[str]:
 
 
 def _verdicts(outcomes: Outcomes) -> Iterator[str]:
-    counts = Counter(outcome.verdict for outcome in outcomes.values())
-    yield "   ".join(f"{verdict}: {counts[verdict]}" for verdict in VERDICTS)
+    counts = Counter("skipped" if each.skipped else each.verdict for each in outcomes.values())
+    shown = (*VERDICTS, "skipped") if counts["skipped"] else VERDICTS
+    yield "   ".join(f"{verdict}: {counts[verdict]}" for verdict in shown)
+    if kinds := Counter(each.evidence.kind for each in outcomes.values() if each.evidence):
+        yield f"proved: {kinds['proved']}   sampled: {kinds['sampled']}"
+    for pair, outcome in outcomes.items():
+        if outcome.evidence and not outcome.evidence.proved:
+            yield f"sampled: {pair.name}: {outcome.evidence.reason}"
     if alone := sum(pair.programs.vertex is None for pair in outcomes):
         yield f"with no vertex program: {alone}"
     yield from (f"now fits {o.target.name}: {p.name}" for p, o in outcomes.items() if o.now_fits)
