@@ -145,8 +145,7 @@ class Rounds:
             violations = self._violations(rewriter.usage, draft.usage)
             return _Candidate(plan, draft, violations, self._rank(draft.usage))
 
-        def best(latitude: Latitude) -> _Candidate | None:
-            placement = Placement(rewriter.lowered, algebra, rates, self._target, latitude)
+        def best(placement: Placement) -> _Candidate | None:
             found = placement.best(measure)
             if placement.failure:
                 failures.append(f"the solver gave no answer (HiGHS: {placement.failure})")
@@ -160,8 +159,12 @@ class Rounds:
             return is_better and any(map(trusts, rewriter.usage, each.draft.usage))
 
         axes = rewriter.texel_axes if merging_is_promised(self._assumptions) else None
-        full = best(Latitude(True, self._hosts, axes))
-        cleaned = full if full and full.only_cleans else best(Latitude())
+        place = partial(Placement, rewriter.lowered, algebra, rates, self._target)
+        widest = place(Latitude(True, self._hosts, axes))
+        full = best(widest)
+        cleaned = full if full and full.only_cleans else None
+        if not cleaned and widest.may_clean_up:
+            cleaned = best(place(Latitude()))
         gains = [each for each in (cleaned, full) if each and is_gain(each)]
         return min(gains, key=lambda each: each.rank, default=None), cleaned
 

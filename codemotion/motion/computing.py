@@ -34,7 +34,9 @@ class Computing:
         taps = [site.values for w in works for site in w.operands if site.use is Use.COORDINATE]
         self._families = regrouping.find_families(taps, algebra)
         self._lookups = {v: w for w in works if w.kind is WorkKind.LOOKUP for v in w.values}
-        self._sums = whole_sums(fetching.listing)
+        may_regroup = fetching.listing.may_be_regrouped
+        needs_sums = may_regroup or fetching.latitude.merge is not None
+        self._sums = whole_sums(fetching.listing) if needs_sums else {}
         sums = [site.values for site in self._sums]
         self._butterflies = find_butterflies(sums, algebra, fetching.holders.home)
 

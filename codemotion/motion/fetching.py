@@ -61,6 +61,7 @@ class Fetching:
         self.holders = Holders(listing.holders, algebra)
         self.hold = hold
         self.works: dict[Work, Goal] = {}  # filled in program order, as each is priced
+        self.offers_clean_up = False  # whether any option so far needs neither carrier nor host
 
     def options(self, want: Want, site: Site | None = None) -> list[Option]:
         """`site` is the one that wants the values, whose present way is no new option."""
@@ -68,6 +69,7 @@ class Fetching:
         if all(value.op is ops.CONSTANT for value in values):
             if want.exact:  # a driver may round the original's arithmetic the other way
                 return []
+            self.offers_clean_up |= bool(site)
             constants = Constants(tuple(value.data.value for value in values))
             return [Option(CHANGE, how=lambda _: constants, uses={Budget.PARAMETERS: 1})]
         if want.lanes is None and all(value.op is ops.NEGATE for value in values):
@@ -75,6 +77,7 @@ class Fetching:
             return list(map(_negated, self.options(positive, site)))
         is_read = self._is_one_operand(values)
         options = list(self._read(want, site) if is_read else self._held(want, site))
+        self.offers_clean_up |= bool(options and site)
         if not is_read:
             options += self.hosted(want)
         if not is_read or values[0].op is ops.INPUT:

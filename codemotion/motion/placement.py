@@ -64,10 +64,10 @@ class Placement:
         # A shared vertex program's own work stays: each partner's host code would have to take it.
         with_vertex = latitude.host and len(lowered.listings) == 2
         listings = [ls for ls in lowered.listings if ls.stage is Stage.FRAGMENT or with_vertex]
-        choices = [
-            Choices(Fetching(listing, algebra, rates[listing.program], prices, hold, latitude))
-            for listing in listings
-        ]
+        ways = [Fetching(ls, algebra, rates[ls.program], prices, hold, latitude) for ls in listings]
+        choices = list(map(Choices, ways))
+        # If not, a placement that may neither carry nor upload would have nothing to choose from.
+        self.may_clean_up = any(w.offers_clean_up or w.listing.may_be_regrouped for w in ways)
         self._sites = {site: goal for each in choices for site, goal in each.sites.items()}
         self._problem = hold.problem([root for each in choices for root in each.roots])
         self._hosting = rates if latitude.host else {}

@@ -3,6 +3,8 @@
 Preferences are priced too, far below anything real, so that they only ever break ties.
 """
 
+from functools import cache
+
 from codemotion.ir.sites import WorkKind
 from codemotion.targets import Target
 
@@ -17,6 +19,7 @@ class Prices:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._unit = target.price(instructions=1, alu=1, alu_lanes=4) or 1.0
+        self.work = cache(self._work)
         self.input = self._of(attributes=1)
         self.lane = self._of(input_lanes=1)
         self.parameter_lane = self._of(parameter_lanes=1)
@@ -26,7 +29,7 @@ class Prices:
             self.swizzle += self._of(instructions=1, alu=1, copies=1)
         self.interpolator = self.input + self._of(interpolators=1)
 
-    def work(self, kind: WorkKind, lanes: int) -> float:
+    def _work(self, kind: WorkKind, lanes: int) -> float:
         match kind:
             case WorkKind.ARITHMETIC | WorkKind.BRANCH:
                 return self._of(instructions=1, alu=1, alu_lanes=lanes)
