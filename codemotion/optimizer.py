@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from codemotion.host import HostTask, constant_task, duties, formula_for, upload_task
 from codemotion.ir.plan import Upload
@@ -9,13 +10,14 @@ from codemotion.ir.promises import TAP_MERGING, Assumptions, Promise
 from codemotion.languages import Group, Language, Link, Program, language_of
 from codemotion.options import Options, merging_is_promised
 from codemotion.progress import Outcome, Progress
+from codemotion.proof import HostFormula
 from codemotion.result import Programs, Result, Step
 from codemotion.rounds import Rounds
 from codemotion.source import Diagnostic, Edit, ShaderError, Source, Span, apply_edits
 from codemotion.source.headroom import headroom
 from codemotion.targets import Target
-from codemotion.verify import Comparison, Conditions, compare
-from codemotion.verify.comparison import Verdict
+from codemotion.verification import verify_runs
+from codemotion.verify import Comparison, Conditions, Evidence
 from codemotion.verify.conditions import Parameter
 
 
@@ -66,22 +68,11 @@ def conditions_for(pair: Programs, assumptions: Assumptions) -> Conditions:
 
 @headroom()
 def verify_pair(original: Programs, rewritten: Programs, conditions: Conditions) -> Comparison:
-    """A missing vertex program is stood in for by what fixed-function vertices do."""
-
-    def complete(pair: Programs) -> tuple[Program, Program]:
-        return pair.vertex or language.stand_in(original.fragment).program, pair.fragment
-
+    """Proves and samples. A missing vertex program is stood in for by fixed-function vertices."""
     language = language_of(original.fragment)
-    comparison = Comparison(Verdict.INCONCLUSIVE, "The two stages compile in no common way.")
-    for label, before, after in language.runs(complete(original), complete(rewritten)):
-        if after is None:
-            return Comparison(Verdict.DIFFERENT, f"It does not compile {label}.")
-        comparison = compare(before, after, conditions)
-        if not comparison.same:
-            return replace(
-                comparison, message=comparison.message + f" Compiled {label}." * bool(label)
-            )
-    return comparison
+    stand_in = cache(lambda: language.stand_in(original.fragment).program)
+    before, after = ((pair.vertex or stand_in(), pair.fragment) for pair in (original, rewritten))
+    return verify_runs(language, language.runs(before, after), conditions)
 
 
 def target_for(programs: Iterable[Program | None], options: Options) -> Target:
@@ -110,6 +101,7 @@ class _Job:
         self._assumptions = language.resolve(pairs, options.assumptions)
         self._is_private = Promise.NEW_VERTEX_PROGRAM in self._assumptions
         index: dict[Program, int] = {}
+        self._evidence: dict[Link, Evidence | None] = {}
         self._links = []
         for vertex, fragment in pairs:
             if vertex is None and self._is_private:
@@ -124,6 +116,7 @@ class _Job:
         if doubts := list(self._doubts(progress)):
             progress = progress.abandoned(self._group.programs)
             progress.warnings += doubts
+            self._evidence.clear()
         return [
             self._result(*each, progress) for each in zip(self._pairs, self._links, strict=True)
         ]
@@ -133,6 +126,7 @@ class _Job:
             before, after = _pair(self._group.programs, link), _pair(progress.programs, link)
             if before != after:
                 comparison = verify_pair(before, after, self._conditions(link, progress))
+                self._evidence[link] = comparison.evidence
                 if not comparison.same:
                     message = (
                         f"left as it is, because a rewrite did not verify: {comparison.message}"
@@ -142,7 +136,10 @@ class _Job:
     def _conditions(self, link: Link, progress: Progress) -> Conditions:
         """Only the promises that the rewrite says it needs, so that the list is verified too."""
         given = self._language.conditions(*_pair(self._group.programs, link), self._assumptions)
-        uploads = {Parameter(u.stage, u.name): formula_for(u) for u in _uploads(link, progress)}
+        uploads = {
+            Parameter(each.stage, each.name): HostFormula(formula_for(each), each.lanes)
+            for each in _uploads(link, progress)
+        }
         return replace(_granting(given, progress.tallies[link].promises), uploads=uploads)
 
     def _result(self, original: Programs, link: Link, progress: Progress) -> Result[str]:
@@ -181,6 +178,7 @@ class _Job:
             original,
             rewritten,
             conditions,
+            evidence=self._evidence.get(link),
             skipped=progress.skipped.get(link),
         )
 

@@ -1,6 +1,6 @@
 """What the optimizer asks of a language. Everything else about one stays behind these."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -8,6 +8,7 @@ from codemotion.ir.graph import Graph
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Assumptions, Promise, TexelAxes
 from codemotion.ir.sites import Lowered
+from codemotion.proof import SymbolicStage
 from codemotion.source import Source, Span, Stage
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Pair
@@ -128,6 +129,8 @@ class Run(NamedTuple):
     label: str  # empty if there is only the one
     original: Pair
     rewritten: Pair | None  # None if it does not compile that way
+    # For `Language.symbolic`: the vertex and fragment stage of the original, then of the rewrite.
+    stages: tuple[Hashable, ...] = ()
 
 
 class Language(Protocol):
@@ -150,6 +153,9 @@ class Language(Protocol):
     def executable(self, program: Any) -> Executable: ...
 
     def runs(self, original: tuple[Any, Any], rewritten: tuple[Any, Any]) -> Iterable[Run]: ...
+
+    def symbolic(self, stage: Any, graph: Graph, conditions: Conditions) -> SymbolicStage:
+        """One of a run's `stages`, for the proof. Raises `CannotModelError` if there is none."""
 
     def resolve(self, pairs: Sequence[tuple[Any, Any]], given: Assumptions) -> Assumptions:
         """Checks the names in the assumptions, and spells them so as to outlast a rewrite."""

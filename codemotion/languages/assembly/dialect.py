@@ -83,6 +83,10 @@ class Dialect(ABC):
         """The numbers for which `carrier` has an answer."""
         return range(8)
 
+    def attribute_usages(self) -> Mapping[str, str]:
+        """What feeds each vertex attribute, if its name does not say."""
+        return {}
+
     def has_literals(self, program: Program) -> bool:
         """Whether new vertex code may use numbers. If not, the host has to upload them."""
         return True

@@ -7,7 +7,7 @@ from codemotion.ir.promises import TexelAxes
 from codemotion.ir.sites import Listing, Lowered, VertexStage, Work, WorkKind
 from codemotion.languages.assembly.branches import DEEPEST_CALL, Branches, is_plain
 from codemotion.languages.assembly.counting import count_original, pair_usage
-from codemotion.languages.assembly.program import File, Program
+from codemotion.languages.assembly.program import File, Instruction, Program
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.assembly.rewriter import AssemblyDraft
 from codemotion.languages.language import Group
@@ -15,25 +15,34 @@ from codemotion.source import Diagnostic, Span, Stage
 from codemotion.targets import Target
 
 
-def why_frozen(program: Program) -> str:
-    """Completes "left as it is, because". Empty for a program that can be rewritten."""
+def why_frozen(program: Program) -> tuple[str, Span] | None:
+    """What completes "left as it is, because", and the text at fault."""
+    start = Span(program.span.start, program.span.start)
     if program.frozen:
-        return program.frozen
+        return program.frozen, start
     for instruction in program.instructions:
-        if instruction.opcode.name in ("PUSHA", "POPA"):
-            return "it keeps addresses on the call stack"
-        if instruction.destination and instruction.destination.relative:
-            return "it picks the output to write at run time"
-        for operand in instruction.operands:
-            elements = operand.register.elements
-            if program.stage is Stage.FRAGMENT and elements and elements[0].file is File.INPUT:
-                return "it picks the input to read at run time"
-            is_row = operand.implied and instruction.opcode.name.startswith(("M3", "M4"))
-            if is_row and operand.register.file is File.TEMPORARY:
-                return "it keeps a matrix in temporaries"
+        if why := _obstacle(instruction, program.stage):
+            return why, instruction.span or start
     if not is_plain(program.instructions) and Branches(program.instructions).may_overflow():
-        return f"its calls may nest more than {DEEPEST_CALL} deep, which ends it early"
-    return ""
+        call = next(each for each in program.instructions if each.opcode.name == "CAL")
+        why = f"its calls may nest more than {DEEPEST_CALL} deep, which ends it early"
+        return why, call.span or start
+    return None
+
+
+def _obstacle(instruction: Instruction, stage: Stage) -> str | None:
+    if instruction.opcode.name in ("PUSHA", "POPA"):
+        return "it keeps addresses on the call stack"
+    if instruction.destination and instruction.destination.relative:
+        return "it picks the output to write at run time"
+    for operand in instruction.operands:
+        elements = operand.register.elements
+        if stage is Stage.FRAGMENT and elements and elements[0].file is File.INPUT:
+            return "it picks the input to read at run time"
+        is_row = operand.implied and instruction.opcode.name.startswith(("M3", "M4"))
+        if is_row and operand.register.file is File.TEMPORARY:
+            return "it keeps a matrix in temporaries"
+    return None
 
 
 class FrozenRewriter:
@@ -59,12 +68,12 @@ class FrozenRewriter:
                 for position, each in enumerate(program.instructions)
             )
             listings.append(Listing(index, program.stage, works, (), works, (), ()))
-            if why := why_frozen(program):
-                start = Span(program.span.start, program.span.start)
+            if frozen := why_frozen(program):
+                why, span = frozen
                 message = f"left as it is, because {why}"
-                warnings.append(Diagnostic.warning(message, program.source, start))
+                warnings.append(Diagnostic.warning(message, program.source, span))
         self.lowered = Lowered(
-            graph, tuple(listings), (), VertexStage(frozenset()), tuple(warnings)
+            graph, tuple(listings), (), VertexStage(frozenset()), tuple(warnings), is_abandoned=True
         )
 
     def parameter_names(self, index: int) -> frozenset[str]:

@@ -13,7 +13,9 @@ from codemotion.languages.assembly.interpreter import Interpreter
 from codemotion.languages.assembly.naming import constants_for, texel_lanes, with_binding_names
 from codemotion.languages.assembly.program import File, Program, Register, Role
 from codemotion.languages.assembly.rewriter import AssemblyRewriter
+from codemotion.languages.assembly.symbolic import symbolic_stage
 from codemotion.languages.language import Group, Rewriter, Run, StandIn, Varyings
+from codemotion.proof import SymbolicStage
 from codemotion.source import Source, Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
@@ -46,7 +48,11 @@ class AssemblyLanguage(ABC):
     def runs(
         self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
     ) -> Iterable[Run]:
-        return [Run("", Pair(*map(Interpreter, original)), Pair(*map(Interpreter, rewritten)))]
+        before, after = (Pair(*map(Interpreter, pair)) for pair in (original, rewritten))
+        return [Run("", before, after, (*original, *rewritten))]
+
+    def symbolic(self, stage: Program, graph: Graph, conditions: Conditions) -> SymbolicStage:
+        return symbolic_stage(stage, graph)
 
     def lower(
         self, group: Group, graph: Graph, assumptions: Assumptions, target: Target

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Lookup, Node
 from codemotion.ir.operations import Operation
-from codemotion.languages.assembly.opcodes import W, X, Y, Z
+from codemotion.languages.assembly.opcodes import Opcode, W, X, Y, Z
 from codemotion.languages.assembly.program import Instruction, TextureTarget
 
 Vector = Mapping[int, Node]  # an operand: only the lanes that the opcode table says are read
@@ -33,6 +33,7 @@ SCALAR = {
     "RSQ": ops.INVERSE_ROOT,
     "SIN": ops.SINE,
 }
+_ALIKE_IN_EVERY_LANE = ("EXPP", "LOGP", "PK2H", "PK2US", "PK4B", "PK4UB", "RCC", "SGN")
 _PLAIN_TARGETS = (TextureTarget.TEXTURE_1D, TextureTarget.TEXTURE_2D, TextureTarget.RECT)
 
 
@@ -44,9 +45,8 @@ def result_of(
     elif formula := instruction.opcode.nodes or FORMULAS.get(instruction.opcode.name):
         value = formula(graph, operands, lane)
     else:
-        value = graph.node(
-            ops.OPAQUE, _needed(instruction, operands, lane), (instruction.opcode, lane)
-        )
+        name = (instruction.opcode, lane if _differs_by_lane(instruction.opcode) else None)
+        value = graph.node(ops.OPAQUE, _needed(instruction, operands, lane), name)
     if instruction.saturate:
         value = graph.apply(ops.SATURATE, value)
     if instruction.signed_saturate:
@@ -57,6 +57,11 @@ def result_of(
     assert instruction.destination
     how = (instruction.opcode, instruction.precision, instruction.destination.register.half)
     return graph.node(ops.NARROWED, (value, *_needed(instruction, operands, lane)), how)
+
+
+def _differs_by_lane(opcode: Opcode) -> bool:
+    """Whether equal operands can give different results in different lanes."""
+    return not (opcode.is_lanewise or opcode.name in _ALIKE_IN_EVERY_LANE)
 
 
 def _needed(instruction: Instruction, operands: Sequence[Vector], lane: int) -> tuple[Node, ...]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, count
@@ -84,6 +84,10 @@ class Direct3DDialect(Dialect):
     def parameter(self, name: str, stage: Stage) -> Register | None:
         match = _CONSTANT.fullmatch(name)
         return Register(File.ENVIRONMENT, f"c{int(match[1])}", int(match[1])) if match else None
+
+    def attribute_usages(self) -> Mapping[str, str]:
+        declared = self.registers.declarations.items() if self.profile.stage is Stage.VERTEX else ()
+        return {name: str(each.usage) for name, each in declared if each.arguments[0].bank == "v"}
 
     def takes_uploads(self, program: Program) -> bool:
         return not self.registers.indexes_constants

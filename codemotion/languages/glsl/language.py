@@ -1,6 +1,7 @@
 """GLSL as a `Language`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
@@ -10,8 +11,10 @@ from codemotion.languages.glsl.fixed_function import stand_in_for
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.running import Interpreter
-from codemotion.languages.glsl.tree import Configuration
+from codemotion.languages.glsl.symbolic import symbolic_stage
+from codemotion.languages.glsl.tree import Configuration, Unit
 from codemotion.languages.language import Group, Link, Rewriter, Run, StandIn, Varyings
+from codemotion.proof import SymbolicStage
 from codemotion.source import Stage
 from codemotion.source.headroom import headroom
 from codemotion.targets import Target, Usage
@@ -74,8 +77,13 @@ class Glsl:
     def runs(
         self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
     ) -> Iterable[Run]:
+        interpreter = cache(Interpreter)
         for label, old, new in counterparts(original, rewritten):
-            yield Run(label, Pair(*map(Interpreter, old)), new and Pair(*map(Interpreter, new)))
+            before, after = Pair(*map(interpreter, old)), new and Pair(*map(interpreter, new))
+            yield Run(label, before, after, (*old, *(new or ())))
+
+    def symbolic(self, stage: Unit, graph: Graph, conditions: Conditions) -> SymbolicStage:
+        return symbolic_stage(stage, graph, conditions.constants)
 
     def resolve(
         self, pairs: Sequence[tuple[Program | None, Program]], given: Assumptions

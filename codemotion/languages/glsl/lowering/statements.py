@@ -57,6 +57,7 @@ class Executor(Evaluator):
         """`initial` gives the value of a variable that the shader has not assigned."""
         super().__init__(graph, initial)
         self.is_reachable = True
+        self.has_stopped_unrolling = False  # because so much had been computed already
         self._guard = self._true = Scalar(graph.constant(1))
         self._callers: list[Scalar] = []  # the guards under which the running calls were made
         self._exits = _Exits()
@@ -227,6 +228,7 @@ class Executor(Evaluator):
         counter, counts = next(iter(counters)) if len(counters) == 1 else None, []
         for iteration in range(MAX_UNROLLED_ITERATIONS + 1):
             if self.spent > MAX_TRACED_VALUES // 2:
+                self.has_stopped_unrolling = True
                 break
             counts.append([scalar.node for scalar in self.load(counter)] if counter else [])
             if self.is_reachable and loop.condition and (iteration or loop.tests_first):

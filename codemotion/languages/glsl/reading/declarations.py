@@ -30,6 +30,7 @@ _UNRECORDED = {*_PRECISIONS, "uniform", "attribute", "varying"}
 class Qualifiers(NamedTuple):
     words: frozenset[str] = frozenset()
     location: int | None = None
+    layout: tuple[str, ...] = ()  # the other settings
 
 
 class Declarations:
@@ -37,6 +38,8 @@ class Declarations:
         self._context = context
         self._expressions = expressions
         self._struct_depths: dict[str, int] = {}
+        self._member_qualifiers: dict[Type, tuple[str, ...]] = {}  # of structs, spelled
+        self._default_layouts: dict[Storage, tuple[str, ...]] = {}
 
     def check(self, node: Node) -> tree.Declaration:
         declarators: list[tree.Declarator] = []
@@ -50,6 +53,8 @@ class Declarations:
             if word not in _PRECISIONS:
                 raise self._context.error("expected 'lowp', 'mediump' or 'highp'", word)
             self._context.precisions[self._expressions.named_type(name).name] = _PRECISIONS[word]
+        elif rule == "defaults":
+            self._set_default_layout(self._split(node)[0])
         elif rule == "prototype":
             self.function(node).has_prototype = True
         defines_type = rule == "interface" or bool(parts(node, "struct"))
@@ -100,13 +105,26 @@ class Declarations:
         """The qualifiers that a node starts with, and its other children."""
         if rule_of(first := node.children[0]) != "qualifiers":
             return Qualifiers(), node.children
-        location = None
+        location, others = None, set()
         for layout in parts(first, "layout"):
             for setting in parts(layout, "setting"):
-                if setting.children[0] == "location" and len(setting.children) == 3:
-                    location = self._expressions.integer(setting.children[2])
+                name, *rest = setting.children
+                value = self._expressions.integer(rest[1]) if rest else None
+                if name == "location":
+                    location = value
+                else:
+                    others.add(str(name) if value is None else f"{name}={value}")
         words = frozenset(map(str, parts(first, "QUALIFIER")))
-        return Qualifiers(words, location), node.children[1:]
+        return Qualifiers(words, location, tuple(sorted(others))), node.children[1:]
+
+    def _set_default_layout(self, qualifiers: Qualifiers) -> None:
+        """That of uniforms is for later blocks. That of inputs or outputs is for them all."""
+        for storage in (_STORAGES[word] for word in qualifiers.words & _STORAGES.keys()):
+            earlier = self._default_layouts.get(storage, ())
+            self._default_layouts[storage] = earlier + qualifiers.layout
+            for variable in self._context.globals:
+                if variable.storage is storage is not Storage.UNIFORM:
+                    variable.layout += qualifiers.layout
 
     def _type(self, node: Node) -> Type:
         if rule_of(node) != "struct":
@@ -144,7 +162,20 @@ class Declarations:
         if depth > MAX_STRUCT_DEPTH or struct.size > MAX_TYPE_SIZE:
             limits = f"{MAX_STRUCT_DEPTH} levels or {MAX_TYPE_SIZE:,} scalars"
             raise self._context.error(f"this struct is over the limit of {limits}", node)
+        self._member_qualifiers[struct] = tuple(
+            f"{label}: {word}"
+            for (label, kind), (declarator, _, own) in zip(fields, members, strict=True)
+            for word in self._spelled(kind, own, declarator)
+        )
         return struct
+
+    def _spelled(self, kind: Type, qualifiers: Qualifiers, node: Node) -> list[str]:
+        """All that qualifies a member, which has no `Variable` to hold it."""
+        precision = self._precision(kind, qualifiers, node)
+        words = [word for word, level in _PRECISIONS.items() if level is precision]
+        words += [f"location={qualifiers.location}"] * (qualifiers.location is not None)
+        words += (*sorted(qualifiers.words - _UNRECORDED), *qualifiers.layout)
+        return [*words, *self._member_qualifiers.get(kind.element or kind, ())]
 
     def _with_dimensions(self, kind: Type, node: Node) -> Type:
         for dimension in parts(node, "dimension"):
@@ -170,6 +201,9 @@ class Declarations:
         if not self._context.dialect.extensions:
             self._context.require("interface blocks", (140, 300), name)
         storage, members = self._storage(qualifiers, node), self._members(node)
+        if storage is Storage.UNIFORM:
+            layout = self._default_layouts.get(storage, ()) + qualifiers.layout
+            qualifiers = qualifiers._replace(layout=layout)
         if instances := parts(node, "declarator"):
             # The tree has no place for a member's interpolation, so the whole block takes it on.
             words = qualifiers.words.union(*(own.words - set(_PRECISIONS) for *_, own in members))
@@ -179,8 +213,12 @@ class Declarations:
             ]
         else:
             found = []
-            for declarator, kind, own in members:
-                merged = own._replace(words=own.words | qualifiers.words)
+            whole = f"{name} {{ {' '.join(f'{kind.name};' for _, kind, _ in members)} }}"
+            if qualifiers.location is not None:
+                whole += f" at location {qualifiers.location}"
+            for number, (declarator, kind, own) in enumerate(members):
+                layout = (*qualifiers.layout, *own.layout, f"member {number} of {whole}")
+                merged = Qualifiers(own.words | qualifiers.words, own.location, layout)
                 base = kind.element if kind.element and parts(declarator, "dimension") else kind
                 found.append(self._declarator(declarator, base, merged, storage))
         for each in found:
@@ -247,6 +285,7 @@ class Declarations:
             return None
         if known.span is None:
             known.qualifiers |= qualifiers.words - _UNRECORDED
+            known.layout += qualifiers.layout
             return known
         if known in context.unsized and kind.element == known.type.element:
             if kind.length:
@@ -262,7 +301,11 @@ class Declarations:
         span = self._context.places.span(run_of(name))
         words = qualifiers.words - _UNRECORDED
         label = str(name) if isinstance(name, str) else ""
-        return Variable(label, kind, storage, precision, words, qualifiers.location, span=span)
+        layout = qualifiers.layout + self._member_qualifiers.get(kind.element or kind, ())
+        if storage is not Storage.UNIFORM:
+            layout += self._default_layouts.get(storage, ())
+        location = qualifiers.location
+        return Variable(label, kind, storage, precision, words, location, span=span, layout=layout)
 
     def _precision(self, kind: Type, qualifiers: Qualifiers, node: Node) -> Precision:
         context, kind = self._context, kind.element or kind

@@ -27,6 +27,7 @@ OPERATIONS = frozenset(
 )
 
 CHOICE, TEST, SUM, PRODUCT, SIGNED, ATOM = range(6)  # how tightly each binds
+_DEEPEST = 64  # terms within one another in one statement; compilers limit that
 
 
 class Text(NamedTuple):
@@ -284,13 +285,14 @@ def _divisor(value: Node) -> Node | None:
 
 
 class Printer:
-    """Spells terms. With `new_name`, those that are used twice go into `locals` first."""
+    """Spells terms. With `new_name`, those that are deep or used twice go into `locals` first."""
 
     def __init__(self, roots: Iterable[Term], new_name: Callable[[], str] | None = None) -> None:
         self.locals: list[tuple[str, str, str]] = []  # type, name and value
         self._new_name = new_name
         self._uses: Counter[Term] = Counter()
         self._texts: dict[Term, Text] = {}
+        self._depths: dict[Term, int] = {}
         pending = list(roots)
         while pending:
             term = pending.pop()
@@ -306,7 +308,10 @@ class Printer:
         if term not in self._texts:
             text = term.form.format(*(self.spell(part).at(binds) for part, binds in term.parts))
             self._texts[term] = Text(text, term.binds, term.size)
-            if self._new_name and term.parts and self._uses[term] > 1:
+            depth = 1 + max((self._depths[part] for part, _ in term.parts), default=0)
+            self._depths[term] = depth
+            if self._new_name and term.parts and (self._uses[term] > 1 or depth > _DEEPEST):
+                self._depths[term] = 0
                 name = self._new_name()
                 self.locals.append((term.type, name, text))
                 self._texts[term] = Text(name, ATOM, term.size)

@@ -1,0 +1,56 @@
+"""A shader's declarations as the host and the linker see them, spelled for comparison."""
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.tree import Storage, Unit, Variable
+from codemotion.languages.glsl.types import Type
+from codemotion.proof import Declarations
+from codemotion.source import Stage
+
+_IMPLIED = frozenset({"in", "out", "smooth"})
+
+
+def declarations(unit: Unit) -> Declarations:
+    """What a vertex shader declares and never uses is left out, unless it fills a block."""
+    roots = (*unit.declarations, *unit.functions) if unit.stage is Stage.VERTEX else ()
+    used = {n.variable for root in roots for n in tree.descendants(root) if type(n) is tree.Name}
+    own, varyings, uniforms, required = {}, {}, {}, set()
+    passed = Storage.OUTPUT if unit.stage is Stage.VERTEX else Storage.INPUT
+    for variable in unit.variables:
+        is_idle = unit.stage is Stage.VERTEX and variable not in used and not variable.block
+        if variable.storage is Storage.GLOBAL or (is_idle and variable.span):
+            continue
+        name, spelling = linked_name(variable), _spelled(variable)
+        if variable.span is None:
+            own[name] = spelling
+        elif variable.storage is Storage.UNIFORM:
+            uniforms[f"uniform {name}"] = spelling
+        elif variable.storage is passed:
+            varyings[f"varying {name}"] = spelling
+        elif unit.stage is Stage.VERTEX:
+            own[f"attribute {name}"] = spelling
+        else:
+            own[f"output {name}"] = spelling
+            required.add(f"output {name}")
+    return Declarations(own, varyings, uniforms, frozenset(required))
+
+
+def linked_name(variable: Variable) -> str:
+    """Blocks are matched by their own name, whatever the instance is called in each stage."""
+    is_instance = variable.block and (variable.type.element or variable.type).name == variable.block
+    return variable.block if is_instance else variable.name
+
+
+def _spelled(variable: Variable) -> str:
+    layout = [f"location={variable.location}"] * (variable.location is not None)
+    layout += variable.layout
+    words = [f"layout({', '.join(layout)})"] * bool(layout)
+    words += sorted(variable.qualifiers - _IMPLIED)
+    words += [f"{variable.precision.name.lower()}p"] * bool(variable.precision)
+    return " ".join([*words, _spelled_type(variable.type)])
+
+
+def _spelled_type(kind: Type) -> str:
+    if kind.element:
+        return f"{_spelled_type(kind.element)}[{kind.length}]"
+    members = " ".join(f"{_spelled_type(member)} {name};" for name, member in kind.fields)
+    return f"{kind.name} {{ {members} }}" if members else kind.name

@@ -1,0 +1,231 @@
+"""Decides whether a rewrite is proved, one way of compiling it at a time."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Interpolation, Lookup, Node, Values
+from codemotion.ir.loops import Feedback, dependencies
+from codemotion.proof.bilinear import Coordinate
+from codemotion.proof.declarations import changed_declaration
+from codemotion.proof.graph import ProofGraph
+from codemotion.proof.linking import LinkedPair
+from codemotion.proof.numbering import Numbering
+from codemotion.proof.stages import (
+    DISCARD,
+    HIGHEST,
+    PRECISIONS,
+    CannotModelError,
+    Lane,
+    SymbolicPair,
+)
+from codemotion.proof.terms import Term
+from codemotion.verify.conditions import Conditions
+
+
+class Outcome(Enum):
+    PROVED = auto()
+    NOT_APPLICABLE = auto()  # a stated limit of the proof was met, so sampling has to decide
+    UNEQUAL = auto()  # the forms differ: the pairs do, or are equal by an identity not known here
+    REFUTED = auto()  # the host can tell them apart without drawing
+
+
+class Finding(NamedTuple):
+    outcome: Outcome
+    reason: str = ""  # a sentence if it is refuted, and otherwise a clause
+    # Equal for two findings if each pair computes the very same in both. None if that is unknown.
+    computation: Hashable = None
+
+
+class Prover:
+    """Both pairs must be described in its `graph`."""
+
+    def __init__(self, conditions: Conditions) -> None:
+        self.graph = ProofGraph()
+        self._conditions = conditions
+        self._reasons: dict[Hashable, str | None] = {}
+
+    def compare(self, describe: Callable[[], tuple[SymbolicPair, SymbolicPair]]) -> Finding:
+        """`describe` gives the original and the rewrite, or raises `CannotModelError`."""
+        try:
+            return self._compare(*describe())
+        except CannotModelError as why:
+            return Finding(Outcome.NOT_APPLICABLE, str(why))
+
+    def _compare(self, original: SymbolicPair, rewritten: SymbolicPair) -> Finding:
+        graph, conditions = self.graph, self._conditions
+        exclusive = conditions.exclusive_pair
+        if change := changed_declaration(original, rewritten, exclusive_pair=exclusive):
+            return Finding(Outcome.REFUTED, change)
+        stages = (*original, *rewritten)
+        computation = tuple(
+            frozenset(part.items())
+            for each in stages
+            for part in (each.outputs, each.feedback, each.links, each.varyings)
+        )
+        key: Hashable = (computation, *(frozenset(each.precisions) for each in stages))
+        if key not in self._reasons:
+            before = LinkedPair(graph, original, conditions, is_rewrite=False)
+            after = LinkedPair(graph, rewritten, conditions, is_rewrite=True)
+            self._reasons[key] = _Obligations(graph, before, after, conditions).unmet()
+        if (reason := self._reasons[key]) is None:
+            return Finding(Outcome.PROVED, "", computation)
+        if limit := next((each.limit for each in stages if each.limit), None):
+            return Finding(Outcome.NOT_APPLICABLE, limit, computation)
+        return Finding(Outcome.UNEQUAL, reason, computation)
+
+
+class _Obligations:
+    """All that must hold of two linked pairs."""
+
+    def __init__(
+        self, graph: ProofGraph, before: LinkedPair, after: LinkedPair, conditions: Conditions
+    ) -> None:
+        self._graph = graph
+        self._sides = self._before, self._after = before, after
+        self._conditions = conditions
+        self._kept = [
+            lane
+            for lane in before.vertex_outputs
+            if not conditions.exclusive_pair or lane[0] in before.pair.vertex.fixed
+        ]
+        self._precisions = [list(side.precisions()) for side in self._sides]
+        self._texel = self._named_texel()
+        self._feedback = before.feedback | after.feedback
+
+    def unmet(self) -> str | None:
+        """A clause that names the first that does not hold."""
+        for old, new in zip(self._before.pair, self._after.pair, strict=True):
+            written = {name for name, _ in old.outputs}
+            for name, _ in new.outputs:
+                if name in new.fixed and name not in written:
+                    return f"only the rewrite writes {name}"
+        numbering = self._numbered(tolerates_rounding=False)
+        if any(self._unequal_outputs(numbering)):
+            numbering = self._numbered(tolerates_rounding=True)
+        faults = (self._unequal_outputs, self._coarsened_values, self._interpolated_steps)
+        return next((fault for check in faults for fault in check(numbering)), None)
+
+    def _numbered(self, *, tolerates_rounding: bool) -> Numbering:
+        feedback = self._feedback
+        vertex = [
+            [side.vertex_outputs[lane] for lane in self._kept if lane in side.vertex_outputs]
+            for side in self._sides
+        ]
+        results = [
+            [*side.fragment_outputs.values(), *side.varyings.values()] for side in self._sides
+        ]
+        exact = vertex
+        if tolerates_rounding and not self._conditions.tolerant_steps:
+            exact = [v + _step_arguments(r, feedback) for v, r in zip(vertex, results, strict=True)]
+        kinds: Mapping[Node, int] | None = {}
+        while kinds is not None:
+            numbering = Numbering(self._graph, feedback, kinds)
+            # What has to keep its bits is numbered before any rounding is tolerated.
+            numbering.add(exact[0], is_rewrite=False)
+            numbering.add(exact[1], is_rewrite=True)
+            numbering.terms.tolerates_rounding = tolerates_rounding
+            numbering.add([*results[0], *self._texel], is_rewrite=False)
+            if tolerates_rounding and self._conditions.texels:
+                self._merge_taps(numbering, dependencies(results[0], feedback))
+            numbering.add(results[1], is_rewrite=True)
+            kinds = numbering.refined_kinds()
+        return numbering
+
+    def _named_texel(self) -> Values:
+        """The width and height of a texel, or the x and y of a step, if the user gave either."""
+        texels, before = self._conditions.texels, self._before
+        if texels is None:
+            return ()
+        if lanes := texels.size or texels.step:
+            found = [
+                before.passed_down((each.parameter.name, each.lane))
+                if each.passed_down
+                else before.parameter(each.parameter, each.lane)
+                for each in lanes
+            ]
+            return tuple(value or self._graph.constant(0) for value in found)
+        return tuple(self._graph.constant(1 / count) for count in texels.texture_size or ())
+
+    def _merge_taps(self, numbering: Numbering, originals: Sequence[Node]) -> None:
+        texels = self._conditions.texels
+        assert texels
+        zero, one = numbering.terms.constant(0.0), numbering.terms.constant(1.0)
+        given = tuple(numbering[value] for value in self._texel)
+
+        def axes(lookup: Lookup) -> Sequence[Coordinate]:
+            if texels.step and not texels.size:
+                return [given]
+            size = given if lookup.normalized or texels.size else (one, one)
+            return [(size[0], zero), (zero, size[1])] if size else []
+
+        numbering.merge_taps(axes, originals)
+
+    def _unequal_outputs(self, numbering: Numbering) -> Iterator[str]:
+        before, after = self._sides
+        for lanes, old, new in (
+            (self._kept, before.vertex_outputs, after.vertex_outputs),
+            (before.fragment_outputs, before.fragment_outputs, after.fragment_outputs),
+        ):
+            for lane in lanes:
+                if lane not in new:
+                    yield f"only the original writes {_spelled(lane)}"
+                elif numbering[old[lane]] is not numbering[new[lane]]:
+                    yield f"the two formulas for {_spelled(lane)} are not equal"
+
+    def _coarsened_values(self, numbering: Numbering) -> Iterator[str]:
+        """Values that the rewrite holds at a lower precision than the original ever does."""
+        old, new = self._precisions
+        # Merged taps are added up at the precision of the texels, however the old ones were.
+        new = [held for held in new if held.is_stored or not self._conditions.texels]
+        new = [held for held in new if held.precision < HIGHEST]
+        if not new:
+            return
+        numbering.add((held.value for held in old), is_rewrite=False)
+        numbering.add((held.value for held in new), is_rewrite=True)
+        lowest: dict[Term, int] = {}
+        for value, precision, _ in old:
+            lowest[numbering[value]] = min(precision, lowest.get(numbering[value], precision))
+        # A carrier of something new, such as a merged coordinate, is held to the old varyings.
+        used, stage = self._before.varyings, self._before.pair.fragment
+        coarsest = min(
+            (held.precision for held in stage.precisions if held.value in used), default=0
+        )
+        for value in self._after.varyings.values():
+            lowest.setdefault(numbering[value], coarsest)
+        for value, precision, _ in new:
+            wanted = lowest.get(numbering[value], precision)
+            if precision < wanted and numbering[value].constant is None:
+                yield f"the rewrite holds a {PRECISIONS[wanted]} value as {PRECISIONS[precision]}"
+
+    def _interpolated_steps(self, numbering: Numbering) -> Iterator[str]:
+        """Interpolation changes the last bits even of a constant, and a step can show that."""
+        if self._conditions.tolerant_steps:
+            return
+        old, new = (
+            {numbering[side.varyings[leaf]]: leaf for leaf in _stepped_varyings(side)}
+            for side in self._sides
+        )
+        for term, leaf in new.items():
+            if term not in old:
+                yield f"{leaf.data.name} is interpolated on its way to a step, which may then flip"
+
+
+def _stepped_varyings(side: LinkedPair) -> Iterator[Node]:
+    """What a lookup makes of a coordinate's last bits is left to sampling."""
+    stage, used = side.pair.fragment, side.varyings
+    arguments = _step_arguments(list(stage.outputs.values()), stage.feedback)
+    for node in dependencies(arguments, stage.feedback, lambda node: node.op is ops.SAMPLE):
+        if node in used and stage.varyings[node].interpolation is not Interpolation.FLAT:
+            yield node
+
+
+def _step_arguments(roots: Sequence[Node], feedback: Feedback) -> list[Node]:
+    """What is not modelled may hide a step."""
+    nodes = dependencies(roots, feedback)
+    return [arg for node in nodes if node.op.step or node.op is ops.OPAQUE for arg in node.args]
+
+
+def _spelled(lane: Lane) -> str:
+    return lane[0] if lane == DISCARD else f"{lane[0]}.{'xyzw'[lane[1]]}"

@@ -1,0 +1,71 @@
+"""One verdict from the proof and the interpreter, over every way of compiling two pairs.
+
+    The proof says     Sampling agrees      Sampling finds a difference
+    proved             same, proved         different: rounding shows, or lowering is at fault
+    not applicable     same, sampled        different
+    unequal            inconclusive         different
+    refuted            different, with no need to sample
+
+Formulas that are not equal never end as the same: where they differ may be where no sample fell.
+"""
+
+import math
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from functools import cache, partial
+
+from codemotion.languages.language import Language, Run
+from codemotion.proof import Finding, Outcome, Prover, SymbolicPair
+from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
+from codemotion.verify.linking import link_fault
+
+
+def verify_runs(language: Language, runs: Iterable[Run], conditions: Conditions) -> Comparison:
+    prover = Prover(conditions)
+    symbolic = cache(lambda stage: language.symbolic(stage, prover.graph, conditions))
+
+    def describe(run: Run) -> tuple[SymbolicPair, SymbolicPair]:
+        stages = list(map(symbolic, run.stages))
+        return SymbolicPair(*stages[:2]), SymbolicPair(*stages[2:])
+
+    sampled: dict[Hashable, Comparison] = {}
+    comparisons = []
+    for run in runs:
+        if run.rewritten is None:
+            return Comparison(Verdict.DIFFERENT, f"It does not compile {run.label}.")
+        finding = prover.compare(partial(describe, run))
+        key = finding.computation or run.stages
+        refutation = finding.reason if finding.outcome is Outcome.REFUTED else None
+        if fault := link_fault(run.original, run.rewritten) or refutation:
+            return _labelled(Comparison(Verdict.DIFFERENT, fault, math.inf), run)
+        if key not in sampled:
+            sampled[key] = compare(run.original, run.rewritten, conditions)
+        if sampled[key].verdict is Verdict.DIFFERENT:
+            return _labelled(sampled[key], run)
+        comparison = _combined(finding, sampled[key])
+        comparisons.append(comparison if comparison.same else _labelled(comparison, run))
+    nothing = Comparison(Verdict.INCONCLUSIVE, "The two stages compile in no common way.")
+    weakest = min(comparisons, key=_strength, default=nothing)
+    unproved = (each.evidence for each in comparisons if not _is_proved(each))
+    return replace(weakest, evidence=next(unproved, weakest.evidence))
+
+
+def _combined(finding: Finding, sampled: Comparison) -> Comparison:
+    evidence = Evidence(finding.outcome is Outcome.PROVED, finding.reason)
+    if finding.outcome is not Outcome.UNEQUAL:
+        return replace(sampled, evidence=evidence)
+    message = f"No sample shows a difference, but {finding.reason}."
+    return replace(sampled, verdict=Verdict.INCONCLUSIVE, message=message, evidence=evidence)
+
+
+def _is_proved(comparison: Comparison) -> bool:
+    return comparison.evidence is not None and comparison.evidence.proved
+
+
+def _strength(comparison: Comparison) -> tuple[bool, bool]:
+    return comparison.same, _is_proved(comparison)
+
+
+def _labelled(comparison: Comparison, run: Run) -> Comparison:
+    label = f" Compiled {run.label}." if run.label else ""
+    return replace(comparison, message=comparison.message + label)
