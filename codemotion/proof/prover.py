@@ -64,7 +64,7 @@ class Prover:
             for each in stages
             for part in (each.outputs, each.feedback, each.links, each.varyings)
         )
-        key: Hashable = (computation, *(frozenset(each.precisions) for each in stages))
+        key = computation, tuple(frozenset(each.precisions) for each in stages)
         if key not in self._reasons:
             before = LinkedPair(graph, original, conditions, is_rewrite=False)
             after = LinkedPair(graph, rewritten, conditions, is_rewrite=True)
