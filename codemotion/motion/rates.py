@@ -206,7 +206,8 @@ class Rates:
         may_absorb = (
             self._zero_absorbs and node.op.linearity is Linearity.PRODUCTS and any(unbounded)
         )
-        hostable = all(hosts) and node.op is not ops.VARIANT and not may_absorb
+        is_float32 = not node.needs_integers  # the host's formulas have no other arithmetic
+        hostable = all(hosts) and is_float32 and node.op is not ops.VARIANT and not may_absorb
         if rate is Rate.AFFINE and not _commutes(node.op, rates):
             rate = Rate.PER_FRAGMENT
             reasons.append(Reason.NONLINEAR)
