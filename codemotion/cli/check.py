@@ -31,7 +31,7 @@ def command(paths: tuple[Path, ...], output_format: str, settings: Settings) -> 
     complain(problems)
     invalid = sum(not file.programs for file in project.files)
     counts = {
-        "that will not link": sum(bool(each.errors) for each in checked),
+        "that will not link": sum(not each.links for each in checked),
         "over the target's limits": sum(bool(each.exceeded) for each in checked),
         "skipped": sum(bool(each.skipped) for each in checked),
     }
@@ -49,7 +49,7 @@ def command(paths: tuple[Path, ...], output_format: str, settings: Settings) -> 
 
 
 def _findings(checked: Checked) -> Iterator[Problem]:
-    yield from map(Problem.from_diagnostic, checked.errors)
+    yield from map(Problem.from_diagnostic, checked.link_faults)
     if checked.skipped:
         problem = Problem.from_diagnostic(checked.skipped)
         yield replace(problem, severity="error", message=f"skipped: {skip_reason(problem.message)}")

@@ -19,7 +19,11 @@ class Checked:
     target: Target
     usage: Usage
     skipped: Diagnostic | None = None  # why some of it was not counted, and where
-    errors: tuple[Diagnostic, ...] = ()  # what stops it from linking on the target
+    link_faults: tuple[Diagnostic, ...] = ()  # what stops it from linking on the target
+
+    @property
+    def links(self) -> bool:
+        return all(fault.severity != "error" for fault in self.link_faults)
 
     @property
     def exceeded(self) -> tuple[str, ...]:
@@ -46,7 +50,7 @@ def _check(name: str, options: Options, *programs: Program | None) -> Checked:
         ours, theirs = present[0].language.upper(), other.language.upper()
         message = f"this is {ours}, but its partner {other.source.name} is {theirs}"
         error = Diagnostic.error(message, present[0].source, _start(present[0]))
-        return Checked(name, target_for([other], options), Usage(), errors=(error,))
+        return Checked(name, target_for([other], options), Usage(), link_faults=(error,))
     target = target_for(programs, options)
     if language.name == "glsl":
         from codemotion.languages.glsl.inspection import inspect  # assembly users need not load it

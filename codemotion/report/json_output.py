@@ -58,7 +58,7 @@ def check_json(checked: Sequence[Checked], problems: Sequence[Problem]) -> str:
             "usage": asdict(each.usage),
             "limits": dict(each.target.limits),
             "exceeded": each.exceeded,
-            "links": not each.errors,
+            "links": each.links,
             "skipped": skipped_fields(each.skipped),
         }
         for each in checked

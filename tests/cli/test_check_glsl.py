@@ -164,6 +164,13 @@ def test_precisions_matter_only_where_the_text_is_compiled_as_es():
     assert "mediump here" in check(files, "--target", "gles2", status=1)["problems"][0]["message"]
 
 
+def test_a_fault_that_needs_a_gpu_with_no_highp_is_a_warning():
+    declares = "#ifdef GL_FRAGMENT_PRECISION_HIGH\nprecision highp float;\n#endif\nuniform vec4 k;"
+    (problem,) = check(shaders(ES100, "uniform vec4 k;", "k;", declares, "k"))["problems"]
+    assert problem["severity"] == "warning"
+    assert problem["message"].startswith("on a GPU with no highp, 'k' is mediump here")
+
+
 def test_partners_in_two_languages_are_an_error():
     make({"a.vert": shaders("")["a.vert"], "a.fp": ARB_FRAGMENT})
     assert (

@@ -13,6 +13,7 @@ from codemotion.languages.glsl.lowering.builds import Tracer
 from codemotion.languages.glsl.lowering.trace import TooHard
 from codemotion.languages.glsl.pairings import Pairing, on_target, pairings
 from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.reading.versions import HIGH_PRECISION
 from codemotion.languages.glsl.resources import Change, Resources
 from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.tree import Configuration, Unit, Variable
@@ -25,14 +26,16 @@ from codemotion.targets import Target, Usage
 class Inspection(NamedTuple):
     usage: Usage
     skipped: Diagnostic | None = None  # set if the usage is only a part of it
-    errors: tuple[Diagnostic, ...] = ()
+    link_faults: tuple[Diagnostic, ...] = ()
 
 
 @headroom()
 def inspect(vertex: Program | None, fragment: Program | None, target: Target) -> Inspection:
     if vertex and fragment and not pairings(vertex, fragment):
         message = f"it compiles as no version of GLSL that {vertex.source.name} does"
-        return Inspection(Usage(), errors=(Diagnostic.error(message, fragment.source, Span(0, 0)),))
+        return Inspection(
+            Usage(), link_faults=(Diagnostic.error(message, fragment.source, Span(0, 0)),)
+        )
     if fragment:
         group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
         rewriter = GlslRewriter(group, Graph(), Assumptions(), target)
@@ -41,7 +44,7 @@ def inspect(vertex: Program | None, fragment: Program | None, target: Target) ->
     else:
         assert vertex
         found = _alone(vertex, target)
-    return found._replace(errors=tuple(_errors(vertex, fragment, target)))
+    return found._replace(link_faults=tuple(_link_faults(vertex, fragment, target)))
 
 
 def _alone(vertex: Program, target: Target) -> Inspection:
@@ -58,21 +61,31 @@ def _alone(vertex: Program, target: Target) -> Inspection:
     return Inspection(Usage(**counts), skipped)
 
 
-def _errors(
+def _link_faults(
     vertex: Program | None, fragment: Program | None, target: Target
 ) -> Iterator[Diagnostic]:
     if not (vertex and fragment):
         return
     every = pairings(vertex, fragment)
     seen = set()
-    for configuration, first, second in _judged(every, target):
+    for pairing in sorted(_judged(every, target), key=_lacks_highp):
+        configuration, first, second = pairing
         assert first
         assert second
         for variable, fault in link_errors(first, second, configuration):
             if fault not in seen:
                 seen.add(fault)
                 message = f"{fault} (as {_describe(configuration)})"
-                yield Diagnostic.error(message, fragment.source, _place(variable, second))
+                place = fragment.source, _place(variable, second)
+                if _lacks_highp(pairing):
+                    yield Diagnostic.warning(f"on a GPU with no highp, {message}", *place)
+                else:
+                    yield Diagnostic.error(message, *place)
+
+
+def _lacks_highp(pairing: Pairing) -> bool:
+    """ES 1.00 allows such a GPU, but few hosts have to run on one."""
+    return (HIGH_PRECISION, None) in pairing.configuration.macros
 
 
 def _judged(every: list[Pairing], target: Target) -> list[Pairing]:
