@@ -26,6 +26,7 @@ _DUTIES = {
     Promise.FINITE_VALUES: "Set no parameter that makes a moved value overflow or divide by zero.",
     Promise.LINEAR_FILTERING: "Filter the textures bilinearly, with no mipmaps.",
     Promise.TEXEL_ALIGNED: "Draw so that the original lookups fall on texel centres.",
+    Promise.CHEAP_FLAT: "Do not run it in a browser or on ANGLE, where `flat` varyings are slow.",
 }
 
 

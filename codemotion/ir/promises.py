@@ -20,6 +20,7 @@ class Promise(StrEnum):
     FINITE_VALUES = "finite-values"
     LINEAR_FILTERING = "linear-filtering"
     TEXEL_ALIGNED = "texel-aligned"
+    CHEAP_FLAT = "cheap-flat"
 
 
 TAP_MERGING = frozenset({Promise.LINEAR_FILTERING, Promise.TEXEL_ALIGNED})

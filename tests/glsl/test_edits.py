@@ -219,11 +219,10 @@ def test_a_length_that_the_host_can_change_is_never_baked_in():
         "#define FLIP 0\n#if FLIP\nq.y = 1.0 - q.y;\n#endif",
     ],
 )
-def test_a_branch_that_could_not_be_read_forbids_every_edit(branch):
+def test_what_an_unread_branch_may_assign_stays(branch):
     body = f"vec2 q = uv;\n{branch}\n" + SHIFTED.replace("uv", "q")
     result = codemotion.optimize("#version 120\n" + VERTEX, "#version 120\n" + fragment(body))
-    assert not result.changed
-    assert "no configuration that compiles" in result.warnings[0].message
+    assert not (result.changed or result.warnings)
 
 
 def test_text_that_is_commented_out_with_if_0_is_no_obstacle():

@@ -84,7 +84,12 @@ def test_what_does_not_change_in_a_loop_of_unknown_length_can_move(driver):
 @pytest.mark.parametrize("version", ["130", "330", "300 es"])
 def test_a_flat_carrier_takes_what_may_be_infinite_or_reach_a_step(driver, version):
     body = lookup("uv") + "gl_FragColor *= exp(-1.0 / (amount * amount)) + floor(amount * 3.0);"
-    result = rewritten(driver, in_version(VERTEX, version), in_version(fragment(body), version))
+    result = rewritten(
+        driver,
+        in_version(VERTEX, version),
+        in_version(fragment(body), version),
+        assume=["cheap-flat"],
+    )
     assert "flat in float carried0;" in result.fragment
     assert result.after.instructions == 2
 

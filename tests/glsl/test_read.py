@@ -69,35 +69,40 @@ def versions(text):
             main("", "#if __VERSION__ > 140\n#endif"),
             [(110, False), (130, False), (150, False), (100, True), (300, True)],
         ),
-        ("#version 130" + SECTIONED, [(130, False), (300, True)] * 2),
+        ("#version 130" + SECTIONED, [(130, False), (100, True), (300, True)] * 2),
     ],
 )
 def test_versions_that_compile(text, expected):
     assert versions(text) == expected
 
 
-def test_nested_macros_are_found_and_the_most_general_comes_first():
-    program = fragment(main("float x;", "#ifdef A\n#if B > 3\n#endif\n#endif"))
+def test_nested_flags_are_found_and_the_most_general_comes_first():
+    program = fragment(main("float x;", "#ifdef A\n#ifdef B\n#endif\n#endif"))
     found = [each.macros for each in program.units]
-    assert found[0] == (("A", None),)
-    assert set(found[1:]) == {(("A", "1"), ("B", value)) for value in (None, "2", "3", "4")}
+    assert found == [(("A", None),), (("A", "1"), ("B", None)), (("A", "1"), ("B", "1"))]
     assert len(set(program.units.values())) == 1
-    assert program.is_exhaustive
 
 
-def test_too_many_configurations_are_not_all_read():
-    program = fragment(main("", "".join(f"#ifdef A{n}\n#endif\n" for n in range(20))))
-    assert (len(program.units), program.is_exhaustive) == (64, False)
+def test_open_macros_are_varied_one_at_a_time_behind_one_another():
+    program = fragment(main("float x;\n#if A & 4\nx++;\n#if B > 3\nx--;\n#endif\n#endif\n"))
+    assert [each.macros for each in program.units] == [()]
+    found = [dict(each.macros) for each in program.alternatives]
+    assert found == [{"A": "4"}, {"A": "4", "B": "4"}]
+
+
+def test_many_flags_are_not_multiplied_out():
+    program = fragment(
+        main("float x;" + "".join(f"\n#ifdef A{n}\nx = {n}.;\n#endif\n" for n in range(20)))
+    )
+    assert (len(program.units), len(program.alternatives), program.is_exhaustive) == (1, 20, True)
 
 
 def test_values_that_the_host_can_choose_are_open():
     head = "#ifndef A\n#define A 1.5\n#endif\n#define B 2.5\n#define C A"
     program = fragment(main("float x = C + B + D + float(__LINE__);", head), defines=(("D", "4."),))
-    assert len(program.units) == 2
-    for unit in program.units.values():
-        found = [(node.value, node.is_open) for node in nodes(program, tree.Literal, unit)]
-        assert found == [(1.5, True), (2.5, False), (4.0, True), (6, True)]
-        assert not any(node.is_open for node in nodes(program, tree.Binary, unit))
+    found = [(node.value, node.is_open) for node in nodes(program, tree.Literal)]
+    assert found == [(1.5, True), (2.5, False), (4.0, True), (6, True)]
+    assert not any(node.is_open for node in nodes(program, tree.Binary))
 
 
 def test_stages_link_where_they_agree():

@@ -6,27 +6,36 @@ from functools import cache
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, walk
-from codemotion.ir.promises import Assumptions
+from codemotion.ir.promises import Assumptions, Promise
 from codemotion.ir.sites import Listing, Site, WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.coverage import unread_branch
 from codemotion.languages.glsl.interface import (
     all_nodes,
-    can_share,
-    has_open_macros,
     members,
     private_variables,
+    used_varyings,
 )
-from codemotion.languages.glsl.lowering.builds import Build, Tracer, settings
+from codemotion.languages.glsl.lowering.builds import Build, Tracer
+from codemotion.languages.glsl.lowering.formulas import FUNCTIONS
 from codemotion.languages.glsl.lowering.listing import Address, ListingMaker
 from codemotion.languages.glsl.lowering.lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import TooHard, Trace
 from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.rewriting.terms import OPERATIONS
 from codemotion.languages.glsl.rewriting.variants import has_in_and_out, one_spelling
-from codemotion.languages.glsl.tree import Precision, Storage, Unit
+from codemotion.languages.glsl.sharing import Sharing, captured_names
+from codemotion.languages.glsl.tree import Precision, Unit
 from codemotion.languages.glsl.types import Base
-from codemotion.source import Source, Span, Stage
+from codemotion.source import Span, Stage
 from codemotion.targets import Target
+
+_ALL_INVARIANT = r"#\s*pragma\s+STDGL\s+invariant\s*\(\s*all"
+# The operations that moved code spells with each function's name.
+_CALLS = {name: {op} for name, op in FUNCTIONS.items()} | {
+    "atan": {ops.ARCTANGENT, ops.ANGLE},
+    "clamp": {ops.SATURATE},
+    "dot": {ops.DOT},
+}
 
 
 class Analysis:
@@ -42,48 +51,49 @@ class Analysis:
         assumptions: Assumptions,
         target: Target,
     ) -> None:
-        if has_open_macros(fragment) and re.search(r"\.\s*length\b", fragment.text):
-            raise TooHard("it asks for the length of an array, which a macro of the host's may set")
         for program in (fragment, *partners.values()):
             _require_whole_view(program)
         self.graph = graph
         self.fragment = fragment
         self.partners = partners
         self.bystanders = bystanders
-        self.builds: Sequence[Build] = Tracer(
-            graph, assumptions.constants, cache(self._is_declarable)
-        ).builds(fragment, partners)
+        self.sharing = {
+            number: Sharing(vertex, fragment, bystanders, bool(target.es_version))
+            for number, vertex in partners.items()
+        }
+        tracer = Tracer(graph, assumptions.constants, cache(self._is_declarable))
+        self.builds: Sequence[Build] = tracer.builds(fragment, partners)
         if not self.builds:
             raise TooHard("the two stages compile in no common configuration")
         programs = (fragment, *partners.values())
         self.words = frozenset[str]().union(*(each.words for each in (*programs, *bystanders)))
-        self.has_flat = bool(partners) and all(
-            has_in_and_out(c) for each in programs for c in each.units
+        configurations = [each for program in programs for each in program.units]
+        # ANGLE, which runs WebGL 2, emulates `flat` at great cost. It may be paid already.
+        self.flat_needs_promise = any(build.setting.es for build in self.builds) and not any(
+            "flat" in varying.qualifiers for varying in used_varyings(self.builds[0].fragment_unit)
         )
-        self.precisions = {
-            unit: _finest_precision(unit, fragment.source) for unit in fragment.units.values()
+        self.has_flat = (
+            bool(partners)
+            and all(map(has_in_and_out, configurations))
+            and (Promise.CHEAP_FLAT in assumptions or not self.flat_needs_promise)
+        )
+        vertex_units = {unit for vertex in partners.values() for unit in vertex.units.values()}
+        self.operations = OPERATIONS - {
+            op
+            for unit in vertex_units
+            for name in captured_names(unit)
+            for op in _CALLS.get(name, ())
         }
+        self.precisions = {unit: _finest_precision(unit) for unit in fragment.units.values()}
         self.lookup_names: dict[Node, str] = {}
-        maker = ListingMaker(self.builds, graph, self._shared_functions())
+        maker = ListingMaker(self.builds, graph, fragment.source, self._shared_functions())
         self.listing: Listing = maker.listing(
             index, frozenset(self._unreadable(self.builds[0].trace))
         )
         self.addresses: Mapping[Site, Address] = maker.addresses
 
     def _is_declarable(self, name: str) -> bool:
-        for vertex in self.partners.values():
-            declared: dict[object, object] = {}
-            for setting, vertex_unit, unit in settings(vertex, self.fragment):
-                for uniform in (
-                    v for v in unit.variables if v.name == name and v.storage is Storage.UNIFORM
-                ):
-                    shape = (uniform.type, uniform.precision)
-                    if declared.setdefault(setting, shape) != shape or not (
-                        vertex_unit
-                        and can_share(uniform, setting, vertex_unit, self.fragment, self.bystanders)
-                    ):
-                        return False
-        return True
+        return all(each.can_declare(name) for each in self.sharing.values())
 
     def _shared_functions(self) -> set[Span]:
         """Text that the vertex stage compiles too, or that is not in a function."""
@@ -120,10 +130,14 @@ class Analysis:
     def _unsafe_names(self, unit: Unit) -> Iterator[str]:
         """Those that a local hides, that are declared late, or that would coarsen an expression."""
         local_names = {variable.name for variable in private_variables(unit)}
+        local_names |= {*unit.macro_names, *unit.open_text.locals, *unit.open_text.names}
         first_function = min(function.span.start for function in unit.functions)
         for name, type_, variable in members(unit).values():
             is_late = variable.span is not None and variable.span.start > first_function
-            is_coarse = type_.base is Base.FLOAT and variable.precision < self.precisions[unit]
+            is_coarse = type_.base is Base.FLOAT and (
+                variable.precision < self.precisions[unit]
+                or (unit.open_text.has_precision and variable.precision > 0)
+            )
             if (
                 variable.name in local_names
                 or is_late
@@ -147,26 +161,37 @@ class Analysis:
 
 
 def _require_whole_view(program: Program) -> None:
+    def refusal(why: str, pattern: str) -> TooHard:
+        found = re.search(pattern, program.text)
+        return TooHard(why, Span(*found.span()) if found else Span(0, 0), program.source)
+
     if not program.is_exhaustive:
-        raise TooHard("it has too many configurations to check a rewrite in all of them")
-    if (offset := unread_branch(program)) is not None:
-        place = program.source.locate(offset)
-        raise TooHard(
-            f"the branch at {place.file}:{place.line} is in no configuration that compiles"
-        )
-    if program.stage is Stage.VERTEX and re.search(r"invariant\s*\(\s*all", program.text):
-        raise TooHard("the vertex shader asks for every output to be invariant")
+        raise refusal("it is too long to read in all of its configurations", r"#\s*if.*")
+    if program.uses_line_numbers:
+        raise refusal("it uses `__LINE__`, which any new line would change", "__LINE__")
+    if program.stage is Stage.VERTEX and re.search(_ALL_INVARIANT, program.text):
+        raise refusal("the vertex shader asks for every output to be invariant", _ALL_INVARIANT)
+    for unit in program.units.values():
+        text = unit.open_text
+        if text.obstacle:
+            raise TooHard(*text.obstacle)
+        if unit.main in text.functions:
+            raise TooHard("other macros give it another `main`", unit.main.span, program.source)
+        defaults = {function.default_precision for function in unit.functions}
+        if text.has_precision and Precision.LOW in defaults:
+            raise refusal("other macros give it a finer default precision", r"\bprecision\b.*")
 
 
-def _finest_precision(unit: Unit, source: Source) -> Precision:
-    """The precision of carriers: enough for anything that they could stand in for."""
-    variables = (*unit.variables, *private_variables(unit))
+def _finest_precision(unit: Unit) -> Precision:
+    """The precision of carriers: enough for anything that they could stand in for.
+
+    An integer counts too, since `float(n) * x` is as precise as `n` is.
+    """
+    declared = {*unit.open_text.names, *unit.open_text.locals}  # nothing that reads them moves
+    variables = (v for v in (*unit.variables, *private_variables(unit)) if v.name not in declared)
     floats = (v for v in variables if v.span and (v.type.element or v.type).base is Base.FLOAT)
     finest = max((*(v.precision for v in floats), *(f.default_precision for f in unit.functions)))
-    # The tree keeps no precision for a struct's members or a function's result.
-    spans = [n.span for n in all_nodes(unit) if isinstance(n, tree.Declaration) and n.defines_type]
-    spans += (Span(function.span.start, function.body.span.start) for function in unit.functions)
-    words = {word for span in spans for word in re.findall(r"\w+", source[span])}
-    expanded = {unit.macros[word].text if word in unit.macros else word for word in words}
-    least = Precision.HIGH if "highp" in expanded else Precision.MEDIUM
-    return max(finest, least) if finest else finest
+    is_es = finest or any(variable.precision for variable in unit.variables)
+    return (
+        max(finest, Precision.HIGH if unit.names_highp else Precision.MEDIUM) if is_es else finest
+    )

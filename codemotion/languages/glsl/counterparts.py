@@ -1,11 +1,12 @@
 """Matches each way of compiling a pair with the same way of compiling its rewrite."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
-from codemotion.languages.glsl.tree import Configuration, Unit
+from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
+from codemotion.source import Stage
 
 
 class Counterparts(NamedTuple):
@@ -17,11 +18,12 @@ class Counterparts(NamedTuple):
 def counterparts(
     original: tuple[Program, Program], rewritten: tuple[Program, Program]
 ) -> Iterator[Counterparts]:
-    before, after, seen = builds(*original), builds(*rewritten), set()
+    before, after = builds(*original), builds(*rewritten)
+    seen: set[tuple[tuple[Unit, Unit], tuple[Unit, Unit] | None]] = set()
     for old in before:
         # A rewrite may test a macro that the original did not, and so split a build in two.
         matches = [new for new in after if all(map(_covers, old, new))]
-        label = f"as {_describe(old.fragment)}" * (len(before) > 1)
+        label = f"as {_describe(old)}" * (len(before) > 1)
         units = _units(original, old)
         if not matches:
             yield Counterparts(label or "as the original does", units, None)
@@ -29,6 +31,44 @@ def counterparts(
             if (units, new_units) not in seen:
                 seen.add((units, new_units))
                 yield Counterparts(label, units, new_units)
+    for build in alternative_builds(original, rewritten):
+        old_units, new = _units_in(original, build), _units_in(rewritten, build)
+        if old_units and (old_units, new) not in seen:
+            seen.add((old_units, new))
+            yield Counterparts(f"as {_describe(build)}", old_units, new)
+
+
+def alternative_builds(
+    original: tuple[Program | None, Program], rewritten: tuple[Program | None, Program]
+) -> list[Build]:
+    """Those beyond `builds`, each with another value for one open macro of either pair."""
+    usual = builds(*original)
+    found: dict[Build, None] = {}
+    is_one_file = original[0] is not None and original[0].source == original[1].source
+    for program in filter(None, dict.fromkeys((*original, *rewritten))):
+        own = int(program.stage is Stage.FRAGMENT)
+        for changed in program.alternatives:
+            like = [b for b in usual if (each := b[own]) and each.agrees_with(changed)]
+            like = like or [build for build in usual if build.fragment.es == changed.es]
+            if not like:
+                continue
+            # The host gives both stages its macros, but a switch belongs to its file.
+            shared = [m for m in changed.macros if is_one_file or not m[0].startswith(SWITCH)]
+            macros = [changed.macros if stage == own else shared for stage in (0, 1)]
+            vertex, fragment = like[0]
+            found[Build(vertex and _with(vertex, macros[0]), _with(fragment, macros[1]))] = None
+    return list(found)
+
+
+def _with(configuration: Configuration, macros: Iterable[tuple[str, str | None]]) -> Configuration:
+    merged = dict(configuration.macros) | dict(macros)
+    return configuration._replace(macros=tuple(sorted(merged.items())))
+
+
+def _units_in(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit] | None:
+    assert build.vertex
+    vertex, fragment = pair[0].unit_in(build.vertex), pair[1].unit_in(build.fragment)
+    return (vertex, fragment) if vertex and fragment else None
 
 
 def _covers(old: Configuration | None, new: Configuration | None) -> bool:
@@ -40,11 +80,6 @@ def _units(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit]:
     return pair[0].units[build.vertex], pair[1].units[build.fragment]
 
 
-def _describe(configuration: Configuration) -> str:
-    defined = [
-        name if value == "1" else f"{name}={value}"
-        for name, value in configuration.macros
-        if value is not None
-    ]
-    version = f"GLSL {'ES ' * configuration.es}{configuration.version / 100:.2f}"
-    return f"{version} with {', '.join(defined)}" if defined else version
+def _describe(build: Build) -> str:
+    configuration = _with(build.fragment, build.vertex.macros if build.vertex else ())
+    return configuration.describe()

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from codemotion.ir.graph import Interpolation
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
 from codemotion.languages.glsl.lowering.trace import TooHard
@@ -14,6 +15,7 @@ from codemotion.languages.glsl.rewriting.fragment import FragmentEditor
 from codemotion.languages.glsl.rewriting.sweeping import sweep, unused_texts
 from codemotion.languages.glsl.rewriting.terms import swizzled
 from codemotion.languages.glsl.rewriting.vertex import MovedCode, VertexEditor
+from codemotion.languages.glsl.tree import Precision
 from codemotion.languages.language import CannotRewriteError, Rewriter
 from codemotion.source import (
     Edit,
@@ -38,6 +40,9 @@ class GlslDraft:
         self._passes: list[list[Edit]] = []  # the edits to the fragment shader's file, in turn
         if not (analysis := rewriter.analysis):
             return
+        is_flat = any(each.interpolation is Interpolation.FLAT for each in plan.carriers)
+        if is_flat and analysis.flat_needs_promise:
+            self.promises |= {Promise.CHEAP_FLAT}
         self._names = names = Names(analysis.words)
         self._varyings = varyings_of(plan, names, first_free_location(analysis))
         self._fragment = FragmentEditor(analysis, plan, self._varyings, names)
@@ -61,14 +66,26 @@ class GlslDraft:
         analysis = self._rewriter.analysis
         assert analysis
         edits = {analysis.fragment.source: self._fragment.edits()}
+        needs_high = any(
+            precision is Precision.HIGH or unit.open_text.has_precision
+            for unit, precision in analysis.precisions.items()
+        )
         varyings = list(self._varyings.values())
         for index, vertex in analysis.partners.items() if varyings else ():
+            sharing = analysis.sharing[index]
             codes = [
-                MovedCode(analysis.graph, analysis.builds, number, varyings, self._hosted)
+                MovedCode(
+                    analysis.graph,
+                    analysis.builds,
+                    number,
+                    varyings,
+                    self._hosted,
+                    sharing.redeclared,
+                )
                 for number, build in enumerate(analysis.builds)
                 if build.vertex == index
             ]
-            editor = VertexEditor(vertex, codes, varyings, self._names)
+            editor = VertexEditor(vertex, codes, varyings, self._names, sharing, needs_high)
             edits.setdefault(vertex.source, []).extend(editor.edits(self._for_vertex))
         self._passes = [edits[analysis.fragment.source]]
         return _reread({self._rewriter.index: analysis.fragment, **analysis.partners}, edits)

@@ -1,7 +1,18 @@
 """What running a piece of a shader can change, judging by its text alone."""
 
+from collections.abc import Iterable
+
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.tree import Expression, Node, Storage, Variable, children
+from codemotion.languages.glsl.tree import (
+    Expression,
+    Node,
+    OpenText,
+    Storage,
+    Unread,
+    Variable,
+    children,
+    descendants,
+)
 from codemotion.languages.glsl.types import VOID
 
 # Written by every `discard`, so that it counts as an effect like any other.
@@ -48,3 +59,23 @@ class Effects:
                 private = (Storage.LOCAL, Storage.PARAMETER)
                 written = {v for v in self.writes(function.body) if v.storage not in private}
         return written | set(filter(None, map(root_of, targets)))
+
+
+class OpenEffects(Effects):
+    """Counts also what the text that open macros would put in a node could assign."""
+
+    def __init__(self, texts: Iterable[OpenText]) -> None:
+        super().__init__()
+        self._unread: dict[Node, list[Unread]] = {}
+        for text in texts:
+            self._unread |= {node: [unread] for node, unread in text.expressions.items()}
+            self._unread |= {b: [s.unread for s in each] for b, each in text.stretches.items()}
+
+    def unread_in(self, node: Node) -> list[Unread]:
+        return [unread for each in descendants(node) for unread in self._unread.get(each, ())]
+
+    def _own_writes(self, node: Node) -> set[Variable]:
+        written = super()._own_writes(node)
+        for unread in self._unread.get(node, ()):
+            written.update(unread.writes, [FRAGMENT_FATE] * ("discard" in unread.keywords))
+        return written

@@ -1,11 +1,12 @@
-"""One stage of a GLSL file, read in every configuration in which it compiles."""
+"""One stage of a GLSL file, read in the configurations that analysis needs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 from codemotion.languages.glsl.tree import Configuration, Unit
-from codemotion.source import Source, Span, Stage
+from codemotion.source import Diagnostic, Source, Span, Stage
 
 
 class Preprocessing(NamedTuple):
@@ -15,18 +16,39 @@ class Preprocessing(NamedTuple):
     include_folders: tuple[str, ...] = ()
 
 
+class Reader(Protocol):
+    """Reads the configurations that only verification needs, when it asks."""
+
+    def unit_in(self, configuration: Configuration) -> Unit | None: ...
+
+    def alternatives(self) -> Mapping[Configuration, Unit]: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     stage: Stage
     source: Source = field(repr=False)
     preprocessing: Preprocessing
+    # Every version, with every choice of its flags. Open macros have their usual values.
     # The most general comes first: it has the user's defines, and uniforms rather than literals.
     # Configurations that give the same tokens and the same meaning share one `Unit`.
     units: Mapping[Configuration, Unit] = field(repr=False)
     is_sectioned: bool  # the host picks the stage by defining VERTEX or FRAGMENT
-    is_exhaustive: bool  # False if there are too many configurations to have read them all
+    is_exhaustive: bool  # False if the file is too long to read in all of those
     words: frozenset[str] = field(repr=False)  # every identifier in it and in what it includes
+    uses_line_numbers: bool  # so an edit that adds a line changes what it computes
+    refusals: Mapping[Configuration, Diagnostic] = field(repr=False)  # why others do not compile
+    reader: Reader = field(repr=False)
     language: str = "glsl"
+
+    def unit_in(self, configuration: Configuration) -> Unit | None:
+        """The shader in any configuration at all, or None if it does not compile there."""
+        return self.units.get(configuration) or self.reader.unit_in(configuration)
+
+    @cached_property
+    def alternatives(self) -> Mapping[Configuration, Unit]:
+        """Configurations beyond `units`, each with another value for one open macro."""
+        return self.reader.alternatives()
 
     @property
     def span(self) -> Span:

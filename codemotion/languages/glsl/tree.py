@@ -6,10 +6,13 @@ Nodes compare by identity. Each knows where it is in the original text, macros i
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum, IntEnum, auto
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, get_args
 
 from codemotion.languages.glsl.types import Type
-from codemotion.source import Span, Stage
+from codemotion.source import Source, Span, Stage
+
+SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
 
 
 class Expansion(NamedTuple):
@@ -79,7 +82,7 @@ class Expression(Node):
     """Parentheses make no node, but are inside the place of the expression that they enclose."""
 
     type: Type
-    # One of its own tokens (not a child's) comes from a macro whose value the host can choose.
+    # One of its own tokens (not a child's) could be or mean something else under other macros.
     is_open: bool = False
 
 
@@ -241,6 +244,7 @@ class Function(Node):
     has_prototype: bool = False
     # The default for float where it starts, which new declarations in front of it would get.
     default_precision: Precision = Precision.NONE
+    precision: Precision = Precision.NONE  # of its result
 
 
 class Configuration(NamedTuple):
@@ -250,6 +254,7 @@ class Configuration(NamedTuple):
     es: bool
     # Each macro that the host decides and the text tests, by name, with None for undefined.
     # GL_ES is not among them; GL_FRAGMENT_PRECISION_HIGH is, if the text tests it.
+    # A switch is `#NAME`, with the directive that a user puts in its place, or None if it stays.
     macros: tuple[tuple[str, str | None], ...] = ()
 
     def agrees_with(self, other: "Configuration") -> bool:
@@ -257,12 +262,54 @@ class Configuration(NamedTuple):
         theirs = dict(other.macros)
         return self[:2] == other[:2] and all(theirs.get(n, v) == v for n, v in self.macros)
 
+    def describe(self) -> str:
+        defined = [
+            f"'{value}'" if name.startswith(SWITCH) else name if value == "1" else f"{name}={value}"
+            for name, value in self.macros
+            if value is not None
+        ]
+        version = f"GLSL {'ES ' * self.es}{self.version / 100:.2f}"
+        return f"{version} with {', '.join(defined)}" if defined else version
+
 
 class Macro(NamedTuple):
     """An object-like macro that is defined once and stays so."""
 
     text: str  # fully expanded, with single blanks between tokens
     defined_at: int  # where its definition ends in the main file
+
+
+class Unread(NamedTuple):
+    """What the text that other macros would put in some place could do there."""
+
+    reads: tuple[Variable, ...] = ()
+    writes: tuple[Variable, ...] = ()
+    stepped: tuple[Variable, ...] = ()  # those whose values may reach a step
+    keywords: frozenset[str] = frozenset()  # among: return break continue discard
+    steps_arguments: bool = False
+
+
+class Stretch(NamedTuple):
+    """Statements of a block that other macros would replace. There may be none here."""
+
+    start: int
+    end: int
+    unread: Unread
+
+
+@dataclass
+class OpenText:
+    """The parts of a unit that depend on open macros. See `reading/openness.py`."""
+
+    expressions: dict[Node, Unread] = field(default_factory=dict)
+    stretches: dict[Node, list[Stretch]] = field(default_factory=dict)  # by block
+    jumps: set[Node] = field(default_factory=set)  # those that other macros would leave out
+    functions: set[Function] = field(default_factory=set)  # likewise
+    names: set[str] = field(default_factory=set)  # globals that may be declared otherwise
+    locals: set[str] = field(default_factory=set)  # the same within functions
+    words: set[str] = field(default_factory=set)  # every name that unread text could use
+    has_precision: bool = False  # it may set a default precision
+    obstacle: tuple[str, Span, Source] | None = None  # why nothing can be said of the rest
 
 
 @dataclass(eq=False)
@@ -273,15 +320,33 @@ class Unit:
     main: Function
     variables: tuple[Variable, ...]  # every global, and the built-in ones that it names
     macros: Mapping[str, Macro]
+    open_text: OpenText = field(default_factory=OpenText)
+    compiled: frozenset[Span] = frozenset()  # the main file's text outside untaken branches
+    macro_names: frozenset[str] = frozenset()  # all that are, or may be, macros at some point
+    global_words: frozenset[str] = frozenset()  # those outside all brackets, once expanded
+    # Globals that have a precision qualifier of their own, and `float` if it has a default.
+    qualified: frozenset[str] = frozenset()
+    names_highp: bool = False  # other than as a default for floats
 
 
 def children(node: Node) -> Iterator[Node]:
     """A call's function is not among them."""
-    for each in fields(node):
-        value = getattr(node, each.name)
-        for part in value if type(value) is tuple else (value,):
-            if isinstance(part, Node) and not isinstance(part, Function):
-                yield part
+    for name in _child_fields(type(node)):
+        value = getattr(node, name)
+        if type(value) is tuple:
+            yield from value
+        elif value is not None:
+            yield value
+
+
+@cache
+def _child_fields(kind: type) -> list[str]:
+    holders = (Expression, Statement, Declarator, Block)
+    return [
+        each.name
+        for each in fields(kind)
+        if any(part in holders for part in (each.type, *get_args(each.type)))
+    ]
 
 
 def descendants(node: Node) -> Iterator[Node]:

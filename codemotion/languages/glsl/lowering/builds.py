@@ -97,6 +97,9 @@ class Tracer:
             lanes = [(name, lane, type_) for name, type_ in vectors for lane in range(type_.size)]
             if variable.storage is Storage.UNIFORM:
                 return tuple(self._uniform(variable, *each) for each in lanes)
+            if variable.storage is Storage.OUTPUT and "inout" in variable.qualifiers:
+                fetched = (Input(n, lane, Interpolation.WINDOW) for n, lane, _ in lanes)
+                return tuple(self._graph.node(ops.INPUT, data=each) for each in fetched)
             if variable.storage is not Storage.INPUT:
                 return (self._undefined,) * len(lanes)
             if is_vertex:
@@ -105,9 +108,10 @@ class Tracer:
                 )
             # Locations overrule names, and only names are followed here.
             is_matched = not partner or variable.location == locations.get(variable.name)
+            is_matched &= not partner or _can_be_read_back(variable, partner)
             return tuple(self._input(variable, *each, written, is_matched) for each in lanes)
 
-        return OpenTextExecutor(self._graph, initial).run(unit)
+        return OpenTextExecutor(self._graph, initial, unit.open_text).run(unit)
 
     def _uniform(self, variable: Variable, name: str, lane: int, type_: Type) -> Node:
         if name in self._constants:
@@ -142,6 +146,14 @@ class Tracer:
         behind = ((written or {}).get((output, lane), self._undefined),) * has_vertex_value
         data = Input(name, lane, mode, 0 if mode is Interpolation.PERSPECTIVE else None)
         return self._graph.node(ops.INPUT, behind, data, _TYPES.get(type_.base, ir.Type.FLOAT))
+
+
+def _can_be_read_back(varying: Variable, vertex: Unit) -> bool:
+    """Whether its name means this output at the end of the vertex shader, under any macros."""
+    name = VERTEX_NAMES.get(varying.name, varying.name)
+    own = next((each for each in vertex.variables if each.name == name), None)
+    is_late = own is not None and own.span is not None and own.span.start > vertex.main.span.start
+    return not (is_late or name in vertex.macro_names or name in vertex.open_text.names)
 
 
 def _written(vertex: Trace) -> dict[tuple[str, int], Node]:

@@ -13,8 +13,9 @@ from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.builds import Build
 from codemotion.languages.glsl.lowering.paths import Path, Paths
 from codemotion.languages.glsl.lowering.trace import Computation, Reading, Trace, Value
+from codemotion.languages.glsl.reading.words import split_file
 from codemotion.languages.glsl.tree import Place
-from codemotion.source import Span, Stage
+from codemotion.source import Source, Span, Stage
 
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
 
@@ -27,12 +28,16 @@ class Address(NamedTuple):
 
 
 class ListingMaker:
-    def __init__(self, builds: Sequence[Build], graph: Graph, off_limits: Collection[Span]) -> None:
+    def __init__(
+        self, builds: Sequence[Build], graph: Graph, source: Source, off_limits: Collection[Span]
+    ) -> None:
         self.addresses: dict[Site, Address] = {}
         self._builds = builds
         self._graph = graph
         self._traces = list(dict.fromkeys(build.trace for build in builds))
-        self._paths = Paths(self._traces, off_limits)
+        self._paths = Paths(
+            self._traces, split_file(source), {build.fragment_unit for build in builds}, off_limits
+        )
         self._readings: dict[Trace, dict[Place, list[Reading]]] = {}
         for trace in self._traces:
             by_place = self._readings[trace] = {}
@@ -56,6 +61,9 @@ class ListingMaker:
         effects = tuple(self._made[computation] for computation in trace.effects)
         works = _reachable(self._works, outputs, effects)
         exact = tuple(node for each in self._traces for node in _exact(each))
+        feedback: dict[Node, Values] = {}
+        for node, values in (item for each in self._traces for item in each.feedback.items()):
+            feedback[node] = feedback.get(node, ()) + values
         return Listing(
             program,
             Stage.FRAGMENT,
@@ -66,6 +74,7 @@ class ListingMaker:
             exact,
             (),
             unreadable,
+            feedback,
             may_be_regrouped=False,
         )
 
@@ -128,7 +137,9 @@ class ListingMaker:
         if not self._paths.is_editable(place):
             return None
         seen = {t: by_place[place] for t, by_place in self._readings.items() if place in by_place}
-        is_steady = all(len({r.nodes for r in readings}) == 1 for readings in seen.values())
+        is_steady = not self._paths.has_unread_callers(place) and all(
+            len({r.nodes for r in readings}) == 1 for readings in seen.values()
+        )
         tables: dict[Trace, dict[Path | None, Values]] = {}
         for trace, readings in seen.items():
             table = tables[trace] = {}

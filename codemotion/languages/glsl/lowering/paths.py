@@ -11,9 +11,12 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.effects import Effects
+from codemotion.languages.glsl.effects import OpenEffects
+from codemotion.languages.glsl.interface import is_alike_in, outermost_span
 from codemotion.languages.glsl.lowering.trace import Frame, Run, Trace
-from codemotion.languages.glsl.tree import Expansion, Place, descendants
+from codemotion.languages.glsl.reading.conditionals import CONDITIONALS
+from codemotion.languages.glsl.reading.words import File
+from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Span
 from codemotion.source.limits import MAX_WRITTEN_ITERATIONS
@@ -40,6 +43,7 @@ class Specialization(NamedTuple):
     function: Span
     function_name: Span
     body_start: int
+    caller_start: int | None  # set if the caller comes first, so that the copy needs a prototype
 
 
 Step = Iteration | Specialization | Expansion
@@ -47,11 +51,21 @@ Path = tuple[Step, ...]
 
 
 class Paths:
-    def __init__(self, traces: Sequence[Trace], off_limits: Collection[Span]) -> None:
+    def __init__(
+        self,
+        traces: Sequence[Trace],
+        file: File,
+        units: Collection[Unit],
+        off_limits: Collection[Span],
+    ) -> None:
         """`off_limits` has the functions that the vertex stage compiles too."""
-        self._off_limits = off_limits
-        self._effects = Effects()
-        self._shared: set[Span] = set()  # the functions that run more than once
+        self._file, self._units = file, units
+        self._off_limits = {*off_limits, *(f.span for u in units for f in u.open_text.functions)}
+        self._effects = OpenEffects(unit.open_text for unit in units)
+        self._unread_callees = {
+            f.span for unit in units for f in unit.functions if f.name in unit.open_text.words
+        }
+        self._shared = set(self._unread_callees)  # the functions that may run more than once
         for trace in traces:
             calls = Counter(
                 r.node.function.span for r in trace.runs if isinstance(r.node, tree.Call)
@@ -63,8 +77,11 @@ class Paths:
             self._meanings.setdefault(self._address(run), set()).add(step)
 
     def is_editable(self, place: Place) -> bool:
-        at = (place.expansions[0].invocation if place.expansions else place.span).start
-        return not any(start <= at < end for start, end in self._off_limits)
+        return not _is_within(place, self._off_limits) and is_alike_in(place, self._units)
+
+    def has_unread_callers(self, place: Place) -> bool:
+        """If so, it may have values that no trace shows, and only a copy of it can be edited."""
+        return _is_within(place, self._unread_callees)
 
     def to(self, frames: Sequence[Frame], place: Place) -> Path | None:
         path: Path | None = ()
@@ -88,22 +105,46 @@ class Paths:
         node = run.node
         if not node.place or not self.is_editable(node.place):
             return None
+        copied = node if isinstance(node, tree.Loop) else node.function
+        if not self._can_be_copied(copied):
+            return None
         if isinstance(node, tree.Loop):
             return self._unrolling(node, run)
         function = node.function
         spans = [_ordinary(p) for p in (function.place, function.name_place, function.body.place)]
         whole, name, body = spans
-        if not (whole and name and body and node.name_place) or function.has_prototype:
+        if not (whole and name and body and node.name_place):
             return None
         if node.name_place.expansions != node.place.expansions or whole in self._off_limits:
             return None
-        return Specialization(node.name_place.span, whole, name, body.start)
+        if not self.is_editable(Place(whole)):
+            return None
+        return Specialization(
+            node.name_place.span, whole, name, body.start, self._caller_before(node, whole)
+        )
+
+    def _can_be_copied(self, node: tree.Loop | tree.Function) -> bool:
+        """A copy of `#define` would change the text after it, and a header is not copied whole."""
+        header = Span(node.span.start, node.body.span.start)
+        return not self._file.directives_in(header) and all(
+            each.name in (*CONDITIONALS, "else", "endif", "pragma")
+            for each in self._file.directives_in(node.span)
+        )
+
+    def _caller_before(self, call: tree.Call, callee: Span) -> int | None:
+        spans = (function.span for unit in self._units for function in unit.functions)
+        starts = (s.start for s in spans if s.start <= call.span.start < s.end <= callee.start)
+        return min(starts, default=None)
 
     def _unrolling(self, loop: tree.Loop, run: Run) -> Unrolling | None:
         whole, body, counter = _ordinary(loop.place), _ordinary(loop.body.place), run.counter
         if not (whole and body and counter and run.counts and loop.start and loop.condition):
             return None
         inside = list(descendants(loop.body))
+        unread = self._effects.unread_in(loop.body)
+        header = [
+            n for part in (loop.start, loop.condition, loop.step) if part for n in descendants(part)
+        ]
         declared = [d.variable for d in descendants(loop.start) if isinstance(d, tree.Declarator)]
         if (
             len(run.counts) > MAX_WRITTEN_ITERATIONS + 1
@@ -113,11 +154,14 @@ class Paths:
             or self._effects.writes(loop.condition)
             or counter in self._effects.writes(loop.body)
             or any(isinstance(n, tree.Jump) and n.keyword in ("break", "continue") for n in inside)
+            or any(each.keywords & {"break", "continue"} for each in unread)
+            or any(isinstance(n, tree.Expression) and n.is_open for n in header)
         ):
             return None
         names = [n for n in inside if isinstance(n, tree.Name) and n.variable is counter]
         spans = {_ordinary(name.place) for name in names}
-        mentions = None if None in spans else tuple(sorted(filter(None, spans)))
+        is_hidden = None in spans or any(counter in each.reads for each in unread)
+        mentions = None if is_hidden else tuple(sorted(filter(None, spans)))
         statements = loop.body.statements if isinstance(loop.body, tree.Block) else [loop.body]
         return Unrolling(
             whole,
@@ -127,9 +171,15 @@ class Paths:
             tuple(run.counts),
             bool(declared),
             mentions,
-            any(isinstance(statement, tree.Declaration) for statement in statements),
+            any(isinstance(statement, tree.Declaration) for statement in statements)
+            or bool(unread),
         )
 
 
 def _ordinary(place: Place | None) -> Span | None:
     return place.span if place and not place.expansions else None
+
+
+def _is_within(place: Place, spans: Collection[Span]) -> bool:
+    at = outermost_span(place).start
+    return any(start <= at < end for start, end in spans)

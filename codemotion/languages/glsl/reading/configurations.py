@@ -1,196 +1,205 @@
 """Finds the configurations in which a stage compiles, and reads it in each.
 
-The search starts from the most general choice of macros in each version. Preprocessing tells which
-of the host's macros were tested; changing one at a time reaches every other configuration, nested
-tests included, and the nearest first.
+Analysis needs every version with every choice of the flags (see `switches`), and leaves each open
+macro at its usual value. Verification also tries the other values of the open macros, one macro at
+a time, so that the work grows with their number and not with their combinations.
 """
 
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Preprocessing, Program
-from codemotion.languages.glsl.reading.checker import Checker
-from codemotion.languages.glsl.reading.dialect import Dialect
-from codemotion.languages.glsl.reading.grammar import parse
-from codemotion.languages.glsl.reading.macros import Token
-from codemotion.languages.glsl.reading.places import Places
-from codemotion.languages.glsl.reading.preprocessor import Preprocessor
+from codemotion.languages.glsl.reading.compiling import Compiled, Compiler
 from codemotion.languages.glsl.reading.recognition import declared_version, is_sectioned
-from codemotion.languages.glsl.reading.versions import (
-    HIGH_PRECISION,
-    Version,
-    fixed_macros,
-    versions_of,
-)
+from codemotion.languages.glsl.reading.switches import ROUTINE_FLAGS, Switches
+from codemotion.languages.glsl.reading.versions import HIGH_PRECISION, Version, versions_of
 from codemotion.languages.glsl.reading.words import split_file
 from codemotion.languages.glsl.tree import Configuration, Unit
-from codemotion.source import ShaderError, Source, Span, Stage
+from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.limits import MAX_CONFIGURATIONS, MAX_TOKENS
 
 _MOST_ATTEMPTS = 4 * MAX_CONFIGURATIONS  # those that do not compile count too
-_MOST_WORK = 3 * MAX_TOKENS  # tokens, over all attempts
+_MOST_WORK = 3 * MAX_TOKENS  # tokens, over the attempts of one search
+
+Changes = frozenset[tuple[str, str | None]]  # from the usual macros, by key
 
 
 class Attempt(NamedTuple):
     version: Version
-    changes: frozenset[tuple[str, str | None]] = frozenset()  # from the most general macros
+    changes: Changes = frozenset()
+
+    @property
+    def unusual(self) -> Changes:
+        return frozenset(change for change in self.changes if change[0] not in ROUTINE_FLAGS)
 
 
 def read_program(source: Source, stage: Stage, preprocessing: Preprocessing) -> Program:
-    return _Search(source, stage, preprocessing).run()
+    return _Reader(source, stage, preprocessing).program()
 
 
-class _Search:
+class _Reader:
     def __init__(self, source: Source, stage: Stage, preprocessing: Preprocessing) -> None:
         self._source, self._stage, self._preprocessing = source, stage, preprocessing
-        self._main = split_file(source)
-        self._files = [self._main]
         self._is_sectioned = is_sectioned(source)
+        self._switches = Switches(split_file(source), preprocessing, self._is_sectioned)
+        self._compiler = Compiler(self._switches, stage, self._is_sectioned)
+        self._versions = versions_of(self._switches.includes.files, self._is_sectioned)
         self._may_be_120 = declared_version(source) is None
-        self._pending: deque[Attempt] = deque()
-        self._seen: set[Attempt] = set()
+        self._flags = set(self._switches.flags)
+        self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
-        self._ranks: dict[Configuration, tuple[int, bool, int]] = {}
-        self._shared: dict[Hashable, Unit | ShaderError] = {}
-        self._errors: list[ShaderError] = []
-        self._work = 0
+        self._others: dict[Configuration, Unit | None] = {}
         self._is_exhaustive = True
 
-    def run(self) -> Program:
-        self._add_versions()
-        while self._pending and self._is_exhaustive:
-            self._try(self._pending.popleft())
-            if self._pending and self._work > _MOST_WORK:
-                self._is_exhaustive = False
+    def program(self) -> Program:
+        found = dict(self._search(self._flags, self._flags))
+        if self._has_unread_branches(found):
+            found = dict(self._search(self._flags, self._flags))
+        refusals = {}
+        for attempt in sorted(
+            found, key=lambda a: (len(a.changes), a.version.es, a.version.number)
+        ):
+            result, tested, _ = found[attempt]
+            configuration = self._configuration(attempt, tested & self._flags)
+            if isinstance(result, Unit):
+                self._units[configuration] = result
+            else:
+                refusals[configuration] = result.diagnostic
         if not self._units:
+            errors = (each.result for attempt, each in found.items() if not attempt.changes)
             # A shader written for ES fails early as desktop GLSL, which is not the fault to show.
-            raise max(self._errors, key=lambda error: (error.line, error.column))
-        units = {
-            each: self._units[each] for each in sorted(self._units, key=self._ranks.__getitem__)
-        }
-        words = frozenset().union(*(file.names for file in self._files))
+            raise max(
+                (error for error in errors if isinstance(error, ShaderError)),
+                key=lambda error: (error.line, error.column),
+            )
+        switches = self._switches
         return Program(
             self._stage,
             self._source,
             self._preprocessing,
-            units,
+            self._units,
             self._is_sectioned,
-            self._is_exhaustive and len(self._seen) <= _MOST_ATTEMPTS,
-            words,
+            self._is_exhaustive,
+            frozenset().union(*(file.names for file in switches.includes.files)),
+            switches.uses_line_numbers,
+            refusals,
+            self,
         )
 
-    def _add_versions(self) -> None:
-        for version in versions_of(self._files, self._is_sectioned):
-            self._add(Attempt(version))
+    def _has_unread_branches(self, found: Mapping[Attempt, Compiled]) -> bool:
+        """Opens the flags that have a branch which compiles only with macros that we lack."""
+        switches = self._switches
+        compiling = [attempt for attempt, each in found.items() if isinstance(each.result, Unit)]
+        if not compiling and switches.tested - self._flags and self._is_exhaustive:
+            attempts = self._search(switches.tested, None)
+            compiling = next(([a] for a, each in attempts if isinstance(each.result, Unit)), [])
+            self._is_exhaustive = True
+        if not compiling:
+            return False
+        failing = {a.unusual for a, each in found.items() if not each.is_ruled_out}
+        is_unread = bool(failing - {a.unusual for a in compiling}) or compiling[0] not in found
+        if is_unread:
+            self._flags, self._needed = set(ROUTINE_FLAGS), dict(compiling[0].unusual)
+        # Many hosts put a default precision in front of a shader, which then compiles as ES.
+        lacks_precision = any(
+            isinstance(each.result, ShaderError) and "needs a precision" in each.result.message
+            for each in found.values()
+        )
+        is_desktop = not self._is_sectioned and not any(a.version.es for a in compiling)
+        if lacks_precision and is_desktop and "GL_ES" in switches.main.names:
+            switches.tested.add("GL_ES")
+            return True
+        return is_unread
 
-    def _add(self, attempt: Attempt) -> None:
-        if attempt not in self._seen and len(self._seen) <= _MOST_ATTEMPTS:
-            self._seen.add(attempt)
-            self._pending.append(attempt)
+    def _search(
+        self, varied: Collection[str], flags: Collection[str] | None
+    ) -> Iterator[tuple[Attempt, Compiled]]:
+        """Changing one tested macro at a time reaches every choice of them, the nearest first."""
+        pending = deque(map(Attempt, self._versions))
+        seen, start = set(pending), self._compiler.work
+        while pending:
+            if len(seen) > _MOST_ATTEMPTS or self._compiler.work - start > _MOST_WORK:
+                self._is_exhaustive = False
+                return
+            attempt, compiled = self._compile(pending.popleft(), flags)
+            tested = {self._switches.key(name) for name in compiled.tested}
+            if any(key not in tested for key, _ in attempt.changes):
+                continue  # another change has hidden a test
+            for name in sorted(compiled.tested.intersection(varied)):
+                for changes in self._neighbours(attempt, name):
+                    version = attempt.version
+                    version = version if version in self._versions else self._versions[0]
+                    if (neighbour := Attempt(version, changes)) not in seen:
+                        seen.add(neighbour)
+                        pending.append(neighbour)
+            yield attempt, compiled
 
-    def _general(self, version: Version) -> dict[str, str | None]:
+    def _compile(self, attempt: Attempt, flags: Collection[str] | None) -> tuple[Attempt, Compiled]:
+        """A file with no version that fails as 1.10 is tried as 1.20."""
+        choices = self._usual(attempt.version) | dict(attempt.changes)
+        compiled = self._compiler.compile(attempt.version, choices, flags)
+        may_be_newer = attempt.version == Version(110, False) and self._may_be_120
+        if may_be_newer and isinstance(compiled.result, ShaderError):
+            newer = self._compiler.compile(Version(120, False), choices, flags)
+            errors = (each.result for each in (compiled, newer))
+            old, new = ((e.line, e.column) if isinstance(e, ShaderError) else None for e in errors)
+            if new is None or (old and new > old):
+                return attempt._replace(version=Version(120, False)), newer
+        return attempt, compiled
+
+    def _usual(self, version: Version) -> dict[str, str | None]:
         macros: dict[str, str | None] = {}
-        if "PARAMETER_UNIFORM" in self._main.names or self._is_sectioned:
+        if "PARAMETER_UNIFORM" in self._switches.main.names or self._is_sectioned:
             macros["PARAMETER_UNIFORM"] = "1"
         if version.es and version.number >= 300:
             macros[HIGH_PRECISION] = "1"
-        return macros | dict(self._preprocessing.defines)
+        return macros | self._switches.given | self._needed
 
-    def _try(self, attempt: Attempt) -> None:
-        version, general = attempt.version, self._general(attempt.version)
-        fixed = fixed_macros(version, self._stage, self._is_sectioned)
-        choices = general | dict(attempt.changes)
-        preprocessor = Preprocessor(self._main, self._preprocessing, fixed, choices)
-        tokens: list[Token] | ShaderError
-        try:
-            tokens = preprocessor.run()
-            self._work += len(tokens)
-        except ShaderError as error:
-            tokens = error
-        self._work += MAX_TOKENS - preprocessor.expander.budget
-        if included := [each for each in preprocessor.files if each not in self._files]:
-            self._files += dict.fromkeys(included)
-            self._add_versions()
-        changes = frozenset(each for each in attempt.changes if each[0] in preprocessor.tested)
-        if changes != attempt.changes:  # another change has hidden a test
-            self._add(Attempt(version, changes))
+    def _neighbours(self, attempt: Attempt, name: str) -> Iterator[Changes]:
+        if name == HIGH_PRECISION and attempt.version.number >= 300:
             return
-        for name, numbers in preprocessor.tested.items():
-            others = {each for each in changes if each[0] != name}
-            for value in self._values(name, numbers, version):
-                own = set() if value == general.get(name) else {(name, value)}
-                self._add(Attempt(version, frozenset(others | own)))
-        result = (
-            tokens
-            if isinstance(tokens, ShaderError)
-            else self._compile(tokens, preprocessor, version)
-        )
-        if isinstance(result, Unit):
-            macros = tuple((name, choices.get(name)) for name in sorted(preprocessor.tested))
-            self._keep(Configuration(version.number, version.es, macros), result, len(changes))
-            return
-        self._errors += [] if changes else [result]
-        if version == Version(110, False) and self._may_be_120:
-            self._seen.add(newer := Attempt(Version(120, False), changes))
-            self._pending.appendleft(newer)
+        key = self._switches.key(name)
+        others = frozenset(change for change in attempt.changes if change[0] != key)
+        usual = self._usual(attempt.version).get(key)
+        for value in self._switches.flips(name):
+            yield others if value == usual else others | {(key, value)}
 
-    def _keep(self, configuration: Configuration, unit: Unit, changes: int) -> None:
-        older = configuration._replace(version=110)
-        if configuration.version == 120 and self._is_spare(older):
-            return
-        if configuration not in self._units and len(self._units) == MAX_CONFIGURATIONS:
-            self._is_exhaustive = False
-            return
-        self._units[configuration] = unit
-        self._ranks[configuration] = changes, configuration.es, configuration.version
+    def _configuration(self, attempt: Attempt, tested: Collection[str]) -> Configuration:
+        choices = self._usual(attempt.version) | dict(attempt.changes)
+        keys = {*map(self._switches.key, tested), *self._needed, *dict(attempt.changes)}
+        macros = tuple((key, choices.get(key)) for key in sorted(keys))
+        return Configuration(attempt.version.number, attempt.version.es, macros)
 
-    def _is_spare(self, older: Configuration) -> bool:
-        """Whether 1.20 adds nothing: 1.10 compiles, and the text does not tell them apart."""
-        if older not in self._units:
-            return False
-        return Version(120, False) not in versions_of(self._files, self._is_sectioned)
+    def _version(self, configuration: Configuration) -> Version:
+        known = (each for each in self._versions if each[:2] == configuration[:2])
+        return next(known, Version(configuration.version, configuration.es))
 
-    def _values(self, name: str, numbers: set[int], version: Version) -> Iterator[str | None]:
-        if name == HIGH_PRECISION and version.number >= 300:
-            return
-        yield None
-        if numbers and not name.startswith("GL_"):
-            yield from map(str, sorted({n + step for n in numbers for step in (-1, 0, 1)}))
-        else:
-            yield self._general(version).get(name) or self._default(name)
+    def unit_in(self, configuration: Configuration) -> Unit | None:
+        if configuration not in self._others:
+            attempt = Attempt(self._version(configuration), frozenset(configuration.macros))
+            result = self._compile(attempt, None)[1].result
+            self._others[configuration] = result if isinstance(result, Unit) else None
+        return self._others[configuration]
 
-    def _default(self, name: str) -> str:
-        """A value of the right type for a macro: the file's own default for it, if it has one."""
-        for file in self._files:
-            for directive in file.directives:
-                words = directive.arguments
-                is_own = directive.name == "define" and len(words) > 1 and words[0].text == name
-                if is_own and words[1].follows_blank:
-                    return "".join(" " * word.follows_blank + word.text for word in words[1:])[1:]
-        return "1"
-
-    def _compile(
-        self, tokens: list[Token], preprocessor: Preprocessor, version: Version
-    ) -> Unit | ShaderError:
-        if not tokens:
-            return ShaderError.at("the shader has no 'void main()'", self._source, Span(0, 0))
-        extensions = frozenset(preprocessor.extensions)
-        dialect = Dialect(self._stage, version.number, version.es, extensions)
-        origins = tuple(
-            (each.text, each.is_open, *[piece.span for piece in each.path]) for each in tokens
-        )
-        if (known := self._shared.get((dialect, origins))) is None:
-            places = Places(self._main, tokens, preprocessor.expander)
-            try:
-                known = Checker(dialect, places).unit(parse(tokens, dialect, places))
-                known.macros = preprocessor.stable_macros()
-            except ShaderError as error:
-                known = error
-            except RecursionError:  # the limits fit Python's stack, unless the caller used it up
-                known = places.error("the shader nests too deeply", (0, 1))
-            self._shared[dialect, origins] = known
-        elif isinstance(known, Unit):
-            own = preprocessor.stable_macros()
-            known.macros = {name: m for name, m in known.macros.items() if own.get(name) == m}
-        return known
+    def alternatives(self) -> dict[Configuration, Unit]:
+        """Each macro is varied where it is first met, which may be behind another's test."""
+        switches = self._switches
+        found: dict[Configuration, Unit] = {}
+        untried = (switches.tested | switches.given.keys()) - self._flags - {"GL_ES"}
+        pending = deque(Attempt(self._version(c), frozenset(c.macros)) for c in self._units)
+        known, start = set(self._units.values()), self._compiler.work
+        while pending and untried and self._compiler.work - start < _MOST_WORK:
+            attempt = pending.popleft()
+            tested = self._compile(attempt, None)[1].tested
+            for name in sorted(untried & (tested | switches.in_code)):
+                untried.remove(name)
+                for changes in self._neighbours(attempt, name):
+                    if changes == attempt.changes or len(found) == MAX_CONFIGURATIONS:
+                        continue
+                    pending.append(varied := Attempt(attempt.version, changes))
+                    varied, (unit, *_) = self._compile(varied, None)
+                    if isinstance(unit, Unit) and unit not in known:
+                        known.add(unit)
+                        found[self._configuration(varied, ())] = unit
+        return found

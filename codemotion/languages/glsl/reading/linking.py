@@ -1,10 +1,8 @@
 """Which configurations of two stages one host could link."""
 
-from collections import defaultdict
-
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading.recognition import declared_version
-from codemotion.languages.glsl.tree import Configuration
+from codemotion.languages.glsl.tree import SWITCH, Configuration
 
 
 def builds(vertex: Program | None, fragment: Program) -> list[Build]:
@@ -12,14 +10,7 @@ def builds(vertex: Program | None, fragment: Program) -> list[Build]:
     if vertex is None:
         return [Build(None, each) for each in fragment.units]
     is_fixed = any(declared_version(program.source) for program in (vertex, fragment))
-    vertex_values, fragment_values = _values_tried(vertex), _values_tried(fragment)
-
-    def agree(name: str, ours: str | None, theirs: str | None) -> bool:
-        if ours is None or theirs is None or ours == theirs:
-            return ours == theirs
-        return ours == _stand_in(theirs, vertex_values[name]) or theirs == _stand_in(
-            ours, fragment_values[name]
-        )
+    is_one_file = vertex.source == fragment.source
 
     def can_link(ours: Configuration, theirs: Configuration) -> bool:
         # A stage is read as 1.20 only if it fails as 1.10, so the one stands for both.
@@ -27,7 +18,9 @@ def builds(vertex: Program | None, fragment: Program) -> list[Build]:
         if ours.es != theirs.es or (ours.version != theirs.version and not may_differ):
             return False
         values = dict(ours.macros)
-        return all(agree(name, values.get(name, value), value) for name, value in theirs.macros)
+        # Two files may each have a switch of one name, and a user may flip only one of them.
+        shared = (m for m in theirs.macros if is_one_file or not m[0].startswith(SWITCH))
+        return all((values.get(name, value) is None) == (value is None) for name, value in shared)
 
     return [
         Build(ours, theirs)
@@ -35,22 +28,3 @@ def builds(vertex: Program | None, fragment: Program) -> list[Build]:
         for ours in vertex.units
         if can_link(ours, theirs)
     ]
-
-
-def _values_tried(program: Program) -> dict[str, list[str]]:
-    values = defaultdict(list)
-    for configuration in program.units:
-        for name, value in configuration.macros:
-            if value is not None:
-                values[name].append(value)
-    return values
-
-
-def _stand_in(value: str, tried: list[str]) -> str:
-    """A stage tries only the values that it tells apart; the nearest stands for any other."""
-    if value in tried:
-        return value
-    try:
-        return min(tried, key=lambda each: abs(int(each) - int(value)))
-    except ValueError:
-        return tried[0]

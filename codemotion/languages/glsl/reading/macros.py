@@ -6,11 +6,13 @@ like brackets, so a run of tokens is the expansion of some text exactly when it 
 pieces with one parent. `places` looks for those.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from itertools import pairwise
 from typing import NamedTuple
 
-from codemotion.languages.glsl.reading.words import Directive, File, Word, split_words
+from codemotion.languages.glsl.reading.words import Directive, File, Word, split_words, would_join
 from codemotion.languages.glsl.tree import Expansion
 from codemotion.source import ShaderError, Span
 from codemotion.source.limits import MAX_MACRO_DEPTH, MAX_TOKENS
@@ -24,7 +26,6 @@ class Definition:
     body: list[Word]
     parameters: list[str] | None = None
     directive: Directive | None = None  # None if the host or the compiler defines it
-    is_open: bool = False
 
     @classmethod
     def of(cls, directive: Directive) -> "Definition":
@@ -72,10 +73,23 @@ class Token(NamedTuple):
     path: tuple[Piece, ...]
     is_open: bool = False
     is_final: bool = False  # it names a macro within that macro's own expansion
+    order: int = 0  # rises with the word of ordinary text that it comes from, in whichever file
+
+
+class OpenUse(NamedTuple):
+    """An invocation of an open macro."""
+
+    order: int
+    words: tuple[str, ...]  # its name and any arguments, as given
 
 
 class Expander:
-    def __init__(self, main: File, definitions: dict[str, Definition]) -> None:
+    def __init__(
+        self, main: File, definitions: dict[str, Definition], open_: dict[str, bool]
+    ) -> None:
+        """`open_` has the open macros, and for each whether its arguments are open too."""
+        self._open = open_
+        self.open_uses: list[OpenUse] = []
         self._main = main
         self._definitions = definitions
         self._active: dict[str, Use] = {}
@@ -131,8 +145,19 @@ class Expander:
             self._make_fragile([name, *marks])
         elif len(name.path) > 1:
             self._make_fragile([name._replace(path=name.path[1:])])
-        use = Use(first.use, self._expansion(piece, definition, arguments, marks))
-        body = self._substitute(definition, use, arguments, depth, cause)
+        is_open = name.text in self._open or name.is_open
+        expansion = None if is_open else self._expansion(piece, definition, arguments, marks)
+        if name.text in self._open:
+            listed = [
+                token.text
+                for argument, mark in zip(
+                    [[], *arguments] if arguments else [[], []], marks, strict=False
+                )
+                for token in (*argument, mark)
+            ]
+            self.open_uses.append(OpenUse(name.order, (name.text, *listed)))
+        use = Use(first.use, expansion)
+        body = self._substitute(definition, use, arguments, depth, cause, name.order)
         self._active[name.text] = use
         result = self._scan(body, depth + 1, cause)
         del self._active[name.text]
@@ -140,9 +165,16 @@ class Expander:
         if not result and not marks and pending:
             start = self.lead_ins.get((piece.use, piece.span.start), piece.span.start)
             self.lead_ins[piece.use, pending[-1].path[0].span.start] = start
-        is_open = definition.is_open or name.is_open
+        opens_arguments = name.is_open or self._open.get(name.text, False)
         return [
-            Token(each.text, each.word, (piece, *each.path), each.is_open or is_open, each.is_final)
+            Token(
+                each.text,
+                each.word,
+                (piece, *each.path),
+                each.is_open or (opens_arguments if each.path[0].role is Role.MENTION else is_open),
+                each.is_final,
+                name.order,
+            )
             for each in result
         ]
 
@@ -183,6 +215,8 @@ class Expander:
             return None
         if marks and piece.use is None and self._main.directives_in(piece.span):
             return None
+        if _joins_tokens(body, dict(zip(parameters, arguments, strict=True))):
+            return None  # Mesa reads them as one, and other compilers as two
         spans = []
         for argument, before, after in zip(arguments, marks, marks[1:], strict=False):
             if argument:
@@ -204,6 +238,7 @@ class Expander:
         arguments: list[list[Token]],
         depth: int,
         cause: Word,
+        order: int,
     ) -> list[Token]:
         body = definition.body
         given = dict(zip(definition.parameters or [], arguments, strict=True))
@@ -215,16 +250,19 @@ class Expander:
                 continue
             joins = at > 0 and body[at - 1].text == "##"
             if word.text not in given:
-                tokens = [Token(word.text, word, (Piece(use, word.span),))]
+                tokens = [Token(word.text, word, (Piece(use, word.span),), order=order)]
             else:
                 if joins or (at + 1 < len(body) and body[at + 1].text == "##"):
                     self._make_fragile(tokens := given[word.text])
                 elif word.text in expanded:
                     tokens = expanded[word.text]
                 else:
-                    tokens = expanded[word.text] = self._scan(given[word.text], depth + 1, cause)
+                    argument = [token._replace(order=order) for token in given[word.text]]
+                    tokens = expanded[word.text] = self._scan(argument, depth + 1, cause)
                 mention = Piece(use, word.span, Role.MENTION)
-                tokens = [token._replace(path=(mention, *token.path)) for token in tokens]
+                tokens = [
+                    token._replace(path=(mention, *token.path), order=order) for token in tokens
+                ]
             self._spend(len(tokens) or 1, cause)
             if joins and has_left_side and tokens:
                 tokens[0] = _paste(output.pop(), tokens[0], Piece(use, word.span), cause)
@@ -244,13 +282,47 @@ class Expander:
     def _line_number(self, token: Token, cause: Word | None) -> Token:
         word = cause or token.word
         line = str(word.source.locate(word.span.start).line)
-        return Token(
-            line, Word(line, "number", token.word.source, token.word.span), token.path, True
-        )
+        number = Word(line, "number", token.word.source, token.word.span)
+        return token._replace(text=line, word=number, is_open=True)
+
+
+def keeps_arguments_whole(
+    definition: Definition, macros: Mapping[str, Sequence[Definition]]
+) -> bool:
+    """Whether each argument ends up alone between parentheses or commas."""
+    if definition.parameters is None:
+        return False  # it may be another name for a macro that takes arguments
+    body = ["", *(word.text for word in definition.body), ""]
+    callees = [""]
+    for before, word, after in zip(body, body[1:], body[2:], strict=False):
+        if word == "(":
+            callees.append(before)
+        elif word == ")" and callees[1:]:
+            callees.pop()
+        elif word in definition.parameters:
+            is_alone = before in ("(", ",") and after in (")", ",")
+            if not is_alone or callees[-1] in definition.parameters:
+                return False
+            if not all(
+                keeps_arguments_whole(each, {})
+                for each in macros.get(callees[-1], ())
+                if each.parameters is not None
+            ):
+                return False
+    return True
 
 
 def too_many_tokens(word: Word) -> ShaderError:
     return word.error(f"the text expands to more than the limit of {MAX_TOKENS:,} tokens")
+
+
+def _joins_tokens(body: list[Word], arguments: Mapping[str, list[Token]]) -> bool:
+    texts = {name: " ".join(each.text for each in tokens) for name, tokens in arguments.items()}
+    spelled = [texts.get(word.text, word.text) for word in body]
+    return any(
+        not word.follows_blank and would_join(*pair)
+        for word, pair in zip(body[1:], pairwise(spelled), strict=True)
+    )
 
 
 def _opens(pending: list[Token]) -> bool:
@@ -264,4 +336,4 @@ def _paste(left: Token, right: Token, piece: Piece, cause: Word) -> Token:
     if len(words) != 1:
         raise cause.error(f"pasting {quoted(left.text)} and {quoted(right.text)} gives no token")
     word = Word(text, words[0].kind, cause.source, cause.span)
-    return Token(text, word, (piece,), left.is_open or right.is_open)
+    return Token(text, word, (piece,), left.is_open or right.is_open, order=left.order)

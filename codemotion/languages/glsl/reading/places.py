@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
@@ -79,24 +78,6 @@ class Places:
             else:
                 node.place = best[0]
                 node.span = node.span if best[0].expansions else best[0].span
-        if any(token.is_open for token in self._tokens):
-            self._mark_open()
-
-    def _mark_open(self) -> None:
-        before = [0, *accumulate(token.is_open for token in self._tokens)]
-        counts = {
-            node: before[runs[-1][1]] - before[runs[-1][0]]
-            for node, kind, runs in self.claims
-            if kind is Kind.EXPRESSION
-        }
-
-        def in_children(node: tree.Node) -> int:
-            # An implicit conversion has no claim; its tokens are its operand's.
-            return sum(counts[c] if c in counts else in_children(c) for c in tree.children(node))
-
-        for node, count in counts.items():
-            if count and isinstance(node, tree.Expression):
-                node.is_open = count > in_children(node)
 
     def _best(self, claim: Claim) -> tuple[Place, int] | None:
         """The outermost place with the fewest expansions, and how many copies it has."""

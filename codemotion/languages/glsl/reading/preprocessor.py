@@ -1,17 +1,24 @@
-"""Runs the preprocessor for one configuration, and notes which macros the host could decide.
+"""Runs the preprocessor for one configuration, and notes what other macros could change.
 
 pcpp follows the directives and evaluates conditions. Its lexer and its expansion are replaced,
 because they forget where tokens came from.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pcpp
 
-from codemotion.languages.glsl.program import Preprocessing
+from codemotion.languages.glsl.reading.conditionals import (
+    CONDITIONALS,
+    Branch,
+    Part,
+    branches_of,
+    live_parts,
+)
 from codemotion.languages.glsl.reading.conditions import evaluate
 from codemotion.languages.glsl.reading.macros import (
     Definition,
@@ -19,22 +26,22 @@ from codemotion.languages.glsl.reading.macros import (
     Piece,
     Role,
     Token,
+    keeps_arguments_whole,
     too_many_tokens,
 )
+from codemotion.languages.glsl.reading.switches import Switches
 from codemotion.languages.glsl.reading.words import (
     Directive,
     File,
     Word,
-    integer_value,
     split_file,
     split_words,
 )
-from codemotion.languages.glsl.tree import Macro
+from codemotion.languages.glsl.tree import SWITCH, Macro
 from codemotion.source import ShaderError, Source, Span
-from codemotion.source.limits import MAX_FILE_LENGTH, MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
+from codemotion.source.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
 from codemotion.source.wording import did_you_mean, quoted
 
-CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
 _PASSIVE = ("version", "pragma", "line", "warning", "")
 _DIRECTIVES = (*CONDITIONALS, "else", "endif", "define", "undef", "include", "extension", "error")
 _MACRO_BUDGET = 2000  # tokens spent on spelling out one macro that the text may never use
@@ -44,6 +51,17 @@ class Inclusion(NamedTuple):
     directive: Directive
     file: File | None  # None if `#pragma once` keeps it out
     inclusions: "list[Inclusion]"
+
+
+@dataclass(eq=False)
+class Region:
+    """The branches of a group that open macros choose among."""
+
+    branches: list[Branch]
+    start: int  # in the order of tokens
+    end: int = 0
+    taken: Branch | None = None
+    unread: list[list[Part]] = field(default_factory=list)  # each other branch, includes put in
 
 
 class _Item(NamedTuple):
@@ -64,31 +82,41 @@ class _Item(NamedTuple):
 class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def __init__(
         self,
-        main: File,
-        preprocessing: Preprocessing,
+        switches: Switches,
         fixed: Mapping[str, str | None],
         choices: Mapping[str, str | None],
+        flags: Collection[str] | None = None,
     ) -> None:
-        """`fixed` macros follow from the stage and the version; `choices` are the host's."""
+        """`fixed` macros follow from the stage and the version; `choices` are the host's.
+
+        `flags` are the macros that are enumerated. Given those, it notes what the others decide.
+        """
         super().__init__()
         self.expand_filemacro = self.auto_pragma_once_enabled = False
-        self._folders = preprocessing.include_folders
-        self._host = {**dict(preprocessing.defines), **choices}
-        self._definitions: dict[str, Definition] = {}
-        for name, value in {**self._host, **fixed}.items():
-            if value is not None:
-                is_open = name not in fixed or name == "__VERSION__"
-                self._definitions[name] = Definition(_host_words(name, value), is_open=is_open)
-        self._settled = {*fixed, "__LINE__"}  # no longer up to the host
+        self._switches, self._choices, self._flags = switches, choices, flags
+        main, host = switches.main, {**switches.given, **choices, **fixed}
+        self._definitions = {
+            name: Definition(_host_words(name, value))
+            for name, value in host.items()
+            if value is not None and not name.startswith(SWITCH)
+        }
+        self._fixed = fixed
         self._unstable: set[str] = set()
         self._stack = [Inclusion(Directive("", [], main.source, Span(0, 0)), main, [])]
-        self._include_count = 0
-        self.expander = Expander(main, self._definitions)
-        self.files = [main]
+        self._include_count = self._order = 0
+        self._unclosed: dict[Directive | None, Region] = {}  # by their `#endif`
+        self.open_macros: dict[str, bool] = {}  # as `Expander` takes them
+        if flags is not None:
+            names = {*switches.tested, *switches.given, "__VERSION__"}
+            self.open_macros = dict.fromkeys(names, True)
+        self.expander = Expander(main, self._definitions, self.open_macros)
         self.inclusions = self._stack[0].inclusions
         self.extensions: set[str] = set()
-        # The host's macros that conditions tested, with the integers that each was compared with.
-        self.tested: dict[str, set[int]] = {}
+        self.has_stopped = False  # at an `#error`
+        self.regions: list[Region] = []
+        self.tested: set[str] = set()  # of the macros that the host or a user decides
+        self.macro_names = set(switches.given).difference(flags or ())
+        self.compiled: set[Span] = set()
 
     def run(self) -> list[Token]:
         return list(self.parsegen(""))
@@ -98,10 +126,10 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         macros, allowance = {}, MAX_TOKENS
         for name, definition in self._definitions.items():
             directive = definition.directive
-            if not directive or directive.source is not self.files[0].source or allowance < 0:
+            if not directive or directive.source is not self._switches.main.source or allowance < 0:
                 continue
             if definition.parameters is None and name not in self._unstable:
-                expander = Expander(self.files[0], self._definitions)
+                expander = Expander(self._switches.main, self._definitions, self.open_macros)
                 expander.budget = _MACRO_BUDGET
                 try:
                     tokens = expander.expand(_tokens(directive.arguments[:1]))
@@ -109,7 +137,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                     continue  # only a use would be an error
                 finally:
                     allowance -= _MACRO_BUDGET - expander.budget
-                macros[name] = Macro(" ".join(token.text for token in tokens), directive.span.end)
+                if not expander.open_uses:
+                    macros[name] = Macro(" ".join(each.text for each in tokens), directive.span.end)
         return macros
 
     # What follows overrides pcpp.
@@ -117,10 +146,24 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def group_lines(self, text: str, path: str | None) -> Iterator[list[_Item]]:
         file = self._stack[-1].file
         assert file
-        return (list(line) for line in _lines(file))  # pcpp empties the lines that it skips
+        for part, line in zip(file.parts, _lines(file), strict=True):
+            if isinstance(part, list):
+                yield [line[0]._replace(lineno=self._order)]
+                self._order += len(part)
+                continue
+            if region := self._unclosed.pop(part, None):
+                self._close(region)
+            yield list(line)  # pcpp empties the lines that it skips
 
     def expand_macros(self, items: list[_Item]) -> list[Token]:
-        tokens = [token for item in items for token in item.content]
+        tokens = [
+            Token(token.text, token.word, token.path, False, False, order)
+            for item in items
+            for order, token in enumerate(item.content, item.lineno)
+        ]
+        if len(self._stack) == 1:
+            runs = (item.content for item in items)
+            self.compiled.update(Span(r[0].word.span.start, r[-1].word.span.end) for r in runs)
         if len(self._stack) > 1 and tokens:
             span = self._stack[1].directive.span
             tokens = [each._replace(path=(Piece(None, span, Role.FOREIGN),)) for each in tokens]
@@ -132,36 +175,38 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def define(self, items: list[_Item] | str) -> None:
         if isinstance(items, str):
             return  # pcpp's own __DATE__ and the like, which GLSL lacks
-        name, definition = _macro_name(items[0].content), Definition.of(items[0].content)
-        definition.is_open = name in self.tested or name in self._host
+        directive: Directive = items[0].content
+        name, switch = _macro_name(directive), None
+        if (own := self._switches.switches.get(name)) and own.directive is directive:
+            switch = self._choices.get(SWITCH + name)
+        if switch:
+            directive = split_file(Source(switch, f"<switch {name}>")).directives[0]
         if name in self._definitions:
             self._unstable.add(name)
-        self._definitions[name] = definition
-        self._settled.add(name)
+        self.macro_names.add(name)
+        if directive.name == "define":
+            self._definitions[name] = Definition.of(directive)
 
     def undef(self, items: list[_Item]) -> None:
         name = _macro_name(items[0].content)
         if self._definitions.pop(name, None):
             self._unstable.add(name)
-        self._settled.add(name)
 
     def evalexpr(self, items: list[_Item]) -> tuple[bool, None]:
         directive: Directive = items[0].content
-        if directive.name in ("ifdef", "ifndef"):
-            return self._is_defined(_macro_name(directive)) == (directive.name == "ifdef"), None
-        tokens = self._resolve_defined(_tokens(directive.arguments), directive)
-        # Expanding once without the host's macros shows which of them the value depends on.
-        hidden = {
-            name: self._definitions.pop(name)
-            for name in self._host
-            if name in self._definitions and name not in self._settled
-        }
-        try:
-            bare = self._resolve_defined(self.expander.expand(tokens), directive)
-        finally:
-            self._definitions.update(hidden)
-        self._note_comparisons(bare)
-        return evaluate(self.evaluator, self.expander.expand(bare), directive), None
+        names = self._switches.with_expansions(word.text for word in directive.arguments)
+        self.tested |= (names & self._switches.tested) - self._fixed.keys()
+        holds = self._holds(directive)
+        file = self._stack[-1].file
+        assert file
+        branch = branches_of(file)[directive]
+        group = branch.group
+        is_open = self._flags is not None and self._switches.is_open(directive, self._flags)
+        if is_open and group.end not in self._unclosed:
+            self._open(branch)
+        if holds and group.end in self._unclosed:
+            self._unclosed[group.end].taken = branch
+        return holds, None
 
     def include(self, items: list[_Item], line: list[_Item]) -> Iterator[Token]:
         directive: Directive = items[0].content
@@ -170,12 +215,11 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             raise directive.error(f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}")
         if self._include_count > MAX_INCLUDES:
             raise directive.error(f"there are more includes than the limit of {MAX_INCLUDES}")
-        file = split_file(_included_source(directive, self._folders))
+        file = self._switches.includes.file(directive)
         path = str(Path(file.source.name).resolve())
         inclusion = Inclusion(directive, None if path in self.include_once else file, [])
         self._stack[-1].inclusions.append(inclusion)
         if inclusion.file:
-            self.files.append(file)
             self._stack.append(inclusion)
             yield from self.parsegen("", path, path)
             self._stack.pop()
@@ -184,6 +228,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         directive: Directive = name.content
         words = [word.text for word in directive.arguments]
         if directive.name == "error":
+            self.has_stopped = True
             raise directive.error(
                 f"the shader stops itself: {quoted(directive.source[directive.span])}"
             )
@@ -201,9 +246,16 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     # Conditions
 
+    def _holds(self, directive: Directive) -> bool:
+        if directive.name in ("ifdef", "ifndef"):
+            return self._is_defined(_macro_name(directive)) == (directive.name == "ifdef")
+        tokens = self._resolve_defined(_tokens(directive.arguments), directive)
+        uses = len(self.expander.open_uses)
+        tokens = self._resolve_defined(self.expander.expand(tokens), directive)
+        del self.expander.open_uses[uses:]
+        return evaluate(self.evaluator, tokens, directive)
+
     def _is_defined(self, name: str) -> bool:
-        if name not in self._settled:
-            self.tested.setdefault(name, set())
         return name in self._definitions or name == "__LINE__"
 
     def _resolve_defined(self, tokens: list[Token], directive: Directive) -> list[Token]:
@@ -220,20 +272,42 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             at += length
         return output
 
-    def _note_comparisons(self, tokens: list[Token]) -> None:
-        clauses: list[list[Token]] = [[]]
-        for token in tokens:
-            if token.text in ("&&", "||"):
-                clauses.append([])
-            elif token.word.text != "defined":
-                clauses[-1].append(token)
-        for clause in clauses:
-            numbers = {n for token in clause if (n := integer_value(token.text)) is not None}
-            if any(token.text == "-" for token in clause):
-                numbers |= {-number for number in numbers}
-            for token in clause:
-                if token.word.kind == "name" and token.text not in self._settled:
-                    self.tested.setdefault(token.text, set()).update(numbers or {0})
+    # Open groups
+
+    def _open(self, first: Branch) -> None:
+        """Whatever any of its branches defines is open from here on."""
+        group = first.group
+        branches = [b for b in group.branches[group.branches.index(first) :] if not b.is_dead]
+        self._unclosed[group.end] = Region(branches, self._order)
+        for part in (part for branch in branches for part in self._parts(branch)):
+            if isinstance(part, Directive) and part.name in ("define", "undef") and part.arguments:
+                name = part.arguments[0].text
+                definitions = self._switches.definitions
+                is_whole = all(keeps_arguments_whole(d, definitions) for d in definitions[name])
+                self.open_macros.setdefault(name, not is_whole)
+                self.macro_names.add(name)
+
+    def _close(self, region: Region) -> None:
+        last = region.branches[-1]
+        if region.taken is None and last.directive.name == "else":
+            region.taken = last
+        region.end = self._order
+        region.unread = [self._parts(each) for each in region.branches if each is not region.taken]
+        self.regions.append(region)
+
+    def _parts(self, branch: Branch) -> list[Part]:
+        """An `#include` that is left among them names a file that was not found."""
+        parts, seen = [], {branch.group.file}
+        pending = list(live_parts(branch.group.file, branch.start, branch.end))[::-1]
+        while pending:
+            part = pending.pop()
+            file = isinstance(part, Directive) and self._switches.includes.found.get(part)
+            if not file:
+                parts.append(part)
+            elif file not in seen:
+                seen.add(file)
+                pending += list(live_parts(file))[::-1]
+        return parts
 
 
 @lru_cache(maxsize=16)
@@ -263,20 +337,3 @@ def _macro_name(directive: Directive) -> str:
     if not directive.arguments or directive.arguments[0].kind != "name":
         raise directive.error(f"expected a macro's name after #{directive.name}")
     return directive.arguments[0].text
-
-
-def _included_source(directive: Directive, folders: tuple[str, ...]) -> Source:
-    words, source = directive.arguments, directive.source
-    if len(words) < 3 or words[0].text + words[-1].text not in ('""', "<>"):
-        raise directive.error("expected a file's name in quotes after #include")
-    name = source[Span(words[0].span.end, words[-1].span.start)]
-    # Text that came from no file has a name such as <shader>, and no folder.
-    own_folder = [] if source.name.startswith("<") else [Path(source.name).parent]
-    for folder in (*own_folder, *map(Path, folders)):
-        try:
-            if (path := folder / name).is_file():
-                with path.open("rb") as file:
-                    return Source.from_bytes(file.read(4 * MAX_FILE_LENGTH + 1), str(path))
-        except OSError as error:
-            raise directive.error(f"cannot read {quoted(name)}: {error.strerror}") from None
-    raise directive.error(f"cannot find {quoted(name)}; name its folder with -I")

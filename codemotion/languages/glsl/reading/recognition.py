@@ -14,7 +14,17 @@ _OWN_WORDS = re.compile(r"\b(?:gl_[A-Z]\w+|[ib]?vec[234]|(?:low|medium|high)p)\b
 # Outside comments and directives GLSL has no strings, so a shader quoted in a host program or in
 # a page is told by its quotes or markup.
 _FOREIGN = re.compile(r"""["'`@]|::|</|\bSV_[A-Z]""")
-_SKIPPED = re.compile(r"^[ \t]*#[ \t]*if[ \t]+0\b.*?(?:^[ \t]*#[ \t]*e[nl]|\Z)", re.M | re.S)
+# Text for C++ in a shared header may hold anything, as may a branch that is commented out.
+_SKIPPED = re.compile(
+    r"^[ \t]*#[ \t]*if(?:[ \t]+0|(?:def|[ \t]+defined)[ \t(]+__cplusplus)\b"
+    r".*?(?:^[ \t]*#[ \t]*e[nl]|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
+_FOR_CPP = re.compile(
+    r"(#[ \t]*ifndef[ \t]+__cplusplus\b.*?)"
+    r"^[ \t]*#[ \t]*else\b.*?^[ \t]*#[ \t]*endif",
+    re.M | re.S,
+)
 _OTHER_STAGES = re.compile(
     r"\b(?:EmitVertex|gl_TessCoord|gl_TessLevelOuter|gl_InvocationID|local_size_x)\b"
 )
@@ -32,7 +42,7 @@ def looks_like_glsl(source: Source) -> bool:
     code = _code(source)
     if not _MAIN.search(code) or _OTHER_STAGES.search(code):
         return False
-    if _FOREIGN.search(_DIRECTIVE.sub("", _SKIPPED.sub("#", code))):
+    if _FOREIGN.search(_DIRECTIVE.sub("", _FOR_CPP.sub(r"\1", _SKIPPED.sub("#", code)))):
         return False
     return bool(_VERSION.search(code) or _OWN_WORDS.search(code))
 

@@ -3,11 +3,13 @@
 import re
 
 from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.reading.preprocessor import CONDITIONALS, Inclusion, Preprocessor
+from codemotion.languages.glsl.reading.conditionals import CONDITIONALS
+from codemotion.languages.glsl.reading.preprocessor import Inclusion, Preprocessor
 from codemotion.languages.glsl.reading.recognition import declared_version
+from codemotion.languages.glsl.reading.switches import Switches
 from codemotion.languages.glsl.reading.versions import Version, fixed_macros
-from codemotion.languages.glsl.reading.words import File, split_file
-from codemotion.languages.glsl.tree import Configuration
+from codemotion.languages.glsl.reading.words import Directive, File, split_file
+from codemotion.languages.glsl.tree import SWITCH, Configuration
 from codemotion.source import Edit, apply_edits
 
 _INCLUDE_EXTENSIONS = ("GL_GOOGLE_include_directive", "GL_ARB_shading_language_include")
@@ -21,8 +23,14 @@ def standalone_text(program: Program, configuration: Configuration) -> str:
     version = Version(number, es, "es" if es and number >= 300 else own_profile)
     fixed = fixed_macros(version, program.stage, program.is_sectioned)
     main, chosen = split_file(program.source), dict(configuration.macros)
-    preprocessor = Preprocessor(main, program.preprocessing, fixed, chosen)
+    switches = Switches(main, program.preprocessing, program.is_sectioned)
+    preprocessor = Preprocessor(switches, fixed, chosen)
     preprocessor.run()
+    flipped = {
+        switch.directive: text
+        for name, switch in switches.switches.items()
+        if switch.directive and (text := chosen.get(SWITCH + name))
+    }
 
     # A host cannot set a macro that starts with GL_, so the conditions test a stand-in.
     stand_ins = {name: f"HOST_{name}" for name in chosen if name.startswith("GL_")}
@@ -30,9 +38,12 @@ def standalone_text(program: Program, configuration: Configuration) -> str:
     macros |= {program.stage.name: "1"} if program.is_sectioned else {}
     lines = [f"#version {number} {version.profile}".rstrip()]
     for name, value in macros.items():
-        if value is not None and (name in stand_ins or not name.startswith("GL_")):
+        if value is not None and (name in stand_ins or not name.startswith(("GL_", SWITCH))):
             lines.append(f"#define {stand_ins.get(name, name)} {' '.join(value.splitlines())}")
-    lines += _line(1, version), _resolved(main, preprocessor.inclusions, stand_ins, version)
+    lines += (
+        _line(1, version),
+        _resolved(main, preprocessor.inclusions, stand_ins, flipped, version),
+    )
     return _UNDECODABLE.sub("?", "\n".join(lines))
 
 
@@ -42,11 +53,15 @@ def _line(number: int, version: Version) -> str:
 
 
 def _resolved(
-    file: File, inclusions: list[Inclusion], stand_ins: dict[str, str], version: Version
+    file: File,
+    inclusions: list[Inclusion],
+    stand_ins: dict[str, str],
+    flipped: dict[Directive, str],
+    version: Version,
 ) -> str:
     edits = []
     for directive, included, nested in inclusions:
-        text = _resolved(included, nested, stand_ins, version) if included else ""
+        text = _resolved(included, nested, stand_ins, flipped, version) if included else ""
         following = file.source.locate(directive.span.end).line
         edits.append(Edit(directive.span, f"{text}\n\n{_line(following, version)}\n"))
     for directive in file.directives:
@@ -55,6 +70,8 @@ def _resolved(
             directive.name == "extension" and words and words[0].text in _INCLUDE_EXTENSIONS
         ):
             edits.append(Edit(directive.span, ""))
+        elif directive in flipped:
+            edits.append(Edit(directive.span, flipped[directive]))
         elif directive.name in CONDITIONALS:
             edits += [Edit(w.span, stand_ins[w.text]) for w in words if w.text in stand_ins]
     return apply_edits(file.source.text, edits).removeprefix("\ufeff").rstrip("\0")

@@ -4,14 +4,27 @@ import operator
 import re
 from typing import NamedTuple
 
-from codemotion.languages.glsl.reading.preprocessor import CONDITIONALS
+from codemotion.languages.glsl.reading.conditionals import CONDITIONALS
 from codemotion.languages.glsl.reading.recognition import declared_version
 from codemotion.languages.glsl.reading.words import File
 from codemotion.source import Stage
 
 HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
+NEWEST_VERSION = 330
+# The compiler decides these.
+FIXED_MACROS = frozenset(
+    {
+        "GL_ES",
+        "GL_core_profile",
+        "GL_compatibility_profile",
+        "__VERSION__",
+        "__FILE__",
+        "__LINE__",
+        "__cplusplus",
+    }
+)
 
-_DESKTOP = (110, 120, 130, 140, 150, 330)
+_DESKTOP = (110, 120, 130, 140, 150, NEWEST_VERSION)
 _COMPARISON = re.compile(r"__VERSION__ ([<>]=?|[=!]=) (\d{1,4})(?= \)| &&| \|\||$)")
 _TESTS = {
     "<": operator.lt,
@@ -34,9 +47,11 @@ def versions_of(files: list[File], is_sectioned: bool) -> list[Version]:
     if declared := declared_version(files[0].source):
         number, profile = declared
         own = Version(number, profile == "es" or number == 100, profile)
-        if own.es or not is_sectioned:
+        if not is_sectioned:
             return [own]
-        return [own, Version(100 if number < 130 else 300, True)]  # as RetroArch substitutes
+        # RetroArch substitutes ES 1.00 on GLES 2, and on GLES 3 ES 3.00 for 1.30 and later.
+        substitutes = [100, 300] if number >= 130 else [100]
+        return [own, *(Version(n, True) for n in substitutes if (n, True) != own[:2])]
     if not is_sectioned and not any("__VERSION__" in file.names for file in files):
         return [Version(110, False), Version(100, True)]
     desktop = [Version(number, False) for number in _told_apart(files)]
@@ -57,7 +72,7 @@ def fixed_macros(version: Version, stage: Stage, is_sectioned: bool) -> dict[str
     if is_sectioned:
         flags |= {each.name: each is stage for each in Stage}
     macros = {name: "1" if is_set else None for name, is_set in flags.items()}
-    return {**macros, "__VERSION__": str(version.number), "__FILE__": "0"}
+    return {**macros, "__VERSION__": str(version.number), "__FILE__": "0", "__cplusplus": None}
 
 
 def _told_apart(files: list[File]) -> list[int]:

@@ -10,6 +10,7 @@ from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_TOKENS, check_file_length
 
 _CONTINUATION = re.compile(r"\\(?:\r\n?|\n)")
+_JOINING = re.compile(r"\w\w|\d\.|\.\d|([-+<>&|^/])\1|[-+*/%<>=!&|^]=|/\*")
 _WORD = re.compile(
     r"""(?P<blank>[ \t\f\v]+|//[^\r\n]*|/\*.*?\*/|\A\ufeff)
     |(?P<newline>[\r\n][ \t\r\n]*)
@@ -117,3 +118,8 @@ def integer_value(text: str) -> int | None:
     if not found:
         return None
     return int(found[1], 16) if found[1] else int(found[2], 8) if found[2] else int(found[3])
+
+
+def would_join(left: str, right: str) -> bool:
+    """Whether two texts run into one word with no blank between them, as `-` and `-t` do."""
+    return bool(_JOINING.fullmatch(left[-1:] + right[:1]))

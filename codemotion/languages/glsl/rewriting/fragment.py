@@ -35,8 +35,9 @@ from codemotion.languages.glsl.rewriting.variants import (
     joined,
     one_spelling,
     precision_words,
+    require_uncaptured,
 )
-from codemotion.languages.glsl.tree import Configuration, Function
+from codemotion.languages.glsl.tree import Configuration, Function, Precision, Unit
 from codemotion.source import Edit, Span, Stage
 
 
@@ -103,8 +104,11 @@ class FragmentEditor:
                 if any(f.span.start <= s.start < f.span.end for s in spans)
             )
             firsts[configuration] = next(edited, unit.main)
+        texts = [text.text for text in self._texts.values()]
+        for unit in units.values():
+            require_uncaptured(texts, unit, source, but=self._analysis.lookup_names.values())
         explicit = {
-            c: precision_words(c, precisions[u], u.main.default_precision) for c, u in units.items()
+            c: precision_words(c, precisions[u], _default(u, u.main)) for c, u in units.items()
         }
         # A helper may stand under another default than main does.
         is_default_steady = all(
@@ -117,9 +121,10 @@ class FragmentEditor:
             here = {c: u for c, u in units.items() if any(f.span == span for f in u.functions)}
             first = {c: firsts[c] for c in here if firsts[c].span == span}
             if not all(function.place for function in first.values()):
-                raise TooHard("there is no ordinary text in front of which to declare the carriers")
+                why = "there is no ordinary text in front of which to declare the carriers"
+                raise TooHard(why, span)
             offset = above_heading(source, span.start)
-            wanted = {c: (precisions[units[c]], f.default_precision) for c, f in first.items()}
+            wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
             declaring = {c: units[c] for c in first}
             precision = precision_row(wanted, declaring, offset)
             rows = [
@@ -132,6 +137,12 @@ class FragmentEditor:
             if lines := conditional_rows([*rows, *varyings], here):
                 edits.insert(0, lines_before(source, offset, [*lines, ""]))
         return edits
+
+
+def _default(unit: Unit, function: Function) -> Precision:
+    """If other macros may lower the default, what has to be `highp` must say so."""
+    is_unreliable = unit.open_text.has_precision and unit.names_highp
+    return Precision.NONE if is_unreliable else function.default_precision
 
 
 def _as_scalar(factor: Expression) -> Expression:

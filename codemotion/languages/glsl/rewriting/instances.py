@@ -17,11 +17,12 @@ from textwrap import dedent
 from codemotion.languages.glsl.lowering.listing import Address
 from codemotion.languages.glsl.lowering.paths import Iteration, Specialization, Step, Unrolling
 from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.reading.words import would_join
 from codemotion.languages.glsl.rewriting.comments import COMMENT, glsl_layout
 from codemotion.languages.glsl.rewriting.terms import ATOM, SIGNED, Text, float_type
 from codemotion.languages.glsl.rewriting.variants import joined
 from codemotion.languages.glsl.tree import Expansion
-from codemotion.source import Edit, Source, Span, apply_edits
+from codemotion.source import Edit, Source, Span
 from codemotion.source.numbers import spell_float
 
 _Change = tuple[Span, Callable[[], str]]
@@ -52,6 +53,7 @@ class Instances:
         self._precision = precision
         self._layout = glsl_layout(source)
         self._copies: dict[Span, dict[str, str]] = {}  # for each function, each copy's name by text
+        self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
         self._parameters: list[str] = []
 
     def edits(self, replacements: Mapping[Address, Text]) -> list[Edit]:
@@ -61,13 +63,18 @@ class Instances:
             for step in path:
                 scope = scope.inner.setdefault(step, _Scope())
             scope.texts[span] = text
-        edits = self._edits(Span(0, len(self._source.text)), self._changes(root))
+        edits = list(
+            self._padded(self._edits(Span(0, len(self._source.text)), self._changes(root)))
+        )
         for function, copies in self._copies.items():
             blank_line = self._source.newline_at(function.end) + self._layout.line_break(
                 function.start
             )
             texts = (blank_line + text.replace("\0", name, 1) for text, name in copies.items())
             edits.append(Edit(Span(function.end, function.end), "".join(texts)))
+        for start, prototypes in self._prototypes.items():
+            line_break = self._layout.line_break(start)
+            edits.append(Edit(Span(start, start), "".join(p + line_break for p in prototypes)))
         return edits
 
     def _edits(self, within: Span, changes: list[_Change]) -> list[Edit]:
@@ -80,9 +87,20 @@ class Instances:
         return edits
 
     def _spelled(self, span: Span, changes: list[_Change]) -> str:
-        edits = self._edits(span, changes)
-        shifted = (Edit(Span(a - span.start, b - span.start), text) for (a, b), text in edits)
-        return apply_edits(self._source[span], shifted)
+        spelled, done = "", span.start
+        for (start, end), text in [*self._edits(span, changes), Edit(Span(span.end, span.end), "")]:
+            for piece in (self._source.text[done:start], text):
+                spelled += _blank_between(spelled, piece) + piece
+            done = end
+        return spelled
+
+    def _padded(self, edits: list[Edit]) -> Iterator[Edit]:
+        text, before, done = self._source.text, "", 0
+        for span, new in edits:
+            before = text[done : span.start] or before
+            new = _blank_between(before, new) + new
+            yield Edit(span, new + _blank_between(new or before, text[span.end : span.end + 1]))
+            before, done = new or before, span.end
 
     def _changes(self, scope: _Scope, inherited: tuple[_Change, ...] = ()) -> list[_Change]:
         changes = [(span, partial(self._fitted, span, text)) for span, text in scope.texts.items()]
@@ -110,9 +128,6 @@ class Instances:
         # Between commas it could be a macro's argument, which may be pasted next to anything.
         is_whole_value = re.search(r"[^=!<>]=\s*$", before) and re.match(r"\s*;", after)
         spelled = text.text if is_whole_value else text.at(ATOM)
-        spelled = (
-            " " * bool(re.search(r"\w$", before)) + spelled + " " * bool(re.match(r"\w", after))
-        )
         return self._layout.keeping_comments(span, spelled)
 
     def _before(self, span: Span) -> str:
@@ -151,6 +166,10 @@ class Instances:
             text = self._spelled(call.function, changes)
             if text not in copies:
                 copies[text] = self._fresh(self._source[call.function_name].rstrip("_") + "_")
+            if call.caller_start is not None:
+                header = self._spelled(Span(call.function.start, call.body_start), changes)
+                prototype = COMMENT.sub("", header).replace("\0", copies[text]).rstrip() + ";"
+                self._prototypes.setdefault(call.caller_start, {})[prototype] = None
             return copies[text]
 
         once = cache(name)  # a macro may repeat the argument that holds the call
@@ -168,7 +187,7 @@ class Instances:
                 depth, start = depth + 1, start if depth else match.end()
             elif match.group() == ")" and not (depth := depth - 1):
                 return Span(start, match.start())
-        raise TooHard("a call's parentheses are hidden in a macro")
+        raise TooHard("a call's parentheses are hidden in a macro", Span(offset, offset))
 
     def _appended(self, inside: Span, items: list[str]) -> _Change:
         if COMMENT.sub("", self._source[inside]).strip() in ("", "void"):
@@ -209,6 +228,10 @@ class Instances:
             ".", span.end
         )
         return literal.text if is_safe else literal.at(ATOM)
+
+
+def _blank_between(left: str, right: str) -> str:
+    return " " * would_join(left, right)
 
 
 def _unwrapped(inside: str, line_break: str) -> str:

@@ -2,18 +2,27 @@
 
 A statement is needed if it can end the function or assign something that is needed, and then so is
 everything that it names. It is deleted only if no configuration of either stage needs it. What
-cannot be deleted cleanly, and what the author had left unused, count as needed, so nothing that
-remains names something that is gone.
+cannot be deleted cleanly, what unread text mentions and what the author had left unused count as
+needed, so nothing that remains names something that is gone.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.effects import Effects, is_written_back
+from codemotion.languages.glsl.effects import OpenEffects, is_written_back
+from codemotion.languages.glsl.interface import is_alike_in
 from codemotion.languages.glsl.rewriting.comments import glsl_layout
-from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, children, descendants
+from codemotion.languages.glsl.tree import (
+    Node,
+    Place,
+    Storage,
+    Unit,
+    Variable,
+    children,
+    descendants,
+)
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
 
@@ -26,22 +35,38 @@ def unused_texts(source: Source, units: Sequence[Unit]) -> set[str]:
 
 def sweep(source: Source, units: Sequence[Unit], spare: Collection[str]) -> list[Edit]:
     """`spare` is what `unused_texts` said of the original."""
-    liveness, layout = _Liveness(source, units, spare), glsl_layout(source)
-    spans = {span: node for node in liveness.outermost_dead() if (span := _span(node))}
-    for span, node in spans.items():
-        if isinstance(node, tree.Declaration) and any(map(liveness.is_live, node.declarators)):
-            for run in _runs_of_dead(node.declarators, liveness):
+    liveness = _Liveness(source, units, spare)
+    return _deletions(source, liveness.outermost_dead(), liveness.is_live)
+
+
+def delete_declarators(
+    source: Source, found: Sequence[tuple[tree.Declaration, tree.Declarator]]
+) -> list[Edit]:
+    """Each comes with its declaration, which goes too if nothing is left of it."""
+    dead = {declarator.span for _, declarator in found}
+    return _deletions(source, (each for each, _ in found), lambda node: node.span not in dead)
+
+
+def _deletions(
+    source: Source, nodes: Iterable[Node], is_live: Callable[[Node], bool]
+) -> list[Edit]:
+    layout = glsl_layout(source)
+    for span, node in {span: node for node in nodes if (span := _span(node))}.items():
+        if isinstance(node, tree.Declaration) and any(map(is_live, node.declarators)):
+            for run in _runs_of_dead(node.declarators, is_live):
                 layout.replace(run, "")
         else:
             layout.delete(span)
     return layout.edits()
 
 
-def _runs_of_dead(declarators: Sequence[tree.Declarator], liveness: "_Liveness") -> Iterator[Span]:
+def _runs_of_dead(
+    declarators: Sequence[tree.Declarator], is_live: Callable[[Node], bool]
+) -> Iterator[Span]:
     """Each with the commas before it, or after it if it leads the list."""
     spans = [_span(each) or each.span for each in declarators]
-    for is_live, run in groupby(range(len(spans)), lambda n: liveness.is_live(declarators[n])):
-        if not is_live:
+    for stays, run in groupby(range(len(spans)), lambda n: is_live(declarators[n])):
+        if not stays:
             first, *_, last = [*run] * 2
             yield (
                 Span(spans[first - 1].end, spans[last].end)
@@ -59,7 +84,9 @@ class _Liveness:
         self._source = source
         self._spare = spare
         self._bracketed = set(re.findall(r"\w+", " ".join(re.findall(r"\[[^][]*", source.text))))
-        self._effects = Effects()
+        self._units = units
+        self._effects = OpenEffects(unit.open_text for unit in units)
+        self._mentioned = {word for unit in units for word in unit.open_text.words}
         self._roots: list[Node] = [n for u in units for n in (*u.declarations, *u.functions)]
         self._needed: set[Variable | tree.Function] = {unit.main for unit in units}
         self._live: set[object] = set()  # spans, so that all configurations agree
@@ -120,8 +147,10 @@ class _Liveness:
         span = _span(node)
         if span is None or "#" in self._source[span] or self._source[span] in self._spare:
             return True
+        if not is_alike_in(Place(span), self._units):
+            return True
         if isinstance(node, tree.Function):
-            return node in self._needed or node.has_prototype
+            return node in self._needed or node.has_prototype or node.name in self._mentioned
         if any(self._is_needed(variable) for variable in self._effects.writes(node)):
             return True
         match node:
@@ -152,7 +181,8 @@ class _Liveness:
         is_size = "const" in variable.qualifiers and (
             variable.type.base is not Base.FLOAT or variable.name in self._bracketed
         )
-        return variable in self._needed or variable.storage in _INTERFACE or is_size
+        is_named = variable in self._needed or variable.name in self._mentioned
+        return is_named or variable.storage in _INTERFACE or is_size
 
 
 def _deletable_parts(node: Node) -> Sequence[Node]:

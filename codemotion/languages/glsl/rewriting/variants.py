@@ -4,11 +4,13 @@ Where configurations need different words, a macro of the author's that already 
 preferred, such as COMPAT_VARYING. Where that fails, the lines go under conditional directives.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from codemotion.languages.glsl.lowering.trace import TooHard
-from codemotion.languages.glsl.tree import Configuration, Precision, Unit
+from codemotion.languages.glsl.tree import SWITCH, Configuration, Precision, Unit
+from codemotion.source import Source, Span
 
 Units = Mapping[Configuration, Unit]
 Lines = Mapping[Configuration, Sequence[str]]
@@ -117,16 +119,30 @@ def _tests(
     def defines(name: str) -> Callable[[Configuration], bool]:
         return lambda c: dict(c.macros).get(name) is not None
 
-    def equals(name: str, value: str) -> Callable[[Configuration], bool]:
-        return lambda c: dict(c.macros).get(name) == value
+    def flips(key: str, to: str) -> Callable[[Configuration], bool]:
+        """Whether the switch is on, given what it is flipped to."""
+        turns_on = to.startswith("#define") and not to.endswith(" 0")
+        return lambda c: (dict(c.macros).get(key) == to) == turns_on
 
     yield "defined GL_ES", lambda c: c.es
-    macros = sorted({macro for c in configurations for macro in c.macros if macro[1] is not None})
-    for name in dict.fromkeys(name for name, _ in macros):
-        # A macro to which the file gives a default is always defined by now.
-        if not any(name in units[c].macros for c in configurations if not defines(name)(c)):
+    for key, value in sorted(
+        {(k, v) for c in configurations for k, v in c.macros if v is not None}
+    ):
+        name = key.removeprefix(SWITCH)
+        if key != name:
+            yield "defined " * value.startswith("#undef") + name, flips(key, value)
+        # A macro that the file goes on to define itself tells nothing by now.
+        elif not any(name in units[c].macro_names for c in configurations if not defines(name)(c)):
             yield f"defined {name}", defines(name)
     yield "__VERSION__ >= 130", has_in_and_out
-    for name, value in macros:
-        if value and value.lstrip("-").isdigit():
-            yield f"defined({name}) && {name} == {value}", equals(name, value)
+
+
+def require_uncaptured(
+    texts: Iterable[str], unit: Unit, source: Source, but: Collection[str] = ()
+) -> None:
+    """New code must not name a macro of the author's by accident, such as one called `xy`."""
+    for name in sorted({name for text in texts for name in re.findall(r"[A-Za-z_]\w*", text)}):
+        if name in unit.macro_names and name not in but:
+            found = re.search(rf"#\s*define\s+{name}\b", source.text)
+            span = Span(*found.span()) if found else unit.main.span
+            raise TooHard(f"new code needs the name '{name}', which is a macro here", span, source)

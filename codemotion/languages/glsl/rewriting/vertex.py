@@ -15,6 +15,7 @@ from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.effects import OpenEffects
 from codemotion.languages.glsl.interface import CALLED_BY_MOVED_CODE, Member, members
 from codemotion.languages.glsl.lowering.builds import VERTEX_NAMES, Build
 from codemotion.languages.glsl.lowering.trace import TooHard
@@ -28,13 +29,16 @@ from codemotion.languages.glsl.rewriting.carriers import (
     precision_row,
 )
 from codemotion.languages.glsl.rewriting.comments import above_heading, lines_before
-from codemotion.languages.glsl.rewriting.terms import Printer, Stored, Terms, float_type
+from codemotion.languages.glsl.rewriting.sweeping import delete_declarators
+from codemotion.languages.glsl.rewriting.terms import Printer, Stored, Terms
 from codemotion.languages.glsl.rewriting.variants import (
     Units,
     conditional,
     conditional_rows,
     joined,
+    require_uncaptured,
 )
+from codemotion.languages.glsl.sharing import Sharing, declarations_of
 from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Variable
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Span, Stage
@@ -53,7 +57,9 @@ class MovedCode:
         number: int,
         varyings: Sequence[Varying],
         hosted: Mapping[Node, Stored],
+        redeclared: set[str],
     ) -> None:
+        """`redeclared` names the uniforms whose unused declarations give way to the fragment's."""
         build = builds[number]
         assert build.vertex_unit
         self.build = build
@@ -61,7 +67,12 @@ class MovedCode:
         # Builds that the vertex shader cannot tell apart share their code, and so their uniforms.
         twins = (b for b in builds if (b.vertex, b.setting) == (build.vertex, build.setting))
         units = (*(twin.fragment_unit for twin in twins), build.fragment_unit, build.vertex_unit)
-        self._members = {name: member for unit in units for name, member in members(unit).items()}
+        self._members = {
+            name: member
+            for unit in units
+            for name, member in members(unit).items()
+            if unit is not build.vertex_unit or member.variable.name not in redeclared
+        }
         self._graph, self._number = graph, number
         self._stand_ins: dict[Node, Stored] = {}
         zero = graph.constant(0)
@@ -77,6 +88,7 @@ class MovedCode:
             for leaf in leaves
             if leaf not in self._stand_ins and (m := self._member(leaf))
         }
+        self.redeclared = redeclared & {member.variable.name for member in self.read.values()}
 
     def _own(self, node: Node) -> Node | None:
         graph = self._graph
@@ -101,8 +113,9 @@ class MovedCode:
             if leaf in self._stand_ins:
                 return self._stand_ins[leaf]
             name, type_, _ = self._member(leaf)
-            is_float = name in copies or leaf.type is ir.Type.FLOAT
-            return Stored(copies.get(name, name), type_.size, leaf.data.lane, is_float)
+            return Stored(
+                copies.get(name, name), type_.size, leaf.data.lane, type_.base is Base.FLOAT
+            )
 
         terms = list(map(Terms(self._graph, stored).of, self.values))
         printer = Printer(terms, lambda: names.fresh("moved"))
@@ -116,8 +129,14 @@ class VertexEditor:
         codes: Sequence[MovedCode],
         varyings: Sequence[Varying],
         names: Names,
+        sharing: Sharing,
+        needs_high: bool,
     ) -> None:
+        """`needs_high` is set if the fragment shader may have computed in high precision."""
         self._program = program
+        self._sharing = sharing
+        self._needs_high = needs_high
+        self._redeclared = {name for code in codes for name in code.redeclared}
         self._varyings = varyings
         self._names = names
         self._codes = {code.build.setting: code for code in reversed(codes)}
@@ -132,16 +151,14 @@ class VertexEditor:
         mains: dict[tuple[Span, Span], dict[Configuration, tree.Unit]] = {}
         for configuration, unit in self._units.items():
             whole, name = unit.main.place, unit.main.name_place
-            if (
-                not whole
-                or not name
-                or whole.expansions
-                or name.expansions
-                or unit.main.has_prototype
-            ):
-                raise TooHard("the vertex shader's main is not ordinary text")
+            if not whole or not name or whole.expansions or name.expansions:
+                why = "the vertex shader's main is not ordinary text"
+                raise TooHard(why, unit.main.span, self._program.source)
             mains.setdefault((whole.span, name.span), {})[configuration] = unit
-        return [
+        declared = [
+            p for unit in self._units.values() for p in declarations_of(self._redeclared, unit)
+        ]
+        return delete_declarators(self._program.source, declared) + [
             e
             for (whole, name), units in mains.items()
             for e in self._edit(whole, name, units, hosted)
@@ -152,11 +169,19 @@ class VertexEditor:
         offset = above_heading(source, main.start)
         codes = {c: self._code_for(c, unit) for c, unit in units.items()}
         high = precision_row(
-            {c: (Precision.HIGH, u.main.default_precision) for c, u in units.items()}, units, offset
+            {c: (Precision.HIGH, self._default(u, self._needs_high)) for c, u in units.items()},
+            units,
+            offset,
+        )
+        exact = precision_row(
+            {c: (Precision.HIGH, self._default(u, True)) for c, u in units.items()}, units, offset
+        )
+        integers = precision_row(
+            dict.fromkeys(units, (Precision.HIGH, Precision.NONE)), units, offset
         )
         rows = self._uniforms(codes, units, offset)
         rows += [
-            {c: joined("uniform", high[c], "vec4", f"{each};") for c in units}
+            {c: joined("uniform", exact[c], "vec4", f"{each};") for c in units}
             for each in hosted.lanes
         ]
         rows += declare_varyings(self._varyings, Stage.VERTEX, high, units, offset)
@@ -170,12 +195,18 @@ class VertexEditor:
         copies = {each: self._names.fresh(_stem(each) + "_high") for each in coarse}
         body = [
             _HEADING,
-            *conditional({c: self._statements(codes[c], copies, high[c]) for c in units}, units),
+            *conditional(
+                {
+                    c: self._statements(codes[c], u, copies, high[c], integers[c])
+                    for c, u in units.items()
+                },
+                units,
+            ),
         ]
         needed = {
             member.variable.name for code in codes.values() if code for member in code.read.values()
         }
-        if not any(_is_obstructed(unit.main, needed) for unit in units.values()):
+        if not any(_is_obstructed(unit, needed) for unit in units.values()):
             return [*edits, lines_before(source, main.end - 1, body, self._indent(units))]
         renamed, newline = self._names.fresh("main_"), source.newline_at(main.end)
         lines = [
@@ -184,17 +215,29 @@ class VertexEditor:
         wrapper = newline.join(["", "", "void main()", "{", *lines, "}"])
         return [*edits, Edit(name, renamed), Edit(Span(main.end, main.end), wrapper)]
 
+    def _default(self, unit: tree.Unit, must_be_exact: bool) -> Precision:
+        """The default precision for floats, if new declarations can rely on it.
+
+        Where the shader sets none, many hosts put their own in front. RetroArch does not.
+        """
+        is_own = "float" in unit.qualified or self._program.is_sectioned
+        is_known = not unit.open_text.has_precision and (is_own or not must_be_exact)
+        return unit.main.default_precision if is_known else Precision.NONE
+
     def _code_for(self, configuration: Configuration, unit: tree.Unit) -> MovedCode | None:
         """Where the carriers have no reader, any code will do that compiles and saves an #if."""
         if configuration in self._codes:
             return self._codes[configuration]
-        own = {variable.name: variable for variable in unit.variables}
+        own = self._own_variables(unit)
 
         def is_available(variable: Variable) -> bool:
             known = own.get(variable.name)
             is_new = variable.storage is Storage.UNIFORM and not known and variable.span
+            is_new = is_new and self._sharing.is_free(variable.name, configuration)
             is_alike = known is not None and known.type == variable.type
-            return variable.name not in unit.macros and bool(is_new or is_alike)
+            return variable.name not in {*unit.macro_names, *unit.open_text.names} and bool(
+                is_new or is_alike
+            )
 
         nearest = sorted(self._codes, key=lambda c: len({*c.macros} ^ {*configuration.macros}))
         codes = (self._codes[setting] for setting in nearest)
@@ -202,28 +245,31 @@ class VertexEditor:
             (c for c in codes if all(is_available(m.variable) for m in c.read.values())), None
         )
 
+    def _own_variables(self, unit: tree.Unit) -> dict[str, Variable]:
+        return {each.name: each for each in unit.variables if each.name not in self._redeclared}
+
     def _statements(
-        self, code: MovedCode | None, copies: Mapping[str, str], high: str
+        self,
+        code: MovedCode | None,
+        unit: tree.Unit,
+        copies: Mapping[str, str],
+        high_float: str,
+        high_integer: str,
     ) -> list[str]:
         if code is None:
             return []
         printer, values = code.printer(copies, self._names.copy())
         copied = [
-            (
-                float_type(type_.size),
-                copies[name],
-                name
-                if type_.name == float_type(type_.size)
-                else f"{float_type(type_.size)}({name})",
-            )
-            for name, type_, _ in code.read.values()
-            if name in copies
+            (t.name, copies[name], name) for name, t, _ in code.read.values() if name in copies
         ]
-        declared = [
-            joined(high * (t != "bool"), t, n, "=", f"{v};")
-            for t, n, v in (*copied, *printer.locals)
-        ]
-        return declared + [
+        locals_ = [*copied, *printer.locals]
+        texts = [*values, *(text for type_, _, value in locals_ for text in (type_, value))]
+        require_uncaptured(texts, unit, self._program.source)
+
+        def precision(type_: str) -> str:
+            return "" if type_ == "bool" else high_float if type_[0] in "fv" else high_integer
+
+        return [joined(precision(t), t, name, "=", f"{value};") for t, name, value in locals_] + [
             f"{each.name} = {value};" for each, value in zip(self._varyings, values, strict=True)
         ]
 
@@ -233,22 +279,24 @@ class VertexEditor:
         """A uniform must have the same type in both stages, and in GLSL ES the same precision."""
         missing: dict[str, dict[Configuration, Variable]] = {}
         for configuration, code in codes.items():
-            own = {variable.name for variable in units[configuration].variables}
+            own = self._own_variables(units[configuration])
             for _, _, variable in code.read.values() if code else ():
                 if variable.span and variable.name not in own:
                     missing.setdefault(variable.name, {})[configuration] = variable
         rows: list[Row] = []
         for name, variables in missing.items():
-            wanted = {
-                c: (
-                    v.precision or Precision.HIGH,
-                    units[c].main.default_precision if _is_float(v) else Precision.NONE,
-                )
-                for c, v in variables.items()
-            }
+            wanted = {c: self._precision_of(v, units[c]) for c, v in variables.items()}
             precision = precision_row(wanted, units, offset)
             rows.append({c: _declare_uniform(name, v, precision[c]) for c, v in variables.items()})
         return rows
+
+    def _precision_of(self, uniform: Variable, unit: tree.Unit) -> tuple[Precision, Precision]:
+        """The one that it needs, and the default that it would get."""
+        if not uniform.precision:  # the fragment shader leaves it to the host, if it is ES at all
+            return Precision.HIGH, Precision.HIGH
+        return uniform.precision, self._default(unit, True) if _is_float(
+            uniform
+        ) else Precision.NONE
 
     def _indent(self, units: Units) -> str:
         source, main = self._program.source, next(iter(units.values())).main
@@ -269,12 +317,14 @@ def _declare_uniform(name: str, variable: Variable, precision: str) -> str:
     )
 
 
-def _is_obstructed(main: tree.Function, needed: set[str]) -> bool:
-    declared = (
-        d for s in main.body.statements if isinstance(s, tree.Declaration) for d in s.declarators
-    )
-    return any(each.variable.name in needed | CALLED_BY_MOVED_CODE for each in declared) or any(
-        isinstance(node, tree.Jump) and node.keyword == "return" for node in tree.descendants(main)
+def _is_obstructed(unit: tree.Unit, needed: set[str]) -> bool:
+    main, text = unit.main, unit.open_text
+    declarations = (s for s in main.body.statements if isinstance(s, tree.Declaration))
+    declared = {d.variable.name for each in declarations for d in each.declarators} | text.locals
+    return (
+        not declared.isdisjoint(needed | CALLED_BY_MOVED_CODE)
+        or any("return" in unread.keywords for unread in OpenEffects([text]).unread_in(main))
+        or any(isinstance(n, tree.Jump) and n.keyword == "return" for n in tree.descendants(main))
     )
 
 

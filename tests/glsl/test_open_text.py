@@ -1,0 +1,293 @@
+"""Rewrites stay right, and still gain, under macros that the optimizer did not try."""
+
+import itertools
+
+import pytest
+
+import codemotion
+from bench.harness.canvas import open_canvas
+from bench.harness.hosting import Setting
+from bench.harness.rewrites import check_rewrite
+from tests.support import glslang
+from tests.support.glsl_pairs import VERTEX, fragment, in_version
+
+# It can move whatever else the shader does, so each test also shows that the rest is not held up.
+SPARE_TAP = "gl_FragColor += texture2D(image, uv * 0.5 + texel.yx);"
+TAP = "gl_FragColor = texture2D(image, p + texel);"
+BITS = [f"#define F {bits}\n" for bits in range(4)]
+
+
+@pytest.fixture
+def holds(driver):
+    """Optimizes a pair with no macros, and then compiles it as each of the hosts would."""
+    glslang.require()
+
+    def check(vertex, text, hosts, gains=True, **options):
+        result = codemotion.optimize(vertex, text, **options)
+        assert not result.warnings
+        assert gains is None or (result.gain_from_motion > 0) == gains
+        with open_canvas(driver) as canvas:
+            for host in hosts:
+                setting = Setting(None, host) if isinstance(host, str) else host
+                old, new = (
+                    setting.stages({"v": v, "f": f}, "f" if v == f else "v", "f")
+                    for v, f in ((vertex, text), (result.vertex, result.fragment))
+                )
+                assert check_rewrite(canvas, old, new, {}, range(1))
+        return result
+
+    return check
+
+
+def branch(bit, text, otherwise=None):
+    rest = "" if otherwise is None else f"\n#else\n{otherwise}"
+    return f"\n#if F & {bit}\n{text}{rest}\n#endif\n"
+
+
+def flips(*edits):
+    chosen = (itertools.combinations(edits, count) for count in range(len(edits) + 1))
+    return [Setting(None, "", edits=each) for each in itertools.chain(*chosen)]
+
+
+LOOP = "gl_FragColor = vec4(0.0); for (int i = 0; i < 3; i++) {{ {} gl_FragColor += {}; }}"
+LOOP_TAP = "texture2D(image, p + texel * float(i + 1))"
+BODIES = {
+    "one branch arms another": f"bool on = false;{branch(1, 'on = true;')}"
+    f"if (on) {{{branch(2, 'p *= 2.0;')}}}{TAP}",
+    "a branch that is taken": branch(1, "", "p *= 2.0;") + TAP,
+    "a lane": branch(1, "p.y = 1.0 - p.y;") + TAP,
+    "an increment": branch(1, "--p.x;") + branch(2, "(p).y++;") + TAP,
+    "an output argument": branch(1, "twice(p);") + TAP,
+    "a global that a helper assigns": f"g = p;{branch(1, 'bump();')}p = g;{TAP}",
+    "a macro that assigns": branch(1, "GROW(p)") + TAP,
+    "a local that hides another": f"{{{branch(1, 'vec2 p;')}p = uv * 2.0;}}{TAP}",
+    "a local that hides a uniform": f"{{{branch(1, 'vec2 texel = vec2(0.1);')}{TAP}}}",
+    "a local of two types": branch(1, "float n = 3.0;", "vec2 n = vec2(1.0, 2.0);")
+    + f"n *= 0.0; n += 0.1; p += length(n);{TAP}",
+    "a lone if": f"{branch(1, 'if (amount > 99.0)')}p *= 2.0;{TAP}",
+    "a lone else": f"if (amount > 99.0) p *= 2.0;{branch(1, 'else p *= 3.0;')}{TAP}",
+    "the body of an if": f"if (amount > 99.0){branch(1, 'p.x = 0.0;')}p *= 2.0;{TAP}",
+    "two factors": f"p = p * 0.5 + 0.25{branch(1, '* 2.0')}{branch(2, '+ 0.1')};{TAP}",
+    "half an assignment": f"vec2 q;{branch(1, 'p =', 'q =')}uv * 2.0;{TAP}",
+    "an argument": f"p = max(p,{branch(1, '0.5', '0.0')});{TAP}",
+    "a break": LOOP.format(branch(1, "if (i == 1) break;"), LOOP_TAP),
+    "a continue that is taken": LOOP.format(branch(1, "", "if (i == 1) continue;"), LOOP_TAP),
+    "the counter is assigned": LOOP.format(branch(1, "i++;"), LOOP_TAP),
+    "the counter is read": LOOP.format(branch(1, "gl_FragColor.x += float(i);"), LOOP_TAP),
+    "a dead variable": f"vec2 d = texel * 2.0; p += d;{TAP}{branch(1, 'gl_FragColor.xy += d;')}",
+    "another caller": f"gl_FragColor = tap(1.0);{branch(1, 'gl_FragColor += tap(2.0);')}",
+    "a return in a helper": f"p = early(p);{TAP}",
+    "a return that is taken": f"p = late(p);{TAP}",
+}
+HELPERS = f"""vec2 g;
+#define GROW(v) v *= 2.0;
+void twice(inout vec2 v) {{ v *= 2.0; }}
+void bump() {{ g += 0.25; }}
+vec4 tap(float k) {{ return texture2D(image, uv + k * texel); }}
+vec2 early(vec2 v) {{{branch(1, "return v;")}return v * 2.0; }}
+vec2 late(vec2 v) {{{branch(1, "", "return v;")}return v * 2.0; }}"""
+
+
+@pytest.mark.parametrize("name", BODIES)
+def test_branches_in_code(holds, name):
+    holds(VERTEX, fragment(f"vec2 p = uv;{BODIES[name]}\n{SPARE_TAP}", HELPERS), BITS)
+
+
+GLOBALS = {
+    "a function": (
+        branch(1, "vec2 f(vec2 v) { return v * v; }", "vec2 f(vec2 v) { return v; }"),
+        "p = f(p);",
+    ),
+    "a function with effects": (
+        "vec2 g;" + branch(1, "void f() { g *= 2.0; }", "void f() {}"),
+        "g = p; f(); p = g;",
+    ),
+    "an overload of a built-in": (
+        branch(1, "vec2 abs(vec2 v) { return v * 3.0; }"),
+        "p += abs(texel);",
+    ),
+    "a constant": (branch(1, "const float K = 2.0;", "const float K = 3.0;"), "p *= K;"),
+    "a uniform or a macro": (branch(1, "#define K 2.0", "uniform float K;"), "p *= K;"),
+    "a uniform of two types": (branch(1, "uniform vec2 K;", "uniform float K;"), "p *= K;"),
+    "a macro over a uniform": (branch(1, "#define amount 2.0"), "p *= amount;"),
+    "a macro that may be empty": (branch(1, "#define M * 2.0", "#define M"), "p = p + 0.5 M;"),
+    "a statement or nothing": (branch(1, "#define M(v) v *= 2.0;", "#define M(v)"), "M(p)"),
+    "a loose argument": (branch(1, "#define M(v) v * 2.0", "#define M(v) (v)"), "p = M(p + 0.5);"),
+    "a target": (branch(1, "#define M p", "#define M q"), "vec2 q; M = uv * 2.0;"),
+    "a derived switch": (branch(1, "#define ON"), "\n#ifdef ON\np *= 2.0;\n#endif\n"),
+    "an undef": ("#define K 2.0" + branch(1, "#undef K\n#define K 3.0"), "p *= K;"),
+    "a length": (
+        branch(1, "const int N = 2;", "const int N = 3;") + "uniform float w[N];",
+        "p += w[1];",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", GLOBALS)
+def test_branches_among_declarations(holds, name):
+    before, body = GLOBALS[name]
+    holds(VERTEX, fragment(f"vec2 p = uv;{body}{TAP}{SPARE_TAP}", before), BITS[:2])
+
+
+VERTICES = {
+    "assigns a varying": ("", branch(1, "uv *= 2.0;")),
+    "returns": ("", branch(1, "return;") + "uv *= 2.0;"),
+    "hides a uniform": ("", branch(1, "float texel = 2.0; uv *= texel;")),
+    "declares the name": (branch(1, "const float amount = 1.0;"), ""),
+    "makes the name a macro": (branch(1, "#define amount 1.0"), ""),
+    "captures a function": (branch(1, "#define sin(x) (x)"), ""),
+    "overloads a function": ("float sin(float x) { return x; }\n", ""),
+    "has a struct of the name": ("struct amount { float x; };\n", ""),
+}
+
+
+@pytest.mark.parametrize("name", VERTICES)
+def test_vertex_shaders(holds, name):
+    before, last = VERTICES[name]
+    vertex = VERTEX.replace("void", before + "void").replace(
+        "coordinate;\n}", f"coordinate;{last}}}"
+    )
+    holds(vertex, fragment(f"vec2 p = uv * sin(amount);{TAP}{SPARE_TAP}"), BITS[:2])
+
+
+def test_unrelated_switches_hold_nothing_up(holds):
+    tints = "".join(f"\n#ifdef T{n}\ngl_FragColor.rgb *= 0.{n + 2};\n#endif" for n in range(7))
+    stripes = "\n#ifdef S\nif (mod(gl_FragCoord.y, 2.0) < 1.0) gl_FragColor *= 0.5;\n#endif\n"
+    text = fragment(f"vec2 p = uv;{TAP}{SPARE_TAP}{tints}{stripes}")
+    result = holds(VERTEX, text, ["", "#define T1\n#define T5\n#define S\n"])
+    assert result.gain_from_motion == 2
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "gl_FragColor += floor(q.x);",
+        "float k = q.x; if (k > 0.5) discard;",
+        "gl_FragColor += ROUND(q.x);",
+    ],
+)
+def test_a_step_in_an_unread_branch_keeps_its_operand(step):
+    body = "vec2 q = uv + texel; gl_FragColor = texture2D(image, q);"
+    macro = "#define ROUND(x) floor(x + 0.5)"
+    assert codemotion.optimize(VERTEX, fragment(body + branch(1, "gl_FragColor += q.x;"))).changed
+    assert not codemotion.optimize(VERTEX, fragment(body + branch(1, step), macro)).changed
+
+
+def test_arguments_of_a_macro_with_two_definitions_still_move(holds):
+    macro = branch(
+        1, "#define READ(c) sqrt(texture2D(image, c))", "#define READ(c) texture2D(image, c)"
+    )
+    result = holds(VERTEX, fragment("gl_FragColor = READ(uv + texel);", macro), BITS[:2])
+    assert "READ(carried0)" in result.fragment
+
+
+def single_file(head, body, inner_head=""):
+    text = fragment(body, inner_head)
+    return f"{head}\n#if defined(VERTEX)\n{VERTEX}#elif defined(FRAGMENT)\n{text}#endif\n"
+
+
+@pytest.mark.parametrize("is_leading", [True, False])
+@pytest.mark.parametrize(
+    ("switch", "test", "flipped"),
+    [
+        ("#define WIDE", "ifdef WIDE", "//#define WIDE"),
+        ("//#define WIDE", "ifdef WIDE", "#define WIDE"),
+        ("#define WIDE 0", "if WIDE", "#define WIDE 5"),
+        ("#define WIDE 1", "if !WIDE", "#define WIDE 0"),
+        ("#define WIDE 1", "if WIDE * 2 > 9", "#define WIDE 7"),
+    ],
+)
+def test_a_switch_can_be_flipped_afterwards(holds, switch, test, flipped, is_leading):
+    body = f"vec2 p = uv;\n#{test}\np *= 2.0;\n#endif\n{TAP}{SPARE_TAP}"
+    text = single_file(switch * is_leading, body, switch * (not is_leading))
+    result = holds(text, text, flips((switch, flipped)))
+    # The vertex shader can follow a plain switch that it sees too.
+    assert ("p + texel" not in result.fragment) == (is_leading and "*" not in test)
+
+
+def test_switches_in_two_files_are_flipped_apart(holds):
+    vertex = "#define ON // v\n" + VERTEX.replace("}", "#ifdef ON\nuv *= 2.0;\n#endif\n}")
+    text = "#define ON // f\n" + fragment(
+        f"vec2 p = uv;\n#ifdef ON\np *= 0.5;\n#endif\n{TAP}{SPARE_TAP}"
+    )
+    holds(vertex, text, flips(("#define ON // v", ""), ("#define ON // f", "")))
+
+
+def test_a_copy_of_a_helper_gets_a_prototype_too(holds):
+    text = fragment("gl_FragColor = tap(1.0) + tap(2.0);", "vec4 tap(float);")
+    text += "vec4 tap(float k) { return texture2D(image, uv + k * texel); }\n"
+    assert holds(VERTEX, text, [""]).gain_from_motion == 2
+
+
+def test_a_helper_that_defines_a_macro_is_not_copied(holds):
+    helper = "#define K 1.0\nvec4 tap(float k) { k *= K;\n#undef K\n#define K 2.0\n"
+    helper += "return texture2D(image, uv + k * texel); }"
+    holds(VERTEX, fragment(f"gl_FragColor = tap(1.0) + tap(2.0);{SPARE_TAP}", helper), [""])
+
+
+def test_a_written_out_macro_does_not_join_the_text_before_it():
+    macro = "#define TAP(k) -texture2D(image, uv + k * texel)"
+    result = codemotion.optimize(VERTEX, fragment("gl_FragColor = TAP(1.0)-TAP(2.0);", macro))
+    assert "- -texture2D(image, carried1)" in result.fragment
+
+
+def test_line_numbers_keep_their_values():
+    text = fragment(
+        f"vec2 p = uv;{TAP}{branch(1, 'gl_FragColor.x = SEED;')}", "#define SEED float(__LINE__)"
+    )
+    result = codemotion.optimize(VERTEX, text)
+    assert (result.changed, result.skipped.location.line) == (False, 5)
+    assert codemotion.optimize(VERTEX, text.replace("= SEED", "= 0.0")).changed
+
+
+def test_a_missing_include_in_any_branch_is_located():
+    result = codemotion.optimize(VERTEX, fragment(SPARE_TAP + branch(1, '#include "absent.h"')))
+    assert (result.changed, result.skipped.location.line) == (False, 10)
+
+
+def test_an_include_guard_is_no_switch(tmp_path):
+    (tmp_path / "a.h").write_text("#ifndef A_H\n#define A_H\nconst float K = 2.0;\n#endif\n")
+    text = fragment("vec2 p = uv * K;" + TAP, '#include "a.h"')
+    assert codemotion.optimize(VERTEX, text, include_dirs=[tmp_path]).gain_from_motion == 2
+
+
+@pytest.mark.parametrize("host", ["precision mediump float;\n", "precision highp float;\n"])
+@pytest.mark.parametrize("own", ["", "#ifdef GL_ES\nprecision highp float;\n#endif\n"])
+def test_a_precision_that_the_host_gives_both_stages(holds, host, own):
+    holds(VERTEX, own + fragment("vec2 p = uv;" + TAP), [Setting("100", host)])
+
+
+def test_a_uniform_whose_precision_is_up_to_the_host_stays_on_es():
+    text = fragment("vec2 p = uv;" + TAP + "gl_FragColor += texture2D(image, uv * 2.0);")
+    result = codemotion.optimize(VERTEX, text, target="gles2")
+    assert result.changed
+    assert "texel" not in result.vertex
+
+
+def test_a_branch_for_es_counts_although_only_the_host_makes_it_compile(holds):
+    body = (
+        f"vec2 p = uv * 2.0;\n#ifdef GL_ES\np.y = 1.0 - p.y;\n#endif\n{TAP.replace('texel', '0.1')}"
+    )
+    holds(VERTEX, fragment(body), ["", Setting("100", "precision highp float;\n")], gains=None)
+
+
+def test_a_default_precision_in_a_branch(holds):
+    head = "#version 100" + branch(1, "precision highp float;", "precision mediump float;")
+    text = head + fragment("vec2 p = uv;" + TAP + "gl_FragColor += texture2D(image, uv * 2.0);")
+    holds("#version 100\n" + VERTEX, text, ["#define F 0\n", "#define F 1\n"])
+
+
+@pytest.mark.parametrize("declared", ["uniform float texel;", "uniform vec4 spare, texel;"])
+def test_a_uniform_that_the_vertex_shader_only_declares_gives_way(declared):
+    result = codemotion.optimize(f"{declared}\n{VERTEX}", fragment("vec2 p = uv;" + TAP))
+    assert "uniform vec2 texel;" in result.vertex
+    assert ("spare" in declared) == ("uniform vec4 spare;" in result.vertex)
+
+
+def test_flat_is_added_to_es_only_if_it_is_asked_for():
+    text = fragment("gl_FragColor = texture2D(image, uv) * (amount * amount + 0.5);")
+    pair = [in_version(each, "300 es") for each in (VERTEX, text)]
+    assert "flat" not in codemotion.optimize(*pair).fragment
+    result = codemotion.optimize(*pair, assume=["cheap-flat"])
+    assert "flat in" in result.fragment
+    assert result.promises == ("cheap-flat",)
