@@ -60,7 +60,7 @@ class GlslDraft:
         try:
             return self._swept(self._edited())
         except TooHard as why:
-            raise CannotRewriteError(str(why)) from None
+            raise CannotRewriteError(str(why)) from why
 
     def _edited(self) -> dict[int, Program]:
         analysis = self._rewriter.analysis
