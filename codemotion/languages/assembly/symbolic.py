@@ -23,7 +23,7 @@ from codemotion.verify import Kind
 
 _RETURN = -1  # as the target of a jump
 _MOST_REVISITS = 100_000  # steps, beyond one for each instruction
-_PASSED_ON = (Role.COLOR, Role.TEXCOORD, Role.GENERIC, Role.FOG)
+_PASSED_ON = (Role.COLOR, Role.BACK_COLOR, Role.TEXCOORD, Role.GENERIC, Role.FOG)
 
 
 class _Path(NamedTuple):

@@ -18,7 +18,11 @@ from codemotion.verify.conditions import Parameter
 
 _COLORS = {"gl_Color": "Color", "gl_SecondaryColor": "SecondaryColor"}
 _BUILT_IN_VARYINGS = ("gl_TexCoord", "gl_FogFragCoord", "gl_ClipDistance", *_COLORS)
-_ONLY_PASSED_ON = ("gl_TexCoord", "gl_FogFragCoord", "gl_FrontColor", "gl_FrontSecondaryColor")
+_ONLY_PASSED_ON = (
+    "gl_TexCoord",
+    "gl_FogFragCoord",
+    *(f"gl_{side}{color}" for side in ("Front", "Back") for color in _COLORS.values()),
+)
 
 
 def symbolic_stage(
