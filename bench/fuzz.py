@@ -89,7 +89,7 @@ def seeds(language):
             yield SEPARATOR.join(text.encode() for text in pair)
             yield BINARY_SEPARATOR.join(map(as_bytecode, pair))
     else:
-        from tests.support.random_glsl import random_pair
+        from bench.random_glsl import random_pair
 
         yield from (path.read_bytes() for path in files if path.suffix == ".glsl")
         for path in (path for path in files if path.suffix == ".frag"):

@@ -13,15 +13,15 @@ MISSING = "glslangValidator is not installed; Debian has it in glslang-tools"
 
 def complaint(vertex: str | None, fragment: str | None) -> str | None:
     """What glslang has against compiling and linking the given stages, if anything."""
-    if not PROGRAM:
-        raise FileNotFoundError(MISSING)
-    texts = {name: text for name, text in (("a.vert", vertex), ("a.frag", fragment)) if text}
-    with TemporaryDirectory() as folder:
-        for name, text in texts.items():
-            Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
-        command = [PROGRAM, "-l", *texts]
-        run = subprocess.run(command, cwd=folder, capture_output=True, timeout=60, check=False)
-    return (run.stdout + run.stderr).decode(errors="replace").strip() if run.returncode else None
+    refused, words = _run("-l", vertex, fragment)
+    return words.strip() if refused else None
+
+
+def preprocessed(stages: Stages) -> Stages:
+    """With macros expanded by glslang, unless it refuses a stage."""
+    vertex_refused, vertex = _run("-E", stages.vertex, None) if stages.vertex else (False, None)
+    fragment_refused, fragment = _run("-E", None, stages.fragment)
+    return stages if vertex_refused or fragment_refused else Stages(vertex, fragment)
 
 
 def new_complaint(original: Stages, rewrite: Stages) -> str | None:
@@ -37,3 +37,15 @@ def new_complaint(original: Stages, rewrite: Stages) -> str | None:
         if any(old) and old != new and (words := complaint(*new)) and not complaint(*old):
             return words
     return None
+
+
+def _run(option: str, vertex: str | None, fragment: str | None) -> tuple[bool, str]:
+    if not PROGRAM:
+        raise FileNotFoundError(MISSING)
+    texts = {name: text for name, text in (("a.vert", vertex), ("a.frag", fragment)) if text}
+    with TemporaryDirectory() as folder:
+        for name, text in texts.items():
+            Path(folder, name).write_bytes(text.encode(errors="surrogateescape"))
+        command = [PROGRAM, option, *texts]
+        run = subprocess.run(command, cwd=folder, capture_output=True, timeout=60, check=False)
+    return run.returncode != 0, (run.stdout + run.stderr).decode(errors="replace")

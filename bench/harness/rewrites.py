@@ -1,5 +1,6 @@
 """Holds a GLSL rewrite to its original, as one host compiles both."""
 
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 
@@ -9,6 +10,10 @@ from bench.harness.hosting import Stages
 from bench.harness.inputs import Inputs
 from bench.harness.pictures import Likeness, compare
 from bench.harness.shaders import RefusedError, load_glsl
+
+# Mesa's preprocessor joins the sign in `#define F(x) -x` with the one in `F(-y)` to make `--y`. The
+# specification keeps them apart, and so does glslang, which therefore expands such a pair for Mesa.
+_SIGNED_NAME_IN_MACRO = re.compile(r"#\s*define\s+\w+\(.*[-+][A-Za-z_]")
 
 
 class WrongRewriteError(AssertionError):
@@ -21,6 +26,8 @@ def check_rewrite(
     """Returns whether enough was drawn to tell. Raises `RefusedError` for the original only."""
     if words := glslang.new_complaint(original, rewrite):
         raise WrongRewriteError(f"glslang refuses the rewrite: {words}")
+    if any(text and _SIGNED_NAME_IN_MACRO.search(text) for text in original):
+        original, rewrite = map(glslang.preprocessed, (original, rewrite))
     with ExitStack() as cleanup:
         before = cleanup.enter_context(load_glsl(canvas, original))
         try:

@@ -36,9 +36,8 @@ def load_glsl(canvas: Canvas, stages: Stages) -> Iterator["GlslShaders"]:
     """The pair must link as it is, but is drawn in full precision, which a driver may choose."""
     with ExitStack() as cleanup:
         handle = _link(canvas.gl, stages, cleanup)
-        precise = Stages(*(text and _LOW_PRECISION.sub("highp", text) for text in stages))
-        if precise != stages and re.match(r"#version (100|\d+ es)", stages.fragment):
-            handle = _link(canvas.gl, precise, cleanup)
+        if re.match(r"#version (100|\d+ es)", stages.fragment):
+            handle = _link(canvas.gl, Stages(*map(_in_full_precision, stages)), cleanup)
         has_built_ins = not stages.vertex or bool(
             re.search(r"gl_(?!Pos)|ftransform", stages.vertex)
         )
@@ -54,6 +53,13 @@ def load_assembly(canvas: Canvas, driver: Driver, programs: tuple) -> Iterator["
         except ShaderError as error:
             raise RefusedError(error.message) from error
         yield AssemblyShaders(canvas, loaded)
+
+
+def _in_full_precision(text: str) -> str:
+    # An #extension may not follow a statement, so such a shader keeps the defaults.
+    defaults = " precision highp int; precision highp sampler2D; " * ("#extension" not in text)
+    version, rest = _LOW_PRECISION.sub("highp", text).split("\n", 1)
+    return f"{version}\n{defaults}\n{rest}"
 
 
 def _link(gl, stages: Stages, cleanup: ExitStack) -> int:

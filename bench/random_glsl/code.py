@@ -45,6 +45,13 @@ class Writer:
         self.lines, self.helpers = [], []
         self.hideable = {}  # names that a local may take, with their sizes
         self.leave = None  # makes a statement that returns from the current function
+        # What the features of a project add to the choices.
+        self.numbers = []  # float expressions
+        self.conditions = []
+        self.tests = []  # directives that open a branch of the preprocessor
+        self.wrappers = []  # uses of macros, to be filled with a vector of any size
+        self.bounds = []  # of loops
+        self.extra_statements = []  # functions that write one
         self._names = 0
 
     def chance(self, probability):
@@ -70,6 +77,8 @@ class Writer:
         return f"{stem}{self._names}"
 
     def number(self):
+        if self.numbers and self.chance(0.35):
+            return self.random.choice(self.numbers)
         return self.random.choice(("0.25", "0.5", "0.75", "1.0", "1.5", "2.0", "0.1", "0.3"))
 
     def pick(self, size, rate):
@@ -87,6 +96,8 @@ class Writer:
     def expression(self, size, rate, depth=2):
         if depth <= 0 or self.chance(0.12):
             return self.pick(size, rate)
+        if self.wrappers and self.chance(0.25):
+            return self.random.choice(self.wrappers).format(self.expression(size, rate, depth - 1))
         if rate is Rate.AFFINE or self.chance(0.3):
             return self._linear(size, rate, depth - 1)
         if rate is Rate.ANY and self.is_fragment and self.chance(0.45):
@@ -117,6 +128,8 @@ class Writer:
         return form.format(place) + ("", ".g", ".ba", ".rgb", "")[size]
 
     def condition(self, rate):
+        if self.conditions and self.chance(0.7):
+            return self.random.choice(self.conditions)
         if self.chance(0.3):
             return self.random.choice(("enabled", "!enabled", "count > 1", "enabled && count < 3"))
         operator = self.random.choice(("<", ">", "<=", ">="))
@@ -130,9 +143,13 @@ class Writer:
 
     def statements(self, count, depth=2):
         simple = [self._local] * 4 + [self._assign] * 3
-        simple += self._hide, self._call, self._call, self._side_effect, self._array, self._rotation
-        nested = [self._branch, self._branch, self._loop, self._loop, self._inner, self._leave]
+        simple += self._hide, self.call, self.call, self._side_effect, self._array, self._rotation
+        nested = [self._branch, self._branch, self.loop, self.loop, self._inner, self._leave]
         for _ in range(count):
+            if self.tests and self.chance(0.4):
+                self.directive()
+            if self.extra_statements and self.chance(0.4):
+                self.random.choice(self.extra_statements)()
             self.random.choice(simple + nested * (depth > 0))(depth - 1)
         if self.is_fragment and depth < 2 and "total" in self.scope:
             self.accumulate()
@@ -143,6 +160,45 @@ class Writer:
         value = self.lookup(4) if self.chance(0.5) else self.expression(4, rate, 1)
         weight = self.expression(1, Rate.UNIFORM, 1) if self.chance(0.5) else self.number()
         self.emit(f"total += ({value}) * ({weight});")
+
+    def directive(self):
+        """Puts a statement, or a part of one, under the preprocessor."""
+        self.random.choice((self.guarded, self.guarded, self._either, self._interrupted))()
+
+    def guarded(self, opening=None):
+        self.lines.append(opening or self.random.choice(self.tests))
+        self.change()
+        others = [test for test in self.tests if test.startswith("#if ")]
+        if others and not opening and self.chance(0.25):
+            self.lines.append(self.random.choice(others).replace("#if", "#elif"))
+            self.change()
+        if not opening and self.chance(0.3):
+            self.lines.append("#else")
+            self.change()
+        self.lines.append("#endif")
+
+    def change(self):
+        """A statement that declares nothing for later ones."""
+        self.scope = self.scope.new_child()
+        if "total" in self.scope and (self.chance(0.3) or not self._writable()):
+            self.accumulate()
+        else:
+            self._assign(0)
+        self.scope = self.scope.parents
+
+    def _either(self):
+        name, rate = self.fresh("t"), self._rate()
+        first, second = (self.expression(2, rate, 1) for _ in range(2))
+        self.lines.append(self.random.choice(self.tests))
+        self.declare(2, rate, first, name)
+        self.lines.append("#else")
+        self.declare(2, rate, second, name)
+        self.lines.append("#endif")
+
+    def _interrupted(self):
+        test, operator = self.random.choice(self.tests), self.random.choice("*+-")
+        start, rest = self.expression(2, Rate.AFFINE, 1), self.expression(1, Rate.UNIFORM, 1)
+        self.declare(2, Rate.AFFINE, f"{start} + 0.25\n{test}\n    {operator} ({rest})\n#endif\n")
 
     def _rate(self):
         return self.random.choice((Rate.UNIFORM, Rate.AFFINE, Rate.AFFINE, Rate.ANY))
@@ -215,8 +271,8 @@ class Writer:
             with self.block("else"):
                 self.statements(1, depth)
 
-    def _loop(self, depth):
-        index, last = self.fresh("i"), self.random.choice(("1", "2", "2", "count"))
+    def loop(self, depth=0):
+        index, last = self.fresh("i"), self.random.choice(("1", "2", "count", *self.bounds * 3))
         heads = (
             f"for (int {index} = -1; {index} <= {last}; {index}++)",
             f"for (int {index} = {last}; {index} > 0; --{index})",
@@ -236,7 +292,7 @@ class Writer:
         else:
             self.emit(f"if ({self.condition(self._rate())}) {{ {self.leave()} }}")
 
-    def _call(self, depth):
+    def call(self, depth=0):
         if not self.helpers:
             return self._local(depth)
         helper, rate = self.random.choice(self.helpers), self._rate()
@@ -249,6 +305,7 @@ class Writer:
         return self.declare(helper.returns, rate, f"{helper.name}({', '.join(arguments)})")
 
     def helper(self):
+        """Returns its prototype."""
         name, returns = self.fresh("helper"), self.random.choice((1, 2, 2, 4))
         qualifiers = self.random.choices(("", "in ", "const in ", "out ", "inout "), k=2)
         parameters = [(qualifier, self.random.choice((1, 2, 2))) for qualifier in qualifiers]
@@ -257,7 +314,8 @@ class Writer:
             names[0] = "texel"
         named = list(zip(names, parameters, strict=True))
         heads = ", ".join(f"{qualifier}{TYPES[size]} {own}" for own, (qualifier, size) in named)
-        with self.block(f"{TYPES[returns]} {name}({heads})"):
+        head = f"{TYPES[returns]} {name}({heads})"
+        with self.block(head):
             for own, (qualifier, size) in named:
                 if qualifier == "out ":
                     self.emit(f"{own} = {TYPES[size]}({self.number()});")
@@ -266,6 +324,7 @@ class Writer:
             self.statements(self.random.randint(0, 2), 1)
             self.emit(self.leave())
         self.helpers.append(Helper(name, returns, parameters))
+        return f"{head};"
 
 
 # a and b are operands, p a vec2 like them, u and s a vector and a scalar that may be uniform,
