@@ -6,10 +6,8 @@ python -m bench.speed
 import argparse
 import compileall
 import gc
-import resource
 import subprocess
 import sys
-import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -17,15 +15,26 @@ from statistics import median
 
 import codemotion
 from bench import gallery
+from bench.workers import processor_time
 from codemotion.languages.arb.reader import lark_parser
 from tests.support.gaussians import VERTEX, gaussian
 
 SCALED_TAPS = (10, 100)  # each is set beside a filter with ten times as many
-
-
-def processor_time():
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+GLSL_VERTEX = """attribute vec4 pos;
+attribute vec2 tc;
+varying vec2 uv;
+void main() {{
+gl_Position = pos;
+uv = tc;
+{}}}
+"""
+GLSL_FRAGMENT = """uniform sampler2D s;
+uniform vec2 d;
+uniform float k;
+varying vec2 uv;
+void main() {{
+{}}}
+"""
 
 
 def seconds(job):
@@ -87,20 +96,52 @@ def over_parsing(rounds):
     yield f"Optimizing and verifying over parsing, gallery median ({spread})", median(ratios), 30
 
 
-MEASURES = {"cold": cold_run, "scaling": scaling, "parsing": over_parsing}
+def glsl_job(vertex_body, fragment_body):
+    texts = GLSL_VERTEX.format(vertex_body), GLSL_FRAGMENT.format(fragment_body)
+    return partial(codemotion.optimize, *texts)
+
+
+def affine_chain(rounds):
+    def job(length):
+        steps = "p = p * k + d;\n" * length
+        return glsl_job("", f"vec2 p = uv;\n{steps}gl_FragColor = texture2D(s, p);\n")
+
+    for length in (50, 125, 250):
+        ratio = time_ratio(job(500), job(length), rounds)
+        yield f"A chain of 500 affine steps over one of {length}", ratio, 600 / length
+
+
+def switches(rounds):
+    def job(form):
+        vertex = "".join(form.format(f"P{n}", f"uv *= 1.{n};") for n in range(5))
+        factors = "".join(form.format(f"O{n}", f"c *= 1.{n};") for n in range(6))
+        taps = "vec4 c = texture2D(s, uv + d) + texture2D(s, uv - d);\n"
+        return glsl_job(vertex, f"{taps}{factors}gl_FragColor = c;\n")
+
+    ratio = time_ratio(job("#ifdef {}\n{}\n#endif\n"), job("{1}\n"), rounds)
+    yield "11 switches over the same pair with every branch taken", ratio, 25
+
+
+MEASURES = {
+    "cold": cold_run,
+    "scaling": scaling,
+    "parsing": over_parsing,
+    "chain": affine_chain,
+    "switches": switches,
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--only", choices=MEASURES)
+    parser.add_argument("--only", choices=MEASURES, nargs="+", default=MEASURES)
     arguments = parser.parse_args()
     print("| Case | Goal | Measured | Verdict |\n| --- | --- | --- | --- |")
     missed = False
-    for name in [arguments.only] if arguments.only else MEASURES:
+    for name in arguments.only:
         for case, ratio, goal in MEASURES[name](arguments.rounds):
             verdict = "pass" if ratio <= goal else "**miss**"
-            print(f"| {case} | at most {goal} | {ratio:.1f} | {verdict} |", flush=True)
+            print(f"| {case} | at most {goal:g} | {ratio:.1f} | {verdict} |", flush=True)
             missed |= ratio > goal
     raise SystemExit(missed)
 

@@ -1,22 +1,28 @@
-"""Random GLSL pairs keep their picture on the real driver."""
+"""Random GLSL pairs link and keep their picture, under settings that the optimizer never sees."""
 
 import pytest
 
-import codemotion
+from bench.random_glsl import random_project
+from bench.random_glsl.features import FRAGMENT_FEATURES, VERTEX_FEATURES
 from tests.support import glslang
-from tests.support.contract import check_picture, check_text, was_unverified
-from tests.support.random_glsl import random_pair
+from tests.support.random_trials import check_trials
 
 
-@pytest.mark.parametrize(("first_seed", "assume"), [(0, []), (100, ["tolerant-steps"])])
-def test_rewrites_keep_the_contract(driver, first_seed, assume):
-    seeds, confirmed = range(first_seed, first_seed + 12), 0
-    for seed in seeds:
-        pair = random_pair(seed, size=1 + seed % 5)
-        result = codemotion.optimize(*pair, assume=assume)
-        assert not was_unverified(result), pair
-        check_text(*pair, result, assume=assume)
-        if result.changed:
-            glslang.check_rewrite(result)
-            confirmed += check_picture(driver, result)
-    assert confirmed >= len(seeds) // 3
+@pytest.mark.parametrize(
+    ("seeds", "assume"), [(range(20), []), (range(100, 110), ["tolerant-steps"])]
+)
+def test_random_pairs_gain_and_keep_their_picture(driver, seeds, assume):
+    glslang.require()
+    check_trials(driver, "glsl", seeds, rewritten=0.6, gaining=0.5, assume=assume)
+
+
+def test_every_feature_is_made():
+    made = set().union(*(random_project(seed).features for seed in range(200)))
+    assert made >= {name.replace("_", " ") for name in (*VERTEX_FEATURES, *FRAGMENT_FEATURES)}
+    assert made >= {
+        "include",
+        "prototype",
+        "shared vertex shader",
+        "single file",
+        "precision macro",
+    }

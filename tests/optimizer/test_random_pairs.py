@@ -1,38 +1,18 @@
 """Random pairs keep the contract, and their picture on the driver. bench/ runs many more."""
 
 import pytest
-from hypothesis import HealthCheck, given, settings
 
-import codemotion
-from tests.support.contract import check_picture, check_text
-from tests.support.random_pairs import random_pair, random_pairs
+from tests.support.random_trials import check_trials
 
 UPLOADING = ["mirrored-parameters", "host-precomputes"]
 LOOSENING = ["exclusive-pair", "smooth-colors", "tolerant-steps"]
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"target": "r300"}, {"assume": UPLOADING}, {"assume": LOOSENING}],
+    ("first_seed", "options"),
+    [(0, {}), (15, {"target": "r300"}), (30, {"assume": UPLOADING}), (45, {"assume": LOOSENING})],
     ids=["drop-in", "r300", "uploading", "loosening"],
 )
-def test_random_pairs_keep_their_picture(driver, options):
-    @settings(
-        max_examples=15,
-        derandomize=True,
-        deadline=None,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(random_pairs())
-    def check(pair):
-        result = codemotion.optimize(*pair, **options)
-        check_text(*pair, result, **options)
-        check_picture(driver, result)
-
-    check()
-
-
-def test_the_random_pairs_have_something_to_move():
-    results = [codemotion.optimize(*random_pair(seed)) for seed in range(30)]
-    assert sum(result.gain_from_motion > 0 for result in results) >= 15
+def test_random_pairs_gain_and_keep_their_picture(driver, first_seed, options):
+    seeds = range(first_seed, first_seed + 15)
+    check_trials(driver, "arb", seeds, rewritten=0.8, gaining=0.5, **options)

@@ -1,0 +1,52 @@
+"""The gallery's pairs and real applications' pairs, of every language, in one form."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bench import gallery, glsl_gallery
+from codemotion.languages import read_all
+from codemotion.result import Programs
+from codemotion.source import Source, Stage
+from tests.support import real_d3d9
+from tests.support.real_glsl import real_glsl
+from tests.support.real_shaders import real_pairs
+
+
+class Subject(NamedTuple):
+    language: str
+    name: str
+    vertex: str | None
+    fragment: str
+
+    @property
+    def length(self) -> int:
+        """In characters. A file that holds both stages counts once."""
+        return sum(map(len, {self.vertex or "", self.fragment}))
+
+
+def gallery_subjects() -> Iterator[Subject]:
+    for name in gallery.NAMES:
+        yield Subject("arb", f"gallery/{name}", *gallery.texts(name))
+    for path in sorted(gallery.SHADERS.glob("nv/*.vfp")):
+        yield Subject("nv", f"gallery/nv/{path.stem}", *gallery.texts(f"nv/{path.stem}"))
+    for path in sorted(gallery.SHADERS.glob("d3d9/*.psh")):
+        texts = path.with_suffix(".vsh").read_text(), path.read_text()
+        yield Subject("d3d9", f"gallery/d3d9/{path.stem}", *texts)
+    for name in glsl_gallery.NAMES:
+        yield Subject("glsl", f"gallery/glsl/{name}", *glsl_gallery.texts(name))
+
+
+def real_subjects() -> Iterator[Subject]:
+    """Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS."""
+    for language in ("arb", "nv"):
+        yield from (Subject(language, *pair) for pair in real_pairs(dialect=language))
+    yield from (Subject("d3d9", *pair) for pair in real_d3d9.real_pairs())
+    yield from (Subject("glsl", pair.name, *pair.texts()) for pair in real_glsl())
+
+
+def programs(vertex: str | None, fragment: str) -> Programs:
+    def read(text: str, stage: Stage):
+        found = read_all(Source(text, str(stage)), stage=None if vertex == fragment else stage)
+        return next(program for program in found if program.stage is stage)
+
+    return Programs(vertex and read(vertex, Stage.VERTEX), read(fragment, Stage.FRAGMENT))
