@@ -11,6 +11,7 @@ import os
 import time
 from collections import Counter
 from functools import cache, partial
+from importlib import import_module
 from statistics import median
 from typing import NamedTuple
 
@@ -45,9 +46,11 @@ def run(subject: Subject, assume: list[str]) -> Run:
 
 @cache
 def _warm_up(language: str) -> None:
-    """Loading a grammar is not the first pair's own time."""
-    subject = next(each for each in corpus.gallery_subjects() if each.language == language)
-    codemotion.optimize(subject.vertex, subject.fragment)
+    """Loading a grammar or the solver is not the first pair's own time."""
+    import_module("highspy")
+    for subject in corpus.gallery_subjects():
+        if subject.language == language and "gaussian" in subject.name:
+            codemotion.optimize(subject.vertex, subject.fragment)
 
 
 def _fate(result: codemotion.Result) -> tuple[str, str]:

@@ -30,12 +30,14 @@ def open_canvas(driver: Driver) -> Iterator["Canvas"]:
 
 
 class Canvas:
-    """Leaves OpenGL's state as it found it once `cleanup` has run."""
+    """`cleanup` deletes its objects, and restores the state that other draws take for granted."""
 
     def __init__(self, gl: Any, cleanup: ExitStack) -> None:
         self.gl, self.cleanup = gl, cleanup
         self._textures: dict[tuple[int, int, bool], int] = {}
-        gl.glPushAttrib(gl.GL_ALL_ATTRIB_BITS)
+        gl.glPushAttrib(
+            gl.GL_CURRENT_BIT | gl.GL_ENABLE_BIT | gl.GL_TEXTURE_BIT | gl.GL_LIGHTING_BIT
+        )
         cleanup.callback(gl.glPopAttrib)
         cleanup.callback(self._load_matrices, lambda _: np.eye(4))
         cleanup.callback(gl.glUseProgram, 0)
@@ -49,7 +51,6 @@ class Canvas:
             gl.GL_FRAMEBUFFER, gl.GL_COLOR_ATTACHMENT0, gl.GL_RENDERBUFFER, colors
         )
         gl.glViewport(0, 0, SIZE, SIZE)
-        gl.glClearColor(*[BACKGROUND] * 4)
         for test in (gl.GL_BLEND, gl.GL_DEPTH_TEST, gl.GL_SCISSOR_TEST, gl.GL_CULL_FACE):
             gl.glDisable(test)
 
@@ -69,7 +70,7 @@ class Canvas:
         if 0 not in shaders.attributes:  # either this or attribute 0 ends a vertex
             calls.append((gl.glVertex4f, [], "position"))
         corners = [inputs.attribute(name).tolist() for _, _, name in calls]
-        gl.glClear(gl.GL_COLOR_BUFFER_BIT)
+        gl.glClearBufferfv(gl.GL_COLOR, 0, [BACKGROUND] * 4)
         gl.glBegin(gl.GL_TRIANGLE_STRIP)
         for corner in zip(*corners, strict=True):
             for (call, slot, _), value in zip(calls, corner, strict=True):

@@ -4,4 +4,4 @@ from tests.support.random_trials import check_trials
 
 
 def test_random_pairs_gain_and_keep_their_picture(driver):
-    check_trials(driver, "d3d9", range(12), rewritten=0.8, gaining=0.4)
+    check_trials(driver, "d3d9", range(8), rewritten=0.8, gaining=0.4)

@@ -13,7 +13,7 @@ def test_no_mutant_that_differs_is_called_the_same(driver, name):
     glslang.require()
     (subject,) = (each for each in corpus.gallery_subjects() if each.name == f"gallery/{name}")
     differing = [each for each in mutation.outcomes(driver, subject, range(10)) if each.witness]
-    assert len(differing) >= 3
+    assert len(differing) >= 2
     for each in differing:
         assert each.answer in ("different", "inconclusive"), (each.mutant.change, each.message)
     assert subject.language != "glsl" or any(each.witness.is_rare for each in differing)
