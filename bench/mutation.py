@@ -141,7 +141,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only pairs with this in their name")
     parser.add_argument("--every", type=int, default=1, help="only every Nth pair")
-    parser.add_argument("--each", type=int, default=20, help="how many mutants to try of a pair")
+    parser.add_argument("--each", type=int, default=25, help="how many mutants to try of a pair")
     parser.add_argument("--mutant", type=int, help="only the one with this number")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--save", type=Path, help="a folder for misses, or for a lone mutant")
