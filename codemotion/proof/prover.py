@@ -71,7 +71,9 @@ class Prover:
             self._reasons[key] = _Obligations(graph, before, after, conditions).unmet()
         if (reason := self._reasons[key]) is None:
             return Finding(Outcome.PROVED, "", computation)
-        if limit := next((each.limit for each in stages if each.limit), None):
+        sides = zip(original, rewritten, strict=True)
+        if any(old.oversized_loops != new.oversized_loops for old, new in sides):
+            limit = "a loop is small enough to unroll in only one of the two"
             return Finding(Outcome.NOT_APPLICABLE, limit, computation)
         return Finding(Outcome.UNEQUAL, reason, computation)
 

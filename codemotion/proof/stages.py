@@ -56,7 +56,7 @@ class SymbolicStage:
     varyings: Mapping[Node, Varying] = field(default_factory=dict)  # what a fragment stage gets
     precisions: Sequence[Held] = ()  # empty if the language has none
     clamps_colors: bool = True
-    limit: str = ""  # if set, why equal programs may have been described differently
+    oversized_loops: int = 0  # left as loops to save time, though their counts are known
 
 
 class SymbolicPair(NamedTuple):

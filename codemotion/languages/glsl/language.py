@@ -8,11 +8,12 @@ from codemotion.ir.promises import Assumptions
 from codemotion.languages.glsl import naming
 from codemotion.languages.glsl.counterparts import counterparts
 from codemotion.languages.glsl.fixed_function import stand_in_for
+from codemotion.languages.glsl.minimums import minimum_target
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.running import Interpreter
 from codemotion.languages.glsl.symbolic import symbolic_stage
-from codemotion.languages.glsl.tree import Configuration, Unit
+from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.language import Group, Link, Rewriter, Run, StandIn, Varyings
 from codemotion.proof import SymbolicStage
 from codemotion.source import Stage
@@ -20,28 +21,12 @@ from codemotion.source.headroom import headroom
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Kind, Pair
 
-# Varying rows and vertex and fragment uniform vectors that each specification promises: the
-# minimum values of its built-in constants, in fours. By the first version that has them.
-_MINIMUMS = {
-    (False, 110): (8, 128, 16),
-    (False, 130): (16, 256, 256),
-    (False, 150): (15, 256, 256),
-    (True, 100): (8, 128, 16),
-    (True, 300): (15, 256, 224),
-}
-
 
 class Glsl:
     name = "glsl"
 
     def default_target(self, programs: Sequence[Program]) -> Target:
-        """Fewest fragment instructions, within the limits of every version that they compile as."""
-        rows = (_minimums(configuration) for each in programs for configuration in each.units)
-        least = map(min, zip(*rows, strict=True))
-        limits = dict(zip(("interpolators", "vertex_parameters", "parameters"), least, strict=True))
-        return Target(
-            "glsl", "The shader's own version's minimum limits", limits, {"instructions": 1}
-        )
+        return minimum_target(programs)
 
     def turns(self, group: Group) -> Iterator[Group]:
         """Each fragment shader in turn gets varyings of its own, while there are rows left."""
@@ -97,10 +82,3 @@ class Glsl:
 
     def stand_in(self, fragment: Program) -> StandIn:
         return stand_in_for(fragment)
-
-
-def _minimums(configuration: Configuration) -> tuple[int, int, int]:
-    known = (
-        key for key in _MINIMUMS if key[0] == configuration.es and key[1] <= configuration.version
-    )
-    return _MINIMUMS[max(known, default=(configuration.es, 100 if configuration.es else 110))]

@@ -75,7 +75,7 @@ def symbolic_stage(
         links,
         varyings,
         tuple(executor.precisions),
-        limit="it is too large for its loops to be unrolled" * executor.has_stopped_unrolling,
+        oversized_loops=executor.oversized_loops,
     )
 
 

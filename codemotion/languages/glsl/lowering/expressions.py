@@ -75,7 +75,9 @@ class Evaluator(ABC):
         value = self._evaluate(expression)
         self.spent += 1 + len(value)
         if self.spent > MAX_TRACED_VALUES:
-            raise TooHard(f"inlined and unrolled, it computes over {MAX_TRACED_VALUES:,} values")
+            outermost = self.frames[0].run.node if self.frames else expression
+            why = f"inlined and unrolled, it computes over {MAX_TRACED_VALUES:,} values"
+            raise TooHard(why, outermost.span)
         return value
 
     def unknown(
@@ -151,7 +153,7 @@ class Evaluator(ABC):
         if isinstance(target, tree.Name):
             return target.variable, range(target.type.size), ()
         if not isinstance(target, tree.Swizzle | tree.Member | tree.Index):
-            raise TooHard("it assigns to something that is not a variable")
+            raise TooHard("it assigns to something that is not a variable", target.span)
         variable, outer, indices = self.locate(target.operand)
         inner, index = self._select(target)
         selection = None if outer is None or inner is None else [outer[at] for at in inner]
@@ -187,7 +189,8 @@ class Evaluator(ABC):
             before = self.fetch(target, place)
             right = self.read(assignment.value)
             if self.fetch(target, place) != before and place[1] is not None:
-                raise TooHard("compilers differ on an assignment whose right side changes its left")
+                why = "compilers differ on an assignment whose right side changes its left"
+                raise TooHard(why, assignment.span)
             value = self._binary(
                 assignment, operator, Reading(None, (), before), right, target, assignment.value
             )

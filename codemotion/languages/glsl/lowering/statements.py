@@ -32,6 +32,9 @@ from codemotion.languages.glsl.tree import Expression, Storage, Unit, Variable
 from codemotion.source import Span
 from codemotion.source.limits import MAX_TRACED_VALUES, MAX_UNROLLED_ITERATIONS
 
+_UNROLLING_BUDGET = MAX_TRACED_VALUES // 2
+_WORTH_A_FORECAST = 2000  # values computed in one loop
+
 
 class _Path(NamedTuple):
     guard: Scalar  # true where it is the one taken, given that the function was entered
@@ -57,7 +60,7 @@ class Executor(Evaluator):
         """`initial` gives the value of a variable that the shader has not assigned."""
         super().__init__(graph, initial)
         self.is_reachable = True
-        self.has_stopped_unrolling = False  # because so much had been computed already
+        self.oversized_loops = 0  # those that stayed loops only because of what they would cost
         self._guard = self._true = Scalar(graph.constant(1))
         self._callers: list[Scalar] = []  # the guards under which the running calls were made
         self._exits = _Exits()
@@ -73,9 +76,8 @@ class Executor(Evaluator):
             self.trace.outputs = {each: self.state[each] for each in outputs if each in self.state}
         if feedback := self.trace.feedback:
             results = (node for value in self.trace.outputs.values() for node in nodes_of(value))
-            live = dependencies([*results, *self.trace.discards], feedback)
+            live = dependencies([*results, *self.trace.discards, *self.trace.exact], feedback)
             self.trace.feedback = {node: feedback[node] for node in live if node in feedback}
-            self.trace.exact += (v for values in self.trace.feedback.values() for v in values)
         return self.trace
 
     def execute(self, statement: tree.Statement | None) -> Value:
@@ -226,9 +228,14 @@ class Executor(Evaluator):
     def _unroll(self, loop: tree.Loop, run: Run) -> bool:
         counters = self._effects.writes(loop.step) if loop.step else frozenset()
         counter, counts = next(iter(counters)) if len(counters) == 1 else None, []
+        start: int | None = self.spent
         for iteration in range(MAX_UNROLLED_ITERATIONS + 1):
-            if self.spent > MAX_TRACED_VALUES // 2:
-                self.has_stopped_unrolling = True
+            if start is not None and self.spent - start > _WORTH_A_FORECAST:
+                if self._is_hopeless(loop, iteration, (self.spent - start) // iteration):
+                    break
+                start = None
+            if self.spent > _UNROLLING_BUDGET:
+                self.oversized_loops += 1
                 break
             counts.append([scalar.node for scalar in self.load(counter)] if counter else [])
             if self.is_reachable and loop.condition and (iteration or loop.tests_first):
@@ -244,6 +251,42 @@ class Executor(Evaluator):
             self.frames = (*run.frames, Frame(run, iteration))
             self._iterate(loop)
         return False
+
+    def _is_hopeless(self, loop: tree.Loop, done: int, cost: int) -> bool:
+        """Whether the rest of the iterations, at `cost` each, would be too many or too dear.
+
+        The condition and the step are run without the body, if that cannot affect them.
+        """
+        header = [part for part in (loop.condition, loop.step) if part]
+        nodes = [node for part in header for node in tree.descendants(part)]
+        written = self._effects.writes(loop.body)
+        if not self.is_reachable or any(
+            isinstance(node, tree.Call)
+            or (isinstance(node, tree.Name) and node.variable in written)
+            for node in nodes
+        ):
+            return False
+        state, mark, spent, left = self.state, self.trace.mark(), self.spent, 0
+        self.state = dict(state)
+        while done + left <= MAX_UNROLLED_ITERATIONS:
+            if loop.condition and not self.evaluate(loop.condition)[0].node.equals(1):
+                break
+            if loop.step:
+                self.evaluate(loop.step)
+            left += 1
+        self.state, self.spent = state, spent
+        self.trace.roll_back(mark)
+        is_endless = done + left > MAX_UNROLLED_ITERATIONS
+        jumps = (node for node in tree.descendants(loop.body) if isinstance(node, tree.Jump))
+        if any(jump.keyword in ("break", "return") for jump in jumps):
+            # A jump may end it yet. That is unlikely if one has been taken on the data.
+            is_oversized = is_endless and bool(self._exits.breaks)
+        elif is_endless:
+            return True
+        else:
+            is_oversized = spent + left * cost > _UNROLLING_BUDGET
+        self.oversized_loops += is_oversized
+        return is_oversized
 
     def _iterate(self, loop: tree.Loop) -> None:
         self.execute(loop.body)
