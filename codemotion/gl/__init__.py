@@ -7,10 +7,11 @@ Importing this package needs neither OpenGL nor the `gl` extra. Opening a `Drive
 
 from codemotion.gl.arb import Pair
 from codemotion.gl.builds import TRANSLATED, compare_builds, drawables, is_translated
-from codemotion.gl.comparison import Difference, Verdict, compare
+from codemotion.gl.comparison import Difference, compare
 from codemotion.gl.context import DriverError
 from codemotion.gl.driver import Driver
 from codemotion.gl.timing import Timing, time_pairs
+from codemotion.verify import Verdict
 
 __all__ = [
     "TRANSLATED",

@@ -19,6 +19,7 @@ from codemotion.languages.assembly.program import (
     Sampler,
     Semantic,
 )
+from codemotion.languages.assembly.thresholds import find_thresholds
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
@@ -102,6 +103,7 @@ def find_interface(vertex: Program | None, fragment: Program) -> Interface:
         for instruction in program.instructions
         if instruction.sampler
     ]
+    indexed = {p.stage for p in programs for i in p.instructions for o in i.operands if o.relative}
     return Interface(
         attributes=frozenset(attributes),
         parameters=frozenset(parameters | _FOG if fragment.options.fog else parameters),
@@ -119,6 +121,8 @@ def find_interface(vertex: Program | None, fragment: Program) -> Interface:
         coordinates=frozenset(trace.coordinates),
         passed_down={(register.name, lane): held for (register, lane), held in outputs.items()},
         ranges=dict(each for program in programs for each in _controls(program)),
+        thresholds=tuple(each for program in programs for each in find_thresholds(program)),
+        bounds=frozenset(each for each in parameters if each.stage in indexed),
         has_branches=any(i.opcode.form is Form.FLOW for p in programs for i in p.instructions),
     )
 

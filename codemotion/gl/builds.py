@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from codemotion.gl.arb import Pair
-from codemotion.gl.comparison import Difference, Verdict, compare
+from codemotion.gl.comparison import Difference, compare
 from codemotion.gl.drawable import Drawable
 from codemotion.gl.driver import Driver
 from codemotion.gl.glsl import GlslPair, Shader
@@ -21,6 +21,7 @@ from codemotion.languages.glsl.reading.recognition import declared_version
 from codemotion.languages.glsl.tree import Configuration
 from codemotion.source import ShaderError, Span
 from codemotion.verify.conditions import Conditions
+from codemotion.verify.verdict import Verdict
 
 Programs = tuple[Any, Any]  # a vertex program or None, and a fragment program of its language
 

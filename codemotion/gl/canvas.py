@@ -10,7 +10,7 @@ import numpy as np
 from codemotion.gl import state
 from codemotion.gl.context import GL, Context, DriverError
 from codemotion.gl.drawable import Loaded
-from codemotion.gl.scene import Scene
+from codemotion.gl.scene import DrawCall
 from codemotion.verify.conditions import Array
 
 BACKGROUND = -12345.0  # in every colour lane that nothing drew; depth is 1 there
@@ -38,7 +38,7 @@ class Canvas:
         (gl.glEnable if depth else gl.glDisable)(gl.GL_DEPTH_TEST)
         gl.glDepthFunc(gl.GL_ALWAYS)
 
-    def prepare(self, pair: Loaded, scene: Scene) -> None:
+    def prepare(self, pair: Loaded, scene: DrawCall) -> None:
         """Everything that a draw needs but its vertices."""
         gl, shading = self._gl, scene.shading
         state.upload(gl, scene.state)
@@ -47,8 +47,9 @@ class Canvas:
         (gl.glEnable if shading.two_sided else gl.glDisable)(gl.GL_VERTEX_PROGRAM_TWO_SIDE)
         pair.bind(scene.parameters)
 
-    def draw(self, pair: Loaded, scene: Scene) -> Array:
+    def draw(self, pair: Loaded, scene: DrawCall) -> Array:
         """Rows from the bottom, columns, then four lanes for each target and one for depth."""
+        self._framebuffer.use()
         self.prepare(pair, scene)
         self._framebuffer.clear(*[BACKGROUND] * 4, depth=1.0)
         send_vertices(self._gl, scene.attributes)

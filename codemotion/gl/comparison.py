@@ -1,7 +1,6 @@
 """Do two pairs draw the same picture on the driver?"""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
 import numpy as np
 
@@ -9,20 +8,14 @@ from codemotion.gl.canvas import drawn_pixels
 from codemotion.gl.drawable import Drawable
 from codemotion.gl.driver import Driver
 from codemotion.gl.judge import Draw, Judge
-from codemotion.gl.scene import Scene, random_scene
+from codemotion.gl.scene import ORDINARY_TURNS, DrawCall, random_scene
 from codemotion.source import ShaderError
 from codemotion.verify.conditions import Array, Conditions, Parameter
+from codemotion.verify.verdict import Tally, Verdict
 
 _SMALL, _LARGE = 32, 256  # pixels a side
-_FEWEST_DRAWS, _MOST_DRAWS = 4, 32
-_FEWEST_WITH_BRANCHES = 12
+_FEWEST_DRAWS, _FEWEST_WITH_BRANCHES = 4, 12
 _ENOUGH_PIXELS = 512
-
-
-class Verdict(StrEnum):
-    SAME = "same"
-    DIFFERENT = "different"
-    INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +31,7 @@ class Difference:
     drawn: float  # the share of pixels that the original drew, over all draws
     before: Array = field(repr=False)
     after: Array = field(repr=False)
-    inputs: Scene = field(repr=False)
+    inputs: DrawCall = field(repr=False)
 
     @property
     def same(self) -> bool:
@@ -65,9 +58,14 @@ def compare(
             return _undrawn(
                 Verdict.DIFFERENT, f"only the original builds; {error.message}", original
             )
+    original, rewritten = original.for_comparison(), rewritten.for_comparison()
     if missing := original.interface.unsupported or rewritten.interface.unsupported:
         return _undrawn(Verdict.INCONCLUSIVE, f"no scene provides {missing}", original)
-    original, rewritten = original.for_comparison(), rewritten.for_comparison()
+    was, now = ({target for target, _ in each.interface.targets} for each in (original, rewritten))
+    if was - now and now - was:
+        # A target that nothing writes may hold anything, even the other pair's picture.
+        message = f"the rewrite writes colour {min(now - was)}, and not colour {min(was - now)}"
+        return _undrawn(Verdict.DIFFERENT, message, original)
     difference = _compare(driver, original, rewritten, conditions, seed, _SMALL)
     if difference.verdict is Verdict.INCONCLUSIVE and original.interface.reads_window_position:
         # It may kill everything near the window's corner.
@@ -89,7 +87,7 @@ def _compare(
     seed: int,
     size: int,
 ) -> Difference:
-    judged, shares = 0, []
+    tally, shares = Tally(), []
     worst = None
     interface = original.interface
     fewest = _FEWEST_WITH_BRANCHES if interface.has_branches else _FEWEST_DRAWS
@@ -97,38 +95,41 @@ def _compare(
     is_plain = interface.has_branches and bool(interface.samplers)
     with driver.job() as (context, cleanup), np.errstate(all="ignore"):
         judge = Judge(context, cleanup, original, rewritten, conditions, seed, size)
-        for turn in range(_MOST_DRAWS):
+        first_turns = [*range(fewest), *judge.steered_turns]
+        for count, turn in enumerate([*first_turns, *range(fewest, ORDINARY_TURNS)], 1):
             draw = judge.draw(turn)
-            judged += int(draw.judged.sum())
-            shares.append(drawn_pixels(draw.before).mean())
-            if not worst or draw.wrong.any() or draw.error.max() > worst.error.max():
+            tally += draw.tally
+            if not worst or draw.tally.differing or draw.error.max() > worst.error.max():
                 worst = draw
-            colors = np.nan_to_num(draw.before[draw.judged][:, :-1])
-            is_plain = is_plain and bool((colors == colors[:1]).all())
-            is_enough = len(shares) >= fewest and judged >= _ENOUGH_PIXELS and not is_plain
-            if draw.wrong.any() or is_enough:
+            if turn < ORDINARY_TURNS:
+                shares.append(drawn_pixels(draw.before).mean())
+                if is_plain:
+                    colors = np.nan_to_num(draw.before[draw.agreeing][:, :-1])
+                    is_plain = bool((colors == colors[:1]).all())
+            verdict = tally.verdict(_ENOUGH_PIXELS)
+            is_enough = verdict is Verdict.SAME and count >= len(first_turns) and not is_plain
+            if verdict is Verdict.DIFFERENT or is_enough:
                 break
     assert worst
     largest, drawn = float(worst.error.max()), float(np.mean(shares))
     if unmet := _unmet_constant(worst.scene, conditions):
         verdict = Verdict.INCONCLUSIVE
         message = f"{unmet.name} is derived from other state, and cannot be held constant"
-    elif worst.wrong.any():
-        verdict, message = Verdict.DIFFERENT, _describe(worst)
-    elif judged < _ENOUGH_PIXELS:
-        verdict = Verdict.INCONCLUSIVE
-        kind = "with lookups on texel centres" if conditions.texels else "that could be judged"
-        message = f"too little to tell: {len(shares)} draws gave {judged} pixels {kind}"
+    elif verdict is Verdict.DIFFERENT:
+        message = _describe(worst)
+    elif verdict is Verdict.INCONCLUSIVE:
+        where = " with lookups on texel centres" * bool(conditions.texels)
+        message = f"too little to tell: in {count} draws{where}, {tally.shortfall}"
     elif is_plain:
         verdict = Verdict.INCONCLUSIVE
         message = f"too little to tell: each of {len(shares)} draws gave one plain colour"
     else:
-        verdict = Verdict.SAME
-        message = f"{judged} pixels agree, with a largest error of {largest:.2g}"
+        message = f"{tally.agreeing} pixels agree, with a largest error of {largest:.2g}"
+        message += f", and rounding excuses {tally.excused} more" * bool(tally.excused)
     return Difference(verdict, message, largest, drawn, worst.before, worst.after, worst.scene)
 
 
-def _unmet_constant(scene: Scene, conditions: Conditions) -> Parameter | None:
+def _unmet_constant(scene: DrawCall, conditions: Conditions) -> Parameter | None:
     for parameter, value in conditions.constants.items():
         held = scene.parameters.get(parameter)
         if held is None and parameter.name.startswith("gl_"):

@@ -10,6 +10,8 @@ import numpy as np
 from codemotion.gl.context import GL
 from codemotion.languages.assembly.program import Sampler
 from codemotion.verify.conditions import Array, Lane, Parameter
+from codemotion.verify.executable import Domain
+from codemotion.verify.thresholds import Threshold
 
 Values = Mapping[Parameter, Array]
 
@@ -60,6 +62,10 @@ class Interface:
     sizes: frozenset[Parameter] = frozenset()  # of a texture or the target: width, height, 1/each
     nonzero: frozenset[str | Parameter] = frozenset()  # a lookup would have no defined place
     inexact: frozenset[Parameter] = frozenset()  # nudged where the text cannot be instrumented
+    domains: Mapping[Parameter, Domain] = field(default_factory=dict)
+    thresholds: tuple[Threshold, ...] = ()
+    bounds: frozenset[Parameter] = frozenset()  # of loops and indices, which must stay small
+    measured: Mapping[Sampler, Parameter] = field(default_factory=dict)  # to its `textureSize`
     has_branches: bool = False  # a few draws may all miss some of its work
     unsupported: str = ""  # something that it needs and no scene provides
 

@@ -1,7 +1,6 @@
 """Finds what a GLSL pair reads, and which values its host would give to each input."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
@@ -11,6 +10,8 @@ from codemotion.gl.glsl_state import ATTRIBUTES, state_behind
 from codemotion.gl.glsl_trace import Origins, Trace, Value
 from codemotion.languages.assembly.program import Sampler, TextureTarget
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.running.interpreter import interface_of
+from codemotion.languages.glsl.running.lookups import size_parameter
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
 from codemotion.source import Stage
@@ -53,6 +54,9 @@ class Slots(NamedTuple):
         )
         attributes = [v for stage, v in own if (stage, v.storage) == (Stage.VERTEX, Storage.INPUT)]
         outputs = [v for stage, v in own if (stage, v.storage) == (Stage.FRAGMENT, Storage.OUTPUT)]
+        # A location that only a later pair states must not move the first pair's output too.
+        first = {each.name: each for each in reversed(outputs)}
+        outputs = [each for each in outputs if first[each.name] is each]
         # Attribute 0 is another name for gl_Vertex.
         return cls(
             _locations(attributes, 1),
@@ -93,7 +97,6 @@ class _Finder:
                 held = self._traces[0].held(variable)
                 self._passed_down.update(zip(_scalars(variable), held, strict=True))
         self._traces.append(Trace(fragment, self._fragment_input))
-        self._indices = _indices_used(each for each in (vertex, fragment) if each)
         named = [v for trace in self._traces for v in trace.named]
         self._uniforms = [each for each in named if each.storage is Storage.UNIFORM]
         self._types = {n: part for v in self._uniforms if v.span for n, part in vectors(v)}
@@ -122,6 +125,12 @@ class _Finder:
         )
         ranges = dict(self._ranges(numbers, text))
         position = self._position()
+        described = [interface_of(trace.unit) for trace in self._traces]
+        bounds = {
+            o.source for trace in self._traces for o in trace.in_loop_tests | trace.in_indices
+        }
+        is_open_ended = any(trace.has_open_loop for trace in self._traces)
+        measures = any("textureSize" in name for trace in self._traces for name in trace.builtins)
         return Interface(
             attributes=frozenset(self._attributes),
             parameters=frozenset(numbers | state),
@@ -144,6 +153,10 @@ class _Finder:
             inexact=frozenset(
                 state | {n for n in numbers if self._types[n.name].base is Base.FLOAT}
             ),
+            domains={name: kind for each in described for name, kind in each.domains.items()},
+            thresholds=tuple(threshold for each in described for threshold in each.thresholds),
+            bounds=frozenset(each for each in numbers if is_open_ended or each in bounds),
+            measured={each: size_parameter(p.name) for p, each in samplers.items() if measures},
             has_branches=any(
                 trace.has_branches or "step" in trace.builtins for trace in self._traces
             ),
@@ -183,11 +196,15 @@ class _Finder:
     def _state(self, inputs: set[str]) -> set[Parameter]:
         found = state_behind("gl_ModelView") if self._uses_fixed_transform() else set()
         if not self._vertex and "gl_TexCoord" in inputs:
-            found |= state_behind("gl_TextureMatrix", self._indices["gl_TexCoord"])
+            found |= state_behind("gl_TextureMatrix", self._indices("gl_TexCoord"))
         for variable in self._uniforms:
             if not variable.span:
-                found |= state_behind(variable.name, self._indices[variable.name])
+                found |= state_behind(variable.name, self._indices(variable.name))
         return found
+
+    def _indices(self, name: str) -> set[int]:
+        """The elements of a built-in array that may be read."""
+        return {0}.union(*(trace.elements[name] for trace in self._traces))
 
     def _position(self) -> Origins:
         if self._uses_fixed_transform():
@@ -202,7 +219,8 @@ class _Finder:
         for variable, scalar in self._traces[-1].written:
             if variable.storage is Storage.OUTPUT and not variable.name.startswith("gl_FragDepth"):
                 index, lane = divmod(scalar, (variable.type.element or variable.type).rows)
-                yield self._slots.outputs.get(variable.name, 0) + index, lane
+                first = self._slots.outputs.get(variable.name, 0)
+                yield (first if variable.location is None else variable.location) + index, lane
 
     def _ranges(self, numbers: set[Parameter], text: str) -> Iterator[tuple[Parameter, Range]]:
         stated = {
@@ -248,18 +266,6 @@ def _identity(kind: Type) -> list[float | None]:
     if kind.is_matrix:
         return [float(row == column) for column in range(kind.columns) for row in range(kind.rows)]
     return [each for _, member in kind.fields for each in _identity(member)] or [None] * kind.size
-
-
-def _indices_used(units: Iterable[Unit]) -> Mapping[str, Iterable[int]]:
-    """The elements of each built-in array that may be read."""
-    used: dict[str, set[int]] = defaultdict(lambda: {0})
-    for function in (function for unit in units for function in unit.functions):
-        for node in tree.descendants(function.body):
-            match node:
-                case tree.Index(tree.Name(variable), index) if not variable.span:
-                    is_known = isinstance(index, tree.Literal)
-                    used[variable.name].update([int(index.value)] if is_known else range(8))  # type: ignore[attr-defined]
-    return used
 
 
 def _picks_level(lookup: tree.Builtin) -> bool:

@@ -4,6 +4,7 @@ Order, branches and callers are ignored: a scalar holds whatever is ever assigne
 enough to guide the choice of inputs, and a bad guess can only make a comparison draw too little.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from codemotion.gl.drawable import Origin
@@ -19,7 +20,7 @@ _PASSES = 3  # into a function, out of it, and round a loop
 
 class Trace:
     def __init__(self, unit: tree.Unit, initial: Callable[[tree.Variable], Value]) -> None:
-        self._initial = initial
+        self.unit, self._initial = unit, initial
         self._held: dict[tree.Variable, Value] = {}
         self._returned: dict[tree.Function, Value] = {}
         self.written: set[tuple[tree.Variable, int]] = set()
@@ -27,7 +28,10 @@ class Trace:
         self.lookups: dict[tree.Builtin, tuple[Origins, Value]] = {}  # samplers and coordinate
         self.builtins: set[str] = set()
         self.in_loop_tests: set[Origin] = set()
+        self.in_indices: set[Origin] = set()
+        self.elements: dict[str, set[int]] = defaultdict(set)  # read from each built-in array
         self.has_branches = False
+        self.has_open_loop = False  # one that does not count, so that anything may keep it going
         for _ in range(_PASSES):
             for declaration in unit.declarations:
                 self._run(declaration, unit.main)
@@ -51,8 +55,9 @@ class Trace:
             case _:
                 for child in tree.children(node):
                     self._run(child, function)
-        if isinstance(node, tree.Loop) and node.condition:
-            self.in_loop_tests.update(*self._value(node.condition))
+        if isinstance(node, tree.Loop):
+            self.has_open_loop |= not (isinstance(node.condition, tree.Binary) and node.step)
+            self.in_loop_tests.update(*(self._value(node.condition) if node.condition else ()))
 
     def _result_of(self, function: tree.Function) -> Value:
         return self._returned.setdefault(function, [_NOTHING] * function.returns.size)
@@ -106,7 +111,10 @@ class Trace:
                 start = sum(member.size for _, member in operand.type.fields[:number])
                 return [[start + n] for n in range(size)]
         assert isinstance(node, tree.Index)
-        self._value(node.index)
+        self.in_indices.update(*self._value(node.index))
+        if isinstance(node.operand, tree.Name) and not node.operand.variable.span:
+            known = [int(node.index.value)] if isinstance(node.index, tree.Literal) else range(8)
+            self.elements[node.operand.variable.name].update(known)
         choices = [range(n, node.operand.type.size, size) for n in range(size)]
         if isinstance(node.index, tree.Literal):
             return [each[int(node.index.value) :][:1] for each in choices]
@@ -134,14 +142,14 @@ def _merge(held: Value, value: Value) -> None:
 def _mix(values: list[Value], size: int) -> Value:
     """Lane by lane where the sizes agree; any other operand reaches every lane."""
     spread = [each if len(each) == size else [_union(each)] * size for each in values]
-    return [_union(each[n] for each in spread) for n in range(size)]
+    return list(map(_NOTHING.union, *spread)) if spread else [_NOTHING] * size
 
 
 def _operate(operator: str, left: Value, right: Value, size: int) -> Value:
     if operator == "/":
         right = [frozenset(o._replace(inverted=not o.inverted) for o in each) for each in right]
-    if operator in ("*", "/") and _varies(left) != _varies(right):
-        left, right = (each if _varies(each) else _as_scale(each) for each in (left, right))
+    if operator in ("*", "/") and (left_varies := _varies(left)) != _varies(right):
+        left, right = (left, _as_scale(right)) if left_varies else (_as_scale(left), right)
     return _mix([left, right], size)
 
 

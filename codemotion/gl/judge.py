@@ -6,7 +6,8 @@ where the pictures differ, the original is drawn again with its attributes, and 
 off by a few last bits, and each pixel may differ by a small multiple of how far it moved.
 
 Each such nudge is tried in both directions. A smooth value moves both ways, but a value on a step
-jumps one way only, and that jump excuses nothing unless the user tolerates steps.
+jumps one way only, or at a test for equality to the same place both ways. Such a jump excuses
+nothing unless the user tolerates steps.
 
 A few nudges only sample the ways of rounding. Where no more than a few pixels are left unexplained,
 many more are tried, and smaller ones, which can land in a narrow spike that the rest jump over.
@@ -27,11 +28,12 @@ from numpy.typing import NDArray
 from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.context import Context
 from codemotion.gl.drawable import Drawable, Loaded
-from codemotion.gl.scene import SMALL_TEXTURE, Scene, random_scene, screen_scene
+from codemotion.gl.scene import ORDINARY_TURNS, SMALL_TEXTURE, DrawCall, RandomDraws, screen_scene
 from codemotion.gl.texels import Gauge, set_texels
 from codemotion.gl.textures import Textures
 from codemotion.source import ShaderError
 from codemotion.verify.conditions import Array, Conditions, Parameter
+from codemotion.verify.verdict import CLOSE, Tally
 
 Mask = NDArray[np.bool_]
 
@@ -44,17 +46,23 @@ _INPUT_NUDGES, _OPERAND_NUDGES = 2, 12
 _FEW_PIXELS, _SECOND_LOOK = 4, (1, 1 / 4, 1 / 16) * 100  # the size of each further nudge
 _JUMP = 2.0**-10  # a nudge that moves a value further than this has crossed a step
 _MOST_ON_STEPS = 0.05  # of a random scene; only an exact value sits on a step more often
-_UNSTABLE = 2.0**-5  # a pixel that needs this much allowance proves nothing
+# Of a steered scene, where large coordinates round so coarsely that the edge of a flat patch looks
+# like a step. A step on a parameter moves more pixels than this.
+_MOST_ON_EDGES = 0.25
+_DETAIL_JUMP = 2.0**-5
+_INTEGER_NUDGES = 8
+_LARGE_INTEGER = 16  # from here on, a sum with it rounds more than other nudges show
 
 
 @dataclass(frozen=True)
 class Draw:
-    scene: Scene
+    scene: DrawCall
     before: Array
     after: Array
-    error: Array  # zero where nothing is claimed
+    error: Array  # zero where nothing is claimed, or rounding excuses the pixel
     wrong: Mask  # by lane
-    judged: Mask  # by pixel
+    agreeing: Mask  # by pixel
+    tally: Tally
 
 
 class Judge:
@@ -83,7 +91,13 @@ class Judge:
         used = {target for target, _ in written}
         claimed = [(t, n) in written or t not in used for t in range(targets) for n in range(4)]
         self._claimed = np.array([*claimed, True])
-        self._canvas = Canvas(context, cleanup, self._size, targets=targets, depth=True)
+        self._is_color = np.arange(len(self._claimed)) < len(claimed)
+        # Steering changes a whole draw at once, so fewer pixels show it.
+        self._small = Canvas(context, cleanup, size // 2, targets=targets, depth=True)
+        self._canvas = self._whole = Canvas(context, cleanup, size, targets=targets, depth=True)
+        self._is_steered = False
+        self._draws = RandomDraws(self._interfaces, conditions, seed)
+        self.steered_turns = () if conditions.texels else self._draws.steered_turns
         self._gauge = Gauge(self._gl, cleanup, self._canvas, original)
         texels = conditions.texels
         self._texture_size = (SMALL_TEXTURE, SMALL_TEXTURE)
@@ -104,13 +118,14 @@ class Judge:
 
     def draw(self, turn: int) -> Draw:
         scene = self._scene(turn)
+        self._is_steered = turn >= ORDINARY_TURNS
+        self._canvas = self._small if self._is_steered else self._whole
         before = self._canvas.draw(self._original, scene)
         after = self._canvas.draw(self._rewritten, scene.with_uploads(self._conditions))
-        drawn = drawn_pixels(before)
         free = self._outside_promises(scene, before)
         error = _distance(before, after)
         error[:, :, ~self._claimed] = error[free] = 0
-        scale = 1 + np.abs(np.nan_to_num(before, posinf=0, neginf=0))
+        scale = 1 + np.where(np.isfinite(before), np.abs(before), 0)
         excess = error - self._width * _ALWAYS_ALLOWED * scale
         wrong = excess > 0
         if wrong.any():
@@ -118,14 +133,23 @@ class Judge:
         if wrong.any() and self._defined_pixels:
             free |= self._canvas.draw(self._defined_pixels, scene)[..., 3] == 0
         wrong[free] = False
-        free |= ((error > _UNSTABLE * scale) & ~wrong).any(axis=-1) & ~wrong.any(axis=-1)
         error[free] = 0
-        return Draw(scene, before, after, error, wrong, drawn & ~free)
+        shown = (drawn_pixels(before) | drawn_pixels(after)) & ~free
+        # Depth varies over any triangle, which must not pass for a picture.
+        expected = np.where(self._is_color, before, 0)
+        lanes = (each[shown][:, self._claimed].T for each in (expected, error / scale, wrong))
+        tally = Tally.of(*lanes)
+        is_close, differs = (error <= CLOSE * scale).all(axis=-1), wrong.any(axis=-1)
+        error[~is_close & ~differs] = 0
+        return Draw(scene, before, after, error, wrong, shown & is_close & ~differs, tally)
 
-    def _scene(self, turn: int) -> Scene:
+    def _scene(self, turn: int) -> DrawCall:
         conditions = self._conditions
         if not conditions.texels:
-            return random_scene(self._interfaces, conditions, self._seed, turn)
+            for sampler in self._textures.samplers:
+                palette = self._draws.palette(sampler, turn)
+                self._textures.paint(sampler, palette, self._draws.texture_size(sampler, turn))
+            return self._draws.call(turn)
         size, seed = self._texture_size, self._seed << 16 | turn
         return set_texels(
             screen_scene(
@@ -139,9 +163,9 @@ class Judge:
             measure=self._gauge,
         )
 
-    def _outside_promises(self, scene: Scene, before: Array) -> Mask:
+    def _outside_promises(self, scene: DrawCall, before: Array) -> Mask:
         """Pixels where the scene is not one that the user vouched for."""
-        outside = np.zeros((self._size, self._size), dtype=np.bool_)
+        outside = np.zeros(before.shape[:2], dtype=np.bool_)
         if self._conditions.finite_values:
             outside |= ~np.isfinite(before[..., self._claimed]).all(axis=-1)
         if self._conditions.texels:
@@ -152,7 +176,7 @@ class Judge:
             outside |= (shift > _JUMP * (1 + np.abs(before)))[..., self._claimed].any(axis=-1)
         return outside
 
-    def _beyond_rounding(self, scene: Scene, before: Array, excess: Array, scale: Array) -> Mask:
+    def _beyond_rounding(self, scene: DrawCall, before: Array, excess: Array, scale: Array) -> Mask:
         if self._pair.interface.biased:
             excess = excess - _MARGIN * self._moved_by_detail(scene, before)
         wrong = excess > 0
@@ -170,35 +194,38 @@ class Judge:
             if attempt == _INPUT_NUDGES:
                 exact = scene.with_parameters(dict.fromkeys(factors, np.ones(4)))
                 before = self._canvas.draw(pair, exact)
-            up, down = (
-                _distance(before, self._canvas.draw(pair, nudged))
-                for nudged in self._nudge(scene, factors, size)
-            )
-            further, nearer = np.maximum(up, down), np.minimum(up, down)
+            pictures = [self._canvas.draw(pair, each) for each in self._nudge(scene, factors, size)]
+            up, down = (_distance(before, picture) for picture in pictures)
+            further, apart = np.maximum(up, down), _distance(*pictures)
+            nearer = np.minimum(np.minimum(up, down), apart)
             jumped = further > _JUMP * scale
             # With so many tries, some pair of nudges would cross one step upwards and another down.
             wrong &= excess > _MARGIN * np.where(jumped, 0 if is_second_look else nearer, further)
-            on_step |= jumped
+            on_step |= apart > _JUMP * scale if self._is_steered else jumped
             if not wrong.any():
                 break
         return self._unexcused(wrong, on_step, drawn)
 
     def _unexcused(self, wrong: Mask, on_step: Mask, drawn: int) -> Mask:
-        """Leaves out the pixels that fell the other way on a step, if the user tolerates that."""
+        """Leaves out the pixels that fell the other way on a step, where that is tolerated."""
         flipped = np.asarray(wrong.any(axis=-1) & ~(wrong & ~on_step).any(axis=-1))
+        if self._is_steered:
+            return wrong & ~flipped[..., None] if flipped.sum() <= _MOST_ON_EDGES * drawn else wrong
         are_few = self._conditions.texels or flipped.sum() <= _MOST_ON_STEPS * drawn
         return wrong & ~flipped[..., None] if self._conditions.tolerant_steps and are_few else wrong
 
-    def _moved_by_detail(self, scene: Scene, before: Array) -> Array:
+    def _moved_by_detail(self, scene: DrawCall, before: Array) -> Array:
         moves = []
         for levels in (_DETAIL_NUDGE, -_DETAIL_NUDGE):
             self._textures.shift_detail(levels)
             moves.append(_distance(before, self._canvas.draw(self._original, scene)))
         self._textures.shift_detail(0)
         further, nearer = np.maximum(*moves), np.minimum(*moves)
-        return np.asarray(np.where(further > _UNSTABLE, nearer, further))
+        return np.asarray(np.where(further > _DETAIL_JUMP, nearer, further))
 
-    def _nudge(self, scene: Scene, factors: tuple[Parameter, ...], size: float) -> list[Scene]:
+    def _nudge(
+        self, scene: DrawCall, factors: tuple[Parameter, ...], size: float
+    ) -> list[DrawCall]:
         """Two scenes, equally far from `scene` in opposite directions."""
         # An interpolator's error grows with the largest vertex value, not with the pixel's own.
         nudge = size * self._width * _NUDGE
@@ -208,10 +235,21 @@ class Judge:
         }
         exact = {name: scene.parameters[name] for name in sorted(self._pair.interface.inexact)}
         exact |= dict.fromkeys(factors, np.ones(4))
-        errors = {name: self._random.uniform(-nudge, nudge, 4) for name in exact}
+        errors = {name: exact[name] * self._random.uniform(-nudge, nudge, 4) for name in exact}
+        multiple = self._random.integers(1, _INTEGER_NUDGES + 1)
+        for name in self._draws.integers & scene.parameters.keys():
+            # In steps of a power of two, so that neighbours move alike and keep their difference.
+            exact[name] = value = scene.parameters[name]
+            step = np.exp2(np.floor(np.log2(np.maximum(1, abs(value) * nudge / _INTEGER_NUDGES))))
+            # A neighbouring mode is another picture, not another rounding.
+            modes = [
+                t.value for t in self._pair.interface.thresholds if t.input == name and not t.side
+            ]
+            is_rounded = (abs(value) >= _LARGE_INTEGER) & ~np.isin(value, modes)
+            errors[name] = np.where(is_rounded, multiple * step, 0)
         return [
             replace(
-                scene.with_parameters({n: exact[n] * (1 + sign * errors[n]) for n in exact}),
+                scene.with_parameters({n: exact[n] + sign * errors[n] for n in exact}),
                 attributes={n: rows + sign * shifts[n] for n, rows in scene.attributes.items()},
             )
             for sign in (1, -1)
@@ -241,5 +279,8 @@ class Judge:
 
 def _distance(first: Array, second: Array) -> Array:
     """NaN equals NaN, and is infinitely far from any number."""
-    equal = (first == second) | (np.isnan(first) & np.isnan(second))
-    return np.where(equal, 0, np.nan_to_num(np.abs(first - second), nan=np.inf, posinf=np.inf))
+    distance = np.abs(first - second)
+    if (unordered := np.isnan(distance)).any():
+        equal = (first == second) | (np.isnan(first) & np.isnan(second))
+        return np.where(equal, 0, np.where(unordered, np.inf, distance))
+    return distance

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from codemotion.gl.canvas import Canvas, send_vertices
 from codemotion.gl.context import GL, Context
 from codemotion.gl.drawable import Drawable, Interface
-from codemotion.gl.scene import RECTANGLES, Scene, screen_scene
+from codemotion.gl.scene import RECTANGLES, DrawCall, screen_scene
 from codemotion.gl.texels import Gauge, set_texels
 from codemotion.gl.textures import Textures
 from codemotion.languages.assembly.program import TextureTarget
@@ -119,7 +119,7 @@ class Preview:
         cleanup.callback(framebuffer.release)
         return framebuffer
 
-    def _choose(self, scenes: list[Scene]) -> Scene:
+    def _choose(self, scenes: list[DrawCall]) -> DrawCall:
         """The first in which the original draws something to look at, or else the nearest to it."""
         contrasts = []
         for scene in scenes:
@@ -145,7 +145,9 @@ def _upload(gl: GL, interfaces: list[Interface], image: Picture, size: tuple[int
                 gl.glTexParameteri(target, axis, gl.GL_CLAMP_TO_EDGE)
 
 
-def _variations(scene: Scene, interface: Interface, fixed: frozenset[Parameter]) -> Iterator[Scene]:
+def _variations(
+    scene: DrawCall, interface: Interface, fixed: frozenset[Parameter]
+) -> Iterator[DrawCall]:
     """The scene takes every parameter that places a lookup for one texel, which may be wrong."""
     yield scene
     placing: dict[Parameter, set[int]] = {}

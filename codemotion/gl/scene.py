@@ -1,23 +1,44 @@
-"""The inputs of one draw, as plain data, and two ways to choose them."""
+"""The inputs of one draw call, as plain data: from a random scene, or as a filter's host gives."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
 
+from codemotion import verify
 from codemotion.gl import state
 from codemotion.gl.drawable import Interface, Origin, Range, Values, vector
-from codemotion.languages.assembly.program import TextureTarget
+from codemotion.languages.assembly.program import Sampler, TextureTarget
 from codemotion.verify.conditions import Array, Conditions, Parameter
+from codemotion.verify.scene import INTEGERS, Recipe
+from codemotion.verify.thresholds import Varying, rarest_first
 
 RECTANGLES = (TextureTarget.RECT, TextureTarget.SHADOW_RECT)
 SMALL_TEXTURE = 8  # texels a side, in random scenes
+ORDINARY_TURNS = 32
 
 _QUAD = np.array([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]], dtype=np.float64)
 _TRIANGLES = 3
-_ROUND_NUMBERS = (0, 0, 1, 1, -1, 2, 3, 0.5)
+_FEWEST_STEERED, _MOST_STEERED = 6, 48
+_LARGEST_BOUND = 16
+_ROUND = "nnhhia"
+_RECIPES = (
+    *map(Recipe, ("pppppp", "ssssss", "ffffff", _ROUND) * (ORDINARY_TURNS // 4)),
+    *(
+        Recipe(
+            "ssssss" if trial % 2 else "pppppp",
+            sizes=trial % 6 in (0, 3, 4),
+            large_integers=trial % 6 == 2,
+            flat_textures=trial % 2 == 1,
+            thresholds=True,
+        )
+        for trial in range(_MOST_STEERED)
+    ),
+)
+_SMOOTH_RECIPES = tuple(each._replace(mix=each.mix.replace(_ROUND, "oooooo")) for each in _RECIPES)
 
 
 class Shading(NamedTuple):
@@ -29,14 +50,14 @@ class Shading(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scene:
+class DrawCall:
     attributes: Mapping[str, Array]  # a row for each vertex, three vertices to a triangle
     parameters: Values
     state: Mapping[str, Array]  # the settings behind the `state.*` parameters
     shading: Shading
     choose: Callable[[Parameter], Array] = field(repr=False)
 
-    def with_parameters(self, values: Values) -> "Scene":
+    def with_parameters(self, values: Values) -> "DrawCall":
         """GL state can be replaced only where the host sets it directly."""
         parameters, settings = {**self.parameters, **values}, dict(self.state)
         settings |= {
@@ -49,7 +70,7 @@ class Scene:
                 parameters[parameter] = state.derive(parameter.name, settings.__getitem__)
         return replace(self, parameters=parameters, state=settings)
 
-    def with_uploads(self, conditions: Conditions) -> "Scene":
+    def with_uploads(self, conditions: Conditions) -> "DrawCall":
         """What the host gives a rewritten pair."""
         with np.errstate(all="ignore"):
             return self.with_parameters(
@@ -70,50 +91,115 @@ class Scene:
         return self.state[name] if name in self.state else self.choose(Parameter(None, name))
 
 
-def random_scene(
-    interfaces: list[Interface], conditions: Conditions, seed: int, turn: int
-) -> Scene:
-    """Perspective triangles. The kind of numbers and the shading change from turn to turn."""
-    first = interfaces[0]
-    placing, ranges = _by_lane(first.position), _ranges(interfaces)
+Scene = DrawCall  # its released name
 
-    def numbers(name: object, *shape: int) -> Array:
-        generator = _generator(seed, turn, name)
-        if turn % 4 == 3 and isinstance(name, Parameter) and not conditions.finite_values:
-            # Zeros make infinities, and whole numbers sit on steps.
-            choices = [each for each in _ROUND_NUMBERS if each or name not in first.nonzero]
-            return np.array(generator.choice(choices, shape), dtype=np.float64)
-        low, high = ((0.05, 1), (-1, 1), (-4, 4), (-0.5, 1.5))[turn % 4]
-        return generator.uniform(low, high, shape)
 
-    def parameter(name: Parameter) -> Array:
-        nudge = _generator(seed, turn, name).uniform(-1, 1, 4)
+class RandomDraws:
+    """The draws of one `verify.Scene`, as perspective triangles that stay on the screen.
+
+    Turns below `ORDINARY_TURNS` have ordinary numbers. The later ones are steered.
+    """
+
+    def __init__(self, interfaces: list[Interface], conditions: Conditions, seed: int) -> None:
+        self._interfaces, self._conditions, self._seed = interfaces, conditions, seed
+        self._placing, self._ranges = _by_lane(interfaces[0].position), _ranges(interfaces)
+        domains = {name: kind for each in interfaces for name, kind in each.domains.items()}
+        self.integers = {name for name, kind in domains.items() if kind in INTEGERS}
+        thresholds = rarest_first(each.thresholds for each in interfaces)
+        scene = partial(
+            verify.Scene, conditions, seed, len(_RECIPES), domains, thresholds=thresholds
+        )
+        self._smooth = scene(recipes=_SMOOTH_RECIPES)
+        # Zeros make infinities, and whole numbers sit on steps.
+        self._scene = self._smooth if conditions.finite_values else scene(recipes=_RECIPES)
+        self._parameters, self._attributes = cache(self._parameter), cache(self._attribute)
+        self._palettes = cache(self._scene.palette)
+        steered = range(ORDINARY_TURNS, len(_RECIPES))
+        self.steered_turns = steered[: max(_FEWEST_STEERED, self._scene.trials_needed)]
+
+    def call(self, turn: int) -> DrawCall:
+        first = self._interfaces[0]
+        in_texels = {c.origin.source for c in first.coordinates if c.sampler.target in RECTANGLES}
+
+        def attribute(name: str) -> Array:
+            if name == _position_attribute(first):
+                return _triangles(_generator(self._seed, turn, name))
+            is_scaled = name in in_texels and (turn % 2 == 0 or _RECIPES[turn].flat_textures)
+            return np.asarray(self._attributes(name)[turn] * (SMALL_TEXTURE if is_scaled else 1))
+
+        shading = Shading()
+        if first.reads_colors and not self._conditions.smooth_colors:
+            two_sided = first.writes_back_colors and turn % 4 == 2
+            shading = Shading(clamped=turn % 4 != 1, flat=turn % 4 == 3, two_sided=two_sided)
+        return _assemble(
+            self._interfaces,
+            self._conditions,
+            attribute,
+            lambda name: self._parameters(name)[turn],
+            shading,
+            exact=self.integers,
+        )
+
+    def palette(self, sampler: Sampler, turn: int) -> Array | None:
+        """A row for each colour, if the turn's textures are flat."""
+        if not _RECIPES[turn].flat_textures:
+            return None
+        return np.array(self._palettes(f"texture {sampler.unit}")[:, 0, turn].T)
+
+    def texture_size(self, sampler: Sampler, turn: int) -> tuple[int, int] | None:
+        """If the turn is steered, and a shader asks for it."""
+        names = [each.measured[sampler] for each in self._interfaces if sampler in each.measured]
+        if turn < ORDINARY_TURNS or not names:
+            return None
+        width, height = self._scene.parameter(names[0])[:2, 0, turn, 0]
+        return int(width), int(height)
+
+    def _parameter(self, name: Parameter) -> Array:
+        """A row for each turn."""
+        first, scene = self._interfaces[0], self._scene
+        chance = scene.uniform(f"{name.stage} {name.name}", 8).astype(np.float64)
+        nudge = 2 * chance[:4, 0, :, 0].T - 1
         if (row := state.identity_row(name.name)) is not None:
             places_vertices = "modelview" in name.name or "projection" in name.name
-            return row + nudge * (0.12 if places_vertices else 0.45)
-        if name in ranges:
-            return _within(ranges[name], (nudge + 1) / 2 if turn else None)
-        if name in first.sizes:
-            return _size(*np.rint(SMALL_TEXTURE * (1 + nudge[:2] / 2)))
-        value = numbers(name, 4)
+            return np.asarray(row + nudge * (0.12 if places_vertices else 0.45))
+        if name in self._ranges:
+            usual = _within(self._ranges[name], chance[:4])
+            usual[:, :, 0] = self._ranges[name].usual
+        elif name in first.sizes:
+            usual = _size(*np.rint(SMALL_TEXTURE * (0.5 + chance[:2])))
+        else:
+            usual = scene.numbers(chance).astype(np.float64)
+        is_free = name in self.integers or not (name in self._ranges or _is_state(name))
+        values = scene.at_thresholds(
+            name, scene.enlarged(name, usual, chance) if is_free else usual
+        )
+        if any(name in each.bounds for each in self._interfaces):
+            # Unlike the interpreter, a driver never gives up a loop.
+            values = np.where((values >= 0.5) & (values <= _LARGEST_BOUND), values, usual)
+        if name in first.nonzero and name not in self._ranges:
+            values = np.where(values == 0, 1, values)
+        rows = np.array(values[:, 0, :, 0].T, np.float64)
         for lane in range(4):
-            if origin := placing.get((name, lane)):
-                value[lane] = (origin.identity or origin.inverted) + 0.12 * nudge[lane]
-        return value
+            if origin := self._placing.get((name, lane)):
+                if name not in self._ranges and name not in first.sizes:
+                    rows[:, lane] = (origin.identity or origin.inverted) + 0.12 * nudge[:, lane]
+                else:
+                    rows[:, lane] = usual[lane, 0, :, 0]
+        return rows
 
-    in_texels = {c.origin.source for c in first.coordinates if c.sampler.target in RECTANGLES}
+    def _attribute(self, name: str) -> Array:
+        """For each turn, a row for each vertex. Only the last triangle tries thresholds."""
+        values = self._smooth.numbers(self._smooth.uniform(name, 8, 3 * _TRIANGLES))
+        values[..., -3:] = self._smooth.at_thresholds(Varying.ATTRIBUTE, values[..., -3:])
+        return values[:, 0].transpose(1, 2, 0).astype(np.float64)
 
-    def attribute(name: str) -> Array:
-        if name == _position_attribute(first):
-            return _triangles(_generator(seed, turn, name))
-        scale = SMALL_TEXTURE if name in in_texels and turn % 2 == 0 else 1
-        return numbers(name, 3 * _TRIANGLES, 4) * scale
 
-    shading = Shading()
-    if first.reads_colors and not conditions.smooth_colors:
-        two_sided = first.writes_back_colors and turn % 4 == 2
-        shading = Shading(clamped=turn % 4 != 1, flat=turn % 4 == 3, two_sided=two_sided)
-    return _assemble(interfaces, conditions, attribute, parameter, shading)
+def random_scene(
+    interfaces: list[Interface], conditions: Conditions, seed: int, turn: int
+) -> DrawCall:
+    """One ordinary draw. The kind of numbers and the shading change from turn to turn."""
+    lap, turn = divmod(turn, ORDINARY_TURNS)
+    return RandomDraws(interfaces, conditions, seed + lap).call(turn)
 
 
 def screen_scene(
@@ -123,7 +209,7 @@ def screen_scene(
     *,
     pixels: tuple[int, int],
     texels: tuple[int, int],
-) -> Scene:
+) -> DrawCall:
     """A quad over the whole target, a texel to a pixel, as a filter's host would draw it.
 
     Transforms are identities, and whatever else shifts a lookup is one texel.
@@ -144,7 +230,7 @@ def screen_scene(
         if (row := state.identity_row(name.name)) is not None:
             return row
         if name in ranges:
-            return _within(ranges[name], None)
+            return vector(*[ranges[name].usual] * 4)
         if name in first.sizes:
             return _size(*(pixels if "Output" in name.name else texels))
         value = _generator(seed, 0, name).uniform(0.25, 0.75, 4)
@@ -168,7 +254,9 @@ def _assemble(
     attribute: Callable[[str], Array],
     parameter: Callable[[Parameter], Array],
     shading: Shading,
-) -> Scene:
+    exact: Container[Parameter] = (),
+) -> DrawCall:
+    """The `exact` parameters are not rounded to float32."""
     constants = {
         _key(name): np.resize(vector(*value), 4) for name, value in conditions.constants.items()
     }
@@ -179,7 +267,7 @@ def _assemble(
         if value is None:
             value = parameter(name)
             value = state.make_legal(name.name, value) if _is_state(name) else value
-        return _as_float32(value)
+        return value.copy() if name in exact else _as_float32(value)
 
     def setting(name: str) -> Array:
         if name not in settings:
@@ -194,25 +282,23 @@ def _assemble(
     if "vertex.attrib[0]" not in names:
         names.add("vertex.position")  # one of the two is what starts a vertex
     attributes = {name: _as_float32(attribute(name)) for name in sorted(names)}
-    return Scene(attributes, parameters, settings, shading, choose)
+    return DrawCall(attributes, parameters, settings, shading, choose)
 
 
 def _ranges(interfaces: list[Interface]) -> dict[Parameter, Range]:
     return {name: each for one in reversed(interfaces) for name, each in one.ranges.items()}
 
 
-def _within(limits: Range, shares: Array | None) -> Array:
-    """The usual value, or those that lie this far between the ends."""
-    usual, low, high, step = limits
-    if shares is None:
-        return vector(*[usual] * 4)
+def _within(limits: Range, shares: Array) -> Array:
+    """The values that lie this far between the ends."""
+    _, low, high, step = limits
     if step <= 0:
         return low + shares * (high - low)
     return np.minimum(high, low + step * np.floor(shares * ((high - low) / step + 1)))
 
 
-def _size(width: float, height: float) -> Array:
-    return vector(width, height, 1 / width, 1 / height)
+def _size(width: float | Array, height: float | Array) -> Array:
+    return np.array([width, height, 1 / width, 1 / height], np.float64)
 
 
 def _triangles(generator: np.random.Generator) -> Array:

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from codemotion.gl.canvas import Canvas
 from codemotion.gl.context import GL
 from codemotion.gl.drawable import Drawable, Interface, Loaded
-from codemotion.gl.scene import RECTANGLES, Scene
+from codemotion.gl.scene import RECTANGLES, DrawCall
 from codemotion.verify.conditions import Lane, Parameter, Texels
 
-Measure = Callable[[Lane, Scene], float]  # what the vertex program passes down in a scene
+Measure = Callable[[Lane, DrawCall], float]  # what the vertex program passes down in a scene
 
 _SECANT_STEPS = 6
 
@@ -21,7 +21,7 @@ class Gauge:
         self._gl, self._cleanup, self._canvas, self._pair = gl, cleanup, canvas, pair
         self._probes: dict[Lane, Loaded] = {}
 
-    def __call__(self, output: Lane, scene: Scene) -> float:
+    def __call__(self, output: Lane, scene: DrawCall) -> float:
         if output not in self._probes:
             probe = self._pair.showing(output).load(self._gl)
             self._probes[output] = self._cleanup.enter_context(probe)
@@ -30,7 +30,7 @@ class Gauge:
 
 
 def set_texels(
-    scene: Scene,
+    scene: DrawCall,
     interface: Interface,
     texels: Texels,
     size: tuple[int, int],
@@ -38,7 +38,7 @@ def set_texels(
     along_rows: bool,
     fixed: frozenset[Parameter],
     measure: Measure,
-) -> Scene:
+) -> DrawCall:
     width, height = 1 / size[0], 1 / size[1]
     if interface.samplers and all(sampler.target in RECTANGLES for sampler in interface.samplers):
         width = height = 1.0
@@ -54,13 +54,13 @@ def set_texels(
 
 
 def _solve(
-    scene: Scene,
+    scene: DrawCall,
     interface: Interface,
     output: Lane,
     wanted: float,
     fixed: frozenset[Parameter],
     measure: Measure,
-) -> Scene:
+) -> DrawCall:
     """Adjusts one parameter behind the output, by the secant method, until the output is right."""
     for origin in sorted(
         interface.passed_down.get((output.parameter.name, output.lane), ()), key=repr
@@ -82,7 +82,7 @@ def _solve(
     return scene
 
 
-def _with_lane(scene: Scene, parameter: Parameter, lane: int, value: float) -> Scene:
+def _with_lane(scene: DrawCall, parameter: Parameter, lane: int, value: float) -> DrawCall:
     lanes = scene.parameters[parameter].copy()
     lanes[lane] = value
     return scene.with_parameters({parameter: lanes})

@@ -1,16 +1,20 @@
-"""Float textures of random texels, for every target."""
+"""Float textures of random texels or flat patches, for every target."""
 
 from collections.abc import Iterable
 from contextlib import ExitStack
-from typing import Any
+from math import prod
 
 import numpy as np
 
 from codemotion.gl.context import GL, Context, DriverError
 from codemotion.gl.drawable import Interface
 from codemotion.languages.assembly.program import Sampler, TextureTarget
+from codemotion.verify.arithmetic import Values
+from codemotion.verify.conditions import Array
 
 _LARGEST_SOLID = 32  # texels a side, for 3D textures and cube maps
+_PATCHES, _FLAT_SIDE = 4, 16  # along one side of a flat texture: patches, texels
+_MOST_TEXELS = 2**18
 _TARGETS = {
     TextureTarget.TEXTURE_1D: "GL_TEXTURE_1D",
     TextureTarget.TEXTURE_2D: "GL_TEXTURE_2D",
@@ -48,13 +52,60 @@ class Textures:
         biased = {sampler for interface in interfaces for sampler in interface.biased}
         samplers = {sampler for interface in interfaces for sampler in interface.samplers}
         self._bindings: list[tuple[int, int]] = []
-        created = [(s, _create(context, cleanup, s, size, seed, varied)) for s in samplers]
-        for sampler, handle in created:
-            target = getattr(gl, _TARGETS[sampler.target])
+        self._largest, self._seed = largest, seed
+        self._mipmapped = {each for each in biased if varied and _has_mipmaps(each)}
+        self._texels = {each: _random_texels(each, size, seed, varied) for each in samplers}
+        self._painted: set[Sampler] = set()
+        for sampler in samplers:
+            target, handle = getattr(gl, _TARGETS[sampler.target]), int(gl.glGenTextures(1))
+            cleanup.callback(gl.glDeleteTextures, [handle])
             self._bindings.append((gl.GL_TEXTURE0 + sampler.unit, target))
             gl.glActiveTexture(gl.GL_TEXTURE0 + sampler.unit)
             gl.glBindTexture(target, handle)
-            _configure(gl, sampler, target, mipmaps=varied and sampler in biased)
+            _configure(gl, sampler, target, mipmaps=sampler in self._mipmapped)
+            self._upload(sampler, self._texels[sampler])
+
+    @property
+    def samplers(self) -> Iterable[Sampler]:
+        return self._texels.keys()
+
+    def paint(self, sampler: Sampler, palette: Array | None, size: tuple[int, int] | None) -> None:
+        """Flat patches of these colours, at this size. None brings back what the texture had."""
+        if palette is None and size is None:
+            if sampler in self._painted:
+                self._painted.remove(sampler)
+                self._upload(sampler, self._texels[sampler])
+            return
+        self._painted.add(sampler)
+        cells: Values = self._texels[sampler]
+        if palette is not None:
+            shape = _shape(sampler, (_PATCHES, _PATCHES))
+            order = np.random.default_rng([self._seed, sampler.unit]).permutation(prod(shape))
+            cells = palette[order.reshape(shape) % len(palette)]
+        width, height = (min(side, self._largest) for side in size or (_FLAT_SIDE, _FLAT_SIDE))
+        shape = _shape(sampler, (width, min(height, _MOST_TEXELS // width)))
+        for axis, side in enumerate(shape):
+            # Coordinates near zero round in ways that no nudge shows, so no edge lies there.
+            count, shift = cells.shape[axis], side // (2 * cells.shape[axis])
+            cells = cells.take((np.arange(side) + shift) * count // side, axis, mode="wrap")
+        self._upload(sampler, cells)
+
+    def _upload(self, sampler: Sampler, texels: Values) -> None:
+        gl = self._gl
+        target, stored, given = getattr(gl, _TARGETS[sampler.target]), gl.GL_RGBA32F, gl.GL_RGBA
+        images = [(target, texels)]
+        if sampler.target is TextureTarget.CUBE:
+            images = list(enumerate(texels, gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X))
+        gl.glActiveTexture(gl.GL_TEXTURE0 + sampler.unit)
+        for face, image in images:
+            shape = image.shape[-2::-1]
+            if sampler.target.is_shadow:
+                stored, given, image = gl.GL_DEPTH_COMPONENT24, gl.GL_DEPTH_COMPONENT, image[..., 0]
+            data = np.ascontiguousarray(image, np.float32)
+            define = getattr(gl, f"glTexImage{len(shape)}D")
+            define(face, 0, stored, *shape, 0, given, gl.GL_FLOAT, data)
+        if sampler in self._mipmapped:
+            gl.glGenerateMipmap(target)
 
     def filter(self, *, linear: bool) -> None:
         """Switches between bilinear and nearest lookups, without mipmaps."""
@@ -73,64 +124,37 @@ class Textures:
                 gl.glTexParameterf(target, gl.GL_TEXTURE_LOD_BIAS, levels)
 
 
-def _create(
-    context: Context,
-    cleanup: ExitStack,
-    sampler: Sampler,
-    size: tuple[int, int],
-    seed: int,
-    patch: bool,
-) -> int:
+def _random_texels(sampler: Sampler, size: tuple[int, int], seed: int, patch: bool) -> Values:
     generator = np.random.default_rng([seed, sampler.unit, list(_TARGETS).index(sampler.target)])
+    texels = generator.random((*_shape(sampler, size), 4), dtype=np.float32)
+    if patch and sampler.target is TextureTarget.TEXTURE_2D:
+        texels[:3, :3] = 0
+    return texels
 
-    def texels(*shape: int) -> Any:
-        return generator.random(shape, dtype=np.float32)
 
+def _shape(sampler: Sampler, size: tuple[int, int]) -> tuple[int, ...]:
+    """Slices or faces, then rows, then columns."""
+    if len(sampler.target.coordinates) < 3:
+        return size[: len(sampler.target.coordinates)][::-1]
     side = min(*size, _LARGEST_SOLID)
-    match sampler.target:
-        case TextureTarget.TEXTURE_2D:
-            data = texels(size[1], size[0], 4)
-            if patch:
-                data[:3, :3] = 0
-            texture = context.moderngl.texture(size, 4, data, dtype="f4")
-        case TextureTarget.TEXTURE_3D:
-            data = texels(side, side, side, 4)
-            texture = context.moderngl.texture3d((side,) * 3, 4, data, dtype="f4")
-        case TextureTarget.CUBE:
-            data = texels(6, side, side, 4)
-            texture = context.moderngl.texture_cube((side,) * 2, 4, data, dtype="f4")
-        case target:
-            shape = size[: len(target.coordinates)]
-            return _create_legacy(context.gl, cleanup, target, shape, texels(*shape, 4).tobytes())
-    cleanup.callback(texture.release)
-    return int(texture.glo)
+    return 6 if sampler.target is TextureTarget.CUBE else side, side, side
 
 
-def _create_legacy(
-    gl: GL, cleanup: ExitStack, kind: TextureTarget, shape: tuple[int, ...], data: bytes
-) -> int:
-    """ModernGL has no 1D or rectangle textures, plain or shadow."""
-    target, handle = getattr(gl, _TARGETS[kind]), int(gl.glGenTextures(1))
-    cleanup.callback(gl.glDeleteTextures, [handle])
-    gl.glBindTexture(target, handle)
-    stored, given = gl.GL_RGBA32F, gl.GL_RGBA
-    if kind.is_shadow:
-        stored, given = gl.GL_DEPTH_COMPONENT24, gl.GL_DEPTH_COMPONENT
-    define = gl.glTexImage1D if len(shape) == 1 else gl.glTexImage2D
-    define(target, 0, stored, *shape, 0, given, gl.GL_FLOAT, data)
-    return handle
+def _repeats(sampler: Sampler) -> bool:
+    return _TARGETS[sampler.target] not in ("GL_TEXTURE_RECTANGLE", "GL_TEXTURE_CUBE_MAP")
+
+
+def _has_mipmaps(sampler: Sampler) -> bool:
+    # Rectangles allow none, and a cube map's level of detail jumps from face to face.
+    return _repeats(sampler) and not sampler.target.is_shadow
 
 
 def _configure(gl: GL, sampler: Sampler, target: int, *, mipmaps: bool) -> None:
-    # Rectangles allow no mipmaps, and a cube map's level of detail jumps from face to face.
-    repeats = target not in (gl.GL_TEXTURE_RECTANGLE, gl.GL_TEXTURE_CUBE_MAP)
-    mipmaps = mipmaps and repeats and not sampler.target.is_shadow
+    wrap = gl.GL_REPEAT if _repeats(sampler) else gl.GL_CLAMP_TO_EDGE
     for axis in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T, gl.GL_TEXTURE_WRAP_R):
-        gl.glTexParameteri(target, axis, gl.GL_REPEAT if repeats else gl.GL_CLAMP_TO_EDGE)
+        gl.glTexParameteri(target, axis, wrap)
     minify = gl.GL_LINEAR_MIPMAP_LINEAR if mipmaps else gl.GL_LINEAR
     gl.glTexParameteri(target, gl.GL_TEXTURE_MIN_FILTER, minify)
     gl.glTexParameteri(target, gl.GL_TEXTURE_MAG_FILTER, gl.GL_LINEAR)
     if sampler.target.is_shadow:
         gl.glTexParameteri(target, gl.GL_TEXTURE_COMPARE_MODE, gl.GL_COMPARE_R_TO_TEXTURE)
-    if mipmaps:
-        gl.glGenerateMipmap(target)

@@ -19,7 +19,7 @@ from codemotion.gl.canvas import Canvas, drawn_pixels, send_vertices
 from codemotion.gl.context import GL, Context
 from codemotion.gl.drawable import Drawable, Loaded
 from codemotion.gl.driver import Driver
-from codemotion.gl.scene import Scene, screen_scene
+from codemotion.gl.scene import DrawCall, screen_scene
 from codemotion.gl.texels import Gauge, set_texels
 from codemotion.gl.textures import Textures
 from codemotion.verify.conditions import Conditions, Parameter, Texels
@@ -115,7 +115,7 @@ def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
 
 
 def _coverage(
-    context: Context, jobs: list[tuple[Loaded, Scene]], size: int, targets: int
+    context: Context, jobs: list[tuple[Loaded, DrawCall]], size: int, targets: int
 ) -> list[float]:
     with ExitStack() as cleanup:
         canvas = Canvas(context, cleanup, size, targets=targets, depth=True)
@@ -126,7 +126,7 @@ def _sample(
     gl: GL,
     cleanup: ExitStack,
     canvas: Canvas,
-    jobs: list[tuple[Loaded, Scene]],
+    jobs: list[tuple[Loaded, DrawCall]],
     clock: Clock,
     rounds: int,
 ) -> list[list[float]]:

@@ -69,7 +69,7 @@ def from_interpreter(comparison: Comparison) -> Finding:
 
 
 def from_driver(difference: "Difference", conditions: Conditions, driver_name: str) -> Finding:
-    verdict = Verdict(difference.verdict.value)
+    verdict = difference.verdict
     message = f"{difference.message[:1].upper()}{difference.message[1:]}."
     if verdict is not Verdict.DIFFERENT or not difference.before.size:
         return Finding(verdict, message, difference.largest_error, driver_name)

@@ -1,7 +1,7 @@
 """Compares the pictures of two pairs of programs, in NumPy, knowing nothing of their language."""
 
 from codemotion.verify.arithmetic import Arithmetic, Values
-from codemotion.verify.comparison import Comparison, Images, Mismatch, Sample, Verdict
+from codemotion.verify.comparison import Comparison, Images, Mismatch, Sample
 from codemotion.verify.conditions import Conditions, Formula, Lane, Parameter, Texels
 from codemotion.verify.evidence import Evidence
 from codemotion.verify.executable import (
@@ -18,6 +18,8 @@ from codemotion.verify.executable import (
     Textures,
 )
 from codemotion.verify.judge import compare
+from codemotion.verify.scene import Scene
+from codemotion.verify.verdict import Verdict
 
 __all__ = [
     "Addressing",
@@ -40,6 +42,7 @@ __all__ = [
     "Parameter",
     "Port",
     "Sample",
+    "Scene",
     "Texels",
     "Textures",
     "Values",

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +11,12 @@ from codemotion.verify.arithmetic import Values
 from codemotion.verify.conditions import Parameter
 from codemotion.verify.evidence import Evidence
 from codemotion.verify.executable import Kind, Port
-from codemotion.verify.render import Frame, Rendering, read_port
+from codemotion.verify.render import Frame, Rendering
+from codemotion.verify.verdict import Verdict
+
+__all__ = ["Comparison", "Images", "Mismatch", "Sample", "Verdict", "gather"]
 
 Vector = tuple[float, ...]
-
-
-class Verdict(StrEnum):
-    SAME = "same"
-    DIFFERENT = "different"
-    INCONCLUSIVE = "inconclusive"  # too little was drawn to tell
 
 
 class Images(NamedTuple):
@@ -64,11 +60,11 @@ class Mismatch:
         pairs = self._rendering.original, self._rendering.rewritten
         targets = [port for port in pairs[0].fragment.interface.outputs if port.kind is Kind.TARGET]
         targets.sort(key=lambda port: port.name != self.output)
-        port = Port(targets[0].name if targets else "", Kind.TARGET)
+        port = (targets[0] if targets else Port("", Kind.TARGET))._replace(lanes=(0, 1, 2, 3))
         with np.errstate(all="ignore"):
             whole = Rendering(*pairs, self._rendering.scene.only(self._draw), screen)
             frames = whole.before, whole.after
-            before, after = (read_port(f.fragment, port, whole.pixels)[:, 0, 0] for f in frames)
+            before, after = (frame.read(port)[:, 0, 0] for frame in frames)
             drawn = [(x + y <= 1) & (frame.killed.ravel() != 1) for frame in frames]
             error = np.where((before == after) | np.isnan(before), 0, np.abs(before - after))
             error = np.where(drawn[0] & drawn[1], error.max(axis=0), np.inf)

@@ -14,6 +14,7 @@ import numpy as np
 
 from codemotion.verify.arithmetic import NAN, Arithmetic, Values
 from codemotion.verify.conditions import Parameter
+from codemotion.verify.thresholds import Threshold
 
 
 class Kind(Enum):
@@ -34,7 +35,10 @@ class Kind(Enum):
 
 
 class Port(NamedTuple):
-    """An input or an output. A vertex output feeds the fragment input that has the same `link`."""
+    """An input or an output. A vertex output feeds the fragment input that has the same `link`.
+
+    The host, too, finds an attribute or a target by its `link`, or by its name if it has none.
+    """
 
     name: str
     kind: Kind
@@ -49,6 +53,7 @@ class Domain(Enum):
     REAL = auto()
     INTEGER = auto()
     UNSIGNED = auto()
+    COUNT = auto()  # of an assembly loop, from 0 to 255
     BOOLEAN = auto()
     TEXTURE_SIZE = auto()
 
@@ -70,6 +75,7 @@ class Interface:
     traits: frozenset[str] = frozenset()
     domains: Mapping[Parameter, Domain] = field(default_factory=dict)
     linkage: Linkage = Linkage()
+    thresholds: tuple[Threshold, ...] = ()
 
 
 class Addressing(Enum):

@@ -5,25 +5,26 @@ rounding can do is measured at each pixel by running the original with noise. No
 widens the tolerance, so it is added a few runs at a time, and only while something still differs.
 """
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
 from codemotion.verify.arithmetic import CLEAN, NOISE, NOISY, Mask, Values
-from codemotion.verify.comparison import Comparison, Verdict, gather
+from codemotion.verify.comparison import Comparison, gather
 from codemotion.verify.conditions import Conditions
 from codemotion.verify.executable import Kind, Pair, Port
 from codemotion.verify.linking import link_fault
 from codemotion.verify.raster import scatter
-from codemotion.verify.render import Frame, Rendering, read_port
+from codemotion.verify.render import Rendering, read_port
 from codemotion.verify.scene import Scene
+from codemotion.verify.thresholds import rarest_first
+from codemotion.verify.verdict import CLOSE, Tally, Verdict
 
 _DRAWS, _PIXELS = 128, 4
 _SECOND_TRY = 8  # times as many draws, if the first try is inconclusive
 _ENOUGH = 16  # pixels
 _NOISE_ATTEMPTS = 6
 _MARGIN = 3  # times the largest change that noise made
-_VAGUE = 0.01  # agreement within a looser relative tolerance than this is no evidence
 _NO_PROMISES = Conditions()
 _KILL = Port("the decision to discard", Kind.KILL, lanes=(0,))
 
@@ -47,9 +48,10 @@ def compare(
         return Comparison(Verdict.DIFFERENT, fault, np.inf)
     programs = (*rewritten, *original)
     domains = {key: kind for each in programs for key, kind in each.interface.domains.items()}
+    thresholds = rarest_first(each.interface.thresholds for each in programs)
     with np.errstate(all="ignore"):
         for draws in (_DRAWS * effort, _DRAWS * effort * _SECOND_TRY):
-            scene = Scene(conditions, seed, draws, domains)
+            scene = Scene(conditions, seed, draws, domains, thresholds=thresholds)
             rendering = Rendering(original, rewritten, scene, scatter(scene, _PIXELS))
             comparison = _judge_vertices(rendering) or _judge_pixels(rendering)
             if comparison.verdict is not Verdict.INCONCLUSIVE:
@@ -74,7 +76,6 @@ class _Check:
             typical = np.sort(size.reshape(len(size), -1))[:, size[0].size // 2]
             self.scale = size + np.minimum(typical, 1).reshape(-1, 1, 1, 1)
         self.tolerance = NOISE * self.scale
-        self.close = self.error <= self.tolerance
 
     @property
     def failing(self) -> Mask:
@@ -83,8 +84,12 @@ class _Check:
         return ~allowed
 
     @property
-    def telling(self) -> Mask:
-        return self.defined & (self.close | (self.tolerance <= _VAGUE * self.scale))
+    def relative_error(self) -> Values:
+        return np.where(self.error == 0, 0, self.error / self.scale)
+
+    @property
+    def largest_agreeing(self) -> float:
+        return float(self.error.max(where=self.relative_error <= CLOSE, initial=0))
 
     def widen(self, runs: Values) -> None:
         if not self.exact and runs.shape[1] > 1:
@@ -111,47 +116,46 @@ def _judge_pixels(rendering: Rendering) -> Comparison:
     conditions = rendering.scene.conditions
     before, after = rendering.before, rendering.after
 
-    def read(frame: Frame, port: Port) -> Values:
-        return frame.killed if port is _KILL else read_port(frame.fragment, port, rendering.pixels)
-
     promised = rendering.promised()
     drawn = promised & (before.killed != 1) & (after.killed != 1)
     checks = [_Check(_KILL, before.killed, after.killed, promised, exact=False)]
     for port in rendering.original.fragment.interface.outputs:
         if port.kind is not Kind.KILL:
-            expected = read(before, port)
+            expected = before.read(port)
             where = drawn & np.isfinite(expected) if conditions.finite_values else drawn
             exact = port.kind is Kind.DEPTH and not conditions.tolerant_steps
-            checks.append(_Check(port, expected, read(after, port), where, exact))
+            checks.append(_Check(port, expected, after.read(port), where, exact))
 
     for attempt in range(_NOISE_ATTEMPTS):
         if not any(check.failing.any() for check in checks):
             break
         noisy = rendering.perturbed(attempt)
         for check in checks:
-            check.widen(read(noisy, check.port))
-    for check in checks:
-        if check.failing.any():
-            return _different(rendering, check, "pixel")
-    return _agreed({check: check.telling for check in checks[1:]}, rendering.pixels)
+            check.widen(noisy.read(check.port))
+    tally = _tally(checks)
+    verdict = tally.verdict(_ENOUGH)
+    if verdict is Verdict.DIFFERENT:
+        return _different(rendering, next(c for c in checks if c.failing.any()), "pixel")
+    message = f"Too little to tell: {tally.shortfall}."
+    if verdict is Verdict.SAME:
+        message = f"The pictures agree at all {tally.agreeing} pixels compared."
+        message += f" Rounding excuses {tally.excused} more." * bool(tally.excused)
+    return Comparison(verdict, message, max(check.largest_agreeing for check in checks))
 
 
-def _agreed(telling: Mapping[_Check, Mask], pixels: tuple[int, int]) -> Comparison:
-    """Nothing differs. That counts only if enough pixels could have shown a difference."""
-    compared = np.zeros(pixels, bool)
-    largest = 0.0
-    for check, mask in telling.items():
-        compared |= mask.any(axis=(0, 1))
-        largest = max(largest, float(check.error.max(where=mask, initial=0)))
-        excused = (check.defined & ~mask).any(axis=(1, 2, 3))
-        if (excused & (mask.sum(axis=(1, 2, 3)) < _ENOUGH)).any():
-            message = f"Rounding alone changes {check.port.name} too much to compare it."
-            return Comparison(Verdict.INCONCLUSIVE, message, largest)
-    count = int(compared.sum())
-    if count < _ENOUGH:
-        message = f"Only {count} of {compared.size} pixels were drawn with a value to compare."
-        return Comparison(Verdict.INCONCLUSIVE, message, largest)
-    return Comparison(Verdict.SAME, f"The pictures agree at all {count} pixels compared.", largest)
+def _tally(checks: Sequence[_Check]) -> Tally:
+    kill, *outputs = checks
+    # GLSL declares targets that nothing writes, and those are no part of the picture.
+    outputs = [check for check in outputs if check.defined.any()]
+    if not outputs:
+        return Tally(differing=int(kill.failing.sum()))
+    # A kill can excuse or refute a pixel, but agreement on it shows no picture.
+    arrays = [(0 * kill.expected, kill.relative_error, kill.failing, kill.defined)]
+    arrays += [(c.expected, c.relative_error, c.failing, c.defined) for c in outputs]
+    expected, error, wrong, claimed = (
+        np.concatenate(each).reshape(-1, kill.error.size) for each in zip(*arrays, strict=True)
+    )
+    return Tally.of(expected, error, wrong, claimed)
 
 
 def _different(rendering: Rendering, check: _Check, point: str) -> Comparison:

@@ -13,6 +13,7 @@ import numpy as np
 from codemotion.verify.arithmetic import NAN, Arithmetic, Mask, Values
 from codemotion.verify.executable import Interface, Kind, Port
 from codemotion.verify.scene import Scene
+from codemotion.verify.thresholds import Varying
 
 WINDOW_SIZE = 256
 
@@ -50,12 +51,12 @@ def project(scene: Scene, screen: Values) -> Fragments:
     The vertex program's position is not used: under random state it is seldom on the screen.
     """
     corners = scene.uniform("triangles", 4, 3).astype(np.float64)
-    corners[:2] *= WINDOW_SIZE
+    corners[:2] *= scene.window_size(WINDOW_SIZE)
     corners[3] = 0.25 + 1.75 * corners[3]
     window = _blend(corners, screen)
     inverse_w = corners[3:].swapaxes(0, 3)
     weights = screen * inverse_w / window[3]
-    window[:2] = np.floor(window[:2]) + 0.5
+    window[:2] = np.floor(scene.at_thresholds(Varying.WINDOW, window)[:2]) + 0.5
     sign = np.floor(3 * scene.uniform("interpolation", 1, screen.shape[3])) - 1
     unusual = scene.uniform("colors", 3) < 0.25
     flat, unclamped, back = unusual & (not scene.conditions.smooth_colors)

@@ -24,6 +24,14 @@ class Frame:
     interpolated: Mapping[str, Values]
     fragment: Mapping[str, Values]
     killed: Values  # 1, 0 or undefined
+    targets: Mapping[str, str]  # the name of each fragment output, by what the host knows it as
+
+    def read(self, port: Port) -> Values:
+        """What this pair wrote where `port`, of either pair, goes."""
+        if port.kind is Kind.KILL:
+            return self.killed
+        own = port._replace(name=self.targets.get(port.link or port.name, ""))
+        return read_port(self.fragment, own, (self.killed.shape[2], self.killed.shape[3]))
 
 
 def read_port(outputs: Mapping[str, Values], port: Port, points: tuple[int, int]) -> Values:
@@ -84,7 +92,7 @@ class Rendering:
         self, pair: Pair, parameter: Callable[[Parameter], Values], arithmetic: Arithmetic
     ) -> Mapping[str, Values]:
         ports = pair.vertex.interface.inputs
-        inputs = {port.name: self.scene.attribute(port.name) for port in ports}
+        inputs = {port.name: self.scene.attribute(port.link or port.name) for port in ports}
         return pair.vertex.run(
             Invocation(inputs, parameter, self._waves, arithmetic, WINDOW_SIZE, self._unwritten)
         )
@@ -105,4 +113,5 @@ class Rendering:
         for port in interface.outputs:
             if port.kind is Kind.KILL:
                 killed = read_port(outputs, port, self.pixels)
-        return Frame(vertex, inputs, outputs, killed)
+        targets = {port.link or port.name: port.name for port in interface.outputs}
+        return Frame(vertex, inputs, outputs, killed, targets)

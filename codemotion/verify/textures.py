@@ -1,19 +1,24 @@
-"""Textures made of sine waves: smooth, so rounding stays small, and never flat.
+"""Textures made of sine waves, and in some draws of flat patches.
 
 Each texture, channel and draw has a wave of its own. Steep waves show a small error in a
-coordinate, and gentle ones a small error in a weight.
+coordinate, and gentle ones a small error in a weight. Waves are smooth, so rounding stays small.
+
+Patches have a few colours, so that texels are often zero or equal. The last bit of a coordinate
+can move a lookup across an edge. Where noise does that, the texel is undefined in that run, and
+the pixel is excused.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from codemotion.verify.arithmetic import Arithmetic, Values
+from codemotion.verify.arithmetic import CLEAN, NAN, Arithmetic, Values
 from codemotion.verify.executable import Addressing, Lookup
-from codemotion.verify.scene import Scene
+from codemotion.verify.scene import PALETTE_SIZE, Scene
 
 # A coordinate near zero may be reached from a larger neighbour, and inherit its rounding.
 _COORDINATE_RADIUS = 1e-7
+_PATCHES = 64  # the pattern of colours repeats after this power of two
 
 
 class Wave(NamedTuple):
@@ -23,6 +28,7 @@ class Wave(NamedTuple):
     middle: Values
     amplitude: Values
     depth: Values
+    patches: Values  # for each draw that has any, a row of colours
 
     def at(self, angle: Values) -> Values:
         return self.middle + self.amplitude * np.sin(angle)
@@ -37,6 +43,8 @@ class Waves:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._waves: dict[str, Wave] = {}
+        self._flat = np.flatnonzero(scene.has_flat_textures)
+        self._pattern = scene.generator("patches").integers(PALETTE_SIZE, size=_PATCHES)
 
     def wave(self, lookup: Lookup) -> Wave:
         # A unit holds a separate texture for each target.
@@ -51,6 +59,7 @@ class Waves:
                 middle=np.where(signed, 0, np.float32(0.5)),
                 amplitude=np.where(signed, 2, np.float32(0.5)),
                 depth=np.floor(5 * chance[26:]) / 4,
+                patches=self._scene.palette(key)[:, 0, self._flat][..., self._pattern],
             )
         return self._waves[key]
 
@@ -64,8 +73,19 @@ class Waves:
         for slope, coordinate in zip(wave.slopes, place, strict=False):
             angle = angle + slope * coordinate
         if lookup.reference is None:
-            return wave.at(arithmetic.operand(angle))
+            angle = arithmetic.operand(angle)
+            texel = wave.at(angle)
+            texel[:, :, self._flat] = self._patch(wave, angle[:1, :, self._flat])
+            return texel
         # The depth is one round number for the whole draw: references often tie with it, and
         # rounding in the coordinate cannot flip the comparison.
         angle = arithmetic.operand(angle + wave.slopes[4] * lookup.reference)
         return wave.at(angle) * (1 - arithmetic.less(wave.depth, lookup.reference) / 2)
+
+    def _patch(self, wave: Wave, angle: Values) -> Values:
+        """A patch is a stripe one radian wide, across the first channel's wave."""
+        stripe = np.floor(angle[0])
+        is_steady = (stripe == stripe[CLEAN]) & np.isfinite(stripe)
+        number = stripe.astype(np.intp) & (_PATCHES - 1)
+        colors = wave.patches[:, np.arange(len(self._flat))[:, None], number]
+        return np.where(is_steady, colors, NAN)

@@ -169,10 +169,10 @@ def test_drawing_nothing_is_inconclusive(driver, program):
     assert (difference.verdict, difference.drawn) == (Verdict.INCONCLUSIVE, 0)
 
 
-def test_nan_equals_nan_and_nothing_else(driver):
+def test_nan_is_no_evidence_and_differs_from_any_number(driver):
     nan = pair("", "ABS t, fragment.texcoord[0]; POW result.color, -t.x, {0.5}.x;")
     difference = compare(driver, nan, nan)
-    assert difference.same
+    assert difference.verdict is Verdict.INCONCLUSIVE
     assert np.isnan(difference.before).any()
     assert compare(driver, nan, pair("", "MOV result.color, 0;")).verdict is Verdict.DIFFERENT
 

@@ -6,6 +6,7 @@ so a fault there cannot approve itself.
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -38,6 +39,7 @@ from codemotion.languages.assembly.program import (
     TextureTarget,
 )
 from codemotion.languages.assembly.threads import Threads
+from codemotion.languages.assembly.thresholds import find_thresholds
 from codemotion.source import Stage
 from codemotion.verify import Addressing, Invocation, Kind, Lookup, Parameter, Values
 from codemotion.verify.arithmetic import Mask
@@ -60,7 +62,7 @@ class Interpreter:
 
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.interface = ports.describe(program)
+        self.interface = replace(ports.describe(program), thresholds=find_thresholds(program))
         self._last_uses = _last_uses(program)
 
     def run(self, invocation: Invocation) -> Mapping[str, Values]:

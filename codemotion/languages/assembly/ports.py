@@ -47,7 +47,7 @@ def describe(program: Program) -> Interface:
                 if register.file is File.OUTPUT:
                     written.setdefault(register, set()).update(destination.mask)
         typed = [
-            (o.register, Domain.UNSIGNED)
+            (o.register, Domain.COUNT)
             for o in instruction.operands
             if instruction.opcode.name in ("LOOP", "REP")
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import NoReturn
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,15 +11,23 @@ from codemotion.languages.glsl.running.statements import Machine, TooLongError
 from codemotion.languages.glsl.running.values import UNDEFINED, filled, join, vectors_of
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.source import Stage
-from codemotion.verify import Arithmetic, Invocation, Values
+from codemotion.verify import Arithmetic, Interface, Invocation, Values
 
 _NOTHING = UNDEFINED.repeat(4, axis=0)
+_INTERFACES: WeakKeyDictionary[Unit, Interface] = WeakKeyDictionary()
+
+
+def interface_of(unit: Unit) -> Interface:
+    """Found once, since many builds and both judges share a unit."""
+    if unit not in _INTERFACES:
+        _INTERFACES[unit] = ports.describe(unit, _defaults(unit))
+    return _INTERFACES[unit]
 
 
 class Interpreter:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.interface = ports.describe(unit, _defaults(unit))
+        self.interface = interface_of(unit)
 
     def run(self, invocation: Invocation) -> Mapping[str, Values]:
         try:
@@ -32,7 +41,8 @@ class Interpreter:
         variables = ports.outputs_of(self.unit)
         for variable in variables if is_fragment else ():
             # Agreement on a target that nothing wrote must not count as evidence.
-            machine.memory.declare(variable, filled(variable.type, UNDEFINED), machine.mask)
+            if "inout" not in variable.qualifiers:
+                machine.memory.declare(variable, filled(variable.type, UNDEFINED), machine.mask)
         for declaration in self.unit.declarations:
             machine.execute(declaration)
         machine.run_body(self.unit.main)

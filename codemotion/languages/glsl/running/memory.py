@@ -57,9 +57,11 @@ class Memory:
         self._values[variable] = new if is_whole else mask.write(new, old)
 
     def _initial(self, variable: Variable) -> Value:
-        if variable.storage not in (Storage.UNIFORM, Storage.INPUT):
+        # An `inout` output starts as the framebuffer's colour, which the host gives too.
+        is_fetched = variable.storage is Storage.OUTPUT and "inout" in variable.qualifiers
+        if variable.storage not in (Storage.UNIFORM, Storage.INPUT) and not is_fetched:
             return self.unwritten(variable.type)
-        fetch = self._uniform if variable.storage is Storage.UNIFORM else self._input
+        fetch = self._input if variable.storage is Storage.INPUT else self._uniform
         parts = variable.type.vectors(variable.name)
         return values.assemble(variable.type, (fetch(name, kind) for name, kind in parts))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.running.lookups import size_parameter
+from codemotion.languages.glsl.running.thresholds import find_thresholds
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
 from codemotion.source import Stage
@@ -43,8 +44,8 @@ def describe(unit: Unit, defaults: Mapping[Variable, str]) -> Interface:
     nodes = [node for root in roots for node in tree.descendants(root)]
     named = {node.variable for node in nodes if isinstance(node, tree.Name)}
     read = [each for each in unit.variables if each.storage is Storage.INPUT and each in named]
-    inputs = [port for variable in read for port in _ports(unit.stage, variable)]
-    outputs = [port for variable in outputs_of(unit) for port in _ports(unit.stage, variable)]
+    inputs = [port for variable in read for port in _ports(unit, variable)]
+    outputs = [port for variable in outputs_of(unit) for port in _ports(unit, variable)]
     domains = dict(_domains(unit))
     if any(isinstance(node, tree.Builtin) and node.name == "ftransform" for node in nodes):
         inputs.append(Port("gl_Vertex", Kind.ATTRIBUTE))
@@ -57,7 +58,10 @@ def describe(unit: Unit, defaults: Mapping[Variable, str]) -> Interface:
         {_key(variable): value for variable, value in defaults.items()},
     )
     traits = frozenset("replaces depth" for port in outputs if port.kind is Kind.DEPTH)
-    return Interface(tuple(dict.fromkeys(inputs)), tuple(outputs), traits, domains, linkage)
+    every_input = tuple(dict.fromkeys(inputs))
+    return Interface(
+        every_input, tuple(outputs), traits, domains, linkage, find_thresholds(unit, nodes)
+    )
 
 
 def outputs_of(unit: Unit) -> list[Variable]:
@@ -68,15 +72,25 @@ def vectors(variable: Variable) -> list[tuple[str, Type]]:
     return variable.type.vectors(variable.name)
 
 
-def _ports(stage: Stage, variable: Variable) -> Iterator[Port]:
+def _ports(unit: Unit, variable: Variable) -> Iterator[Port]:
     # Blocks are matched by their own name, whatever the instance is called in each stage.
     links = variable.type.vectors(_linked_name(variable))
-    for (name, vector), (link, _) in zip(vectors(variable), links, strict=True):
-        kind = _kind(stage, variable, vector)
+    location = None if _is_varying(unit.stage, variable) else _location(unit, variable)
+    for number, (name, vector) in enumerate(vectors(variable)):
+        kind, link = _kind(unit.stage, variable, vector), links[number][0]
+        if location is not None:
+            index = (each for each in variable.layout if each == "index=1")
+            link = " ".join([f"location {location + number}", *index])
         if variable.name in _COLORS and kind is not Kind.ATTRIBUTE:
             color, link = _COLORS[variable.name]
             kind = kind if kind is Kind.FLAT and variable.storage is Storage.INPUT else color
         yield Port(name, kind, link, tuple(range(vector.rows)), "centroid" in variable.qualifiers)
+
+
+def _location(unit: Unit, variable: Variable) -> int | None:
+    """A fragment shader's only output is at location 0 unless it says otherwise."""
+    is_alone = variable.span and [each for each in outputs_of(unit) if each.span] == [variable]
+    return 0 if variable.location is None and is_alone else variable.location
 
 
 def _kind(stage: Stage, variable: Variable, vector: Type) -> Kind:
