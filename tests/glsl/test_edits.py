@@ -222,7 +222,7 @@ def test_a_length_that_the_host_can_change_is_never_baked_in():
 def test_what_an_unread_branch_may_assign_stays(branch):
     body = f"vec2 q = uv;\n{branch}\n" + SHIFTED.replace("uv", "q")
     result = codemotion.optimize("#version 120\n" + VERTEX, "#version 120\n" + fragment(body))
-    assert not (result.changed or result.warnings)
+    assert (result.changed, result.warnings) == (False, ())
 
 
 def test_text_that_is_commented_out_with_if_0_is_no_obstacle():

@@ -331,7 +331,8 @@ class Unit:
 
 def children(node: Node) -> Iterator[Node]:
     """A call's function is not among them."""
-    for name in _child_fields(type(node)):
+    kind: type = type(node)
+    for name in _child_fields(kind):
         value = getattr(node, name)
         if type(value) is tuple:
             yield from value

@@ -232,7 +232,7 @@ class VertexEditor:
 
         def is_available(variable: Variable) -> bool:
             known = own.get(variable.name)
-            is_new = variable.storage is Storage.UNIFORM and not known and variable.span
+            is_new = variable.storage is Storage.UNIFORM and not known and bool(variable.span)
             is_new = is_new and self._sharing.is_free(variable.name, configuration)
             is_alike = known is not None and known.type == variable.type
             return variable.name not in {*unit.macro_names, *unit.open_text.names} and bool(
