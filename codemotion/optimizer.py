@@ -67,12 +67,14 @@ def conditions_for(pair: Programs, assumptions: Assumptions) -> Conditions:
 
 
 @headroom()
-def verify_pair(original: Programs, rewritten: Programs, conditions: Conditions) -> Comparison:
+def verify_pair(
+    original: Programs, rewritten: Programs, conditions: Conditions, drawn: Comparison | None = None
+) -> Comparison:
     """Proves and samples. A missing vertex program is stood in for by fixed-function vertices."""
     language = language_of(original.fragment)
     stand_in = cache(lambda: language.stand_in(original.fragment).program)
     before, after = ((pair.vertex or stand_in(), pair.fragment) for pair in (original, rewritten))
-    return verify_runs(language, language.runs(before, after), conditions)
+    return verify_runs(language, language.runs(before, after), conditions, drawn)
 
 
 def target_for(programs: Iterable[Program | None], options: Options) -> Target:

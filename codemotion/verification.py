@@ -20,7 +20,10 @@ from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
 from codemotion.verify.linking import link_fault
 
 
-def verify_runs(language: Language, runs: Iterable[Run], conditions: Conditions) -> Comparison:
+def verify_runs(
+    language: Language, runs: Iterable[Run], conditions: Conditions, drawn: Comparison | None = None
+) -> Comparison:
+    """`drawn` is what a driver found, and takes the place of the interpreter's samples."""
     prover = Prover(conditions)
     symbolic = cache(lambda stage: language.symbolic(stage, prover.graph, conditions))
 
@@ -39,7 +42,7 @@ def verify_runs(language: Language, runs: Iterable[Run], conditions: Conditions)
         if fault := link_fault(run.original, run.rewritten) or refutation:
             return _labelled(Comparison(Verdict.DIFFERENT, fault, math.inf), run)
         if key not in sampled:
-            sampled[key] = compare(run.original, run.rewritten, conditions)
+            sampled[key] = drawn or compare(run.original, run.rewritten, conditions)
         if sampled[key].verdict is Verdict.DIFFERENT:
             return _labelled(sampled[key], run)
         comparison = _combined(finding, sampled[key])

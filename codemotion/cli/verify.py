@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ from codemotion.report.listing import pair_name
 from codemotion.result import Programs
 from codemotion.source import Stage
 from codemotion.source.diagnostics import printable
-from codemotion.verify import Conditions, Verdict
+from codemotion.verify import Comparison, Conditions, Verdict
 
 _STATUSES = {
     Verdict.SAME: Status.DONE,
@@ -159,7 +160,14 @@ def _on_driver(original: Programs, rewritten: Programs, conditions: Conditions) 
 
     with gl.Driver() as driver:
         difference = gl.compare_builds(driver, original, rewritten, conditions)
-    return mismatch.from_driver(difference, conditions, driver.name)
+    finding = mismatch.from_driver(difference, conditions, driver.name)
+    if finding.verdict is Verdict.DIFFERENT:
+        return finding
+    drawn = Comparison(finding.verdict, finding.message, finding.largest_error)
+    return replace(
+        mismatch.from_interpreter(verify_pair(original, rewritten, conditions, drawn)),
+        judge=driver.name,
+    )
 
 
 def _write_image(finding: mismatch.Finding, path: Path) -> Path | None:

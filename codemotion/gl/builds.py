@@ -5,6 +5,7 @@ macros. A rewrite is always built as its original is, since the host does not kn
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +16,11 @@ from codemotion.gl.driver import Driver
 from codemotion.gl.glsl import GlslPair, Shader
 from codemotion.gl.glsl_interface import Slots
 from codemotion.gl.translated import TranslatedPair
+from codemotion.languages.glsl.counterparts import alternative_builds
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.recognition import declared_version
-from codemotion.languages.glsl.tree import Configuration
+from codemotion.languages.glsl.tree import SWITCH, Configuration
 from codemotion.source import ShaderError, Span
 from codemotion.verify.conditions import Conditions
 from codemotion.verify.verdict import Verdict
@@ -80,6 +82,13 @@ def compare_builds(
         outcomes.append((compare(driver, before, after, conditions, seed), before.build))
         if outcomes[-1][0].verdict is Verdict.DIFFERENT:
             break
+    else:
+        # An odd value may well spoil both pictures, so these builds count only if they differ.
+        for before, after in _alternatives(driver, original, rewritten):
+            difference = compare(driver, before, after, conditions, seed)
+            if difference.verdict is Verdict.DIFFERENT:
+                outcomes.append((difference, before.build))
+                break
     worst, build = max(
         outcomes,
         key=lambda o: (o[0].verdict is Verdict.DIFFERENT, not o[0].same, o[0].largest_error),
@@ -91,18 +100,33 @@ def compare_builds(
     return replace(worst, message=f"as {build}, {worst.message}") if build else worst
 
 
+def _alternatives(
+    driver: Driver, original: Programs, rewritten: Programs
+) -> Iterator[Sequence[Drawable]]:
+    """The pairs with one switch flipped or one host macro changed, wherever the first compiles."""
+    if isinstance(original[1], Program):
+        for build in alternative_builds(original, rewritten):
+            stages = zip(original, build, strict=True)
+            if all(program.unit_in(each) for program, each in stages if program):
+                built = _in_build((original, rewritten), build, is_usual=False)
+                with suppress(ShaderError):
+                    driver.check(built[0])
+                    yield built
+
+
 def _family(program: Any) -> str:
     return _FAMILIES.get(program.language) or str(program.language)
 
 
-def _in_build(pairs: Sequence[Programs], build: Build) -> list[GlslPair]:
+def _in_build(pairs: Sequence[Programs], build: Build, is_usual: bool = True) -> list[GlslPair]:
     first_vertex, first_fragment = pairs[0]
-    for_vertex = _with_macros(build.vertex or build.fragment, build.fragment)
-    for_fragment = _with_macros(build.fragment, for_vertex)
+    is_one_file = not first_vertex or first_vertex.source == first_fragment.source
+    for_vertex = _with_macros(build.vertex or build.fragment, build.fragment, is_one_file)
+    for_fragment = _with_macros(build.fragment, for_vertex, is_one_file)
     stages = [
         (
-            vertex and _shader(vertex, first_vertex, for_vertex),
-            _shader(fragment, first_fragment, for_fragment),
+            vertex and _shader(vertex, first_vertex, for_vertex, is_usual),
+            _shader(fragment, first_fragment, for_fragment, is_usual),
         )
         for vertex, fragment in pairs
     ]
@@ -110,12 +134,15 @@ def _in_build(pairs: Sequence[Programs], build: Build) -> list[GlslPair]:
     return [GlslPair(vertex, fragment, slots) for vertex, fragment in stages]
 
 
-def _with_macros(own: Configuration, other: Configuration) -> Configuration:
+def _with_macros(own: Configuration, other: Configuration, is_one_file: bool) -> Configuration:
     """A host defines a macro for both stages, even if only one of the originals tests it."""
-    return own._replace(macros=tuple(sorted((dict(other.macros) | dict(own.macros)).items())))
+    shared = {n: value for n, value in other.macros if is_one_file or not n.startswith(SWITCH)}
+    return own._replace(macros=tuple(sorted((shared | dict(own.macros)).items())))
 
 
-def _shader(program: Program, original: Program | None, wanted: Configuration) -> Shader:
+def _shader(
+    program: Program, original: Program | None, wanted: Configuration, is_usual: bool
+) -> Shader:
     """A rewrite may test other macros than its original, or state another version."""
 
     macros = dict(wanted.macros)
@@ -127,4 +154,5 @@ def _shader(program: Program, original: Program | None, wanted: Configuration) -
     nearest = min(program.units, key=distance)
     if not original or declared_version(program.source) != declared_version(original.source):
         wanted = wanted._replace(version=nearest.version, es=nearest.es)
-    return Shader.of(program, wanted, program.units[nearest])
+    unit = None if is_usual else program.unit_in(wanted)
+    return Shader.of(program, wanted, unit or program.units[nearest])

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from click import style
 
+from codemotion.report.json_output import evidence_fields
 from codemotion.source.diagnostics import printable
-from codemotion.verify import Comparison, Conditions, Images, Parameter, Verdict
+from codemotion.verify import Comparison, Conditions, Evidence, Images, Parameter, Verdict
 
 if TYPE_CHECKING:
     from codemotion.gl import Difference
@@ -44,12 +45,13 @@ class Finding:
     judge: str  # "interpreter", or the driver's name
     evidence: Mapping[str, Table] = field(default_factory=dict)
     images: Callable[[], Images] | None = None
+    proof: Evidence | None = None  # None if the pairs differ
 
 
 def from_interpreter(comparison: Comparison) -> Finding:
     outcome = comparison.verdict, comparison.message, comparison.largest_error, "interpreter"
     if not (mismatch := comparison.mismatch):
-        return Finding(*outcome)
+        return Finding(*outcome, proof=comparison.evidence)
     evidence: dict[str, Table] = {
         "parameters": _named(mismatch.parameters),
         "uploads": _named(mismatch.uploads),
@@ -88,6 +90,8 @@ def describe(finding: Finding) -> Iterator[str]:
     """Styled lines."""
     verdict = style(finding.verdict.value, fg=_COLORS[finding.verdict], bold=True)
     yield f"{verdict} ({printable(finding.judge)}): {printable(finding.message)}"
+    if finding.proof:
+        yield printable(str(finding.proof))
     width = max((len(name) for table in finding.evidence.values() for name in table), default=0)
     for key, table in finding.evidence.items():
         yield from ("", style(_TITLES[key], bold=True)) if table else ()
@@ -107,6 +111,7 @@ def finding_fields(finding: Finding) -> dict[str, Any]:
         "verdict": finding.verdict,
         "message": finding.message,
         "judge": finding.judge,
+        "proof": evidence_fields(finding.proof),
         "largest_error": number(finding.largest_error),
         "evidence": {
             key: {name: [list(map(number, row)) for row in rows] for name, rows in table.items()}

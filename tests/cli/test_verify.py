@@ -144,3 +144,41 @@ def test_the_verdict_stands_if_the_image_cannot_be_written():
     make({"a.vfp": BOTH, "b.vfp": by_hand("0.5")})
     result = run("verify", "a.vfp", "b.vfp", "--image", "a.vfp/d.png", status=1)
     assert "not written" in result.stderr
+
+
+def glsl_file(declarations, color):
+    return (
+        "#version 330\n#if defined(VERTEX)\nin vec4 at; out vec2 uv;\n"
+        "void main() { gl_Position = at; uv = at.xy; }\n#elif defined(FRAGMENT)\n"
+        f"in vec2 uv; out vec4 color;\n{declarations}\n"
+        f"void main() {{ color = vec4({color}); }}\n#endif\n"
+    )
+
+
+def test_the_output_says_that_a_pair_is_proved(verify):
+    make({"a.vfp": BOTH, "b.vfp": by_hand("{0.25, 0.125}")})
+    assert verify("a.vfp", "b.vfp").stdout.endswith("\nproved\n")
+    document = json.loads(verify("a.vfp", "b.vfp", "--format", "json").stdout)
+    assert document["proof"] == {"kind": "proved", "reason": None}
+
+
+def test_what_no_sample_shows_is_still_not_the_same(verify):
+    colors = ("uv.x", "uv.x + float(sin(k) == 0.123)")
+    make({f"{n}.glsl": glsl_file("uniform float k;", each) for n, each in enumerate(colors)})
+    assert "\ninconclusive (" in verify("0.glsl", "1.glsl", status=2).stdout
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (("#ifndef N\n#define N 3\n#endif", "uv.x * float(N)"), ("", "uv.x * 3.0")),
+        (
+            ("//#define DIM\n#ifdef DIM\n#define K 0.5\n#else\n#define K 1.0\n#endif", "uv.x * K"),
+            ("//#define DIM\n#ifdef DIM\n#endif", "uv.x"),
+        ),
+        (("uniform B { float a, b; };", "a"), ("uniform B { float b, a; };", "a")),
+    ],
+)
+def test_other_hosts_are_considered(verify, before, after):
+    make({"a.glsl": glsl_file(*before), "b.glsl": glsl_file(*after)})
+    assert "\ndifferent (" in verify("a.glsl", "b.glsl", status=1).stdout

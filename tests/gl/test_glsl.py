@@ -2,13 +2,13 @@
 
 import pytest
 
+from bench.random_glsl import random_pair
 from codemotion import gl
 from codemotion.gl.preview import Preview, sample_image
 from codemotion.languages.glsl.reading import read
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.verify.conditions import Conditions, Lane, Parameter, Texels
 from tests.support import glslang
-from tests.support.random_glsl import random_pair
 
 VERTEX = """attribute vec4 position; attribute vec2 coord; uniform mat4 transform;
 varying vec2 uv; varying vec2 moved; {declarations}
