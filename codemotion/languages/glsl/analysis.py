@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, walk
@@ -149,15 +149,14 @@ class Analysis:
     def _lookup_name(self, call: Span) -> str | None:
         """A spelling of the plain lookup function that is right in every configuration."""
         units = self.fragment.units
-        names = {
-            c: [
-                n.name
-                for n in all_nodes(unit)
-                if isinstance(n, tree.Builtin) and n.span == call and is_lookup(n)
-            ][:1]
-            for c, unit in units.items()
-        }
-        return one_spelling({c: name for c, name in names.items() if name}, units, call.start)
+        names = {c: [found[call]] for c, unit in units.items() if call in (found := _lookups(unit))}
+        return one_spelling(names, units, call.start)
+
+
+@lru_cache(maxsize=64)
+def _lookups(unit: Unit) -> dict[Span, str]:
+    calls = (node for node in all_nodes(unit) if isinstance(node, tree.Builtin))
+    return {call.span: call.name for call in calls if is_lookup(call)}
 
 
 def _require_whole_view(program: Program) -> None:

@@ -1,6 +1,6 @@
 """Runs a pair in each way that a host could compile it, joining the stages by their varyings."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,7 +8,8 @@ from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.languages.glsl.lowering.open_text import OpenTextExecutor
-from codemotion.languages.glsl.lowering.trace import Trace
+from codemotion.languages.glsl.lowering.shapes import shape_of
+from codemotion.languages.glsl.lowering.trace import TooHard, Trace
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
@@ -69,10 +70,17 @@ class Tracer:
         self._constants = constants
         self._is_declarable = is_declarable
         self._undefined = graph.node(ops.UNDEFINED)
-        self.trace = cache(self._trace)
+        self._traces: dict[Hashable, Trace] = {}
+        self.trace = cache(self._shared_trace)
 
     def builds(self, fragment: Program, partners: Mapping[int, Program]) -> Sequence[Build]:
         """The most general comes first."""
+        for partner in partners.values():
+            try:
+                for _, unit, _ in settings(partner, fragment):
+                    self.trace(unit, None, True)
+            except TooHard as why:
+                raise TooHard(str(why), why.span, partner.source) from None
         pairs = partners.items() or [(None, None)]
         return [
             Build(
@@ -87,9 +95,17 @@ class Tracer:
             for setting, v, f in settings(vertex, fragment)
         ]
 
+    def _shared_trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
+        varyings = partner and (
+            self.trace(partner, None, True),
+            frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
+        )
+        if (key := (shape_of(unit), varyings)) not in self._traces:
+            self._traces[key] = self._trace(unit, partner, is_vertex)
+        return self._traces[key]
+
     def _trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
         written = _written(self.trace(partner, None, True)) if partner else None
-        locations = {each.name: each.location for each in partner.variables} if partner else {}
 
         @cache
         def initial(variable: Variable) -> Values:
@@ -106,9 +122,7 @@ class Tracer:
                 return tuple(
                     self._graph.node(ops.ATTRIBUTE, data=Input(n, lane)) for n, lane, _ in lanes
                 )
-            # Locations overrule names, and only names are followed here.
-            is_matched = not partner or variable.location == locations.get(variable.name)
-            is_matched &= not partner or _can_be_read_back(variable, partner)
+            is_matched = not partner or _is_matched(variable, partner)
             return tuple(self._input(variable, *each, written, is_matched) for each in lanes)
 
         return OpenTextExecutor(self._graph, initial, unit.open_text).run(unit)
@@ -148,12 +162,16 @@ class Tracer:
         return self._graph.node(ops.INPUT, behind, data, _TYPES.get(type_.base, ir.Type.FLOAT))
 
 
-def _can_be_read_back(varying: Variable, vertex: Unit) -> bool:
-    """Whether its name means this output at the end of the vertex shader, under any macros."""
+def _is_matched(varying: Variable, vertex: Unit) -> bool:
+    """Whether its name means the output that feeds it, at the end of the vertex shader."""
     name = VERTEX_NAMES.get(varying.name, varying.name)
     own = next((each for each in vertex.variables if each.name == name), None)
     is_late = own is not None and own.span is not None and own.span.start > vertex.main.span.start
-    return not (is_late or name in vertex.macro_names or name in vertex.open_text.names)
+    if varying.storage is not Storage.INPUT or is_late:
+        return False
+    # Locations overrule names, and only names are followed here.
+    is_named = varying.location == (own.location if own else None)
+    return is_named and name not in vertex.macro_names and name not in vertex.open_text.names
 
 
 def _written(vertex: Trace) -> dict[tuple[str, int], Node]:

@@ -101,5 +101,5 @@ class OpenTextExecutor(Executor):
         return self.trace.compute(span, lanes, [Reading(None, (), value)], 0)
 
     def _merge(self, nodes: Iterable[Node]) -> Node:
-        written = dict.fromkeys(node for node in nodes if node.defined)
+        written = dict.fromkeys(node for node in nodes if node.op is not ops.UNDEFINED)
         return self._graph.node(ops.MERGED, tuple(written), next(self._numbers))
