@@ -78,7 +78,7 @@ class Rounds:
             try:
                 programs = best.draft.programs()
             except CannotRewriteError as why:
-                progress.warnings.append(_stopped(str(why), group))
+                progress.warnings.append(_stopped(str(why), group, why.__cause__))
                 break
             following = self._lower(replace(group, programs=programs, reserved=progress.parameters))
             # The text has to be better, not just the draft.
@@ -108,9 +108,10 @@ class Rounds:
         lowered = rewriter.lowered
         # What an earlier round left to the host reads as a parameter, but need not be finite.
         unbounded = {lane for lane, formula in progress.uploaded().items() if not formula.finite}
+        is_limited = "vertex_instructions" in self._target.limits
         return {
             listing.program: Rates(
-                listing, lowered.vertex_stage, self._assumptions.promises, unbounded
+                listing, lowered.vertex_stage, self._assumptions.promises, unbounded, is_limited
             )
             for listing in lowered.listings
             if listing.stage is Stage.FRAGMENT or self._hosts
@@ -214,9 +215,11 @@ class Rounds:
             progress.record(listing.program, outcomes)
 
 
-def _stopped(why: str, group: Group) -> Diagnostic:
-    source = group.programs[group.links[0].fragment].source
-    return Diagnostic.warning(f"not improved further, because {why}", source, Span(0, 0))
+def _stopped(why: str, group: Group, cause: object = None) -> Diagnostic:
+    """A cause may know the `span` at fault, and its `source` if that is not the fragment's."""
+    source = getattr(cause, "source", None) or group.programs[group.links[0].fragment].source
+    span = getattr(cause, "span", Span(0, 0))
+    return Diagnostic.warning(f"not improved further, because {why}", source, span)
 
 
 def _is_read(upload: Upload, group: Group, rewriter: Rewriter) -> bool:

@@ -51,7 +51,11 @@ class CargoHold:
         name = (frozenset(goods.keys), goods.interpolation)
         if name not in self._seats:
             cargo = Cargo(
-                tuple(dict.fromkeys(goods.keys)), None, len(self._seats), goods.interpolation
+                tuple(dict.fromkeys(goods.keys)),
+                None,
+                len(self._seats),
+                goods.interpolation,
+                goods.depth,
             )
             self._seats[name] = Goal([Option(0, uses=_vertex_work(goods.values), cargo=cargo)])
         self._seats[name].worth += worth
@@ -61,7 +65,7 @@ class CargoHold:
         """As `seat`, but with each value in a given lane."""
         anywhere, name = self.seat(goods, 0), (goods.keys, goods.interpolation, lanes)
         if name not in self._seats:
-            cargo = Cargo(goods.keys, lanes, len(self._seats), goods.interpolation)
+            cargo = Cargo(goods.keys, lanes, len(self._seats), goods.interpolation, goods.depth)
             self._seats[name] = Goal([Option(0, uses=anywhere.options[0].uses, cargo=cargo)])
             anywhere.options.append(Option(0, (self._seats[name],)))
         self._seats[name].worth = anywhere.worth

@@ -107,6 +107,7 @@ class Fetching:
             tuple(v if v in as_written else algebra.key(v) for v in want.values),
             carriage.interpolation,
             carriage.promises,
+            max(rates[value].depth for value in want.values),
         )
         return self.hold.seat(goods, max(want.worth, 1)), goods
 

@@ -50,7 +50,10 @@ class Packing:
         self._by_shared: dict[Keys, list[Kind]] = {}
         for kind, options in self.kinds.items():
             # No more than these could ever be seated, with and without insisting on lanes.
-            options[:] = sorted(options, key=lambda option: -worth[option])[: 2 * LANES * count + 1]
+            most, ranked = 2 * LANES * count + 1, sorted(options, key=lambda each: -worth[each])
+            # Worth looks only a few operations back, so it can miss the end of a long chain.
+            deepest = max(options, key=lambda each: (_cargo(each).depth, not _cargo(each).lanes))
+            options[:] = dict.fromkeys([*ranked[:most], deepest])
             self._worth[kind.shared] = self._worth.get(kind.shared, 0) + worth[options[0]]
             self._by_shared.setdefault(kind.shared, []).append(kind)
         self.patterns = self._patterns(None, LANES, frozenset())

@@ -30,6 +30,7 @@ class Cargo(NamedTuple):
     lanes: tuple[int, ...] | None = None  # where each must be; one cargo in each may insist
     number: int = 0  # in order of first use, which the interpolators are to follow
     mode: Hashable = None  # only cargoes of one mode travel together
+    depth: int = 0  # of the longest chain of operations behind it
 
 
 @dataclass(eq=False)

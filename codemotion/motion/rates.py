@@ -51,7 +51,8 @@ class Carriage(NamedTuple):
     promises: frozenset[Promise]
 
 
-_LONGEST_CHAIN = 100  # more than this is no longer a small change to a vertex program
+_SHORT_CHAIN = 100  # more than this is no longer a small change to a vertex program
+_LONGEST_CHAIN = 4000  # what can be spelled by recursion
 # Drivers have been seen to spoil even a uniform value in the other modes, where they clip.
 _KEEP_UNIFORMS = (Interpolation.PERSPECTIVE, Interpolation.FLAT)
 _BY_INTERPOLATION = {
@@ -72,8 +73,14 @@ class Rates:
         vertex: VertexStage,
         promises: frozenset[Promise],
         unbounded: Collection[tuple[int | None, str, int]] = (),
+        has_vertex_limit: bool = True,
     ) -> None:
-        """`unbounded` has the program, name and lane of parameters that may be infinite."""
+        """`unbounded` has the program, name and lane of parameters that may be infinite.
+
+        A chain that is too long to move at once moves in pieces, a round each. That pays only
+        under a limit on vertex instructions, which the whole of it would break.
+        """
+        self._longest_chain = _SHORT_CHAIN if has_vertex_limit else _LONGEST_CHAIN
         self._unbounded = unbounded
         self._vertex = vertex
         self._promises = promises
@@ -231,7 +238,7 @@ class Rates:
         vertex = self._vertex
         if node.op not in vertex.operations:
             return Reason.FRAGMENT_OPERATION
-        if any(arg.depth >= _LONGEST_CHAIN for arg in args):
+        if any(arg.depth >= self._longest_chain for arg in args):
             return Reason.NO_ROOM
         if node.op.step:
             as_given = all(arg.is_exact_constant or arg.op is ops.UNIFORM for arg in node.args)

@@ -19,6 +19,7 @@ class Consignment(NamedTuple):
     keys: tuple[Hashable, ...]
     interpolation: Interpolation
     promises: frozenset[Promise]
+    depth: int = 0  # of the longest chain of operations behind them
 
 
 class Realizer:
