@@ -43,6 +43,7 @@ def usage(files, *flags, status=0):
         (ES100, "struct S { vec2 a; mat2 m; }; uniform S s[2];", "vec4(s[0].a, s[0].a)", 6),
         (ES100, "uniform sampler2D t[3];", "texture2D(t[0], vec2(0))", 0),
         (ES300, "uniform B { vec4 k[300]; }; uniform vec4 a;", "a + k[9]", 1),
+        ("#version 120\n", "uniform float w[40];", "vec4(w[0])", 10),
         ("#version 120\n", "", "gl_LightSource[1].diffuse + gl_ModelViewMatrix[0]", 5),
     ],
 )
@@ -89,6 +90,40 @@ def test_a_limit_holds_under_every_macro():
     assert usage(shaders(ES100, declares=declares, reads="k[1]"), status=1)["parameters"] == 17
 
 
+def optional(count, text):
+    return "".join(f"\n#ifdef WITH_{n}\n{text.format(n=n)}\n#endif\n" for n in range(count))
+
+
+def test_a_limit_holds_under_many_macros_together():
+    files = shaders(
+        ES100, "", "", optional(4, "uniform vec4 k{n}[5];"), "vec4(0)" + optional(4, "+ k{n}[0]")
+    )
+    assert usage(files, status=1)["parameters"] == 20
+
+
+def test_a_length_that_the_host_may_set_is_taken_as_given():
+    files = shaders(ES100, "", "", "#ifndef N\n#define N 16\n#endif\nuniform vec4 k[N];", "k[0]")
+    assert usage(files)["parameters"] == 16
+    assert usage(files, "-DN=17", status=1)["parameters"] == 17
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_an_es_target_needs_a_default_precision(is_alone):
+    files = shaders("", declares="uniform vec4 k;", reads="k")
+    files = {"a.frag": files["a.frag"]} if is_alone else files
+    check(files)
+    (problem,) = check(files, "--target", "gles2", status=1)["problems"]
+    assert (problem["file"], problem["line"]) == ("a.frag", 2)
+    assert "needs a precision" in problem["message"]
+
+
+def test_a_version_that_the_target_lacks_is_a_warning():
+    problems = check(shaders(ES300), "--target", "gles2")["problems"]
+    assert {each["message"] for each in problems} == {
+        "checked as GLSL ES 3.00, which target gles2 does not compile"
+    }
+
+
 UV, READ_UV = "varying vec2 uv;", "uv.xyxy"
 
 
@@ -122,6 +157,11 @@ UV, READ_UV = "varying vec2 uv;", "uv.xyxy"
             shaders(ES100, UV, "\n#ifndef PLAIN\nuv = p.xy;\n#endif\n", UV, READ_UV),
             3,
             "never writes it (as GLSL ES 1.00 with PLAIN)",
+        ),
+        (
+            shaders(ES100, UV, optional(3, "p;"), UV, "vec4(0)\n#if MODE == 5\n+ uv.x\n#endif\n"),
+            3,
+            "never writes it (as GLSL ES 1.00 with MODE=5)",
         ),
         (shaders(ES100) | {"a.vert": shaders(ES300)["a.vert"]}, 1, "no version of GLSL that"),
         (shaders(ES100) | {"a.vert": shaders("#version 120\n")["a.vert"]}, 1, "no version"),

@@ -66,6 +66,33 @@ def test_a_partner_keeps_a_row_for_its_window_position(order):
     assert codemotion.optimize(dither.vertex, dither.fragment).before.interpolators == 8
 
 
+@pytest.mark.parametrize("is_declared_inside", [False, True])
+def test_room_is_left_for_every_switch_at_once(is_declared_inside):
+    def optional(text, is_inside=True):
+        form = "\n#ifdef WITH_{n}\n" + text + "\n#endif\n" if is_inside else text
+        return "".join(form.format(n=n) for n in range(4))
+
+    declared = optional("varying vec4 v{n};", is_declared_inside)
+    result = codemotion.optimize(
+        VERTEX.format(declared, optional("v{n} = p;")),
+        FRAGMENT.format(declared, taps(16) + ";" + optional("gl_FragColor *= v{n};")),
+    )
+    assert result.gain_from_motion >= 6
+    defines = {f"WITH_{n}": True for n in range(4)}
+    assert (
+        codemotion.optimize(result.vertex, result.fragment, defines=defines).before.interpolators
+        == 8
+    )
+
+
+def test_a_long_chain_moves_into_one_varying():
+    fragment = FRAGMENT.format("uniform vec2 k, d;", "texture2D(t, q)")
+    fragment = fragment.replace("{ gl_", "{ vec2 q = uv;\n" + "q = q * k + d;\n" * 150 + "gl_")
+    result = codemotion.optimize(VERTEX.format("", ""), fragment)
+    assert result.after.instructions == 1
+    assert set(re.findall(r"carried\d+", result.vertex)) == {"carried0"}
+
+
 def call_chain(length, around="{}"):
     functions = "".join(
         f"float f{n + 1}(float x) {{ return {around.format(f'f{n}(x)')}; }}\n"
@@ -86,5 +113,5 @@ def test_calls_nest_only_to_a_stated_limit(length, around, line):
 
 
 def test_calls_that_nest_almost_to_the_limit_are_followed():
-    fragment = call_chain(1300).replace("(uv.x))", "(uv.x * 2.0 + 1.0))")
+    fragment = call_chain(1300).replace("(uv.x))", "(gl_FragCoord.x), uv * 2.0 + 1.0, 0)")
     assert codemotion.optimize(VERTEX.format("", ""), fragment).gain_from_motion == 1

@@ -12,12 +12,15 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.interface import all_nodes, named_variables
+from codemotion.languages.glsl.pairings import other_branches
+from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.rows import SCALAR, blocks_of, rows_by_area, rows_needed
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type, array, matrix
 from codemotion.source import Stage
 
 _NOT_INTERPOLATED = ("gl_Position", "gl_PointSize", "gl_ClipVertex")
+_RESULTS = ("gl_FragColor", "gl_FragData", "gl_FragDepth")
 
 
 class Varying(NamedTuple):
@@ -61,6 +64,30 @@ def footprint(unit: Unit) -> Footprint:
         uniforms |= dict(matrix(4, 4).vectors("gl_ModelViewProjectionMatrix"))
     literals = sum(isinstance(node, tree.Literal) for node in nodes)
     return Footprint(dict(_varyings(unit)), uniforms, literals)
+
+
+def fullest_footprint(program: Program, unit: Unit) -> Footprint:
+    """Enough for the unit under any mixture of the branches that open macros choose."""
+    text, usual = unit.open_text, footprint(next(iter(program.units.values())))
+    mentioned = [v for v in unit.variables if v.name in text.words and v.span and not v.block]
+    varyings = {
+        v.name: Varying(v.type, "flat" in v.qualifiers)
+        for v in mentioned
+        if v in declared_varyings(unit) and v.location is None
+    }
+    uniforms = {v.name: v.type for v in mentioned if v.storage is Storage.UNIFORM}
+    fullest = footprint(unit) | Footprint(varyings, uniforms)
+    # Reading the other branches is slow, so it is done only where names alone do not tell.
+    has_built_ins = any(word.startswith("gl_") and word not in _RESULTS for word in text.words)
+    has_literals = unit.stage is Stage.VERTEX and (text.words or text.stretches)
+    if text.names or has_built_ins or has_literals:
+        for other in map(footprint, other_branches(program).values()):
+            fullest |= Footprint(
+                {name: v for name, v in other.varyings.items() if v != usual.varyings.get(name)},
+                {name: t for name, t in other.uniforms.items() if t != usual.uniforms.get(name)},
+                fullest.literals + other.literals - usual.literals,
+            )
+    return fullest
 
 
 def varying_rows(varyings: Iterable[Varying], is_es: bool) -> int:

@@ -1,6 +1,8 @@
 """What `check` learns of a GLSL pair, or of one shader alone: its usage, and whether it links."""
 
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from codemotion.ir.graph import Graph
@@ -11,14 +13,21 @@ from codemotion.languages.glsl.interface import all_nodes
 from codemotion.languages.glsl.link_errors import link_errors
 from codemotion.languages.glsl.lowering.builds import Tracer
 from codemotion.languages.glsl.lowering.trace import TooHard
-from codemotion.languages.glsl.pairings import Pairing, on_target, pairings
+from codemotion.languages.glsl.pairings import (
+    Pairing,
+    compiles_on,
+    on_target,
+    other_branches,
+    pairings,
+    pairings_under,
+)
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading.versions import HIGH_PRECISION
-from codemotion.languages.glsl.resources import Change, Resources
+from codemotion.languages.glsl.resources import Change, Resources, usage_of
 from codemotion.languages.glsl.rewriter import GlslRewriter
-from codemotion.languages.glsl.tree import Configuration, Unit, Variable
+from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit, Variable
 from codemotion.languages.language import Group, Link
-from codemotion.source import Diagnostic, Span
+from codemotion.source import Diagnostic, Location, Span
 from codemotion.source.headroom import headroom
 from codemotion.targets import Target, Usage
 
@@ -31,65 +40,112 @@ class Inspection(NamedTuple):
 
 @headroom()
 def inspect(vertex: Program | None, fragment: Program | None, target: Target) -> Inspection:
-    if vertex and fragment and not pairings(vertex, fragment):
-        message = f"it compiles as no version of GLSL that {vertex.source.name} does"
-        return Inspection(
-            Usage(), link_faults=(Diagnostic.error(message, fragment.source, Span(0, 0)),)
-        )
+    programs = [program for program in (vertex, fragment) if program]
+    faults = [fault for program in programs for fault in _refusals(program, target)]
+    usual = pairings(vertex, fragment)
+    if not usual:
+        message = f"it compiles as no version of GLSL that {programs[0].source.name} does"
+        faults += [Diagnostic.error(message, programs[1].source, Span(0, 0))] * (not faults)
+        return Inspection(Usage(), None, tuple(faults))
+    usage, skipped = _of_pair(vertex, fragment, target) if fragment else _alone(programs[0], target)
+    others = _under_other_macros(vertex, fragment, target)
+    counts = Counter(asdict(usage))
+    for pairing in (*(on_target(usual, target) or usual), *others):
+        counts |= usage_of(pairing, target)
     if fragment:
-        group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
-        rewriter = GlslRewriter(group, Graph(), Assumptions(), target)
-        lowered = rewriter.lowered
-        found = Inspection(rewriter.usage[0], lowered.warnings[0] if lowered.is_abandoned else None)
-    else:
-        assert vertex
-        found = _alone(vertex, target)
-    return found._replace(link_faults=tuple(_link_faults(vertex, fragment, target)))
+        faults += _link_faults(_judged([*usual, *others], target), fragment)
+    return Inspection(Usage(**counts), skipped, tuple(dict.fromkeys(faults)))
 
 
-def _alone(vertex: Program, target: Target) -> Inspection:
+def _of_pair(
+    vertex: Program | None, fragment: Program, target: Target
+) -> tuple[Usage, Diagnostic | None]:
+    group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
+    rewriter = GlslRewriter(group, Graph(), Assumptions(), target)
+    lowered = rewriter.lowered
+    return rewriter.usage[0], lowered.warnings[0] if lowered.is_abandoned else None
+
+
+def _alone(vertex: Program, target: Target) -> tuple[Usage, Diagnostic | None]:
     """Some partner may read every output."""
-    counts, skipped = Resources(vertex, None, target).usage(Change()), None
     try:
         if not vertex.is_exhaustive:
-            raise TooHard("it has too many configurations to read them all")
+            raise TooHard("it is too long to read in all of its configurations")
         tracer = Tracer(Graph(), {}, lambda _: True)
         traces = (tracer.trace(unit, None, True) for unit in dict.fromkeys(vertex.units.values()))
-        counts["vertex_instructions"] = max(count_vertex_work(t, t.outputs) for t in traces)
+        return Usage(vertex_instructions=max(count_vertex_work(t, t.outputs) for t in traces)), None
     except TooHard as why:
-        skipped = Diagnostic.warning(f"left as it is, because {why}", vertex.source, why.span)
-    return Inspection(Usage(**counts), skipped)
+        return Usage(), Diagnostic.warning(f"left as it is, because {why}", vertex.source, why.span)
 
 
-def _link_faults(
+def _under_other_macros(
     vertex: Program | None, fragment: Program | None, target: Target
-) -> Iterator[Diagnostic]:
-    if not (vertex and fragment):
+) -> list[Pairing]:
+    """Each open macro changed alone, and then together all those that take more of anything."""
+    programs = [program for program in (vertex, fragment) if program]
+    usual = {macro for each in programs for c in each.units for macro in c.macros}
+    changes = (set(c.macros) - usual for each in programs for c in other_branches(each))
+    found: list[Pairing] = []
+    together: dict[str, str | None] = {}
+    least = Resources(vertex, fragment, target).usage(Change())
+    for macros in map(dict, dict.fromkeys(map(frozenset, changes))):
+        found += (some := pairings_under([macros], vertex, fragment, target))
+        if any(usage_of(each, target) - least for each in some):
+            together |= macros
+    return found + pairings_under([together] * bool(together), vertex, fragment, target)
+
+
+def _refusals(program: Program, target: Target) -> Iterator[Diagnostic]:
+    """Why an OpenGL ES target does not compile a text that is valid in some other way."""
+    if not target.es_version:
         return
-    every = pairings(vertex, fragment)
+    has_none = not any(compiles_on(each, target) for each in program.units)
+    refused = [c for c in program.refusals if compiles_on(c, target) and _is_as_saved(c)]
+    seen: set[Location] = set()
+    for configuration in sorted(refused, key=_lacks_highp):
+        error = program.refusals[configuration]
+        is_first = has_none and not seen
+        if error.location not in seen and (is_first or "needs a precision" in error.message):
+            seen.add(error.location)
+            yield _fault(error, configuration)
+    if has_none and not refused:
+        version = Configuration(*next(iter(program.units))[:2]).describe()
+        message = f"checked as {version}, which target {target.name} does not compile"
+        yield Diagnostic.warning(message, program.source, Span(0, 0))
+
+
+def _link_faults(some: list[Pairing], fragment: Program) -> Iterator[Diagnostic]:
     seen = set()
-    for pairing in sorted(_judged(every, target), key=_lacks_highp):
-        configuration, first, second = pairing
-        assert first
-        assert second
-        for variable, fault in link_errors(first, second, configuration):
-            if fault not in seen:
+    for configuration, first, second in sorted(some, key=lambda each: _lacks_highp(each[0])):
+        for variable, fault in (
+            link_errors(first, second, configuration) if first and second else ()
+        ):
+            if second and fault not in seen:
                 seen.add(fault)
-                message = f"{fault} (as {_describe(configuration)})"
-                place = fragment.source, _place(variable, second)
-                if _lacks_highp(pairing):
-                    yield Diagnostic.warning(f"on a GPU with no highp, {message}", *place)
-                else:
-                    yield Diagnostic.error(message, *place)
+                error = Diagnostic.error(fault, fragment.source, _place(variable, second))
+                yield _fault(error, configuration)
 
 
-def _lacks_highp(pairing: Pairing) -> bool:
+def _fault(error: Diagnostic, configuration: Configuration) -> Diagnostic:
+    message = f"{error.message} (as {configuration.describe()})"
+    if _lacks_highp(configuration):
+        return replace(error, severity="warning", message=f"on a GPU with no highp, {message}")
+    return replace(error, message=message)
+
+
+def _lacks_highp(configuration: Configuration) -> bool:
     """ES 1.00 allows such a GPU, but few hosts have to run on one."""
-    return (HIGH_PRECISION, None) in pairing.configuration.macros
+    return (HIGH_PRECISION, None) in configuration.macros
 
 
-def _judged(every: list[Pairing], target: Target) -> list[Pairing]:
+def _is_as_saved(configuration: Configuration) -> bool:
+    """A user who edits a switch may well edit the other stage's too."""
+    return not any(key.startswith(SWITCH) and value for key, value in configuration.macros)
+
+
+def _judged(some: list[Pairing], target: Target) -> list[Pairing]:
     """Unless the target says so, ES is not asked of a text that is desktop GLSL as well."""
+    every = [each for each in some if _is_as_saved(each.configuration)]
     if target.es_version:
         return on_target(every, target) or every
     return [each for each in every if not each.configuration.es] or every
@@ -99,13 +155,3 @@ def _place(variable: Variable, unit: Unit) -> Span:
     """Its declaration, or the first mention of one that is built in."""
     names = (node for node in all_nodes(unit) if isinstance(node, tree.Name))
     return variable.span or min(name.span for name in names if name.variable is variable)
-
-
-def _describe(configuration: Configuration) -> str:
-    defined = [
-        name if value == "1" else f"{name}={value}"
-        for name, value in configuration.macros
-        if value is not None
-    ]
-    version = f"GLSL {'ES ' * configuration.es}{configuration.version / 100:.2f}"
-    return f"{version} with {', '.join(defined)}" if defined else version

@@ -1,12 +1,16 @@
 """The units that a host could link, and which of them a target would."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
-from codemotion.languages.glsl.tree import Configuration, Unit
+from codemotion.languages.glsl.reading.switches import Switches
+from codemotion.languages.glsl.reading.words import split_file
+from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
 from codemotion.targets import Target
+
+Macros = Mapping[str, str | None]
 
 
 class Pairing(NamedTuple):
@@ -16,22 +20,67 @@ class Pairing(NamedTuple):
 
 
 def pairings(vertex: Program | None, fragment: Program | None) -> list[Pairing]:
-    """The most general comes first."""
-    if fragment is None:
-        return [Pairing(c, unit, None) for c, unit in vertex.units.items()] if vertex else []
-    found = []
-    for ours, theirs in builds(vertex, fragment):
-        macros = tuple(sorted(dict([*(ours.macros if ours else ()), *theirs.macros]).items()))
-        unit = vertex.units[ours] if vertex and ours else None
-        found.append(Pairing(theirs._replace(macros=macros), unit, fragment.units[theirs]))
-    return found
+    """With the open macros at their usual values. The most general comes first."""
+    return [_pairing(vertex, fragment, build, {}) for build in _builds(vertex, fragment)]
+
+
+def pairings_under(
+    choices: Iterable[Macros], vertex: Program | None, fragment: Program | None, target: Target
+) -> list[Pairing]:
+    """The most general of each version on the target, under each choice in which it compiles."""
+    every = _builds(vertex, fragment)
+    chosen = [each for each in every if compiles_on(each.fragment, target)] or every
+    general = {each.fragment[:2]: each for each in reversed(chosen)}.values()
+    found = (_pairing(vertex, fragment, build, macros) for macros in choices for build in general)
+    return [p for p in found if (p.vertex or not vertex) and (p.fragment or not fragment)]
+
+
+def other_branches(program: Program) -> dict[Configuration, Unit]:
+    """Its alternatives, less those that only guess another value for a number in the code.
+
+    No limit holds for every length that a host might give an array.
+    """
+    if not program.alternatives:
+        return {}
+    numbers = Switches(
+        split_file(program.source), program.preprocessing, program.is_sectioned
+    ).in_code
+    usual = {macro for configuration in program.units for macro in configuration.macros}
+    return {
+        configuration: unit
+        for configuration, unit in program.alternatives.items()
+        if not any(
+            key.removeprefix(SWITCH) in numbers and value not in (None, "1")
+            for key, value in set(configuration.macros) - usual
+        )
+    }
 
 
 def compiles_on(configuration: Configuration, target: Target) -> bool:
-    return not target.es_version or (
-        configuration.es and configuration.version <= target.es_version
-    )
+    is_older = configuration.es and configuration.version <= target.es_version
+    return is_older or not target.es_version
 
 
 def on_target(some: Sequence[Pairing], target: Target) -> list[Pairing]:
     return [each for each in some if compiles_on(each.configuration, target)]
+
+
+def _builds(vertex: Program | None, fragment: Program | None) -> list[Build]:
+    if fragment:
+        return builds(vertex, fragment)
+    return [Build(each, each) for each in vertex.units] if vertex else []
+
+
+def _pairing(
+    vertex: Program | None, fragment: Program | None, build: Build, macros: Macros
+) -> Pairing:
+    def changed(configuration: Configuration, by: Macros) -> Configuration:
+        values = {**dict(configuration.macros), **by}
+        return configuration._replace(macros=tuple(sorted(values.items()))) if by else configuration
+
+    ours, theirs = build.vertex or build.fragment, build.fragment
+    return Pairing(
+        changed(theirs, {**dict(ours.macros), **macros}),
+        vertex.unit_in(changed(ours, macros)) if vertex else None,
+        fragment.unit_in(changed(theirs, macros)) if fragment else None,
+    )

@@ -1,12 +1,14 @@
 """What a pair takes of the rows, locations and samplers that a target limits, under any plan.
 
 A pair's figure for a resource is the largest over the ways in which the target could compile it.
-A plan must also leave room in builds that are not the pair's own to report, such as those of
-another partner of its vertex shader, which gets every new varying too.
+A plan must also leave room in builds that are not the pair's own to report, such as those under
+other values of the open macros, and those of another partner of its vertex shader, which gets every
+new varying too.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from codemotion.languages.glsl.footprints import (
     Footprint,
     Varying,
     footprint,
+    fullest_footprint,
     sampler_count,
     uniform_rows,
     varying_rows,
@@ -22,6 +25,7 @@ from codemotion.languages.glsl.footprints import (
 from codemotion.languages.glsl.minimums import minimum_target
 from codemotion.languages.glsl.pairings import Pairing, on_target, pairings
 from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.glsl.types import Base, vector
 from codemotion.targets import Target
 
@@ -51,59 +55,59 @@ class Resources:
         vertex: Program | None,
         fragment: Program | None,
         target: Target,
-        bystanders: Iterable[Program] = (),
+        bystanders: Sequence[Program] = (),
     ) -> None:
         """`bystanders` are the other fragment shaders that may link with the vertex shader."""
+        self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
         self._target = target
-        every = pairings(vertex, fragment)
-        self._own = _footprints(on_target(every, target) or every)
-        self._others = [each for each in _footprints(every) if each not in self._own]
-        self._shared = _footprints(p for other in bystanders for p in pairings(vertex, other))
-        self._before = [self._count(each, Change()) for each in self._others]
-        self._shared_before = [_interpolators(each, Change()) for each in self._shared]
+        self._pairings = pairings(vertex, fragment)
+        self._own = _distinct(map(_stages, on_target(self._pairings, target) or self._pairings))
 
     def usage(self, change: Change) -> Counter[str]:
         """A build that the change would push further over a limit gives the figure for it."""
         usage: Counter[str] = Counter()
         for stages in self._own:
-            usage |= self._count(stages, change)
-        for stages, before in zip(self._others, self._before, strict=True):
-            usage |= self._overflow(before, self._count(stages, change))
-        for stages, rows in zip(self._shared, self._shared_before, strict=True):
-            after = Counter(interpolators=_interpolators(stages, change))
-            usage |= self._overflow(Counter(interpolators=rows), after)
+            usage |= _count(stages, change, self._target)
+        limits = self._target.limits
+        for stages, is_partner in self._fullest if change.varyings or change.uploads else ():
+            before, after = (_count(stages, each, self._target) for each in (Change(), change))
+            for name in ("interpolators",) if is_partner else after:
+                if name in limits and after[name] > max(before[name], limits[name]):
+                    usage[name] = max(usage[name], after[name])
         return usage
 
-    def _overflow(self, before: Counter[str], after: Counter[str]) -> Counter[str]:
-        limits = self._target.limits
-        return Counter({r: n for r, n in after.items() if n > max(before[r], limits.get(r, n))})
+    @cached_property
+    def _fullest(self) -> list[tuple[_Stages, bool]]:
+        """Every build with all that open macros could add, and whether it is another partner's."""
+        fullest = cache(fullest_footprint)
 
-    def _count(self, stages: _Stages, change: Change) -> Counter[str]:
-        vertex, fragment, is_es = stages
-        by_components = self._target.rules.counts_uniform_components and not is_es
-        moved = {n: type_ for n, type_ in fragment.uniforms.items() if n in change.moved_uniforms}
-        kept = [t for name, t in fragment.uniforms.items() if name not in change.freed_uniforms]
-        return Counter(
-            interpolators=_interpolators(stages, change),
-            parameters=uniform_rows([*kept, *[_ROW] * change.uploads], 0, by_components),
-            vertex_parameters=uniform_rows(
-                [*(moved | dict(vertex.uniforms)).values(), *[_ROW] * change.vertex_uploads],
-                vertex.literals + change.moved_literals,
-                by_components,
-            ),
-            samplers=sum(map(sampler_count, fragment.uniforms.values())),
-            vertex_samplers=sum(map(sampler_count, vertex.uniforms.values())),
-        )
+        def of(program: Program | None, unit: Unit | None) -> Footprint:
+            return fullest(program, unit) if program and unit else Footprint()
+
+        return [
+            (stages, fragment is not self._fragment)
+            for fragment in (self._fragment, *self._bystanders)
+            for stages in _distinct(
+                _Stages(of(self._vertex, p.vertex), of(fragment, p.fragment), p.configuration.es)
+                for p in pairings(self._vertex, fragment)
+            )
+        ]
+
+
+def usage_of(pairing: Pairing, target: Target) -> Counter[str]:
+    return _count(_stages(pairing), Change(), target)
 
 
 def free_locations(analysis: Analysis) -> range | None:
     """The longest run that new varyings can have, if the author gives varyings their locations."""
     programs = (analysis.fragment, *analysis.partners.values(), *analysis.bystanders)
+    if not any("location" in program.words for program in programs):
+        return None
     taken = {
         slot
         for program in programs
         for unit in program.units.values()
-        for varying in footprint(unit).varyings.values()
+        for varying in fullest_footprint(program, unit).varyings.values()
         for slot in varying.slots
     }
     if not taken:
@@ -119,20 +123,32 @@ def first_free_location(analysis: Analysis) -> int | None:
     return None if locations is None else locations.start
 
 
-def _footprints(some: Iterable[Pairing]) -> list[_Stages]:
+def _stages(pairing: Pairing) -> _Stages:
+    vertex, fragment = (footprint(unit) if unit else Footprint() for unit in pairing[1:])
+    return _Stages(vertex, fragment, pairing.configuration.es)
+
+
+def _distinct(some: Iterable[_Stages]) -> list[_Stages]:
     found: list[_Stages] = []
-    for vertex, fragment, is_es in dict.fromkeys(
-        (each.vertex, each.fragment, each.configuration.es) for each in some
-    ):
-        first, second = (footprint(unit) if unit else Footprint() for unit in (vertex, fragment))
-        if (
-            stages := _Stages(first, Footprint(second.varyings, second.uniforms), is_es)
-        ) not in found:
-            found.append(stages)
+    for stages in some:
+        found += [] if stages in found else [stages]
     return found
 
 
-def _interpolators(stages: _Stages, change: Change) -> int:
-    """A driver may count whatever either stage names."""
-    varyings = (stages.vertex | stages.fragment).varyings.values()
-    return varying_rows([*varyings, *change.varyings], stages.is_es)
+def _count(stages: _Stages, change: Change, target: Target) -> Counter[str]:
+    vertex, fragment, is_es = stages
+    by_components = target.rules.counts_uniform_components and not is_es
+    moved = {name: t for name, t in fragment.uniforms.items() if name in change.moved_uniforms}
+    kept = [t for name, t in fragment.uniforms.items() if name not in change.freed_uniforms]
+    varyings = (vertex | fragment).varyings.values()  # a driver may count what either stage names
+    return Counter(
+        interpolators=varying_rows([*varyings, *change.varyings], is_es),
+        parameters=uniform_rows([*kept, *[_ROW] * change.uploads], 0, by_components),
+        vertex_parameters=uniform_rows(
+            [*(moved | dict(vertex.uniforms)).values(), *[_ROW] * change.vertex_uploads],
+            vertex.literals + change.moved_literals,
+            by_components,
+        ),
+        samplers=sum(map(sampler_count, fragment.uniforms.values())),
+        vertex_samplers=sum(map(sampler_count, vertex.uniforms.values())),
+    )

@@ -67,7 +67,9 @@ class GlslRewriter:
             graph,
             (self.analysis.listing,),
             tuple(Interpolator(number, {}) for number in range(free)),
-            VertexStage(OPERATIONS, has_select=True, has_flat_outputs=self.analysis.has_flat),
+            VertexStage(
+                self.analysis.operations, has_select=True, has_flat_outputs=self.analysis.has_flat
+            ),
         )
 
     def usage_under(self, plan: Plan, sizes: Sequence[int]) -> Sequence[Usage]:
