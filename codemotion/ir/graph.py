@@ -146,6 +146,7 @@ Values = tuple[Node, ...]
 class Graph:
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
+        self._applied: dict[Hashable, Node] = {}  # each build of a shader asks much the same
 
     def node(
         self, op: Operation, args: Values = (), data: Hashable = None, type_: Type = Type.FLOAT
@@ -162,6 +163,13 @@ class Graph:
 
     def apply(self, op: Operation, *args: Node, fused: Hashable = None) -> Node:
         """`fused` names an instruction that may skip rounding the arguments, such as MAD."""
+        key = (op, args, fused)
+        node = self._applied.get(key)
+        if node is None:
+            node = self._applied[key] = self._simplest(op, args, fused)
+        return node
+
+    def _simplest(self, op: Operation, args: Values, fused: Hashable) -> Node:
         simpler = self._fold(op, args, fused) or self._simplify(op, args)
         if simpler:
             return simpler

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, Values, walk
+from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.operations import Operation
 
 COMPARISONS = frozenset(
@@ -35,13 +35,16 @@ def _is_truth(value: Node) -> bool:
 
 def _is_whole(value: Node) -> bool:
     """An integer of the host's is not: on its way through a float it may lose digits."""
-
-    def is_end(node: Node) -> bool:
-        return not node.op.selects
-
-    return all(
-        _is_truth(node)
-        or node.op in (ops.TRUNCATE, ops.FLOOR)
-        or (node.op is ops.CONSTANT and node.data.value.is_integer())
-        for node in filter(is_end, walk([value], is_end))
-    )
+    pending, seen = [value], {value}
+    while pending:
+        node = pending.pop()
+        if node.op.selects:
+            choices = set(node.args[node.op is ops.SELECT :]) - seen
+            seen |= choices
+            pending += choices
+        elif node.op is ops.CONSTANT:
+            if not node.data.value.is_integer():
+                return False
+        elif not (_is_truth(node) or node.op in (ops.TRUNCATE, ops.FLOOR)):
+            return False
+    return True

@@ -196,9 +196,10 @@ class _Obligations:
         )
         for value in self._after.varyings.values():
             lowest.setdefault(numbering[value], coarsest)
-        for value, precision, _ in new:
+        for value, precision, is_stored in new:
             wanted = lowest.get(numbering[value], precision)
-            if precision < wanted and numbering[value].constant is None:
+            number = numbering[value].constant  # a literal takes on any precision until stored
+            if precision < wanted and (number is None or (is_stored and number not in (0, 1))):
                 yield f"the rewrite holds a {PRECISIONS[wanted]} value as {PRECISIONS[precision]}"
 
     def _interpolated_steps(self, numbering: Numbering) -> Iterator[str]:

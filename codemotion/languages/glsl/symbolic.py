@@ -126,7 +126,7 @@ class _PrecisionExecutor(Executor):
     def evaluate(self, expression: Expression) -> Value:
         value = super().evaluate(expression)
         if self._has_precisions and (precision := self._precision(expression)):
-            is_stored = isinstance(expression, tree.Name | tree.Assignment)
+            is_stored = isinstance(expression, tree.Name | tree.Assignment | tree.Call)
             for node, _ in value:
                 self.precisions[Held(node, precision, is_stored)] = None
         return value
@@ -142,7 +142,9 @@ class _PrecisionExecutor(Executor):
                 return self._precision(operand)
             case tree.Builtin() if is_lookup(expression):
                 return self._precision(expression.arguments[0])
-            case tree.Call() | tree.Member():
-                return self._default  # the tree has no precision for these
+            case tree.Call(function):
+                return function.precision
+            case tree.Member():
+                return self._default  # the tree has no precision for a member
         operands = (each for each in tree.children(expression) if isinstance(each, Expression))
         return max(map(self._precision, operands), default=Precision.NONE)

@@ -73,7 +73,7 @@ class Declarations:
         context = self._context
         qualifiers, (kind, name, listed, _) = self._split(node)
         returns = self._type(kind)
-        self._precision(returns, qualifiers, kind)
+        precision = self._precision(returns, qualifiers, kind)
         parameters = [self._parameter(each) for each in parts(listed, "parameter")]
         if [each.type for each in parameters] == [VOID]:
             parameters = []
@@ -89,7 +89,7 @@ class Declarations:
         if earlier != signature:
             raise context.error(f"{quoted(name)} differs from its earlier declaration", name)
         if rule_of(node) == "function":
-            function.parameters = fresh.parameters
+            function.parameters, function.precision = fresh.parameters, precision
         return function
 
     def _parameter(self, node: Node) -> Variable:

@@ -1,0 +1,283 @@
+"""What the proof says of GLSL pairs, written by hand so that no sample could tell them apart."""
+
+from dataclasses import replace
+
+import pytest
+
+import codemotion
+from codemotion.languages.glsl.rewriting import terms
+from codemotion.optimizer import conditions_for, verify_pair
+from codemotion.options import make_options
+from codemotion.proof import Outcome
+from codemotion.verify import Evidence
+from tests.support.glsl_pairs import VERTEX, fragment, in_version
+from tests.support.proofs import outcome, programs
+
+DECLARED = "uniform int mode, count, a, b; uniform float weights[4];"
+
+
+def rarely(statements, before=""):
+    """In a branch that the judge's scenes do not reach."""
+    body = f"""vec4 c = texture2D(image, uv); float x = c.r, y = c.g;
+    if (mode * 7 + count * 1000 == 123456) {{ {statements} }}
+    gl_FragColor = c + x;"""
+    return VERTEX, fragment(body, DECLARED + before)
+
+
+def modern(pair, version="330"):
+    return [in_version(text, version) for text in pair]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("x = (x + y) * amount;", "x = amount * y + x * amount;"),
+        ("x = x / amount / y;", "x = x / (y * amount);"),
+        ("x = (x * 0.1 + 0.7) * 0.3;", "x = x * 0.03 + 0.21;"),
+        ("x = sin((x + 0.1) * 0.3);", "x = sin(x * 0.3 + 0.03);"),
+        ("x = y < 0.5 ? x : y;", "if (y >= 0.5) x = y;"),
+        ("x = abs(clamp(y, 0.0, 1.0));", "x = min(max(y, 0.0), 1.0);"),
+        ("x = weights[a];", "\n\nint i = a; x = weights[i];"),
+        ("for (int i = 0; i < 2; i++) x += y;", "x += 2.0 * y;"),
+        (
+            "for (int i = 0; i < a; i++) { x *= y; if (x < 0.1) break; }",
+            "int n = 0; float z = x; for (; n < a; n++) { z = y * z; if (z < 0.1) break; } x = z;",
+        ),
+        (
+            "switch (a) { case 1: x = y; case 2: x *= 2.0; break; default: x = 0.0; }",
+            "switch (a) { case 1: x = y; case 2: x = x + x; break; default: x -= x; }",
+        ),
+    ],
+)
+def test_equal_formulas_are_proved(old, new):
+    assert outcome(modern(rarely(old)), modern(rarely(new))) is Outcome.PROVED
+
+
+LOOP = "for (int i = 0; i < a; i++) {{ {} }}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("x *= 0.5;", "x *= 0.50001;"),
+        ("x = 4096.0 * x + 1e-6 * y;", "x = 4096.0 * x + 1.1e-6 * y;"),
+        ("x = fract(x * 43758.5453);", "x = fract(x * 43758.55);"),
+        ("x = float(x == 4096.0);", "x = float(x == 4096.0005);"),
+        ("x = float(x < y);", "x = float(x <= y);"),
+        ("x = (x + 8388608.0) - 8388608.0;", ""),
+        ("x = float(a - b);", "x = float(a) - float(b);"),
+        ("x = float(a == b);", "x = float(float(a) == float(b));"),
+        ("x = float(a / 2);", "x = float(uint(a) / 2u);"),
+        ("", "if (x == 0.0) discard;"),
+        ("x = weights[a];", "x = weights[b];"),
+        (
+            "vec2 v[2]; v[0] = v[1] = uv; v[a].x = y; x = v[0].x;",
+            "vec2 v[2]; v[0] = v[1] = uv; v[a].y = y; x = v[0].x;",
+        ),
+        ("c = textureProj(image, c);", "c = textureProj(image, c.xyz, c.w);"),
+        (LOOP.format("x += y;"), LOOP.format("x += y;").replace("i < a", "i <= a")),
+        (LOOP.format("x += y; y *= 0.5;"), LOOP.format("y *= 0.5; x += y;")),
+        (
+            LOOP.format("x = y; y = c.b; c.b = c.a; c.a *= 0.5;"),
+            LOOP.format("x = y; y = c.b; c.b = c.a; c.a *= 0.6;"),
+        ),
+        (LOOP.format("x += y; if (x > 2.0) break;"), LOOP.format("x += y; if (x > 2.0) continue;")),
+        (
+            LOOP.format("y += x; if (y > 2.0) discard;"),
+            LOOP.format("y += x; if (y > 3.0) discard;"),
+        ),
+        (
+            LOOP.format("for (int j = 0; j < i; j++) x += float(j);"),
+            LOOP.format("for (int j = 0; j < i; j++) x += float(i);"),
+        ),
+        (
+            LOOP.format("y += x; if (y > 2.0) { gl_FragColor = c * y; return; }"),
+            LOOP.format("y += x; if (y > 2.0) { gl_FragColor = c * x; return; }"),
+        ),
+        (
+            "switch (a) { case 1: x = y; case 2: x *= 2.0; }",
+            "switch (a) { case 1: x = y; break; case 2: x *= 2.0; }",
+        ),
+    ],
+)
+def test_unequal_formulas_are_not(old, new):
+    old, new = modern(rarely(old)), modern(rarely(new))
+    assert (outcome(old, old), outcome(old, new)) == (Outcome.PROVED, Outcome.UNEQUAL)
+
+
+def test_unequal_formulas_are_never_the_same_whatever_sampling_finds():
+    old, new = programs(*rarely("x *= 0.5;")), programs(*rarely("x *= 0.5001;"))
+    conditions = conditions_for(old, make_options().assumptions)
+    comparison = verify_pair(old, new, conditions)
+    assert comparison.verdict == "inconclusive"
+    assert "gl_FragColor.x" in comparison.message
+    assert verify_pair(old, old, conditions).evidence == Evidence(proved=True)
+
+
+def carrying(value, use="{}", old="", new="", version="330"):
+    """A pair that computes `value`, and one that carries it. `old` and `new` are qualifiers."""
+    vertex, text = modern((VERTEX, fragment(f"gl_FragColor = vec4({use});")), version)
+    vertex = vertex.replace("out vec2 uv", f"uniform float amount; {old} out vec2 uv")
+    text = text.replace("in vec2 uv", f"{old} in vec2 uv")
+    writing = vertex.replace("void", f"{new} out float k; void").replace("}", f"k = {value}; }}")
+    reading = text.replace("void", f"{new} in float k; void").replace("{}", "k")
+    return (vertex, text.replace("{}", f"({value})")), (writing, reading)
+
+
+@pytest.mark.parametrize(
+    ("value", "old", "new", "is_proved"),
+    [
+        ("uv.x * sin(amount) - uv.y", "", "", True),
+        ("amount > 0.0 ? uv.x : 1.0", "centroid", "centroid", True),
+        ("uv.x * 2.0", "noperspective", "noperspective", True),
+        ("sin(uv.x * uv.y)", "flat", "flat", True),
+        ("sin(amount)", "", "flat", True),
+        ("uv.x * uv.y", "", "", False),
+        ("abs(uv.x)", "", "", False),
+        ("amount / uv.x", "", "", False),
+        ("uv.x * 2.0", "", "flat", False),
+        ("uv.x * 2.0", "", "noperspective", False),
+        ("uv.x * 2.0", "centroid", "", False),
+    ],
+)
+def test_a_carrier_is_its_vertex_value_only_if_that_is_affine(value, old, new, is_proved):
+    assert (outcome(*carrying(value, old=old, new=new)) is Outcome.PROVED) is is_proved
+
+
+def test_only_a_flat_carrier_may_reach_a_step():
+    assert outcome(*carrying("amount * 3.0", "floor({})", new="flat")) is Outcome.PROVED
+    pairs = carrying("amount * 3.0", "floor({})")
+    assert outcome(*pairs) is Outcome.UNEQUAL
+    assert outcome(*pairs, assume="tolerant-steps") is Outcome.PROVED
+
+
+@pytest.mark.parametrize("stage", [0, 1])
+def test_a_carrier_must_be_as_precise_as_what_it_replaces(stage):
+    old, new = carrying("uv.x * amount", version="300 es")
+    assert outcome(old, new) is Outcome.PROVED
+    coarse = list(new)
+    coarse[stage] = new[stage].replace("float k", "mediump float k")
+    assert outcome(old, coarse) is Outcome.UNEQUAL
+
+
+@pytest.mark.parametrize("declared", ["float half_of", "float v", "float t"])
+def test_no_value_may_lose_precision(declared):
+    old = modern(
+        rarely(
+            "float t = x * amount; x = half_of(y + t);",
+            "float half_of(float v) { return v / 2.0; }",
+        ),
+        "300 es",
+    )
+    new = old[0], old[1].replace(declared, f"mediump {declared}")
+    assert outcome(old, new) is Outcome.UNEQUAL
+
+
+def test_a_colour_is_affine_only_if_promised_and_clamped():
+    vertex = """varying float k;
+    void main() {{ gl_Position = gl_Vertex; gl_FrontColor = gl_Color; {} }}"""
+    text = "varying float k; void main() {{ gl_FragColor = vec4({}); }}"
+    old = vertex.format(""), text.format("gl_Color.r * 2.0")
+    clamped = vertex.format("k = clamp(gl_Color.r, 0.0, 1.0) * 2.0;"), text.format("k")
+    raw = vertex.format("k = gl_Color.r * 2.0;"), text.format("k")
+    assert outcome(old, clamped, assume="smooth-colors") is Outcome.PROVED
+    assert outcome(old, clamped) is Outcome.UNEQUAL
+    assert outcome(old, raw, assume="smooth-colors") is Outcome.UNEQUAL
+
+
+def test_old_vertex_outputs_keep_their_values_unless_the_pair_is_exclusive():
+    text = fragment("gl_FragColor = vec4(amount);")
+    old, new = (VERTEX, text), (VERTEX.replace("= coordinate", "= coordinate.yx"), text)
+    assert outcome(old, new) is Outcome.UNEQUAL
+    assert outcome(old, new, assume="exclusive-pair") is Outcome.PROVED
+    moved = VERTEX.replace("= position", "= position.yxzw"), text
+    assert outcome(old, moved, assume="exclusive-pair") is Outcome.UNEQUAL
+
+
+INTERFACE = (
+    """#version 330
+layout(location = 0) in vec4 position; uniform float idle; out vec2 uv;
+void main() { gl_Position = position; uv = position.xy; }""",
+    """#version 330
+layout(std140) uniform Lights { float first; vec2 spare; float last; };
+uniform Camera { layout(row_major) mat2 turn; } camera;
+uniform float gain; in vec2 uv; layout(location = 0, index = 0) out vec4 color;
+void main() { color = vec4(camera.turn * uv + gl_FragCoord.xy, first * gain, last); }""",
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("location = 0) in", "location = 1) in"),
+        ("index = 0", "index = 1"),
+        ("std140", "shared"),
+        ("vec2 spare", "vec3 spare"),
+        ("float first; vec2 spare; float last;", "float last; vec2 spare; float first;"),
+        ("row_major", "column_major"),
+        ("uniform Camera", "layout(std140) uniform; uniform Camera"),
+        ("uniform float gain", "uniform int gain"),
+        ("out vec2 uv", "invariant out vec2 uv"),
+        ("in vec2 uv;", "in vec2 uv; layout(origin_upper_left) in vec4 gl_FragCoord;"),
+        ("uniform float idle;", "invariant gl_Position;"),
+        ("out vec4 color;", "out vec4 color; out vec4 extra;"),
+    ],
+)
+def test_a_changed_declaration_refutes(old, new):
+    assert outcome(INTERFACE, [text.replace(old, new) for text in INTERFACE]) is Outcome.REFUTED
+
+
+@pytest.mark.parametrize("new", ["", "uniform int idle;", "uniform float idle, added;"])
+def test_an_unused_vertex_declaration_may_change(new):
+    changed = [text.replace("uniform float idle;", new) for text in INTERFACE]
+    assert outcome(INTERFACE, changed) is Outcome.PROVED
+
+
+def tap(x, y=0.0):
+    return f"texture2D(image, uv + texel * vec2({x}, {y}))"
+
+
+SQUARE = f"{tap(1.0)} * 0.1 + {tap(2.0)} * 0.3 + {tap(1.0, 1.0)} * 0.2 + {tap(2.0, 1.0)} * 0.6"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_proved"),
+    [
+        (f"{tap(1.0)} * 0.1 + {tap(2.0)} * 0.3", f"{tap(1.75)} * 0.4", True),
+        (SQUARE, f"{tap(1.75, 0.6666667)} * 1.2", True),
+        (SQUARE, f"{tap(1.75, 0.667)} * 1.2", False),
+        (SQUARE, f"{tap(1.75, 0.6666667)} * 1.201", False),
+        (f"{tap(1.0)} * 0.1 + {tap(2.0)} * 0.3", f"{tap(1.25)} * 0.4", False),
+        (f"{tap(1.0)} * 0.1 + {tap(2.0)} * 0.3", f"{tap(1.75, 0.01)} * 0.4", False),
+        (f"{tap(1.0)} * 0.2 + {tap(3.0)} * 0.2", f"{tap(2.0)} * 0.4", False),
+    ],
+)
+def test_a_merged_tap_is_a_blend_of_its_neighbours(old, new, is_proved):
+    pairs = rarely(f"c = {old};"), rarely(f"c = {new};")
+    promised = {"assume": ["linear-filtering", "texel-aligned"], "texel_size": "texel"}
+    assert (outcome(*pairs, **promised) is Outcome.PROVED) is is_proved
+    assert outcome(*pairs) is Outcome.UNEQUAL
+
+
+def test_a_declared_constant_is_its_value():
+    pairs = rarely("x *= amount;"), rarely("x *= 0.25;")
+    assert outcome(*pairs, constants={"amount": 0.25}) is Outcome.PROVED
+    assert outcome(*pairs, constants={"amount": 0.5}) is Outcome.UNEQUAL
+
+
+def test_what_the_host_uploads_is_part_of_the_proof():
+    result = codemotion.optimize(*rarely("x *= cos(amount * 3.0);"), assume="host-precomputes")
+    other = codemotion.optimize(*rarely("x *= cos(amount * 3.1);"), assume="host-precomputes")
+    assert result.evidence.proved
+    assert result.fragment == other.fragment
+    wrong = replace(result._conditions, uploads=other._conditions.uploads)
+    assert not verify_pair(result._original, result._rewritten, wrong).same
+
+
+def test_an_unproved_rewrite_is_dropped(monkeypatch):
+    pair = rarely("c = texture2D(image, uv + texel * 0.5);")
+    assert codemotion.optimize(*pair).changed
+    monkeypatch.setattr(terms, "spell_float", lambda number: repr(number * 1.0001))
+    result = codemotion.optimize(*pair)
+    assert (result.changed, result.evidence) == (False, None)
+    assert "not equal" in result.warnings[0].message
