@@ -85,6 +85,8 @@ class Fetching:
         return options
 
     def hosted(self, want: Want) -> Iterator[Option]:
+        if self.listing.stage is Stage.VERTEX and not self.rates.vertex_takes_uploads:
+            return
         if self.latitude.host and all(self.rates[value].hostable for value in want.values):
             needs = self.hold.loading(self.listing.program, want.values)
             uses = {Budget.PARAMETERS: len(want.values) / 4}

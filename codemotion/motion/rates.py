@@ -106,6 +106,10 @@ class Rates:
             self._classify([node])
         return self._facts[node]
 
+    @property
+    def vertex_takes_uploads(self) -> bool:
+        return self._vertex.takes_uploads
+
     def reaches_step(self, node: Node) -> bool:
         """Whether its bits must not change. What is read as it stands has no bits to lose."""
         return any(

@@ -78,6 +78,12 @@ def test_no_slot_is_free_where_an_index_could_reach_it():
     assert not optimize(vertex, TAP, assume=MIRRORED).changed
 
 
+def test_nor_does_the_host_take_over_that_vertex_program_s_own_work():
+    code = "ARL A0.x, v[1].x;\nMOV R0, c[9];\nMUL R0, R0, c[10];\nADD o[TEX0], R0, c[A0.x + 4];"
+    result = optimize(vp("1.1", code), TAP, assume=["host-precomputes", "exclusive-pair"])
+    assert (result.changed, result.warnings) == (False, ())
+
+
 def test_work_on_interpolants_alone_needs_no_promise_and_keeps_to_the_ports():
     vertex = vp("1.0", "MOV o[TEX0], v[8];\nMOV o[TEX1], v[9];")
     fragment = "!!FP1.0\nMOV R0, f[TEX1];\nSUB R0, f[TEX0], R0;\nTEX o[COLR], R0, TEX0, 2D;\nEND"
