@@ -36,7 +36,7 @@ TALLIES = (
     *("pairs", "rewritten", "gained from motion", "proved", "sampled"),
     *("refused by the verifier", "skipped", "same", "too little to tell", "failed"),
 )
-_SECOND_RUN_EVERY = 10  # seeds, in GLSL
+_SECOND_RUN_EVERY = 20  # seeds, in GLSL
 
 
 @dataclass
@@ -140,6 +140,7 @@ def _draw(driver: Driver, project: Project, rewritten: dict, pair: tuple, seed: 
 
 
 def _run_in_worker(seed: int, language: str, **options) -> Trial:
+    workers.collect_garbage_seldom()
     return run_trial(workers.driver(), language, seed, **options)
 
 

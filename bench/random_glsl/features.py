@@ -59,7 +59,10 @@ class Features:
 
         def statement():
             name = self.code.declare(2, Rate.AFFINE, self.code.expression(2, Rate.AFFINE, 1))
-            self.code.lines += "#ifdef BARREL", f"{name} += BARREL_K * sin({name});", "#endif"
+            change = f"{name} += BARREL_K * sin({name});"
+            if "total" in self.code.scope and self.code.chance(0.5):
+                change = f"total.xy += BARREL_K * {name};"
+            self.code.lines += "#ifdef BARREL", change, "#endif"
 
         self.code.extra_statements.append(statement)
 
@@ -84,7 +87,7 @@ class Features:
         self.code.bounds += ["LEVEL"] * self.code.chance(0.5)
 
     def default_value(self):
-        self._default("SCALE", "0.5", "0.3", "1.25", "0.25 + 0.5")
+        self._default("SCALE", "0.5", "0.3", "0.25 + 0.5", "uv.y")
         self.code.numbers.append("SCALE")
 
     def switch(self):
@@ -130,6 +133,31 @@ class Features:
             self.host.macros["WARP"] = [f"#define WARP(p) {body}\n" for body in bodies[1:]]
             self.code.wrappers.append("WARP({})")
 
+    def statement_macro(self):
+        self.top += "#ifndef ADJUST", "#define ADJUST(p)", "#endif"
+        self.host.macros["ADJUST"] = [
+            "#define ADJUST(p) p *= 0.5;\n",
+            "#define ADJUST(p) p = p.yx;\n",
+        ]
+
+        def statement():
+            name = self.code.declare(2, Rate.AFFINE, self.code.expression(2, Rate.AFFINE, 1))
+            self.code.lines.append(f"ADJUST({name})")
+
+        self.code.extra_statements.append(statement)
+
+    def alternative_functions(self):
+        bodies = self.random.sample(("x", "x * 0.5 + 0.125", "sin(x)"), 2)
+        self._branches(
+            *(f"float ease(float x) {{ return {b}; }}" for b in bodies), self.declarations
+        )
+        self.code.numbers.append("ease(texel.x)")
+
+    def macro_in_constant(self):
+        self._default("SPAN", "2", "1", "5")
+        self.declarations.append("const float span = float(SPAN / 2) + 0.5;")
+        self.code.numbers.append("span")
+
     def joining_signs(self):
         self.top.append("#define FLIPPED(p) (0.5 * -p)")
         self.code.wrappers.append("FLIPPED(-({}))")
@@ -172,6 +200,8 @@ class Features:
         large = {"now": 600_000_040, "start": 600_000_000}, {"now": 16_777_259, "start": 16_777_216}
         self.host.uniforms.append([*large, {"now": 7, "start": 0}])
         forms = ["(now - start)", "((now - start) / 3)", "(count / 2)", "((count * 3 + 1) / 2)"]
+        forms += ["((ivec2(now, start) - start).x)", "(now - now / 7 * 7)"]
+        forms += ["(uint(now) * 8u - uint(start) * 8u)"] * self.dialect.is_modern
         forms += ["(now % 7)", "((now >> 1) & 15)", "(now ^ start)"] * self.dialect.is_modern
         self.code.numbers += [f"(float{form} * 0.0625)" for form in self.random.sample(forms, 2)]
 
@@ -232,10 +262,11 @@ _IN_ANY_STAGE = (
     *_TESTED,
     *("many_flags", "flag_with_value", "default_value", "redefinition", "line_number"),
     *("defining_branch", "derived_flag", "alternative_macros", "joining_signs"),
+    *("statement_macro", "macro_in_constant"),
 )
 VERTEX_FEATURES = (*_IN_ANY_STAGE, *["capturing_names"] * 6)
 FRAGMENT_FEATURES = (
     *_IN_ANY_STAGE,
-    *("type_macro", "length_macro", "optional_uniform", "optional_member"),
+    *("type_macro", "length_macro", "optional_uniform", "optional_member", "alternative_functions"),
     *("integers", "rare_branch") * 3,
 )

@@ -120,6 +120,13 @@ class _Author:
         self.varyings = {"uv": ("", 2)}
         for number in range(random.choice((0, 0, 0, 1, 1, 2, 5))):
             self.varyings[f"v{number}"] = random.choice(qualifiers), random.randint(1, 4)
+        self.defaults = ""  # for macros that both stages use
+        if dialect.is_modern and self._has("interpolation macro", 0.05):
+            self.varyings["uv"] = "INTERPOLATION ", 2
+            self._default("INTERPOLATION", "smooth", "flat" if dialect.es else "noperspective")
+        if dialect.es and self._has("uniform precision macro", 0.06):
+            self.precisions["texel"] = "TEXEL_PRECISION "
+            self._default("TEXEL_PRECISION", "mediump", "highp")
         self.first_location = None
         if dialect.version == "330" and self._has("explicit locations", 0.2):
             self.first_location = random.choice((0, 3, 9))
@@ -129,7 +136,7 @@ class _Author:
         version = f"#version {dialect.version}\n" * bool(dialect.version)
         if self.first_location is not None:
             version += "#extension GL_ARB_separate_shader_objects : enable\n"
-        size = size or random.choice((1, 1, 2) if dialect.is_single else (1, 1, 2, 2, 3))
+        size = size or random.choice((1, 1, 2) if dialect.is_single else (1, 1, 1, 1, 2, 2, 3))
         vertex_top, vertex = self._vertex(size // 3)
         if dialect.is_single:
             self.used.add("single file")
@@ -148,14 +155,19 @@ class _Author:
                 own_size = size if stems == "a" else 1
                 self.files[f"{stem}.frag"] = version + "".join(self._fragment(stem, own_size))
             pairs = [("a.vert", f"{stem}.frag") for stem in stems]
-        varies = self.host.macros or self.host.switches or dialect.hosts
-        settings = [self._setting(chance) for chance in (1.0, 0.4)[: 2 if varies else 1]]
+        settings = [self._setting(1.0)]
+        if len(self.host.macros) + len(self.host.switches) + bool(dialect.hosts) > 1:
+            settings.append(self._setting(0.5))
         return Project(self.files, pairs, self.host.required, settings, frozenset(self.used))
 
     def _has(self, feature, probability):
         if found := self.is_hosted and self.random.random() < probability:
             self.used.add(feature)
         return found
+
+    def _default(self, name, default, other):
+        self.defaults += f"#ifndef {name}\n#define {name} {default}\n#endif\n"
+        self.host.macros[name] = [f"#define {name} {other}\n"]
 
     def _setting(self, probability):
         version = self.random.choice(self.dialect.hosts or [None])
@@ -176,8 +188,7 @@ class _Author:
         for slot, declaration in enumerate(("vec4 position", "vec2 coord", "vec4 extra")):
             code.emit(f"{f'layout(location = {slot}) ' * has_locations}{keyword} {declaration};")
         code.emit("uniform mat4 transform;")
-        if code.chance(0.1):
-            code.helper()
+        after_main = self._add_helpers(code, "vertex", code.chance(0.12))
         with code.block("void main()"):
             code.emit("gl_Position = transform * position;")
             code.emit(f"uv = {'coord' if code.chance(0.7) else code.expression(2, Rate.AFFINE)};")
@@ -188,22 +199,25 @@ class _Author:
             }
             code.scope.maps[-1].update(outputs)
             code.leave = lambda: "return;"
-            code.statements(self.random.randint(0, size + code.chance(0.4)), 1)
+            code.statements(self.random.randint(0, size + code.chance(0.3)), 1)
+            if code.helpers:
+                code.emit(f"uv += vec2({code.call()}) * 0.25;")
             self._use_features(code)
             if code.numbers:
                 code.emit(f"uv += {self.random.choice(code.numbers)} * 0.25;")
+        code.lines += after_main
         return self._finish(code, features, "vertex")
 
     def _fragment(self, stem, size):
         inputs = {name: Value(width, Rate.AFFINE) for name, (_, width) in self.varyings.items()}
         code = self._writer(inputs, is_fragment=True)
-        counts = (0, 1, 1) if self.dialect.is_single else (1, 1, 1, 2, 2)
+        counts = (0, 1, 1) if self.dialect.is_single else (1, 1, 1, 2)
         features = self._features(code, stem.upper(), FRAGMENT_FEATURES, counts)
         code.lines += "uniform sampler2D image;", "uniform sampler2D detail;"
         code.lines.append(self._spell("", "out vec4 color;", _COMPATIBLE_OUTPUT))
         target = self._spell("gl_FragColor", "color", "color")
         self._add_globals(code)
-        after_main = self._add_helpers(code, stem, size)
+        after_main = self._add_helpers(code, stem, code.chance(0.25) + size // 5)
         with code.block("void main()"):
             code.emit("vec4 total = 0.5 * LOOKUP(image, uv);")
             code.scope["total"] = Value(4, Rate.ANY)
@@ -253,10 +267,10 @@ class _Author:
         if code.chance(0.15):
             code.declare(2, Rate.AFFINE, "vec2(0.25, 0.5)", "drift")
 
-    def _add_helpers(self, code, stem, size):
+    def _add_helpers(self, code, stem, count):
         """Returns the lines that come after `main`."""
         after_main = []
-        for number in range(code.chance(0.3) + size // 5):
+        for number in range(count):
             start = len(code.lines)
             prototype = code.helper()
             lines = code.lines[start:]
@@ -310,7 +324,9 @@ class _Author:
         top = features.top
         if top and self._has("include", 0.15):
             top = [self._include(f"{stem}_options.inc", top)]
-        return "".join(f"{line}\n" for line in top), self._spelled("\n".join(lines) + "\n")
+        return self.defaults + "".join(f"{line}\n" for line in top), self._spelled(
+            "\n".join(lines) + "\n"
+        )
 
     def _preamble(self, code):
         precision = self.random.choice(("highp", "mediump")) if code.is_fragment else "highp"
@@ -340,7 +356,10 @@ class _Author:
             yield from (f"uniform COMPAT_PRECISION float {name};" for name in names)
             yield from ("#else", *(f"#define {name} 0.5" for name in names), "#endif")
         for name, kind in kinds.items():
-            precision = self.precisions[name] * (name in self.declared_by_vertex)
+            is_stated = (
+                name in self.declared_by_vertex or self.precisions[name] == "TEXEL_PRECISION "
+            )
+            precision = self.precisions[name] * is_stated
             yield f"uniform {precision}{kind} {name};"
         if "enabled" in words:
             yield "uniform bool enabled;"
