@@ -94,10 +94,15 @@ class Sharing:
         )
 
     def _agrees(self, uniform: Variable, other: Program, unit: Unit) -> bool:
-        return uniform.name not in unit.open_text.names and all(
-            _is_alike(variable, uniform) and self._is_settled(variable, other, unit)
-            for variable in unit.variables
-            if uniform.name in (variable.name, variable.block)
+        is_read = other.is_exhaustive and not unit.open_text.obstacle
+        return (
+            is_read
+            and uniform.name not in unit.open_text.names
+            and all(
+                _is_alike(variable, uniform) and self._is_settled(variable, other, unit)
+                for variable in unit.variables
+                if uniform.name in (variable.name, variable.block)
+            )
         )
 
     def _is_settled(self, uniform: Variable, program: Program, unit: Unit) -> bool:
