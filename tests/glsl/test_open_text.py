@@ -129,6 +129,24 @@ def test_branches_among_declarations(holds, name):
     holds(VERTEX, fragment(f"vec2 p = uv;{body}{TAP}{SPARE_TAP}", before), BITS[:2])
 
 
+@pytest.mark.parametrize(
+    ("default", "use", "given"),
+    [
+        ("#define HOOK(v)", "HOOK(p)", "HOOK(v) v *= 0.5;"),
+        ("#define HOOK(v) (v)", "HOOK(p);", "HOOK(v) v *= 0.5"),
+        ("#define HOOK", "HOOK\n", "HOOK p *= 0.5;"),
+        ("#define HOOK", "HOOK;", "HOOK p *= 0.5"),
+        ("#define HOOK", "p = p + 0.25 HOOK;", "HOOK * 2.0"),
+        ("#define HOOK gl_FragColor.a = 1.0;", "HOOK", "HOOK p *= 0.5;"),
+        ("", "\n#ifdef HOOK\nHOOK\n#endif\n", "HOOK p *= 0.5;"),
+        ("", "\n#ifdef HOOK\nif (amount < 99.0) HOOK();\n#endif\n", "HOOK() p *= 0.5"),
+    ],
+)
+def test_a_hook_of_the_hosts_may_assign_anything(holds, default, use, given):
+    body = f"vec2 p = uv; float a = 0.0; a++; {use} a++; a++; {TAP}{SPARE_TAP}"
+    holds(VERTEX, fragment(body, f"#ifndef HOOK\n{default}\n#endif"), ["", f"#define {given}\n"])
+
+
 VERTICES = {
     "assigns a varying": ("", branch(1, "uv *= 2.0;")),
     "returns": ("", branch(1, "return;") + "uv *= 2.0;"),

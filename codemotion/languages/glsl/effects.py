@@ -30,6 +30,19 @@ def is_written_back(parameter: Variable) -> bool:
     return not parameter.qualifiers.isdisjoint(("out", "inout"))
 
 
+def targets_of(node: Node) -> list[Expression]:
+    """The operands that it assigns."""
+    match node:
+        case tree.Assignment() | tree.Increment():
+            return [node.target]
+        case tree.Builtin(name="modf"):
+            return [node.arguments[1]]
+        case tree.Call(function, arguments):
+            passed = zip(function.parameters, arguments, strict=True)
+            return [argument for parameter, argument in passed if is_written_back(parameter)]
+    return []
+
+
 class Effects:
     def __init__(self) -> None:
         self._writes: dict[Node, frozenset[Variable]] = {}
@@ -44,21 +57,13 @@ class Effects:
         return self._writes[node]
 
     def _own_writes(self, node: Node) -> set[Variable]:
-        targets: list[Expression] = []
-        written: set[Variable] = set()
-        match node:
-            case tree.Assignment() | tree.Increment():
-                targets = [node.target]
-            case tree.Builtin(name="modf"):
-                targets = [node.arguments[1]]
-            case tree.Jump(keyword="discard"):
-                written = {FRAGMENT_FATE}
-            case tree.Call(function, arguments):
-                passed = zip(function.parameters, arguments, strict=True)
-                targets = [argument for parameter, argument in passed if is_written_back(parameter)]
-                private = (Storage.LOCAL, Storage.PARAMETER)
-                written = {v for v in self.writes(function.body) if v.storage not in private}
-        return written | set(filter(None, map(root_of, targets)))
+        written = set(filter(None, map(root_of, targets_of(node))))
+        if isinstance(node, tree.Jump) and node.keyword == "discard":
+            written.add(FRAGMENT_FATE)
+        elif isinstance(node, tree.Call):
+            private = (Storage.LOCAL, Storage.PARAMETER)
+            written.update(v for v in self.writes(node.function.body) if v.storage not in private)
+        return written
 
 
 class OpenEffects(Effects):

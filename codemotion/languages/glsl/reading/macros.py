@@ -80,6 +80,7 @@ class OpenUse(NamedTuple):
     """An invocation of an open macro."""
 
     order: int
+    name: Word
     words: tuple[str, ...]  # its name and any arguments, as given
 
 
@@ -155,7 +156,7 @@ class Expander:
                 )
                 for token in (*argument, mark)
             ]
-            self.open_uses.append(OpenUse(name.order, (name.text, *listed)))
+            self.open_uses.append(OpenUse(name.order, name.word, (name.text, *listed)))
         use = Use(first.use, expansion)
         body = self._substitute(definition, use, arguments, depth, cause, name.order)
         self._active[name.text] = use

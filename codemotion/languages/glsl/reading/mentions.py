@@ -277,3 +277,10 @@ def is_whole_statements(parts: Iterable[Part]) -> bool:
         if not depth and part[-1].text not in (";", "}"):
             return False
     return not depth
+
+
+def statement_starts(words: Words) -> Iterator[Words]:
+    """The first two words of each statement, at any depth."""
+    for at in range(len(words)):
+        if not at or words[at - 1] in (";", "{", "}", ")", "else"):
+            yield words[at : at + 2]

@@ -12,8 +12,8 @@ of change, and each is recorded so that analysis relies on none of them:
 Whatever fits none of these, such as a branch in the middle of an expression, opens the whole
 statement around it: nothing in it is edited, and it is a stretch too.
 
-A macro of the host's that the text gives no definition is taken to be a value, a type or a
-qualifier. It could not assign a variable whose name the host does not know.
+Where a macro of the host's stands for a statement, it may do anything to any variable. Anywhere
+else it is taken to be a value, a type or a qualifier, with no side effects.
 """
 
 from bisect import bisect_left
@@ -24,7 +24,7 @@ from functools import reduce
 from operator import or_
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.effects import Effects, is_written_back, root_of
+from codemotion.languages.glsl.effects import Effects, root_of, targets_of
 from codemotion.languages.glsl.reading.conditionals import Part
 from codemotion.languages.glsl.reading.macros import OpenUse, Token
 from codemotion.languages.glsl.reading.mentions import (
@@ -36,6 +36,7 @@ from codemotion.languages.glsl.reading.mentions import (
     is_operand,
     is_whole_statements,
     items_of,
+    statement_starts,
 )
 from codemotion.languages.glsl.reading.places import Claim, Kind, Run
 from codemotion.languages.glsl.reading.preprocessor import Preprocessor, Region
@@ -125,6 +126,8 @@ class _Opener:
         run = start, end = self._run(region.start, region.end)
         branches = list(map(_words, region.unread))
         mentions = reduce(or_, map(self._scanner.scan, branches), _NOTHING)
+        if any(self._is_hook(each) for words in branches for each in statement_starts(words)):
+            mentions |= self._anything()
         self._result.words |= mentions.reads
         for part in (part for parts in region.unread for part in parts):
             if isinstance(part, Directive) and part.name == "include":
@@ -204,9 +207,13 @@ class _Opener:
             mentions = replace(mentions, stepped=mentions.reads, steps_arguments=True)
         self._result.words |= mentions.reads
         opened = [at for at in range(*run) if tokens[at].is_open]
-        if opened and self._is_operand(name):
+        is_alone = run[1] < len(self._texts) and isinstance(self._map.owners[run[1]], tree.Evaluate)
+        is_alone &= self._texts[run[0] - 1] in (";", "{", "}", ")", "else")
+        if opened and self._is_operand(name) and not is_alone:
             self._pending += ((at, mentions) for at in opened)
         else:
+            if self._is_hook(use.words) and (is_alone or self._is_statement(use, run)):
+                mentions |= self._anything()
             self._open_loose_text(run, mentions)
 
     def _open_name_of_macro(self, at: int, opens_arguments: bool) -> None:
@@ -225,6 +232,7 @@ class _Opener:
             nodes = self._map.statements_of(holder)[span[0] : span[1] + (run[0] == run[1])]
         else:
             nodes = self._map.touched(holder, run)
+        self._result.words |= mentions.reads
         for node in nodes:
             self._open_whole(node, mentions)
         if span and not nodes:
@@ -236,6 +244,22 @@ class _Opener:
                     # It declares its parameter, as often as not.
                     is_given = not declared.isdisjoint(definition.parameters or ())
                     self._open_names(mentions.reads if is_given else declared, holder, but=run)
+
+    def _is_hook(self, words: Sequence[str]) -> bool:
+        """Whether the words are one use of a macro that the host may define as it likes."""
+        is_call = list(words[1:2]) in ([], ["("], [";"])
+        return is_call and words[0] in self._switches.left_to_host
+
+    def _is_statement(self, use: OpenUse, run: Run) -> bool:
+        """An empty macro with more on its line is taken for a qualifier of what follows."""
+        source, end = use.name.source, use.name.span.end
+        rest = source.text[end : source.line_at(end).end].lstrip()
+        is_qualifier = run[0] == run[1] and rest[:1].isalpha()
+        return not is_qualifier and self._map.statements_at(run)[1] is not None
+
+    def _anything(self) -> Mentions:
+        names = frozenset(self._map.uses) - JUMPS
+        return Mentions(names | {"return", "discard"}, names, names, has_assignment=True)
 
     def _is_operand(self, name: str) -> bool:
         names = self._switches.with_expansions([name])
@@ -304,16 +328,8 @@ class _Opener:
             if parent.operand is not outer:
                 return
             outer = parent
-        targets: list[Node] = []
-        if isinstance(parent, tree.Assignment | tree.Increment):
-            targets = [parent.target]
-        elif isinstance(parent, tree.Call):
-            passed = zip(parent.function.parameters, parent.arguments, strict=True)
-            targets = [argument for parameter, argument in passed if is_written_back(parameter)]
-        elif isinstance(parent, tree.Builtin) and parent.name == "modf":
-            targets = [parent.arguments[1]]
         variable = root_of(node)
-        if outer in targets and variable:
+        if outer in targets_of(parent) and variable:
             names = mentions.reads | {variable.name}
             self._expressions[parent] |= Mentions(names, names)
 

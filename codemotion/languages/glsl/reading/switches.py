@@ -53,6 +53,7 @@ class Switches:
             name for each in self._tests for name in self._bodies(each)
         )
         self.switches = {name: d for name in sorted(self.tested) if (d := self._switch(name))}
+        self.left_to_host = (self.tested | self.given.keys()) - self.switches.keys()
         flags = [name for name in sorted(self.tested - ROUTINE_FLAGS) if self._is_flag(name)]
         self.flags = ROUTINE_FLAGS.union(flags if len(flags) <= _MOST_FLAGS else ())
 
