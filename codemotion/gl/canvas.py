@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -79,6 +79,7 @@ def send_vertices(gl: GL, attributes: Mapping[str, Array]) -> None:
     gl.glEnd()
 
 
+@cache
 def _sender(gl: GL, attribute: str) -> Callable[..., None]:
     index = re.search(r"\d+", attribute)
     match re.findall("[a-z]+", attribute)[1:]:

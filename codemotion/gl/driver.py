@@ -16,6 +16,7 @@ class Driver:
     def __init__(self, backend: Backend | None = None) -> None:
         context = open_context(backend)
         self._context: Context | None = context
+        self._accepted: Drawable | None = None  # the last pair that `check` passed
         info = context.moderngl.info
         self.name: str = f"{info['GL_RENDERER']}, OpenGL {info['GL_VERSION']}"
         self.is_software = any(word in self.name.lower() for word in _SOFTWARE)
@@ -38,7 +39,9 @@ class Driver:
     def check(self, pair: Drawable) -> None:
         """Raises a `ShaderError` in the driver's words unless it loads the pair."""
         with self.job() as (context, cleanup):
-            cleanup.enter_context(pair.load(context.gl))
+            if pair is not self._accepted:
+                cleanup.enter_context(pair.load(context.gl))
+        self._accepted = pair
 
     @contextmanager
     def job(self) -> Iterator[tuple[Context, ExitStack]]:

@@ -174,12 +174,13 @@ class _LoadedPair:
         for location, kind, columns in self._uniforms:
             if columns[0] not in values:  # declared, but never read
                 continue
-            numbers = np.array([values[column][: kind.rows] for column in columns])
             if kind.is_matrix:
+                numbers = np.array([values[column][: kind.rows] for column in columns])
                 setter = getattr(gl, f"glUniformMatrix{kind.name.removeprefix('mat')}fv")
                 setter(location, 1, False, numbers.astype(np.float32))
             else:
-                lanes = map(float if kind.base is Base.FLOAT else round, numbers[0].tolist())
+                given = values[columns[0]].tolist()[: kind.rows]
+                lanes = given if kind.base is Base.FLOAT else map(round, given)
                 getattr(gl, f"glUniform{kind.rows}{_SUFFIXES[kind.base]}")(location, *lanes)
 
 

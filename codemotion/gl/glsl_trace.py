@@ -31,12 +31,15 @@ class Trace:
         self.in_indices: set[Origin] = set()
         self.elements: dict[str, set[int]] = defaultdict(set)  # read from each built-in array
         self.has_branches = False
+        self.has_loop = False
         self.has_open_loop = False  # one that does not count, so that anything may keep it going
         for _ in range(_PASSES):
             for declaration in unit.declarations:
                 self._run(declaration, unit.main)
             for function in unit.functions:
                 self._run(function.body, function)
+            if not (self.has_loop or unit.functions[1:]):
+                break
 
     def held(self, variable: tree.Variable) -> Value:
         if variable not in self._held:
@@ -56,6 +59,7 @@ class Trace:
                 for child in tree.children(node):
                     self._run(child, function)
         if isinstance(node, tree.Loop):
+            self.has_loop = True
             self.has_open_loop |= not (isinstance(node.condition, tree.Binary) and node.step)
             self.in_loop_tests.update(*(self._value(node.condition) if node.condition else ()))
 

@@ -237,7 +237,7 @@ class Judge:
         exact |= dict.fromkeys(factors, np.ones(4))
         errors = {name: exact[name] * self._random.uniform(-nudge, nudge, 4) for name in exact}
         multiple = self._random.integers(1, _INTEGER_NUDGES + 1)
-        for name in self._draws.integers & scene.parameters.keys():
+        for name in self._draws.integers.intersection(scene.parameters):
             # In steps of a power of two, so that neighbours move alike and keep their difference.
             exact[name] = value = scene.parameters[name]
             step = np.exp2(np.floor(np.log2(np.maximum(1, abs(value) * nudge / _INTEGER_NUDGES))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 from zlib import crc32
 
@@ -22,7 +22,7 @@ ORDINARY_TURNS = 32
 
 _QUAD = np.array([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]], dtype=np.float64)
 _TRIANGLES = 3
-_FEWEST_STEERED, _MOST_STEERED = 6, 48
+_FEWEST_STEERED, _MOST_STEERED = 4, 48
 _LARGEST_BOUND = 16
 _ROUND = "nnhhia"
 _RECIPES = (
@@ -30,7 +30,7 @@ _RECIPES = (
     *(
         Recipe(
             "ssssss" if trial % 2 else "pppppp",
-            sizes=trial % 6 in (0, 3, 4),
+            sizes=trial % 6 in (0, 3),
             large_integers=trial % 6 == 2,
             flat_textures=trial % 2 == 1,
             thresholds=True,
@@ -114,8 +114,19 @@ class RandomDraws:
         self._scene = self._smooth if conditions.finite_values else scene(recipes=_RECIPES)
         self._parameters, self._attributes = cache(self._parameter), cache(self._attribute)
         self._palettes = cache(self._scene.palette)
-        steered = range(ORDINARY_TURNS, len(_RECIPES))
-        self.steered_turns = steered[: max(_FEWEST_STEERED, self._scene.trials_needed)]
+        trials = self._scene.trials_needed
+        is_sized = any(not _is_state(name) for each in interfaces for name in each.parameters)
+        is_textured = any(each.samplers for each in interfaces)
+        self.steered_turns = [
+            ORDINARY_TURNS + trial
+            for trial, recipe in enumerate(
+                _RECIPES[ORDINARY_TURNS:][: max(_FEWEST_STEERED, trials)]
+            )
+            if trial < trials
+            or (recipe.sizes and is_sized)
+            or (recipe.large_integers and self.integers)
+            or (recipe.flat_textures and is_textured)
+        ]
 
     def call(self, turn: int) -> DrawCall:
         first = self._interfaces[0]
@@ -123,7 +134,7 @@ class RandomDraws:
 
         def attribute(name: str) -> Array:
             if name == _position_attribute(first):
-                return _triangles(_generator(self._seed, turn, name))
+                return _triangles(self._seed, turn, name)
             is_scaled = name in in_texels and (turn % 2 == 0 or _RECIPES[turn].flat_textures)
             return np.asarray(self._attributes(name)[turn] * (SMALL_TEXTURE if is_scaled else 1))
 
@@ -301,9 +312,10 @@ def _size(width: float | Array, height: float | Array) -> Array:
     return np.array([width, height, 1 / width, 1 / height], np.float64)
 
 
-def _triangles(generator: np.random.Generator) -> Array:
+@lru_cache(maxsize=1024)
+def _triangles(seed: int, turn: int, name: str) -> Array:
     """Large and far from thin, so that they interpolate well; some cross the edge of the view."""
-    shape = (_TRIANGLES, 3)
+    generator, shape = _generator(seed, turn, name), (_TRIANGLES, 3)
     winding = np.resize([1, -1], (_TRIANGLES, 1))
     angle = winding * np.arange(3) * 2 * np.pi / 3 + generator.uniform(-0.3, 0.3, shape)
     angle += generator.uniform(0, 2 * np.pi, (_TRIANGLES, 1))

@@ -59,7 +59,7 @@ _RECIPES = tuple(
         mix,
         sizes=number in (4, 7),
         large_integers=number == 0,
-        flat_textures=lap in (3, 7),
+        flat_textures=lap in (4, 5),
         thresholds=lap >= 5,
     )
     for lap in range(8)
@@ -91,7 +91,7 @@ class Scene:
         thresholds: Sequence[Threshold] = (),
         recipes: tuple[Recipe, ...] = _RECIPES,
     ):
-        """Draws take the recipes in turn. With `only`, the scene is that one draw of them all."""
+        """The recipes share the draws, in order. With `only`, the scene is that one draw."""
         self.conditions = conditions
         self.seed = seed
         self._domains = domains
@@ -99,7 +99,7 @@ class Scene:
         self._thresholds, self._recipes = thresholds, recipes
         self._kept = slice(None) if only is None else slice(only, only + 1)
         bounds, flags = _tabulate(recipes)
-        turns = np.arange(draws) % len(recipes)
+        turns = np.arange(draws) * len(recipes) // draws
         self._bounds, self._turns = bounds, turns[self._kept, None]
         self._sized, self._large, self.has_flat_textures, self._tries = flags[:, self._turns]
         self._trials = np.cumsum(flags[-1, turns])[self._kept, None] - 1

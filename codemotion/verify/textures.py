@@ -28,7 +28,7 @@ class Wave(NamedTuple):
     middle: Values
     amplitude: Values
     depth: Values
-    patches: Values  # for each draw that has any, a row of colours
+    patches: Values  # four lanes of colours, for one flat draw after another
 
     def at(self, angle: Values) -> Values:
         return self.middle + self.amplitude * np.sin(angle)
@@ -43,7 +43,9 @@ class Waves:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._waves: dict[str, Wave] = {}
-        self._flat = np.flatnonzero(scene.has_flat_textures)
+        flat = np.flatnonzero(scene.has_flat_textures)  # these draws follow one another
+        self._flat = slice(flat[0], flat[-1] + 1) if len(flat) else slice(0)
+        self._rows = _PATCHES * np.arange(len(flat))[:, None]
         self._pattern = scene.generator("patches").integers(PALETTE_SIZE, size=_PATCHES)
 
     def wave(self, lookup: Lookup) -> Wave:
@@ -59,7 +61,9 @@ class Waves:
                 middle=np.where(signed, 0, np.float32(0.5)),
                 amplitude=np.where(signed, 2, np.float32(0.5)),
                 depth=np.floor(5 * chance[26:]) / 4,
-                patches=self._scene.palette(key)[:, 0, self._flat][..., self._pattern],
+                patches=self._scene.palette(key)[:, 0, self._flat][..., self._pattern].reshape(
+                    4, -1
+                ),
             )
         return self._waves[key]
 
@@ -87,5 +91,5 @@ class Waves:
         stripe = np.floor(angle[0])
         is_steady = (stripe == stripe[CLEAN]) & np.isfinite(stripe)
         number = stripe.astype(np.intp) & (_PATCHES - 1)
-        colors = wave.patches[:, np.arange(len(self._flat))[:, None], number]
-        return np.where(is_steady, colors, NAN)
+        colors = wave.patches.take(self._rows + number, axis=1)
+        return colors if is_steady.all() else np.where(is_steady, colors, NAN)

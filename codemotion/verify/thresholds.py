@@ -88,6 +88,11 @@ def solve(left: Terms, right: Terms, side: int = 0) -> Iterator[Threshold]:
             yield Threshold(term.input, term.lane, value, way)
 
 
+def beyond_chance(thresholds: Iterable[Threshold]) -> Iterator[Threshold]:
+    """For a clamp, which has no step to hit: those that ordinary values do not pass anyway."""
+    return (each for each in thresholds if abs(each.value) > 1)
+
+
 def rarest_first(programs: Iterable[Iterable[Threshold]]) -> list[Threshold]:
     """A comparison that only one of two pairs makes is the likeliest to tell them apart."""
     counts = Counter(threshold for each in programs for threshold in each)

@@ -13,7 +13,16 @@ from codemotion.languages.assembly.program import (
     Role,
 )
 from codemotion.verify import Parameter
-from codemotion.verify.thresholds import Term, Terms, Threshold, Varying, combine, constant, solve
+from codemotion.verify.thresholds import (
+    Term,
+    Terms,
+    Threshold,
+    Varying,
+    beyond_chance,
+    combine,
+    constant,
+    solve,
+)
 
 _OPERATORS = {"ADD": "+", "SUB": "-", "MUL": "*"}
 _COPIES = ("MOV", "SWZ", "ABS", "FLR", "MIN", "MAX")  # of the first operand, for some of its values
@@ -28,7 +37,7 @@ _BETWEEN_OPERANDS = {
     "MIN": 1,
     "MAX": -1,
 }
-_WITH_ZERO = {"CMP": -1, "CMP_AT_LEAST": -1, "KIL": -1, "KIL_XYZ": -1, "SSG": 0, "ABS": 0}
+_WITH_ZERO = {"CMP": -1, "CMP_AT_LEAST": -1, "KIL": -1, "KIL_XYZ": -1, "SSG": 0}
 _PARAMETERS = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
 
 
@@ -58,12 +67,13 @@ class _Finder:
                 self._read(each, lane) for each in given if is_tested or is_affine or is_square
             ]
             if name in _BETWEEN_OPERANDS or instruction.comparison:
-                yield from solve(operands[0], operands[1], _BETWEEN_OPERANDS.get(name, 0))
+                found = solve(operands[0], operands[1], _BETWEEN_OPERANDS.get(name, 0))
+                yield from beyond_chance(found) if name in ("MIN", "MAX") else found
             elif name in _WITH_ZERO:
                 yield from solve(operands[0], constant(0), _WITH_ZERO[name])
             # A distance from a literal is the usual way to test for it.
             for operand, terms in zip(given, operands, strict=False):
-                if is_square or operand.absolute:
+                if is_square or operand.absolute or name == "ABS":
                     yield from solve([each for each in terms if each.offset], constant(0))
             results[lane] = _result(instruction, operands, lane)
             if instruction.sets:

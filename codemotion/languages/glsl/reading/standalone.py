@@ -25,7 +25,8 @@ def standalone_text(program: Program, configuration: Configuration) -> str:
     main, chosen = split_file(program.source), dict(configuration.macros)
     switches = Switches(main, program.preprocessing, program.is_sectioned)
     preprocessor = Preprocessor(switches, fixed, chosen)
-    preprocessor.run()
+    if any(directive.name == "include" for directive in main.directives):
+        preprocessor.run()
     flipped = {
         switch.directive: text
         for name, switch in switches.switches.items()

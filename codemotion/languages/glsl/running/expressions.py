@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,7 @@ class Evaluator(ABC):
         return _RULES[type(node)](self, node)
 
     def _literal(self, node: tree.Literal) -> Value:
-        value = values.constant(node.value, node.type.base)
-        return operators.wrap(value, Base.INT) if node.type.base is Base.INT else value
+        return _literal(node.value, node.type.base)
 
     def _name(self, node: tree.Name) -> Value:
         return self.memory.read(node.variable)
@@ -164,6 +164,12 @@ class Evaluator(ABC):
                 value = operators.construct(self._arithmetic, kind, [parameter.type], [value])
             self.memory.store(target, value, self.mask)
         return returned
+
+
+@lru_cache(maxsize=4096)
+def _literal(number: float, base: Base) -> Values:
+    value = values.constant(number, base)
+    return operators.wrap(value, Base.INT) if base is Base.INT else value
 
 
 _RULES: dict[type, Callable[[Evaluator, Any], Value]] = {

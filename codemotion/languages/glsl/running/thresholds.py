@@ -6,6 +6,7 @@ callers are ignored: a variable may hold whatever is ever assigned to it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.running.lookups import size_parameter
@@ -17,6 +18,7 @@ from codemotion.verify.thresholds import (
     Terms,
     Threshold,
     Varying,
+    beyond_chance,
     combine,
     constant,
     either,
@@ -36,13 +38,19 @@ _DEEPEST = 24
 def find_thresholds(unit: tree.Unit, nodes: Iterable[tree.Node]) -> tuple[Threshold, ...]:
     """`nodes` are all of the unit's."""
     finder = _Finder()
-    nodes = sorted(nodes, key=lambda node: node.span.start)
+    by_kind: dict[type, list[Any]] = defaultdict(list)
     for node in nodes:
-        finder.note_assignments(node)
+        by_kind[type(node)].append(node)
+    for kind in (tree.Declarator, tree.Assignment, tree.Call):
+        for node in reversed(by_kind[kind]):
+            finder.note_assignments(node)
     for function in unit.functions:
         if function.returns.base is not Base.VOID:
             finder.note_results(function)
-    for node in nodes:
+    tests = [n for n in by_kind[tree.Binary] if n.operator not in "+-*/"]
+    for node in reversed(
+        (*tests, *by_kind[tree.Builtin], *by_kind[tree.If], *by_kind[tree.Switch])
+    ):
         finder.note_comparisons(node)
     return tuple(dict.fromkeys(finder.found))
 
@@ -79,10 +87,10 @@ class _Finder:
             case tree.Binary(name, left, right) | tree.Builtin(name, (left, right)) if (
                 name in _SIDES
             ):
-                self._compare(left, right, _SIDES[name])
+                self._compare(left, right, _SIDES[name], is_clamp=name in ("min", "max"))
             case tree.Builtin("clamp", (x, low, high)) | tree.Builtin("smoothstep", (low, high, x)):
-                self._compare(x, low, -1)
-                self._compare(x, high, 1)
+                self._compare(x, low, -1, is_clamp=True)
+                self._compare(x, high, 1, is_clamp=True)
             case tree.Builtin("sign", (x,)):
                 self._compare(x, None)
             case tree.Binary("&", left, right):
@@ -96,11 +104,14 @@ class _Finder:
                     if isinstance(case, tree.Case) and case.label is not None:
                         self.found += solve(self._terms(selector, 0), constant(case.label))
 
-    def _compare(self, left: Expression, right: Expression | None, side: int = 0) -> None:
+    def _compare(
+        self, left: Expression, right: Expression | None, side: int = 0, *, is_clamp: bool = False
+    ) -> None:
         """With zero, if there is no `right`."""
         for lane in range(max(left.type.rows, right.type.rows if right else 1)):
             other = self._terms(right, lane) if right else constant(0)
-            self.found += solve(self._terms(left, lane), other, side)
+            found = solve(self._terms(left, lane), other, side)
+            self.found += beyond_chance(found) if is_clamp else found
 
     def _terms(self, node: Expression, lane: int) -> Terms:
         if self._depth > _DEEPEST:
