@@ -10,7 +10,7 @@ from codemotion.languages.glsl.reading import read
 from codemotion.source import Source, Stage
 from codemotion.verify.verdict import Tally
 
-SEEDS = (0, 1)
+SEEDS = (0, 1, 2)
 EXCLUSIVE = verify.Conditions(exclusive_pair=True)
 VERTEX = """#version 330
 {} out vec2 uv; out vec2 moved; uniform vec2 d; uniform int now, start;
@@ -56,7 +56,7 @@ def verdicts(request):
 
     def drawn(original, rewritten):
         driver = request.getfixturevalue("driver")
-        return {str(gl.compare_builds(driver, original, rewritten, seed=s).verdict) for s in SEEDS}
+        return {str(gl.compare_builds(driver, original, rewritten).verdict)}
 
     return interpreted if request.param == "interpreter" else drawn
 
@@ -114,6 +114,22 @@ def test_a_fault_inside_a_rare_branch_is_found(verdicts, condition):
 def test_a_moved_threshold_is_found(verdicts, before, after):
     pairs = (glsl(f"if ({each}) color.r += 0.5;") for each in (before, after))
     assert verdicts(*pairs) == {"different"}
+
+
+@pytest.mark.parametrize("verdicts", ["interpreter"], indirect=True)
+@pytest.mark.parametrize("condition", ["int(gl_FragCoord.x) == 1000", "gl_FragCoord.y > 2000.0"])
+def test_the_interpreter_tries_far_pixels(verdicts, condition):
+    assert verdicts(glsl(""), glsl(f"if ({condition}) color.r += 0.5;")) == {"different"}
+
+
+@pytest.mark.parametrize("verdicts", ["interpreter"], indirect=True)
+def test_an_inout_output_starts_with_a_colour(verdicts):
+    head = "#version 300 es\n#extension GL_EXT_shader_framebuffer_fetch : require\n"
+    vertex = read(Source(head + "void main() { gl_Position = vec4(0); }"), Stage.VERTEX)
+    text = head + "inout highp vec4 color; void main() {{ color *= {}; }}"
+    one, other = ((vertex, read(Source(text.format(n)), Stage.FRAGMENT)) for n in (0.5, 0.6))
+    assert verdicts(one, one) == {"same"}
+    assert verdicts(one, other) == {"different"}
 
 
 def test_every_case_of_a_switch_is_tried(verdicts):
