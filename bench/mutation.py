@@ -100,7 +100,6 @@ def _verify(result: codemotion.Result, mutant: Mutant) -> tuple[str, str]:
 
 
 def _run_in_worker(subject: Subject, numbers: range) -> list[Outcome]:
-    workers.collect_garbage_seldom()
     return list(outcomes(workers.driver(), subject, numbers))
 
 

@@ -140,7 +140,6 @@ def _draw(driver: Driver, project: Project, rewritten: dict, pair: tuple, seed: 
 
 
 def _run_in_worker(seed: int, language: str, **options) -> Trial:
-    workers.collect_garbage_seldom()
     return run_trial(workers.driver(), language, seed, **options)
 
 

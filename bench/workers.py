@@ -1,6 +1,5 @@
 """Runs the items of a long benchmark in several processes, and sums up what they say."""
 
-import gc
 import multiprocessing
 import os
 import re
@@ -32,11 +31,6 @@ def driver() -> Driver:
     os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
     os.environ.setdefault("GALLIUM_DRIVER", "softpipe")
     return Driver()
-
-
-def collect_garbage_seldom() -> None:
-    """For runs whose time is not a result. Python's default spends a seventh of it collecting."""
-    gc.set_threshold(100_000)
 
 
 def processor_time() -> float:
