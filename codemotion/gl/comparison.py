@@ -14,7 +14,7 @@ from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.verdict import Tally, Verdict
 
 _SMALL, _LARGE = 32, 256  # pixels a side
-_FEWEST_DRAWS, _FEWEST_WITH_BRANCHES = 4, 12
+_FEWEST_DRAWS, _FEWEST_WITH_BRANCHES, _FEWEST_WITH_EXCUSES = 4, 12, 16
 _ENOUGH_PIXELS = 512
 
 
@@ -96,6 +96,7 @@ def _compare(
     with driver.job() as (context, cleanup), np.errstate(all="ignore"):
         judge = Judge(context, cleanup, original, rewritten, conditions, seed, size)
         first_turns = [*range(fewest), *judge.steered_turns]
+        needed = len(first_turns)
         for count, turn in enumerate([*first_turns, *range(fewest, ORDINARY_TURNS)], 1):
             draw = judge.draw(turn)
             tally += draw.tally
@@ -103,11 +104,13 @@ def _compare(
                 worst = draw
             if turn < ORDINARY_TURNS:
                 shares.append(drawn_pixels(draw.before).mean())
+                if draw.tally.excused:  # a fault that rounding hides here may show in another draw
+                    needed = len(first_turns) + _FEWEST_WITH_EXCUSES - fewest
                 if is_plain:
                     colors = np.nan_to_num(draw.before[draw.agreeing][:, :-1])
                     is_plain = bool((colors == colors[:1]).all())
             verdict = tally.verdict(_ENOUGH_PIXELS)
-            is_enough = verdict is Verdict.SAME and count >= len(first_turns) and not is_plain
+            is_enough = verdict is Verdict.SAME and count >= needed and not is_plain
             if verdict is Verdict.DIFFERENT or is_enough:
                 break
     assert worst
