@@ -70,10 +70,9 @@ def fullest_footprint(program: Program, unit: Unit) -> Footprint:
     """Enough for the unit under any mixture of the branches that open macros choose."""
     text, usual = unit.open_text, footprint(next(iter(program.units.values())))
     mentioned = [v for v in unit.variables if v.name in text.words and v.span and not v.block]
+    unlocated = {v for v in declared_varyings(unit) if v.location is None}
     varyings = {
-        v.name: Varying(v.type, "flat" in v.qualifiers)
-        for v in mentioned
-        if v in declared_varyings(unit) and v.location is None
+        v.name: Varying(v.type, "flat" in v.qualifiers) for v in mentioned if v in unlocated
     }
     uniforms = {v.name: v.type for v in mentioned if v.storage is Storage.UNIFORM}
     fullest = footprint(unit) | Footprint(varyings, uniforms)

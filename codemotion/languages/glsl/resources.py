@@ -67,10 +67,11 @@ class Resources:
         """A build that the change would push further over a limit gives the figure for it."""
         usage: Counter[str] = Counter()
         for stages in self._own:
-            usage |= _count(stages, change, self._target)
+            usage |= _count(stages, change, self._target.rules.counts_uniform_components)
         limits = self._target.limits
         for stages, is_partner in self._fullest if change.varyings or change.uploads else ():
-            before, after = (_count(stages, each, self._target) for each in (Change(), change))
+            # Whatever OpenGL promises, old hardware gives each element of an array a row.
+            before, after = (_count(stages, each, False) for each in (Change(), change))
             for name in ("interpolators",) if is_partner else after:
                 if name in limits and after[name] > max(before[name], limits[name]):
                     usage[name] = max(usage[name], after[name])
@@ -95,7 +96,7 @@ class Resources:
 
 
 def usage_of(pairing: Pairing, target: Target) -> Counter[str]:
-    return _count(_stages(pairing), Change(), target)
+    return _count(_stages(pairing), Change(), target.rules.counts_uniform_components)
 
 
 def free_locations(analysis: Analysis) -> range | None:
@@ -135,9 +136,9 @@ def _distinct(some: Iterable[_Stages]) -> list[_Stages]:
     return found
 
 
-def _count(stages: _Stages, change: Change, target: Target) -> Counter[str]:
+def _count(stages: _Stages, change: Change, counts_components: bool) -> Counter[str]:
     vertex, fragment, is_es = stages
-    by_components = target.rules.counts_uniform_components and not is_es
+    by_components = counts_components and not is_es
     moved = {name: t for name, t in fragment.uniforms.items() if name in change.moved_uniforms}
     kept = [t for name, t in fragment.uniforms.items() if name not in change.freed_uniforms]
     varyings = (vertex | fragment).varyings.values()  # a driver may count what either stage names
