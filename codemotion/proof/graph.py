@@ -1,9 +1,9 @@
 """The value graph as the proof builds it, in which a number is the same however it came about."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, Values
+from codemotion.ir.graph import Graph, Node, Type, Values
 from codemotion.ir.operations import Operation
 
 COMPARISONS = frozenset(
@@ -30,21 +30,34 @@ class ProofGraph(Graph):
 
 
 def _is_truth(value: Node) -> bool:
-    return value.op in COMPARISONS or value.op in _LOGIC
+    return all(
+        node.op in COMPARISONS
+        or node.op in _LOGIC
+        or node.type is Type.BOOLEAN
+        or node.equals(0)
+        or node.equals(1)
+        for node in _choices(value)
+    )
 
 
 def _is_whole(value: Node) -> bool:
     """An integer of the host's is not: on its way through a float it may lose digits."""
+    return all(
+        node.op in (ops.TRUNCATE, ops.FLOOR)
+        or (node.op is ops.CONSTANT and node.data.value.is_integer())
+        or _is_truth(node)
+        for node in _choices(value)
+    )
+
+
+def _choices(value: Node) -> Iterator[Node]:
+    """The values among which it selects, or else itself."""
     pending, seen = [value], {value}
     while pending:
         node = pending.pop()
         if node.op.selects:
-            choices = set(node.args[node.op is ops.SELECT :]) - seen
-            seen |= choices
-            pending += choices
-        elif node.op is ops.CONSTANT:
-            if not node.data.value.is_integer():
-                return False
-        elif not (_is_truth(node) or node.op in (ops.TRUNCATE, ops.FLOOR)):
-            return False
-    return True
+            new = set(node.args[1:] if node.op is ops.SELECT else node.args) - seen
+            seen |= new
+            pending += new
+        else:
+            yield node

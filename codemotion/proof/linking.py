@@ -14,7 +14,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Interpolation, Node, Uniform, Values
+from codemotion.ir.graph import Graph, Interpolation, Node, Type, Uniform, Values
 from codemotion.ir.loops import Running, dependencies
 from codemotion.proof.stages import HIGHEST, Held, Lane, SymbolicPair, SymbolicStage, Varying
 from codemotion.proof.uploads import uploaded
@@ -61,9 +61,16 @@ class _Invocation:
 
 class LinkedPair:
     def __init__(
-        self, graph: Graph, pair: SymbolicPair, conditions: Conditions, *, is_rewrite: bool
+        self,
+        graph: Graph,
+        pair: SymbolicPair,
+        conditions: Conditions,
+        original: SymbolicPair | None = None,
     ) -> None:
+        """`original` is given if the pair is a rewrite of it."""
+        is_rewrite = original is not None
         self.pair = pair
+        self._booleans = {name for stage in original or pair for name in stage.booleans}
         self._graph = graph
         self._conditions = conditions
         self._uploads = conditions.uploads if is_rewrite else {}
@@ -101,7 +108,9 @@ class LinkedPair:
         known = self._conditions.constants.get(parameter, ())
         if lane < len(known):
             return self._graph.constant(known[lane])
-        return self._graph.node(ops.UNIFORM, data=Uniform(parameter.name, lane, parameter.stage))
+        data = Uniform(parameter.name, lane, parameter.stage)
+        type_ = Type.BOOLEAN if parameter.name in self._booleans else Type.FLOAT
+        return self._graph.node(ops.UNIFORM, (), data, type_)
 
     def passed_down(self, lane: Lane) -> Node | None:
         value = self.pair.vertex.outputs.get(lane)

@@ -64,16 +64,16 @@ class Prover:
             for each in stages
             for part in (each.outputs, each.feedback, each.links, each.varyings)
         )
-        key = computation, tuple(frozenset(each.precisions) for each in stages)
+        key = computation, tuple((frozenset(each.precisions), each.booleans) for each in stages)
         if key not in self._reasons:
-            before = LinkedPair(graph, original, conditions, is_rewrite=False)
-            after = LinkedPair(graph, rewritten, conditions, is_rewrite=True)
+            before = LinkedPair(graph, original, conditions)
+            after = LinkedPair(graph, rewritten, conditions, original)
             self._reasons[key] = _Obligations(graph, before, after, conditions).unmet()
         if (reason := self._reasons[key]) is None:
             return Finding(Outcome.PROVED, "", computation)
         sides = zip(original, rewritten, strict=True)
-        if any(old.oversized_loops != new.oversized_loops for old, new in sides):
-            limit = "a loop is small enough to unroll in only one of the two"
+        if any(old.oversized_loops > new.oversized_loops for old, new in sides):
+            limit = "a loop is small enough to unroll only in the rewrite"
             return Finding(Outcome.NOT_APPLICABLE, limit, computation)
         return Finding(Outcome.UNEQUAL, reason, computation)
 

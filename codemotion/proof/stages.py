@@ -55,6 +55,7 @@ class SymbolicStage:
     links: Mapping[Hashable, Node] = field(default_factory=dict)  # what a vertex stage passes on
     varyings: Mapping[Node, Varying] = field(default_factory=dict)  # what a fragment stage gets
     precisions: Sequence[Held] = ()  # empty if the language has none
+    booleans: frozenset[str] = frozenset()  # the parameters that can only be 0 or 1
     clamps_colors: bool = True
     oversized_loops: int = 0  # left as loops to save time, though their counts are known
 

@@ -65,6 +65,13 @@ def test_an_upload_that_copies_a_parameter_is_followed():
     assert str(comparison.evidence).startswith("sampled: the host computes")
 
 
+def test_the_initial_value_of_a_named_parameter_is_compared():
+    text = NV_FRAGMENT.replace("MOV o[COLR],", "DECLARE k = {}; MUL o[COLR], k,")
+    vertex = NV_VERTEX.format("MOV o[TEX0], R0;")
+    old, respelled, new = ((vertex, text.format(number)) for number in ("2", "2.0", "3"))
+    assert (outcome(old, respelled), outcome(old, new)) == (Outcome.PROVED, Outcome.REFUTED)
+
+
 def test_options_are_compared():
     body = "MOV result.color, fragment.texcoord[0];"
     old, new = (arb(f"OPTION ARB_fog_{kind}; {body}") for kind in ("exp", "exp2"))

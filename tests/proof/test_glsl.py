@@ -69,6 +69,10 @@ LOOP = "for (int i = 0; i < a; i++) {{ {} }}"
         ("x = float(a == b);", "x = float(float(a) == float(b));"),
         ("x = float(a / 2);", "x = float(uint(a) / 2u);"),
         ("", "if (x == 0.0) discard;"),
+        tuple(
+            f"for (int i = 0; i < 4; i{step}) {{ x += y; if (x > 2.0) break; }}"
+            for step in ("++", "--")
+        ),
         ("x = weights[a];", "x = weights[b];"),
         (
             "vec2 v[2]; v[0] = v[1] = uv; v[a].x = y; x = v[0].x;",
@@ -281,3 +285,19 @@ def test_an_unproved_rewrite_is_dropped(monkeypatch):
     result = codemotion.optimize(*pair)
     assert (result.changed, result.evidence) == (False, None)
     assert "not equal" in result.warnings[0].message
+
+
+@pytest.mark.parametrize("assume", [(), "host-precomputes"])
+@pytest.mark.parametrize(
+    "factor",
+    [
+        "on && (t += 0.25) > 0.5 ? 0.25 : 0.5",
+        "(on ? off : t > 0.5) ? t : float(a)",
+        "float((on ? 1 : int(t)) + a)",
+    ],
+)
+def test_truths_and_whole_numbers_survive_passing_as_floats(factor, assume):
+    body = f"float t = amount, k = {factor}; gl_FragColor = texture2D(image, uv + texel * k);"
+    text = fragment(body, f"{DECLARED} uniform bool on, off;")
+    result = codemotion.optimize(*modern((VERTEX, text)), assume=assume)
+    assert (result.evidence, result.warnings) == (Evidence(proved=True), ())

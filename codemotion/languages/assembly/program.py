@@ -207,6 +207,7 @@ class Symbol(NamedTuple):
     registers: tuple[Register, ...]  # several only for an array, which lists its elements
     alias_of: str = ""
     is_array: bool = False
+    initial: str = ""  # of a named parameter: what it holds until the host sets it
 
 
 class Declaration(NamedTuple):

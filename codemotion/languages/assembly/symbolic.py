@@ -72,7 +72,9 @@ def _declarations(program: Program) -> Declarations:
     )
     usages = program.dialect.attribute_usages()
     attributes = {f"attribute {name}": usage for name, usage in usages.items()}
-    return Declarations(attributes, required=frozenset(options))
+    symbols = (symbol for each in program.declarations for symbol in each.symbols)
+    parameters = {f"parameter {each.name}": each.initial for each in symbols if each.initial}
+    return Declarations(attributes | parameters, required=frozenset(options))
 
 
 class _Control:

@@ -75,6 +75,13 @@ def symbolic_stage(
         links,
         varyings,
         tuple(executor.precisions),
+        booleans=frozenset(
+            name
+            for variable in unit.variables
+            if variable.storage is Storage.UNIFORM
+            for name, type_ in variable.type.vectors(variable.name)
+            if type_.base is Base.BOOL
+        ),
         oversized_loops=executor.oversized_loops,
     )
 

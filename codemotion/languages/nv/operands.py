@@ -58,7 +58,9 @@ class OperandReader:
             if initial[0].data == "scalar" and (first.type != "NAME" or first in self._scalars):
                 self._scalars.add(name)
         self._names[name] = register
-        symbol = Symbol(str(name), passage.span(name), (register,))
+        start = passage.text(*initial) if is_copied else str(value.value if value else (0.0,) * 4)
+        start = start if keyword == "DECLARE" else ""
+        symbol = Symbol(str(name), passage.span(name), (register,), initial=start)
         return Declaration((symbol,), passage.span(statement))
 
     def source(self, node: Node, *, scalar: bool) -> Operand:
