@@ -13,7 +13,6 @@ import os
 import time
 import traceback
 from collections import Counter
-from contextlib import chdir
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
@@ -37,6 +36,7 @@ TALLIES = (
     *("refused by the verifier", "skipped", "same", "too little to tell", "failed"),
 )
 _SECOND_RUN_EVERY = 20  # seeds, in GLSL
+_KEPT_BY_THE_PLAIN_HOST = {"tolerant-steps", "finite-values"}  # it uploads nothing, for one
 
 
 @dataclass
@@ -72,7 +72,10 @@ def run_trial(driver: Driver, language: str, seed: int, **options) -> Trial:
     trial, start = Trial(seed), workers.processor_time()
     try:
         if language == "glsl":
-            _try_glsl(driver, trial, random_project(seed), options)
+            project = random_project(seed)
+            with TemporaryDirectory() as folder:
+                _save(project.files, Path(folder))
+                _try_glsl(driver, trial, project, options | {"include_dirs": [folder]})
         else:
             _try_assembly(driver, trial, ASSEMBLY[language](seed), options)
     except Exception:
@@ -95,14 +98,14 @@ def _try_assembly(driver: Driver, trial: Trial, pair: tuple[str, str], options: 
 
 def _try_glsl(driver: Driver, trial: Trial, project: Project, options: dict) -> None:
     trial.tally["pairs"] += len(project.pairs)
-    host = {"defines": project.defines, "settings": list(map(asdict, project.settings))}
+    host = {"options": project.options, "settings": list(map(asdict, project.settings))}
     trial.files["host.json"] = json.dumps(host, indent=2)
     trial.files |= {f"original/{name}": text for name, text in project.files.items()}
     results, rewritten = _optimize(project, project.files, options)
     trial.files |= {f"rewritten/{name}": text for name, text in rewritten.items()}
     for pair, result in zip(project.pairs, results, strict=True):
         trial.count(result)
-        if result.todo:  # the plain host does nothing for a rewrite, such as uploading a value
+        if set(result.promises) - _KEPT_BY_THE_PLAIN_HOST:
             trial.count_picture(check_picture(driver, result))
         elif result.changed:
             trial.count_picture(_draw(driver, project, rewritten, pair, trial.seed))
@@ -112,12 +115,7 @@ def _try_glsl(driver: Driver, trial: Trial, project: Project, options: dict) -> 
 
 
 def _optimize(project: Project, files: dict[str, str], options: dict) -> tuple[list, dict]:
-    with TemporaryDirectory() as folder, chdir(folder):
-        for name, text in files.items():
-            Path(name).write_text(text)
-        results = codemotion.optimize_group(
-            files, project.pairs, defines=project.defines, include_dirs=["."], **options
-        )
+    results = codemotion.optimize_group(files, project.pairs, **(options | project.options))
     rewritten = dict(files)
     for (vertex, fragment), result in zip(project.pairs, results, strict=True):
         rewritten |= {vertex: result.vertex, fragment: result.fragment}
@@ -143,8 +141,8 @@ def _run_in_worker(seed: int, language: str, **options) -> Trial:
     return run_trial(workers.driver(), language, seed, **options)
 
 
-def _save(trial: Trial, folder: Path) -> None:
-    for name, text in trial.files.items():
+def _save(files: dict[str, str], folder: Path) -> None:
+    for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
 
@@ -172,7 +170,7 @@ def main() -> None:
         if trial.failure:
             print(f"FAILED: --language {language} --seed {trial.seed} --count 1\n{trial.failure}")
         if arguments.save and (trial.failure or count == 1):
-            _save(trial, arguments.save / f"{language}-{trial.seed}")
+            _save(trial.files, arguments.save / f"{language}-{trial.seed}")
         if done % 100 == 0 or done == count:
             counts = ", ".join(f"{tally[name]} {name}" for name in TALLIES)
             pace = f"{time.monotonic() - start:.0f} s, {seconds / tally['pairs']:.2f} CPU s a pair"

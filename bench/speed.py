@@ -98,7 +98,12 @@ def over_parsing(rounds):
 
 def glsl_job(vertex_body, fragment_body):
     texts = GLSL_VERTEX.format(vertex_body), GLSL_FRAGMENT.format(fragment_body)
-    return partial(codemotion.optimize, *texts)
+
+    def job():
+        if not codemotion.optimize(*texts).gain_from_motion:
+            raise SystemExit("nothing moved, so the time says nothing")
+
+    return job
 
 
 def affine_chain(rounds):

@@ -5,6 +5,7 @@ a few features, since the optimizer's time grows with the configurations that it
 """
 
 import re
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ _PARAMETERS = ("gain", "angle")  # in a libretro file
 class Project(NamedTuple):
     files: dict[str, str]
     pairs: list[tuple[str, str]]  # one vertex shader, with each of its partners
-    defines: dict[str, str]  # all that the optimizer is told of the host
+    options: dict  # all that the optimizer is told of the host
     settings: list[Setting]
     features: frozenset[str]
 
@@ -127,6 +128,8 @@ class _Author:
         if dialect.es and self._has("uniform precision macro", 0.06):
             self.precisions["texel"] = "TEXEL_PRECISION "
             self._default("TEXEL_PRECISION", "mediump", "highp")
+        is_bare = dialect.hosts and not dialect.is_single
+        self.qualifies_one_stage = is_bare and self._has("precision for one stage", 0.35)
         self.first_location = None
         if dialect.version == "330" and self._has("explicit locations", 0.2):
             self.first_location = random.choice((0, 3, 9))
@@ -158,7 +161,10 @@ class _Author:
         settings = [self._setting(1.0)]
         if len(self.host.macros) + len(self.host.switches) + bool(dialect.hosts) > 1:
             settings.append(self._setting(0.5))
-        return Project(self.files, pairs, self.host.required, settings, frozenset(self.used))
+        options = {"defines": self.host.required}
+        if self.qualifies_one_stage:  # nothing in the files shows that they are for such a host
+            options["target"] = "gles2"
+        return Project(self.files, pairs, options, settings, frozenset(self.used))
 
     def _has(self, feature, probability):
         if found := self.is_hosted and self.random.random() < probability:
@@ -170,14 +176,16 @@ class _Author:
         self.host.macros[name] = [f"#define {name} {other}\n"]
 
     def _setting(self, probability):
-        version = self.random.choice(self.dialect.hosts or [None])
-        precision = ""
-        if version == "100" and not self.dialect.is_single:
-            own = "highp" if self.declared_by_vertex else self.random.choice(("highp", "mediump"))
-            precision = f"precision {own} float;\nprecision {own} int;\n"
-        return self.host.setting(
-            self.random, probability, version=version, fragment_prepends=precision
-        )
+        versions = ["100"] if self.qualifies_one_stage else self.dialect.hosts or [None]
+        setting = self.host.setting(self.random, probability, version=self.random.choice(versions))
+        if setting.version != "100" or self.dialect.is_single:
+            return setting
+        must_match = self.qualifies_one_stage and self.declared_by_vertex
+        own = "highp" if must_match else self.random.choice(("highp", "mediump"))
+        precision = f"precision {own} float;\nprecision {own} int;\n"
+        if self.qualifies_one_stage:
+            return replace(setting, fragment_prepends=precision)
+        return replace(setting, prepends=setting.prepends + precision)
 
     def _vertex(self, size):
         inputs = {"coord": Value(2, Rate.AFFINE), "extra": Value(4, Rate.AFFINE)}
