@@ -23,7 +23,6 @@ ORDINARY_TURNS = 32
 _QUAD = np.array([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]], dtype=np.float64)
 _TRIANGLES = 3
 _FEWEST_STEERED, _MOST_STEERED = 4, 48
-_LARGEST_BOUND = 16
 _ROUND = "nnhhia"
 _RECIPES = (
     *map(Recipe, ("pppppp", "ssssss", "ffffff", _ROUND) * (ORDINARY_TURNS // 4)),
@@ -106,8 +105,15 @@ class RandomDraws:
         domains = {name: kind for each in interfaces for name, kind in each.domains.items()}
         self.integers = {name for name, kind in domains.items() if kind in INTEGERS}
         thresholds = rarest_first(each.thresholds for each in interfaces)
+        bounds = frozenset().union(*(each.bounds for each in interfaces))
         scene = partial(
-            verify.Scene, conditions, seed, len(_RECIPES), domains, thresholds=thresholds
+            verify.Scene,
+            conditions,
+            seed,
+            len(_RECIPES),
+            domains,
+            thresholds=thresholds,
+            bounds=bounds,
         )
         self._smooth = scene(recipes=_SMOOTH_RECIPES)
         # Zeros make infinities, and whole numbers sit on steps.
@@ -181,12 +187,7 @@ class RandomDraws:
         else:
             usual = scene.numbers(chance).astype(np.float64)
         is_free = name in self.integers or not (name in self._ranges or _is_state(name))
-        values = scene.at_thresholds(
-            name, scene.enlarged(name, usual, chance) if is_free else usual
-        )
-        if any(name in each.bounds for each in self._interfaces):
-            # Unlike the interpreter, a driver never gives up a loop.
-            values = np.where((values >= 0.5) & (values <= _LARGEST_BOUND), values, usual)
+        values = scene.steered(name, usual, chance, enlarge=is_free)
         if name in first.nonzero and name not in self._ranges:
             values = np.where(values == 0, 1, values)
         rows = np.array(values[:, 0, :, 0].T, np.float64)

@@ -76,6 +76,7 @@ class Interface:
     domains: Mapping[Parameter, Domain] = field(default_factory=dict)
     linkage: Linkage = Linkage()
     thresholds: tuple[Threshold, ...] = ()
+    bounds: frozenset[Parameter] = frozenset()  # of loops, which large values would keep going
 
 
 class Addressing(Enum):

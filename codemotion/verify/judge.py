@@ -49,9 +49,10 @@ def compare(
     programs = (*rewritten, *original)
     domains = {key: kind for each in programs for key, kind in each.interface.domains.items()}
     thresholds = rarest_first(each.interface.thresholds for each in programs)
+    bounds = frozenset().union(*(each.interface.bounds for each in programs))
     with np.errstate(all="ignore"):
         for draws in (_DRAWS * effort, _DRAWS * effort * _SECOND_TRY):
-            scene = Scene(conditions, seed, draws, domains, thresholds=thresholds)
+            scene = Scene(conditions, seed, draws, domains, thresholds=thresholds, bounds=bounds)
             rendering = Rendering(original, rewritten, scene, scatter(scene, _PIXELS))
             comparison = _judge_vertices(rendering) or _judge_pixels(rendering)
             if comparison.verdict is not Verdict.INCONCLUSIVE:

@@ -6,7 +6,7 @@ the sizes of real images, large integers, flat textures, and the programs' own t
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -68,6 +68,7 @@ _RECIPES = tuple(
 _CONSTANT_ATTRIBUTES = 0.15
 _COMMON_SIZES = np.array([*(2**n for n in range(13)), 224, 240, 320, 480, 640, 720, 1080, 1920])
 _NEIGHBOUR = 2.0**-12  # relative; far beyond rounding, so that both pairs see the same side
+_SMALLEST_BOUND, _LARGEST_BOUND = 0.5, 16  # as a step or a limit, these let nested loops end soon
 _SMALLEST = 1e-8  # of a threshold but zero; products of smaller ones would underflow
 _LIMITS = {
     Domain.REAL: (-(2**32), 2**32),
@@ -89,6 +90,7 @@ class Scene:
         only: int | None = None,
         *,
         thresholds: Sequence[Threshold] = (),
+        bounds: Container[Parameter] = (),
         recipes: tuple[Recipe, ...] = _RECIPES,
     ):
         """The recipes share the draws, in order. With `only`, the scene is that one draw."""
@@ -98,7 +100,7 @@ class Scene:
         self._all_draws = draws
         self._thresholds, self._recipes = thresholds, recipes
         self._kept = slice(None) if only is None else slice(only, only + 1)
-        bounds, flags = _tabulate(recipes)
+        self._styles, flags = _tabulate(recipes)
         turns = np.arange(draws) * len(recipes) // draws
         self._bounds, self._turns = bounds, turns[self._kept, None]
         self._sized, self._large, self.has_flat_textures, self._tries = flags[:, self._turns]
@@ -118,6 +120,7 @@ class Scene:
             self._domains,
             draw,
             thresholds=self._thresholds,
+            bounds=self._bounds,
             recipes=self._recipes,
         )
 
@@ -150,7 +153,7 @@ class Scene:
         if parameter not in self.parameters:
             chance = self.uniform(f"{parameter.stage} {parameter.name}", 8)
             values = self._in_domain(self._domains.get(parameter, Domain.REAL), chance)
-            values = self.at_thresholds(parameter, self.enlarged(parameter, values, chance))
+            values = self.steered(parameter, values, chance)
             self._fit_texels(parameter, values, chance)
             for lane, value in enumerate(self.conditions.constants.get(parameter, ())):
                 values[lane] = value
@@ -187,14 +190,24 @@ class Scene:
 
     def numbers(self, chance: Values) -> Values:
         """Four lanes in each draw's styles, from eight of `uniform`."""
-        letters = (chance[4:8] * self._bounds.shape[1]).astype(np.intp)
-        bounds = self._bounds[self._turns, letters]
+        letters = (chance[4:8] * self._styles.shape[1]).astype(np.intp)
+        bounds = self._styles[self._turns, letters]
         low, high, grain = bounds[..., 0], bounds[..., 1], bounds[..., 2]
         values: Values = low + (high - low) * chance[:4]
         values = np.where(grain > 0, np.floor(values / np.maximum(grain, 0.25)) * grain, values)
         return np.where(values == 0, 1, values) if self.conditions.finite_values else values
 
-    def enlarged(self, parameter: Parameter, values: Values, chance: Values) -> Values:
+    def steered(
+        self, parameter: Parameter, usual: Values, chance: Values, *, enlarge: bool = True
+    ) -> Values:
+        """The usual values, but for the draws that ask for others."""
+        values = self._enlarged(parameter, usual, chance) if enlarge else usual
+        values = self.at_thresholds(parameter, values)
+        if parameter in self._bounds:
+            return np.where((values >= _SMALLEST_BOUND) & (values <= _LARGEST_BOUND), values, usual)
+        return values
+
+    def _enlarged(self, parameter: Parameter, values: Values, chance: Values) -> Values:
         """With sizes and large integers, in the draws that ask for them."""
         domain = self._domains.get(parameter, Domain.REAL)
         if domain is not Domain.REAL and domain not in INTEGERS:

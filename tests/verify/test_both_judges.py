@@ -157,6 +157,7 @@ def test_a_large_integer_may_round_a_sum(verdicts):
     "loop",
     [
         "for (int i = 0; i < now; i++) color.r += 0.1;",
+        "int n = now + 1; for (int i = 0; i < n; i++) for (int j = -n; j < 0; j++) color.r += 0.1;",
         "int i = 0; while (true) { if (i++ >= now) break; color.r += 0.1; }",
     ],
 )

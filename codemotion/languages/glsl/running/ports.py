@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.running.lookups import size_parameter
-from codemotion.languages.glsl.running.thresholds import find_thresholds
+from codemotion.languages.glsl.running.thresholds import find_bounds, find_thresholds
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
 from codemotion.source import Stage
@@ -60,7 +60,13 @@ def describe(unit: Unit, defaults: Mapping[Variable, str]) -> Interface:
     traits = frozenset("replaces depth" for port in outputs if port.kind is Kind.DEPTH)
     every_input = tuple(dict.fromkeys(inputs))
     return Interface(
-        every_input, tuple(outputs), traits, domains, linkage, find_thresholds(unit, nodes)
+        every_input,
+        tuple(outputs),
+        traits,
+        domains,
+        linkage,
+        find_thresholds(unit, nodes),
+        find_bounds(nodes),
     )
 
 

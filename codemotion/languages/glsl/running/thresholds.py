@@ -1,11 +1,11 @@
-"""Finds the numbers that a GLSL stage compares its inputs with.
+"""Finds the numbers that a GLSL stage compares its inputs with, and what bounds its loops.
 
 Each side of a comparison is followed back to uniforms, inputs, texels and literals. Order and
 callers are ignored: a variable may hold whatever is ever assigned to it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from codemotion.languages.glsl import tree
@@ -55,6 +55,48 @@ def find_thresholds(unit: tree.Unit, nodes: Iterable[tree.Node]) -> tuple[Thresh
     return tuple(dict.fromkeys(finder.found))
 
 
+def find_bounds(nodes: Sequence[tree.Node]) -> frozenset[Parameter]:
+    """The uniforms that the head of a loop depends on, or its body if only a jump can end it."""
+    pending: list[tree.Node] = []
+    assigned: dict[object, list[tree.Node]] = defaultdict(list)
+    for node in nodes:
+        if isinstance(node, tree.Loop):
+            never_fails = node.condition is None or isinstance(node.condition, tree.Literal)
+            pending += (
+                [node] if never_fails else filter(None, (node.start, node.condition, node.step))
+            )
+    for node in nodes if pending else ():
+        for variable, value, _ in _assignments(node):
+            assigned[variable].append(value)
+    uniforms, seen = set(), set()
+    while pending:
+        for node in tree.descendants(pending.pop()):
+            if isinstance(node, tree.Call) and node.function not in seen:
+                seen.add(node.function)
+                pending.append(node.function.body)
+            elif isinstance(node, tree.Name):
+                pending += assigned.pop(node.variable, ())
+                if node.variable.storage is Storage.UNIFORM:
+                    uniforms.add(node.variable)
+    return frozenset(Parameter(None, n) for v in uniforms for n, _ in v.type.vectors(v.name))
+
+
+def _assignments(node: tree.Node) -> Iterator[tuple[tree.Variable, Expression, tuple[int, ...]]]:
+    """Each variable that the node gives a value, with the lanes that it writes if not all."""
+    if isinstance(node, tree.Declarator) and node.initializer:
+        yield node.variable, node.initializer, ()
+    elif isinstance(node, tree.Call):
+        for parameter, value in zip(node.function.parameters, node.arguments, strict=True):
+            yield parameter, value, ()
+    elif isinstance(node, tree.Assignment):
+        target = node.target
+        lanes = target.lanes if isinstance(target, tree.Swizzle) else ()
+        while isinstance(target, tree.Swizzle | tree.Index | tree.Member):
+            target = target.operand
+        if isinstance(target, tree.Name):
+            yield target.variable, node if node.operator else node.value, lanes
+
+
 class _Finder:
     def __init__(self) -> None:
         self.found: list[Threshold] = []
@@ -64,18 +106,8 @@ class _Finder:
         self._depth = 0
 
     def note_assignments(self, node: tree.Node) -> None:
-        if isinstance(node, tree.Declarator) and node.initializer:
-            self._assigned[node.variable].append((node.initializer, ()))
-        elif isinstance(node, tree.Call):
-            for parameter, value in zip(node.function.parameters, node.arguments, strict=True):
-                self._assigned[parameter].append((value, ()))
-        elif isinstance(node, tree.Assignment) and not node.operator:
-            target = node.target
-            lanes = target.lanes if isinstance(target, tree.Swizzle) else ()
-            while isinstance(target, tree.Swizzle | tree.Index | tree.Member):
-                target = target.operand
-            if isinstance(target, tree.Name):
-                self._assigned[target.variable].append((node.value, lanes))
+        for variable, value, lanes in _assignments(node):
+            self._assigned[variable].append((value, lanes))
 
     def note_results(self, function: tree.Function) -> None:
         for node in tree.descendants(function.body):
