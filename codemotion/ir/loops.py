@@ -35,10 +35,13 @@ class Recurrence:
         }
         self._varying: set[Node] = set()
 
-    def close(self, results: Iterable[Node], feedback: Feedback) -> None:
-        """Finds which results change between iterations. `feedback` is that of inner loops."""
+    def close(self, results: Iterable[Node], feedback: Feedback, earlier: Iterable[Node]) -> None:
+        """Finds which results change between iterations.
+
+        `feedback` is that of inner loops, and `earlier` has values from before this one.
+        """
         own = set(self.running.values())
-        nodes = dependencies(results, feedback, own.__contains__)
+        nodes = dependencies(results, feedback, own.union(earlier).__contains__)
         varying, count = self._varying, -1
         varying |= own
         while count < (count := len(varying)):

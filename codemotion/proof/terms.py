@@ -14,8 +14,9 @@ import cmath
 import math
 import random
 from bisect import bisect
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from heapq import heappop, heappush
 from typing import NamedTuple
 
@@ -24,8 +25,11 @@ from codemotion.source.numbers import LARGEST_FLOAT, to_float32
 LITERAL_ERROR = 2.0**-21  # relative: eight roundings to float32
 
 _PRIME = 2**130 - 5
-_LONGEST_EXPANSION = 4000  # monomials; a difference that takes more is not shown to vanish
+# In monomials. Only a few long expansions may be in vain, which keeps the time linear.
+_SHORT_EXPANSION, _LONG_EXPANSION = 64, 4000
+_VAIN_EXPANSIONS = 50
 _NEIGHBOURS = 24  # on each side, among which candidates are looked for
+_CANDIDATES = 3
 _MARGIN = 4  # times a term's own error, which has to cover a candidate's too
 _TAME = 1e60
 
@@ -63,6 +67,7 @@ class Terms:
         self.tolerates_rounding = False
         self._random = random.Random(0)
         self._count = 0
+        self._vain_expansions = 0
         self._by_residue: dict[int, Term] = {}
         self._atoms: dict[Hashable, Term] = {}
         self._unsorted: list[Term] = []
@@ -124,19 +129,27 @@ class Terms:
     def _similar(self, term: Term) -> Term | None:
         reach = _MARGIN * (term.error + LITERAL_ERROR * abs(term.estimate))
         if term.constant is None and abs(term.estimate.imag) <= reach:
-            polynomial = expanded([(PLUS, (term,))])
-            if polynomial is not None and polynomial.keys() <= {()}:
+            polynomial = self._constant_part([(PLUS, (term,))])
+            if polynomial is not None:
                 value = polynomial[()].value if polynomial else 0.0
                 if abs(value) <= LARGEST_FLOAT and _residue(to_float32(value)) == term.residue:
                     term.constant = value
                 elif abs(value) <= LARGEST_FLOAT:
                     return self.constant(to_float32(value))
         for other in self._near(term.estimate, reach):
-            if expanded([(PLUS, (term,)), (MINUS, (other,))]) == {}:
+            if self._constant_part([(PLUS, (term,)), (MINUS, (other,))]) == {}:
                 return other
         return None
 
-    def _near(self, estimate: complex, reach: float) -> Iterator[Term]:
+    def _constant_part(self, products: Sequence[Product]) -> Polynomial | None:
+        """None unless that is shown to be all of the sum."""
+        polynomial = expanded(products, _SHORT_EXPANSION)
+        if polynomial is None and self._vain_expansions < _VAIN_EXPANSIONS:
+            polynomial = expanded(products)
+            self._vain_expansions += polynomial is None or not polynomial.keys() <= {()}
+        return polynomial if polynomial is not None and polynomial.keys() <= {()} else None
+
+    def _near(self, estimate: complex, reach: float) -> list[Term]:
         terms = self._sorted
         for term in self._unsorted:
             terms.insert(bisect(terms, _position(term), key=_position), term)
@@ -144,10 +157,10 @@ class Terms:
         middle = bisect(terms, estimate.real, key=_position)
         around = terms[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
         near = [term for term in around if abs(term.estimate - estimate) <= reach]
-        return iter(sorted(near, key=lambda term: abs(term.estimate - estimate)))
+        return sorted(near, key=lambda term: abs(term.estimate - estimate))[:_CANDIDATES]
 
 
-def expanded(products: Sequence[Product]) -> Polynomial | None:
+def expanded(products: Sequence[Product], budget: int = _LONG_EXPANSION) -> Polynomial | None:
     """A sum as a polynomial in atoms, less what is only rounding. None if that takes too long.
 
     The latest term is written out first, so what the products share cancels before its turn.
@@ -170,7 +183,6 @@ def expanded(products: Sequence[Product]) -> Polynomial | None:
 
     for product in products:
         add(*product)
-    budget = _LONGEST_EXPANSION
     while turns and turns[0]:
         for (term, *others), coefficient in by_latest.pop(-heappop(turns)).items():
             if not coefficient.is_negligible:
@@ -190,6 +202,7 @@ def _position(term: Term) -> float:
     return term.estimate.real
 
 
+@lru_cache(maxsize=4096)
 def _residue(value: float) -> int:
     numerator, denominator = value.as_integer_ratio()
     return numerator * pow(denominator, -1, _PRIME) % _PRIME

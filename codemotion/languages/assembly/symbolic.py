@@ -211,7 +211,7 @@ class _Control:
         self._loops -= 1
         stop = reduce(graph.add, (each.guard for each in exits.values()), graph.constant(0))
         results = (value for each in exits.values() for value in (each.guard, *each.state.values()))
-        recurrence.close(results, self.feedback)
+        recurrence.close(results, self.feedback, path.state.values())
         self.feedback.update((value, (following[c],)) for c, value in recurrence.running.items())
         return {
             target: _Path(

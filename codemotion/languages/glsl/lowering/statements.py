@@ -324,7 +324,7 @@ class Executor(Evaluator):
         self._callers.pop()
         self.trace.must_run(loop.span, WorkKind.ARITHMETIC, [tuple(following.values())], 0)
         ends = [self._joined(loop.span, each) for each in (self._exits.returns, self._exits.breaks)]
-        returns, breaks = self._leave(loop, recurrence, ends, guard, discards)
+        returns, breaks = self._leave(loop, recurrence, ends, _Path(guard, entry), discards)
         self.trace.feedback.update((running[place], (s.node,)) for place, s in following.items())
         self._join(loop.span, breaks)
         return returns
@@ -357,7 +357,7 @@ class Executor(Evaluator):
         loop: tree.Loop,
         recurrence: Recurrence,
         ends: Sequence[list[_Path]],
-        guard: Scalar,
+        entry: _Path,
         discards: int,
     ) -> list[list[_Path]]:
         """Turns the ways out of one iteration into ways out of the loop, and so its discards."""
@@ -368,7 +368,8 @@ class Executor(Evaluator):
         trace.must_run(span, WorkKind.ARITHMETIC, [(stop,)], 0)
         values = (value for path in paths for value in ((path.guard,), *path.state.values()))
         results = (node for value in values for node in nodes_of(value))
-        recurrence.close([*results, *trace.discards[discards:]], trace.feedback)
+        earlier = (node for value in entry.state.values() for node in nodes_of(value))
+        recurrence.close([*results, *trace.discards[discards:]], trace.feedback, earlier)
         trace.discards[discards:] = [
             recurrence.ever(stop.node, test) for test in trace.discards[discards:]
         ]
@@ -382,7 +383,7 @@ class Executor(Evaluator):
         def left(path: _Path) -> _Path:
             taken = last((path.guard,))[0] if all(ends) else self._true
             state = {key: last(value) for key, value in path.state.items()}
-            return _Path(self._logic(span, ops.AND, guard, taken), state)
+            return _Path(self._logic(span, ops.AND, entry.guard, taken), state)
 
         return [list(map(left, end)) for end in ends]
 
