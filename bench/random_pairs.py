@@ -24,7 +24,6 @@ from bench.harness.canvas import open_canvas
 from bench.harness.rewrites import check_rewrite
 from bench.random_glsl import Project, random_project
 from codemotion.gl import Driver
-from codemotion.motion.reasons import Reason
 from tests.support import random_d3d9
 from tests.support.contract import check_picture, check_text, was_unverified
 from tests.support.random_nv import random_nv_pair
@@ -94,11 +93,12 @@ def _try_assembly(driver: Driver, trial: Trial, pair: tuple[str, str], options: 
     trial.count(result)
     if result.changed:
         trial.count_picture(check_picture(driver, result))
-    fears_infinity = any(step.reason is Reason.MAY_BE_INFINITE for step in result.reasons)
-    if fears_infinity and "host-precomputes" in result.promises:
-        # The contract's one exception: a second run takes every uploaded value to be finite.
-        options = options | {"assume": [*options["assume"], "finite-values"]}
-        result = codemotion.optimize(*pair, **options)
+    if "host-precomputes" in result.promises:
+        # The contract's one exception: a second run takes every uploaded value to be finite. So
+        # where infinity held something back, both runs are promised finite values.
+        promised = options | {"assume": [*options["assume"], "finite-values"]}
+        if "finite-values" in (finite := codemotion.optimize(*pair, **promised)).promises:
+            result, options = finite, promised
     check_text(*pair, result, **options)
 
 
