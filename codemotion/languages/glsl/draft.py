@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from codemotion.ir.graph import Interpolation
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
+from codemotion.languages.glsl.lowering.shapes import shape_of
 from codemotion.languages.glsl.lowering.trace import TooHard
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import read
@@ -58,11 +59,14 @@ class GlslDraft:
 
     def programs(self) -> tuple[Program, ...]:
         try:
-            return self._swept(self._edited())
+            return self._reread(self._swept(self._edited()))
         except TooHard as why:
             raise CannotRewriteError(str(why)) from why
+        except ShaderError as error:
+            raise CannotRewriteError(f"a rewrite did not compile: {error.message}") from None
 
-    def _edited(self) -> dict[int, Program]:
+    def _edited(self) -> dict[Source, Source]:
+        """Each file that changes, and what it becomes."""
         analysis = self._rewriter.analysis
         assert analysis
         edits = {analysis.fragment.source: self._fragment.edits()}
@@ -88,20 +92,33 @@ class GlslDraft:
             editor = VertexEditor(vertex, codes, varyings, self._names, sharing, needs_high)
             edits.setdefault(vertex.source, []).extend(editor.edits(self._for_vertex))
         self._passes = [edits[analysis.fragment.source]]
-        return _reread({self._rewriter.index: analysis.fragment, **analysis.partners}, edits)
+        return {old: _with_edits(old, each) for old, each in edits.items()}
 
-    def _swept(self, programs: dict[int, Program]) -> tuple[Program, ...]:
-        originals, index = self._rewriter.group.programs, self._rewriter.index
-        source = programs[index].source
-        in_file = [number for number, program in programs.items() if program.source == source]
-        before, after = (
-            list(dict.fromkeys(unit for n in in_file for unit in each[n].units.values()))
-            for each in (dict(enumerate(originals)), programs)
-        )
-        if edits := sweep(source, after, unused_texts(originals[index].source, before)):
+    def _swept(self, sources: dict[Source, Source]) -> dict[Source, Source]:
+        """Units of one shape need the same statements, so one of each is read for this."""
+        old = self._programs()[self._rewriter.index].source
+        before, after = [], []
+        for program in (each for each in self._programs().values() if each.source == old):
+            chosen = {shape_of(unit): each for each, unit in program.units.items()}.values()
+            before += [program.units[each] for each in chosen]
+            after += program.reader.edition(sources[old], chosen)
+        if edits := sweep(sources[old], after, unused_texts(old, before)):
             self._passes.append(edits)
-            programs = _reread(programs, {source: edits})
-        return tuple(programs.get(number, program) for number, program in enumerate(originals))
+        return sources | {old: _with_edits(sources[old], edits)}
+
+    def _programs(self) -> dict[int, Program]:
+        analysis = self._rewriter.analysis
+        assert analysis
+        return {self._rewriter.index: analysis.fragment, **analysis.partners}
+
+    def _reread(self, sources: Mapping[Source, Source]) -> tuple[Program, ...]:
+        programs = list(self._rewriter.group.programs)
+        for index, old in self._programs().items():
+            if old.source in sources:
+                new = programs[index] = read(sources[old.source], old.stage, old.preprocessing)
+                if not all(any(c.agrees_with(each) for each in new.units) for c in old.units):
+                    raise TooHard("a rewrite did not compile in every configuration")
+        return tuple(programs)
 
     def origins(self, index: int, following: Rewriter) -> Mapping[Span, Span]:
         def before(offset: int) -> int:
@@ -120,17 +137,5 @@ class GlslDraft:
         return swizzled(varying.name, varying.size, lanes if varying.size > 1 else [0])
 
 
-def _reread(
-    programs: Mapping[int, Program], edits: Mapping[Source, list[Edit]]
-) -> dict[int, Program]:
-    sources = {old: Source(apply_edits(old.text, each), old.name) for old, each in edits.items()}
-    result = dict(programs)
-    for index, old in programs.items():
-        if old.source in sources:
-            try:
-                new = result[index] = read(sources[old.source], old.stage, old.preprocessing)
-            except ShaderError as error:
-                raise TooHard(f"a rewrite did not compile: {error.message}") from None
-            if not all(any(c.agrees_with(each) for each in new.units) for c in old.units):
-                raise TooHard("a rewrite did not compile in every configuration")
-    return result
+def _with_edits(source: Source, edits: Sequence[Edit]) -> Source:
+    return Source(apply_edits(source.text, edits), source.name)

@@ -45,6 +45,7 @@ def private_variables(unit: Unit) -> Iterator[Variable]:
             yield node.variable
 
 
+@lru_cache(maxsize=256)
 def named_variables(unit: Unit, storage: Storage) -> list[Variable]:
     named = dict.fromkeys(n.variable for n in all_nodes(unit) if isinstance(n, tree.Name))
     return [variable for variable in named if variable.storage is storage]

@@ -1,6 +1,6 @@
 """One stage of a GLSL file, read in the configurations that analysis needs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -17,11 +17,14 @@ class Preprocessing(NamedTuple):
 
 
 class Reader(Protocol):
-    """Reads the configurations that only verification needs, when it asks."""
+    """Reads a shader in further ways, when that is asked for."""
 
     def unit_in(self, configuration: Configuration) -> Unit | None: ...
 
     def alternatives(self) -> Mapping[Configuration, Unit]: ...
+
+    def edition(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
+        """An edited text of the same shader, in just these. Raises `ShaderError`."""
 
 
 @dataclass(frozen=True, eq=False)

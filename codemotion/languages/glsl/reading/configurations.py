@@ -6,7 +6,7 @@ a time, so that the work grows with their number and not with their combinations
 """
 
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Preprocessing, Program
@@ -181,6 +181,18 @@ class _Reader:
             result = self._compile(attempt, None)[1].result
             self._others[configuration] = result if isinstance(result, Unit) else None
         return self._others[configuration]
+
+    def edition(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
+        other = _Reader(source, self._stage, self._preprocessing)
+        other._switches.tested |= self._switches.tested
+        units = []
+        for each in configurations:
+            attempt = Attempt(self._version(each), frozenset(each.macros))
+            result = other._compile(attempt, self._flags)[1].result
+            if isinstance(result, ShaderError):
+                raise result
+            units.append(result)
+        return units
 
     def alternatives(self) -> dict[Configuration, Unit]:
         """Each macro is varied where it is first met, which may be behind another's test."""

@@ -46,8 +46,11 @@ class Places:
 
     def span(self, run: Run) -> Span:
         """The smallest ordinary text that the tokens come from."""
+        head, tail = self._paths[run[0]], self._paths[run[1] - 1]
+        if len(head) == 1 and head is tail:
+            return head[0].span
         span = Span(0, 0)
-        for first, last in zip(self._paths[run[0]], self._paths[run[1] - 1], strict=False):
+        for first, last in zip(head, tail, strict=False):
             if first.use is None and last.use is None:
                 span = Span(first.span.start, max(first.span.end, last.span.end))
             if first is not last:
@@ -81,6 +84,8 @@ class Places:
 
     def _best(self, claim: Claim) -> tuple[Place, int] | None:
         """The outermost place with the fewest expansions, and how many copies it has."""
+        if plain := self._plain(claim):
+            return plain, 1
         best = None
         for run in reversed(claim.runs):
             for level in self._covers(run):
@@ -93,6 +98,17 @@ class Places:
                     if not place.expansions:
                         return best
         return best
+
+    def _plain(self, claim: Claim) -> Place | None:
+        """A short cut for most expressions: those that start and end with ordinary words."""
+        start, end = claim.runs[-1]
+        head, tail = self._paths[start], self._paths[end - 1]
+        if claim.kind is not Kind.EXPRESSION or len(head) + len(tail) > 2 or self._fragile:
+            return None
+        span = Span(head[0].span.start, tail[0].span.end)
+        is_text = head[0].role is Role.TEXT and tail[0].role is Role.TEXT
+        is_unbroken = start + 1 == end or not self._main.directives_in(span)
+        return Place(span) if is_text and is_unbroken else None
 
     def _covers(self, run: Run) -> Iterator[int]:
         """The levels at which whole pieces with one parent give exactly these tokens."""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from codemotion.source import ShaderError, Source, Span
@@ -53,12 +53,12 @@ class File:
     names: frozenset[str]
 
     def directives_in(self, span: Span) -> list[Directive]:
-        first, last = (bisect_left(self.directives, at, key=_start) for at in span)
-        return self.directives[first:last]
+        starts = self._directive_starts
+        return self.directives[bisect_left(starts, span.start) : bisect_left(starts, span.end)]
 
-
-def _start(directive: Directive) -> int:
-    return directive.span.start
+    @cached_property
+    def _directive_starts(self) -> list[int]:
+        return [directive.span.start for directive in self.directives]
 
 
 @lru_cache(maxsize=16)
