@@ -282,3 +282,13 @@ def test_whatever_either_stage_names_counts_against_the_limit():
     assert codemotion.optimize(vertex, fragment(SHIFTED)).changed
     result = codemotion.optimize(vertex, fragment(SHIFTED + "gl_FragColor *= gl_FragCoord;"))
     assert (result.before.interpolators, result.changed) == (8, False)
+
+
+@pytest.mark.parametrize("counter", ["float", "highp float"])
+def test_an_unrolled_counter_still_lends_its_precision(counter):
+    body = f"""gl_FragColor = vec4(0.0);
+    for ({counter} i = 1.0; i < 4.0; i++) gl_FragColor += texture2D(image, uv + i * texel) * i;"""
+    text = "#version 100\nprecision mediump float;\n" + fragment(body)
+    result = codemotion.optimize("#version 100\n" + VERTEX, text)
+    assert f"const {counter} i = 3.0;" in result.fragment
+    assert result.evidence.proved

@@ -6,6 +6,7 @@ macro written out, and a path lists those steps from the outside in. A step is a
 it means the same in every build that has it.
 """
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -31,6 +32,8 @@ class Unrolling(NamedTuple):
     is_own_counter: bool  # declared by the loop
     mentions: tuple[Span, ...] | None  # of the counter in the body, if literals can replace them
     has_scope: bool  # the body declares something
+    # Its type as written, if it has a precision. A literal would not lend one to an operation.
+    precise_type: str | None
 
 
 class Iteration(NamedTuple):
@@ -60,6 +63,7 @@ class Paths:
     ) -> None:
         """`off_limits` has the functions that the vertex stage compiles too."""
         self._file, self._units = file, units
+        self._has_precisions = any(v.precision for unit in units for v in unit.variables)
         self._off_limits = {*off_limits, *(f.span for u in units for f in u.open_text.functions)}
         self._effects = OpenEffects(unit.open_text for unit in units)
         self._unread_callees = {
@@ -173,7 +177,17 @@ class Paths:
             mentions,
             any(isinstance(statement, tree.Declaration) for statement in statements)
             or bool(unread),
+            self._written_type(loop, counter) if self._has_precisions else None,
         )
+
+    def _written_type(self, loop: tree.Loop, counter: tree.Variable) -> str:
+        whole = _ordinary(loop.start.place) if isinstance(loop.start, tree.Declaration) else None
+        words = (
+            self._file.source.text[whole.start : counter.span.start]
+            if whole and counter.span
+            else ""
+        )
+        return words.strip() if re.fullmatch(r"[\w \t]+", words) else counter.type.name
 
 
 def _ordinary(place: Place | None) -> Span | None:

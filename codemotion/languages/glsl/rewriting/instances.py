@@ -204,12 +204,17 @@ class Instances:
         line, statements = layout.line_break(loop.loop.start), []
         for number, value in enumerate(numbers[:-1]):
             literal = Text(value, SIGNED if value.startswith("-") else ATOM)
-            counter = tuple((span, partial(self._number, span, literal)) for span in mentions or ())
+            named: list[Span] = []  # the mentions that are left, and cannot be literals
+            counter = tuple(
+                (span, partial(self._number, span, literal, loop, named)) for span in mentions or ()
+            )
             body = self._spelled(
                 loop.body, self._changes(iterations.get(number, _Scope()), around + counter)
             )
-            if mentions is None:
-                body = f"{{ const {loop.type} {loop.counter} = {value}; {body} }}"
+            if mentions is None or named:
+                body = (
+                    f"{{ const {loop.precise_type or loop.type} {loop.counter} = {value}; {body} }}"
+                )
             elif body.startswith("{") and not loop.has_scope and not _DIRECTIVE.search(text):
                 body = _unwrapped(body[1:-1], line)
             statements.append(body)
@@ -221,9 +226,13 @@ class Instances:
         spelled = spelled if is_in_block else f"{{{line}{spelled}{line}}}"
         return layout.keeping_comments(Span(loop.loop.start, loop.body.start), spelled)
 
-    def _number(self, span: Span, literal: Text) -> str:
+    def _number(self, span: Span, literal: Text, loop: Unrolling, named: list[Span]) -> str:
         """A loop counter's value, with a sign in parentheses unless that is plainly needless."""
         before = self._before(span).rstrip()
+        is_index = before.endswith("[") and self._source.text[span.end :].lstrip().startswith("]")
+        if loop.precise_type and not is_index:
+            named.append(span)
+            return loop.counter
         is_safe = before.endswith(("float(", "[")) and not self._source.text.startswith(
             ".", span.end
         )
