@@ -96,9 +96,9 @@ def _compare(
     with driver.job() as (context, cleanup), np.errstate(all="ignore"):
         judge = Judge(context, cleanup, original, rewritten, conditions, seed, size)
         first_turns = [*range(fewest), *judge.steered_turns]
-        needed = len(first_turns)
+        needed, is_enough = len(first_turns), False
         for count, turn in enumerate([*first_turns, *range(fewest, ORDINARY_TURNS)], 1):
-            draw = judge.draw(turn)
+            draw = judge.draw(turn, is_extra=is_enough)
             tally += draw.tally
             if not worst or draw.tally.differing or draw.error.max() > worst.error.max():
                 worst = draw
@@ -110,8 +110,8 @@ def _compare(
                     colors = np.nan_to_num(draw.before[draw.agreeing][:, :-1])
                     is_plain = bool((colors == colors[:1]).all())
             verdict = tally.verdict(_ENOUGH_PIXELS)
-            is_enough = verdict is Verdict.SAME and count >= needed and not is_plain
-            if verdict is Verdict.DIFFERENT or is_enough:
+            is_enough = verdict is Verdict.SAME and count >= len(first_turns) and not is_plain
+            if verdict is Verdict.DIFFERENT or (is_enough and count >= needed):
                 break
     assert worst
     largest, drawn = float(worst.error.max()), float(np.mean(shares))

@@ -116,7 +116,11 @@ class Judge:
             varied=not texels,
         )
 
-    def draw(self, turn: int) -> Draw:
+    def draw(self, turn: int, *, is_extra: bool = False) -> Draw:
+        """An extra draw looks for a fault that rounding hid in earlier ones, which were enough.
+
+        Such a fault is not confined to a few pixels, and stray ones turn up in so many draws.
+        """
         scene = self._scene(turn)
         self._is_steered = turn >= ORDINARY_TURNS
         self._canvas = self._small if self._is_steered else self._whole
@@ -129,7 +133,7 @@ class Judge:
         excess = error - self._width * _ALWAYS_ALLOWED * scale
         wrong = excess > 0
         if wrong.any():
-            wrong = self._beyond_rounding(scene, before, excess, scale)
+            wrong = self._beyond_rounding(scene, before, excess, scale, is_extra)
         if wrong.any() and self._defined_pixels:
             free |= self._canvas.draw(self._defined_pixels, scene)[..., 3] == 0
         wrong[free] = False
@@ -176,7 +180,9 @@ class Judge:
             outside |= (shift > _JUMP * (1 + np.abs(before)))[..., self._claimed].any(axis=-1)
         return outside
 
-    def _beyond_rounding(self, scene: DrawCall, before: Array, excess: Array, scale: Array) -> Mask:
+    def _beyond_rounding(
+        self, scene: DrawCall, before: Array, excess: Array, scale: Array, is_extra: bool
+    ) -> Mask:
         if self._pair.interface.biased:
             excess = excess - _MARGIN * self._moved_by_detail(scene, before)
         wrong = excess > 0
@@ -188,6 +194,8 @@ class Judge:
                 left = self._unexcused(wrong, on_step, drawn).any(axis=-1).sum()
                 if not 0 < left <= _FEW_PIXELS:
                     break
+                if is_extra:
+                    return np.zeros_like(wrong)
             # The instrumented copy costs a compilation, so it waits until it is needed.
             pair, factors = (self._original, ()) if attempt < _INPUT_NUDGES else self._with_rounding
             # Measured from the copy's own picture, so that a fault in the copy excuses nothing.
