@@ -14,11 +14,13 @@ FACTORS = "codemotion_factors"  # a uniform vec4 close to 1
 
 # The factors' last bits seed a pattern, and their sign turns it over, as the judge's two nudges
 # need. The pattern differs between taps a texel apart, but lookups at one place round alike.
+# A coordinate near zero rounds as a larger one does, since wrapping adds 1 to a negative one.
 _ROUNDING = """
 uniform {p} vec4 {factors};
 {p} vec4 {rounded}({p} vec4 {at}) {{
     {p} float codemotion_phase = 2e9 * dot({at}, abs({factors} - 1.0));
-    return {at} * (1.0 + ({factors} - 1.0) * cos(codemotion_phase + vec4(0.0, 1.0, 2.0, 3.0)));
+    {p} vec4 codemotion_error = ({factors} - 1.0) * max(abs({at}), 0.0625);
+    return {at} + codemotion_error * cos(codemotion_phase + vec4(0.0, 1.0, 2.0, 3.0));
 }}
 {p} vec3 {rounded}({p} vec3 {at}) {{ return vec3({rounded}(vec4({at}, 0.0))); }}
 {p} vec2 {rounded}({p} vec2 {at}) {{ return vec2({rounded}(vec4({at}, 0.0, 0.0))); }}
@@ -38,7 +40,7 @@ void main() { codemotion_shown = vec4(!isnan(codemotion_canary)); }
 
 
 def with_rounded_lookups(program: Program, unit: Unit, es: bool) -> Program | None:
-    """Scales the coordinate of each lookup in the main file by a factor of its own.
+    """Moves the coordinate of each lookup in the main file by an error of its own.
 
     Taps that are computed from one coordinate all shift together when that is nudged. Once they
     are carried, each rounds its own way, and a filter that compares neighbours feels only that.

@@ -173,6 +173,13 @@ def test_taps_may_round_apart(driver, step, verdict, version):
     assert gl.compare_builds(driver, original, rewritten).verdict == verdict
 
 
+@pytest.mark.parametrize(("shift", "verdict"), [("0.0", "same"), ("0.00001", "different")])
+def test_a_small_fault_shows_in_a_coordinate_near_zero(driver, shift, verdict):
+    original = pair("100.0 * texture2D(image, uv * 0.01 - 0.005)")
+    rewritten = pair("100.0 * texture2D(image, moved)", f"coord * 0.01 - 0.005 + {shift}")
+    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
+
+
 def test_a_fault_in_one_pixel_outlasts_the_second_look(driver):
     spot = "vec4(uv, 0.0, 1.0) + {} * float(floor(gl_FragCoord.xy) == vec2(16.0))"
     original, rewritten = pair(spot.format("0.0")), pair(spot.format("0.001"))
