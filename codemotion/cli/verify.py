@@ -163,7 +163,12 @@ def _on_driver(original: Programs, rewritten: Programs, conditions: Conditions) 
     finding = mismatch.from_driver(difference, conditions, driver.name)
     if finding.verdict is Verdict.DIFFERENT:
         return finding
-    drawn = Comparison(finding.verdict, finding.message, finding.largest_error)
+    drawn = Comparison(
+        finding.verdict,
+        finding.message,
+        finding.largest_error,
+        lacks_only_proof=difference.lacks_only_proof,
+    )
     return replace(
         mismatch.from_interpreter(verify_pair(original, rewritten, conditions, drawn)),
         judge=driver.name,

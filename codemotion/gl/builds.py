@@ -91,7 +91,12 @@ def compare_builds(
                 break
     worst, build = max(
         outcomes,
-        key=lambda o: (o[0].verdict is Verdict.DIFFERENT, not o[0].same, o[0].largest_error),
+        key=lambda o: (
+            o[0].verdict is Verdict.DIFFERENT,
+            not o[0].same,
+            not o[0].lacks_only_proof,
+            o[0].largest_error,
+        ),
     )
     if is_translated(original, rewritten):
         return replace(worst, message=f"{TRANSLATED}, {worst.message}")

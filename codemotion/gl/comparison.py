@@ -32,6 +32,7 @@ class Difference:
     before: Array = field(repr=False)
     after: Array = field(repr=False)
     inputs: DrawCall = field(repr=False)
+    lacks_only_proof: bool = False  # enough pixels agree, but a fault could hide in the excused
 
     @property
     def same(self) -> bool:
@@ -115,6 +116,7 @@ def _compare(
                 break
     assert worst
     largest, drawn = float(worst.error.max()), float(np.mean(shares))
+    lacks_only_proof = False
     if unmet := _unmet_constant(worst.scene, conditions):
         verdict = Verdict.INCONCLUSIVE
         message = f"{unmet.name} is derived from other state, and cannot be held constant"
@@ -123,13 +125,16 @@ def _compare(
     elif verdict is Verdict.INCONCLUSIVE:
         where = " with lookups on texel centres" * bool(conditions.texels)
         message = f"too little to tell: in {count} draws{where}, {tally.shortfall}"
+        lacks_only_proof = tally.agreeing >= _ENOUGH_PIXELS and not is_plain
     elif is_plain:
         verdict = Verdict.INCONCLUSIVE
         message = f"too little to tell: each of {len(shares)} draws gave one plain colour"
     else:
         message = f"{tally.agreeing} pixels agree, with a largest error of {largest:.2g}"
         message += f", and rounding excuses {tally.excused} more" * bool(tally.excused)
-    return Difference(verdict, message, largest, drawn, worst.before, worst.after, worst.scene)
+    return Difference(
+        verdict, message, largest, drawn, worst.before, worst.after, worst.scene, lacks_only_proof
+    )
 
 
 def _unmet_constant(scene: DrawCall, conditions: Conditions) -> Parameter | None:

@@ -83,6 +83,7 @@ class Comparison:
     largest_error: float = 0.0  # absolute; infinite if a defined value became undefined
     mismatch: Mismatch | None = None  # absent if the programs differ in more than values
     evidence: Evidence | None = None  # set once a proof has been tried
+    lacks_only_proof: bool = False  # enough pixels agree, but a fault could hide in the excused
 
     @property
     def same(self) -> bool:

@@ -141,7 +141,9 @@ def _judge_pixels(rendering: Rendering) -> Comparison:
     if verdict is Verdict.SAME:
         message = f"The pictures agree at all {tally.agreeing} pixels compared."
         message += f" Rounding excuses {tally.excused} more." * bool(tally.excused)
-    return Comparison(verdict, message, max(check.largest_agreeing for check in checks))
+    largest = max(check.largest_agreeing for check in checks)
+    lacks_only_proof = verdict is Verdict.INCONCLUSIVE and tally.agreeing >= _ENOUGH
+    return Comparison(verdict, message, largest, lacks_only_proof=lacks_only_proof)
 
 
 def _tally(checks: Sequence[_Check]) -> Tally:

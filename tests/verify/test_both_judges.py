@@ -241,3 +241,13 @@ def test_pictures_of_nan_are_inconclusive(verdicts, lanes):
 def test_the_rule_of_evidence(tally, verdict):
     assert tally.verdict(enough=16) == verdict
     assert gl.Verdict is verify.Verdict
+
+
+def test_a_judge_says_when_only_the_excused_pixels_are_in_doubt(driver):
+    original = glsl("color = texture(image, uv * 0.7 + 9000.0);")
+    rewritten = glsl("color = texture(image, moved);", "coord * 0.7 + 9000.0")
+    nan = glsl("color = sqrt(-1.0 - abs(t));")
+    for pairs, expected in (((original, rewritten), True), ((nan, nan), False)):
+        executables = (verify.Pair(*map(_executable, each)) for each in pairs)
+        for outcome in (verify.compare(*executables, EXCLUSIVE), gl.compare_builds(driver, *pairs)):
+            assert (outcome.verdict, outcome.lacks_only_proof) == ("inconclusive", expected)
