@@ -182,11 +182,9 @@ class Paths:
 
     def _written_type(self, loop: tree.Loop, counter: tree.Variable) -> str:
         whole = _ordinary(loop.start.place) if isinstance(loop.start, tree.Declaration) else None
-        words = (
-            self._file.source.text[whole.start : counter.span.start]
-            if whole and counter.span
-            else ""
-        )
+        if not (whole and counter.span):
+            return counter.type.name
+        words = self._file.source.text[whole.start : counter.span.start]
         return words.strip() if re.fullmatch(r"[\w \t]+", words) else counter.type.name
 
 
