@@ -7,6 +7,8 @@
     refuted            different, with no need to sample
 
 Formulas that are not equal never end as the same: where they differ may be where no sample fell.
+Where they are equal, no fault can hide in the pixels that rounding excuses, so those may be many.
+Enough others must still agree.
 """
 
 import math
@@ -55,6 +57,9 @@ def verify_runs(
 
 def _combined(finding: Finding, sampled: Comparison) -> Comparison:
     evidence = Evidence(finding.outcome is Outcome.PROVED, finding.reason)
+    if evidence.proved and sampled.lacks_only_proof:
+        message = "The formulas are equal, and the pictures differ by no more than rounding."
+        sampled = replace(sampled, verdict=Verdict.SAME, message=message, lacks_only_proof=False)
     if finding.outcome is not Outcome.UNEQUAL:
         return replace(sampled, evidence=evidence)
     message = f"No sample shows a difference, but {finding.reason}."

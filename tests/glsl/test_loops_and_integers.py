@@ -88,7 +88,7 @@ def test_work_moves_out_of_a_switch(driver):
     [
         ("float(now - start)", "float(now - start)"),
         ("float(-now * 2 + 1)", "float(-now * 2 + 1)"),
-        ("float(now - (start + 20000))", "float(now - (start + 20000))"),
+        ("float(now + 20000 - (start + 20001))", "float(now + 20000 - (start + 20001))"),
         ("(mode == 12 ? amount : 2.0)", "mode == 12"),
         ("float(int(amount) + int(flag))", "int(flag)"),
         ("float((flag ? now : start) - 1)", "float((flag ? now : start) - 1)"),

@@ -301,3 +301,14 @@ def test_truths_and_whole_numbers_survive_passing_as_floats(factor, assume):
     text = fragment(body, f"{DECLARED} uniform bool on, off;")
     result = codemotion.optimize(*modern((VERTEX, text)), assume=assume)
     assert (result.evidence, result.warnings) == (Evidence(proved=True), ())
+
+
+def test_a_proof_stands_in_for_excused_pixels_but_not_for_a_picture():
+    text = fragment("gl_FragColor = texture2D(image, uv + texel * (amount * 4000.0 + 9000.0));")
+    result = codemotion.optimize(VERTEX, text)
+    assert result.evidence == Evidence(proved=True)
+    moved = programs(result.vertex.replace("9000.0", "9000.02"), result.fragment)
+    assert not verify_pair(result._original, moved, result._conditions).same
+    blank = programs(VERTEX, fragment("gl_FragColor = vec4(sqrt(-1.0 - abs(uv.x)));"))
+    comparison = verify_pair(blank, blank, result._conditions)
+    assert (comparison.verdict, comparison.evidence.proved) == ("inconclusive", True)
