@@ -71,11 +71,16 @@ class Placement:
         self._sites = {site: goal for each in choices for site, goal in each.sites.items()}
         self._problem = hold.problem([root for each in choices for root in each.roots])
         self._hosting = rates if latitude.host else {}
+        # GLSL offers more than the target has rows, in case small ones share. That is a ration
+        # too, and proving a large knapsack optimal is wasted on a plan that will seldom fit.
+        offered = len(lowered.interpolators)
+        is_overbooked = offered > target.limits.get("interpolators", offered)
+        self._first_budgets = {Budget.INTERPOLATORS: float(offered)} if is_overbooked else {}
         self.failure = ""  # set if a better plan may have been lost to the solver
 
     def best(self, measure: Callable[[Plan], M]) -> M | None:
         """The best plan found that breaks no limit."""
-        budgets: dict[Budget, float] = {}
+        budgets = dict(self._first_budgets)
         found: list[M] = []
         bisections = _BISECTIONS_IF_LARGE if len(self._sites) > _LARGE else _BISECTIONS
 

@@ -70,7 +70,15 @@ class Prover:
             after = LinkedPair(graph, rewritten, conditions, original)
             self._reasons[key] = _Obligations(graph, before, after, conditions).unmet()
         if (reason := self._reasons[key]) is None:
-            return Finding(Outcome.PROVED, "", computation)
+            # The outputs are known to match, so what each version calls them does not matter.
+            unnamed = (
+                (
+                    *each.outputs.values(),
+                    *map(frozenset, (each.feedback.items(), each.varyings.items())),
+                )
+                for each in stages
+            )
+            return Finding(Outcome.PROVED, "", tuple(unnamed))
         sides = zip(original, rewritten, strict=True)
         if any(old.oversized_loops > new.oversized_loops for old, new in sides):
             limit = "a loop is small enough to unroll only in the rewrite"

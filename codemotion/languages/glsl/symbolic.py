@@ -1,13 +1,18 @@
 """Describes one configuration of a shader for the proof: exactly what its text computes."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from functools import cache, reduce
+from typing import NamedTuple, cast
+from weakref import WeakKeyDictionary
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
+from codemotion.ir.loops import Feedback
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.declared import declarations, linked_name
 from codemotion.languages.glsl.lowering.lookups import is_lookup
+from codemotion.languages.glsl.lowering.shapes import nodes_that_run, shape_of
 from codemotion.languages.glsl.lowering.statements import Executor
 from codemotion.languages.glsl.lowering.trace import TooHard, Value
 from codemotion.languages.glsl.tree import Expression, Precision, Storage, Unit, Variable
@@ -25,10 +30,24 @@ _ONLY_PASSED_ON = (
 )
 
 
-def symbolic_stage(
-    unit: Unit, graph: Graph, constants: Mapping[Parameter, tuple[float, ...]]
-) -> SymbolicStage:
-    """`constants` are put in from the start, since they may decide how often a loop runs."""
+Constants = Mapping[Parameter, tuple[float, ...]]
+
+
+class _Evaluation(NamedTuple):
+    """One symbolic run. Expressions are known by their number, so it serves a whole shape."""
+
+    values: Mapping[int, Collection[Node]]
+    outputs: Mapping[int, Value]  # by an expression that names the variable
+    varyings: Mapping[Node, Varying]
+    discards: Sequence[Node]
+    feedback: Feedback
+    oversized_loops: int
+
+
+_evaluations: WeakKeyDictionary[Graph, dict[Hashable, _Evaluation]] = WeakKeyDictionary()
+
+
+def _evaluate(unit: Unit, graph: Graph, constants: Constants) -> _Evaluation:
     varyings: dict[Node, Varying] = {}
 
     def leaf(variable: Variable, name: str, lane: int, links: tuple[Hashable, ...]) -> Node:
@@ -51,13 +70,35 @@ def symbolic_stage(
     def initial(variable: Variable) -> Values:
         return tuple(leaf(variable, *each) for each in _lanes(variable))
 
-    executor = _PrecisionExecutor(graph, initial, unit)
+    executor = _RecordingExecutor(graph, initial)
     try:
         trace = executor.run(unit)
     except TooHard as why:
         raise CannotModelError(str(why)) from None
+    nodes = list(enumerate(nodes_that_run(unit)))
+    named = {n.variable: at for at, n in nodes if isinstance(n, tree.Name | tree.Declarator)}
+    return _Evaluation(
+        {at: executor.values[node] for at, node in nodes if node in executor.values},
+        {named[variable]: value for variable, value in trace.outputs.items()},
+        varyings,
+        trace.discards,
+        trace.feedback,
+        executor.oversized_loops,
+    )
+
+
+def symbolic_stage(unit: Unit, graph: Graph, constants: Constants) -> SymbolicStage:
+    """`constants` are put in from the start, since they may decide how often a loop runs.
+
+    They must be the same in every call with one graph.
+    """
+    known, shape = _evaluations.setdefault(graph, {}), shape_of(unit)
+    if shape not in known:
+        known[shape] = _evaluate(unit, graph, constants)
+    evaluation, nodes = known[shape], nodes_that_run(unit)
     outputs, links, fixed = {}, {}, {DISCARD[0]}
-    for variable, value in trace.outputs.items():
+    for at, value in evaluation.outputs.items():
+        variable = cast("tree.Name", nodes[at]).variable
         is_passed_on = variable.span or variable.name in _ONLY_PASSED_ON
         for (name, lane, keys), scalar in zip(_lanes(variable), value, strict=True):
             if scalar.node.op is not ops.UNDEFINED:
@@ -65,16 +106,16 @@ def symbolic_stage(
                 links.update(dict.fromkeys(keys, scalar.node))
                 fixed.update([] if is_passed_on and unit.stage is Stage.VERTEX else [name])
     if unit.stage is Stage.FRAGMENT:
-        tests = dict.fromkeys([graph.constant(0), *trace.discards])
+        tests = dict.fromkeys([graph.constant(0), *evaluation.discards])
         outputs[DISCARD] = reduce(lambda a, b: graph.apply(ops.OR, a, b), tests)
     return SymbolicStage(
         outputs,
         frozenset(fixed),
-        trace.feedback,
+        evaluation.feedback,
         declarations(unit),
         links,
-        varyings,
-        tuple(executor.precisions),
+        evaluation.varyings,
+        _precisions(unit, {nodes[at]: values for at, values in evaluation.values.items()}),
         booleans=frozenset(
             name
             for variable in unit.variables
@@ -82,7 +123,7 @@ def symbolic_stage(
             for name, type_ in variable.type.vectors(variable.name)
             if type_.base is Base.BOOL
         ),
-        oversized_loops=executor.oversized_loops,
+        oversized_loops=evaluation.oversized_loops,
     )
 
 
@@ -120,25 +161,26 @@ def _varying(variable: Variable, lane: int, links: tuple[Hashable, ...]) -> Vary
     return Varying(mode, links, back, "centroid" in words)
 
 
-class _PrecisionExecutor(Executor):
-    """Also notes the precisions at which GLSL ES may compute or store each value."""
-
-    def __init__(self, graph: Graph, initial: Callable[[Variable], Values], unit: Unit) -> None:
+class _RecordingExecutor(Executor):
+    def __init__(self, graph: Graph, initial: Callable[[Variable], Values]) -> None:
         super().__init__(graph, initial)
-        self.precisions: dict[Held, None] = {}
-        self._has_precisions = any(variable.precision for variable in unit.variables)
-        self._default = unit.main.default_precision
-        self._precision = cache(self._own_precision)
+        self.values: dict[tree.Node, dict[Node, None]] = defaultdict(dict)  # of each expression
 
     def evaluate(self, expression: Expression) -> Value:
         value = super().evaluate(expression)
-        if self._has_precisions and (precision := self._precision(expression)):
-            is_stored = isinstance(expression, tree.Name | tree.Assignment | tree.Call)
-            for node, _ in value:
-                self.precisions[Held(node, precision, is_stored)] = None
+        seen = self.values[expression]
+        for node, _ in value:
+            seen[node] = None
         return value
 
-    def _own_precision(self, expression: Expression) -> Precision:
+
+def _precisions(unit: Unit, values: Mapping[tree.Node, Collection[Node]]) -> tuple[Held, ...]:
+    """Those at which GLSL ES may compute or store each value."""
+    if not any(variable.precision for variable in unit.variables):
+        return ()
+
+    @cache
+    def precision_of(expression: Expression) -> Precision:
         """An operation is as precise as its most precise operand. NONE if none has a precision."""
         if expression.type.base is Base.BOOL:
             return Precision.NONE
@@ -146,12 +188,19 @@ class _PrecisionExecutor(Executor):
             case tree.Name(variable):
                 return variable.precision
             case tree.Index(operand) | tree.Assignment(_, operand) | tree.Binary(",", _, operand):
-                return self._precision(operand)
+                return precision_of(operand)
             case tree.Builtin() if is_lookup(expression):
-                return self._precision(expression.arguments[0])
+                return precision_of(expression.arguments[0])
             case tree.Call(function):
                 return function.precision
             case tree.Member():
-                return self._default  # the tree has no precision for a member
+                return unit.main.default_precision  # the tree has no precision for a member
         operands = (each for each in tree.children(expression) if isinstance(each, Expression))
-        return max(map(self._precision, operands), default=Precision.NONE)
+        return max(map(precision_of, operands), default=Precision.NONE)
+
+    held: dict[Held, None] = {}
+    for expression, nodes in values.items():
+        if precision := precision_of(expression):
+            is_stored = isinstance(expression, tree.Name | tree.Assignment | tree.Call)
+            held.update((Held(node, precision, is_stored), None) for node in nodes)
+    return tuple(held)

@@ -43,9 +43,17 @@ def shape_of(unit: Unit) -> Hashable:
         unread = text.expressions.get(node), tuple(text.stretches.get(node, ()))
         return kind, *own, plain(unread), node in text.jumps
 
+    return unit.stage, *map(of_node, _roots(unit))
+
+
+def nodes_that_run(unit: Unit) -> list[Node]:
+    """In the same order for all units of one shape."""
+    return [node for root in _roots(unit) for node in tree.descendants(root)]
+
+
+def _roots(unit: Unit) -> list[Node]:
     declarators = (each for declaration in unit.declarations for each in declaration.declarators)
-    run = [*(each for each in declarators if each.initializer), *unit.functions]
-    return tuple(map(of_node, run))
+    return [*(each for each in declarators if each.initializer), *unit.functions]
 
 
 @cache
@@ -56,7 +64,8 @@ def _field_names(kind: type) -> list[str]:
 
 def _signature(variable: Variable, unit: Unit) -> Hashable:
     is_output = variable.storage is Storage.OUTPUT and unit.stage is Stage.FRAGMENT
-    name = "" if is_output and "Depth" not in variable.name else variable.name
+    is_color = is_output and "Depth" not in variable.name and "inout" not in variable.qualifiers
+    name = "" if is_color else variable.name
     words = variable.qualifiers
     words -= _SPELLING if variable.storage is not Storage.PARAMETER else frozenset()
     return name, variable.type, variable.storage, words, variable.location, variable.block
