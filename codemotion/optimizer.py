@@ -17,7 +17,7 @@ from codemotion.source import Diagnostic, Edit, ShaderError, Source, Span, apply
 from codemotion.source.headroom import headroom
 from codemotion.targets import Target
 from codemotion.verification import verify_runs
-from codemotion.verify import Comparison, Conditions, Evidence
+from codemotion.verify import Comparison, Conditions, Evidence, Verdict
 from codemotion.verify.conditions import Parameter
 
 
@@ -74,7 +74,11 @@ def verify_pair(
     language = language_of(original.fragment)
     stand_in = cache(lambda: language.stand_in(original.fragment).program)
     before, after = ((pair.vertex or stand_in(), pair.fragment) for pair in (original, rewritten))
-    return verify_runs(language, language.runs(before, after), conditions, drawn)
+    comparison = verify_runs(language, language.runs(before, after), conditions, drawn)
+    if comparison.same and (difference := language.untried_difference(before, after)):
+        message = f"They agree in every configuration tried, but {difference}."
+        return Comparison(Verdict.INCONCLUSIVE, message, evidence=Evidence(False, difference))
+    return comparison
 
 
 def target_for(programs: Iterable[Program | None], options: Options) -> Target:

@@ -154,6 +154,11 @@ class Language(Protocol):
 
     def runs(self, original: tuple[Any, Any], rewritten: tuple[Any, Any]) -> Iterable[Run]: ...
 
+    def untried_difference(
+        self, original: tuple[Any, Any], rewritten: tuple[Any, Any]
+    ) -> str | None:
+        """A clause that says where they differ in text that no run covers, if they do."""
+
     def symbolic(self, stage: Any, graph: Graph, conditions: Conditions) -> SymbolicStage:
         """One of a run's `stages`, for the proof. Raises `CannotModelError` if there is none."""
 

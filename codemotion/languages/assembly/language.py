@@ -51,6 +51,9 @@ class AssemblyLanguage(ABC):
         before, after = (Pair(*map(Interpreter, pair)) for pair in (original, rewritten))
         return [Run("", before, after, (*original, *rewritten))]
 
+    def untried_difference(self, original: object, rewritten: object) -> None:
+        return None  # its one run covers the whole text
+
     def symbolic(self, stage: Program, graph: Graph, conditions: Conditions) -> SymbolicStage:
         return symbolic_stage(stage, graph)
 

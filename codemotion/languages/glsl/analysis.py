@@ -21,6 +21,7 @@ from codemotion.languages.glsl.lowering.listing import Address, ListingMaker
 from codemotion.languages.glsl.lowering.lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import TooHard, Trace
 from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.reading.linking import host_could_cure
 from codemotion.languages.glsl.rewriting.terms import OPERATIONS
 from codemotion.languages.glsl.rewriting.variants import has_in_and_out, one_spelling
 from codemotion.languages.glsl.sharing import Sharing, captured_names
@@ -65,6 +66,8 @@ class Analysis:
         self.builds: Sequence[Build] = tracer.builds(fragment, partners)
         if not self.builds:
             raise TooHard("the two stages compile in no common configuration")
+        for vertex in partners.values():
+            _require_every_dialect(vertex, fragment)
         programs = (fragment, *partners.values())
         self.words = frozenset[str]().union(*(each.words for each in (*programs, *bystanders)))
         configurations = [each for program in programs for each in program.units]
@@ -175,10 +178,23 @@ def _require_whole_view(program: Program) -> None:
         if text.obstacle:
             raise TooHard(*text.obstacle)
         if unit.main in text.functions:
-            raise TooHard("other macros give it another `main`", unit.main.span, program.source)
+            raise TooHard(
+                "other macros replace its `main`, or nest it otherwise",
+                unit.main.span,
+                program.source,
+            )
         defaults = {function.default_precision for function in unit.functions}
         if text.has_precision and Precision.LOW in defaults:
             raise refusal("other macros give it a finer default precision", r"\bprecision\b.*")
+
+
+def _require_every_dialect(vertex: Program, fragment: Program) -> None:
+    """The fragment shader is traced only with a partner, and so only where that was read too."""
+    unpaired = {each.es for each in fragment.units} - {each.es for each in vertex.units}
+    for configuration, error in vertex.refusals.items():
+        if configuration.es in unpaired and host_could_cure(error):
+            why = f"the vertex shader needs the host's text as {configuration.describe()}"
+            raise TooHard(f"{why}: {error.message}", source=vertex.source)
 
 
 def _finest_precision(unit: Unit) -> Precision:

@@ -26,7 +26,8 @@ def counterparts(
         label = f"as {_describe(old)}" * (len(before) > 1)
         units = _units(original, old)
         if not matches:
-            yield Counterparts(label or "as the original does", units, None)
+            # A rewrite may no longer need 1.20, and so be read as 1.10.
+            yield Counterparts(label or "as the original does", units, _units_in(rewritten, old))
         for new_units in (_units(rewritten, new) for new in matches):
             if (units, new_units) not in seen:
                 seen.add((units, new_units))

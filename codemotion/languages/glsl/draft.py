@@ -116,7 +116,7 @@ class GlslDraft:
         for index, old in self._programs().items():
             if old.source in sources:
                 new = programs[index] = read(sources[old.source], old.stage, old.preprocessing)
-                if not all(any(c.agrees_with(each) for each in new.units) for c in old.units):
+                if not all(any(map(c.agrees_with, new.units)) or new.unit_in(c) for c in old.units):
                     raise TooHard("a rewrite did not compile in every configuration")
         return tuple(programs)
 

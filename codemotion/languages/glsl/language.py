@@ -67,6 +67,14 @@ class Glsl:
             before, after = Pair(*map(interpreter, old)), new and Pair(*map(interpreter, new))
             yield Run(label, before, after, (*old, *(new or ())))
 
+    def untried_difference(
+        self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
+    ) -> str | None:
+        pairs = ((old, new) for old, new in zip(original, rewritten, strict=True) if old is not new)
+        return next(
+            filter(None, (old.outline.difference_from(new.outline) for old, new in pairs)), None
+        )
+
     def symbolic(self, stage: Unit, graph: Graph, conditions: Conditions) -> SymbolicStage:
         return symbolic_stage(stage, graph, conditions.constants)
 

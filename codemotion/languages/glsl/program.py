@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from codemotion.languages.glsl.tree import Configuration, Unit
 from codemotion.source import Diagnostic, Source, Span, Stage
+
+if TYPE_CHECKING:
+    from codemotion.languages.glsl.reading.outlines import Outline
+    from codemotion.languages.glsl.reading.words import Directive
 
 
 class Preprocessing(NamedTuple):
@@ -22,6 +26,8 @@ class Reader(Protocol):
     def unit_in(self, configuration: Configuration) -> Unit | None: ...
 
     def alternatives(self) -> Mapping[Configuration, Unit]: ...
+
+    def outline(self) -> "Outline": ...
 
     def edition(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
         """An edited text of the same shader, in just these. Raises `ShaderError`."""
@@ -52,6 +58,16 @@ class Program:
     def alternatives(self) -> Mapping[Configuration, Unit]:
         """Configurations beyond `units`, each with another value for one open macro."""
         return self.reader.alternatives()
+
+    @cached_property
+    def outline(self) -> "Outline":
+        """What its configurations and its alternatives leave untried."""
+        _ = self.alternatives
+        return self.reader.outline()
+
+    @property
+    def untried_branches(self) -> list["Directive"]:
+        return [branch.directive for branch in self.outline.untried_branches()]
 
     @property
     def span(self) -> Span:

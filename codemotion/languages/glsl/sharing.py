@@ -114,6 +114,11 @@ class Sharing:
             or (uniform.type.element or uniform.type).base is Base.BOOL
         ):
             return True
+        if (uniform.type.element or uniform.type).base in (Base.INT, Base.UINT):
+            # The stages' defaults for integers differ, and a host may or may not set its own.
+            may_be_es = declared_version(program.source) is None or bool(uniform.precision)
+            if may_be_es and not program.is_sectioned and "int" not in unit.qualified:
+                return False
         if unit.open_text.has_precision:
             return False
         # With no default of its own it compiles as ES only after the host's, which we cannot see.

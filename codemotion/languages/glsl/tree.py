@@ -324,7 +324,7 @@ class Unit:
     compiled: frozenset[Span] = frozenset()  # the main file's text outside untaken branches
     macro_names: frozenset[str] = frozenset()  # all that are, or may be, macros at some point
     global_words: frozenset[str] = frozenset()  # those outside all brackets, once expanded
-    # Globals that have a precision qualifier of their own, and `float` if it has a default.
+    # Globals that have a precision qualifier of their own, and the types that have a default.
     qualified: frozenset[str] = frozenset()
     names_highp: bool = False  # other than as a default for floats
 

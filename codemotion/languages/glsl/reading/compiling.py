@@ -9,6 +9,7 @@ from codemotion.languages.glsl.reading.grammar import parse
 from codemotion.languages.glsl.reading.macros import Token
 from codemotion.languages.glsl.reading.mentions import CLOSERS, OPENERS
 from codemotion.languages.glsl.reading.openness import open_text
+from codemotion.languages.glsl.reading.outlines import Outcomes
 from codemotion.languages.glsl.reading.places import Places
 from codemotion.languages.glsl.reading.preprocessor import Preprocessor
 from codemotion.languages.glsl.reading.switches import Switches
@@ -21,6 +22,7 @@ from codemotion.source.limits import MAX_TOKENS
 class Compiled(NamedTuple):
     result: Unit | ShaderError
     tested: set[str]
+    outcomes: Outcomes
     is_ruled_out: bool = False  # by `#error` or a missing `main`, so no further macro would help
 
 
@@ -45,7 +47,9 @@ class Compiler:
         try:
             tokens = preprocessor.run()
         except ShaderError as error:
-            return Compiled(error, preprocessor.tested, preprocessor.has_stopped)
+            return Compiled(
+                error, preprocessor.tested, preprocessor.outcomes, preprocessor.has_stopped
+            )
         finally:
             self.work += MAX_TOKENS - preprocessor.expander.budget
         self.work += len(tokens)
@@ -58,7 +62,7 @@ class Compiler:
         else:
             result = self._analysed(tokens, dialect, preprocessor)
         self._by_tokens.setdefault(texts, result)
-        return Compiled(result, preprocessor.tested, "main" not in texts[1])
+        return Compiled(result, preprocessor.tested, preprocessor.outcomes, "main" not in texts[1])
 
     def _analysed(
         self, tokens: list[Token], dialect: Dialect, preprocessor: Preprocessor
@@ -121,7 +125,7 @@ def _global_words(tokens: list[Token]) -> tuple[frozenset[str], frozenset[str]]:
         words.add(text)
         if text in (";", "}"):
             has_precision = is_default = False
-        elif has_precision and (is_default or text != "float"):
+        elif has_precision and (is_default or text not in ("float", "int")):
             qualified.add(text)
         has_precision |= text in ("lowp", "mediump", "highp")
         is_default |= text == "precision"

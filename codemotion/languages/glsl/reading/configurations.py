@@ -11,11 +11,14 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Preprocessing, Program
 from codemotion.languages.glsl.reading.compiling import Compiled, Compiler
+from codemotion.languages.glsl.reading.conditionals import branches_of
+from codemotion.languages.glsl.reading.linking import host_could_cure
+from codemotion.languages.glsl.reading.outlines import Outline
 from codemotion.languages.glsl.reading.recognition import declared_version, is_sectioned
 from codemotion.languages.glsl.reading.switches import ROUTINE_FLAGS, Switches
 from codemotion.languages.glsl.reading.versions import HIGH_PRECISION, Version, versions_of
-from codemotion.languages.glsl.reading.words import split_file
-from codemotion.languages.glsl.tree import Configuration, Unit
+from codemotion.languages.glsl.reading.words import Directive, split_file
+from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.limits import MAX_CONFIGURATIONS, MAX_TOKENS
 
@@ -50,23 +53,29 @@ class _Reader:
         self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
         self._others: dict[Configuration, Unit | None] = {}
+        self._usual_outcomes: set[tuple[Directive, bool]] = set()
+        self._other_outcomes: set[tuple[Directive, bool]] = set()
         self._is_exhaustive = True
 
     def program(self) -> Program:
-        found = dict(self._search(self._flags, self._flags))
-        if self._has_unread_branches(found):
-            found = dict(self._search(self._flags, self._flags))
+        found = self._search_flags()
+        if self._open_failing_flags(found):
+            found = self._search_flags()
+        if tests := set(self._tests_of_unread_branches(found)):
+            self._switches.open_tests |= tests
+            found = self._search_flags()
         refusals = {}
         for attempt in sorted(
             found, key=lambda a: (len(a.changes), a.version.es, a.version.number)
         ):
-            result, tested, _ = found[attempt]
+            result, tested, outcomes, _ = found[attempt]
             configuration = self._configuration(attempt, tested & self._flags)
             if isinstance(result, Unit):
                 self._units[configuration] = result
+                self._usual_outcomes |= outcomes
             else:
                 refusals[configuration] = result.diagnostic
-        if not self._units:
+        if not any(_is_as_saved(each.macros) for each in self._units):
             errors = (each.result for attempt, each in found.items() if not attempt.changes)
             # A shader written for ES fails early as desktop GLSL, which is not the fault to show.
             raise max(
@@ -87,30 +96,45 @@ class _Reader:
             self,
         )
 
-    def _has_unread_branches(self, found: Mapping[Attempt, Compiled]) -> bool:
-        """Opens the flags that have a branch which compiles only with macros that we lack."""
+    def _search_flags(self) -> dict[Attempt, Compiled]:
+        return dict(self._search(self._flags, self._flags))
+
+    def _open_failing_flags(self, found: Mapping[Attempt, Compiled]) -> bool:
+        """Opens the flags if a choice of them needs further macros, and says whether it did."""
         switches = self._switches
         compiling = [attempt for attempt, each in found.items() if isinstance(each.result, Unit)]
-        if not compiling and switches.tested - self._flags and self._is_exhaustive:
-            attempts = self._search(switches.tested, None)
+        if not compiling and switches.left_to_host - self._flags and self._is_exhaustive:
+            attempts = self._search(switches.left_to_host, None)
             compiling = next(([a] for a, each in attempts if isinstance(each.result, Unit)), [])
             self._is_exhaustive = True
-        if not compiling:
-            return False
+        first = next((each for each in compiling if _is_as_saved(each.changes)), None)
         failing = {a.unusual for a, each in found.items() if not each.is_ruled_out}
-        is_unread = bool(failing - {a.unusual for a in compiling}) or compiling[0] not in found
-        if is_unread:
-            self._flags, self._needed = set(ROUTINE_FLAGS), dict(compiling[0].unusual)
-        # Many hosts put a default precision in front of a shader, which then compiles as ES.
-        lacks_precision = any(
-            isinstance(each.result, ShaderError) and "needs a precision" in each.result.message
-            for each in found.values()
-        )
-        is_desktop = not self._is_sectioned and not any(a.version.es for a in compiling)
-        if lacks_precision and is_desktop and "GL_ES" in switches.main.names:
-            switches.tested.add("GL_ES")
-            return True
-        return is_unread
+        if first is None or (first in found and failing <= {each.unusual for each in compiling}):
+            return False
+        self._flags, self._needed = set(ROUTINE_FLAGS), dict(first.unusual)
+        return True
+
+    def _tests_of_unread_branches(self, found: Mapping[Attempt, Compiled]) -> Iterator[str]:
+        """Those that fall another way only in a version that fails for want of the host's text.
+
+        RetroArch adds no text, so in its files a failure counts only for the group that holds it.
+        """
+        read = {
+            o for each in found.values() if isinstance(each.result, Unit) for o in each.outcomes
+        }
+        for error, _, outcomes, _ in found.values() if read else ():
+            if isinstance(error, ShaderError) and host_could_cure(error.diagnostic):
+                for test, holds in outcomes - read:
+                    is_held = self._encloses(test, error) and (test, not holds) in read
+                    if is_held or not self._is_sectioned:
+                        yield test.spelling
+
+    def _encloses(self, test: Directive, error: ShaderError) -> bool:
+        branch = branches_of(self._switches.main).get(test)
+        if not (branch and branch.group.end) or error.file != self._source.name:
+            return False
+        first, last = (self._source.locate(d.span.start).line for d in (test, branch.group.end))
+        return first < error.line < last
 
     def _search(
         self, varied: Collection[str], flags: Collection[str] | None
@@ -184,7 +208,7 @@ class _Reader:
 
     def edition(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
         other = _Reader(source, self._stage, self._preprocessing)
-        other._switches.tested |= self._switches.tested
+        other._switches.open_tests = self._switches.open_tests
         units = []
         for each in configurations:
             attempt = Attempt(self._version(each), frozenset(each.macros))
@@ -198,7 +222,7 @@ class _Reader:
         """Each macro is varied where it is first met, which may be behind another's test."""
         switches = self._switches
         found: dict[Configuration, Unit] = {}
-        untried = (switches.tested | switches.given.keys()) - self._flags - {"GL_ES"}
+        untried = (switches.tested | switches.given.keys()) - self._flags
         pending = deque(Attempt(self._version(c), frozenset(c.macros)) for c in self._units)
         known, start = set(self._units.values()), self._compiler.work
         while pending and untried and self._compiler.work - start < _MOST_WORK:
@@ -210,8 +234,18 @@ class _Reader:
                     if changes == attempt.changes or len(found) == MAX_CONFIGURATIONS:
                         continue
                     pending.append(varied := Attempt(attempt.version, changes))
-                    varied, (unit, *_) = self._compile(varied, None)
+                    varied, (unit, _, outcomes, _) = self._compile(varied, None)
+                    self._other_outcomes |= outcomes if isinstance(unit, Unit) else set()
                     if isinstance(unit, Unit) and unit not in known:
                         known.add(unit)
                         found[self._configuration(varied, ())] = unit
         return found
+
+    def outline(self) -> Outline:
+        """Call it after `alternatives`."""
+        tried = self._usual_outcomes | self._other_outcomes
+        return Outline(self._switches, self._flags, self._usual_outcomes, tried)
+
+
+def _is_as_saved(macros: Iterable[tuple[str, str | None]]) -> bool:
+    return not any(key.startswith(SWITCH) and value for key, value in macros)

@@ -1,8 +1,16 @@
 """Which configurations of two stages one host could link."""
 
+import re
+import sys
+
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading.recognition import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration
+from codemotion.source import Diagnostic
+
+_CURABLE = re.compile(
+    r"is not (declared|a type|a function)|never defined|needs a precision|found '"
+)
 
 
 def builds(vertex: Program | None, fragment: Program) -> list[Build]:
@@ -13,8 +21,8 @@ def builds(vertex: Program | None, fragment: Program) -> list[Build]:
     is_one_file = vertex.source == fragment.source
 
     def can_link(ours: Configuration, theirs: Configuration) -> bool:
-        # A stage is read as 1.20 only if it fails as 1.10, so the one stands for both.
-        may_differ = not ours.es and (is_fixed or {ours.version, theirs.version} == {110, 120})
+        one, other = _versions_like(ours, vertex), _versions_like(theirs, fragment)
+        may_differ = not ours.es and (is_fixed or one.start in other or other.start in one)
         if ours.es != theirs.es or (ours.version != theirs.version and not may_differ):
             return False
         values = dict(ours.macros)
@@ -28,3 +36,16 @@ def builds(vertex: Program | None, fragment: Program) -> list[Build]:
         for ours in vertex.units
         if can_link(ours, theirs)
     ]
+
+
+def host_could_cure(error: Diagnostic) -> bool:
+    """Whether a macro, a declaration or a default precision in front of the text might mend it."""
+    return bool(_CURABLE.search(error.message))
+
+
+def _versions_like(own: Configuration, program: Program) -> range:
+    """A stage is read in the oldest of each run of desktop versions that it cannot tell apart."""
+    # It is read as 1.20 only if it fails as 1.10, so the one stands for both.
+    first = 110 if own.version == 120 else own.version
+    tried = (each.version for each in (*program.units, *program.refusals) if not each.es)
+    return range(first, min((v for v in tried if v > max(own.version, 120)), default=sys.maxsize))

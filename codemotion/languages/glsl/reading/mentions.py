@@ -68,7 +68,12 @@ class Item(NamedTuple):
 
 
 class Scanner:
-    def __init__(self, macros: Mapping[str, Sequence[Definition]], globals_: Set[str]) -> None:
+    def __init__(
+        self, macros: Mapping[str, Sequence[Definition]], names: Set[str], globals_: Set[str]
+    ) -> None:
+        """`names` are all that the shader has."""
+        every = frozenset(names) - JUMPS
+        self.anything = Mentions(every, every, every, True, True, True, True)
         self.globals = globals_
         self.functions: dict[str, list[Words]] = defaultdict(list)  # to be filled before a scan
         self._macros = macros
@@ -142,6 +147,8 @@ class Scanner:
     def _of_macro(self, macro: Definition) -> Mentions:
         body = [word.text for word in macro.body]
         found = self.scan(body)
+        if "##" in body:  # it can spell any name
+            return found | self.anything
         if macro.parameters is not None:
             return _without(found, macro.parameters)
         # It may be another name for a function, as COMPAT_TEXTURE is.

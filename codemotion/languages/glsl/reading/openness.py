@@ -86,7 +86,7 @@ class _Opener:
         self._whole: set[Node] = set()
         self._opened: set[tuple[int, Mentions]] = set()
         self._pending: list[tuple[int, Mentions]] = []
-        self._scanner = self._make_scanner(preprocessor.regions)
+        self._scanner = self._make_scanner(preprocessor.regions, preprocessor.expander.open_uses)
 
         for region in preprocessor.regions:
             self._open_region(region)
@@ -102,11 +102,16 @@ class _Opener:
                 self._opened.add(entry)
                 self._open_token(*entry)
 
-    def _make_scanner(self, regions: Sequence[Region]) -> Scanner:
-        scanner = Scanner(self._switches.definitions, {each.name for each in self._unit.variables})
+    def _make_scanner(self, regions: Sequence[Region], uses: Sequence[OpenUse]) -> Scanner:
+        globals_ = {each.name for each in self._unit.variables}
+        scanner = Scanner(self._switches.definitions, self._map.uses.keys(), globals_)
+        changes = [self._run(each.start, each.end)[0] for each in regions]
+        changes += (self._run(use.order, use.order)[0] for use in uses)
         for function in self._unit.functions:
             start, end = self._map.runs[function]
-            words = self._texts[start:end]
+            # Other macros in its heading may make a parameter an output.
+            is_open = any(start <= at < self._map.runs[function.body][0] for at in changes)
+            words = ["inout"] * is_open + self._texts[start:end]
             for region in regions:
                 if start < self._run(region.start, region.end)[0] < end:
                     words += (word for parts in region.unread for word in _words(parts))
@@ -202,9 +207,13 @@ class _Opener:
 
     def _open_use(self, use: OpenUse, tokens: Sequence[Token]) -> None:
         name, run = use.words[0], self._run(use.order, use.order + 1)
-        mentions = self._scanner.call(use.words)
-        if use.words[1:] and name in self._switches.tested:  # the host's may do anything with them
-            mentions = replace(mentions, stepped=mentions.reads, steps_arguments=True)
+        # It may be the name of a function, whose arguments follow.
+        arguments = self._call_at(run[1] - 1)[1:] if run[0] < run[1] and not use.words[1:] else []
+        mentions = self._scanner.call([*use.words, *arguments])
+        if name in self._switches.left_to_host:
+            self._keep_locals(run[0])
+            if use.words[1:] or arguments:  # the host's definition may compare them
+                mentions = replace(mentions, stepped=mentions.reads, steps_arguments=True)
         self._result.words |= mentions.reads
         opened = [at for at in range(*run) if tokens[at].is_open]
         is_alone = run[1] < len(self._texts) and isinstance(self._map.owners[run[1]], tree.Evaluate)
@@ -215,6 +224,12 @@ class _Opener:
             if self._is_hook(use.words) and (is_alone or self._is_statement(use, run)):
                 mentions |= self._anything()
             self._open_loose_text(run, mentions)
+
+    def _keep_locals(self, at: int) -> None:
+        """The host's definition of a macro may name any variable of the function that uses it."""
+        function = self._map.function_of(self._map.owners[min(at, len(self._texts) - 1)])
+        variables = (v for each in self._map.variables_in(function).values() for v in each)
+        self._result.words.update(v.name for v in variables if v.storage in _PRIVATE)
 
     def _open_name_of_macro(self, at: int, opens_arguments: bool) -> None:
         words = self._call_at(at)
@@ -258,8 +273,7 @@ class _Opener:
         return not is_qualifier and self._map.statements_at(run)[1] is not None
 
     def _anything(self) -> Mentions:
-        names = frozenset(self._map.uses) - JUMPS
-        return Mentions(names | {"return", "discard"}, names, names, has_assignment=True)
+        return self._scanner.anything | Mentions(frozenset({"return", "discard"}))
 
     def _is_operand(self, name: str) -> bool:
         names = self._switches.with_expansions([name])
@@ -330,7 +344,8 @@ class _Opener:
             outer = parent
         variable = root_of(node)
         if outer in targets_of(parent) and variable:
-            names = mentions.reads | {variable.name}
+            is_hosts = not mentions.reads.isdisjoint(self._switches.left_to_host)
+            names = (self._scanner.anything if is_hosts else mentions).reads | {variable.name}
             self._expressions[parent] |= Mentions(names, names)
 
     def finish(self) -> OpenText:

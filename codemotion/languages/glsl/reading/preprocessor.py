@@ -112,6 +112,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self.expander = Expander(main, self._definitions, self.open_macros)
         self.inclusions = self._stack[0].inclusions
         self.extensions: set[str] = set()
+        self.outcomes: set[tuple[Directive, bool]] = set()
         self.has_stopped = False  # at an `#error`
         self.regions: list[Region] = []
         self.tested: set[str] = set()  # of the macros that the host or a user decides
@@ -197,6 +198,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         names = self._switches.with_expansions(word.text for word in directive.arguments)
         self.tested |= (names & self._switches.tested) - self._fixed.keys()
         holds = self._holds(directive)
+        self.outcomes.add((directive, holds))
         file = self._stack[-1].file
         assert file
         branch = branches_of(file)[directive]

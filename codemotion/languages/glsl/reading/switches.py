@@ -25,7 +25,7 @@ ROUTINE_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
 
 _MOST_FLAGS = 2  # beyond the routine ones. Each doubles the work, so with more, all are open.
 _LOGIC = {"&&", "||", "!", "(", ")", "defined"}
-_COMMENTED_SWITCH = re.compile(r"(?://+|/\*)[ \t]*#[ \t]*define[ \t]+(\w+)")
+_DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)")  # wherever it stands, comments included
 _ALL_BITS = 0xFFFF
 
 
@@ -46,13 +46,15 @@ class Switches:
                     code.update(_names(part))
         self.in_code = self.with_expansions(code)
         self.uses_line_numbers = "__LINE__" in self.in_code | self.with_expansions(self._tests)
-        settled = {*FIXED_MACROS, *filter(None, map(_include_guard, self.includes.files))}
+        guards = filter(None, map(_include_guard, self.includes.files))
+        settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
         settled |= {"VERTEX", "FRAGMENT"} if is_sectioned else set()
         self.tested = self.with_expansions(self._tests) - settled
         self._in_bodies = self.with_expansions(
             name for each in self._tests for name in self._bodies(each)
         )
         self.switches = {name: d for name in sorted(self.tested) if (d := self._switch(name))}
+        self.open_tests: set[str] = set()  # further ones, by their spelling
         self.left_to_host = (self.tested | self.given.keys()) - self.switches.keys()
         flags = [name for name in sorted(self.tested - ROUTINE_FLAGS) if self._is_flag(name)]
         self.flags = ROUTINE_FLAGS.union(flags if len(flags) <= _MOST_FLAGS else ())
@@ -102,7 +104,7 @@ class Switches:
             return False
         kinds = {kind for test in self._tests.get(name, ()) for kind in _kinds_of_test(name, test)}
         if name not in self.switches:
-            commented = _COMMENTED_SWITCH.finditer(self.main.source.text)
+            commented = _DEFINITION.finditer(self.main.source.text)
             offsets = [found.start() for found in commented if found[1] == name]
             is_steady = name not in self._changes and all(self._leads(name, at) for at in offsets)
             return is_steady and kinds == {"defined"}
@@ -130,6 +132,8 @@ class Switches:
     def is_open(self, test: Directive, flags: Collection[str]) -> bool:
         """Whether the configurations that are enumerated leave this test undecided."""
         names = set(_names(test.arguments))
+        if test.spelling in self.open_tests:
+            return True
         if "__VERSION__" in names and any(n > NEWEST_VERSION for n in _numbers(test.arguments)):
             return True
         return any(name in self.tested and name not in flags for name in names)
@@ -181,7 +185,7 @@ def _spelled(words: list[Word]) -> str:
 
 
 def _changed(value: str) -> str:
-    """A value of the same type: `vec2(0.5, 1.0)` becomes `vec2(1.5, 1.0)`."""
+    """A value of the same type: `vec2(0.5, 1.0)` becomes `vec2(3.5, 1.0)`."""
     if value in ("true", "false"):
         return "false" if value == "true" else "true"
     if value in ("lowp", "mediump", "highp"):
@@ -190,7 +194,7 @@ def _changed(value: str) -> str:
 
 
 def _next_number(found: re.Match[str]) -> str:
-    return str(int(found[0] or 0) + 1)
+    return str(int(found[0] or 0) + 3)  # neither 0, 1 nor 2, at which many formulas meet
 
 
 def _kinds_of_test(name: str, test: Directive) -> set[str]:

@@ -41,6 +41,11 @@ class Directive:
     source: Source
     span: Span
 
+    @property
+    def spelling(self) -> str:
+        """The same for two directives that differ only in their blanks and comments."""
+        return " ".join([f"#{self.name}", *(word.text for word in self.arguments)])
+
     def error(self, message: str) -> ShaderError:
         return ShaderError.at(message, self.source, self.span)
 

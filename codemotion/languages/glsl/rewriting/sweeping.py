@@ -149,6 +149,8 @@ class _Liveness:
             return True
         if not is_alike_in(Place(span), self._units):
             return True
+        if not isinstance(node, tree.Function) and self._effects.unread_in(node):
+            return True
         if isinstance(node, tree.Function):
             return node in self._needed or node.has_prototype or node.name in self._mentioned
         if any(self._is_needed(variable) for variable in self._effects.writes(node)):
