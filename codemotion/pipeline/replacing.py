@@ -1,7 +1,8 @@
 """Decides whether a result may take the place of what a path holds now.
 
 It may replace one file, or the folder of one Zarr array. Anything else could hold data that the
-caller did not name: a group, an archive, or an array's folder with other files in it.
+caller did not name: a group, an archive, or an array's folder with other files in it. Nor may it
+take a name inside a Zarr group, whose format and consolidated metadata it would not match.
 """
 
 import json
@@ -15,6 +16,10 @@ _ZIP = b"PK\x03\x04"
 
 
 def check_replaceable(path: Path) -> None:
+    if group := next(filter(_is_group, path.parents), None) if path.suffix == ".zarr" else None:
+        raise PipelineError(
+            f"{path} is inside the Zarr group {group}; open the array there and pass that as out"
+        )
     if path.is_dir():
         _check_one_array(path)
     elif path.is_file():
@@ -23,6 +28,14 @@ def check_replaceable(path: Path) -> None:
                 raise PipelineError(f"{path} is a ZIP archive, which may hold other arrays")
     elif path.exists():
         raise PipelineError(f"{path} is not a regular file that could be replaced")
+
+
+def _is_group(folder: Path) -> bool:
+    try:
+        metadata = _read(folder / "zarr.json")
+        return (folder / ".zgroup").is_file() or metadata["node_type"] == "group"
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
 
 
 def _check_one_array(folder: Path) -> None:

@@ -99,3 +99,16 @@ def test_a_pipe_stays(reference, tmp_path):
     os.mkfifo(path := tmp_path / "out.npy")
     assert_refused(reference, IMAGE, path, "not a regular file")
     assert path.is_fifo()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("name", ["old.zarr", "new.zarr", "inner/old.zarr"])
+def test_a_member_of_a_group_is_written_only_as_an_open_array(reference, tmp_path, version, name):
+    path = tmp_path / "group.zarr"
+    group = zarr.open_group(path, zarr_format=version)
+    for each in ("old.zarr", "inner/old.zarr"):
+        group.create_array(each, data=IMAGE)
+    zarr.consolidate_metadata(path)
+    assert_refused(reference, IMAGE, path / name, "inside the Zarr group")
+    reference.run(BOX, IMAGE, out=zarr.open_group(path)["old.zarr"])
+    assert_array_equal(zarr.open_group(path)["old.zarr"][:], reference.run(BOX, IMAGE))
