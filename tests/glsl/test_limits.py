@@ -115,3 +115,49 @@ def test_calls_nest_only_to_a_stated_limit(length, around, line):
 def test_calls_that_nest_almost_to_the_limit_are_followed():
     fragment = call_chain(1300).replace("(uv.x))", "(gl_FragCoord.x), uv * 2.0 + 1.0, 0)")
     assert codemotion.optimize(VERTEX.format("", ""), fragment).gain_from_motion == 1
+
+
+def unreached(text):
+    """No change of one macro takes this branch."""
+    return f"\n#if A > 1 && B > 1\n{text}\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("declared", "rows"),
+    [
+        (unreached("varying vec4 w;"), 1),
+        (unreached("varying mediump vec4 w[2], x;"), 3),
+        ("\n#define N 2\n#define V varying\n#define T vec4" + unreached("V T w[N];"), 2),
+        (unreached("varying mat4 w;\n#else\nvarying float w;"), 4),
+        (unreached("#define N 3\n#else\n#define N 1") + "varying vec4 w[N];", 3),
+        ("\n#ifndef N\n#define N 1\n#endif\nvarying vec4 w[N];", 7),
+        ("\n#ifndef T\n#define T float\n#endif\nvarying T w;", 7),
+        ("\n#define DECLARE(name) varying vec4 name;" + unreached("DECLARE(w)"), 7),
+        (unreached("uniform vec4 w;"), 0),
+    ],
+)
+def test_room_is_left_for_varyings_that_no_configuration_shows(declared, rows):
+    result = codemotion.optimize(VERTEX.format(declared, ""), FRAGMENT.format(declared, taps(20)))
+    assert result.after.interpolators == 8 - rows
+    assert result.changed == (rows < 7)
+
+
+def test_a_partner_keeps_a_row_for_a_window_position_that_no_configuration_shows():
+    files = {
+        "v": VERTEX.format("", ""),
+        "blur": FRAGMENT.format("", taps(20)),
+        "dither": FRAGMENT.format("", "uv.xyxy" + unreached("+ gl_FragCoord")),
+    }
+    blur, _ = codemotion.optimize_group(files, [("v", "blur"), ("v", "dither")])
+    assert blur.after.interpolators == 7
+
+
+def test_a_location_that_no_configuration_shows_stays_free():
+    head = "#version 330\n#extension GL_ARB_separate_shader_objects : enable"
+    head += unreached("layout(location = 1) {0} mat2 w;") + "layout(location = 0) {0} vec2 uv;\n"
+    result = codemotion.optimize(
+        head.format("out") + "in vec4 p; void main() { gl_Position = p; uv = p.xy; }\n",
+        head.format("in")
+        + f"uniform sampler2D t; out vec4 o; void main() {{ o = {taps(2, 'texture')}; }}\n",
+    )
+    assert sorted(re.findall(r"location = (\d+)", result.vertex)) == ["0", "1", "3", "4"]

@@ -16,7 +16,8 @@ from codemotion.languages.glsl.pairings import other_branches
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.rows import SCALAR, blocks_of, rows_by_area, rows_needed
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base, Type, array, matrix
+from codemotion.languages.glsl.types import Base, Type, array, matrix, vector
+from codemotion.languages.glsl.unread_varyings import UnboundedError, unread_varyings
 from codemotion.source import Stage
 
 _NOT_INTERPOLATED = ("gl_Position", "gl_PointSize", "gl_ClipVertex")
@@ -34,21 +35,31 @@ class Varying(NamedTuple):
         first = self.location
         return range(0) if first is None else range(first, first + len(self.type.vectors("")))
 
+    def widened(self, other: "Varying") -> "Varying":
+        """Enough for either: `float[3]` has more rows than `vec4`, but fewer columns."""
+        if self.type == other.type:
+            return self
+        shapes = [each.type.vectors("") for each in (self, other)]
+        width = max((kind.rows for shape in shapes for _, kind in shape), default=1)
+        return self._replace(type=array(vector(Base.FLOAT, width), max(map(len, shapes))))
+
 
 @dataclass(frozen=True)
 class Footprint:
     varyings: Mapping[str, Varying] = field(default_factory=dict)  # by what the linker matches
     uniforms: Mapping[str, Type] = field(default_factory=dict)  # outside blocks
     literals: int = 0
+    is_bounded: bool = True  # False if the host can make its varyings take any number of rows
 
     def __or__(self, other: "Footprint") -> "Footprint":
         """Enough for either."""
         varyings, uniforms = dict(self.varyings), dict(self.uniforms)
         for name, varying in other.varyings.items():
-            varyings[name] = max(varyings.get(name, varying), varying, key=lambda v: v.type.size)
+            varyings[name] = varyings.get(name, varying).widened(varying)
         for name, type_ in other.uniforms.items():
             uniforms[name] = max(uniforms.get(name, type_), type_, key=lambda t: t.size)
-        return Footprint(varyings, uniforms, max(self.literals, other.literals))
+        literals = max(self.literals, other.literals)
+        return Footprint(varyings, uniforms, literals, self.is_bounded and other.is_bounded)
 
 
 @lru_cache(maxsize=256)
@@ -76,6 +87,14 @@ def fullest_footprint(program: Program, unit: Unit) -> Footprint:
     }
     uniforms = {v.name: v.type for v in mentioned if v.storage is Storage.UNIFORM}
     fullest = footprint(unit) | Footprint(varyings, uniforms)
+    try:
+        for each in unread_varyings(program, unit):
+            if each.name not in _NOT_INTERPOLATED:
+                key = linked_name(each) if each.location is None else str(each.location)
+                varying = Varying(each.type, "flat" in each.qualifiers, each.location)
+                fullest |= Footprint({key: varying})
+    except UnboundedError:
+        fullest |= Footprint(is_bounded=False)
     # Reading the other branches is slow, so it is done only where names alone do not tell.
     has_built_ins = any(word.startswith("gl_") and word not in _RESULTS for word in text.words)
     has_literals = unit.stage is Stage.VERTEX and (text.words or text.stretches)

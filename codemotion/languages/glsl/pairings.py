@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
-from codemotion.languages.glsl.reading.switches import Switches
-from codemotion.languages.glsl.reading.words import split_file
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
+from codemotion.languages.glsl.unread_varyings import switches_of
 from codemotion.targets import Target
 
 Macros = Mapping[str, str | None]
@@ -42,9 +41,7 @@ def other_branches(program: Program) -> dict[Configuration, Unit]:
     """
     if not program.alternatives:
         return {}
-    numbers = Switches(
-        split_file(program.source), program.preprocessing, program.is_sectioned
-    ).in_code
+    numbers = switches_of(program).in_code
     usual = {macro for configuration in program.units for macro in configuration.macros}
     return {
         configuration: unit

@@ -77,6 +77,11 @@ class Resources:
                     usage[name] = max(usage[name], after[name])
         return usage
 
+    @property
+    def is_bounded(self) -> bool:
+        """If the host decides how many rows the author's varyings take, none is surely free."""
+        return all(s.vertex.is_bounded and s.fragment.is_bounded for s, _ in self._fullest)
+
     @cached_property
     def _fullest(self) -> list[tuple[_Stages, bool]]:
         """Every build with all that open macros could add, and whether it is another partner's."""
@@ -104,6 +109,9 @@ def free_locations(analysis: Analysis) -> range | None:
     programs = (analysis.fragment, *analysis.partners.values(), *analysis.bystanders)
     if not any("location" in program.words for program in programs):
         return None
+    usual = (footprint(unit) for program in programs for unit in program.units.values())
+    if not any(varying.slots for each in usual for varying in each.varyings.values()):
+        return None  # the linker places new varyings around those of any other branch
     taken = {
         slot
         for program in programs
@@ -111,8 +119,6 @@ def free_locations(analysis: Analysis) -> range | None:
         for varying in fullest_footprint(program, unit).varyings.values()
         for slot in varying.slots
     }
-    if not taken:
-        return None
     promised = range(minimum_target(programs).limits["interpolators"])
     runs = [list(run) for is_taken, run in groupby(promised, taken.__contains__) if not is_taken]
     longest = max(reversed(runs), key=len, default=[])

@@ -63,6 +63,8 @@ class GlslRewriter:
         free = 2 * max(0, limit - max(each.interpolators for each in self.usage)) if partners else 0
         if partners and self._locations is not None:
             free = sum(location < limit for location in self._locations)
+        if free and not all(each.is_bounded for each in self._resources):
+            free = 0
         self.lowered = Lowered(
             graph,
             (self.analysis.listing,),
