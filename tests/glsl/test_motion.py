@@ -226,4 +226,4 @@ def test_a_sampler_that_no_uniform_gives_has_no_picture_to_keep(before, body, sa
     text = fragment(f"{body} gl_FragColor = texture2D({sampler}, uv + texel);", before)
     result = codemotion.optimize(VERTEX, text)
     assert result.fragment == text
-    assert "Only 0 of" in result.warnings[0].message
+    assert "only 0 pixels" in result.warnings[0].message

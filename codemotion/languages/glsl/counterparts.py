@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
+from codemotion.languages.glsl.reading.recognition import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
 from codemotion.source import Stage
 
@@ -27,7 +28,9 @@ def counterparts(
         units = _units(original, old)
         if not matches:
             # A rewrite may no longer need 1.20, and so be read as 1.10.
-            yield Counterparts(label or "as the original does", units, _units_in(rewritten, old))
+            is_unstated = not any(declared_version(each.source) for each in rewritten)
+            again = _units_in(rewritten, old) if is_unstated else None
+            yield Counterparts(label or "as the original does", units, again)
         for new_units in (_units(rewritten, new) for new in matches):
             if (units, new_units) not in seen:
                 seen.add((units, new_units))

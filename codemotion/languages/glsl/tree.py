@@ -13,6 +13,8 @@ from codemotion.languages.glsl.types import Type
 from codemotion.source import Source, Span, Stage
 
 SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
+# Nearly every libretro file tests these, and its declarations depend on them.
+ROUTINE_FLAGS = frozenset({"PARAMETER_UNIFORM", "GL_FRAGMENT_PRECISION_HIGH"})
 
 
 class Expansion(NamedTuple):

@@ -46,7 +46,7 @@ class Build:
 def settings(
     vertex: Program | None, fragment: Program
 ) -> Iterator[tuple[Configuration, Unit | None, Unit]]:
-    for its, theirs in builds(vertex, fragment):
+    for its, theirs in builds(vertex, fragment, flags_may_differ=True):
         if vertex is None or its is None:
             yield theirs, None, fragment.units[theirs]
             continue

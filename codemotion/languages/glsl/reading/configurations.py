@@ -15,10 +15,10 @@ from codemotion.languages.glsl.reading.conditionals import branches_of
 from codemotion.languages.glsl.reading.linking import host_could_cure
 from codemotion.languages.glsl.reading.outlines import Outline
 from codemotion.languages.glsl.reading.recognition import declared_version, is_sectioned
-from codemotion.languages.glsl.reading.switches import ROUTINE_FLAGS, Switches
+from codemotion.languages.glsl.reading.switches import Switches
 from codemotion.languages.glsl.reading.versions import HIGH_PRECISION, Version, versions_of
 from codemotion.languages.glsl.reading.words import Directive, split_file
-from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
+from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH, Configuration, Unit
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.limits import MAX_CONFIGURATIONS, MAX_TOKENS
 

@@ -5,7 +5,7 @@ import sys
 
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading.recognition import declared_version
-from codemotion.languages.glsl.tree import SWITCH, Configuration
+from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH, Configuration
 from codemotion.source import Diagnostic
 
 _CURABLE = re.compile(
@@ -13,8 +13,13 @@ _CURABLE = re.compile(
 )
 
 
-def builds(vertex: Program | None, fragment: Program) -> list[Build]:
-    """The most general comes first. There are none if the stages share no dialect."""
+def builds(
+    vertex: Program | None, fragment: Program, flags_may_differ: bool = False
+) -> list[Build]:
+    """The most general comes first. There are none if the stages share no dialect.
+
+    With `flags_may_differ`, two files need not get the same flags: a host or a user may set either.
+    """
     if vertex is None:
         return [Build(None, each) for each in fragment.units]
     is_fixed = any(declared_version(program.source) for program in (vertex, fragment))
@@ -28,6 +33,8 @@ def builds(vertex: Program | None, fragment: Program) -> list[Build]:
         values = dict(ours.macros)
         # Two files may each have a switch of one name, and a user may flip only one of them.
         shared = (m for m in theirs.macros if is_one_file or not m[0].startswith(SWITCH))
+        if flags_may_differ and not is_one_file:
+            shared = (macro for macro in shared if macro[0] in ROUTINE_FLAGS)
         return all((values.get(name, value) is None) == (value is None) for name, value in shared)
 
     return [

@@ -18,6 +18,7 @@ from codemotion.source import ShaderError, Span
 from codemotion.source.limits import MAX_MACRO_DEPTH, MAX_TOKENS
 from codemotion.source.wording import quoted
 
+PASTE = "##"
 _LONGEST_PASTE = 1024  # GLSL ES's limit on a name; pasting can double a length at every level
 
 
@@ -212,7 +213,7 @@ class Expander:
         body, parameters = definition.body, definition.parameters or []
         if piece.role is Role.FOREIGN or not body or body[0].source is not self._main.source:
             return None
-        if any(word.text == "##" for word in body):
+        if any(word.text == PASTE for word in body):
             return None
         if marks and piece.use is None and self._main.directives_in(piece.span):
             return None
@@ -247,13 +248,13 @@ class Expander:
         output: list[Token] = []
         has_left_side = False
         for at, word in enumerate(body):
-            if word.text == "##":
+            if word.text == PASTE:
                 continue
-            joins = at > 0 and body[at - 1].text == "##"
+            joins = at > 0 and body[at - 1].text == PASTE
             if word.text not in given:
                 tokens = [Token(word.text, word, (Piece(use, word.span),), order=order)]
             else:
-                if joins or (at + 1 < len(body) and body[at + 1].text == "##"):
+                if joins or (at + 1 < len(body) and body[at + 1].text == PASTE):
                     self._make_fragile(tokens := given[word.text])
                 elif word.text in expanded:
                     tokens = expanded[word.text]
@@ -267,6 +268,8 @@ class Expander:
             self._spend(len(tokens) or 1, cause)
             if joins and has_left_side and tokens:
                 tokens[0] = _paste(output.pop(), tokens[0], Piece(use, word.span), cause)
+                if tokens[0].is_open:
+                    self.open_uses.append(OpenUse(order, word, (PASTE,)))
             has_left_side = bool(tokens) or (joins and has_left_side)
             output += tokens
         return output

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from codemotion.languages.glsl.reading.conditionals import Part
-from codemotion.languages.glsl.reading.macros import Definition
+from codemotion.languages.glsl.reading.macros import PASTE, Definition
 
 JUMPS = frozenset({"return", "break", "continue"})
 ASSIGNMENTS = frozenset({"=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "^=", "|="})
@@ -80,6 +80,8 @@ class Scanner:
         self._meanings: dict[str, Mentions] = {}
 
     def scan(self, words: Words) -> Mentions:
+        if PASTE in words:  # it can spell any name
+            return self.anything
         partners = bracket_partners(words)
         reads = frozenset(self._names(words))
         meanings = list(map(self._meaning, reads))
@@ -147,9 +149,7 @@ class Scanner:
     def _of_macro(self, macro: Definition) -> Mentions:
         body = [word.text for word in macro.body]
         found = self.scan(body)
-        if "##" in body:  # it can spell any name
-            return found | self.anything
-        if macro.parameters is not None:
+        if macro.parameters is not None and found is not self.anything:
             return _without(found, macro.parameters)
         # It may be another name for a function, as COMPAT_TEXTURE is.
         callee = self._callee(body[-1]) if body and is_name(body[-1]) else Mentions()

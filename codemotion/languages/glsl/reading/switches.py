@@ -7,7 +7,7 @@ no set of values would cover it, so analysis must not rely on it at all.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
@@ -15,13 +15,10 @@ from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.glsl.reading.conditionals import CONDITIONALS, branches_of, live_parts
 from codemotion.languages.glsl.reading.includes import Includes
 from codemotion.languages.glsl.reading.macros import Definition
-from codemotion.languages.glsl.reading.versions import FIXED_MACROS, HIGH_PRECISION, NEWEST_VERSION
+from codemotion.languages.glsl.reading.versions import FIXED_MACROS, NEWEST_VERSION
 from codemotion.languages.glsl.reading.words import Directive, File, Word, integer_value
-from codemotion.languages.glsl.tree import SWITCH
+from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH
 from codemotion.source import ShaderError
-
-# Nearly every libretro file tests these, and its declarations depend on them.
-ROUTINE_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
 
 _MOST_FLAGS = 2  # beyond the routine ones. Each doubles the work, so with more, all are open.
 _LOGIC = {"&&", "||", "!", "(", ")", "defined"}
@@ -50,6 +47,13 @@ class Switches:
         settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
         settled |= {"VERTEX", "FRAGMENT"} if is_sectioned else set()
         self.tested = self.with_expansions(self._tests) - settled
+        # A second definition in a comment is there to be swapped with the first.
+        spelled = Counter(found[1] for found in _DEFINITION.finditer(main.source.text))
+        self.tested |= {
+            name
+            for name, changes in self._changes.items()
+            if name in self.in_code and len(changes) == 1 < spelled[name]
+        }
         self._in_bodies = self.with_expansions(
             name for each in self._tests for name in self._bodies(each)
         )
