@@ -98,6 +98,8 @@ class _LoadedPair:
 
     def bind(self, values: Values) -> None:
         self.gl.glUseProgram(0)
+        # Mesa goes on using an old texture matrix for fixed function until a program is switched.
+        self.gl.glEnable(_TARGETS[Stage.VERTEX])
         self.gl.glDisable(_TARGETS[Stage.VERTEX])
         for program in self.programs:
             self.gl.glEnable(program.target)
