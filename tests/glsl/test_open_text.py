@@ -309,3 +309,106 @@ def test_flat_is_added_to_es_only_if_it_is_asked_for():
     result = codemotion.optimize(*pair, assume=["cheap-flat"])
     assert "flat in" in result.fragment
     assert result.promises == ("cheap-flat",)
+
+
+BOTH = "\n#if A > 1 && B > 1\n{}\n#else\n{}\n#endif\n"  # no single macro takes the first branch
+COMBINED = {
+    "the function that is called": (
+        "void a(vec2 q) {} void b(inout vec2 q) { q *= 2.0; }"
+        + BOTH.format("#define CALL b", "#define CALL a"),
+        "CALL(p);",
+    ),
+    "a parameter's qualifier": (
+        BOTH.format("#define Q inout", "#define Q in") + "void w(Q vec2 q) { q *= 2.0; }",
+        "w(p);",
+    ),
+    "a branch in a heading": (f"void w({BOTH.format('inout', '')}vec2 q) {{ q *= 2.0; }}", "w(p);"),
+    "a pasted name": (
+        "#define JOIN(a, b) a##b",
+        f"vec2 q1 = uv * 3.0;{BOTH.format('JOIN(q, 1) *= 2.0;', '')}p = q1;",
+    ),
+    "half of a pasted name": (
+        "#define J(a, b) a##b\n#define JOIN(a, b) J(a, b)"
+        + BOTH.format("#define N 1", "#define N 0"),
+        "vec2 q0 = uv * 2.0, q1 = uv * 3.0; p = JOIN(q, N) + q1 * 2.0;",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COMBINED)
+def test_what_only_two_macros_together_change(holds, name):
+    before, body = COMBINED[name]
+    pair = ("#version 130\n" + t for t in (VERTEX, fragment(f"vec2 p = uv;{body}{TAP}", before)))
+    holds(*pair, ["", "#define A 2\n#define B 2\n"], gains=None)
+
+
+@pytest.mark.parametrize(
+    ("default", "body", "given"),
+    [
+        ("1.0", "float k = amount * 2.0; p *= k; gl_FragColor = vec4(M);", "k"),
+        ("q", "vec2 q = uv; M *= 2.0; gl_FragColor = vec4(0.0);", "p"),
+    ],
+)
+def test_a_hosts_macro_may_name_a_local(holds, default, body, given):
+    text = f"vec2 p = uv;{body}{TAP.replace(' =', ' +=')}{SPARE_TAP}"
+    holds(
+        VERTEX, fragment(text, f"#ifndef M\n#define M {default}\n#endif"), [f"#define M {given}\n"]
+    )
+
+
+@pytest.mark.parametrize("in_vertex", ["", "#if __VERSION__ >= 150\n#endif\n"])
+def test_a_version_that_only_one_stage_tells_apart(holds, in_vertex):
+    text = fragment(f"vec2 p = uv;\n#if __VERSION__ >= 130\np *= 2.0;\n#endif\n{TAP}{SPARE_TAP}")
+    holds(in_vertex + VERTEX, text, [Setting("120"), Setting("130")])
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "host"),
+    [
+        ("precision P float;", "", Setting("100", "#define P mediump\n")),
+        (
+            "precision highp float;",
+            "#ifdef GL_ES\np *= K;\n#endif",
+            Setting("100", "#define K 2.0\n"),
+        ),
+        (
+            "precision highp float;",
+            "#ifndef GL_ES\np *= K;\n#endif",
+            Setting("110", "#define K 2.0\n"),
+        ),
+    ],
+)
+def test_a_dialect_that_compiles_only_with_the_hosts_text(holds, head, body, host):
+    text = fragment(f"vec2 p = uv;\n{body}\n{TAP}gl_FragColor += texture2D(image, uv * 2.0);")
+    holds(VERTEX, f"#ifdef GL_ES\n{head}\n#endif\n{text}", [host])
+
+
+@pytest.mark.parametrize("host", ["", "precision highp int;\n"])
+def test_an_integer_with_no_stated_precision_stays(holds, host):
+    text = fragment(f"vec2 p = uv * float(n);{TAP}{SPARE_TAP}", "uniform int n;")
+    holds(VERTEX, text, [Setting("100", "precision highp float;\n" + host)])
+
+
+@pytest.mark.parametrize("comment", ["/*\n#define WIDE\n*/", "// Uncomment: #define WIDE"])
+def test_a_switch_anywhere_in_a_comment(holds, comment):
+    text = single_file(
+        "", f"vec2 p = uv;\n#ifdef WIDE\np *= 2.0;\n#endif\n{TAP}{SPARE_TAP}", comment
+    )
+    holds(text, text, flips((comment, "#define WIDE")))
+
+
+def test_a_spare_definition_in_a_comment_makes_a_switch(holds):
+    text = fragment(f"vec2 p = uv * Z;{TAP}{SPARE_TAP}", "#define Z 2.0\n//#define Z 3.0")
+    holds(VERTEX, text, [Setting(edits=(("#define Z 2.0", ""), ("//#define", "#define")))])
+
+
+def test_a_flag_that_only_one_of_two_files_gets(holds):
+    flagged = "\n#ifdef ON\n{} *= 2.0;\n#endif\n"
+    vertex = VERTEX.replace("}", flagged.format("uv") + "}")
+    text = fragment(f"vec2 p = uv;{flagged.format('p')}{TAP}{SPARE_TAP}")
+    holds(vertex, text, [Setting(fragment_prepends="#define ON\n")])
+
+
+def test_a_file_must_compile_as_it_is_saved():
+    with pytest.raises(codemotion.ShaderError, match="expected an expression"):
+        codemotion.parse("#define ON 1\n" + fragment("\n#if ON\ngl_FragColor *= ;\n#endif\n"))

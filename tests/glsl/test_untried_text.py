@@ -1,0 +1,59 @@
+"""Pairs that differ only where no tried configuration looks are not called the same."""
+
+import pytest
+
+from codemotion.languages import read_all
+from codemotion.optimizer import verify_pair
+from codemotion.result import Programs
+from codemotion.source import Source
+from codemotion.verify import Conditions
+from tests.support.glsl_pairs import VERTEX, fragment
+
+
+def shader(text, before=""):
+    return fragment(f"gl_FragColor = texture2D(image, uv);\n{text}\n", before)
+
+
+def dimmed(condition):
+    return shader(f"#{condition}\ngl_FragColor *= 0.5;\n#endif")
+
+
+ARMED = "float k = 1.0;\n#if A > 1\nk = 0.5;\n#endif\n#if B > 1\ngl_FragColor *= k;\n#endif"
+CHANGES = {
+    "three flags": (dimmed("if defined(A) && defined(B) && defined(C)"), "0.5", "0.25"),
+    "arithmetic": (dimmed("if F * 2 + 1 == 25"), "0.5", "0.25"),
+    "a later version": (dimmed("if __VERSION__ >= 400"), "0.5", "0.25"),
+    "a dialect that needs the host": (dimmed("ifdef GL_ES"), "0.5", "0.25"),
+    "a branch that needs a macro": (
+        shader("#ifdef A\ngl_FragColor *= K * 0.5;\n#endif"),
+        "0.5",
+        "0.2",
+    ),
+    "one branch arms another": (shader(ARMED), "0.5", "0.25"),
+    "a condition": (dimmed("if F & (1 << 4)"), "<< 4", "<< 5"),
+    "a default written out": (
+        shader("gl_FragColor.xy = uv.S;", "#ifndef S\n#define S xy\n#endif"),
+        "uv.S",
+        "uv.xy",
+    ),
+    "an extension": ("#extension GL_ARB_draw_buffers : enable\n" + shader(""), "#ext", "//"),
+}
+
+
+def verified(old, new):
+    def pair(text):
+        return Programs(*(read_all(Source(each))[0] for each in (VERTEX, text)))
+
+    return verify_pair(pair(old), pair(new), Conditions())
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_that_other_macros_would_show(name):
+    text, old, new = CHANGES[name]
+    assert verified(text, text.replace("gl_FragColor =", "/* moved */ gl_FragColor  =")).same
+    assert not verified(text, text.replace(old, new)).same
+
+
+def test_the_branches_of_a_single_group_may_be_edited():
+    text = dimmed("if MODE == 2")
+    assert verified(text, text.replace("*= 0.5", "/= 2.0")).evidence.proved
