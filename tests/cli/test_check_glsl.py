@@ -217,3 +217,54 @@ def test_partners_in_two_languages_are_an_error():
         "this is GLSL, but its partner a.fp is ARB"
         in run("check", "a.vert", "a.fp", status=1).stderr
     )
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "defined(A) && defined(B) && defined(C)",
+        "A > 1 && B == 7",
+        "A > 1 && B > 1\n#if C < 0 || D && E",
+    ],
+)
+def test_a_limit_holds_in_a_branch_behind_several_macros(condition):
+    reads = f"vec4(0)\n#if {condition}\n+ k[0]\n" + "#endif\n" * (1 + condition.count("#if"))
+    (shader,) = check(shaders(ES100, "", "", "uniform vec4 k[40];", reads), status=1)["shaders"]
+    assert (shader["exceeded"], shader["skipped"]) == (["parameters"], None)
+
+
+def test_a_pair_must_link_in_a_branch_behind_several_macros():
+    does = "\n#if A > 1 && B > 1\nk;\n#endif\n"
+    files = shaders(ES100, "uniform vec4 k;", does, "uniform vec4 k;", "k")
+    (problem,) = check(files, status=1)["problems"]
+    assert "highp in the vertex shader (as GLSL ES 1.00 with A=2, B=2)" in problem["message"]
+
+
+@pytest.mark.parametrize(
+    ("declares", "line", "why"),
+    [
+        ("#ifdef A\nconst float k = GAIN;\n#endif", 3, "with A, line 4 fails: 'GAIN' is not"),
+        ("#define Q 0\n#if Q == 1 << 4\nfloat k;\n#endif", 4, "no macros that were tried take it"),
+        ("#ifndef Q\n#error\n#endif", 3, "not given, such as -D Q=1"),
+        ("#ifdef Q\nfloat k;\n#endif\nfloat f() { return k; }", 3, "not given, such as -D Q=1"),
+    ],
+)
+def test_what_was_not_analysed_does_not_pass(declares, line, why):
+    (problem,) = check(shaders(ES100, declares=declares), status=1)["problems"]
+    assert (problem["file"], problem["line"]) == ("a.frag", line)
+    assert why in problem["message"]
+
+
+@pytest.mark.parametrize(
+    ("declares", "flags"),
+    [
+        ("#if __VERSION__ >= 300\nint = ;\n#endif", []),
+        ("#if !defined(GL_ES) && A > 2\nint = ;\n#endif", []),
+        ("#if defined(A) && defined(B)\n#error one or the other\n#endif", []),
+        ("#ifndef Q\n#error\n#endif", ["-DQ"]),
+        ("#ifdef A\nconst float k = GAIN;\n#endif", ["-DGAIN=2.0"]),
+        ("#ifdef Q\nfloat k;\n#endif\nfloat f() { return k; }", ["-DQ"]),
+    ],
+)
+def test_a_branch_that_cannot_matter_passes(declares, flags):
+    assert check(shaders(ES100, declares=declares), *flags)["problems"] == []

@@ -26,6 +26,7 @@ from codemotion.languages.glsl.reading.versions import HIGH_PRECISION
 from codemotion.languages.glsl.resources import Change, Resources, usage_of
 from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit, Variable
+from codemotion.languages.glsl.untried import BranchSearch, Choice
 from codemotion.languages.language import Group, Link
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.source.headroom import headroom
@@ -48,7 +49,10 @@ def inspect(vertex: Program | None, fragment: Program | None, target: Target) ->
         faults += [Diagnostic.error(message, programs[1].source, Span(0, 0))] * (not faults)
         return Inspection(Usage(), None, tuple(faults))
     usage, skipped = _of_pair(vertex, fragment, target) if fragment else _alone(programs[0], target)
-    others = _under_other_macros(vertex, fragment, target)
+    searches = list(map(BranchSearch, programs))
+    skipped = skipped or next((each.skipped for each in searches if each.skipped), None)
+    reaching = [choice for each in searches for choice in each.choices.values()]
+    others = _under_other_macros(vertex, fragment, target, reaching)
     counts = Counter(asdict(usage))
     for pairing in (*(on_target(usual, target) or usual), *others):
         counts |= usage_of(pairing, target)
@@ -79,12 +83,13 @@ def _alone(vertex: Program, target: Target) -> tuple[Usage, Diagnostic | None]:
 
 
 def _under_other_macros(
-    vertex: Program | None, fragment: Program | None, target: Target
+    vertex: Program | None, fragment: Program | None, target: Target, choices: list[Choice]
 ) -> list[Pairing]:
-    """Each open macro changed alone, and then together all those that take more of anything."""
+    """Each open macro changed alone, each choice, and then all that take more of anything."""
     programs = [program for program in (vertex, fragment) if program]
     usual = {macro for each in programs for c in each.units for macro in c.macros}
-    changes = (set(c.macros) - usual for each in programs for c in other_branches(each))
+    changes = [set(c.macros) - usual for each in programs for c in other_branches(each)]
+    changes += (set(each.items()) for each in choices)
     found: list[Pairing] = []
     together: dict[str, str | None] = {}
     least = Resources(vertex, fragment, target).usage(Change())
