@@ -157,4 +157,6 @@ def _describe(draw: Draw) -> str:
         is_depth = lane == draw.error.shape[-1] - 1
         name = "depth" if is_depth else f"colour {lane // 4}, lane {'xyzw'[lane % 4]},"
         change = f"{name} was {draw.before[place]:.7g} and is now {draw.after[place]:.7g}"
-    return f"{draw.wrong.any(axis=-1).sum()} pixels differ; at ({column}, {row}) {change}"
+    count = draw.wrong.any(axis=-1).sum()
+    amount = "1 pixel differs" if count == 1 else f"{count} pixels differ"
+    return f"{amount}; at ({column}, {row}) {change}"

@@ -184,7 +184,7 @@ def test_a_fault_in_one_pixel_outlasts_the_second_look(driver):
     spot = "vec4(uv, 0.0, 1.0) + {} * float(floor(gl_FragCoord.xy) == vec2(16.0))"
     original, rewritten = pair(spot.format("0.0")), pair(spot.format("0.001"))
     difference = gl.compare_builds(driver, original, rewritten, Conditions(tolerant_steps=True))
-    assert "1 pixels differ" in difference.message
+    assert "1 pixel differs" in difference.message
 
 
 def test_lookups_at_one_place_round_alike(driver):
