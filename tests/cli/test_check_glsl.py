@@ -125,6 +125,11 @@ def test_a_version_that_the_target_lacks_is_a_warning():
 
 
 UV, READ_UV = "varying vec2 uv;", "uv.xyxy"
+STRUCT = "struct S { vec4 a; }; uniform S s;"
+
+
+def blocks(declares, above="uniform U { mat4 a; vec4 b; };"):
+    return shaders(LOCATED, above, "", declares)
 
 
 @pytest.mark.parametrize(
@@ -163,6 +168,26 @@ UV, READ_UV = "varying vec2 uv;", "uv.xyxy"
             3,
             "never writes it (as GLSL ES 1.00 with MODE=5)",
         ),
+        (shaders(ES100, STRUCT, "s.a;", STRUCT, "s.a"), 3, "'s.a' is mediump here, but highp"),
+        (shaders(ES300, declares="uniform sampler3D t;"), 3, "'t' needs a precision"),
+        (shaders(ES300, declares="layout(location=1) out vec4 a;"), 2, "'o' needs a location"),
+        (blocks("uniform U { vec4 b; mat4 a; };"), 4, "{ vec4 b; mat4 a; } here"),
+        (blocks("uniform U { mat4 a; };"), 4, "{ mat4 a; } here"),
+        (blocks("uniform U { mat4 a; vec4 b; } u;"), 4, "instance here"),
+        (blocks("layout(std140) uniform U { mat4 a; vec4 b; };"), 4, "'U' is std140"),
+        (blocks("layout(row_major) uniform U { mat4 a; vec4 b; };"), 4, "row_major mat4 a"),
+        (shaders(LOCATED, "uniform float k = 1.0;", "", "uniform float k = 2.0;"), 4, "initial"),
+        (shaders(LOCATED, "out int n;", "n = 1;", "in int n;", "vec4(n)"), 4, "must be flat"),
+        (
+            shaders(
+                LOCATED, declares="layout(location=1) out vec4 a[2]; layout(location=2) out vec4 b;"
+            ),
+            4,
+            "both take location 2",
+        ),
+        (shaders("", reads="gl_FragData[0] = vec4(1)"), 3, "cannot both be written"),
+        (shaders("", UV + "void f() { uv = p.xy; }", "", UV, READ_UV), 2, "never writes it"),
+        (shaders("", "", "gl_TexCoord[0].x = 1.0;", "", "gl_TexCoord[1]"), 3, "'gl_TexCoord[1]'"),
         (shaders(ES100) | {"a.vert": shaders(ES300)["a.vert"]}, 1, "no version of GLSL that"),
         (shaders(ES100) | {"a.vert": shaders("#version 120\n")["a.vert"]}, 1, "no version"),
     ],
@@ -180,6 +205,17 @@ def test_a_pair_that_will_not_link(files, line, fault):
     [
         shaders(ES100, "uniform vec4 k;", "", "uniform vec4 k;", "k"),
         shaders(ES100, declares=UV),
+        shaders(ES300, declares="uniform lowp sampler3D t;"),
+        shaders(ES300, declares="precision lowp sampler3D; uniform sampler3D t;"),
+        blocks("layout(shared, column_major) uniform U { mat4 a; vec4 b; };"),
+        blocks(
+            "uniform U { layout(row_major) mat4 a; vec4 b; } f;",
+            "layout(row_major) uniform U { mat4 a; vec4 b; } v;",
+        ),
+        shaders(LOCATED, "uniform float k = 1.0 + 1.0;", "", "uniform float k = 2.0;"),
+        shaders(LOCATED, "uniform float k;", "", "uniform float k = 2.0;"),
+        shaders("", "", "gl_TexCoord[int(p.x)] = p;", "", "gl_TexCoord[1]"),
+        shaders("", "", "gl_TexCoord[0] = p;", "", "vec4(gl_TexCoord[0][1])"),
         shaders(ES100, f"{UV} void f(out vec2 v) {{ v = p.xy; }}", "f(uv);", UV, READ_UV),
         shaders("", does="gl_FrontColor = p;", reads="gl_Color + gl_FragCoord"),
         shaders(
@@ -268,3 +304,13 @@ def test_what_was_not_analysed_does_not_pass(declares, line, why):
 )
 def test_a_branch_that_cannot_matter_passes(declares, flags):
     assert check(shaders(ES100, declares=declares), *flags)["problems"] == []
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_attributes_must_fit_their_slots(is_alone):
+    files = shaders(ES100, "attribute mat4 a, b, unused;", "gl_Position = a * b * p;")
+    files = {"a.vert": files["a.vert"]} if is_alone else files
+    check(files, "--target", "gles3")
+    (problem,) = check(files, status=1)["problems"]
+    assert (problem["file"], problem["line"]) == ("a.vert", 3)
+    assert "take 9 slots, over the limit of 8" in problem["message"]

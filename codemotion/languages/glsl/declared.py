@@ -46,11 +46,12 @@ def _spelled(variable: Variable) -> str:
     words = [f"layout({', '.join(layout)})"] * bool(layout)
     words += sorted(variable.qualifiers - _IMPLIED)
     words += [f"{variable.precision.name.lower()}p"] * bool(variable.precision)
-    return " ".join([*words, _spelled_type(variable.type)])
+    return " ".join([*words, spelled_type(variable.type)])
 
 
-def _spelled_type(kind: Type) -> str:
+def spelled_type(kind: Type) -> str:
+    """Two structs of one name may differ in their members."""
     if kind.element:
-        return f"{_spelled_type(kind.element)}[{kind.length}]"
-    members = " ".join(f"{_spelled_type(member)} {name};" for name, member in kind.fields)
+        return f"{spelled_type(kind.element)}[{kind.length}]"
+    members = " ".join(f"{spelled_type(member)} {name};" for name, member in kind.fields)
     return f"{kind.name} {{ {members} }}" if members else kind.name

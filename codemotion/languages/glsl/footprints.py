@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.declared import linked_name
 from codemotion.languages.glsl.interface import all_nodes, named_variables
 from codemotion.languages.glsl.pairings import other_branches
 from codemotion.languages.glsl.program import Program
@@ -90,7 +91,7 @@ def fullest_footprint(program: Program, unit: Unit) -> Footprint:
     try:
         for each in unread_varyings(program, unit):
             if each.name not in _NOT_INTERPOLATED:
-                key = linked_name(each) if each.location is None else str(each.location)
+                key = varying_key(each) if each.location is None else str(each.location)
                 varying = Varying(each.type, "flat" in each.qualifiers, each.location)
                 fullest |= Footprint({key: varying})
     except UnboundedError:
@@ -140,12 +141,10 @@ def declared_varyings(unit: Unit) -> list[Variable]:
     return [v for v in unit.variables if v.storage is storage and v.name not in _NOT_INTERPOLATED]
 
 
-def linked_name(variable: Variable) -> str:
-    """Blocks are matched by their own name, whatever each stage calls its instance."""
-    if not variable.block:
-        return re.sub(r"^gl_(Front|Back)(?=\w*Color)", "gl_", variable.name)
-    is_instance = (variable.type.element or variable.type).name == variable.block
-    return variable.block if is_instance else f"{variable.block}.{variable.name}"
+def varying_key(variable: Variable) -> str:
+    """Its linked name, with both faces' colours as one and with a member's block in front."""
+    name = re.sub(r"^gl_(Front|Back)(?=\w*Color)", "gl_", linked_name(variable))
+    return name if variable.block in ("", name) else f"{variable.block}.{name}"
 
 
 def _varyings(unit: Unit) -> Iterator[tuple[str, Varying]]:
@@ -153,7 +152,7 @@ def _varyings(unit: Unit) -> Iterator[tuple[str, Varying]]:
     named = {*named_variables(unit, Storage.INPUT), *named_variables(unit, Storage.OUTPUT)}
     for variable in declared_varyings(unit):
         if variable in named or variable.location is not None:
-            name, is_flat = linked_name(variable), "flat" in variable.qualifiers
+            name, is_flat = varying_key(variable), "flat" in variable.qualifiers
             if variable.location is not None:
                 yield str(variable.location), Varying(variable.type, is_flat, variable.location)
             elif name == variable.block and variable.type.fields:

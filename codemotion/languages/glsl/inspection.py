@@ -25,6 +25,7 @@ from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading.versions import HIGH_PRECISION
 from codemotion.languages.glsl.resources import Change, Resources, usage_of
 from codemotion.languages.glsl.rewriter import GlslRewriter
+from codemotion.languages.glsl.stage_errors import stage_errors
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit, Variable
 from codemotion.languages.glsl.untried import BranchSearch, Choice
 from codemotion.languages.language import Group, Link
@@ -56,8 +57,7 @@ def inspect(vertex: Program | None, fragment: Program | None, target: Target) ->
     counts = Counter(asdict(usage))
     for pairing in (*(on_target(usual, target) or usual), *others):
         counts |= usage_of(pairing, target)
-    if fragment:
-        faults += _link_faults(_judged([*usual, *others], target), fragment)
+    faults += _link_faults(_judged([*usual, *others], target), vertex, fragment, target)
     return Inspection(Usage(**counts), skipped, tuple(dict.fromkeys(faults)))
 
 
@@ -119,16 +119,20 @@ def _refusals(program: Program, target: Target) -> Iterator[Diagnostic]:
         yield Diagnostic.warning(message, program.source, Span(0, 0))
 
 
-def _link_faults(some: list[Pairing], fragment: Program) -> Iterator[Diagnostic]:
+def _link_faults(
+    some: list[Pairing], vertex: Program | None, fragment: Program | None, target: Target
+) -> Iterator[Diagnostic]:
     seen = set()
     for configuration, first, second in sorted(some, key=lambda each: _lacks_highp(each[0])):
-        for variable, fault in (
-            link_errors(first, second, configuration) if first and second else ()
-        ):
-            if second and fault not in seen:
-                seen.add(fault)
-                error = Diagnostic.error(fault, fragment.source, _place(variable, second))
-                yield _fault(error, configuration)
+        between = link_errors(first, second, configuration) if first and second else ()
+        for program, unit, faults in ((vertex, first, ()), (fragment, second, between)):
+            if not (program and unit):
+                continue
+            for variable, fault in (*stage_errors(unit, configuration, target), *faults):
+                if (unit.stage, fault) not in seen:
+                    seen.add((unit.stage, fault))
+                    error = Diagnostic.error(fault, program.source, _place(variable, unit))
+                    yield _fault(error, configuration)
 
 
 def _fault(error: Diagnostic, configuration: Configuration) -> Diagnostic:
