@@ -412,3 +412,8 @@ def test_a_flag_that_only_one_of_two_files_gets(holds):
 def test_a_file_must_compile_as_it_is_saved():
     with pytest.raises(codemotion.ShaderError, match="expected an expression"):
         codemotion.parse("#define ON 1\n" + fragment("\n#if ON\ngl_FragColor *= ;\n#endif\n"))
+
+
+def test_the_counter_of_an_unread_loop_makes_no_step_of_its_body(holds):
+    loop = "for (int i = 0; i < 2; ++i) { gl_FragColor += texture2D(image, p); }"
+    holds(VERTEX, fragment(f"vec2 p = uv + texel;{TAP}{branch(1, loop)}"), BITS[:2])

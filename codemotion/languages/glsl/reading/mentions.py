@@ -106,8 +106,7 @@ class Scanner:
                     targets |= arguments if callee.writes_arguments else set()
             if targets:
                 writes |= targets
-                end = next((n for n in range(at, len(words)) if words[n] == ";"), len(words))
-                flows.append((targets, self._names(words[at:end])))
+                flows.append((targets, self._names(_rest_of_expression(words, at, partners))))
         while late := {n for to, by in flows if to & (stepped | _DEPTH) for n in by} - stepped:
             stepped |= late
         has_step = not _COMPARISONS.isdisjoint(words) or any(map(_STEPS.fullmatch, reads))
@@ -213,6 +212,13 @@ def _operands(words: Words, at: int, partners: Mapping[int, int]) -> Words:
     while end + 1 < len(words) and words[end + 1] not in _SEPARATORS | CLOSERS:
         end = partners.get(end + 1, end + 1)
     return words[start : end + 1]
+
+
+def _rest_of_expression(words: Words, at: int, partners: Mapping[int, int]) -> Words:
+    end = at
+    while end < len(words) and words[end] != ";" and words[end] not in CLOSERS:
+        end = max(end, partners.get(end, end)) + 1
+    return words[at:end]
 
 
 def _target(words: Words, at: int, partners: Mapping[int, int]) -> Words:
