@@ -2,7 +2,6 @@
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.types import Type
 from codemotion.proof import Declarations
 from codemotion.source import Stage
 
@@ -19,7 +18,7 @@ def declarations(unit: Unit) -> Declarations:
         is_idle = unit.stage is Stage.VERTEX and variable not in used and not variable.block
         if variable.storage is Storage.GLOBAL or (is_idle and variable.span):
             continue
-        name, spelling = linked_name(variable), _spelled(variable)
+        name, spelling = variable.linked_name, _spelled(variable)
         if variable.span is None:
             own[name] = spelling
         elif variable.storage is Storage.UNIFORM:
@@ -34,24 +33,10 @@ def declarations(unit: Unit) -> Declarations:
     return Declarations(own, varyings, uniforms, frozenset(required))
 
 
-def linked_name(variable: Variable) -> str:
-    """Blocks are matched by their own name, whatever the instance is called in each stage."""
-    is_instance = variable.block and (variable.type.element or variable.type).name == variable.block
-    return variable.block if is_instance else variable.name
-
-
 def _spelled(variable: Variable) -> str:
     layout = [f"location={variable.location}"] * (variable.location is not None)
     layout += variable.layout
     words = [f"layout({', '.join(layout)})"] * bool(layout)
     words += sorted(variable.qualifiers - _IMPLIED)
     words += [f"{variable.precision.name.lower()}p"] * bool(variable.precision)
-    return " ".join([*words, spelled_type(variable.type)])
-
-
-def spelled_type(kind: Type) -> str:
-    """Two structs of one name may differ in their members."""
-    if kind.element:
-        return f"{spelled_type(kind.element)}[{kind.length}]"
-    members = " ".join(f"{spelled_type(member)} {name};" for name, member in kind.fields)
-    return f"{kind.name} {{ {members} }}" if members else kind.name
+    return " ".join([*words, variable.type.definition])

@@ -11,7 +11,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.declared import linked_name
 from codemotion.languages.glsl.interface import all_nodes, named_variables
 from codemotion.languages.glsl.pairings import other_branches
 from codemotion.languages.glsl.program import Program
@@ -143,7 +142,7 @@ def declared_varyings(unit: Unit) -> list[Variable]:
 
 def varying_key(variable: Variable) -> str:
     """Its linked name, with both faces' colours as one and with a member's block in front."""
-    name = re.sub(r"^gl_(Front|Back)(?=\w*Color)", "gl_", linked_name(variable))
+    name = re.sub(r"^gl_(Front|Back)(?=\w*Color)", "gl_", variable.linked_name)
     return name if variable.block in ("", name) else f"{variable.block}.{name}"
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.declared import spelled_type
 from codemotion.languages.glsl.effects import Effects, root_of, targets_of
 from codemotion.languages.glsl.footprints import declared_varyings, varying_key
 from codemotion.languages.glsl.interface import named_variables, used_varyings
@@ -37,7 +36,7 @@ def _uniforms(vertex: Unit, fragment: Unit, configuration: Configuration) -> Ite
         # Drivers of ES 1.00 forgive a precision that one of the stages never uses.
         is_compared = configuration.version >= 300 or {uniform, other} <= used
         if uniform.type != other.type:
-            yield uniform, _differs(name, spelled_type(uniform.type), spelled_type(other.type))
+            yield uniform, _differs(name, uniform.type.definition, other.type.definition)
         elif is_compared and uniform.precision != other.precision:
             here, there = (f"{each.precision.name.lower()}p" for each in (uniform, other))
             yield uniform, _differs(name, here, there)
@@ -85,8 +84,8 @@ def _spelled_block(variables: list[Variable]) -> str:
             orders = [
                 word for each in settings if (word := each.removeprefix(f"{name}: ")) in _ORDERS
             ]
-            is_by_rows = orders[-1:] == ["row_major"] and "mat" in spelled_type(type_)
-            members.append(f"{'row_major ' * is_by_rows}{spelled_type(type_)} {name};")
+            is_by_rows = orders[-1:] == ["row_major"] and "mat" in type_.definition
+            members.append(f"{'row_major ' * is_by_rows}{type_.definition} {name};")
     length = f"[{first.type.length}]" * bool(first.type.element)
     instance = f" instance{length}" * (varying_key(first) == first.block)
     return f"{packing} {{ {' '.join(members)} }}{instance}"
@@ -144,7 +143,7 @@ def _varyings(vertex: Unit, fragment: Unit, configuration: Configuration) -> Ite
                 what = "it" if varying.location is None else f"location {varying.location}"
                 yield varying, _unfed(name, f"does not declare {what}")
         elif varying.type != sources[0].type:
-            yield varying, _differs(name, spelled_type(varying.type), spelled_type(sources[0].type))
+            yield varying, _differs(name, varying.type.definition, spelled_type(sources[0].type))
         elif differing := compared & (varying.qualifiers ^ sources[0].qualifiers):
             words = [min(differing), f"not {min(differing)}"]
             yield varying, _differs(name, *words[:: 1 if words[0] in varying.qualifiers else -1])

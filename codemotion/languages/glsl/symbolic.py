@@ -10,7 +10,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.ir.loops import Feedback
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.declared import declarations, linked_name
+from codemotion.languages.glsl.declared import declarations
 from codemotion.languages.glsl.lowering.lookups import is_lookup
 from codemotion.languages.glsl.lowering.shapes import nodes_that_run, shape_of
 from codemotion.languages.glsl.lowering.statements import Executor
@@ -133,7 +133,7 @@ def _lanes(variable: Variable) -> Iterator[tuple[str, int, tuple[Hashable, ...]]
     If both stages give a location, that decides. Otherwise the name does.
     """
     vectors = variable.type.vectors(variable.name)
-    linked = variable.type.vectors(linked_name(variable))
+    linked = variable.type.vectors(variable.linked_name)
     for slot, ((name, type_), (link, _)) in enumerate(zip(vectors, linked, strict=True)):
         for lane in range(type_.size):
             named, placed = (link, lane), (link, lane, "has a location")

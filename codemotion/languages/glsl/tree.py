@@ -69,6 +69,12 @@ class Variable:
     # What else the linker or the host sees of its declaration, such as `std140` or `binding=2`.
     layout: tuple[str, ...] = ()
 
+    @property
+    def linked_name(self) -> str:
+        """Blocks are matched by their own name, whatever the instance is called in each stage."""
+        is_instance = self.block and (self.type.element or self.type).name == self.block
+        return self.block if is_instance else self.name
+
 
 @dataclass(eq=False, kw_only=True)
 class Node:

@@ -46,6 +46,14 @@ class Type:
     def is_matrix(self) -> bool:
         return self.columns > 1
 
+    @property
+    def definition(self) -> str:
+        """Its name with its members, since two structs of one name may differ in those."""
+        if self.element:
+            return f"{self.element.definition}[{self.length}]"
+        members = " ".join(f"{member.definition} {name};" for name, member in self.fields)
+        return f"{self.name} {{ {members} }}" if members else self.name
+
     def vectors(self, name: str) -> list[tuple[str, "Type"]]:
         """A variable's scalars, vectors, columns and samplers in order, as GLSL names them."""
         if self.element:

@@ -80,7 +80,7 @@ def vectors(variable: Variable) -> list[tuple[str, Type]]:
 
 def _ports(unit: Unit, variable: Variable) -> Iterator[Port]:
     # Blocks are matched by their own name, whatever the instance is called in each stage.
-    links = variable.type.vectors(_linked_name(variable))
+    links = variable.type.vectors(variable.linked_name)
     location = None if _is_varying(unit.stage, variable) else _location(unit, variable)
     for number, (name, vector) in enumerate(vectors(variable)):
         kind, link = _kind(unit.stage, variable, vector), links[number][0]
@@ -130,14 +130,9 @@ def _is_linked(stage: Stage, variable: Variable) -> bool:
     return is_shared and not variable.name.startswith("gl_")
 
 
-def _linked_name(variable: Variable) -> str:
-    is_instance = variable.block and (variable.type.element or variable.type).name == variable.block
-    return variable.block if is_instance else variable.name
-
-
 def _key(variable: Variable) -> str:
     storage = "uniform" if variable.storage is Storage.UNIFORM else "varying"
-    return f"{storage} {_linked_name(variable)}"
+    return f"{storage} {variable.linked_name}"
 
 
 def _declaration(variable: Variable) -> str:
@@ -145,11 +140,4 @@ def _declaration(variable: Variable) -> str:
     has_precision = (variable.type.element or variable.type).base not in (Base.BOOL, Base.STRUCT)
     if variable.storage is Storage.UNIFORM and variable.precision and has_precision:
         words.append(f"{variable.precision.name.lower()}p")
-    return " ".join([*words, _spell(variable.type)])
-
-
-def _spell(kind: Type) -> str:
-    if kind.element:
-        return f"{_spell(kind.element)}[{kind.length}]"
-    members = " ".join(f"{_spell(member)} {name};" for name, member in kind.fields)
-    return f"{kind.name} {{ {members} }}" if members else kind.name
+    return " ".join([*words, variable.type.definition])
