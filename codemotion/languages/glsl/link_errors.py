@@ -143,7 +143,7 @@ def _varyings(vertex: Unit, fragment: Unit, configuration: Configuration) -> Ite
                 what = "it" if varying.location is None else f"location {varying.location}"
                 yield varying, _unfed(name, f"does not declare {what}")
         elif varying.type != sources[0].type:
-            yield varying, _differs(name, varying.type.definition, spelled_type(sources[0].type))
+            yield varying, _differs(name, varying.type.definition, sources[0].type.definition)
         elif differing := compared & (varying.qualifiers ^ sources[0].qualifiers):
             words = [min(differing), f"not {min(differing)}"]
             yield varying, _differs(name, *words[:: 1 if words[0] in varying.qualifiers else -1])
