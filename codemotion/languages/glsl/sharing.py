@@ -116,7 +116,8 @@ class Sharing:
             return True
         if (uniform.type.element or uniform.type).base in (Base.INT, Base.UINT):
             # The stages' defaults for integers differ, and a host may or may not set its own.
-            may_be_es = declared_version(program.source) is None or bool(uniform.precision)
+            is_unstated = declared_version(program.source) is None
+            may_be_es = bool(uniform.precision) or (is_unstated and self._is_for_es)
             if may_be_es and not program.is_sectioned and "int" not in unit.qualified:
                 return False
         if unit.open_text.has_precision:
