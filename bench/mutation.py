@@ -13,6 +13,7 @@ import re
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -52,8 +53,9 @@ def outcomes(driver: Driver, subject: Subject, numbers: Iterable[int]) -> Iterat
         result = codemotion.optimize(*original, assume=assume)
     except ShaderError:
         return
-    # A changed operator in such a loop could keep the driver from ever returning.
-    if not result.changed or re.search(r"\bwhile\s*\(|\bBRA\b", f"{original}"):
+    # A changed bound or step could keep the driver from ever returning. The gallery's are literals.
+    loops = r"\bwhile\s*\(|\bBRA\b" + r"|\bfor\s*\(" * (not subject.name.startswith("gallery"))
+    if not result.changed or re.search(loops, "\n".join(filter(None, original))):
         return
     rewrite = result.vertex, result.fragment
     with open_canvas(driver) as canvas:
@@ -152,12 +154,13 @@ def main() -> None:
     is_lone = arguments.mutant is not None
     job = partial(_run_in_worker, numbers=[arguments.mutant] if is_lone else range(arguments.each))
     found = []
-    for outcome in itertools.chain.from_iterable(workers.each(job, chosen, arguments.jobs)):
-        found.append(outcome)
-        if outcome.answer in _WRONG_ANSWERS or (is_lone and outcome.witness):
-            _report_miss(outcome)
-            if arguments.save:
-                _save(outcome, arguments.save)
+    with suppress(KeyboardInterrupt):  # what has been found so far is still worth a table
+        for outcome in itertools.chain.from_iterable(workers.each(job, chosen, arguments.jobs)):
+            found.append(outcome)
+            if outcome.answer in _WRONG_ANSWERS or (is_lone and outcome.witness):
+                _report_miss(outcome)
+                if arguments.save:
+                    _save(outcome, arguments.save)
     _print_table(found)
     rewrites = len({each.subject for each in found})
     seconds = workers.processor_time()
