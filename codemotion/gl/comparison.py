@@ -71,6 +71,9 @@ def compare(
     if difference.verdict is Verdict.INCONCLUSIVE and original.interface.reads_window_position:
         # It may kill everything near the window's corner.
         return _compare(driver, original, rewritten, conditions, seed, _LARGE)
+    if difference.verdict is Verdict.INCONCLUSIVE and difference.drawn > 0:
+        # Few of its pixels may have a value to compare, and a larger picture has more.
+        return _compare(driver, original, rewritten, conditions, seed, 2 * _SMALL)
     return difference
 
 
