@@ -1,0 +1,6 @@
+#include "scale.inc"
+uniform sampler2D image;
+varying vec2 uv;
+void main() {
+    gl_FragColor = texture2D(image, uv * vec2(TAPS, FAST) + SCALE);
+}

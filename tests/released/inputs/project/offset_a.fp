@@ -1,0 +1,5 @@
+!!ARBfp1.0
+TEMP uv;
+ADD uv, fragment.texcoord[0], {0.25, 0.125};
+TEX result.color, uv, texture[0], 2D;
+END
