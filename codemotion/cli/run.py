@@ -17,7 +17,7 @@ from codemotion.languages import read_all
 from codemotion.pipeline import Device, Filter, PipelineError, filters, shader_pair
 from codemotion.pipeline.arrays import checked, result_dtype
 from codemotion.pipeline.backends import NAMES
-from codemotion.pipeline.work import BOUNDARIES
+from codemotion.pipeline.geometry import BOUNDARIES
 from codemotion.project import Problem
 from codemotion.project.writing import Write, write_together
 from codemotion.source import Source, Stage

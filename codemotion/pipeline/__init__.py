@@ -5,9 +5,9 @@ from codemotion.pipeline import filters
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.device import Device, DeviceArray
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.pairs import shader_pair
 from codemotion.pipeline.reductions import associative
 from codemotion.pipeline.schedule import Schedule
+from codemotion.pipeline.shader_pairs import shader_pair
 
 __all__ = [
     "Device",

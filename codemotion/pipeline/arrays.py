@@ -1,4 +1,4 @@
-"""Users' arrays: which are taken, and how their pixels become float32 and come back."""
+"""Checks users' arrays, and converts their pixels to and from float32."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -8,10 +8,10 @@ import numpy as np
 
 from codemotion.pipeline.backends.base import Pixels
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.work import Shape, Window
+from codemotion.pipeline.geometry import Shape, Window
 
 Array = Any  # has a shape and a NumPy dtype, and takes slices: ndarray, memmap, Zarr and the like
-_KEPT = tuple(map(np.dtype, (np.uint8, np.uint16, np.float16, np.float32)))
+_RESULT_DTYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float16, np.float32)))
 
 
 def checked(given: object, what: str = "the input") -> Array:
@@ -53,12 +53,12 @@ def common_shape(arrays: Sequence[Array]) -> Shape:
 def result_dtype(first: Array, asked: Any) -> np.dtype[Any]:
     if asked is None:
         native: np.dtype[Any] = first.dtype.newbyteorder("=")
-        return native if native in _KEPT else np.dtype(np.float32)
+        return native if native in _RESULT_DTYPES else np.dtype(np.float32)
     try:
         dtype: np.dtype[Any] = np.dtype(asked)
     except TypeError:
         raise PipelineError(f"{asked!r} is not a dtype") from None
-    if dtype.kind != "f" and dtype.newbyteorder("=") not in _KEPT:
+    if dtype.kind != "f" and dtype.newbyteorder("=") not in _RESULT_DTYPES:
         raise PipelineError(f"a result can be uint8, uint16 or a float, not {dtype}")
     return dtype
 
@@ -67,14 +67,14 @@ def as_pixels(array: Array, shape: Shape) -> Pixels | None:
     """The array itself, if a back end can use it as it is."""
     if not isinstance(array, np.ndarray) or array.dtype != np.float32 or shape_of(array) != shape:
         return None
-    is_plain = array.flags.c_contiguous and array.flags.aligned
-    return np.asarray(array).reshape(shape) if is_plain else None
+    is_contiguous = array.flags.c_contiguous and array.flags.aligned
+    return np.asarray(array).reshape(shape) if is_contiguous else None
 
 
 def gather(array: Array, window: Window, pixels: Pixels) -> Pixels:
     """Fills `pixels` from the window, which wraps around where it passes the array's edge."""
-    rows = _runs(window.top, window.bottom, array.shape[0])
-    columns = _runs(window.left, window.right, array.shape[1])
+    rows = _wrapped_slices(window.top, window.bottom, array.shape[0])
+    columns = _wrapped_slices(window.left, window.right, array.shape[1])
     for (from_rows, to_rows), (from_columns, to_columns) in product(rows, columns):
         piece = np.asarray(array[from_rows, from_columns])
         with np.errstate(over="ignore"):
@@ -91,10 +91,10 @@ def scatter(pixels: Pixels, array: Array, window: Window) -> None:
         array[window.slices] = pixels if len(array.shape) == 3 else pixels[..., 0]
 
 
-def _runs(start: int, stop: int, length: int) -> Iterator[tuple[slice, slice]]:
-    place = start
-    while place < stop:
-        first = place % length
-        count = min(length - first, stop - place)
-        yield slice(first, first + count), slice(place - start, place - start + count)
-        place += count
+def _wrapped_slices(start: int, stop: int, length: int) -> Iterator[tuple[slice, slice]]:
+    index = start
+    while index < stop:
+        first = index % length
+        count = min(length - first, stop - index)
+        yield slice(first, first + count), slice(index - start, index - start + count)
+        index += count

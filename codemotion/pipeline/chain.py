@@ -8,7 +8,7 @@ from typing import Any
 
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Halo
-from codemotion.pipeline.passes import Formula, Pass
+from codemotion.pipeline.passes import FormulaPass, Pass, halo_of
 from codemotion.pipeline.tracing import trace
 
 
@@ -27,11 +27,13 @@ class Filter:
     def __call__(self, /, *arrays: object, **values: float) -> "Filter":
         if arrays:
             raise PipelineError("give parameters by name, and arrays to device.run(filter, array)")
-        known = {name for each in self.passes if isinstance(each, Formula) for name in each.names}
+        known = {
+            name for each in self.passes if isinstance(each, FormulaPass) for name in each.names
+        }
         if unknown := sorted(values.keys() - known):
             names = ", ".join(sorted(known)) or "none"
             raise PipelineError(f"{self.name} has no parameter '{unknown[0]}'; it has {names}")
-        bound = (each.bound(values) if isinstance(each, Formula) else each for each in self.passes)
+        bound = (p.bound(values) if isinstance(p, FormulaPass) else p for p in self.passes)
         return Filter(self.name, tuple(bound))
 
     def __repr__(self) -> str:
@@ -44,15 +46,8 @@ class Filter:
 
     @property
     def halo(self) -> Halo | None:
-        """The rows and columns that one step reaches. None if a shader pair did not say."""
+        """The rows and columns that one step reaches. None if a shader pair states none."""
         return halo_of(self.passes)
-
-
-def halo_of(passes: tuple[Pass, ...]) -> Halo | None:
-    halos = [each.halo for each in passes if each.halo is not None]
-    if len(halos) < len(passes):
-        return None
-    return Halo(sum(halo.rows for halo in halos), sum(halo.columns for halo in halos))
 
 
 def stencil(function: Callable[..., Any]) -> Filter:
@@ -79,4 +74,4 @@ def stencil(function: Callable[..., Any]) -> Filter:
         return function(*inputs, **dict(zip(defaults, parameters, strict=True)))
 
     kernel = trace(call, arrays, len(defaults))
-    return Filter(name, (Formula(kernel, arrays, tuple(defaults.values()), tuple(defaults)),))
+    return Filter(name, (FormulaPass(kernel, arrays, tuple(defaults.values()), tuple(defaults)),))

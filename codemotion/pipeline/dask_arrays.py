@@ -16,9 +16,10 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array, shape_of
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.geometry import Window
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.runner import Runner
-from codemotion.pipeline.work import Window, Work
 
 _HALOS_IN_A_CHUNK = 8  # deeper sweeps would spend more than half their work on halos
 _runners: dict[tuple[int, str], Runner] = {}
@@ -30,9 +31,9 @@ def is_dask(array: Array) -> bool:
 
 
 def run_lazily(
-    backend: str, work: Work, inputs: list[Array], dtype: np.dtype[Any], memory: int | None
+    backend: str, job: FilterJob, inputs: list[Array], dtype: np.dtype[Any], memory: int | None
 ) -> Array:
-    if work.halo is None:
+    if job.halo is None:
         raise PipelineError("a shader pair can run on a Dask array only if it states its halo")
     da = import_module("dask.array")
     shape, is_flat = shape_of(inputs[0]), inputs[0].ndim == 2
@@ -42,22 +43,22 @@ def run_lazily(
         array for array, given in zip(arrays, inputs, strict=True) if is_dask(given)
     ).chunks
     # An axis that is too short to cut stays whole, and then needs no halo.
-    cut = [len(chunks[axis]) > 1 and 2 * work.halo[axis] < shape[axis] for axis in (0, 1)]
+    cut = [len(chunks[axis]) > 1 and 2 * job.halo[axis] < shape[axis] for axis in (0, 1)]
     layout = (*(chunks[axis] if cut[axis] else -1 for axis in (0, 1)), -1)
     state, *others = (da.broadcast_to(array.rechunk(layout), shape) for array in arrays)
-    reach = {axis: work.halo[axis] for axis in (0, 1) if cut[axis] and work.halo[axis]}
-    fits = (max(chunks[axis]) // (_HALOS_IN_A_CHUNK * halo) for axis, halo in reach.items())
-    depth = max(1, min(fits, default=work.steps))
-    edge = "periodic" if work.boundary.mode == "wrap" else "none"
-    for done in range(0, work.steps, depth):
-        steps = min(depth, work.steps - done)
-        kind = dtype if done + steps == work.steps else np.dtype(np.float32)
+    halos = {axis: job.halo[axis] for axis in (0, 1) if cut[axis] and job.halo[axis]}
+    fits = (max(chunks[axis]) // (_HALOS_IN_A_CHUNK * halo) for axis, halo in halos.items())
+    depth = max(1, min(fits, default=job.steps))
+    edge = "periodic" if job.boundary.mode == "wrap" else "none"
+    for done in range(0, job.steps, depth):
+        steps = min(depth, job.steps - done)
+        kind = dtype if done + steps == job.steps else np.dtype(np.float32)
         state = da.map_overlap(
-            partial(_run_block, backend, replace(work, steps=steps), kind, memory),
+            partial(_run_block, backend, replace(job, steps=steps), kind, memory),
             state,
             *others,
-            depth={axis: reach.get(axis, 0) * steps for axis in range(3)},
-            boundary={axis: edge if axis in reach else "none" for axis in range(3)},
+            depth={axis: halos.get(axis, 0) * steps for axis in range(3)},
+            boundary={axis: edge if axis in halos else "none" for axis in range(3)},
             dtype=kind,
             meta=np.empty((0, 0, 0), kind),
         )
@@ -81,7 +82,7 @@ def reduce_blocks(
     spans = product(*(pairwise(accumulate(sizes, initial=0)) for sizes in chunks))
     return operator.merge(
         [
-            operator.placed(summary, Window(*down, *across), shape.columns)
+            operator.with_global_index(summary, Window(*down, *across), shape.columns)
             for summary, (down, across) in zip(summaries, spans, strict=True)
             if summary is not None
         ]
@@ -97,11 +98,11 @@ def _runner(backend: str) -> Runner:
 
 
 def _run_block(
-    backend: str, work: Work, dtype: np.dtype[Any], memory: int | None, *blocks: Array
+    backend: str, job: FilterJob, dtype: np.dtype[Any], memory: int | None, *blocks: Array
 ) -> Array:
     if not blocks[0].size:
         return np.empty(blocks[0].shape, dtype)
-    return _runner(backend).run(work, blocks, None, dtype, memory, False)
+    return _runner(backend).run(job, blocks, None, dtype, memory, False)
 
 
 def _reduce_block(backend: str, reduction: Reduction, memory: int | None, *blocks: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The library's front door: checks what the user gives, and hands it to a runner or to Dask."""
+"""`Device` and `DeviceArray`: they check the user's arguments, and call a runner or Dask."""
 
 import os
 import weakref
@@ -13,12 +13,13 @@ from codemotion.pipeline.arrays import Array, checked, common_shape, result_dtyp
 from codemotion.pipeline.backends.base import Buffer
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, whole_number
+from codemotion.pipeline.filter_job import FilterJob, make_filter_job
+from codemotion.pipeline.geometry import Window
 from codemotion.pipeline.passes import ShaderPair
 from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
 from codemotion.pipeline.runner import Progress, Runner
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.tiling import parse_memory
-from codemotion.pipeline.work import Window, Work, make_work
 
 Memory = int | str | None
 
@@ -33,7 +34,7 @@ class DeviceArray:
         self.dtype = dtype
         self._runner = runner
         self._buffer = buffer
-        weakref.finalize(self, runner.thread.post, runner.backend.give_back, buffer)
+        weakref.finalize(self, runner.thread.post, runner.backend.release, buffer)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -102,19 +103,20 @@ class Device:
         work done and the total. A Dask array gives a Dask array, and a `DeviceArray` one of those.
         """
         inputs = [self._checked(array) for array in arrays]
-        work = make_work(filter, [array.dtype for array in inputs], steps, boundary, cval, schedule)
-        runner = self._runner_for(work)
+        dtypes = [array.dtype for array in inputs]
+        job = make_filter_job(filter, dtypes, steps, boundary, cval, schedule)
+        runner = self._runner_for(job)
         first, shape, budget = inputs[0], common_shape(inputs), parse_memory(memory)
         kind = result_dtype(first, dtype)
         if isinstance(first, DeviceArray):
             if out is not None or memory is not None:
                 raise PipelineError("a run on a DeviceArray stays there: it takes no out or memory")
             if runner is self._runner:
-                buffer = runner.keep(work, _resident(inputs), shape)
+                buffer = runner.run_resident(job, _resident(inputs), shape)
             else:
                 host = [_on_host(array) for array in inputs]
-                result = runner.run(work, host, None, np.dtype(np.float32), None, False)
-                buffer = self._runner.keep(None, [result], shape)
+                result = runner.run(job, host, None, np.dtype(np.float32), None, False)
+                buffer = self._runner.run_resident(None, [result], shape)
             return DeviceArray(self._runner, buffer, first.shape, kind)
         inputs = [_on_host(array) for array in inputs]
         if any(map(dask_arrays.is_dask, inputs)):
@@ -122,7 +124,7 @@ class Device:
                 raise PipelineError(
                     "a run on a Dask array is lazy: save it with .to_zarr or .store"
                 )
-            return dask_arrays.run_lazily(runner.backend.name, work, inputs, kind, budget)
+            return dask_arrays.run_lazily(runner.backend.name, job, inputs, kind, budget)
         if isinstance(out, str | os.PathLike):
             out = Path(out)
         if out is not None:
@@ -131,7 +133,7 @@ class Device:
             if dtype is not None and kind != out.dtype:
                 raise PipelineError(f"dtype is {kind}, but out holds {out.dtype}")
             kind = result_dtype(first, out.dtype)
-        return runner.run(work, inputs, out, kind, budget, progress)
+        return runner.run(job, inputs, out, kind, budget, progress)
 
     def reduce(
         self,
@@ -148,8 +150,8 @@ class Device:
         """The "sum", "min", "max", "mean", "argmin" or "argmax", or an `associative` operator's
         result: a number, or an array with one for each channel.
 
-        `of` is a pointwise filter of the arrays, whose result is reduced. A place is NumPy's flat
-        index into the array, or into each channel. The same call gives the same bits, unless
+        `of` is a pointwise filter of the arrays, whose result is reduced. argmin and argmax give a
+        flat index into the array, or into each channel. The same call gives the same bits, unless
         `repeatable` is False.
         """
         inputs, budget = [self._checked(array) for array in arrays], parse_memory(memory)
@@ -164,7 +166,7 @@ class Device:
         count = shape.rows * shape.columns
         if not per_channel:
             summary, count = operator.across_channels(summary), count * shape.channels
-        result = summary[1].astype(np.int64) if operator.locates else summary[0]
+        result = summary[1].astype(np.int64) if operator.has_index else summary[0]
         if reduction == "mean":
             result = result / count
         return result if per_channel else result.item()
@@ -195,7 +197,7 @@ class Device:
         array = self._checked(array)
         if isinstance(array, DeviceArray):
             return array
-        buffer = self._runner.keep(None, [array], shape_of(array))
+        buffer = self._runner.run_resident(None, [array], shape_of(array))
         return DeviceArray(self._runner, buffer, tuple(array.shape), result_dtype(array, None))
 
     def source(
@@ -217,20 +219,19 @@ class Device:
         with runner.lock:
             return runner.thread.call(runner.backend.sources, checked_job, channels)
 
-    def _runner_for(self, job: Work | Reduction) -> Runner:
-        """A device that was not named owes the user a back end that can run their shaders."""
-        has_pairs = isinstance(job, Work) and any(isinstance(p, ShaderPair) for p in job.passes)
+    def _runner_for(self, job: FilterJob | Reduction) -> Runner:
+        """If the user named no back end, shader pairs fall back to OpenGL."""
+        passes = job.passes if isinstance(job, FilterJob) else ()
+        has_pairs = any(isinstance(each, ShaderPair) for each in passes)
         if not has_pairs or self._is_named or self._runner.backend.runs_pairs:
             return self._runner
         with self._runner.lock:
-            if not self._runner.thread.is_open:
-                raise PipelineError("the device has been closed")
+            self._runner.thread.check_open()
             self._opengl = self._opengl or Runner("gl")
             return self._opengl
 
     def _checked(self, given: object) -> Array:
-        if not self._runner.thread.is_open:
-            raise PipelineError("the device has been closed")
+        self._runner.thread.check_open()
         if isinstance(given, DeviceArray) and given._runner is not self._runner:
             raise PipelineError("the array is on another device: bring it back with np.asarray")
         array = checked(given)
@@ -246,14 +247,14 @@ def _job(
     of: Filter | None,
     repeatable: bool,
     schedule: Schedule | None,
-) -> Work | Reduction:
+) -> FilterJob | Reduction:
     if isinstance(job, str | Operator):
         if (steps, boundary) != (1, "nearest"):
             raise PipelineError("steps= and boundary= belong to a filter, not to a reduction")
         return make_reduction(job, arrays, of, repeatable, schedule)
     if of is not None:
         raise PipelineError("of= belongs to a reduction: chain filters with |")
-    return make_work(job, [np.dtype(np.float32)] * arrays, steps, boundary, 0.0, schedule)
+    return make_filter_job(job, [np.dtype(np.float32)] * arrays, steps, boundary, 0.0, schedule)
 
 
 def _resident(inputs: list[Array]) -> list[Array]:

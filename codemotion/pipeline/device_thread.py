@@ -2,7 +2,7 @@
 
 An OpenGL context belongs to a thread. Giving each device its own lets any thread use it, leaves
 the caller's context alone, and frees the caller to read and write tiles meanwhile. It is a daemon
-thread, not an executor's, because those have stopped before exit handlers could free anything.
+thread, not an executor's, because those stop before the exit handlers that free the device.
 """
 
 import os
@@ -15,24 +15,24 @@ from typing import Any, Generic, TypeVar
 from codemotion.pipeline.backends import Backend, open_backend
 from codemotion.pipeline.errors import PipelineError
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 
-class Reply(Generic[Answer]):
-    """To be read once. Ctrl-C can leave a `Future`'s lock held, but a queue waits atomically."""
+class PendingCall(Generic[T]):
+    """A future that is read once. It uses a queue, as Ctrl-C can leave a `Future` locked."""
 
-    def __init__(self, function: Callable[..., Answer], args: tuple[Any, ...]) -> None:
+    def __init__(self, function: Callable[..., T], args: tuple[Any, ...]) -> None:
         self._call = [partial(function, *args)]
-        self._outcomes: SimpleQueue[tuple[Answer] | BaseException] = SimpleQueue()
+        self._results: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
 
     def compute(self) -> None:
         try:
-            self._outcomes.put((self._call.pop()(),))  # so that the call's arrays are let go
+            self._results.put((self._call.pop()(),))  # popped, to release the arguments
         except BaseException as error:
-            self._outcomes.put(error)
+            self._results.put(error)
 
-    def result(self) -> Answer:
-        outcome = self._outcomes.get()
+    def result(self) -> T:
+        outcome = self._results.get()
         if isinstance(outcome, BaseException):
             raise outcome
         return outcome[0]
@@ -40,7 +40,7 @@ class Reply(Generic[Answer]):
 
 class DeviceThread:
     def __init__(self, name: str | None) -> None:
-        self._calls: SimpleQueue[Reply[Any] | None] = SimpleQueue()
+        self._calls: SimpleQueue[PendingCall[Any] | None] = SimpleQueue()
         self._process = os.getpid()
         self.is_open = True
         self._thread = Thread(target=self._serve, name="codemotion device", daemon=True)
@@ -54,29 +54,32 @@ class DeviceThread:
     def check_usable(self) -> None:
         if self._process != os.getpid():
             raise PipelineError("a device does not survive a fork: open one in each process")
+        self.check_open()
+
+    def check_open(self) -> None:
         if not self.is_open:
             raise PipelineError("the device has been closed")
 
-    def submit(self, function: Callable[..., Answer], *args: Any) -> Reply[Answer]:
+    def submit(self, function: Callable[..., T], *args: Any) -> PendingCall[T]:
         self.check_usable()
-        self._calls.put(reply := Reply(function, args))
-        return reply
+        self._calls.put(call := PendingCall(function, args))
+        return call
 
-    def call(self, function: Callable[..., Answer], *args: Any) -> Answer:
+    def call(self, function: Callable[..., T], *args: Any) -> T:
         self.check_usable()
         try:
             return self.submit(function, *args).result()
         except BaseException:
-            self.abandon()
+            self.cancel()
             raise
 
     def post(self, function: Callable[..., object], *args: Any) -> None:
         """For finalizers, which may run on any thread at any time."""
         if self.is_open and self._process == os.getpid():
-            self._calls.put(Reply(function, args))
+            self._calls.put(PendingCall(function, args))
 
-    def abandon(self) -> None:
-        """Stops the work in hand at its next pass, and waits until it has let go of its arrays."""
+    def cancel(self) -> None:
+        """Stops the current call at its next pass, and waits until it no longer uses its arrays."""
         self.backend.cancelled.set()
         self.submit(self.backend.cancelled.clear).result()
 
@@ -88,6 +91,6 @@ class DeviceThread:
             self._thread.join()
 
     def _serve(self) -> None:
-        while reply := self._calls.get():
-            reply.compute()
-            del reply  # or an answer that nobody reads would live on
+        while call := self._calls.get():
+            call.compute()
+            del call  # otherwise an unread result stays in memory until the next call

@@ -1,7 +1,7 @@
 """Common filters, with scipy.ndimage's meaning, applied to each channel.
 
 Axis 0 is the rows and axis 1 the columns. A size or a sigma is one number, or one for each axis.
-Separable filters take SciPy's passes in SciPy's order, since a constant boundary shows the order.
+Separable filters take SciPy's passes in SciPy's order, which matters at a constant boundary.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.kernel import Kernel, check_taps
-from codemotion.pipeline.passes import Formula
-from codemotion.pipeline.tracing import keeping_nan, trace
+from codemotion.pipeline.passes import FormulaPass
+from codemotion.pipeline.tracing import propagate_nan, trace
 
 __all__ = ["box", "convolve", "dilate", "erode", "gaussian", "jacobi", "laplace", "median", "sobel"]
 
@@ -38,13 +38,13 @@ def gaussian(sigma: float | Sequence[float]) -> Filter:
         if radius := int(_TRUNCATE * deviation + 0.5):
             offsets = _line(2 * radius + 1, axis)
             weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / deviation) ** 2)
-            passes.append(_fixed(offsets, tuple(weights / weights.sum())))
+            passes.append(_literal_weights(offsets, tuple(weights / weights.sum())))
     return Filter("gaussian", tuple(passes) or _IDENTITY)
 
 
 def box(size: Size = 3) -> Filter:
     """`uniform_filter`: the mean of a rectangle."""
-    passes = (_fixed(line, (1 / len(line),) * len(line)) for line in _lines(size))
+    passes = (_literal_weights(line, (1 / len(line),) * len(line)) for line in _lines(size))
     return Filter("box", tuple(passes) or _IDENTITY)
 
 
@@ -56,15 +56,15 @@ def convolve(weights: ArrayLike) -> Filter:
     table = _table(weights, "weights")
     if not table.any():
         return Filter("convolve", stencil(lambda u: 0).passes)
-    return Filter("convolve", (_weighted(_flipped(_offsets(table)), table[table != 0]),))
+    return Filter("convolve", (_parameter_weights(_flipped(_offsets(table)), table[table != 0]),))
 
 
 def sobel(axis: int = -1) -> Filter:
     """`sobel`: the derivative down the rows (0) or along the columns (1 or -1), unscaled."""
     if whole_number(axis, "axis", -2) > 1:
         raise PipelineError(f"axis must be 0 for rows or 1 for columns, not {axis}")
-    derivative = _weighted(_line(3, axis % 2), [-1, 0, 1])
-    return Filter("sobel", (derivative, _weighted(_line(3, 1 - axis % 2), [1, 2, 1])))
+    derivative = _parameter_weights(_line(3, axis % 2), [-1, 0, 1])
+    return Filter("sobel", (derivative, _parameter_weights(_line(3, 1 - axis % 2), [1, 2, 1])))
 
 
 def laplace() -> Filter:
@@ -81,19 +81,21 @@ def median(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
     offsets = _footprint(footprint)
     if len(offsets) > _LARGEST_MEDIAN:
         raise PipelineError(f"a median may cover {_LARGEST_MEDIAN} pixels, not {len(offsets)}")
-    return Filter("median", (Formula(_ranking(_middle, offsets)),))
+    return Filter("median", (FormulaPass(_rank_kernel(_median, offsets)),))
 
 
 def erode(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
     """`grey_erosion` with a flat structure. NaN spreads."""
     shapes = _lines(size) if footprint is None else [_footprint(footprint)]
-    return Filter("erode", tuple(Formula(_ranking(_least, s)) for s in shapes) or _IDENTITY)
+    return Filter("erode", tuple(FormulaPass(_rank_kernel(_least, s)) for s in shapes) or _IDENTITY)
 
 
 def dilate(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
     """`grey_dilation` with a flat structure, which is flipped. NaN spreads."""
     shapes = map(_flipped, _lines(size) if footprint is None else [_footprint(footprint)])
-    return Filter("dilate", tuple(Formula(_ranking(_greatest, s)) for s in shapes) or _IDENTITY)
+    return Filter(
+        "dilate", tuple(FormulaPass(_rank_kernel(_greatest, s)) for s in shapes) or _IDENTITY
+    )
 
 
 def jacobi(*, spacing: float | None = None) -> Filter:
@@ -125,8 +127,8 @@ def _sizes(size: Size) -> list[int]:
 
 def _line(length: int, axis: int) -> Offsets:
     check_taps(length)
-    places = range(-(length // 2), length - length // 2)
-    return tuple((0, place) if axis else (place, 0) for place in places)
+    offsets = range(-(length // 2), length - length // 2)
+    return tuple((0, offset) if axis else (offset, 0) for offset in offsets)
 
 
 def _lines(size: Size) -> list[Offsets]:
@@ -146,8 +148,8 @@ def _table(given: ArrayLike, what: str) -> NDArray[np.float32]:
 
 def _offsets(table: NDArray[np.float32]) -> Offsets:
     check_taps(int(np.count_nonzero(table)))
-    places = np.argwhere(table) - np.array(table.shape) // 2
-    return tuple((row, column) for row, column in places.tolist())
+    offsets = np.argwhere(table) - np.array(table.shape) // 2
+    return tuple((row, column) for row, column in offsets.tolist())
 
 
 def _footprint(given: ArrayLike) -> Offsets:
@@ -161,18 +163,18 @@ def _flipped(offsets: Offsets) -> Offsets:
 
 
 @lru_cache(maxsize=256)
-def _fixed(offsets: Offsets, weights: tuple[float, ...]) -> Formula:
+def _literal_weights(offsets: Offsets, weights: tuple[float, ...]) -> FormulaPass:
     """Weights as literals, which llvmpipe need not load again after each lookup."""
-    return Formula(trace(lambda inputs, _: _dot(inputs[0], offsets, weights), 1, 0))
+    return FormulaPass(trace(lambda inputs, _: _dot(inputs[0], offsets, weights), 1, 0))
 
 
 def _dot(u: Any, offsets: Offsets, weights: Sequence[Any]) -> Any:
     return reduce(add, (u[at] * weight for at, weight in zip(offsets, weights, strict=True)))
 
 
-def _weighted(offsets: Offsets, weights: Any) -> Formula:
+def _parameter_weights(offsets: Offsets, weights: Any) -> FormulaPass:
     """Weights as parameters, so that no compiler drops a product with 0 that should give NaN."""
-    return Formula(_weighted_sum(offsets), values=tuple(map(float, weights)))
+    return FormulaPass(_weighted_sum(offsets), values=tuple(map(float, weights)))
 
 
 @lru_cache(maxsize=256)
@@ -181,10 +183,10 @@ def _weighted_sum(offsets: Offsets) -> Kernel:
 
 
 @lru_cache(maxsize=256)
-def _ranking(choose: Callable[[list[Any]], Any], offsets: Offsets) -> Kernel:
+def _rank_kernel(choose: Callable[[list[Any]], Any], offsets: Offsets) -> Kernel:
     def formula(inputs: list[Any], _: list[Any]) -> Any:
         values = [inputs[0][at] for at in offsets]
-        return keeping_nan(choose(values), values)
+        return propagate_nan(choose(values), values)
 
     return trace(formula, 1, 0)
 
@@ -197,8 +199,8 @@ def _greatest(values: list[Any]) -> Any:
     return reduce(np.fmax, values)
 
 
-def _middle(values: list[Any]) -> Any:
-    """Sorts them all. What the middle one does not depend on never reaches the kernel."""
+def _median(values: list[Any]) -> Any:
+    """A full sorting network. Exchanges that the median does not need are dead code."""
     ranked = list(values)
     for i, j in _merge_exchanges(len(ranked)):
         ranked[i], ranked[j] = np.fmin(ranked[i], ranked[j]), np.fmax(ranked[i], ranked[j])

@@ -1,4 +1,4 @@
-"""Fuses each pointwise step into a neighbour.
+"""Fuses each pointwise pass into a neighbour.
 
 If g reads the result of f only at its own pixel, then g(f(u)) there is g's formula with f's in
 place of that tap, and nothing is computed twice.
@@ -11,10 +11,10 @@ at a `constant` boundary, where g must see the constant and not f of it.
 from functools import lru_cache
 
 from codemotion.ir.graph import Graph, Node, Uniform
-from codemotion.pipeline.kernel import MOST_TAPS, Kernel, Tap, parameter, tap
-from codemotion.pipeline.passes import Formula, Pass
+from codemotion.pipeline.kernel import MAX_TAPS, Kernel, Tap, parameter, tap
+from codemotion.pipeline.passes import FormulaPass, Pass
 
-_MOST_REPEATED_TERMS = 256  # beyond this, a pass of its own is cheaper than a copy for each tap
+_MAX_REPEATED_TERMS = 256  # beyond this, a pass of its own is cheaper than a copy for each tap
 
 
 def fused(passes: tuple[Pass, ...], constant_boundary: bool) -> tuple[Pass, ...]:
@@ -22,13 +22,13 @@ def fused(passes: tuple[Pass, ...], constant_boundary: bool) -> tuple[Pass, ...]
     for second in passes[1:]:
         first = result[-1]
         if (
-            isinstance(first, Formula)
-            and isinstance(second, Formula)
+            isinstance(first, FormulaPass)
+            and isinstance(second, FormulaPass)
             and _may_fuse(first.kernel, second.kernel, constant_boundary)
         ):
             kernel = _composed(first.kernel, second.kernel, len(first.values))
             arrays = max(first.arrays, second.arrays)
-            result[-1] = Formula(kernel, arrays, first.values + second.values)
+            result[-1] = FormulaPass(kernel, arrays, first.values + second.values)
         else:
             result.append(second)
     return tuple(result)
@@ -36,11 +36,11 @@ def fused(passes: tuple[Pass, ...], constant_boundary: bool) -> tuple[Pass, ...]
 
 def _may_fuse(first: Kernel, second: Kernel, constant_boundary: bool) -> bool:
     reads = [each for each in second.taps if each.array == 0]
-    if len(first.taps) + len(second.taps) > MOST_TAPS:
+    if len(first.taps) + len(second.taps) > MAX_TAPS:
         return False
     if set(reads) <= {Tap(0, 0, 0)}:
         return True
-    is_cheap = len(reads) * len(first.terms) <= _MOST_REPEATED_TERMS
+    is_cheap = len(reads) * len(first.terms) <= _MAX_REPEATED_TERMS
     return first.taps == (Tap(0, 0, 0),) and is_cheap and not constant_boundary
 
 

@@ -1,14 +1,16 @@
-"""What one pass computes for a pixel: a value graph that knows no back end.
+"""What one pass computes for a pixel: a value graph that is the same for every back end.
 
 The leaves are taps (`SAMPLE`), run-time parameters (`UNIFORM`) and finite literals. The graph is
 scalar, and applies to each channel alike. Truth values are 0 and 1, and so is the condition of
 every `SELECT`. A back end implements the operations in `OPERATIONS`, and no others.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Literal, Node, Uniform, walk
@@ -20,7 +22,7 @@ OPERATIONS = (
     *(ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR, ops.SELECT),
     *(ops.ROOT, ops.EXP, ops.EXP2, ops.LOG, ops.LOG2, ops.POWER, ops.SINE, ops.COSINE),
 )
-MOST_TAPS = 1024  # compilers' time grows faster than the program
+MAX_TAPS = 1024  # compilers' time grows faster than the program
 _BY_NAME = {op.name: op for op in (*OPERATIONS, ops.CONSTANT, ops.UNIFORM, ops.SAMPLE)}
 
 
@@ -33,10 +35,15 @@ class Tap(NamedTuple):
 
 
 class Halo(NamedTuple):
-    """How far a result reaches, each way."""
+    """The distance from a pixel to the farthest neighbour that it depends on."""
 
     rows: int
     columns: int
+
+    @classmethod
+    def total(cls, halos: Iterable["Halo"]) -> "Halo":
+        """Of passes that run one after another."""
+        return cls(*map(sum, zip(*halos, strict=True)))
 
     def times(self, count: int) -> "Halo":
         return Halo(self.rows * count, self.columns * count)
@@ -53,28 +60,49 @@ def parameter(graph: Graph, number: int) -> Node:
 
 @dataclass(frozen=True)
 class Kernel:
-    """A graph written out as plain data, so that it can be a cache's key and can be pickled."""
+    """A graph written out as plain data, so that it can be hashed and pickled.
+
+    The tuning cache names its files by a hash of the `repr`, which must therefore not change.
+    """
 
     terms: tuple[tuple[str, tuple[int, ...], Hashable], ...]  # operation, arguments, data
 
     @classmethod
     def of(cls, result: Node) -> "Kernel":
-        places = {node: place for place, node in enumerate(walk([result]))}
-        if any(node.op is ops.OPAQUE for node in places):
+        indices = {node: index for index, node in enumerate(walk([result]))}
+        if any(node.op is ops.OPAQUE for node in indices):
             raise PipelineError("the filter divides by zero, or a constant in it overflows")
         kernel = cls(
-            tuple((n.op.name, tuple(places[arg] for arg in n.args), _plain(n)) for n in places)
+            tuple((n.op.name, tuple(indices[arg] for arg in n.args), _plain(n)) for n in indices)
         )
         check_taps(len(kernel.taps))
         return kernel
 
     def build(self, graph: Graph, replace: Callable[[Any], Node | None]) -> list[Node]:
-        """Its nodes in `graph`. `replace` is shown each tap and parameter, and may exchange it."""
+        """Its nodes in `graph`. `replace` may give another node for each tap and parameter."""
         nodes: list[Node] = []
         for name, args, data in self.terms:
             new = replace(data) if isinstance(data, Tap | Uniform) else None
             nodes.append(new or graph.node(_BY_NAME[name], tuple(nodes[n] for n in args), data))
         return nodes
+
+    def evaluate(
+        self, sample: Callable[[Tap], Any], parameters: Sequence[float], dtype: type[np.floating]
+    ) -> Any:
+        """The result in NumPy, with every operation rounded to `dtype`."""
+        values: dict[Node, Any] = {}
+        for node in self.nodes:
+            if node.op is ops.SAMPLE:
+                value = sample(node.data)
+            elif node.op.evaluate:
+                value = node.op.evaluate(*(values[arg] for arg in node.args))
+            else:
+                value = parameters[node.data.lane] if node.op is ops.UNIFORM else node.data.value
+            values[node] = np.asarray(value, dtype)
+            for arg in node.args:
+                if self.last_uses[arg] is node:
+                    values.pop(arg, None)
+        return values[self.nodes[-1]]
 
     @cached_property
     def nodes(self) -> tuple[Node, ...]:
@@ -92,7 +120,7 @@ class Kernel:
 
     @cached_property
     def halo(self) -> Halo:
-        """The same both ways, since a reflected tap reaches to the other side."""
+        """Symmetric, since a tap that the boundary reflects lands on the pixel's other side."""
         return Halo(
             max((abs(each.row) for each in self.taps), default=0),
             max((abs(each.column) for each in self.taps), default=0),
@@ -110,9 +138,9 @@ class Kernel:
 
 
 def check_taps(count: int) -> None:
-    if count > MOST_TAPS:
+    if count > MAX_TAPS:
         raise PipelineError(
-            f"one pass may read {MOST_TAPS} neighbours, but this one reads {count}: "
+            f"one pass may read {MAX_TAPS} neighbours, but this one reads {count}: "
             "split it into a chain, or run a smaller one for several steps"
         )
 

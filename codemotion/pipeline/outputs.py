@@ -1,4 +1,4 @@
-"""Where a result goes: never onto an input, and never so that part of it looks like the whole.
+"""Creates and checks outputs. None may overlap an input, or look complete while it is not.
 
 A path is written under another name and renamed at the end. An array that the caller has opened
 is marked before its first pixel changes and unmarked after its last, so the mark outlives even a
@@ -8,7 +8,7 @@ killed process:
     a whole .npy     its first byte is changed too, so that np.load refuses it
     Zarr             the attribute `codemotion_incomplete`
 
-Unless its header is spoiled, a float array that is written in tiles is also filled with NaN first.
+A float array that is written in tiles is also filled with NaN first, unless it is a whole .npy.
 """
 
 import errno
@@ -25,12 +25,12 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.replacing import check_replaceable
-from codemotion.pipeline.tiling import Plan
+from codemotion.pipeline.overwriting import check_replaceable
+from codemotion.pipeline.tiling import Tiling
 
 _ATTRIBUTE = "codemotion_incomplete"
 _NOTE = "A codemotion run has started writing this array, and has not finished.\n"
-_NPY, _SPOILED_NPY = b"\x93NUMPY", b"?NUMPY"
+_NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
 
 
 def check_finished(array: Array) -> None:
@@ -53,7 +53,7 @@ def check_output(out: Array, shape: tuple[int, ...], inputs: Sequence[Array]) ->
         raise PipelineError(f"a path for out must end in .npy or .zarr: {out}")
     else:
         check_replaceable(Path(os.path.realpath(out)))
-    if any(_overlap(out, array) for array in inputs):
+    if any(_shares_storage(out, array) for array in inputs):
         raise PipelineError("out shares its storage with an input, which a run never overwrites")
     file = Path(os.path.realpath(out)) if isinstance(out, Path) else _mapped_file(out)
     if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
@@ -86,7 +86,7 @@ def becomes_zarr(path: Path) -> bool:
 
 @contextmanager
 def creating(
-    path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], plan: Plan
+    path: Path, shape: tuple[int, ...], dtype: np.dtype[Any], tiling: Tiling
 ) -> Iterator[Array]:
     """A new array, which takes the name only if the block finishes."""
     path = Path(os.path.realpath(path))
@@ -96,7 +96,7 @@ def creating(
     old = partial.with_suffix(".old")
     try:
         if becomes_zarr(path):
-            chunks = (min(plan.rows.core, 1024), min(plan.columns.core, 1024), *shape[2:])
+            chunks = (min(tiling.rows.core, 1024), min(tiling.columns.core, 1024), *shape[2:])
             out = _zarr().create_array(partial, shape=shape, dtype=dtype, chunks=chunks)
         else:
             out = np.lib.format.open_memmap(partial, "w+", dtype, shape)
@@ -125,21 +125,21 @@ def open_array(path: Path, mode: Any = "r+") -> Array:
 
 
 @contextmanager
-def marked(out: Array, plan: Plan | None) -> Iterator[None]:
-    """The marks come off only if the block finishes. `plan` has the tiles to fill with NaN."""
-    unmark, is_spoiled = ExitStack(), False
+def marked(out: Array, tiling: Tiling | None) -> Iterator[None]:
+    """The marks are removed only if the block finishes. `tiling` has the tiles to fill with NaN."""
+    unmark, is_invalidated = ExitStack(), False
     if _is_zarr(out):
         out.attrs[_ATTRIBUTE] = _NOTE
         unmark.callback(out.attrs.pop, _ATTRIBUTE)
     elif (file := _mapped_file(out)) and _mapping(out).mode != "c":
         _marker(file).write_text(_NOTE)
         unmark.callback(_marker(file).unlink, missing_ok=True)
-        is_spoiled = _is_whole_npy(out, file)
-        if is_spoiled:
-            _write_header(file, _SPOILED_NPY)
+        is_invalidated = _is_whole_npy(out, file)
+        if is_invalidated:
+            _write_header(file, _INVALID_NPY)
             unmark.callback(_write_header, file, _NPY)
-    if plan and plan.count > 1 and out.dtype.kind == "f" and not is_spoiled:
-        for tile in plan.tiles():
+    if tiling and tiling.count > 1 and out.dtype.kind == "f" and not is_invalidated:
+        for tile in tiling.tiles():
             out[tile.target.slices] = np.nan
     yield
     if (mapping := _mapping(out)) is not None:
@@ -196,12 +196,12 @@ def _marker(file: Path) -> Path:
 
 
 def _is_our_marker(marker: Path) -> bool:
-    """A kill may have cut the note short."""
+    """Accepts a truncated note, since the process may have been killed while writing it."""
     is_short = marker.is_file() and marker.stat().st_size <= 2 * len(_NOTE)
     return is_short and _NOTE.startswith(marker.read_text(errors="replace"))
 
 
-def _overlap(out: Array, array: Array) -> bool:
+def _shares_storage(out: Array, array: Array) -> bool:
     if out is array:
         return True
     is_numpy = isinstance(out, np.ndarray) and isinstance(array, np.ndarray)
@@ -219,7 +219,7 @@ def _overlap(out: Array, array: Array) -> bool:
 
 def _is_whole_npy(out: Array, file: Path) -> bool:
     with file.open("rb") as stream:
-        is_npy = stream.read(len(_NPY)) in (_NPY, _SPOILED_NPY)
+        is_npy = stream.read(len(_NPY)) in (_NPY, _INVALID_NPY)
     return is_npy and _mapping(out).offset + out.nbytes == file.stat().st_size
 
 

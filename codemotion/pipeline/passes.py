@@ -4,17 +4,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import copysign
 
-from codemotion.pipeline.errors import finite_number
+from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Halo, Kernel
 
 
 def signs(values: Iterable[float]) -> tuple[float, ...]:
-    """For a cache's key to hold beside its numbers: -0.0 == 0.0, but their reciprocals differ."""
+    """Makes a cache key tell -0.0 from 0.0, which are equal but have different reciprocals."""
     return tuple(copysign(1, value) for value in values)
 
 
 @dataclass(frozen=True)
-class Formula:
+class FormulaPass:
     """Array 0 is the result so far. The others are the further inputs of the run."""
 
     kernel: Kernel
@@ -30,7 +30,7 @@ class Formula:
     def halo(self) -> Halo:
         return self.kernel.halo
 
-    def bound(self, given: Mapping[str, object]) -> "Formula":
+    def bound(self, given: Mapping[str, object]) -> "FormulaPass":
         values = list(self.values)
         for number, name in enumerate(self.names):
             if name in given:
@@ -55,4 +55,15 @@ class ShaderPair:
         object.__setattr__(self, "_signs", signs(lanes))
 
 
-Pass = Formula | ShaderPair
+Pass = FormulaPass | ShaderPair
+
+
+def halo_of(passes: tuple[Pass, ...]) -> Halo | None:
+    halos = [each.halo for each in passes]
+    return None if None in halos else Halo.total(filter(None, halos))
+
+
+def require_formula(each: Pass) -> FormulaPass:
+    if not isinstance(each, FormulaPass):
+        raise PipelineError("a shader pair needs OpenGL: use the gl or the arb back end")
+    return each

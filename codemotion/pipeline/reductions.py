@@ -1,8 +1,8 @@
-"""One description of a reduction, from which the kernels and the host's last steps both follow.
+"""Reduction operators. The device's kernels and the host's final fold use the same definition.
 
-A state is a value or, for argmin and argmax, a value and its place. `combine` gives each part of
-the state that two neighbouring states make, the earlier first. A `Summary` is the state of each
-channel, and its places count pixels in row-major order.
+A state has one part, a value, or for argmin and argmax two, a value and its index. `combine` has a
+kernel for each part, which merges two adjacent states, the earlier first. A `Summary` holds a state
+for each channel, and its indices count pixels in row-major order.
 """
 
 import math
@@ -14,19 +14,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number
+from codemotion.pipeline.filter_job import make_filter_job
+from codemotion.pipeline.geometry import Window
 from codemotion.pipeline.kernel import Halo, Kernel
-from codemotion.pipeline.passes import Formula, signs
+from codemotion.pipeline.passes import FormulaPass, signs
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
 from codemotion.pipeline.tracing import trace
-from codemotion.pipeline.work import Window, make_work
 
 Summary = NDArray[np.float64]  # (parts, channels)
-_KINDS_OF_NUMBER = ((0.25, 0.5, 0.875), (2.0, 3.0, 7.0), (-3.0, -0.5), (0.0, 1.0))
-_ABREAST = 256
+_SAMPLE_DOMAINS = ((0.25, 0.5, 0.875), (2.0, 3.0, 7.0), (-3.0, -0.5), (0.0, 1.0))
+_ROWS_SIDE_BY_SIDE = 256
 _HOST_BLOCK = 1 << 14  # pixels; temporaries stay in the cache, and out of the budget
 
 
@@ -37,7 +36,7 @@ class Operator:
     identity: tuple[float, ...]
     commutative: bool = True
     ufunc: np.ufunc | None = None  # the same in NumPy
-    finder: Callable[..., Any] | None = None  # NumPy's function for the place
+    find_index: Callable[..., Any] | None = None  # NumPy's argmin or argmax
     _signs: tuple[float, ...] = field(default=(), init=False)
 
     def __post_init__(self) -> None:
@@ -47,11 +46,11 @@ class Operator:
         return f"<Operator {self.name}>"
 
     @property
-    def locates(self) -> bool:
+    def has_index(self) -> bool:
         return len(self.combine) == 2
 
     def fold(self, states: NDArray[Any]) -> Summary:
-        """Of (parts, count, channels), in order."""
+        """Merges states of shape (parts, count, channels) along `count`, in order."""
         with np.errstate(all="ignore"):
             if self.ufunc:
                 return _fold_columns(self.ufunc, states[0])[None]
@@ -67,28 +66,30 @@ class Operator:
 
     def of_pixels(self, pixels: NDArray[np.float32]) -> Summary:
         flat, summaries = pixels.reshape(-1, pixels.shape[2]), []
-        if not self.finder:
-            # Kernels start from the identity. If it is wrong for the data, all must still agree.
+        if not self.find_index:
+            # Start from the identity as kernels do, so that back ends agree even if it is wrong.
             summaries.append(np.full((1, flat.shape[1]), self.identity[0]))
         for start in range(0, len(flat), _HOST_BLOCK):
             block = flat[start : start + _HOST_BLOCK]
-            if self.finder:
-                places = self.finder(block, axis=0, keepdims=True)
-                summaries.append(np.vstack([np.take_along_axis(block, places, 0), places + start]))
+            if self.find_index:
+                indices = self.find_index(block, axis=0, keepdims=True)
+                summaries.append(
+                    np.vstack([np.take_along_axis(block, indices, 0), indices + start])
+                )
             else:
                 summaries.append(self.fold(block[None]))
         return self.merge(summaries)
 
-    def placed(self, summary: Summary, window: Window, columns: int) -> Summary:
-        """The summary of a window, with places in the whole array."""
-        if not self.locates:
+    def with_global_index(self, summary: Summary, window: Window, columns: int) -> Summary:
+        """The summary of a window, with its indices counted in the whole array."""
+        if not self.has_index:
             return summary
         row, column = np.divmod(summary[1], window.size[1])
         return np.stack([summary[0], (window.top + row) * columns + window.left + column])
 
     def across_channels(self, summary: Summary) -> Summary:
-        """One state, whose place counts floats."""
-        if self.locates:
+        """Merges the channels into one state, whose index counts floats and not pixels."""
+        if self.has_index:
             channels = summary.shape[1]
             summary = np.stack([summary[0], summary[1] * channels + np.arange(channels)])
         return self.fold(summary[:, :, None])
@@ -99,7 +100,7 @@ class Reduction:
     """A reduction as back ends see it."""
 
     operator: Operator
-    before: Formula | None = None  # pointwise
+    transform: FormulaPass | None = None  # pointwise; applied before the operator
     repeatable: bool = True
     schedule: Schedule = AUTOMATIC
 
@@ -126,7 +127,7 @@ def associative(
 
 
 def _check_laws(operator: Operator) -> None:
-    """A broken identity or order would give an answer that depends on the device, silently.
+    """An operator that breaks these laws would give different answers on different devices.
 
     The operator's domain is unknown, so a law need hold on only one of several kinds of number.
     """
@@ -145,7 +146,7 @@ def _check_laws(operator: Operator) -> None:
         return [k for k, (x, y) in laws.items() if y is not None and not np.allclose(x, y)]
 
     with np.errstate(all="ignore"):
-        found = [faults(each) for each in _KINDS_OF_NUMBER]
+        found = [faults(each) for each in _SAMPLE_DOMAINS]
         doubled = float(apply(unit, unit))
     if all(found):
         raise PipelineError(f"{operator.name} {found[0][0]}")
@@ -157,48 +158,42 @@ def _check_laws(operator: Operator) -> None:
 
 
 def _fold_columns(ufunc: np.ufunc, rows: NDArray[Any]) -> NDArray[np.float64]:
-    """NumPy is slow down a few columns, so many rows are first laid side by side."""
-    whole, channels = len(rows) - len(rows) % _ABREAST, rows.shape[1]
+    """NumPy reduces a tall, narrow array slowly, so it is first reshaped to a wide one."""
+    whole, channels = len(rows) - len(rows) % _ROWS_SIDE_BY_SIDE, rows.shape[1]
     if whole:
-        wide = ufunc.reduce(rows[:whole].reshape(-1, _ABREAST * channels), dtype=np.float64)
+        wide = ufunc.reduce(
+            rows[:whole].reshape(-1, _ROWS_SIDE_BY_SIDE * channels), dtype=np.float64
+        )
         rows = np.concatenate([wide.reshape(-1, channels), rows[whole:]])
     return np.asarray(ufunc.reduce(rows, dtype=np.float64))
 
 
 def _evaluate(kernel: Kernel, inputs: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
-    values: dict[Node, Any] = {}
-    for node in kernel.nodes:
-        if node.op is ops.SAMPLE:
-            value = inputs[node.data.array]
-        elif node.op.evaluate:
-            value = node.op.evaluate(*(values[arg] for arg in node.args))
-        else:
-            value = node.data.value
-        values[node] = np.asarray(value, np.float64)
-    return np.broadcast_to(values[kernel.nodes[-1]], inputs[0].shape)
+    result = kernel.evaluate(lambda tap: inputs[tap.array], (), np.float64)
+    return np.broadcast_to(result, inputs[0].shape)
 
 
 def _extreme(
-    name: str, beats: np.ufunc, identity: float, ufunc: np.ufunc, finder: Callable[..., Any]
+    name: str, is_better: np.ufunc, identity: float, ufunc: np.ufunc, find_index: Callable[..., Any]
 ) -> list[Operator]:
     """As in NumPy, NaN beats every number, and the first of equals wins."""
 
     def value(pair: list[Any], _: list[Any]) -> Any:
         a, b = pair
-        return np.where(beats(b, a) | np.isnan(b), b, a)
+        return np.where(is_better(b, a) | np.isnan(b), b, a)
 
     def part(number: int) -> Kernel:
         def choose(states: list[Any], _: list[Any]) -> Any:
-            a, a_place, b, b_place = states
+            a, a_index, b, b_index = states
             tie = (a == b) | (np.isnan(a) & np.isnan(b))
-            wins = np.where(tie, b_place < a_place, beats(b, a) | np.isnan(b))
-            return np.where(wins, states[2 + number], states[number])
+            takes_b = np.where(tie, b_index < a_index, is_better(b, a) | np.isnan(b))
+            return np.where(takes_b, states[2 + number], states[number])
 
         return trace(choose, 4, 0)
 
     return [
         Operator(name, (trace(value, 2, 0),), (identity,), ufunc=ufunc),
-        Operator(f"arg{name}", (part(0), part(1)), (identity, math.inf), finder=finder),
+        Operator(f"arg{name}", (part(0), part(1)), (identity, math.inf), find_index=find_index),
     ]
 
 
@@ -225,13 +220,15 @@ def make_reduction(
         )
     if of is None and arrays != 1:
         raise PipelineError(f"a reduction takes one array, not {arrays}, unless of= combines them")
-    before = None
+    transform = None
     if of is not None:
-        first, *others = make_work(of, [np.dtype(np.float32)] * arrays, 1, "nearest", 0).passes
-        if others or not isinstance(first, Formula) or first.halo != Halo(0, 0):
+        first, *others = make_filter_job(
+            of, [np.dtype(np.float32)] * arrays, 1, "nearest", 0
+        ).passes
+        if others or not isinstance(first, FormulaPass) or first.halo != Halo(0, 0):
             raise PipelineError(
                 f"of= takes a formula that reads only its own pixel: run {of.name} first, "
                 "on device.upload(array) to keep the result on the device"
             )
-        before = first
-    return Reduction(operator, before, bool(repeatable), checked_schedule(schedule))
+        transform = first
+    return Reduction(operator, transform, bool(repeatable), checked_schedule(schedule))

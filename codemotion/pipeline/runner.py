@@ -1,4 +1,4 @@
-"""Runs checked work on an open back end: whole if it fits, and otherwise in tiles."""
+"""Runs a checked job on an open back end: whole if it fits, and otherwise in tiles."""
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -15,10 +15,11 @@ from codemotion.pipeline.arrays import Array, as_pixels, shape_of
 from codemotion.pipeline.backends.base import Buffer
 from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.geometry import Shape, Window
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
-from codemotion.pipeline.tiling import plan_reduction, plan_run
-from codemotion.pipeline.work import Shape, Window, Work
+from codemotion.pipeline.tiling import filter_tiling, reduction_tiling
 
 Progress = bool | Callable[[int, int], object] | None
 _TUNED_FLOATS = 1 << 24
@@ -35,7 +36,7 @@ class Runner:
 
     def run(
         self,
-        work: Work,
+        job: FilterJob,
         inputs: Sequence[Array],
         out: Array | Path | None,
         dtype: np.dtype[Any],
@@ -45,26 +46,25 @@ class Runner:
         shape = tuple(inputs[0].shape)
         copies = not all(each is None or isinstance(each, np.ndarray) for each in (*inputs, out))
         size, limits = shape_of(inputs[0]), self.backend.limits
-        are_plain = _are_plain(inputs, out, dtype)
-        plan = plan_run(work, size, len(inputs), limits, memory, copies, are_plain)
+        are_contiguous = _contiguous(inputs, out, dtype)
+        tiling = filter_tiling(job, size, len(inputs), limits, memory, copies, are_contiguous)
 
         def fill(result: Array) -> None:
-            with self.lock, _reporting(progress, plan.count * work.steps, plan.count) as advance:
-                if plan.count == 1:
-                    streaming.run_whole(self.thread, work, inputs, result)
-                    advance(work.steps)
+            with self.lock, _reporter(progress, tiling.count * job.steps, tiling.count) as advance:
+                if tiling.count == 1:
+                    streaming.run_whole(self.thread, job, inputs, result)
+                    advance(job.steps)
                 else:
-                    folder = outputs.folder_of(result)
-                    streaming.run_tiled(self.thread, work, plan, inputs, result, folder, advance)
+                    streaming.TileStream(self.thread, tiling, advance).run(job, inputs, result)
 
         if isinstance(out, Path):
-            with outputs.creating(out, shape, dtype, plan) as created:
+            with outputs.creating(out, shape, dtype, tiling) as created:
                 fill(created)
             return outputs.open_array(out)
         if out is None:
             fill(out := np.empty(shape, dtype))
         else:
-            with outputs.marked(out, plan):
+            with outputs.marked(out, tiling):
                 fill(out)
         return out
 
@@ -73,21 +73,22 @@ class Runner:
     ) -> Summary:
         shape = shape_of(inputs[0])
         in_order = not reduction.operator.commutative
-        plan = plan_reduction(shape, self.backend.limits, memory, len(inputs), in_order)
-        with self.lock, _reporting(progress, plan.count, plan.count) as advance:
-            if plan.count > 1 and not isinstance(inputs[0], Buffer):
-                return streaming.reduce_tiled(self.thread, reduction, plan, inputs, advance)
+        tiling = reduction_tiling(shape, self.backend.limits, memory, len(inputs), in_order)
+        with self.lock, _reporter(progress, tiling.count, tiling.count) as advance:
+            if tiling.count > 1 and not isinstance(inputs[0], Buffer):
+                return streaming.TileStream(self.thread, tiling, advance).reduce(reduction, inputs)
             pixels = [streaming.whole_pixels(array, shape) for array in inputs]
-            if self.backend.summarizes_anywhere and not any(isinstance(p, Buffer) for p in pixels):
+            is_on_host = not any(isinstance(each, Buffer) for each in pixels)
+            if is_on_host and self.backend.summarize_is_thread_safe:
                 self.thread.check_usable()
                 summary = self.backend.summarize(reduction, pixels)  # two thread switches cost 10%
             else:
                 summary = self.thread.call(self.backend.summarize, reduction, pixels)
-            advance(plan.count)
+            advance(tiling.count)
             return summary
 
-    def tune(self, job: Work | Reduction, inputs: Sequence[Array], again: bool) -> Schedule:
-        """On a corner of an array that is large."""
+    def tune(self, job: FilterJob | Reduction, inputs: Sequence[Array], again: bool) -> Schedule:
+        """Measures on a corner of the array, if the whole is large."""
         rows, columns, channels = shape_of(inputs[0])
         most = min(_TUNED_FLOATS, self.backend.limits.largest_buffer // 4) // channels
         columns = min(columns, max(isqrt(most), most // rows))
@@ -97,26 +98,26 @@ class Runner:
         with self.lock:
             return self.thread.call(self.backend.tune, job, pixels, again)
 
-    def keep(self, work: Work | None, inputs: Sequence[Array], shape: Shape) -> Buffer:
-        """A buffer that is the caller's to give back: the work's result, or else the input."""
+    def run_resident(self, job: FilterJob | None, inputs: Sequence[Array], shape: Shape) -> Buffer:
+        """The job's result, or with no job the input, in a buffer that the caller must release."""
         backend = self.backend
         if not backend.limits.holds(shape):
             raise PipelineError("the array is too large to stay on the device; pass it to run")
         pixels = [streaming.whole_pixels(array, shape) for array in inputs]
 
         def compute() -> Buffer:
-            with backend.borrowing() as held:
-                buffers = [backend.place(each, held) for each in pixels]
-                result = backend.run(work, buffers, Window.whole(shape), held) if work else held[0]
-                held.remove(result)
+            with backend.temporaries() as owned:
+                buffers = [backend.as_buffer(each, owned) for each in pixels]
+                result = backend.run(job, buffers, Window.whole(shape), owned) if job else owned[0]
+                owned.remove(result)
                 return result
 
         with self.lock:
             return self.thread.call(compute)
 
 
-def _are_plain(inputs: Sequence[Array], out: Array | Path | None, dtype: np.dtype[Any]) -> bool:
-    """Whether a back end could use them all as they are, counting an output yet to be made."""
+def _contiguous(inputs: Sequence[Array], out: Array | Path | None, dtype: np.dtype[Any]) -> bool:
+    """Whether the inputs and the output, even one yet to be created, are contiguous float32."""
     if out is not None and not isinstance(out, Path):
         inputs = [*inputs, out]
     elif dtype != np.float32 or (out and outputs.becomes_zarr(out)):
@@ -125,7 +126,7 @@ def _are_plain(inputs: Sequence[Array], out: Array | Path | None, dtype: np.dtyp
 
 
 @contextmanager
-def _reporting(progress: Progress, total: int, tiles: int) -> Iterator[streaming.Advance]:
+def _reporter(progress: Progress, total: int, tiles: int) -> Iterator[streaming.Advance]:
     """None asks for a bar if there are tiles, the run is slow and standard error is a terminal."""
     if callable(progress):
         done = 0

@@ -1,4 +1,4 @@
-"""How a compute back end lays work out. A schedule changes the speed, and never the formula."""
+"""How a compute back end divides its work. A schedule affects the speed, not the formula."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
@@ -24,14 +24,14 @@ class Schedule:
 
     def __post_init__(self) -> None:
         if self.group is not None:
-            self._keep("group", group := _pair(self.group, "group"))
+            self._set("group", group := _pair(self.group, "group"))
             if any(side & (side - 1) for side in group):
                 raise PipelineError(f"a group's sides must be powers of two, not {group}")
         if self.tile is not None and self.tile is not False:
-            self._keep("tile", _pair(self.tile, "tile"))
+            self._set("tile", _pair(self.tile, "tile"))
         for knob in ("width", "steps"):
             if getattr(self, knob) is not None:
-                self._keep(knob, whole_number(getattr(self, knob), knob, 1))
+                self._set(knob, whole_number(getattr(self, knob), knob, 1))
         for knob, choices in (("width", WIDTHS), ("variant", VARIANTS), ("fuse", (True, False))):
             value = getattr(self, knob)
             if value is not None and not (np.isscalar(value) and value in choices):
@@ -43,14 +43,14 @@ class Schedule:
 
     @property
     def knobs(self) -> dict[str, Any]:
-        """Those that are set."""
+        """The fields that are not None."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if value is not None}
 
     def over(self, fallback: "Schedule") -> "Schedule":
         return replace(fallback, **self.knobs)
 
-    def _keep(self, knob: str, value: object) -> None:
+    def _set(self, knob: str, value: object) -> None:
         object.__setattr__(self, knob, value)
 
 

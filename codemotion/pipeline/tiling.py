@@ -1,12 +1,12 @@
-"""Chooses tiles, and how many steps each takes for one transfer.
+"""Chooses tiles, and the depth: how many steps a sweep over all tiles computes.
 
 A back end applies the boundary at the edges of its buffer, wherever they are. So a tile's buffer
 ends either at the array's own edge, where that is right, or a halo away from the pixels that are
-kept. Each step carries the error of a false edge one step's reach inwards, so a halo of depth
-times reach keeps it out. With `wrap`, an axis that is cut takes its halo from the far side.
+kept. A cut edge gives wrong pixels, and each step spreads them inwards by the filter's halo.
+So a tile's halo is the filter's times the depth. With `wrap`, it comes from the array's far side.
 
 Deeper sweeps transfer less, but compute their halos again and again (temporal blocking). The
-plan is the cheapest under that trade. All buffers of a sweep have one shape, so they are reused.
+tiling with the least estimated cost wins. A sweep's buffers have one shape, so they are reused.
 """
 
 import math
@@ -19,9 +19,10 @@ from typing import NamedTuple
 
 from codemotion.pipeline.backends.base import Limits
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.geometry import Shape, Window, ceil_div
 from codemotion.pipeline.kernel import Halo
-from codemotion.pipeline.passes import Formula
-from codemotion.pipeline.work import Shape, Window, Work
+from codemotion.pipeline.passes import FormulaPass
 
 SLOTS = 2  # tiles on the host at once: one with the device, and one being written and refilled
 _UNITS = {"": 1} | {
@@ -39,7 +40,7 @@ _PAIR_TAPS = 9
 class Tile(NamedTuple):
     source: Window  # in the array; it passes the edge only to wrap around
     target: Window  # in the array
-    keep: Window  # the same pixels, in the buffer
+    region: Window  # the target, in the buffer's coordinates
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,13 @@ class _Axis:
 
     @property
     def count(self) -> int:
-        return -(-self.length // self.core)
+        return ceil_div(self.length, self.core)
 
     @property
     def side(self) -> int:
         return self.length if self.count == 1 else self.core + 2 * self.halo
 
-    def pieces(self) -> Iterator[tuple[int, int, int]]:
+    def spans(self) -> Iterator[tuple[int, int, int]]:
         """Where each buffer starts, and the range that is kept."""
         for first in range(0, self.length, self.core):
             start = first - self.halo
@@ -67,7 +68,7 @@ class _Axis:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Tiling:
     depth: int  # steps in a sweep; the last may have fewer
     rows: _Axis
     columns: _Axis
@@ -83,9 +84,7 @@ class Plan:
         return self.rows.count * self.columns.count
 
     def tiles(self) -> Iterator[Tile]:
-        for (y, top, bottom), (x, left, right) in product(
-            self.rows.pieces(), self.columns.pieces()
-        ):
+        for (y, top, bottom), (x, left, right) in product(self.rows.spans(), self.columns.spans()):
             yield Tile(
                 Window(y, y + self.rows.side, x, x + self.columns.side),
                 Window(top, bottom, left, right),
@@ -107,34 +106,34 @@ def parse_memory(memory: object) -> int | None:
 
 
 def staging_buffers(arrays: int, limits: Limits) -> int:
-    """In each slot. Where it can, the result takes the place of an input."""
+    """The count in each slot. Where it can, the result overwrites an input."""
     return arrays if limits.copies_inputs else arrays + 1
 
 
-def plan_run(
-    work: Work,
+def filter_tiling(
+    job: FilterJob,
     shape: Shape,
     arrays: int,
     limits: Limits,
     memory: int | None,
     copies: bool = False,
-    are_plain: bool = False,
-) -> Plan:
+    are_contiguous: bool = False,
+) -> Tiling:
     """`copies` allows for a store, such as Zarr, that hands over a copy of each tile.
 
-    If the inputs and the output `are_plain` pixels, a device that takes views needs no staging,
-    and the whole budget goes to its own buffers.
+    If the inputs and the output `are_contiguous` float32, a device that takes views needs no
+    staging, and the whole budget goes to its own buffers.
     """
     device_bytes, host_bytes = (arrays + 1) * limits.pixel_bytes(shape.channels), 4 * shape.channels
     whole = (device_bytes + (arrays + 1 + copies) * host_bytes) * shape.rows * shape.columns
-    wraps, halo = work.boundary.mode == "wrap", work.halo
+    wraps, halo = job.boundary.mode == "wrap", job.halo
     is_too_wide = host_bytes * shape.columns > _LONGEST_ROW
-    is_staged = wraps or is_too_wide or not (are_plain and limits.takes_views)
+    is_staged = wraps or is_too_wide or not (are_contiguous and limits.takes_views)
     staged_bytes = (SLOTS * staging_buffers(arrays, limits) + copies) * host_bytes
     tiled_pixel = device_bytes + staged_bytes * is_staged
     budget = limits.default_memory if memory is None else memory
     axes = (_Axis(length, length, 0, wraps) for length in shape[:2])
-    in_core = Plan(work.steps, next(axes), next(axes), shape.channels)
+    in_core = Tiling(job.steps, next(axes), next(axes), shape.channels)
     if limits.holds(shape) and whole <= budget:
         return in_core
     needs = [whole] if limits.holds(shape) else []
@@ -158,18 +157,18 @@ def plan_run(
     if halo is None or (limits.holds(shape) and whole <= budget):
         return in_core
     pixels = min(budget // tiled_pixel, limits.largest_buffer // limits.pixel_bytes(shape.channels))
-    plans = (
-        plan
-        for depth in _depths(work.steps)
-        for plan in _plans(shape, halo.times(depth), depth, wraps, pixels, limits)
+    tilings = (
+        tiling
+        for depth in _depths(job.steps)
+        for tiling in _tilings(shape, halo.times(depth), depth, wraps, pixels, limits)
     )
-    cheapest = min(plans, key=lambda plan: _cost(plan, work, arrays, limits))
+    cheapest = min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
     return replace(cheapest, is_staged=is_staged)
 
 
-def plan_reduction(
+def reduction_tiling(
     shape: Shape, limits: Limits, memory: int | None, arrays: int, in_order: bool
-) -> Plan:
+) -> Tiling:
     """Whole rows where they fit, since nothing needs a halo. `in_order` is row-major."""
     device_bytes = (arrays + 1) * limits.pixel_bytes(shape.channels)
     pixel = device_bytes + (SLOTS * arrays + 1) * 4 * shape.channels
@@ -182,50 +181,50 @@ def plan_reduction(
     if in_order and columns < shape.columns:
         rows = 1
     axes = _Axis(shape.rows, rows, 0, False), _Axis(shape.columns, columns, 0, False)
-    return Plan(1, *axes, shape.channels)
+    return Tiling(1, *axes, shape.channels)
 
 
-def _ladder(top: int) -> Iterator[int]:
+def _geometric_range(top: int) -> Iterator[int]:
     """From 1 to `top`: every small number, and then steps of about a tenth."""
-    rung = 1
-    while rung < top:
-        yield rung
-        rung += 1 + rung // 10
+    value = 1
+    while value < top:
+        yield value
+        value += 1 + value // 10
     yield top
 
 
 def _depths(steps: int) -> list[int]:
-    return sorted({-(-steps // sweeps) for sweeps in _ladder(steps)})
+    return sorted({ceil_div(steps, sweeps) for sweeps in _geometric_range(steps)})
 
 
-def _plans(
+def _tilings(
     shape: Shape, halo: Halo, depth: int, wraps: bool, pixels: int, limits: Limits
-) -> Iterator[Plan]:
-    def fitted(side: int, length: int, reach: int) -> _Axis | None:
-        side, grain = min(side, limits.longest_side), limits.grain
+) -> Iterator[Tiling]:
+    def fitted(side: int, length: int, halo: int) -> _Axis | None:
+        side, block_side = min(side, limits.longest_side), limits.block_side
         if side >= length:
-            return _Axis(length, length, reach, wraps)
-        if side // grain * grain > 4 * reach and side > 4 * grain:
-            side -= side % grain
-        return _Axis(length, side - 2 * reach, reach, wraps) if side > 2 * reach else None
+            return _Axis(length, length, halo, wraps)
+        if side // block_side * block_side > 4 * halo and side > 4 * block_side:
+            side -= side % block_side
+        return _Axis(length, side - 2 * halo, halo, wraps) if side > 2 * halo else None
 
-    widths = {core + 2 * halo.columns for core in _ladder(shape.columns)}
+    widths = {core + 2 * halo.columns for core in _geometric_range(shape.columns)}
     for width in sorted(widths):
         columns = fitted(width, shape.columns, halo.columns)
         if columns and (rows := fitted(pixels // columns.side, shape.rows, halo.rows)):
-            yield Plan(depth, rows, columns, shape.channels)
+            yield Tiling(depth, rows, columns, shape.channels)
 
 
-def _cost(plan: Plan, work: Work, arrays: int, limits: Limits) -> float:
+def _cost(tiling: Tiling, job: FilterJob, arrays: int, limits: Limits) -> float:
     taps = sum(
-        len(p.kernel.taps) + 1 if isinstance(p, Formula) else _PAIR_TAPS for p in work.passes
+        len(p.kernel.taps) + 1 if isinstance(p, FormulaPass) else _PAIR_TAPS for p in job.passes
     )
-    # The window shrinks from the whole buffer to the core, but only a grain at a time.
+    # The window shrinks from the whole buffer to the core, but only a block at a time.
     computed = math.prod(
-        axis.length + (axis.count - 1) * min(2 * axis.halo, axis.halo + limits.grain - 1)
-        for axis in (plan.rows, plan.columns)
+        axis.length + (axis.count - 1) * min(2 * axis.halo, axis.halo + limits.block_side - 1)
+        for axis in (tiling.rows, tiling.columns)
     )
-    step = computed * taps + plan.count * _LAUNCH_COST * len(work.passes)
-    transfer = plan.rows.side * (plan.columns.side * limits.transfer_cost + _ROW_COST)
-    sweep = plan.count * (transfer * (arrays + 1) / 2 + _LAUNCH_COST)
-    return work.steps * step + -(-work.steps // plan.depth) * sweep
+    step = computed * taps + tiling.count * _LAUNCH_COST * len(job.passes)
+    transfer = tiling.rows.side * (tiling.columns.side * limits.transfer_cost + _ROW_COST)
+    sweep = tiling.count * (transfer * (arrays + 1) / 2 + _LAUNCH_COST)
+    return job.steps * step + ceil_div(job.steps, tiling.depth) * sweep

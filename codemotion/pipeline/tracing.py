@@ -1,4 +1,4 @@
-"""Runs a Python function on stand-ins for numbers, and keeps the graph of what it did."""
+"""Runs a Python function on symbolic values, and records its operations as a graph."""
 
 from collections.abc import Callable, Sequence
 from functools import reduce
@@ -14,7 +14,7 @@ from codemotion.ir.operations import Operation
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Kernel, parameter, tap
 
-_TRUTHS = (ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR)
+_BOOLEAN_OPS = (ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR)
 _LARGEST_MULTIPLIED_POWER = 64
 _FARTHEST_TAP = 1 << 16  # a float32 coordinate still tells texels apart there
 
@@ -64,7 +64,7 @@ class Value(NDArrayOperatorsMixin):
 class Neighbours(Value):
     """An input array. `u[rows, columns]` is a neighbour, and `u` alone is `u[0, 0]`."""
 
-    __iter__ = None  # indexing never runs out
+    __iter__ = None  # iterating by index would never end
 
     def __init__(self, graph: Graph, array: int) -> None:
         super().__init__(graph, tap(graph, array, 0, 0))
@@ -89,9 +89,9 @@ def trace(function: Callable[[list[Any], list[Any]], Any], arrays: int, paramete
     return Kernel.of(inputs[0].lift(result).node)
 
 
-def keeping_nan(result: Value, values: Sequence[Value]) -> Value:
+def propagate_nan(result: Value, values: Sequence[Value]) -> Value:
     """`result`, or NaN if any of `values` is. Drivers' own min and max drop a NaN."""
-    size = reduce(np.add, map(abs, values))  # infinities cannot cancel here
+    size = reduce(np.add, map(abs, values))  # absolute values, since inf - inf would be NaN
     return _where(size == size, result, size)
 
 
@@ -107,18 +107,20 @@ def _direct(op: Operation) -> Callable[..., Value]:
     return lambda first, *others: first.apply(op, *others)
 
 
-def _truth(value: Value) -> Value:
+def _boolean(value: Value) -> Value:
     return (
-        value if value.node.op in _TRUTHS else value.apply(ops.EQUAL, value.lift(0)).apply(ops.NOT)
+        value
+        if value.node.op in _BOOLEAN_OPS
+        else value.apply(ops.EQUAL, value.lift(0)).apply(ops.NOT)
     )
 
 
 def _logical(op: Operation) -> Callable[..., Value]:
-    return lambda *values: _direct(op)(*map(_truth, values))
+    return lambda *values: _direct(op)(*map(_boolean, values))
 
 
 def _where(condition: Value, yes: Value, no: Value) -> Value:
-    return _truth(condition).apply(ops.SELECT, yes, no)
+    return _boolean(condition).apply(ops.SELECT, yes, no)
 
 
 def _power(base: Value, exponent: Value) -> Value:
@@ -146,9 +148,9 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.ceil: lambda a: -np.floor(-a),
     np.fmin: _direct(ops.MINIMUM),
     np.fmax: _direct(ops.MAXIMUM),
-    np.minimum: lambda a, b: keeping_nan(np.fmin(a, b), (a, b)),
-    np.maximum: lambda a, b: keeping_nan(np.fmax(a, b), (a, b)),
-    np.clip: lambda a, low, high: keeping_nan(np.fmin(np.fmax(a, low), high), (a, low, high)),
+    np.minimum: lambda a, b: propagate_nan(np.fmin(a, b), (a, b)),
+    np.maximum: lambda a, b: propagate_nan(np.fmax(a, b), (a, b)),
+    np.clip: lambda a, low, high: propagate_nan(np.fmin(np.fmax(a, low), high), (a, low, high)),
     np.where: _where,
     np.less: _direct(ops.LESS),
     np.greater: lambda a, b: b.apply(ops.LESS, a),

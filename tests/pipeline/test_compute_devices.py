@@ -10,9 +10,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from codemotion.pipeline import Device, PipelineError, Schedule, filters, shader_pair
+from codemotion.pipeline import Device, PipelineError, Schedule, filters, shader_pair, stencil
 from codemotion.pipeline.backends import NAMES, preferred
-from codemotion.pipeline.compute import tuning
+from codemotion.pipeline.backends.compute import tuning
+from codemotion.pipeline.backends.compute.backend import _cache_key
+from codemotion.pipeline.backends.compute.capabilities import Capabilities
+from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.geometry import Boundary, Shape
 from tests.support.pipeline import noise, shared_device
 
 JACOBI = filters.jacobi()
@@ -68,6 +72,23 @@ def test_a_stale_or_damaged_entry_is_measured_again(cache, searches):
             device.tune(JACOBI, image, schedule=held)
             assert json.loads(path.read_text()) == good
     assert len(searches) == 1 + len(faults)
+
+
+def test_an_entry_that_a_release_stored_is_found(cache):
+    """The file's name and its checksum are hashes of `repr`s, which a renaming would change."""
+    stored = {
+        "version": 1,
+        "device": "a device",
+        "trial": "(8, 8, 3), Schedule(), 1 steps",
+        "schedule": {"group": [1, 8], "width": 2},
+        "digest": "fb0b767547b4391b2b56a463a88b5319",
+    }
+    cache.mkdir()
+    (cache / "527ea684cbd4e82cab4b69b44adb5987.json").write_text(json.dumps(stored))
+    (formula,) = stencil(lambda u, gain=2.0: gain * u[0, 1] + 0.5).passes
+    key = _cache_key(FilterJob((formula,), 1, Boundary("nearest")), Shape(8, 8, 3))
+    found = tuning.ScheduleCache("a device", Capabilities(256, 4096, 8, 4)).read(key)
+    assert found == (HELD, "(8, 8, 3), Schedule(), 1 steps")
 
 
 def test_tuning_survives_a_cache_that_cannot_be_written(cache):

@@ -13,7 +13,7 @@ SHAPES = [(1, 1, 1), (1, 17, 2), (3, 5, 3), (64, 64, 4), (257, 255, 1), (331, 40
 
 @pytest.fixture(params=VARIANTS)
 def options(request, compute):
-    if request.param == "subgroup" and not compute._runner.backend.traits.has_subgroups:
+    if request.param == "subgroup" and not compute._runner.backend.caps.has_subgroups:
         pytest.skip(f"{compute.description} has no subgroup shuffles")
     schedule, repeatable = Schedule(variant=request.param), request.param != "atomic"
     return {"schedule": schedule, "repeatable": repeatable, "per_channel": True}
@@ -133,7 +133,7 @@ def test_a_signal_handler_can_use_the_device_in_the_midst_of_a_launch(monkeypatc
     with Device("opencl") as device:
         cl = device._runner.backend._cl
         enqueue = cl.enqueue_nd_range_kernel
-        if not device._runner.backend.summarizes_anywhere:
+        if not device._runner.backend.summarize_is_thread_safe:
             pytest.skip("a GPU's reductions do not run on the caller's thread")
 
         def interrupted(*args):

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from codemotion.pipeline import PipelineError, Schedule, filters, stencil
-from codemotion.pipeline.work import BOUNDARIES
+from codemotion.pipeline.geometry import BOUNDARIES
 from tests.support.pipeline import noise, shared_device
 
 JACOBI = filters.jacobi()
@@ -81,7 +81,7 @@ def test_a_processor_works_in_the_callers_memory(monkeypatch):
         pytest.skip("the OpenCL device is a GPU")
     out, expected = np.empty_like(image), device.run(JACOBI, image, steps=3)
     device.reduce("sum", image)
-    for method in ("allocate", "take", "upload", "download"):
+    for method in ("allocate", "acquire", "upload", "download"):
         monkeypatch.setattr(device._runner.backend, method, None)
     tracemalloc.start()
     try:

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from codemotion.pipeline import associative, filters, stencil
-from codemotion.pipeline.work import BOUNDARIES
+from codemotion.pipeline.geometry import BOUNDARIES
 from tests.support.pipeline import LAST_NONZERO, for_each_channel, noise
 
 LOPSIDED = np.array([[1, 0, -2, 0.5], [3, 0.25, 0, -1], [0, 2, 1, 4]])

@@ -5,7 +5,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 from codemotion.pipeline import filters
-from codemotion.pipeline.work import BOUNDARIES
+from codemotion.pipeline.geometry import BOUNDARIES
 from tests.support.pipeline import noise
 
 

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from codemotion.pipeline import Device, DeviceArray, PipelineError, filters, stencil
-from codemotion.pipeline.backends import programs
+from codemotion.pipeline.backends.opengl import programs
 from tests.support.pipeline import noise, shared_device
 
 JACOBI = filters.jacobi()

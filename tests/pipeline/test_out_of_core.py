@@ -12,8 +12,9 @@ from numpy.testing import assert_array_equal
 
 from codemotion.pipeline import Device, PipelineError, filters, stencil
 from codemotion.pipeline.backends.base import Limits
-from codemotion.pipeline.tiling import parse_memory, plan_run
-from codemotion.pipeline.work import BOUNDARIES, Shape, make_work
+from codemotion.pipeline.filter_job import make_filter_job
+from codemotion.pipeline.geometry import BOUNDARIES, Shape
+from codemotion.pipeline.tiling import filter_tiling, parse_memory
 from tests.support.pipeline import noise
 
 JACOBI = filters.jacobi()
@@ -88,10 +89,10 @@ def test_the_budget_that_is_asked_for_is_enough(reference):
 
 
 def test_many_steps_share_a_transfer():
-    work = make_work(JACOBI, [np.dtype("f4")], 50, "nearest", 0)
-    plan = plan_run(work, Shape(4096, 4096, 1), 1, Limits(16384, 1 << 30), 8 << 20)
-    assert plan.depth >= 8
-    assert 4 * 4 * plan.buffer.rows * plan.buffer.columns <= 8 << 20
+    job = make_filter_job(JACOBI, [np.dtype("f4")], 50, "nearest", 0)
+    tiling = filter_tiling(job, Shape(4096, 4096, 1), 1, Limits(16384, 1 << 30), 8 << 20)
+    assert tiling.depth >= 8
+    assert 4 * 4 * tiling.buffer.rows * tiling.buffer.columns <= 8 << 20
 
 
 def test_allocations_stay_within_the_budget(reference, tmp_path):
@@ -233,14 +234,16 @@ def test_tiles_with_and_without_staging_equal_the_whole(gl, tmp_path, channels, 
 
 
 @pytest.mark.parametrize(
-    ("boundary", "are_plain", "buffers"),
+    ("boundary", "are_contiguous", "buffers"),
     [("nearest", True, 2), ("nearest", False, 4), ("wrap", True, 4)],
 )
-def test_tiles_fill_the_budget_with_or_without_staging(boundary, are_plain, buffers):
-    work = make_work(JACOBI, [np.dtype("f4")], 50, boundary, 0)
+def test_tiles_fill_the_budget_with_or_without_staging(boundary, are_contiguous, buffers):
+    job = make_filter_job(JACOBI, [np.dtype("f4")], 50, boundary, 0)
     limits = Limits(16384, 1 << 30, takes_views=True)
-    plan = plan_run(work, Shape(4096, 4096, 1), 1, limits, 8 << 20, are_plain=are_plain)
-    assert 6 << 20 < buffers * 4 * plan.buffer.rows * plan.buffer.columns <= 8 << 20
+    tiling = filter_tiling(
+        job, Shape(4096, 4096, 1), 1, limits, 8 << 20, are_contiguous=are_contiguous
+    )
+    assert 6 << 20 < buffers * 4 * tiling.buffer.rows * tiling.buffer.columns <= 8 << 20
 
 
 def test_plain_arrays_are_not_copied_on_the_host(gl):
@@ -258,10 +261,10 @@ def test_plain_arrays_are_not_copied_on_the_host(gl):
 
 @pytest.mark.parametrize(("columns", "is_staged"), [(2**27 - 1, False), (2**27, True)])
 def test_rows_too_long_for_a_drivers_stride_are_staged(columns, is_staged):
-    work = make_work(JACOBI, [np.dtype("f4")], 1, "nearest", 0)
+    job = make_filter_job(JACOBI, [np.dtype("f4")], 1, "nearest", 0)
     limits = Limits(16384, 1 << 30, takes_views=True)
-    plan = plan_run(work, Shape(3, columns, 4), 1, limits, 8 << 20, are_plain=True)
-    assert plan.is_staged == is_staged
+    tiling = filter_tiling(job, Shape(3, columns, 4), 1, limits, 8 << 20, are_contiguous=True)
+    assert tiling.is_staged == is_staged
 
 
 def test_a_link_is_written_in_the_format_of_what_it_points_to(gl, tmp_path):

@@ -14,13 +14,13 @@ __all__ = ["NAMES", "Backend", "open_backend", "preferred"]
 # if it is not present.
 _CLASSES = {
     "opencl": ("compute.opencl", "OpenClBackend"),
-    "gl": ("backends.opengl", "GlslBackend"),
-    "arb": ("backends.opengl", "ArbBackend"),
+    "gl": ("opengl.backend", "GlslBackend"),
+    "arb": ("opengl.backend", "ArbBackend"),
     "webgpu": ("compute.webgpu", "WebGpuBackend"),
-    "numpy": ("backends.reference", "NumpyBackend"),
+    "numpy": ("reference", "NumpyBackend"),
 }
 NAMES = tuple(_CLASSES)
-_ON_A_GPU = ("opencl", "webgpu", "gl")  # best first; arb has the driver that gl has
+_ON_A_GPU = ("opencl", "webgpu", "gl")  # best first; arb uses the same driver as gl
 
 
 def preferred(found: Mapping[str, bool]) -> str:
@@ -35,12 +35,12 @@ def open_backend(name: str | None) -> Backend:
     if name not in NAMES:
         raise PipelineError(f"unknown back end {name!r}: choose from {', '.join(NAMES)}")
     module, class_name = _CLASSES[name]
-    backend: Backend = getattr(import_module(f"codemotion.pipeline.{module}"), class_name)()
+    backend: Backend = getattr(import_module(f"{__name__}.{module}"), class_name)()
     return backend
 
 
 def _open_best() -> Backend:
-    """Only an open back end can say whether it has a GPU."""
+    """Opens back ends in turn, since only an open one can report whether it has a GPU."""
     opened: dict[str, Backend] = {}
     for name in (*_ON_A_GPU, "numpy"):
         with suppress(DriverError):

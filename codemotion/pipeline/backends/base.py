@@ -1,4 +1,4 @@
-"""What a back end provides. Tiling, Dask and the conversion of arrays all stay above this.
+"""What a back end provides. Tiling, Dask and the conversion of arrays are done by its callers.
 
 A back end sees only float32 buffers that fit its limits, and by default is called only from the
 thread that opened it. It must give the same bits for the same neighbours wherever a pixel lies in
@@ -18,25 +18,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.geometry import Boundary, Shape, Window
 from codemotion.pipeline.passes import Pass
-from codemotion.pipeline.reductions import Reduction, Summary
+from codemotion.pipeline.reductions import OPERATORS, Reduction, Summary
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule
-from codemotion.pipeline.work import Boundary, Shape, Window, Work
 
 Pixels = NDArray[np.float32]  # (rows, columns, channels), aligned and, but for views, C-contiguous
-# How partial results combine. Each passes a NaN on.
-REDUCTIONS: dict[str, Any] = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 
 
 @dataclass(frozen=True)
 class Limits:
     longest_side: int  # pixels
     largest_buffer: int  # bytes
-    stored_channels: tuple[int, ...] = (1, 2, 3, 4)  # for arrays of one to four
-    default_memory: int = 2 << 30  # the budget of a run that names none
-    transfer_cost: float = 8.0  # of a pixel's way in and out, in taps
-    grain: int = 1  # it works fastest in whole squares of this side
-    copies_inputs: bool = True  # `process` has read them all before it writes its result
+    stored_channels: tuple[int, ...] = (1, 2, 3, 4)  # for arrays of one to four channels
+    default_memory: int = 2 << 30  # bytes, for a run with no `memory`
+    transfer_cost: float = 8.0  # of uploading and downloading a pixel, in taps
+    block_side: int = 1  # pixels are computed in squares of this side
+    copies_inputs: bool = True  # `process` has read every input before it writes its result
     takes_views: bool = False  # pixels may be a window of a larger array, with gaps between rows
 
     def pixel_bytes(self, channels: int) -> int:
@@ -63,13 +62,13 @@ class Backend(ABC):
     limits: Limits
     is_software = True  # it runs on the processor
     runs_pairs = False
-    # Whether `summarize` of the host's pixels may run on any thread, in the midst of other calls.
-    summarizes_anywhere = False
+    # Whether `summarize` of host pixels may be called on any thread, even during another call.
+    summarize_is_thread_safe = False
 
     def __init__(self) -> None:
         self.cancelled = Event()  # set from another thread
         self.buffers: set[Buffer] = set()  # all that exist
-        self._spare: list[Buffer] = []
+        self._pool: list[Buffer] = []
 
     @abstractmethod
     def allocate(self, shape: Shape) -> Any:
@@ -94,7 +93,10 @@ class Backend(ABC):
 
     @abstractmethod
     def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
-        """One of `REDUCTIONS` for each channel, repeatably. Sums of 16-bit integers are exact."""
+        """Each channel's "sum", "min" or "max", repeatably. A NaN propagates.
+
+        Sums of 16-bit integers are exact.
+        """
 
     @abstractmethod
     def source(self, each: Pass) -> str:
@@ -103,102 +105,101 @@ class Backend(ABC):
     def close(self) -> None:
         while self.buffers:
             self.free(self.buffers.pop())
-        self._spare.clear()
+        self._pool.clear()
 
-    def take(self, shape: Shape) -> Buffer:
-        """A spare buffer. If none fits, all are freed first, so the spares never raise the peak."""
-        for buffer in self._spare:
+    def acquire(self, shape: Shape) -> Buffer:
+        """A pooled buffer, or else a new one. The pool is emptied first, to keep the peak low."""
+        for buffer in self._pool:
             if buffer.shape == shape:
-                self._spare.remove(buffer)
+                self._pool.remove(buffer)
                 return buffer
-        self.free_spares()
+        while self._pool:
+            self.buffers.remove(unused := self._pool.pop())
+            self.free(unused)
         buffer = Buffer(shape, self.allocate(shape))
         self.buffers.add(buffer)
         return buffer
 
-    def give_back(self, buffer: Buffer) -> None:
-        self._spare.append(buffer)
-
-    def free_spares(self) -> None:
-        while self._spare:
-            buffer = self._spare.pop()
-            self.buffers.remove(buffer)
-            self.free(buffer)
+    def release(self, buffer: Buffer) -> None:
+        self._pool.append(buffer)
 
     @contextmanager
-    def borrowing(self) -> Iterator[list[Buffer]]:
-        """A list whose buffers are given back at the end, whatever happens."""
-        held: list[Buffer] = []
+    def temporaries(self) -> Iterator[list[Buffer]]:
+        """A list whose buffers return to the pool when the block ends."""
+        owned: list[Buffer] = []
         try:
-            yield held
+            yield owned
         finally:
-            self._spare += held
+            self._pool += owned
 
-    def place(self, pixels: Pixels | Buffer, held: list[Buffer]) -> Buffer:
-        """A buffer with these pixels. A new one joins `held`."""
+    def as_buffer(self, pixels: Pixels | Buffer, owned: list[Buffer]) -> Buffer:
+        """A buffer with these pixels. A new one is added to `owned`."""
         if isinstance(pixels, Buffer):
             return pixels
-        held.append(self.take(Shape(*pixels.shape)))
-        self.upload(pixels, held[-1])
-        return held[-1]
+        owned.append(self.acquire(Shape(*pixels.shape)))
+        self.upload(pixels, owned[-1])
+        return owned[-1]
 
-    def run(self, work: Work, inputs: Sequence[Buffer], keep: Window, held: list[Buffer]) -> Buffer:
-        """The buffer, one of `held`, whose window `keep` has the result of every step.
+    def run(
+        self, job: FilterJob, inputs: Sequence[Buffer], region: Window, owned: list[Buffer]
+    ) -> Buffer:
+        """The buffer, one of `owned`, whose window `region` has the result of every step.
 
-        The first input is overwritten only if it is one of `held`. The budget allows for one
+        The first input is overwritten only if it is one of `owned`. The budget allows for one
         buffer besides the inputs.
         """
         current, *others = inputs
         spare = None
-        for each, window in work.launches(current.shape, keep):
+        for each, window in job.pass_windows(current.shape, region):
             if self.cancelled.is_set():
                 raise CancelledError
             if spare is None:
-                held.append(spare := self.take(current.shape))
-            self.run_pass(each, [current, *others][: each.arrays], spare, work.boundary, window)
-            current, spare = spare, current if current in held else None
+                owned.append(spare := self.acquire(current.shape))
+            self.run_pass(each, [current, *others][: each.arrays], spare, job.boundary, window)
+            current, spare = spare, current if current in owned else None
         return current
 
     def process(
-        self, work: Work, inputs: Sequence[Pixels | Buffer], keep: Window, out: Pixels
+        self, job: FilterJob, inputs: Sequence[Pixels | Buffer], region: Window, out: Pixels
     ) -> None:
-        """From the host to the host. `out` is the size of `keep`, and nothing else is written.
+        """Uploads, runs and downloads. `out` is the size of `region`, and nothing else is written.
 
         If the limits say `copies_inputs`, `out` may lie in the memory of an input.
         """
-        with self.borrowing() as held:
-            buffers = [self.place(each, held) for each in inputs]
-            self.download(self.run(work, buffers, keep, held), keep, out)
+        with self.temporaries() as owned:
+            buffers = [self.as_buffer(each, owned) for each in inputs]
+            self.download(self.run(job, buffers, region, owned), region, out)
 
     def summarize(self, reduction: Reduction, inputs: Sequence[Pixels | Buffer]) -> Summary:
-        """The filter runs as a pass, and the host folds what `reduce` does not know."""
+        """The filter runs as a pass, and operators that `reduce` lacks run on the host."""
         operator = reduction.operator
-        with self.borrowing() as held:
-            buffer, *others = (self.place(each, held) for each in inputs)
+        with self.temporaries() as owned:
+            buffer, *others = (self.as_buffer(each, owned) for each in inputs)
             whole = Window.whole(buffer.shape)
-            if reduction.before:
-                work = Work((reduction.before,), 1, Boundary("nearest"))
-                buffer = self.run(work, [buffer, *others], whole, held)
+            if reduction.transform:
+                job = FilterJob((reduction.transform,), 1, Boundary("nearest"))
+                buffer = self.run(job, [buffer, *others], whole, owned)
             if operator.ufunc:
                 return self.reduce(operator.name, buffer)[None]
             self.download(buffer, whole, pixels := np.empty(buffer.shape, np.float32))
         return operator.of_pixels(pixels)
 
-    def sources(self, job: Work | Reduction, channels: int) -> list[str]:
+    def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
         """The program of each launch in one step."""
-        passes = job.passes if isinstance(job, Work) else filter(None, [job.before])
+        passes = job.passes if isinstance(job, FilterJob) else filter(None, [job.transform])
         return [self.source(each) for each in passes]
 
     def tune(
-        self, job: Work | Reduction, inputs: Sequence[Pixels | Buffer], again: bool
+        self, job: FilterJob | Reduction, inputs: Sequence[Pixels | Buffer], again: bool
     ) -> Schedule:
-        """The fastest schedule, on a back end that has knobs."""
+        """The fastest schedule, on a back end that has a choice."""
         return AUTOMATIC
 
 
 def reduce_on_host(reduction: str, pixels: NDArray[Any]) -> NDArray[np.float64]:
     """For each channel, which is the last axis."""
-    combine = REDUCTIONS[reduction].reduce
+    ufunc = OPERATORS[reduction].ufunc
+    assert ufunc
     with np.errstate(invalid="ignore"):
         channels = (pixels[..., channel] for channel in range(pixels.shape[-1]))
-        return np.array([combine(each, axis=None, dtype=np.float64) for each in channels])
+        return np.array([ufunc.reduce(each, axis=None, dtype=np.float64) for each in channels])

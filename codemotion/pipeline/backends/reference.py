@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node
 from codemotion.pipeline.backends.base import Backend, Buffer, Limits, Pixels, reduce_on_host
-from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.passes import Formula, Pass
-from codemotion.pipeline.work import Boundary, Shape, Window
+from codemotion.pipeline.geometry import Boundary, Shape, Window, remap
+from codemotion.pipeline.kernel import Tap
+from codemotion.pipeline.passes import FormulaPass, Pass, require_formula
 
 _BLOCK_ROWS, _BLOCK_COLUMNS = 64, 512  # temporaries stay in the cache, and out of the budget
 
@@ -36,7 +34,7 @@ class NumpyBackend(Backend):
     def run_pass(
         self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
     ) -> None:
-        formula, arrays = _formula(each), [buffer.handle for buffer in inputs]
+        formula, arrays = require_formula(each), [buffer.handle for buffer in inputs]
         for top in range(window.top, window.bottom, _BLOCK_ROWS):
             bottom = min(top + _BLOCK_ROWS, window.bottom)
             for left in range(window.left, window.right, _BLOCK_COLUMNS):
@@ -47,62 +45,31 @@ class NumpyBackend(Backend):
         return reduce_on_host(reduction, buffer.handle)
 
     def source(self, each: Pass) -> str:
-        return "".join(f"{node}\n" for node in _formula(each).kernel.nodes)
+        return "".join(f"{node}\n" for node in require_formula(each).kernel.nodes)
 
 
-def _formula(each: Pass) -> Formula:
-    if not isinstance(each, Formula):
-        raise PipelineError("a shader pair needs OpenGL: use the gl or the arb back end")
-    return each
+def _evaluate(formula: FormulaPass, arrays: list[Pixels], boundary: Boundary, block: Window) -> Any:
+    def sample(tap: Tap) -> Pixels:
+        array = arrays[tap.array]
+        rows = _index(block.top + tap.row, block.size[0], array.shape[0], boundary.mode)
+        columns = _index(block.left + tap.column, block.size[1], array.shape[1], boundary.mode)
+        if isinstance(columns, slice):
+            pixels: Pixels = array[rows, columns]
+        else:
+            first = columns[columns >= 0].min(initial=array.shape[1] - 1)
+            last = columns.max(initial=first)
+            pixels = array[rows, first : last + 1].take(columns - first, axis=1, mode="clip")
+            pixels[:, columns < 0] = boundary.value
+        if not isinstance(rows, slice):
+            pixels[rows < 0] = boundary.value
+        return pixels
 
-
-def _evaluate(formula: Formula, arrays: list[Pixels], boundary: Boundary, block: Window) -> Any:
-    kernel = formula.kernel
-    values: dict[Node, Any] = {}
     with np.errstate(all="ignore"):
-        for node in kernel.nodes:
-            if node.op is ops.SAMPLE:
-                array, row, column = node.data
-                value = _shifted(arrays[array], block, row, column, boundary)
-            elif node.op.evaluate:
-                value = node.op.evaluate(*(values[arg] for arg in node.args))
-            else:
-                value = (
-                    formula.values[node.data.lane] if node.op is ops.UNIFORM else node.data.value
-                )
-            values[node] = np.asarray(value, np.float32)
-            for arg in node.args:
-                if kernel.last_uses[arg] is node:
-                    values.pop(arg, None)
-    return values[kernel.nodes[-1]]
+        return formula.kernel.evaluate(sample, formula.values, np.float32)
 
 
-def _shifted(array: Pixels, block: Window, row: int, column: int, boundary: Boundary) -> Pixels:
-    rows, outer_rows = _places(block.top + row, block.bottom + row, array.shape[0], boundary.mode)
-    columns, outer_columns = _places(
-        block.left + column, block.right + column, array.shape[1], boundary.mode
-    )
-    if isinstance(columns, slice):
-        pixels: Pixels = array[rows, columns]
-    else:
-        first, last = columns.min(), columns.max()
-        pixels = array[rows, first : last + 1].take(columns - first, axis=1)
-    if outer_rows is not None:
-        pixels[outer_rows] = boundary.value
-    if outer_columns is not None:
-        pixels[:, outer_columns] = boundary.value
-    return pixels
-
-
-def _places(start: int, stop: int, length: int, mode: str) -> tuple[Any, Any]:
-    """An index for the range, and which of it take the constant. Only a slice makes no copy."""
-    if start >= 0 and stop <= length:
-        return slice(start, stop), None
-    places = np.arange(start, stop)
-    if mode == "wrap":
-        return places % length, None
-    if mode == "reflect":
-        places %= 2 * length
-        return np.minimum(places, 2 * length - 1 - places), None
-    inside = places.clip(0, length - 1)
-    return inside, inside != places if mode == "constant" else None
+def _index(start: int, count: int, length: int, mode: str) -> Any:
+    """A slice where the range lies inside the axis, since that makes no copy."""
+    if start >= 0 and start + count <= length:
+        return slice(start, start + count)
+    return remap(mode, np.arange(start, start + count), length)

@@ -8,13 +8,13 @@ import numpy as np
 
 from codemotion.api import only_program
 from codemotion.gl.arb_interface import registers_read
-from codemotion.languages import read_all
-from codemotion.languages.glsl.tree import Storage
+from codemotion.languages import Program, language_of, read_all
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.kernel import Halo
 from codemotion.pipeline.passes import ShaderPair
 from codemotion.source import Source, Stage
+from codemotion.source.headroom import headroom
 
 Text = str | bytes | Source
 
@@ -48,7 +48,7 @@ def shader_pair(
         samplers, known = _uniforms(program, partner)
         arrays = len(samplers)
     else:
-        samplers, known = (), _slots(program, "") | _slots(partner, "vertex:")
+        samplers, known = (), _parameter_slots(program, "") | _parameter_slots(partner, "vertex:")
         arrays = max((i.sampler.unit + 1 for i in program.instructions if i.sampler), default=1)
     values = {name: _numbers(name, value) for name, value in (parameters or {}).items()}
     for name in (*values, *filter(None, [texel_size])):
@@ -83,7 +83,7 @@ def _program(source: Source, stage: Stage, is_one_file: bool) -> object:
 
 
 def _pass_through(fragment: Any) -> str:
-    """Every set of coordinates that the fragment program reads is the quad's."""
+    """A vertex program that gives the quad's coordinates to every set that `fragment` reads."""
     lines = ["!!ARBvp1.0", "MOV result.position, vertex.position;"]
     for name in sorted(register.name for register in registers_read(fragment)):
         if found := re.fullmatch(r"fragment\.(texcoord\[\d+\]|color)", name):
@@ -92,23 +92,29 @@ def _pass_through(fragment: Any) -> str:
     return "\n".join([*lines, "END", ""])
 
 
-def _slots(program: Any, prefix: str) -> set[str]:
+def _parameter_slots(program: Any, prefix: str) -> set[str]:
     return {prefix + r.name for r in registers_read(program) if r.name.startswith("program.")}
 
 
-def _uniforms(*programs: Any) -> tuple[tuple[str, ...], set[str]]:
-    """The samplers in order, and the names of the other uniforms."""
+@headroom()
+def _uniforms(*programs: Program) -> tuple[tuple[str, ...], set[str]]:
+    """The samplers in order, and the names of the other uniforms and of their parts."""
     samplers, others = {}, set()
     for program in programs:
-        for variable in next(iter(program.units.values())).variables:
-            if variable.storage is Storage.UNIFORM and not variable.name.startswith("gl_"):
-                if variable.type.name == "sampler2D":
-                    samplers[variable.name] = True
-                elif "sampler" in variable.type.name:
-                    raise PipelineError(f"'{variable.name}' must be a sampler2D, as inputs are")
-                else:
-                    others |= {variable.name, *dict(variable.type.vectors(variable.name))}
-    return tuple(samplers), others
+        interface = language_of(program).executable(program).interface
+        # A sampler that is a member of a struct is listed only as `textureSize(NAME)`.
+        others |= {p.name.removeprefix("textureSize(").removesuffix(")") for p in interface.domains}
+        for key, declaration in interface.linkage.declared.items():
+            (storage, name), kind = key.split(), declaration.split()[-1]
+            if kind == "sampler2D":
+                samplers[name] = True
+            elif "sampler" in kind:
+                raise PipelineError(f"'{name}' must be a sampler2D, as inputs are")
+            elif storage == "uniform":
+                others.add(name)
+    return tuple(samplers), {
+        name for name in others - samplers.keys() if not name.startswith("gl_")
+    }
 
 
 def _numbers(name: str, value: Any) -> tuple[float, ...]:
@@ -117,5 +123,5 @@ def _numbers(name: str, value: Any) -> tuple[float, ...]:
 
 
 def _halo(halo: int | Sequence[int]) -> Halo:
-    reach = tuple(halo) if isinstance(halo, Sequence) and len(halo) == 2 else (halo, halo)
-    return Halo(*(whole_number(each, "halo", 0) for each in reach))
+    sides = tuple(halo) if isinstance(halo, Sequence) and len(halo) == 2 else (halo, halo)
+    return Halo(*(whole_number(each, "halo", 0) for each in sides))

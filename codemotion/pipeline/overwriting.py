@@ -1,4 +1,4 @@
-"""Decides whether a result may take the place of what a path holds now.
+"""Decides whether a result may overwrite what is at a path.
 
 It may replace one file, or the folder of one Zarr array. Anything else could hold data that the
 caller did not name: a group, an archive, or an array's folder with other files in it. Nor may it

@@ -1,10 +1,10 @@
-"""Spells a kernel as a plain pair of shaders, in GLSL or ARB, for the optimizer to improve.
+"""Writes a kernel as an unoptimized pair of shaders, in GLSL or ARB, for the optimizer to improve.
 
 Both work on four channels at once, and take these parameters:
 
     frame    from the quad's corners to the coordinates of tap (0, 0): a scale, then an offset
     texel    the width and the height of one texel
-    the formula's own, four to a vector
+    the formula's parameters, four to a vector
 
 No size and no boundary is in the text, so one program serves every array.
 """
@@ -16,11 +16,12 @@ from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
+from codemotion.pipeline.backends.expressions import C_LIKE
 from codemotion.pipeline.kernel import Kernel
 from codemotion.source.numbers import spell_float
 
 
-class Spelling(NamedTuple):
+class ShaderSyntax(NamedTuple):
     write: Callable[[Kernel], tuple[str, str]]  # the vertex text and the fragment text
     frame: str
     texel: str
@@ -40,16 +41,8 @@ void main() {
     place = position * frame.xy + frame.zw;
 }
 """
-_GLSL = {
-    ops.NEGATE: "-{0}",
-    ops.ADD: "{0} + {1}",
-    ops.ROUNDING_ADD: "{0} + {1}",
-    ops.MULTIPLY: "{0} * {1}",
+_GLSL = C_LIKE | {
     ops.RECIPROCAL: "1.0 / {0}",
-    ops.ABSOLUTE: "abs({0})",
-    ops.MINIMUM: "min({0}, {1})",
-    ops.MAXIMUM: "max({0}, {1})",
-    ops.FLOOR: "floor({0})",
     ops.LESS: "vec4(lessThan({0}, {1}))",
     ops.AT_LEAST: "vec4(greaterThanEqual({0}, {1}))",
     ops.EQUAL: "vec4(equal({0}, {1}))",
@@ -57,14 +50,6 @@ _GLSL = {
     ops.AND: "{0} * {1}",
     ops.OR: "max({0}, {1})",
     ops.SELECT: "mix({2}, {1}, bvec4({0}))",  # with booleans it selects, and so leaks no NaN
-    ops.ROOT: "sqrt({0})",
-    ops.EXP: "exp({0})",
-    ops.EXP2: "exp2({0})",
-    ops.LOG: "log({0})",
-    ops.LOG2: "log2({0})",
-    ops.POWER: "pow({0}, {1})",
-    ops.SINE: "sin({0})",
-    ops.COSINE: "cos({0})",
 }
 
 
@@ -111,7 +96,7 @@ MOV result.position, vertex.position;
 MAD result.texcoord[0].xy, vertex.position, frame, frame.zwzw;
 END
 """
-# `out` is never one of the arguments, so a row may use it for its own working.
+# `out` is never one of the arguments, so a row may use it as a temporary.
 _ARB = {
     ops.NEGATE: "MOV {out}, -{0};",
     ops.ADD: "ADD {out}, {0}, {1};",
@@ -168,8 +153,8 @@ def _write_arb(kernel: Kernel) -> tuple[str, str]:
             body.append(f"TEX {out}, {place}, texture[{array}], 2D;")
         else:
             body += _arb_instructions(node, terms)
-        dying = (arg for arg in dict.fromkeys(node.args) if kernel.last_uses[arg] is node)
-        free += (terms[arg] for arg in dying if not arg.is_leaf)
+        dead = (arg for arg in dict.fromkeys(node.args) if kernel.last_uses[arg] is node)
+        free += (terms[arg] for arg in dead if not arg.is_leaf)
     head.append(f"TEMP {', '.join([*temporaries, 'spare'])};")
     tail = [f"MOV result.color, {terms[kernel.nodes[-1]]};", "END", ""]
     return _ARB_VERTEX, "\n".join(["!!ARBfp1.0", *head, *body, *tail])
@@ -185,7 +170,7 @@ def _arb_instructions(node: Node, terms: dict[Node, str]) -> list[str]:
     return text.replace("; ", ";\n").splitlines()
 
 
-GLSL = Spelling(_write_glsl, "frame", "texel", lambda n: f"parameters{n}")
-ARB = Spelling(
+GLSL = ShaderSyntax(_write_glsl, "frame", "texel", lambda n: f"parameters{n}")
+ARB = ShaderSyntax(
     _write_arb, "vertex:program.local[0]", "program.local[0]", lambda n: f"program.local[{n + 1}]"
 )

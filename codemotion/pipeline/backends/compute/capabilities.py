@@ -8,33 +8,33 @@ from codemotion.pipeline.schedule import WIDTHS, Schedule
 
 
 @dataclass(frozen=True)
-class Traits:
-    largest_group: int  # work items
+class Capabilities:
+    max_group_size: int  # work items
     local_floats: int
-    most_arrays: int
-    widest: int  # floats in the language's longest vector
-    # Above 1 where a work item is a processor's thread that is best left to loop over vectors.
+    max_arrays: int
+    max_width: int  # floats in the language's longest vector
+    # Above 1 on a CPU, where a work item is a thread and runs fastest as a loop over vectors.
     native_width: int = 1
     prefers_tiles: bool = True
     has_fma: bool = False
     has_subgroups: bool = False
-    most_iterations: float = math.inf  # of all of a work item's loops together
+    max_iterations: float = math.inf  # of all of a work item's loops together
 
     @property
     def widths(self) -> list[int]:
-        return [width for width in WIDTHS if width <= self.widest]
+        return [width for width in WIDTHS if width <= self.max_width]
 
     @property
-    def for_filters(self) -> Schedule:
+    def filter_schedule(self) -> Schedule:
         if self.native_width > 1:
             width = self.native_width
             return Schedule(group=(1, 1), width=width, tile=(64, 1024), fuse=True, steps=10)
-        group = (4, 64) if self.largest_group >= 256 else (1, self._group_up_to(64))
+        group = (4, 64) if self.max_group_size >= 256 else (1, self._group_up_to(64))
         tile = self.prefers_tiles and (24, 64)
         return Schedule(group=group, width=1, tile=tile, fuse=True, steps=4)
 
     @property
-    def for_reductions(self) -> Schedule:
+    def reduction_schedule(self) -> Schedule:
         if self.native_width > 1:
             return Schedule(group=(1, 1), width=self.native_width, variant="serial")
         together = "subgroup" if self.has_subgroups else "tree"
@@ -42,14 +42,14 @@ class Traits:
         return Schedule(group=(1, self._group_up_to(64)), width=4, variant=variant)
 
     def check(self, schedule: Schedule) -> None:
-        if schedule.group and math.prod(schedule.group) > self.largest_group:
+        if schedule.group and math.prod(schedule.group) > self.max_group_size:
             raise PipelineError(
-                f"a group on this device holds {self.largest_group} items, not {schedule.group}"
+                f"a group on this device holds {self.max_group_size} items, not {schedule.group}"
             )
-        if schedule.width and schedule.width > self.widest:
+        if schedule.width and schedule.width > self.max_width:
             raise PipelineError(
-                f"a vector on this back end holds {self.widest} floats, not {schedule.width}"
+                f"a vector on this back end holds {self.max_width} floats, not {schedule.width}"
             )
 
     def _group_up_to(self, items: int) -> int:
-        return min(items, 1 << self.largest_group.bit_length() - 1)
+        return min(items, 1 << self.max_group_size.bit_length() - 1)

@@ -17,53 +17,57 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from codemotion.gl import DriverError
-from codemotion.pipeline.compute.traits import Traits
+from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.schedule import Schedule
 
-VERSION = 1  # raise it when the kernels change enough to move the winners
+VERSION = 1  # raise it when the kernels change enough to change which schedule is fastest
 _ROUNDS = 3
-_CLEAR_WIN = 0.97  # a smaller gain is noise
+_NOISE_MARGIN = 0.97  # a smaller gain is noise
 
 Choices = Mapping[str, Sequence[Any]]
 
 
-class Entry(NamedTuple):
+class TunedSchedule(NamedTuple):
     schedule: Schedule
     trial: str  # the size and the knobs that it was measured with
 
+    @property
+    def checksum(self) -> str:
+        return _digest(f"Entry(schedule={self.schedule!r}, trial={self.trial!r})")
 
-class Cache:
-    def __init__(self, device: str, traits: Traits) -> None:
-        self._device, self._traits = device, traits
-        self._known: dict[object, Entry | None] = {}
 
-    def recall(self, subject: object) -> Entry | None:
-        """As `read`, but once only, so that a device's runs do not change under it."""
-        if subject not in self._known:
-            self._known[subject] = self.read(subject)
-        return self._known[subject]
+class ScheduleCache:
+    def __init__(self, device: str, caps: Capabilities) -> None:
+        self._device, self._traits = device, caps
+        self._known: dict[object, TunedSchedule | None] = {}
 
-    def read(self, subject: object) -> Entry | None:
+    def read_once(self, key: object) -> TunedSchedule | None:
+        """As `read`, but cached, so that another process's tuning cannot affect this device."""
+        if key not in self._known:
+            self._known[key] = self.read(key)
+        return self._known[key]
+
+    def read(self, key: object) -> TunedSchedule | None:
         try:
-            saved = json.loads(self._path(subject).read_bytes())
+            saved = json.loads(self._path(key).read_bytes())
             if (saved["version"], saved["device"]) != (VERSION, self._device):
                 return None
-            entry = Entry(Schedule(**saved["schedule"]), saved["trial"])
-            if saved["digest"] != _digest(entry):  # damage can leave a valid schedule
+            entry = TunedSchedule(Schedule(**saved["schedule"]), saved["trial"])
+            if saved["digest"] != entry.checksum:  # damage can leave a valid schedule
                 return None
             self._traits.check(entry.schedule)
         except (OSError, ValueError, LookupError, TypeError, RecursionError, PipelineError):
             return None
-        self._known[subject] = entry
+        self._known[key] = entry
         return entry
 
-    def write(self, subject: object, entry: Entry) -> None:
+    def write(self, key: object, entry: TunedSchedule) -> None:
         """If the folder cannot be written, the entry lasts as long as the device."""
-        self._known[subject] = entry
-        path = self._path(subject)
+        self._known[key] = entry
+        path = self._path(key)
         saved = {"version": VERSION, "device": self._device, "trial": entry.trial}
-        saved |= {"schedule": entry.schedule.knobs, "digest": _digest(entry)}
+        saved |= {"schedule": entry.schedule.knobs, "digest": entry.checksum}
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=path.parent) as folder:
@@ -71,33 +75,33 @@ class Cache:
                 draft.write_text(json.dumps(saved))
                 draft.replace(path)
 
-    def _path(self, subject: object) -> Path:
+    def _path(self, key: object) -> Path:
         folder = os.environ.get("CODEMOTION_CACHE") or platformdirs.user_cache_dir("codemotion")
-        return Path(folder, "schedules", f"{_digest((self._device, subject))}.json")
+        return Path(folder, "schedules", f"{_digest(repr((self._device, key)))}.json")
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def filter_choices(traits: Traits, passes: int, steps: int) -> Choices:
+def filter_choices(caps: Capabilities, passes: int, steps: int) -> Choices:
     tiles = [(16, 64), (24, 64), (32, 128)]
     groups = [(1, 64), (4, 64), (8, 32), (16, 16)]
-    if traits.native_width > 1:
+    if caps.native_width > 1:
         tiles = [(32, 2048), (64, 512), (64, 1024), (128, 256), (128, 512)]
         groups = [(1, 1), (1, 8)]
     return {
         "tile": [False, *tiles],
         "fuse": [True, False] * (passes > 1),
         "steps": sorted({min(depth, steps) for depth in (1, 2, 4, 10, 20)}) * (steps > 1),
-        "width": traits.widths[-3:],
+        "width": caps.widths[-3:],
         "group": groups,
     }
 
 
-def reduction_choices(traits: Traits, variants: Sequence[str]) -> Choices:
-    groups = [(1, 1), (1, 16)] if traits.native_width > 1 else [(1, 32), (1, 64), (1, 256)]
-    return {"variant": variants, "width": traits.widths[-3:], "group": groups}
+def reduction_choices(caps: Capabilities, variants: Sequence[str]) -> Choices:
+    groups = [(1, 1), (1, 16)] if caps.native_width > 1 else [(1, 32), (1, 64), (1, 256)]
+    return {"variant": variants, "width": caps.widths[-3:], "group": groups}
 
 
 def search(
@@ -121,6 +125,6 @@ def search(
                 attempt(candidate)
                 taken.append(time.perf_counter() - began)
         least = {candidate: min(taken, default=0.0) for candidate, taken in times.items()}
-        least[best] *= _CLEAR_WIN
+        least[best] *= _NOISE_MARGIN
         best = min(least, key=least.__getitem__)
     return best

@@ -2,6 +2,7 @@
 
 No size, boundary mode, channel count or parameter is in the text. They arrive in `numbers`: first
 the whole numbers that the template names, then the bits of the parameters, then any tables.
+A template declares a variable by calling its type, as in `{{ int("x") }} = 0;`.
 """
 
 from collections import Counter
@@ -13,30 +14,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
-from codemotion.pipeline.compute.syntax import Interface, Syntax
+from codemotion.pipeline.backends.compute.syntax import TYPES, KernelSignature, Syntax
 from codemotion.pipeline.kernel import Kernel, Tap
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("codemotion.pipeline.compute"), undefined=StrictUndefined, autoescape=False
+    loader=PackageLoader("codemotion.pipeline.backends.compute"),
+    undefined=StrictUndefined,
+    autoescape=False,
 )
-_ARITHMETIC = {
-    ops.NEGATE: "-{0}",
-    ops.ADD: "{0} + {1}",
-    ops.ROUNDING_ADD: "{0} + {1}",
-    ops.MULTIPLY: "{0} * {1}",
-    ops.RECIPROCAL: "1.0f / {0}",
-}
-_FUNCTIONS = {
-    ops.FLOOR: "floor",
-    ops.ROOT: "sqrt",
-    ops.EXP: "exp",
-    ops.EXP2: "exp2",
-    ops.LOG: "log",
-    ops.LOG2: "log2",
-    ops.POWER: "pow",
-    ops.SINE: "sin",
-    ops.COSINE: "cos",
-}
 _CONDITIONS = {
     ops.LESS: "{0} < {1}",
     ops.AT_LEAST: "{0} >= {1}",
@@ -49,26 +34,26 @@ _CONDITIONS = {
 def emit(
     template: str,
     syntax: Syntax,
-    interface: Interface,
+    signature: KernelSignature,
     numbers: tuple[str, ...],
     parameters: int,
     **details: Any,
 ) -> str:
-    head = [f"int {name} = numbers[{n}];" for n, name in enumerate(numbers)]
-    head += (
-        f"float p{n} = {syntax.from_bits(f'numbers[{len(numbers) + n}]')};"
-        for n in range(parameters)
-    )
+    head = [f"{syntax.declare('int', name)} = numbers[{n}];" for n, name in enumerate(numbers)]
+    for n in range(parameters):
+        value = syntax.from_bits(f"numbers[{len(numbers) + n}]")
+        head.append(f"{syntax.declare('float', f'p{n}')} = {value};")
     body = _TEMPLATES.get_template(f"{template}.jinja").render(
         s=syntax,
         W=syntax.width,
-        arrays=interface.arrays,
-        items=interface.items,
-        barrier=syntax.barrier * (interface.items > 1),
+        arrays=signature.arrays,
+        items=signature.items,
+        barrier=syntax.barrier * (signature.items > 1),
         formula=partial(_formula, syntax),
+        **{kind: partial(syntax.declare, kind) for kind in TYPES},
         **details,
     )
-    return _indented(syntax.program(interface, "\n".join([*head, body])))
+    return _indented(syntax.program(signature, "\n".join([*head, body])))
 
 
 def _formula(
@@ -76,17 +61,17 @@ def _formula(
 ) -> str:
     """Statements that declare `result`. The template's `caller` gives the vector of a tap."""
     uses = Counter(arg for node in kernel.nodes for arg in node.args)
-    products = {}  # of each sum that takes one in without rounding it
+    products = {}  # for each sum that becomes an fma, its product and its addend
     for node in kernel.nodes:
         if node.op is ops.ADD and syntax.has_fma:
             for product, addend in (node.args, node.args[::-1]):
                 if product.op is ops.MULTIPLY and uses[product] == 1:
                     products[node] = product, addend
-    absorbed = {product for product, _ in products.values()}
+    contracted = {product for product, _ in products.values()}
     terms: dict[Node, str] = {}
     lines: list[str] = []
     for node in kernel.nodes:
-        if node in absorbed:
+        if node in contracted:
             continue
         if node.op is ops.UNIFORM:
             terms[node] = syntax.splat(f"p{first_parameter + node.data.lane}")
@@ -101,14 +86,15 @@ def _formula(
         else:
             text = _operation(syntax, node, [terms[arg] for arg in node.args])
         terms[node] = f"{result}_{len(lines)}"
-        lines.append(f"Vector {terms[node]} = {text};")
-    return "\n".join([*lines, f"Vector {result} = {terms[kernel.nodes[-1]]};"])
+        lines.append(f"{syntax.declare('Vector', terms[node])} = {text};")
+    lines.append(f"{syntax.declare('Vector', result)} = {terms[kernel.nodes[-1]]};")
+    return "\n".join(lines)
 
 
 def _operation(syntax: Syntax, node: Node, args: list[str]) -> str:
     zero, one = syntax.splat("0.0f"), syntax.splat("1.0f")
-    if node.op in _ARITHMETIC:
-        return _ARITHMETIC[node.op].format(*args)
+    if node.op is ops.RECIPROCAL:
+        return f"1.0f / {args[0]}"
     if node.op is ops.EQUAL and node.args[0] is node.args[1]:
         return syntax.choose(syntax.is_nan(args[0]), zero, one)
     if node.op in _CONDITIONS:
@@ -116,7 +102,7 @@ def _operation(syntax: Syntax, node: Node, args: list[str]) -> str:
     choices = {ops.SELECT: args[1:], ops.AND: [args[-1], zero], ops.OR: [one, args[-1]]}
     if node.op in choices:
         return syntax.choose(f"{args[0]} != {zero}", *choices[node.op])
-    return f"{(_FUNCTIONS | syntax.functions)[node.op]}({', '.join(args)})"
+    return syntax.operations[node.op].format(*args)
 
 
 def _indented(text: str) -> str:

@@ -12,16 +12,20 @@ import numpy as np
 
 from codemotion.gl import DriverError
 from codemotion.pipeline.backends.base import Buffer, Limits, Pixels
-from codemotion.pipeline.compute.backend import LARGEST_BUFFER, LONGEST_SIDE, ComputeBackend
-from codemotion.pipeline.compute.launch import Launch, pieces
-from codemotion.pipeline.compute.syntax import Interface, WgslSyntax
-from codemotion.pipeline.compute.traits import Traits
-from codemotion.pipeline.work import Shape, Window
+from codemotion.pipeline.backends.compute.backend import (
+    LARGEST_BUFFER,
+    LONGEST_SIDE,
+    ComputeBackend,
+)
+from codemotion.pipeline.backends.compute.capabilities import Capabilities
+from codemotion.pipeline.backends.compute.launch import Launch
+from codemotion.pipeline.backends.compute.syntax import KernelSignature, WgslSyntax
+from codemotion.pipeline.geometry import Shape, Window, ceil_div
 
-_APIS = {"Vulkan": "Vulkan", "Metal": "Metal", "D3D12": "DX12"}  # as adapters and instances spell
+_APIS = {"Vulkan": "Vulkan", "Metal": "Metal", "D3D12": "DX12"}  # adapter name: instance name
 _KINDS = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")  # best first
-_LLVMPIPE_ITERATIONS = 65535  # after so many, it silently leaves a shader's loops
-_STAGED_BYTES = 1 << 22  # transfers go through a copy, which no budget counts
+_LLVMPIPE_ITERATIONS = 65535  # beyond this, it ends a shader's loops with no error
+_STAGED_BYTES = 1 << 22  # transfers use a staging copy, which the memory budget leaves out
 
 
 class WebGpuBackend(ComputeBackend):
@@ -29,16 +33,10 @@ class WebGpuBackend(ComputeBackend):
     syntax = WgslSyntax
 
     def __init__(self) -> None:
-        try:
-            self._wgpu = import_module("wgpu")
-        except ImportError as error:
-            raise DriverError(
-                "the webgpu back end needs wgpu: run pip install '.[webgpu]' in a clone "
-                f"of codemotion ({error})"
-            ) from None
+        self._wgpu = self._import_api("wgpu", "wgpu")
         adapter = _best_adapter(self._wgpu)
         info, features = adapter.info, {"subgroup"} & adapter.features
-        with self._reporting():
+        with self._driver_errors():
             self._device = adapter.request_device_sync(required_features=list(features))
         limits = self._device.limits
         self.is_software = info["adapter_type"] == "CPU"
@@ -49,22 +47,22 @@ class WebGpuBackend(ComputeBackend):
         )
         self._longest_dispatch = limits["max-compute-workgroups-per-dimension"]
         self._marker = self.allocate(Shape(1, 1, 1))
-        traits = Traits(
-            largest_group=min(
+        caps = Capabilities(
+            max_group_size=min(
                 limits["max-compute-invocations-per-workgroup"],
                 limits["max-compute-workgroup-size-x"],
             ),
             local_floats=limits["max-compute-workgroup-storage-size"] // 4,
-            most_arrays=limits["max-storage-buffers-per-shader-stage"] - 2,
-            widest=4,
+            max_arrays=limits["max-storage-buffers-per-shader-stage"] - 2,
+            max_width=4,
             prefers_tiles=not self.is_software,
             has_subgroups=bool(features),
-            most_iterations=_LLVMPIPE_ITERATIONS if self.is_software else inf,
+            max_iterations=_LLVMPIPE_ITERATIONS if self.is_software else inf,
         )
-        super().__init__(traits, f"{info['description']}; wgpu {self._wgpu.__version__}")
+        super().__init__(caps, f"{info['description']}; wgpu {self._wgpu.__version__}")
 
     def allocate(self, shape: Shape) -> Any:
-        with self._reporting():
+        with self._driver_errors():
             usage = "STORAGE|COPY_SRC|COPY_DST"
             return self._device.create_buffer(size=4 * prod(shape), usage=usage)
 
@@ -73,7 +71,7 @@ class WebGpuBackend(ComputeBackend):
 
     def upload(self, pixels: Pixels, buffer: Buffer) -> None:
         data = pixels.reshape(-1).view(np.uint8)
-        with self._reporting():
+        with self._driver_errors():
             for start in range(0, len(data), _STAGED_BYTES):
                 if start:
                     self.finish()
@@ -83,22 +81,22 @@ class WebGpuBackend(ComputeBackend):
         _, columns, channels = buffer.shape
         line = 4 * columns * channels
         band = max(1, _STAGED_BYTES // line)
-        with self._reporting():
+        with self._driver_errors():
             for top in range(window.top, window.bottom, band):
                 rows = min(band, window.bottom - top)
                 data = self._device.queue.read_buffer(buffer.handle, top * line, rows * line)
                 read = np.frombuffer(data, np.float32).reshape(rows, columns, channels)
                 pixels[top - window.top :][:rows] = read[:, window.slices[1]]
 
-    def compile(self, source: str, interface: Interface) -> Any:
+    def compile(self, source: str, signature: KernelSignature) -> Any:
         # An automatic layout would leave out an array that the formula does not read.
-        kinds = [*["read-only-storage"] * (1 + interface.arrays), "storage"]
+        kinds = [*["read-only-storage"] * (1 + signature.arrays), "storage"]
         entries = [
             {"binding": number, "visibility": "COMPUTE", "buffer": {"type": kind}}
             for number, kind in enumerate(kinds)
         ]
         device = self._device
-        with self._reporting():
+        with self._driver_errors():
             layout = device.create_bind_group_layout(entries=entries)
             pipeline = device.create_compute_pipeline(
                 layout=device.create_pipeline_layout(bind_group_layouts=[layout]),
@@ -108,8 +106,8 @@ class WebGpuBackend(ComputeBackend):
 
     def enqueue(self, program: Any, launch: Launch, handles: Sequence[Any]) -> None:
         (pipeline, layout), device = program, self._device
-        down = pieces(launch.groups, self._longest_dispatch)
-        with self._reporting():
+        down = ceil_div(launch.groups, self._longest_dispatch)
+        with self._driver_errors():
             numbers = device.create_buffer_with_data(data=launch.numbers, usage="STORAGE")
             entries = [
                 {"binding": number, "resource": {"buffer": each, "offset": 0, "size": each.size}}
@@ -119,13 +117,13 @@ class WebGpuBackend(ComputeBackend):
             commands = encoder.begin_compute_pass()
             commands.set_pipeline(pipeline)
             commands.set_bind_group(0, device.create_bind_group(layout=layout, entries=entries))
-            commands.dispatch_workgroups(pieces(launch.groups, down), down)
+            commands.dispatch_workgroups(ceil_div(launch.groups, down), down)
             commands.end()
             device.queue.submit([encoder.finish()])
 
     def finish(self) -> None:
-        with self._reporting():
-            self._device.queue.read_buffer(self._marker)  # it queues behind everything else
+        with self._driver_errors():
+            self._device.queue.read_buffer(self._marker)  # a read waits for all earlier work
 
     def close(self) -> None:
         super().close()
@@ -133,7 +131,7 @@ class WebGpuBackend(ComputeBackend):
         self._device.destroy()
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _driver_errors(self) -> Iterator[None]:
         try:
             yield
         except (self._wgpu.GPUError, self._wgpu.GPUPipelineError, RuntimeError) as error:
@@ -144,7 +142,7 @@ def _best_adapter(wgpu: Any) -> Any:
     if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
         # Mesa's layer that sorts GPUs would look for a Wayland display, and print that it failed.
         os.environ.setdefault("NODEVICE_SELECT", "1")
-    # Left to itself, wgpu also opens an EGL display, which it would share with the gl back end.
+    # By default, wgpu also opens an EGL display, which it would share with the gl back end.
     with suppress(RuntimeError):  # the process has its instance already
         extras = import_module("wgpu.backends.wgpu_native.extras")
         extras.set_instance_extras(backends=list(_APIS.values()))

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from math import prod
 from typing import Any, NamedTuple
 
@@ -11,16 +10,20 @@ import numpy as np
 
 from codemotion.gl import DriverError
 from codemotion.pipeline.backends.base import Buffer, Limits, Pixels
-from codemotion.pipeline.compute.backend import LARGEST_BUFFER, LONGEST_SIDE, ComputeBackend
-from codemotion.pipeline.compute.launch import Launch
-from codemotion.pipeline.compute.syntax import Interface, OpenClSyntax
-from codemotion.pipeline.compute.traits import Traits
-from codemotion.pipeline.work import Shape, Window
+from codemotion.pipeline.backends.compute.backend import (
+    LARGEST_BUFFER,
+    LONGEST_SIDE,
+    ComputeBackend,
+)
+from codemotion.pipeline.backends.compute.capabilities import Capabilities
+from codemotion.pipeline.backends.compute.launch import Launch
+from codemotion.pipeline.backends.compute.syntax import KernelSignature, OpenClSyntax
+from codemotion.pipeline.geometry import Shape, Window
 
-_MOST_LOCAL_BYTES = 1 << 20  # a processor's is ordinary memory, worth only what stays in cache
+_MAX_LOCAL_BYTES = 1 << 20  # on a CPU, local memory helps only while it fits the cache
 
 
-class _Program(NamedTuple):
+class _BuiltProgram(NamedTuple):
     built: Any
     idle: list[Any]  # a kernel holds its arguments, so launches that overlap need one each
 
@@ -30,19 +33,13 @@ class OpenClBackend(ComputeBackend):
     syntax = OpenClSyntax
 
     def __init__(self) -> None:
-        try:
-            cl = self._cl = import_module("pyopencl")
-        except ImportError as error:
-            raise DriverError(
-                "the opencl back end needs PyOpenCL: run pip install '.[opencl]' in a clone "
-                f"of codemotion ({error})"
-            ) from None
+        cl = self._cl = self._import_api("pyopencl", "PyOpenCL")
         device = _best_device(cl)
-        with self._reporting():
+        with self._driver_errors():
             self._context = cl.Context([device])
             self._queue = cl.CommandQueue(self._context)
         self.is_software = self.shares_memory = bool(device.type & cl.device_type.CPU)
-        self.summarizes_anywhere = self.shares_memory  # loans share no state
+        self.summarize_is_thread_safe = self.shares_memory  # host buffers share no state
         self.description = f"{device.name.strip()}, {device.platform.name.strip()}"
         self.limits = Limits(
             LONGEST_SIDE,
@@ -51,32 +48,32 @@ class OpenClBackend(ComputeBackend):
             transfer_cost=20 if self.is_software else 400,
             copies_inputs=not self.shares_memory,
         )
-        traits = Traits(
-            largest_group=min(device.max_work_group_size, device.max_work_item_sizes[0]),
-            # Some drivers keep a kernel's arguments there too.
-            local_floats=(min(device.local_mem_size, _MOST_LOCAL_BYTES) - 1024) // 4,
-            most_arrays=device.max_parameter_size // 8 - 3,
-            widest=16,
+        caps = Capabilities(
+            max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
+            # Some drivers keep a kernel's arguments in local memory too.
+            local_floats=(min(device.local_mem_size, _MAX_LOCAL_BYTES) - 1024) // 4,
+            max_arrays=device.max_parameter_size // 8 - 3,
+            max_width=16,
             native_width=max(4, device.native_vector_width_float) if self.is_software else 1,
             has_fma=bool(device.single_fp_config & cl.device_fp_config.FMA),
             has_subgroups="cl_khr_subgroup_shuffle" in device.extensions.split(),
         )
-        super().__init__(traits, f"{device.version}; {device.driver_version}")
+        super().__init__(caps, f"{device.version}; {device.driver_version}")
 
     def allocate(self, shape: Shape) -> Any:
-        with self._reporting():
+        with self._driver_errors():
             return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, 4 * prod(shape))
 
     def free(self, buffer: Buffer) -> None:
         buffer.handle.release()
 
     def upload(self, pixels: Pixels, buffer: Buffer) -> None:
-        with self._reporting():
+        with self._driver_errors():
             self._cl.enqueue_copy(self._queue, buffer.handle, pixels)
 
     def download(self, buffer: Buffer, window: Window, pixels: Pixels) -> None:
         (rows, columns), pixel = window.size, 4 * buffer.shape.channels
-        with self._reporting():
+        with self._driver_errors():
             self._cl.enqueue_copy(
                 self._queue,
                 pixels,
@@ -89,10 +86,10 @@ class OpenClBackend(ComputeBackend):
             )
 
     @contextmanager
-    def lent(self, pixels: Pixels, is_output: bool) -> Iterator[Buffer]:
+    def host_buffer(self, pixels: Pixels, is_output: bool) -> Iterator[Buffer]:
         cl, flags = self._cl, self._cl.mem_flags
         access = flags.READ_WRITE if is_output else flags.READ_ONLY
-        with self._reporting():
+        with self._driver_errors():
             handle = cl.Buffer(self._context, access | flags.USE_HOST_PTR, hostbuf=pixels)
             try:
                 yield Buffer(Shape(*pixels.shape), handle)
@@ -111,17 +108,17 @@ class OpenClBackend(ComputeBackend):
                 self._queue.finish()  # no kernel may outlive the caller's memory
                 handle.release()
 
-    def compile(self, source: str, interface: Interface) -> Any:
+    def compile(self, source: str, signature: KernelSignature) -> Any:
         # Subgroups came with OpenCL C 2.0, and a compiler assumes 1.2 unless it is told.
         is_third = self._context.devices[0].version.startswith("OpenCL 3")
-        options = ["-w", *[f"-cl-std=CL{3 if is_third else 2}.0"] * interface.subgroups]
-        with self._reporting(), warnings.catch_warnings():
+        options = ["-w", *[f"-cl-std=CL{3 if is_third else 2}.0"] * signature.subgroups]
+        with self._driver_errors(), warnings.catch_warnings():
             warnings.simplefilter("ignore", self._cl.CompilerWarning)
-            return _Program(self._cl.Program(self._context, source).build(options), [])
+            return _BuiltProgram(self._cl.Program(self._context, source).build(options), [])
 
     def enqueue(self, program: Any, launch: Launch, handles: Sequence[Any]) -> None:
-        cl, items, floats = self._cl, launch.interface.items, launch.interface.local_floats
-        with self._reporting():
+        cl, items, floats = self._cl, launch.signature.items, launch.signature.local_floats
+        with self._driver_errors():
             flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
             arguments = [cl.Buffer(self._context, flags, hostbuf=launch.numbers), *handles]
             if floats:
@@ -136,11 +133,11 @@ class OpenClBackend(ComputeBackend):
             program.idle.append(kernel)
 
     def finish(self) -> None:
-        with self._reporting():
+        with self._driver_errors():
             self._queue.finish()
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _driver_errors(self) -> Iterator[None]:
         try:
             yield
         except self._cl.Error as error:
@@ -150,7 +147,7 @@ class OpenClBackend(ComputeBackend):
 
 def _best_device(cl: Any) -> Any:
     devices = []
-    with suppress(cl.Error):  # how the loader says that there are none
+    with suppress(cl.Error):  # the loader raises if there is no platform
         for platform in cl.get_platforms():
             with suppress(cl.Error):
                 devices += [

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
-from codemotion.pipeline.backends import shader_text
 from codemotion.pipeline.backends.base import (
     Backend,
     Buffer,
@@ -25,7 +24,8 @@ from codemotion.pipeline.backends.base import (
     Pixels,
     reduce_on_host,
 )
-from codemotion.pipeline.backends.programs import (
+from codemotion.pipeline.backends.opengl import emitter
+from codemotion.pipeline.backends.opengl.programs import (
     ArbProgram,
     GlslProgram,
     Values,
@@ -33,13 +33,14 @@ from codemotion.pipeline.backends.programs import (
     target_for,
     with_uploads,
 )
-from codemotion.pipeline.passes import Formula, Pass, ShaderPair, signs
-from codemotion.pipeline.tracing import keeping_nan, trace
-from codemotion.pipeline.work import Boundary, Shape, Window, Work
+from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div
+from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, signs
+from codemotion.pipeline.tracing import propagate_nan, trace
 from codemotion.result import Result
 
-_MOST_PROGRAMS = 64
-_MOST_PREPARED = _MOST_PROGRAMS // 2  # so that none loses its program before it is drawn
+_MAX_PROGRAMS = 64
+_MAX_PREPARED = _MAX_PROGRAMS // 2  # so that no prepared draw has its program evicted
 _LARGEST_TEXTURE = 1 << 30  # bytes; OpenGL has no query for it
 _WRAPS = {"nearest": 0x812F, "reflect": 0x8370, "wrap": 0x2901, "constant": 0x812D}
 _FORMATS = {1: 0x1903, 2: 0x8227, 3: 0x1907, 4: 0x1908}  # RED, RG, RGB, RGBA
@@ -59,7 +60,7 @@ class _Surface:
 
 
 class _OpenGlBackend(Backend):
-    spelling: shader_text.Spelling
+    syntax: emitter.ShaderSyntax
     runs_pairs = True
 
     def __init__(self) -> None:
@@ -77,7 +78,7 @@ class _OpenGlBackend(Backend):
             _LARGEST_TEXTURE,
             stored_channels=(1, 2, 4, 4),
             transfer_cost=7 if self._driver.is_software else 400,
-            grain=_LLVMPIPE_BLOCK if self.target == "llvmpipe" else 1,
+            block_side=_LLVMPIPE_BLOCK if self.target == "llvmpipe" else 1,
             # A GPU's driver may copy the gaps too, and staging lets its transfers overlap.
             takes_views=self._driver.is_software,
         )
@@ -144,13 +145,15 @@ class _OpenGlBackend(Backend):
         self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
     ) -> None:
         self._prepared.append(self._prepare(each, inputs, out, boundary, window, _WHOLE_FRAME))
-        if len(self._prepared) == _MOST_PREPARED:
+        if len(self._prepared) == _MAX_PREPARED:
             self._draw_prepared()
 
-    def run(self, work: Work, inputs: Sequence[Buffer], keep: Window, held: list[Buffer]) -> Buffer:
-        """Prepares passes in batches: llvmpipe's threads stand idle from one draw to the next."""
+    def run(
+        self, job: FilterJob, inputs: Sequence[Buffer], region: Window, owned: list[Buffer]
+    ) -> Buffer:
+        """Prepares draws in batches, since llvmpipe's threads are idle between two draws."""
         try:
-            result = super().run(work, inputs, keep, held)
+            result = super().run(job, inputs, region, owned)
             self._draw_prepared()
         finally:
             self._prepared.clear()
@@ -165,11 +168,13 @@ class _OpenGlBackend(Backend):
 
     def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
         boundary = Boundary("constant" if reduction == "sum" else "nearest")
-        with self.borrowing() as held:
+        with self.temporaries() as owned:
             for _ in range(_LEVELS):
                 rows, columns, channels = buffer.shape
-                out = self.take(Shape(-(-rows // _BLOCK), -(-columns // _BLOCK), channels))
-                held.append(out)
+                out = self.acquire(
+                    Shape(ceil_div(rows, _BLOCK), ceil_div(columns, _BLOCK), channels)
+                )
+                owned.append(out)
                 # The centre of pixel n must land on the centre of texel n * _BLOCK.
                 x, y = (
                     _BLOCK * out.shape.columns / columns / 2,
@@ -178,20 +183,20 @@ class _OpenGlBackend(Backend):
                 shift = (_BLOCK - 1) / 2
                 frame = (x, y, x - shift / columns, y - shift / rows)
                 whole = Window.whole(out.shape)
-                self._prepare(_block(reduction), [buffer], out, boundary, whole, frame)()
+                self._prepare(_block_reduction(reduction), [buffer], out, boundary, whole, frame)()
                 buffer = out
             partial = np.empty(buffer.shape, np.float32)
             self.download(buffer, Window.whole(buffer.shape), partial)
         return reduce_on_host(reduction, partial)
 
     def source(self, each: Pass) -> str:
-        result = optimized(*self._texts(each), self.target, isinstance(each, Formula))
+        result = optimized(*self._texts(each), self.target, isinstance(each, FormulaPass))
         return "\n".join(dict.fromkeys([result.vertex or "", result.fragment]))
 
     def _texts(self, each: Pass) -> tuple[str, str]:
         if isinstance(each, ShaderPair):
             return each.vertex, each.fragment
-        return self.spelling.write(each.kernel)
+        return self.syntax.write(each.kernel)
 
     def _prepare(
         self,
@@ -204,22 +209,23 @@ class _OpenGlBackend(Backend):
     ) -> Callable[[], None]:
         if len(inputs) > self._units:
             raise DriverError(f"{self.description} reads at most {self._units} arrays in a pass")
-        is_formula = isinstance(each, Formula)
+        is_formula = isinstance(each, FormulaPass)
         width, height = out.shape.columns, out.shape.rows
         if is_formula and 2 * max(width, height) <= self.limits.longest_side:
-            # At twice the size the quad's seam, whose bins are shaded twice, misses the target.
+            # Bins on the quad's diagonal are shaded twice. In a viewport of twice the size, one
+            # triangle covers the whole target.
             width, height, (x, y, left, top) = 2 * width, 2 * height, frame
             frame = (2 * x, 2 * y, left + x, top + y)
         texts = self._texts(each)
         result = optimized(*texts, self.target, is_formula)
-        values = _values(texts, self.target, self.spelling, each, inputs[0].shape, frame)
+        values = _parameter_values(texts, self.target, self.syntax, each, inputs[0].shape, frame)
         program = self._program(each, texts, result)
         framebuffer, viewport = out.handle.framebuffer, (0, 0, width, height)
-        scissor = _rectangle(window.rounded(self.limits.grain, out.shape))
+        scissor = _rectangle(window.aligned(self.limits.block_side, out.shape))
         if isinstance(each, ShaderPair):
             samplers, is_linear = each.samplers, each.linear
         else:
-            samplers, is_linear = tuple(map(shader_text.sampler_name, range(each.arrays))), False
+            samplers, is_linear = tuple(map(emitter.sampler_name, range(each.arrays))), False
         sampling = boundary, is_linear, signs([boundary.value])
         surfaces, gl = [buffer.handle for buffer in inputs], self._gl
 
@@ -227,11 +233,11 @@ class _OpenGlBackend(Backend):
             framebuffer.viewport, framebuffer.scissor = viewport, scissor
             framebuffer.use()
             if not is_formula:
-                gl.glClear(gl.GL_COLOR_BUFFER_BIT)  # it may discard, or move the quad
+                gl.glClear(gl.GL_COLOR_BUFFER_BIT)  # a user's shader may leave pixels unwritten
             for unit, surface in enumerate(surfaces):
                 surface.texture.use(unit)
                 if surface.sampling != sampling:
-                    self._sample(boundary, is_linear)
+                    self._set_sampler(boundary, is_linear)
                     surface.sampling = sampling
             program.draw(values, samplers, len(surfaces))
             gl.glFlush()
@@ -244,17 +250,17 @@ class _OpenGlBackend(Backend):
         # A parameter that a pass leaves out must keep its default, not another pass's value.
         key = texts, isinstance(each, ShaderPair) and tuple(name for name, _ in each.parameters)
         if key not in self.programs:
-            if len(self.programs) == _MOST_PROGRAMS:
+            if len(self.programs) == _MAX_PROGRAMS:
                 self.programs.popitem(last=False)[1].cleanup.close()
             self.programs[key] = (
-                GlslProgram(self._context, self._driver, result, isinstance(each, Formula))
+                GlslProgram(self._context, self._driver, result, isinstance(each, FormulaPass))
                 if result._original.fragment.language == "glsl"
                 else ArbProgram(self._context, result)
             )
         self.programs.move_to_end(key)
         return self.programs[key]
 
-    def _sample(self, boundary: Boundary, is_linear: bool) -> None:
+    def _set_sampler(self, boundary: Boundary, is_linear: bool) -> None:
         """Sets how the bound texture is read."""
         gl, texture = self._gl, self._gl.GL_TEXTURE_2D
         for name in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
@@ -266,12 +272,12 @@ class _OpenGlBackend(Backend):
 
 class GlslBackend(_OpenGlBackend):
     name = "gl"
-    spelling = shader_text.GLSL
+    syntax = emitter.GLSL
 
 
 class ArbBackend(_OpenGlBackend):
     name = "arb"
-    spelling = shader_text.ARB
+    syntax = emitter.ARB
 
     def __init__(self) -> None:
         super().__init__()
@@ -285,10 +291,10 @@ def _rectangle(window: Window) -> tuple[int, int, int, int]:
 
 
 @lru_cache(maxsize=256)
-def _values(
+def _parameter_values(
     texts: tuple[str, str],
     target: str,
-    spelling: shader_text.Spelling,
+    syntax: emitter.ShaderSyntax,
     each: Pass,
     shape: Shape,
     frame: tuple[float, ...],
@@ -298,17 +304,17 @@ def _values(
         given = dict(each.parameters) | ({each.texel_size: texel} if each.texel_size else {})
     else:
         padded = (*each.values, 0.0, 0.0, 0.0)
-        given = {spelling.vector(n): padded[4 * n : 4 * n + 4] for n in range(len(padded) // 4)}
-        given |= {spelling.frame: frame, spelling.texel: texel}
-    return with_uploads(optimized(*texts, target, isinstance(each, Formula)), given)
+        given = {syntax.vector(n): padded[4 * n : 4 * n + 4] for n in range(len(padded) // 4)}
+        given |= {syntax.frame: frame, syntax.texel: texel}
+    return with_uploads(optimized(*texts, target, isinstance(each, FormulaPass)), given)
 
 
 @cache
-def _block(reduction: str) -> Formula:
+def _block_reduction(reduction: str) -> FormulaPass:
     def formula(inputs: list[Any], _: list[Any]) -> Any:
         values = [inputs[0][place] for place in np.ndindex(_BLOCK, _BLOCK)]
         combine: Any = {"sum": np.add, "min": np.fmin, "max": np.fmax}[reduction]
         result = reduce(combine, values)
-        return result if reduction == "sum" else keeping_nan(result, values)
+        return result if reduction == "sum" else propagate_nan(result, values)
 
-    return Formula(trace(formula, 1, 0))
+    return FormulaPass(trace(formula, 1, 0))

@@ -1,19 +1,22 @@
 """What differs between OpenCL C and WGSL.
 
-The templates are written in what the two share, with declarations in C's order. A kernel reads
+The templates use what the two have in common, and call a `Syntax` for the rest. A kernel reads
 `numbers` and `array0` onwards, writes `out`, and knows its `group` and its `item` in the group.
 """
 
-import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.operations import Operation
+from codemotion.pipeline.backends.expressions import C_LIKE
+
+TYPES = {"int": "i32", "float": "f32", "bool": "bool", "Vector": "Vector"}  # OpenCL C: WGSL
 
 
-class Interface(NamedTuple):
+class KernelSignature(NamedTuple):
     arrays: int
     items: int
     local_floats: int = 0  # of `scratch`
@@ -26,23 +29,26 @@ class Syntax(ABC):
     width: int  # of `Vector`
     has_fma: bool = False
     barrier: ClassVar[str]
-    functions: ClassVar[dict[Operation, str]]
+    operations: ClassVar[dict[Operation, str]]
+    splat: ClassVar[Callable[..., str]]  # of a scalar
+    choose: ClassVar[Callable[..., str]]  # of a condition, and the values if true and if false
+    from_bits: ClassVar[Callable[..., str]]
+    to_bits: ClassVar[Callable[..., str]]
+    to_float: ClassVar[Callable[..., str]]
 
     @abstractmethod
-    def program(self, interface: Interface, body: str) -> str: ...
+    def program(self, signature: KernelSignature, body: str) -> str: ...
 
     @abstractmethod
-    def splat(self, scalar: str) -> str: ...
-
-    @abstractmethod
-    def choose(self, condition: str, yes: str, no: str) -> str: ...
+    def declare(self, kind: str, name: str) -> str:
+        """The part of a declaration before its `=`. `kind` is one of `TYPES`."""
 
     @abstractmethod
     def is_nan(self, vector: str) -> str: ...
 
     @abstractmethod
     def load(self, array: str, at: str) -> str:
-        """A vector, from any float of an array."""
+        """A vector that starts at index `at`, which need not be aligned."""
 
     @abstractmethod
     def store(self, array: str, at: str, vector: str) -> str: ...
@@ -50,15 +56,6 @@ class Syntax(ABC):
     @abstractmethod
     def floats(self, name: str) -> str:
         """Declares a private array as long as a vector."""
-
-    @abstractmethod
-    def from_bits(self, bits: str) -> str: ...
-
-    @abstractmethod
-    def to_bits(self, scalar: str) -> str: ...
-
-    @abstractmethod
-    def to_float(self, number: str) -> str: ...
 
     @abstractmethod
     def shuffle(self, vector: str, mask: str) -> str:
@@ -98,14 +95,23 @@ def _space(array: str) -> str:
 
 class OpenClSyntax(Syntax):
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
-    functions: ClassVar = {ops.ABSOLUTE: "fabs", ops.MINIMUM: "fmin", ops.MAXIMUM: "fmax"}
+    operations: ClassVar = C_LIKE | {
+        ops.ABSOLUTE: "fabs({0})",
+        ops.MINIMUM: "fmin({0}, {1})",
+        ops.MAXIMUM: "fmax({0}, {1})",
+    }
+    splat = "(Vector)({})".format
+    choose = "({} ? {} : {})".format
+    from_bits = "as_float({})".format
+    to_bits = "as_int({})".format
+    to_float = "(float)({})".format
 
-    def program(self, interface: Interface, body: str) -> str:
+    def program(self, signature: KernelSignature, body: str) -> str:
         arguments = [
             "__global const int *restrict numbers",
-            *(f"__global const float *restrict array{n}" for n in range(interface.arrays)),
-            f"__global {'volatile int *' if interface.atomic else 'float *restrict '}out",
-            *["__local float *restrict scratch"] * bool(interface.local_floats),
+            *(f"__global const float *restrict array{n}" for n in range(signature.arrays)),
+            f"__global {'volatile int *' if signature.atomic else 'float *restrict '}out",
+            *["__local float *restrict scratch"] * bool(signature.local_floats),
         ]
         subgroups = [
             "int subgroup = get_sub_group_id(), subgroups = get_num_sub_groups();",
@@ -116,20 +122,17 @@ class OpenClSyntax(Syntax):
             "#pragma OPENCL FP_CONTRACT OFF",
             f"typedef float{self.width if self.width > 1 else ''} Vector;",
             *[_VECTOR_ACCESS.format(width=self.width)] * (self.width > 1),
-            f"__kernel __attribute__((reqd_work_group_size({interface.items}, 1, 1)))",
+            f"__kernel __attribute__((reqd_work_group_size({signature.items}, 1, 1)))",
             "void run(",
             ",\n".join(arguments),
             ") {",
             "int group = get_group_id(0), item = get_local_id(0);",
-            *subgroups * interface.subgroups,
+            *subgroups * signature.subgroups,
         ]
         return "\n".join([*lines, body, "}"])
 
-    def splat(self, scalar: str) -> str:
-        return f"(Vector)({scalar})"
-
-    def choose(self, condition: str, yes: str, no: str) -> str:
-        return f"({condition} ? {yes} : {no})"
+    def declare(self, kind: str, name: str) -> str:
+        return f"{kind} {name}"
 
     def is_nan(self, vector: str) -> str:
         return f"{vector} != {vector}"
@@ -144,15 +147,6 @@ class OpenClSyntax(Syntax):
 
     def floats(self, name: str) -> str:
         return f"float {name}[{self.width}];"
-
-    def from_bits(self, bits: str) -> str:
-        return f"as_float({bits})"
-
-    def to_bits(self, scalar: str) -> str:
-        return f"as_int({scalar})"
-
-    def to_float(self, number: str) -> str:
-        return f"(float)({number})"
 
     def shuffle(self, vector: str, mask: str) -> str:
         lanes = (self.lane(vector, n) for n in range(self.width))
@@ -170,45 +164,44 @@ class OpenClSyntax(Syntax):
 
 class WgslSyntax(Syntax):
     barrier = "workgroupBarrier();"
-    functions: ClassVar = {ops.ABSOLUTE: "abs", ops.MINIMUM: "min", ops.MAXIMUM: "max"}
-    _TYPES: ClassVar = {"int": "i32", "float": "f32", "bool": "bool", "Vector": "Vector"}
+    operations = C_LIKE
+    splat = "Vector({})".format
+    choose = "select({2}, {1}, {0})".format
+    from_bits = "bitcast<f32>({})".format
+    to_bits = "bitcast<i32>({})".format
+    to_float = "f32({})".format
 
-    def program(self, interface: Interface, body: str) -> str:
+    def program(self, signature: KernelSignature, body: str) -> str:
         bindings = [
             "<storage, read> numbers: array<i32>",
-            *(f"<storage, read> array{n}: array<f32>" for n in range(interface.arrays)),
-            f"<storage, read_write> out: array<{'atomic<i32>' if interface.atomic else 'f32'}>",
+            *(f"<storage, read> array{n}: array<f32>" for n in range(signature.arrays)),
+            f"<storage, read_write> out: array<{'atomic<i32>' if signature.atomic else 'f32'}>",
         ]
         indices = {"item": "local_invocation_index"}
-        if interface.subgroups:
+        if signature.subgroups:
             indices |= {"subgroup": "subgroup_id", "subgroups": "num_subgroups"}
             indices |= {"member": "subgroup_invocation_id", "members": "subgroup_size"}
-        scratch = f"var<workgroup> scratch: array<f32, {interface.local_floats}>;"
+        scratch = f"var<workgroup> scratch: array<f32, {signature.local_floats}>;"
         lines = [
             f"alias Vector = {self._vector_of('f32')};",
             f"alias Bits = {self._vector_of('u32')};",
             *(f"@group(0) @binding({n}) var{each};" for n, each in enumerate(bindings)),
-            *[scratch] * bool(interface.local_floats),
-            f"@compute @workgroup_size({interface.items})",
+            *[scratch] * bool(signature.local_floats),
+            f"@compute @workgroup_size({signature.items})",
             "fn run(",
             "@builtin(workgroup_id) place: vec3u,",
             "@builtin(num_workgroups) grid: vec3u,",
             *(f"@builtin({name}) {name}: u32," for name in indices.values()),
             ") {",
             *(f"let {ours} = i32({theirs});" for ours, theirs in indices.items()),
-            # One side of a dispatch is too short for the groups of a large array.
+            # A large array has more groups than one dimension of a dispatch allows.
             "let group = i32(place.y * grid.x + place.x);",
             "if (group >= numbers[0]) { return; }",
         ]
-        declaration = rf"\b({'|'.join(self._TYPES)}) (\w+) ="
-        body = re.sub(declaration, lambda found: f"var {found[2]}: {self._TYPES[found[1]]} =", body)
         return "\n".join([*lines, body, "}"])
 
-    def splat(self, scalar: str) -> str:
-        return f"Vector({scalar})"
-
-    def choose(self, condition: str, yes: str, no: str) -> str:
-        return f"select({no}, {yes}, {condition})"
+    def declare(self, kind: str, name: str) -> str:
+        return f"var {name}: {TYPES[kind]}"
 
     def is_nan(self, vector: str) -> str:
         """By its bits, since compilers may fold `x != x`."""
@@ -224,15 +217,6 @@ class WgslSyntax(Syntax):
 
     def floats(self, name: str) -> str:
         return f"var {name}: array<f32, {self.width}>;"
-
-    def from_bits(self, bits: str) -> str:
-        return f"bitcast<f32>({bits})"
-
-    def to_bits(self, scalar: str) -> str:
-        return f"bitcast<i32>({scalar})"
-
-    def to_float(self, number: str) -> str:
-        return f"f32({number})"
 
     def shuffle(self, vector: str, mask: str) -> str:
         return f"subgroupShuffleXor({vector}, u32({mask}))"

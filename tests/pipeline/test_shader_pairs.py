@@ -1,5 +1,7 @@
 """Users' own shaders as passes."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -81,6 +83,24 @@ def test_faults_are_named(gl, reference):
     with pytest.raises(PipelineError, match="needs OpenGL"):
         reference.run(shader_pair(None, INVERT), image)
     assert_array_equal(gl.run(shader_pair(None, INVERT), image), 1 - image)
+
+
+def test_parameters_are_the_declared_uniforms_and_their_parts():
+    fragment = """
+    struct Layer { sampler2D image; float gain; };
+    uniform Layer layer;
+    uniform sampler2D second, first;
+    uniform float unused[2];
+    varying vec2 uv;
+    void main() { gl_FragColor = texture2D(first, uv); }
+    """
+    assert shader_pair(BUILT_IN, fragment).passes[0].samplers == ("second", "first")
+    known = "layer, layer.gain, layer.image, unused, unused[0], unused[1]"
+    with pytest.raises(PipelineError, match=f"they have {re.escape(known)}$"):
+        shader_pair(BUILT_IN, fragment, parameters={"uv": 0})
+    for declaration in ("samplerCube other", "sampler2D other[2]"):
+        with pytest.raises(PipelineError, match="'other' must be a sampler2D"):
+            shader_pair(BUILT_IN, f"uniform {declaration};{fragment}")
 
 
 def test_a_cached_pair_keeps_the_sign_of_a_zero(gl):

@@ -1,4 +1,4 @@
-"""From a pass to a program on the driver, by way of the optimizer.
+"""Optimizes the shaders of a pass, and loads them into the driver.
 
 The library is the host, so it can keep the promises itself: it never shares a vertex program, and
 it does every upload on the result's to-do list. It does not promise linear filtering. Merged taps
@@ -21,7 +21,7 @@ from codemotion.pipeline.errors import PipelineError
 from codemotion.result import Result
 from codemotion.source import Stage
 
-Values = Mapping[str, tuple[float, ...]]  # a vertex program's own are named `vertex:...`
+Values = Mapping[str, tuple[float, ...]]  # a vertex program's parameters are named `vertex:...`
 
 _PROMISES = (Promise.EXCLUSIVE_PAIR, Promise.MIRRORED_PARAMETERS, Promise.HOST_PRECOMPUTES)
 _ARB_STAGES = (0x8620, 0x8804)
@@ -59,7 +59,7 @@ class ArbProgram:
         self._parameters = [p for p in pair.interface.parameters if p.name.startswith("program.")]
         self._units = [(sampler.unit, sampler.target) for sampler in pair.interface.samplers]
         self._loaded = self.cleanup.enter_context(pair.load(context.gl))
-        self._cover = _record(context.gl, [], self.cleanup)
+        self._quad = _quad_display_list(context.gl, [], self.cleanup)
 
     def draw(self, values: Values, samplers: tuple[str, ...], arrays: int) -> None:
         gl = self._gl
@@ -72,17 +72,19 @@ class ArbProgram:
         vectors = {p: np.array(_vector(_given(values, _name(*p)))) for p in self._parameters}
         gl.glUseProgram(0)
         self._loaded.bind(vectors)
-        gl.glCallList(self._cover)
+        gl.glCallList(self._quad)
         for stage in _ARB_STAGES:
             gl.glDisable(stage)
 
 
 class GlslProgram:
-    def __init__(self, context: Context, driver: Driver, result: Result[str], plain: bool) -> None:
-        """A `plain` pair is one of the library's own, and needs no choice of version or macros."""
+    def __init__(
+        self, context: Context, driver: Driver, result: Result[str], is_generated: bool
+    ) -> None:
+        """A pair that the library generated needs no choice of version or macros."""
         self._gl = context.gl
         vertex, fragment = result.vertex, result.fragment
-        if not plain:
+        if not is_generated:
             built: Any = next(drawables(driver, result._original, result._rewritten))[1]
             vertex, fragment = (shader.text for shader in built.for_comparison().shaders)
         try:
@@ -96,13 +98,13 @@ class GlslProgram:
         self._uniforms = [each for each in members if type(each).__name__ == "Uniform"]
         attributes = [each for each in members if type(each).__name__ == "Attribute"]
         roles = [(each.location, bool(_COORDINATE_NAME.search(each.name))) for each in attributes]
-        self._cover = _record(context.gl, roles, self.cleanup)
+        self._quad = _quad_display_list(context.gl, roles, self.cleanup)
         self._initialized = set(re.findall(r"\buniform\b[^;=]*?(\w+)\s*=", f"{vertex}{fragment}"))
         self._values: Values | None = None
         self._samplers: tuple[str, ...] = ()
 
     def draw(self, values: Values, samplers: tuple[str, ...], arrays: int) -> None:
-        # Equal passes share one mapping.
+        # Equal passes get the same cached mapping, so comparing by identity is enough.
         if values is not self._values or samplers != self._samplers:
             self._values = None
             given = {**values, **{name: (unit,) for unit, name in enumerate(samplers)}}
@@ -110,7 +112,7 @@ class GlslProgram:
                 self._set(uniform, given)
             self._values, self._samplers = values, samplers
         self._gl.glUseProgram(self._name)
-        self._gl.glCallList(self._cover)
+        self._gl.glCallList(self._quad)
 
     def _set(self, uniform: Any, values: Values) -> None:
         if uniform.name not in values and uniform.name in self._initialized:
@@ -140,10 +142,10 @@ def _vector(lanes: tuple[float, ...]) -> tuple[float, ...]:
     return lanes * 4 if len(lanes) == 1 else (*lanes, *(0, 0, 0, 1)[len(lanes) :])
 
 
-def _record(gl: Any, attributes: list[tuple[int, bool]], cleanup: ExitStack) -> int:
+def _quad_display_list(gl: Any, attributes: list[tuple[int, bool]], cleanup: ExitStack) -> int:
     """A display list that covers the target, and feeds built-in and named attributes alike.
 
-    An attribute is a location, and whether it is a texture coordinate and not a position.
+    Each attribute is a location and a flag: True for a texture coordinate, False for a position.
     """
     name = int(gl.glGenLists(1))
     cleanup.callback(gl.glDeleteLists, name, 1)

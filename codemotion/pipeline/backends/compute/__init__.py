@@ -1,0 +1,1 @@
+"""The OpenCL and WebGPU back ends, which differ only in their syntax and their API calls."""
