@@ -16,70 +16,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 import scipy
-from scipy import ndimage
 
-from bench.pipeline import noise, open_devices, verdict
+from bench.pipeline import open_devices, verdict
 from bench.timing import best_times
-from codemotion.pipeline import filters, stencil
+from bench.workloads import ARGMAX, GAUSSIAN, JACOBI, OPENCV, SCIPY, SQUARES, SUM, contenders, noise
 from codemotion.pipeline.backends import NAMES
 
 PAGE = Path(__file__).parent.parent / "docs" / "backends.md"
-ROUNDS, SECONDS_EACH, STEPS = 15, 1.5, 20
-SCIPY, OPENCV, COPY = "SciPy or NumPy", "OpenCV", "Copy"
-GAUSSIAN, SUM, JACOBI = "Gaussian, sigma 2", "Sum", f"{STEPS} Jacobi steps"
+ROUNDS, SECONDS_EACH = 15, 1.5
+COPY = "Copy"
 GOALS = {GAUSSIAN: (OPENCV, 1.5), SUM: (SCIPY, 1), JACOBI: (OPENCV, 1)}
-CROSS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32) / 4
-SQUARE = stencil(lambda u: u * u)
-
-
-def repeated(step, image):
-    for _ in range(STEPS):
-        image = step(image)
-    return image
-
-
-# Ours, SciPy's or NumPy's, and OpenCV's.
-WORK = {
-    GAUSSIAN: (
-        lambda device, image: device.run(filters.gaussian(2), image),
-        lambda image: ndimage.gaussian_filter(image, (2, 2, 0), mode="nearest"),
-        lambda image: cv2.GaussianBlur(image, (17, 17), 2, borderType=cv2.BORDER_REPLICATE),
-    ),
-    JACOBI: (
-        lambda device, image: device.run(filters.jacobi(), image, steps=STEPS),
-        partial(repeated, lambda u: ndimage.convolve(u, CROSS[..., None], mode="nearest")),
-        partial(repeated, lambda u: cv2.filter2D(u, -1, CROSS, borderType=cv2.BORDER_REPLICATE)),
-    ),
-    SUM: (
-        lambda device, image: device.reduce("sum", image),
-        np.sum,
-        lambda image: sum(cv2.sumElems(image)),
-    ),
-    "Sum of squares, fused": (
-        lambda device, image: device.reduce("sum", image, of=SQUARE),
-        lambda image: np.square(image).sum(),
-        lambda image: cv2.norm(image, cv2.NORM_L2SQR),
-    ),
-    "Argmax": (lambda device, image: device.reduce("argmax", image), np.argmax, None),
-}
-
-
-def check(contenders, image):
-    """This compiles them, too."""
-    expected = contenders[SCIPY](image)
-    tolerance = 1e-4 * (np.asarray(expected).dtype.kind == "f")
-    for name in contenders.keys() - {SCIPY, COPY}:
-        assert np.allclose(contenders[name](image), expected, rtol=tolerance, atol=0), name
 
 
 def measure(devices, clock):
     image, rows = noise(2048, 2048, 4), {}
-    for title, (ours, *theirs) in WORK.items():
-        contenders = {name: partial(ours, device) for name, device in devices.items()}
-        contenders |= dict(zip((SCIPY, OPENCV, COPY), (*theirs, np.copy), strict=True))
-        contenders = {name: function for name, function in contenders.items() if function}
-        check(contenders, image)
-        calls = {name: partial(function, image) for name, function in contenders.items()}
+    for title in (GAUSSIAN, JACOBI, SUM, SQUARES, ARGMAX):
+        calls = contenders(title, devices, image) | {COPY: partial(np.copy, image)}
         times = best_times(calls, ROUNDS, SECONDS_EACH)
         rows[title] = {name: getattr(taken, clock) for name, taken in times.items()}
     return rows

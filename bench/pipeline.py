@@ -16,11 +16,10 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
-import cv2
 import numpy as np
-from scipy import ndimage
 
 from bench.timing import best_times, interleaved
+from bench.workloads import GAUSSIAN, MEDIAN, OPENCV, SCIPY, SUM, contenders, noise
 from codemotion.gl.timing import median_interval
 from codemotion.pipeline import Device, DriverError, filters
 
@@ -28,10 +27,6 @@ NAMES = ("gl", "arb", "numpy")  # bench/backends.py has the others
 ROUNDS = 5
 MIB = 1 << 20
 STEPS = 50
-
-
-def noise(*shape):
-    return np.random.default_rng(0).random(shape, np.float32)
 
 
 def open_devices(names=NAMES):
@@ -50,37 +45,17 @@ def verdict(goal, met):
 
 
 def compare_filters():
-    image, grey, edge = noise(2048, 2048, 4), noise(1024, 1024), cv2.BORDER_REPLICATE
-    rows = {
-        "Gaussian, sigma 2, 2048x2048x4": (
-            lambda device: device.run(filters.gaussian(2), image),
-            lambda: ndimage.gaussian_filter(image, (2, 2, 0), mode="nearest"),
-            lambda: cv2.GaussianBlur(image, (17, 17), 2, borderType=edge),
-        ),
-        "Median, 3x3, 1024x1024": (
-            lambda device: device.run(filters.median(3), grey),
-            lambda: ndimage.median_filter(grey, 3, mode="nearest"),
-            lambda: cv2.medianBlur(grey, 3),
-        ),
-        "Sum, 2048x2048x4": (
-            lambda device: device.reduce("sum", image),
-            lambda: image.sum(),
-            lambda: sum(cv2.sumElems(image)),
-        ),
-    }
+    image = noise(2048, 2048, 4)
+    inputs = {GAUSSIAN: image, MEDIAN: noise(1024, 1024), SUM: image}
     devices, results = open_devices(), []
     print(f"{devices['gl'].description}; {os.cpu_count()} cores; ms (processor ms)")
-    names = [*devices, "SciPy or NumPy", "OpenCV"]
+    names = [*devices, SCIPY, OPENCV]
     print(f"| Work | {' | '.join(names)} |\n|{' --- |' * (len(names) + 1)}")
-    for title, (ours, *theirs) in rows.items():
-        functions = [*(partial(ours, device) for device in devices.values()), *theirs]
-        expected = theirs[0]()
-        for function in functions:  # this compiles them, too
-            np.testing.assert_allclose(function(), expected, rtol=1e-4)
-        results.append(best_times(dict(zip(names, functions, strict=True)), ROUNDS))
+    for title, array in inputs.items():
+        results.append(best_times(contenders(title, devices, array), ROUNDS))
         cells = (f"{1e3 * t.elapsed:.1f} ({1e3 * t.processor:.1f})" for t in results[-1].values())
-        print(f"| {title} | {' | '.join(cells)} |")
-    speed = results[0]["SciPy or NumPy"].elapsed / results[0]["gl"].elapsed
+        print(f"| {title}, {'x'.join(map(str, array.shape))} | {' | '.join(cells)} |")
+    speed = results[0][SCIPY].elapsed / results[0]["gl"].elapsed
     return verdict(f"the Gaussian on gl is {speed:.2f} times as fast as SciPy (goal 3)", speed >= 3)
 
 
@@ -108,12 +83,12 @@ def tiled_over_whole(side, rounds):
         source, out = mapped_pair(folder, side, side)
         in_memory, result = np.array(source), np.empty(source.shape, np.float32)
         run = partial(device.run, filters.jacobi(), steps=STEPS)
-        contenders = {
+        runs = {
             "whole": lambda: run(in_memory, out=result),
             "tiled": lambda: run(source, out=out, memory=source.nbytes // 8),
         }
         run(noise(9, 9))
-        times = interleaved(contenders, rounds)
+        times = interleaved(runs, rounds)
         np.testing.assert_array_equal(out, result)
     print(f"{STEPS} Jacobi steps on {source.nbytes // MIB} MiB; tiled is from file to file")
     for name, taken in times.items():
