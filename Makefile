@@ -1,6 +1,5 @@
-# Debian packages, one purpose a line. Only the missing ones are installed.
-APT_PACKAGES := python3 python3-venv
-APT_PACKAGES += libegl1 libegl-mesa0 libgl1 libopengl0 libgl1-mesa-dri  # headless OpenGL
+# Debian packages that the tests need, one purpose a line. Only the missing ones are installed.
+APT_PACKAGES := libegl1 libegl-mesa0 libgl1 libopengl0 libgl1-mesa-dri  # headless OpenGL
 APT_PACKAGES += pocl-opencl-icd mesa-vulkan-drivers  # OpenCL and Vulkan on the processor
 APT_PACKAGES += gcc libc6-dev git  # tests compile the host's C and install from a git URL
 APT_PACKAGES += glslang-tools  # tests check rewritten GLSL against the reference compiler
@@ -10,14 +9,14 @@ APT_PACKAGES += chromium xvfb  # tests look at the report and at the viewer's wi
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALLED := $(VENV)/.installed
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
 .PHONY: test demo lint format setup system-packages
 
 test: lint
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal
 
-demo: setup
+demo: $(VENV)/.installed-core
 	$(BIN)/codemotion optimize shaders/gaussian7.vfp --diff
 
 lint: setup
@@ -30,14 +29,20 @@ format: setup
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-setup: $(INSTALLED)
+setup: $(VENV)/.installed
 
 system-packages:
 	@scripts/install-debian-packages $(APT_PACKAGES)
 
-$(BIN)/pip: | system-packages
+$(BIN)/pip:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/install-debian-packages python3 python3-venv
 	$(PYTHON) -m venv $(VENV)
 
-$(INSTALLED): pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+# The optimizer alone, which needs no driver.
+$(VENV)/.installed-core: pyproject.toml | $(BIN)/pip
+	$(PIP_INSTALL) --editable .
 	touch $@
+
+$(VENV)/.installed: pyproject.toml | system-packages $(BIN)/pip
+	$(PIP_INSTALL) --editable '.[dev]'
+	touch $@ $(VENV)/.installed-core
