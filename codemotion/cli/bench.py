@@ -17,6 +17,7 @@ from codemotion.cli.common import (
     paths_argument,
     shared_options,
 )
+from codemotion.cli.progress import Progress
 from codemotion.gl.timing import FEWEST_ROUNDS
 from codemotion.optimizer import optimize_pairs
 from codemotion.project import Problem, Project
@@ -85,9 +86,10 @@ def command(
     No shader is written. The exit status is 1 if a rewrite draws a different picture on this
     driver. With Mesa, GALLIUM_DRIVER picks the driver.
     """
-    project = load_pairs(paths, settings)
-    with gl.Driver() as driver:
-        measured, all_loaded = _measure(driver, project, size, rounds)
+    with Progress(paths):
+        project = load_pairs(paths, settings)
+        with gl.Driver() as driver:
+            measured, all_loaded = _measure(driver, project, size, rounds)
     if output_format == "json":
         echo(json.dumps(timings.as_json(measured, driver.name, size, rounds), indent=2))
     else:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from codemotion.cli.common import format_option, load, paths_argument, shared_options
+from codemotion.cli.common import format_option, load, paths_or_hook, shared_options
 from codemotion.cli.console import Status, complain, echo, finish
+from codemotion.cli.progress import Progress
 from codemotion.project import Problem, Settings
 from codemotion.project.checking import Checked, check_project
 from codemotion.report.json_output import check_json
@@ -15,16 +16,17 @@ from codemotion.report.summary import counted, skip_reason
 
 
 @click.command("check")
-@paths_argument
+@paths_or_hook
 @format_option
 @shared_options
-def command(paths: tuple[Path, ...], output_format: str, settings: Settings) -> None:
+def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: Settings) -> None:
     """Say whether programs are valid, link, and are within the target's limits.
 
     Exit status 1 means that one is not, or could not be analysed.
     """
-    project = load(paths, settings)
-    checked = check_project(project)
+    with Progress(paths):
+        project = load(paths, settings, hook=hook)
+        checked = check_project(project)
     # The rest is about what the optimizer would leave out.
     faults = [p for p in project.problems if p.severity == "error" or p.line is not None]
     problems = list(dict.fromkeys([*faults, *(p for each in checked for p in _findings(each))]))

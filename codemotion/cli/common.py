@@ -16,7 +16,7 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from click.shell_completion import CompletionItem
 from codemotion.cli.console import Status, complain, echo, finish, use_color
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.project import STANDARD_INPUT, Problem, Project, Settings, load_project
+from codemotion.project.files import Skip
 from codemotion.targets import target_names
 
 __all__ = [
@@ -39,19 +40,21 @@ __all__ = [
     "load_pairs",
     "lone_vertex_notes",
     "paths_argument",
+    "paths_or_hook",
     "shared_options",
     "use_color",
 ]
 
 _ALONE = "a vertex program needs its fragment partner; give both files, or their folder"
 
-paths_argument = click.argument(
+_paths = partial(
+    click.argument,
     "paths",
     metavar="PATH...",
     nargs=-1,
-    required=True,
     type=click.Path(allow_dash=True, readable=False, path_type=Path),
 )
+paths_argument = _paths(required=True)
 format_option = click.option(
     "--format",
     "output_format",
@@ -61,11 +64,36 @@ format_option = click.option(
 )
 
 
-def load(paths: Sequence[Path], settings: Settings, *, skip: Path | None = None) -> Project:
+def paths_or_hook(command: Callable[..., None]) -> Callable[..., None]:
+    """`paths_argument` with `--hook`, under which the paths default to the current folder.
+
+    pre-commit replaces a hook's `args` with the user's, so they cannot hold that default.
+    """
+
+    def check_paths(
+        ctx: click.Context, param: click.Parameter, paths: tuple[Path, ...]
+    ) -> tuple[Path, ...]:
+        if not (paths or ctx.params.get("hook") or ctx.resilient_parsing):
+            raise click.MissingParameter(ctx=ctx, param=param)
+        return paths or (Path(),)
+
+    hook = click.option(
+        "--hook",
+        is_flag=True,
+        is_eager=True,
+        help="For a commit hook: PATH defaults to '.', what git ignores is passed over, and "
+        "finding no shader is no failure.",
+    )
+    return _paths(callback=check_paths)(hook(command))
+
+
+def load(
+    paths: Sequence[Path], settings: Settings, *, output: Path | None = None, hook: bool = False
+) -> Project:
     """Reads and pairs the programs. Faults in single files are left in `project.problems`."""
     stdin = sys.stdin.buffer if STANDARD_INPUT in paths else None
-    project = load_project(paths, settings, stdin=stdin, skip=skip)
-    if not project.files and not project.problems:
+    project = load_project(paths, settings, stdin=stdin, skip=Skip(output, git_ignored=hook))
+    if not (project.files or project.problems or hook):
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
     return project
 

@@ -11,11 +11,11 @@ from codemotion.cli.common import (
     format_option,
     load,
     lone_vertex_notes,
-    paths_argument,
+    paths_or_hook,
     shared_options,
 )
 from codemotion.cli.console import Status, complain, echo, finish, use_color
-from codemotion.cli.progress import with_progress
+from codemotion.cli.progress import Progress
 from codemotion.ir.promises import OptionError
 from codemotion.project import STANDARD_INPUT, Problem, Project, Settings
 from codemotion.project.changes import (
@@ -72,7 +72,7 @@ class _Mode:
 
 
 @click.command("optimize")
-@paths_argument
+@paths_or_hook
 @click.option(
     "-o",
     "--output",
@@ -98,6 +98,7 @@ class _Mode:
 @shared_options
 def command(
     paths: tuple[Path, ...],
+    hook: bool,
     output: Path | None,
     in_place: bool,
     diff: bool,
@@ -113,12 +114,16 @@ def command(
 
     PATH is a folder, a file, or '-' for standard input. Two files are a pair, whatever their
     names. With no output option nothing is written, and the summary says what would be gained.
+    --hook implies --check, unless -o or --in-place is given.
     """
+    check = check or (hook and not (output or in_place))
     mode = _Mode(output, in_place, diff, check, output_format == "json", STANDARD_INPUT in paths)
-    project = load(paths, settings, skip=mode.folder)
-    complain(project.problems)
-    complain(lone_vertex_notes(project))
-    finished = _run(project, 1 if report else jobs, measure)  # a page needs the parsed programs
+    with Progress(paths) as progress:
+        project = load(paths, settings, output=mode.folder, hook=hook)
+        complain(project.problems)
+        complain(lone_vertex_notes(project))
+        workers = 1 if report else jobs  # a page needs the parsed programs
+        finished = _run(project, workers, measure, progress)
     outcomes = {
         pair: outcome
         for each in finished
@@ -156,14 +161,16 @@ def command(
     finish(Status.FINDINGS if check and any(each.is_needed for each in changes) else Status.DONE)
 
 
-def _run(project: Project, workers: int | None, measure: bool) -> list[Finished]:
+def _run(
+    project: Project, workers: int | None, measure: bool, progress: Progress
+) -> list[Finished]:
     if measure:
         from codemotion.measuring import fastest
 
         running = run_here(project.jobs, fastest)  # other processes would disturb the timing
     else:
         running = run_in_parallel(project.jobs, workers or available_cores())
-    finished = {each.job: each for each in with_progress(running, len(project.jobs), "job")}
+    finished = {each.job: each for each in progress.counting(running, len(project.jobs), "job")}
     return [finished[job] for job in project.jobs]
 
 

@@ -10,6 +10,7 @@ from codemotion.languages import Preprocessing, Program, looks_like_shader, read
 from codemotion.languages.d3d9.recognition import is_bytecode
 from codemotion.project import clues
 from codemotion.project.config import Configs
+from codemotion.project.gitignore import ignored_paths
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import ShaderError, Source, Stage
@@ -29,6 +30,17 @@ _QUOTING_SUFFIXES = frozenset(
 class Name(NamedTuple):
     path: Path
     relative: Path  # where it goes in an output folder
+
+
+@dataclass(frozen=True)
+class Skip:
+    """What a walk passes over, besides hidden files and what `exclude` names."""
+
+    folder: Path | None = None
+    git_ignored: bool = False
+
+
+SKIP_NOTHING = Skip()
 
 
 @dataclass(eq=False)
@@ -96,8 +108,8 @@ class Shelf:
         self._keep(identity(name.path), file, problem)
         return file
 
-    def add_folder(self, folder: Path, skip: Path | None) -> None:
-        for path in self._walk(folder, skip and identity(skip)):
+    def add_folder(self, folder: Path, skip: Skip) -> None:
+        for path in self._walk(folder, skip):
             name = Name(path, path.relative_to(folder))
             if not self._known(name):
                 self._add_if_shader(name)
@@ -147,16 +159,29 @@ class Shelf:
             for folder in (file.path.parent, *map(Path, self._preprocessing(file).include_folders)):
                 self.includers.setdefault(identity(folder / name), file.path)
 
-    def _walk(self, folder: Path, skip: object) -> Iterator[Path]:
+    def _walk(self, folder: Path, skip: Skip) -> Iterator[Path]:
         def unlisted(error: OSError) -> None:
             self.problems.append(Problem.of(error))
 
+        skipped = skip.folder and identity(skip.folder)
+        ignored: set[Path] = set()
         for parent, folders, files in os.walk(folder, onerror=unlisted):
             here = Path(parent)
+            if skip.git_ignored and (here == folder or ".git" in (*folders, *files)):
+                ignored |= self._ignored_by_git(here)
             config = self._configs.of(here)
             shown = {n for n in (*folders, *files) if n[0] != "." and not config.excludes(here / n)}
-            folders[:] = sorted(n for n in folders if n in shown and identity(here / n) != skip)
+            shown = {n for n in shown if here / n not in ignored}
+            folders[:] = sorted(n for n in folders if n in shown and identity(here / n) != skipped)
             yield from (here / n for n in sorted(files) if n in shown and os.path.isfile(here / n))
+
+    def _ignored_by_git(self, folder: Path) -> set[Path]:
+        try:
+            return ignored_paths(folder)
+        except OSError as error:
+            message = f"git could not say what it ignores, so every file is read: {error}"
+            self.problems.append(Problem("warning", message, str(folder)))
+            return set()
 
     def _known(self, name: Name) -> ShaderFile | None:
         file = self.find(name.path)

@@ -10,7 +10,15 @@ from codemotion.ir.promises import OptionError, Promise
 from codemotion.project import clues
 from codemotion.project.caution import Binding, plan_jobs
 from codemotion.project.config import Configs, Entry
-from codemotion.project.files import STANDARD_INPUT, Name, ShaderFile, Shelf, identity
+from codemotion.project.files import (
+    SKIP_NOTHING,
+    STANDARD_INPUT,
+    Name,
+    ShaderFile,
+    Shelf,
+    Skip,
+    identity,
+)
 from codemotion.project.jobs import Job, Pair, clusters
 from codemotion.project.pairing import Evidence, Match, Matcher, Member, members, same_language
 from codemotion.project.problems import Problem
@@ -40,9 +48,9 @@ def load_project(
     settings: Settings,
     *,
     stdin: BinaryIO | None = None,
-    skip: Path | None = None,
+    skip: Skip = SKIP_NOTHING,
 ) -> Project:
-    """`stdin` is read for the path `-`, and `skip` is a folder that walks leave out.
+    """`stdin` is read for the path `-`.
 
     Raises `OptionError` for bad settings. A fault in one file becomes one of the problems.
     """
@@ -62,7 +70,7 @@ class _Loader:
         self._fallbacks: dict[Member, dict[Member, Settings]] = defaultdict(dict)
         self._overrides: dict[Member, Settings] = {}
 
-    def load(self, stdin: BinaryIO | None, skip: Path | None) -> Project:
+    def load(self, stdin: BinaryIO | None, skip: Skip) -> Project:
         shelf = self._shelf
         bindings, matcher = self._pair_up(stdin, skip)
         outsiders = list(self._outsiders(bindings, skip))
@@ -72,7 +80,7 @@ class _Loader:
             tuple(shelf.files), tuple(jobs), (*shelf.problems, *problems), withheld, settings
         )
 
-    def _pair_up(self, stdin: BinaryIO | None, skip: Path | None) -> tuple[list[Binding], Matcher]:
+    def _pair_up(self, stdin: BinaryIO | None, skip: Skip) -> tuple[list[Binding], Matcher]:
         shelf = self._shelf
         named = [
             shelf.add_stream(stdin)
@@ -107,7 +115,7 @@ class _Loader:
                     self._shelf.problems.append(Problem("warning", message, fragment.label))
                     yield fragment, Match(Evidence.NONE)
 
-    def _outsiders(self, bindings: Sequence[Binding], skip: Path | None) -> Iterator[Binding]:
+    def _outsiders(self, bindings: Sequence[Binding], skip: Skip) -> Iterator[Binding]:
         """Fragment programs that were not given, each with the given programs that it may use.
 
         A configuration's `exclusive-pair` speaks of its whole tree, not of the part that is run.
