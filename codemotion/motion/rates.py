@@ -114,11 +114,11 @@ class Rates:
         """Whether its bits must not change. What is read as it stands has no bits to lose."""
         return any(
             each in self._stepped and not (each.is_exact_constant or each.op is ops.UNIFORM)
-            for each in _in_each_build(node)
+            for each in _forms(node)
         )
 
     def only_reaches_coordinates(self, node: Node) -> bool:
-        return self._infinity_shows.isdisjoint(_in_each_build(node))
+        return self._infinity_shows.isdisjoint(_forms(node))
 
     def carriage(self, values: Values, coordinate_only: bool) -> Carriage:
         """How these values can travel in one carrier."""
@@ -147,7 +147,7 @@ class Rates:
         return any(
             each in self._stepped
             and not (each.op is ops.INPUT and each.data.interpolator is not None)
-            for each in _in_each_build(node)
+            for each in _forms(node)
         )
 
     def _classify(self, roots: Iterable[Node]) -> None:
@@ -259,8 +259,13 @@ def _foremost(reasons: Iterable[Reason]) -> Reason | None:
     return min(reasons, key=_PRECEDENCE.__getitem__, default=None)
 
 
-def _in_each_build(node: Node) -> Values:
-    return node.args if node.op is ops.VARIANT else (node,)
+def _forms(node: Node) -> Values:
+    """The nodes by which the graph may use this value: one in each build, negated or not.
+
+    The graph stores `-x * 0.25` as `x * -0.25`, so no use leads back to the `-x` of the text.
+    """
+    values = node.args if node.op is ops.VARIANT else (node,)
+    return values + tuple(value.args[0] for value in values if value.op is ops.NEGATE)
 
 
 def _commutes(op: Operation, rates: tuple[Rate, ...]) -> bool:

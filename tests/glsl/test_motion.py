@@ -227,3 +227,17 @@ def test_a_sampler_that_no_uniform_gives_has_no_picture_to_keep(before, body, sa
     result = codemotion.optimize(VERTEX, text)
     assert result.fragment == text
     assert "only 0 pixels" in result.warnings[0].message
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "gl_FragColor = vec4(floor(-(uv.x * amount + texel.x) * 0.25));",
+        "gl_FragColor = vec4(min(-(uv.x / amount + texel.x) * 0.25, 1.0));",
+    ],
+    ids=["step", "infinity"],
+)
+def test_a_negation_does_not_hide_where_a_value_goes(use):
+    result = codemotion.optimize(VERTEX, fragment(use))
+    assert not result.changed
+    assert not result.warnings

@@ -25,12 +25,9 @@ def test_every_pair_optimizes_and_verifies():
         pair.name: codemotion.optimize(pair.vertex, pair.fragment, assume=promises)
         for pair in real_pairs(dialect="nv")
     }
-    # The first would carry a value into a comparison, which the proof refuses. The second kills
-    # every fragment, so there is no picture to compare.
-    assert [name.split("/")[-1] for name in results if was_unverified(results[name])] == [
-        "fire_frag_gpu.fp",
-        "fptest1.c#0",
-    ]
+    # This one kills every fragment, so there is no picture to compare.
+    unverified = [name.split("/")[-1] for name in results if was_unverified(results[name])]
+    assert unverified == ["fptest1.c#0"]
     assert sum(result.changed for result in results.values()) >= 40
 
 
