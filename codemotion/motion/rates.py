@@ -11,6 +11,9 @@ else commutes. Both hold only up to rounding and only for finite numbers, hence 
 
 A flat carrier is copied rather than interpolated, so a uniform value in one is free of both.
 
+Mesa's software clipper turns every `noperspective` varying of some triangles into NaN. So a carrier
+of that kind holds only values that the original computes from such a varying in every draw.
+
 It knowingly misses values that are affine only because something cancels.
 """
 
@@ -126,7 +129,7 @@ class Rates:
         reasons = [fact.obstacle for fact in facts if fact.obstacle]
         promises = {promise for fact in facts for promise in fact.relies_on}
         modes = {mode for fact in facts for mode in fact.modes}
-        if len(modes) > 1:
+        if len(modes) > 1 or _partly_noperspective(facts):
             reasons.append(Reason.INTERPOLATION)
         if not modes and self._vertex.has_flat_outputs:
             modes = {Interpolation.FLAT}
@@ -198,6 +201,9 @@ class Rates:
             mode, relies_on = Interpolation.PERSPECTIVE, frozenset({Promise.SMOOTH_COLORS})
         if mode not in CARRIER_MODES:
             return Fact(Rate.PER_FRAGMENT, _BY_INTERPOLATION[mode])
+        if mode is Interpolation.LINEAR and node.uniform:
+            # A linker may hand it straight to the fragment stage, so that it is never clipped.
+            return Fact(Rate.UNIFORM, Reason.INTERPOLATION, interpolated=True)
         return Fact(
             Rate.UNIFORM if node.uniform else Rate.AFFINE,
             None if node.args else Reason.NO_VERTEX_PROGRAM,
@@ -244,12 +250,15 @@ class Rates:
             return Reason.FRAGMENT_OPERATION
         if any(arg.depth >= self._longest_chain for arg in args):
             return Reason.NO_ROOM
+        is_choice = node.op.linearity is Linearity.CHOICE
+        if (is_choice or node.op is ops.VARIANT) and _partly_noperspective(args[is_choice:]):
+            return Reason.INTERPOLATION
         if node.op.step:
             as_given = all(arg.is_exact_constant or arg.op is ops.UNIFORM for arg in node.args)
             is_exact = vertex.has_flat_outputs and not any(arg.interpolated for arg in args)
             return None if as_given or is_exact else Reason.STEP_RESULT
         # Multiplying by 0 and 1 lets an unchosen infinity through.
-        multiplies = node.op.linearity is Linearity.CHOICE and not vertex.has_select
+        multiplies = is_choice and not vertex.has_select
         if multiplies and not all(arg.finite for arg in node.args[1:]):
             return Reason.MAY_BE_INFINITE
         return None
@@ -257,6 +266,10 @@ class Rates:
 
 def _foremost(reasons: Iterable[Reason]) -> Reason | None:
     return min(reasons, key=_PRECEDENCE.__getitem__, default=None)
+
+
+def _partly_noperspective(facts: Iterable[Fact]) -> bool:
+    return len({Interpolation.LINEAR in fact.modes for fact in facts}) > 1
 
 
 def _forms(node: Node) -> Values:

@@ -109,6 +109,23 @@ def test_inputs_that_are_interpolated_differently_do_not_mix():
     assert reasons(result)["uv + st"] == "interpolation"
 
 
+@pytest.mark.parametrize(
+    ("written", "at"),
+    [
+        ("vec2(0.5, 0.25)", "st * texel + amount"),
+        ("uv", "(amount > 0.5 ? st : texel) * amount + texel"),
+    ],
+    ids=["uniform", "not always chosen"],
+)
+def test_no_noperspective_carrier_holds_what_the_original_could_draw_without_one(written, at):
+    vertex = in_version(VERTEX, "330").replace("void", "noperspective out vec2 st;\nvoid")
+    head, _, tail = vertex.rpartition("}")
+    text = in_version(fragment(lookup(at), "noperspective in vec2 st;"), "330")
+    result = codemotion.optimize(f"{head}st = {written};\n}}{tail}", text)
+    assert result.fragment.count("noperspective") == 1
+    assert reasons(result)[at] == "interpolation"
+
+
 @pytest.mark.parametrize(("version", "rows"), [(None, 8), ("330", 15), ("130", 16)])
 def test_the_versions_own_limit_holds_and_the_excess_stays(version, rows):
     pair = VERTEX, fragment(blur(40, row="float(i * i)"))
