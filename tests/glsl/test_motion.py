@@ -246,15 +246,8 @@ def test_a_sampler_that_no_uniform_gives_has_no_picture_to_keep(before, body, sa
     assert "only 0 pixels" in result.warnings[0].message
 
 
-@pytest.mark.parametrize(
-    "use",
-    [
-        "gl_FragColor = vec4(floor(-(uv.x * amount + texel.x) * 0.25));",
-        "gl_FragColor = vec4(min(-(uv.x / amount + texel.x) * 0.25, 1.0));",
-    ],
-    ids=["step", "infinity"],
-)
-def test_a_negation_does_not_hide_where_a_value_goes(use):
-    result = codemotion.optimize(VERTEX, fragment(use))
+def test_a_negation_does_not_hide_that_an_infinity_shows():
+    body = "gl_FragColor = vec4(min(-(uv.x / amount + texel.x) * 0.25, 1.0));"
+    result = codemotion.optimize(VERTEX, fragment(body))
     assert not result.changed
     assert not result.warnings

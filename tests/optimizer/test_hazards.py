@@ -375,3 +375,17 @@ def test_a_coordinate_is_left_unswizzled_while_there_is_room():
     result = optimized(VERTEX, taps({(n / 64, n * n / 64): 0.25 for n in range(1, 5)}))
     assert len(result.moves) == 4
     assert result.after.swizzled_coordinates == 0
+
+
+def test_a_negated_value_that_reaches_a_step_is_not_regrouped():
+    text = fragment(
+        "TEMP t;",
+        "MUL t, program.local[0], 0.3;",
+        "MUL t, t, state.light[0].diffuse;",
+        "MUL t, t, state.light[1].diffuse;",
+        f"MAD t, -t, 0.25, {UV};",
+        "FLR result.color, t;",
+    )
+    result = codemotion.optimize(VERTEX, text)
+    assert not result.changed
+    assert not result.warnings
