@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import count, cycle, islice, permutations
 
 from codemotion.gl.arb_interface import registers_read
+from codemotion.gl.drawable import COARSE_COORDINATE
 from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import File, Instruction, Operand, Program, Register
@@ -40,12 +41,13 @@ def with_rounding(program: Program) -> tuple[Program, tuple[Parameter, ...]]:
 
 def showing_finite_lookups(program: Program) -> Program:
     lines = ["MOV finite, 1;"]
+    bounds = f"{{{COARSE_COORDINATE}, 0, 0, {_LARGEST}}}"
     for instruction in program.instructions:
         lines += _fetch(instruction)
         if instruction.sampler:
-            lines += ["ABS operand1, operand0;", f"SLT operand1, operand1, {_LARGEST};"]
-            lanes = instruction.lanes_read(0, XYZW)
-            lines += [f"MUL finite, finite, operand1.{_letters([lane])};" for lane in lanes]
+            for lane in _letters(instruction.lanes_read(0, XYZW)):
+                lines.append(f"ABS operand1, operand0.{lane}; SLT operand1, operand1, {bounds};")
+                lines.append("MUL finite, finite, operand1;")
         lines.append(_execute(instruction))
     return _rebuild(program, [*lines, "MOV result.color, finite;"])
 

@@ -15,6 +15,9 @@ from codemotion.verify.thresholds import Threshold
 
 Values = Mapping[Parameter, Array]
 
+# From here on, eight last bits of a coordinate are a thousandth of a texel in an 8-texel texture.
+COARSE_COORDINATE = 128.0
+
 
 class Origin(NamedTuple):
     """One lane of an attribute or a parameter that some value was computed from."""
@@ -95,7 +98,8 @@ class Drawable(Protocol):
     def showing_defined_pixels(self) -> "Drawable | None":
         """A copy that draws alpha 0 where the driver's picture means nothing, if it may have any.
 
-        In assembly, that is where a lookup's coordinate is not finite.
+        In assembly, that is where a lookup's coordinate is not finite. The copy also draws red 0
+        where one reaches `COARSE_COORDINATE`.
         """
 
     def showing(self, output: Lane) -> "Drawable":

@@ -7,7 +7,9 @@ off by a few last bits, and each pixel may differ by a small multiple of how far
 
 Each such nudge is tried in both directions. A smooth value moves both ways, but a value on a step
 jumps one way only, or at a test for equality to the same place both ways. Such a jump excuses
-nothing unless the user tolerates steps.
+nothing unless the user tolerates steps. That test fails where a lookup's coordinate is huge: the
+nudge then moves it by a good part of a texel, and the edge of a texel looks like a step. There, a
+move in either direction counts as rounding.
 
 A few nudges only sample the ways of rounding. Where no more than a few pixels are left unexplained,
 many more are tried, and smaller ones, which can land in a narrow spike that the rest jump over.
@@ -134,8 +136,12 @@ class Judge:
         wrong = excess > 0
         if wrong.any():
             wrong = self._beyond_rounding(scene, before, excess, scale, is_extra)
-        if wrong.any() and self._defined_pixels:
-            free |= self._canvas.draw(self._defined_pixels, scene)[..., 3] == 0
+        if wrong.any() and self._defined_pixels:  # the probe costs a compilation, so it comes last
+            probe = self._canvas.draw(self._defined_pixels, scene)
+            free |= probe[..., 3] == 0
+            is_coarse = probe[..., :1] == 0
+            if (wrong & is_coarse)[~free].any():
+                wrong &= self._beyond_rounding(scene, before, excess, scale, is_extra, is_coarse)
         wrong[free] = False
         error[free] = 0
         shown = (drawn_pixels(before) | drawn_pixels(after)) & ~free
@@ -181,7 +187,13 @@ class Judge:
         return outside
 
     def _beyond_rounding(
-        self, scene: DrawCall, before: Array, excess: Array, scale: Array, is_extra: bool
+        self,
+        scene: DrawCall,
+        before: Array,
+        excess: Array,
+        scale: Array,
+        is_extra: bool,
+        is_coarse: Mask | bool = False,
     ) -> Mask:
         if self._pair.interface.biased:
             excess = excess - _MARGIN * self._moved_by_detail(scene, before)
@@ -206,7 +218,7 @@ class Judge:
             up, down = (_distance(before, picture) for picture in pictures)
             further, apart = np.maximum(up, down), _distance(*pictures)
             nearer = np.minimum(np.minimum(up, down), apart)
-            jumped = further > _JUMP * scale
+            jumped = (further > _JUMP * scale) & np.logical_not(is_coarse)
             # With so many tries, some pair of nudges would cross one step upwards and another down.
             wrong &= excess > _MARGIN * np.where(jumped, 0 if is_second_look else nearer, further)
             on_step |= apart > _JUMP * scale if self._is_steered else jumped

@@ -77,6 +77,27 @@ def test_an_error_in_the_fourth_digit_is_more_than_rounding(driver, use):
     assert compare(driver, *moved(AFFINE, use, moved_work=wrong)).verdict is Verdict.DIFFERENT
 
 
+FAR = "EX2 t.x, t.x; EX2 t.y, t.y;" + LOOKUP
+STEEP = "MAD t, fragment.texcoord[0], {7.3, 6.1, 0, 0}, {9.7, 8.9, 0, 0};"
+
+
+def test_rounding_of_a_huge_coordinate_is_excused_and_never_agrees(driver):
+    assert compare(driver, *moved(STEEP, FAR), seed=1).verdict is Verdict.INCONCLUSIVE
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("ADD t, fragment.texcoord[0], 2000;", "ADD t, fragment.texcoord[0], 2000.1;"),
+        ("ADD t, fragment.texcoord[0], 2000;", "ADD t, fragment.texcoord[0].yxzw, 2000;"),
+        ("ADD t, fragment.texcoord[0], 2000;", "ADD t, fragment.texcoord[0], 2000; FLR t, t;"),
+    ],
+)
+def test_a_wrong_lookup_at_a_huge_coordinate_is_different(driver, before, after):
+    original, other = (pair("", each + LOOKUP) for each in (before, after))
+    assert compare(driver, original, other).verdict is Verdict.DIFFERENT
+
+
 def test_a_mismatch_comes_with_its_pictures_and_inputs(driver):
     original = pair("", "MOV result.color, program.local[0];")
     difference = compare(

@@ -52,7 +52,7 @@ def translate(program: Program, style: Style, wanted: Collection[Semantic] = ())
     lines = [
         *_HEADER,
         *_declarations(program, storage, wanted),
-        *[f"float {FINITE} = 1.0;"] * style.shows_finite_lookups,
+        *[f"vec4 {FINITE} = vec4(1.0);"] * style.shows_finite_lookups,
         *functions_for("\n".join(code), zero_absorbs=absorbs),
         *code,
     ]
@@ -111,7 +111,7 @@ def _main(
                 yield f"{name} = clamp({name}, 0.0, 1.0);"  # ARB_fragment_program, 3.11.4.5.1
                 yield f"{name}.xyz = mix({color}.xyz, {name}.xyz, clear);"
     if style.shows_finite_lookups:
-        outputs[Semantic(Role.RENDER_TARGET)] = f"vec4({FINITE})"
+        outputs[Semantic(Role.RENDER_TARGET)] = FINITE
     yield from (delivery(semantic, value, program.stage) for semantic, value in outputs.items())
     yield "}"
 

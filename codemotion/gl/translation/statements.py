@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle, permutations
 
+from codemotion.gl.drawable import COARSE_COORDINATE
 from codemotion.gl.translation import formulas
 from codemotion.gl.translation.formulas import OPERANDS, RELATIONS
 from codemotion.gl.translation.storage import Storage
@@ -25,7 +26,7 @@ from codemotion.verify.conditions import Parameter
 FACTORS = tuple(Parameter(Stage.FRAGMENT, f"rounding factor {number}") for number in range(11))
 FINITE = "lookups_were_finite"
 
-_LARGEST = "3.4028234e38"
+_BOUNDS = f"vec4({COARSE_COORDINATE}, 0.0, 0.0, 3.4028234e38)"
 _KILLS = {"KIL": "any(lessThan(a, vec4(0.0)))", "KIL_XYZ": "any(lessThan(a.xyz, vec3(0.0)))"}
 _MAGNIFIED = "(1024.0 * ({} - 1.0))"  # from a few last bits of 32 to the last one of 16 or 12
 
@@ -36,7 +37,7 @@ class Style:
 
     faithful: bool = False  # rounds to 16 and 12 bits, and lets zero absorb infinity
     with_factors: bool = False  # scales by `FACTORS` what inexact arithmetic reads
-    shows_finite_lookups: bool = False  # draws 1 where all coordinates were finite, else 0
+    shows_finite_lookups: bool = False  # as `Drawable.showing_defined_pixels` describes
 
 
 class Statements:
@@ -99,7 +100,7 @@ class Statements:
             return
         if instruction.sampler and self._style.shows_finite_lookups:
             for lane in _letters(instruction.lanes_read(0, XYZW)):
-                yield f"{FINITE} *= float(abs(a.{lane}) < {_LARGEST});"
+                yield f"{FINITE} *= vec4(lessThan(abs(a.{lane * 4}), {_BOUNDS}));"
         yield f"vec4 result = {self._result(instruction, precision)};"
         yield self.store(instruction)
 
