@@ -38,11 +38,13 @@ def verify_runs(
     for run in runs:
         if run.rewritten is None:
             return Comparison(Verdict.DIFFERENT, f"It does not compile {run.label}.")
-        finding = prover.compare(partial(describe, run))
-        key = finding.computation or run.stages
-        refutation = finding.reason if finding.outcome is Outcome.REFUTED else None
-        if fault := link_fault(run.original, run.rewritten) or refutation:
+        # `compare` checks this too, but runs that compute alike share one call of it.
+        if fault := link_fault(run.original, run.rewritten):
             return _labelled(Comparison(Verdict.DIFFERENT, fault, math.inf), run)
+        finding = prover.compare(partial(describe, run))
+        if finding.outcome is Outcome.REFUTED:
+            return _labelled(Comparison(Verdict.DIFFERENT, finding.reason, math.inf), run)
+        key = finding.computation or run.stages
         if key not in sampled:
             sampled[key] = drawn or compare(run.original, run.rewritten, conditions)
         if sampled[key].verdict is Verdict.DIFFERENT:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ from codemotion.report.listing import pair_name
 from codemotion.result import Programs
 from codemotion.source import Stage
 from codemotion.source.diagnostics import printable
-from codemotion.verify import Comparison, Conditions, Verdict
+from codemotion.verify import Conditions, Verdict
 
 _STATUSES = {
     Verdict.SAME: Status.DONE,
@@ -94,7 +93,7 @@ def command(
     if driver:
         finding = _on_driver(original, rewritten, conditions)
     else:
-        finding = mismatch.from_interpreter(verify_pair(original, rewritten, conditions))
+        finding = mismatch.from_comparison(verify_pair(original, rewritten, conditions))
     names = {"original": pair_name(original), "rewrite": pair_name(rewritten)}
     if output_format == "text":
         echo(f"{names['original']} against {names['rewrite']}")
@@ -160,19 +159,10 @@ def _on_driver(original: Programs, rewritten: Programs, conditions: Conditions) 
 
     with gl.Driver() as driver:
         difference = gl.compare_builds(driver, original, rewritten, conditions)
-    finding = mismatch.from_driver(difference, conditions, driver.name)
-    if finding.verdict is Verdict.DIFFERENT:
-        return finding
-    drawn = Comparison(
-        finding.verdict,
-        finding.message,
-        finding.largest_error,
-        lacks_only_proof=difference.lacks_only_proof,
-    )
-    return replace(
-        mismatch.from_interpreter(verify_pair(original, rewritten, conditions, drawn)),
-        judge=driver.name,
-    )
+    if difference.verdict is Verdict.DIFFERENT:
+        return mismatch.from_driver(difference, conditions, driver.name)
+    comparison = verify_pair(original, rewritten, conditions, difference.as_comparison())
+    return mismatch.from_comparison(comparison, driver.name)
 
 
 def _write_image(finding: mismatch.Finding, path: Path) -> Path | None:

@@ -1,15 +1,17 @@
 """Do two pairs draw the same picture on the driver?"""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from codemotion.gl.canvas import drawn_pixels
-from codemotion.gl.drawable import Drawable
+from codemotion.gl.drawable import Drawable, Interface
 from codemotion.gl.driver import Driver
 from codemotion.gl.judge import Draw, Judge
 from codemotion.gl.scene import ORDINARY_TURNS, DrawCall, random_scene
 from codemotion.source import ShaderError
+from codemotion.verify.comparison import Comparison
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.verdict import Tally, Verdict
 
@@ -37,6 +39,13 @@ class Difference:
     @property
     def same(self) -> bool:
         return self.verdict is Verdict.SAME
+
+    def as_comparison(self) -> Comparison:
+        """Without the pictures, in the form that the interpreter's judge gives."""
+        sentence = f"{self.message[:1].upper()}{self.message[1:]}."
+        return Comparison(
+            self.verdict, sentence, self.largest_error, lacks_only_proof=self.lacks_only_proof
+        )
 
 
 def compare(
@@ -91,33 +100,10 @@ def _compare(
     seed: int,
     size: int,
 ) -> Difference:
-    tally, shares = Tally(), []
-    worst = None
-    interface = original.interface
-    fewest = _FEWEST_WITH_BRANCHES if interface.has_branches else _FEWEST_DRAWS
-    # A threshold that no scene reaches hides all the work in front of it.
-    is_plain = interface.has_branches and bool(interface.samplers)
     with driver.job() as (context, cleanup), np.errstate(all="ignore"):
         judge = Judge(context, cleanup, original, rewritten, conditions, seed, size)
-        first_turns = [*range(fewest), *judge.steered_turns]
-        needed, is_enough = len(first_turns), False
-        for count, turn in enumerate([*first_turns, *range(fewest, ORDINARY_TURNS)], 1):
-            draw = judge.draw(turn, is_extra=is_enough)
-            tally += draw.tally
-            if not worst or draw.tally.differing or draw.error.max() > worst.error.max():
-                worst = draw
-            if turn < ORDINARY_TURNS:
-                shares.append(drawn_pixels(draw.before).mean())
-                if draw.tally.excused:  # a fault that rounding hides here may show in another draw
-                    needed = len(first_turns) + _FEWEST_WITH_EXCUSES - fewest
-                if is_plain:
-                    colors = np.nan_to_num(draw.before[draw.agreeing][:, :-1])
-                    is_plain = bool((colors == colors[:1]).all())
-            verdict = tally.verdict(_ENOUGH_PIXELS)
-            is_enough = verdict is Verdict.SAME and count >= len(first_turns) and not is_plain
-            if verdict is Verdict.DIFFERENT or (is_enough and count >= needed):
-                break
-    assert worst
+        tally, worst, shares, count, is_plain = _draw_until_decided(judge, original.interface)
+    verdict = tally.verdict(_ENOUGH_PIXELS)
     largest, drawn = float(worst.error.max()), float(np.mean(shares))
     lacks_only_proof = False
     if unmet := _unmet_constant(worst.scene, conditions):
@@ -128,7 +114,7 @@ def _compare(
     elif verdict is Verdict.INCONCLUSIVE:
         where = " with lookups on texel centres" * bool(conditions.texels)
         message = f"too little to tell: in {count} draws{where}, {tally.shortfall}"
-        lacks_only_proof = tally.agreeing >= _ENOUGH_PIXELS and not is_plain
+        lacks_only_proof = tally.lacks_only_proof(_ENOUGH_PIXELS) and not is_plain
     elif is_plain:
         verdict = Verdict.INCONCLUSIVE
         message = f"too little to tell: each of {len(shares)} draws gave one plain colour"
@@ -138,6 +124,41 @@ def _compare(
     return Difference(
         verdict, message, largest, drawn, worst.before, worst.after, worst.scene, lacks_only_proof
     )
+
+
+class _Draws(NamedTuple):
+    tally: Tally
+    worst: Draw
+    shares: list[float]  # of the pixels that the original drew, in each ordinary draw
+    made: int
+    is_plain: bool  # each draw gave one colour, so a branch may be hiding all the work
+
+
+def _draw_until_decided(judge: Judge, interface: Interface) -> _Draws:
+    """Makes the fewest ordinary draws, then the steered ones, then more while too little agrees."""
+    tally, shares, worst = Tally(), [], None
+    fewest = _FEWEST_WITH_BRANCHES if interface.has_branches else _FEWEST_DRAWS
+    is_plain = interface.has_branches and bool(interface.samplers)
+    first_turns = [*range(fewest), *judge.steered_turns]
+    needed, is_enough = len(first_turns), False
+    for count, turn in enumerate([*first_turns, *range(fewest, ORDINARY_TURNS)], 1):
+        draw = judge.draw(turn, is_extra=is_enough)
+        tally += draw.tally
+        if not worst or draw.tally.differing or draw.error.max() > worst.error.max():
+            worst = draw
+        if turn < ORDINARY_TURNS:
+            shares.append(drawn_pixels(draw.before).mean())
+            if draw.tally.excused:  # a fault that rounding hides here may show in another draw
+                needed = len(first_turns) + _FEWEST_WITH_EXCUSES - fewest
+            if is_plain:
+                colors = np.nan_to_num(draw.before[draw.agreeing][:, :-1])
+                is_plain = bool((colors == colors[:1]).all())
+        verdict = tally.verdict(_ENOUGH_PIXELS)
+        is_enough = verdict is Verdict.SAME and count >= len(first_turns) and not is_plain
+        if verdict is Verdict.DIFFERENT or (is_enough and count >= needed):
+            break
+    assert worst
+    return _Draws(tally, worst, shares, count, is_plain)
 
 
 def _unmet_constant(scene: DrawCall, conditions: Conditions) -> Parameter | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,7 @@ from codemotion.verify import Comparison, Conditions, Evidence, Images, Paramete
 if TYPE_CHECKING:
     from codemotion.gl import Difference
 
-__all__ = ["Finding", "describe", "finding_fields", "from_driver", "from_interpreter", "sheet"]
+__all__ = ["Finding", "describe", "finding_fields", "from_comparison", "from_driver", "sheet"]
 
 Vectors = Sequence[Sequence[float]]  # one, or one for each vertex
 Table = Mapping[str, Vectors]
@@ -48,8 +48,8 @@ class Finding:
     proof: Evidence | None = None  # None if the pairs differ
 
 
-def from_interpreter(comparison: Comparison) -> Finding:
-    outcome = comparison.verdict, comparison.message, comparison.largest_error, "interpreter"
+def from_comparison(comparison: Comparison, judge: str = "interpreter") -> Finding:
+    outcome = comparison.verdict, comparison.message, comparison.largest_error, judge
     if not (mismatch := comparison.mismatch):
         return Finding(*outcome, proof=comparison.evidence)
     evidence: dict[str, Table] = {
@@ -71,10 +71,9 @@ def from_interpreter(comparison: Comparison) -> Finding:
 
 
 def from_driver(difference: "Difference", conditions: Conditions, driver_name: str) -> Finding:
-    verdict = difference.verdict
-    message = f"{difference.message[:1].upper()}{difference.message[1:]}."
-    if verdict is not Verdict.DIFFERENT or not difference.before.size:
-        return Finding(verdict, message, difference.largest_error, driver_name)
+    finding = from_comparison(difference.as_comparison(), driver_name)
+    if difference.verdict is not Verdict.DIFFERENT or not difference.before.size:
+        return finding
     scene = difference.inputs
     uploaded = scene.with_uploads(conditions).parameters
     evidence: dict[str, Table] = {
@@ -82,8 +81,7 @@ def from_driver(difference: "Difference", conditions: Conditions, driver_name: s
         "uploads": _named({parameter: uploaded[parameter] for parameter in conditions.uploads}),
         "attributes": {name: rows.tolist() for name, rows in scene.attributes.items()},
     }
-    outcome = verdict, message, difference.largest_error, driver_name
-    return Finding(*outcome, evidence, lambda: _driver_images(difference))
+    return replace(finding, evidence=evidence, images=lambda: _driver_images(difference))
 
 
 def describe(finding: Finding) -> Iterator[str]:

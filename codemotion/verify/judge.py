@@ -142,8 +142,7 @@ def _judge_pixels(rendering: Rendering) -> Comparison:
         message = f"The pictures agree at all {tally.agreeing} pixels compared."
         message += f" Rounding excuses {tally.excused} more." * bool(tally.excused)
     largest = max(check.largest_agreeing for check in checks)
-    lacks_only_proof = verdict is Verdict.INCONCLUSIVE and tally.agreeing >= _ENOUGH
-    return Comparison(verdict, message, largest, lacks_only_proof=lacks_only_proof)
+    return Comparison(verdict, message, largest, lacks_only_proof=tally.lacks_only_proof(_ENOUGH))
 
 
 def _tally(checks: Sequence[_Check]) -> Tally:

@@ -59,6 +59,10 @@ class Tally:
         is_shown = self.agreeing >= max(enough, _AGREEING_PER_EXCUSED * self.excused)
         return Verdict.SAME if is_shown else Verdict.INCONCLUSIVE
 
+    def lacks_only_proof(self, enough: int) -> bool:
+        """Whether enough pixels agree, and only the number of excused ones leaves doubt."""
+        return self.verdict(enough) is Verdict.INCONCLUSIVE and self.agreeing >= enough
+
     @property
     def shortfall(self) -> str:
         """Why the verdict is inconclusive."""
