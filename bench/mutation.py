@@ -53,9 +53,7 @@ def outcomes(driver: Driver, subject: Subject, numbers: Iterable[int]) -> Iterat
         result = codemotion.optimize(*original, assume=assume)
     except ShaderError:
         return
-    # A changed bound or step could keep the driver from ever returning. The gallery's are literals.
-    loops = r"\bwhile\s*\(|\bBRA\b" + r"|\bfor\s*\(" * (not subject.name.startswith("gallery"))
-    if not result.changed or re.search(loops, "\n".join(filter(None, original))):
+    if not result.changed:
         return
     rewrite = result.vertex, result.fragment
     with open_canvas(driver) as canvas:
@@ -72,6 +70,12 @@ def outcomes(driver: Driver, subject: Subject, numbers: Iterable[int]) -> Iterat
                 witness = find(mutant, kind)
                 answer = _verify(result, mutant) if witness else ()
                 yield Outcome(subject, number, kind, mutant, witness, *answer)
+
+
+def may_hang(subject: Subject) -> bool:
+    """Whether a changed bound or step could make a loop endless. The gallery's are literals."""
+    loops = r"\bwhile\s*\(|\bBRA\b" + r"|\bfor\s*\(" * (not subject.name.startswith("gallery"))
+    return bool(re.search(loops, f"{subject.vertex}\n{subject.fragment}"))
 
 
 def _witness_finder(canvas, driver: Driver, subject: Subject, result: codemotion.Result):
@@ -107,7 +111,8 @@ def _run_in_worker(subject: Subject, numbers: range) -> list[Outcome]:
 
 def _report_miss(outcome: Outcome) -> None:
     print(
-        f"{outcome.answer.upper()}: --match '{outcome.subject.name}' --mutant {outcome.number}",
+        f"{outcome.answer.upper()}: --match '{outcome.subject.name}' --mutant {outcome.number}"
+        + " --loops" * may_hang(outcome.subject),
         f"  {outcome.kind}, {outcome.mutant.change}",
         f"  {outcome.witness.account}",
         f"  verify: {outcome.message}",
@@ -143,13 +148,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only pairs with this in their name")
     parser.add_argument("--every", type=int, default=1, help="only every Nth pair")
-    parser.add_argument("--each", type=int, default=25, help="how many mutants to try of a pair")
+    parser.add_argument("--each", type=int, default=30, help="how many mutants to try of a pair")
     parser.add_argument("--mutant", type=int, help="only the one with this number")
+    parser.add_argument("--loops", action="store_true", help="the pairs with loops, on llvmpipe")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--save", type=Path, help="a folder for misses, or for a lone mutant")
     arguments = parser.parse_args()
     real = () if arguments.match.startswith("gallery") else corpus.real_subjects()
-    subjects = itertools.chain(corpus.gallery_subjects(), real)
+    subjects = [s for s in (*corpus.gallery_subjects(), *real) if may_hang(s) == arguments.loops]
+    if arguments.loops:
+        os.environ["GALLIUM_DRIVER"] = "llvmpipe"  # it ends every loop after 65,535 iterations
     chosen = [each for each in subjects if arguments.match in each.name][:: arguments.every]
     is_lone = arguments.mutant is not None
     job = partial(_run_in_worker, numbers=[arguments.mutant] if is_lone else range(arguments.each))
@@ -165,7 +173,7 @@ def main() -> None:
     rewrites = len({each.subject for each in found})
     seconds = workers.processor_time()
     print(f"\nOf {rewrites} rewrites, on {workers.driver().name}, in {seconds:.0f} CPU s.")
-    is_whole = not (arguments.match or is_lone) and arguments.every == 1
+    is_whole = not (arguments.match or arguments.loops or is_lone) and arguments.every == 1
     if too_few := is_whole and sum(bool(each.witness) for each in found) < GOAL:
         print(f"Fewer than {GOAL} mutants were shown to differ; raise --each.")
     raise SystemExit(too_few or any(each.answer in _WRONG_ANSWERS for each in found))
