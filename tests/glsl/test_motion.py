@@ -30,7 +30,6 @@ def blur(taps, row="0.0"):
         ("", lookup("vec2(dot(uv, texel), uv.x)")),
         ("", lookup("amount > 0.5 ? uv : 1.0 - uv")),
         ("uniform bool flip;", "vec2 p = uv; if (flip) p.y = 1.0 - p.y;" + lookup("p")),
-        ("uniform int steps;", lookup("uv + float(steps + 1) * texel")),
         ("", lookup("uv + float(int(amount)) * texel")),
         ("", lookup("uv * atan(amount) + atan(texel.y, texel.x)")),
         ("uniform vec2 offsets[3];", lookup("uv + offsets[2]")),
@@ -44,6 +43,21 @@ def blur(taps, row="0.0"):
 )
 def test_the_whole_coordinate_moves(driver, before, body):
     assert rewritten(driver, VERTEX, fragment(body, before)).after.instructions == 1
+
+
+@pytest.mark.parametrize(
+    ("version", "position", "moves"),
+    [
+        ("#version 110\n", "gl_Position = position;", True),
+        ("", "gl_Position = gl_Vertex;", True),
+        ("", "gl_Position = position;", False),
+        ("", "gl_Position =\n#ifndef MOBILE\ngl_Vertex;\n#else\nposition;\n#endif", False),
+    ],
+)
+def test_an_integer_uniform_moves_only_if_the_pair_cannot_be_es(driver, version, position, moves):
+    vertex = version + VERTEX.replace("gl_Position = position;", position)
+    text = version + fragment(lookup("uv + float(steps + 1) * texel"), "uniform int steps;")
+    assert ("steps" in rewritten(driver, vertex, text).vertex) == moves
 
 
 @pytest.mark.parametrize(

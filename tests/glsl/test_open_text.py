@@ -383,17 +383,10 @@ def test_a_dialect_that_compiles_only_with_the_hosts_text(holds, head, body, hos
     holds(VERTEX, f"#ifdef GL_ES\n{head}\n#endif\n{text}", [host])
 
 
-@pytest.mark.parametrize(
-    ("own", "host"),
-    [
-        ("", "precision highp float;\n"),
-        ("#ifdef GL_ES\nprecision highp float;\n#endif\n", ""),
-        ("#ifdef GL_ES\nprecision highp float;\n#endif\n", "precision highp int;\n"),
-    ],
-)
-def test_an_integer_with_no_stated_precision(holds, own, host):
+@pytest.mark.parametrize("host", ["", "precision highp int;\n"])
+def test_an_integer_with_no_stated_precision_stays(holds, host):
     text = fragment(f"vec2 p = uv * float(n);{TAP}{SPARE_TAP}", "uniform int n;")
-    holds(VERTEX, own + text, [Setting("100", host)])
+    holds(VERTEX, text, [Setting("100", "precision highp float;\n" + host)])
 
 
 @pytest.mark.parametrize("comment", ["/*\n#define WIDE\n*/", "// Uncomment: #define WIDE"])

@@ -17,6 +17,7 @@ from codemotion.languages.glsl.interface import (
 )
 from codemotion.languages.glsl.lowering.builds import settings
 from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.reading.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.reading.recognition import declared_version
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base
@@ -32,6 +33,7 @@ class Sharing:
     ) -> None:
         self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
         self._is_for_es = is_for_es or not _SIGNS_OF_ES.isdisjoint(vertex.words | fragment.words)
+        self._needs_desktop = not self._is_for_es and any(map(_needs_desktop, (vertex, fragment)))
         # Uniforms that it declares otherwise but never uses, so that it can declare them anew.
         self.redeclared: set[str] = set()
 
@@ -116,8 +118,8 @@ class Sharing:
             return True
         if (uniform.type.element or uniform.type).base in (Base.INT, Base.UINT):
             # The stages' defaults for integers differ, and a host may or may not set its own.
-            is_unstated = declared_version(program.source) is None
-            may_be_es = bool(uniform.precision) or (is_unstated and self._is_for_es)
+            is_unstated = declared_version(program.source) is None and not self._needs_desktop
+            may_be_es = is_unstated or bool(uniform.precision)
             if may_be_es and not program.is_sectioned and "int" not in unit.qualified:
                 return False
         if unit.open_text.has_precision:
@@ -168,6 +170,19 @@ def captured_names(vertex: Unit) -> set[str]:
     """Built-in functions and types whose names would mean something else in moved code."""
     own = [each.name for each in vertex.functions] + [each.name for each in vertex.variables]
     return {*own, *vertex.macro_names, *vertex.open_text.names}
+
+
+def _needs_desktop(program: Program) -> bool:
+    """Whether it names a built-in variable that ES lacks, whatever the macros are."""
+    return all(
+        any(
+            is_desktop_only(variable.name, program.stage)
+            and variable.name not in unit.open_text.words
+            for storage in (Storage.INPUT, Storage.OUTPUT, Storage.UNIFORM)
+            for variable in named_variables(unit, storage)
+        )
+        for unit in program.units.values()
+    )
 
 
 def _taken_names(vertex: Unit) -> set[str]:

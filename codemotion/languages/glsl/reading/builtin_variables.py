@@ -153,6 +153,11 @@ def builtin_variable(name: str, dialect: Dialect) -> Variable | None:
     return Variable(name, kind, group.storage, precision if has_precision else Precision.NONE)
 
 
+def is_desktop_only(name: str, stage: Stage) -> bool:
+    """Whether it is a built-in variable that no version of ES has, such as `gl_Vertex`."""
+    return name in _variables(stage) and _variables(stage)[name][1].since[1] == NEVER
+
+
 @cache
 def _variables(stage: Stage) -> dict[str, tuple[Type, _Group]]:
     variables = {}

@@ -292,8 +292,6 @@ class VertexEditor:
 
     def _precision_of(self, uniform: Variable, unit: tree.Unit) -> tuple[Precision, Precision]:
         """The one that it needs, and the default that it would get."""
-        if not uniform.precision and not _is_float(uniform):
-            return Precision.MEDIUM, Precision.NONE  # as ES gives a fragment shader's integers
         if not uniform.precision:  # the fragment shader leaves it to the host, if it is ES at all
             return Precision.HIGH, Precision.HIGH
         return uniform.precision, self._default(unit, True) if _is_float(
