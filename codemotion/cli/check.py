@@ -10,7 +10,7 @@ from codemotion.cli.common import format_option, load, paths_or_hook, shared_opt
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import Progress
 from codemotion.project import Problem, Settings
-from codemotion.project.checking import Checked, check_project
+from codemotion.project.checking import CheckResult, check_project
 from codemotion.report.json_output import check_json
 from codemotion.report.summary import counted, skip_reason
 
@@ -27,7 +27,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
     with Progress(paths):
         project = load(paths, settings, hook=hook)
         checked = check_project(project)
-    # The rest is about what the optimizer would leave out.
+    # The other problems are warnings about pairing, which matter only to the optimizer.
     faults = [p for p in project.problems if p.severity == "error" or p.line is not None]
     problems = list(dict.fromkeys([*faults, *(p for each in checked for p in _findings(each))]))
     complain(problems)
@@ -50,7 +50,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
     finish(Status.FINDINGS if errors or found else Status.DONE)
 
 
-def _findings(checked: Checked) -> Iterator[Problem]:
+def _findings(checked: CheckResult) -> Iterator[Problem]:
     yield from map(Problem.from_diagnostic, checked.link_faults)
     if checked.skipped:
         problem = Problem.from_diagnostic(checked.skipped)

@@ -1,4 +1,4 @@
-"""What commands share: the options that describe the host, and the way from paths to pairs.
+"""What commands share: the options that describe the host, and loading pairs from paths.
 
     @click.command("name")
     @paths_argument
@@ -9,7 +9,7 @@
             results = optimize_pairs(job.programs, job.options)  # one for each of job.pairs
         finish(Status.FAILED if project.failed else Status.DONE)
 
-A command lets ShaderError, OptionError, DriverError and OSError go: the group reports them.
+A command need not catch ShaderError, OptionError, DriverError or OSError: `main` reports them.
 """
 
 import re

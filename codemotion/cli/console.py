@@ -58,7 +58,7 @@ def reporting_failures() -> Iterator[None]:
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.errno == errno.EPIPE:
-            raise  # the reader has seen enough, and click leaves quietly
+            raise  # the pipe was closed, as by `head`, and click exits quietly
         if not isinstance(error, ShaderError | OptionError | OSError):
             from codemotion.gl import DriverError
 

@@ -26,8 +26,8 @@ from codemotion.project.changes import (
     refuse_collisions,
     writes,
 )
-from codemotion.project.outcomes import Outcomes
-from codemotion.project.running import Finished, available_cores, run_here, run_in_parallel
+from codemotion.project.outcomes import PairOutcomes
+from codemotion.project.running import FinishedJob, available_cores, run_here, run_in_parallel
 from codemotion.project.writing import Write, write_together
 from codemotion.report.summary import counted, summary
 from codemotion.source.diagnostics import printable
@@ -163,7 +163,7 @@ def command(
 
 def _run(
     project: Project, workers: int | None, measure: bool, progress: Progress
-) -> list[Finished]:
+) -> list[FinishedJob]:
     if measure:
         from codemotion.measuring import fastest
 
@@ -186,7 +186,7 @@ def _write(planned: list[Batch], folder: Path | None, problems: list[Problem]) -
             yield batch
 
 
-def _write_report(path: Path, finished: Sequence[Finished]) -> None:
+def _write_report(path: Path, finished: Sequence[FinishedJob]) -> None:
     from codemotion.report.html import page
 
     text = page([result for each in finished for result in each.results])
@@ -215,7 +215,7 @@ def _print_diff(changes: Sequence[Change]) -> None:
 
 
 def _print_summary(
-    outcomes: Outcomes, changes: Sequence[Change], errors: int, mode: _Mode, formulas: bool
+    outcomes: PairOutcomes, changes: Sequence[Change], errors: int, mode: _Mode, formulas: bool
 ) -> None:
     needed = sum(change.is_needed for change in changes)
     if mode.folder:

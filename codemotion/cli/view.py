@@ -19,7 +19,7 @@ from codemotion.cli.common import (
 )
 from codemotion.ir.promises import OptionError
 from codemotion.optimizer import optimize_pairs
-from codemotion.project import Job, Pair, Problem, Project
+from codemotion.project import Job, Problem, Project, ProjectPair
 from codemotion.source.diagnostics import printable
 
 _LARGEST_SIDE = 2048  # pixels; a larger image is scaled down
@@ -73,7 +73,7 @@ def _require_display() -> None:
         )
 
 
-def _only_pair(project: Project, paths: tuple[Path, ...]) -> tuple[Job, Pair]:
+def _only_pair(project: Project, paths: tuple[Path, ...]) -> tuple[Job, ProjectPair]:
     """A codemotion.toml may bring in pairs that share a program with the one that was named."""
     every = [(job, pair) for job in project.jobs for pair in job.pairs]
     named = [(job, pair) for job, pair in every if pair.fragment_file.path in paths] or every

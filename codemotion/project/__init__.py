@@ -1,7 +1,7 @@
 """Files and folders: finding programs, pairing them, running them, and writing them back safely."""
 
 from codemotion.project.files import STANDARD_INPUT, ShaderFile
-from codemotion.project.jobs import Job, Pair
+from codemotion.project.jobs import Job, ProjectPair
 from codemotion.project.loading import Project, load_project
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
@@ -9,9 +9,9 @@ from codemotion.project.settings import Settings
 __all__ = [
     "STANDARD_INPUT",
     "Job",
-    "Pair",
     "Problem",
     "Project",
+    "ProjectPair",
     "Settings",
     "ShaderFile",
     "load_project",

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codemotion.ir.promises import OptionError, Promise
-from codemotion.project import clues
+from codemotion.project import sniffing
 from codemotion.project.files import STANDARD_INPUT, Name, ShaderFile, identity
-from codemotion.project.jobs import Pair, clusters
+from codemotion.project.jobs import ProjectPair, connected_components
 from codemotion.project.loading import Project
-from codemotion.project.outcomes import Outcome, Outcomes
+from codemotion.project.outcomes import PairOutcome, PairOutcomes
 from codemotion.project.writing import Write
 from codemotion.source import Edit, Source, Stage, apply_edits
 from codemotion.source.limits import MAX_FILE_LENGTH
@@ -19,12 +19,12 @@ from codemotion.source.limits import MAX_FILE_LENGTH
 
 @dataclass(frozen=True)
 class Change:
-    """What a file is to hold, which may be what it holds already."""
+    """The new contents of a file, which may equal the old."""
 
     names: Sequence[Name]
     old: bytes | None  # None for a new vertex program
     new: bytes
-    model: ShaderFile  # the file itself, or the one that it is made for
+    origin: ShaderFile  # the file itself, or the fragment file that a new one is for
 
     @property
     def path(self) -> Path:
@@ -40,10 +40,10 @@ class Batch:
     """Files that go together, with vertex programs ahead of the fragment programs they serve."""
 
     changes: Sequence[Change]
-    pairs: Sequence[Pair]
+    pairs: Sequence[ProjectPair]
 
 
-def new_vertex_file(pair: Pair, outcome: Outcome) -> Name | None:
+def new_vertex_file(pair: ProjectPair, outcome: PairOutcome) -> Name | None:
     """Where the pair's vertex program goes, if not back where it came from."""
     is_new = outcome.vertex is not None and Promise.NEW_VERTEX_PROGRAM in outcome.promises
     if not is_new or pair.owns_vertex:
@@ -52,21 +52,21 @@ def new_vertex_file(pair: Pair, outcome: Outcome) -> Name | None:
     return Name(path.with_name(pair.new_vertex_name), relative.with_name(pair.new_vertex_name))
 
 
-def batches(project: Project, outcomes: Outcomes) -> list[Batch]:
+def batches(project: Project, outcomes: PairOutcomes) -> list[Batch]:
     """Leaves out whatever is bound with a pair that has no outcome."""
     pairs_of = defaultdict(list)
     for pair in project.pairs:
         for file in pair.files:
             pairs_of[file].append(pair)
     found = []
-    for files in clusters(project.files, lambda file: pairs_of[file]):
+    for files in connected_components(project.files, lambda file: pairs_of[file]):
         pairs = list(dict.fromkeys(pair for file in files for pair in pairs_of[file]))
         if project.withheld.isdisjoint(files) and all(pair in outcomes for pair in pairs):
             found.append(Batch(_changes(files, {pair: outcomes[pair] for pair in pairs}), pairs))
     return found
 
 
-def _changes(files: Sequence[ShaderFile], outcomes: Outcomes) -> list[Change]:
+def _changes(files: Sequence[ShaderFile], outcomes: PairOutcomes) -> list[Change]:
     edits: dict[ShaderFile | None, set[Edit]] = defaultdict(set)
     changes = []
     for pair, outcome in outcomes.items():
@@ -74,7 +74,9 @@ def _changes(files: Sequence[ShaderFile], outcomes: Outcomes) -> list[Change]:
         if outcome.fragment is not None:
             edits[pair.fragment_file].add(Edit(fragment.span, outcome.fragment))
         if name := new_vertex_file(pair, outcome):
-            changes.append(Change([name], None, _private_copy(pair, outcome), pair.fragment_file))
+            changes.append(
+                Change([name], None, _new_vertex_contents(pair, outcome), pair.fragment_file)
+            )
         elif vertex and outcome.vertex is not None:
             edits[pair.vertex_file].add(Edit(vertex.span, outcome.vertex))
     for file in sorted(files, key=_writing_order):
@@ -87,7 +89,7 @@ def _writing_order(file: ShaderFile) -> tuple[bool, bool]:
     return Stage.VERTEX not in file.stages, Stage.FRAGMENT in file.stages
 
 
-def _private_copy(pair: Pair, outcome: Outcome) -> bytes:
+def _new_vertex_contents(pair: ProjectPair, outcome: PairOutcome) -> bytes:
     """A copy of a whole file keeps the text around the program, such as a licence."""
     vertex, fragment = pair.programs
     assert outcome.vertex is not None
@@ -104,12 +106,12 @@ def included_copies(project: Project, planned: Sequence[Batch]) -> list[Batch]:
     pending = [change for batch in planned for change in batch.changes]
     copies = []
     for change in pending:
-        for written in clues.included_names(Source.from_bytes(change.new, "").text):
+        for written in sniffing.included_names(Source.from_bytes(change.new, "").text):
             path, relative = (Path(os.path.normpath(p.parent / written)) for p in change.names[0])
             is_inside = not relative.is_absolute() and os.pardir not in relative.parts
             if is_inside and relative not in seen and (data := _contents(path)) is not None:
                 seen.add(relative)
-                pending.append(Change([Name(path, relative)], data, data, change.model))
+                pending.append(Change([Name(path, relative)], data, data, change.origin))
                 copies.append(Batch(pending[-1:], ()))
     return copies
 
@@ -126,7 +128,7 @@ def writes(batch: Batch, folder: Path | None) -> list[Write]:
     """Into `folder`, or in place if there is none."""
     found: list[Write] = []
     for change in batch.changes:
-        like = None if change.model.path == STANDARD_INPUT else change.model.path
+        like = None if change.origin.path == STANDARD_INPUT else change.origin.path
         if folder:
             found += (Write(folder / name.relative, change.new, like) for name in change.names)
         elif change.is_needed:
@@ -146,7 +148,7 @@ def refuse_collisions(
             if folder and identity(path) in inputs:
                 raise OptionError(f"{path} would overwrite an input; use --in-place for that")
             if (other := owners.setdefault(identity(path), change)) is not change:
-                sources = f"{other.model.source.name} and {change.model.source.name}"
+                sources = f"{other.origin.source.name} and {change.origin.source.name}"
                 raise OptionError(f"the outputs for {sources} would collide at {path}")
     if report and identity(report) in inputs | owners.keys():
         raise OptionError(f"the report would overwrite the shader {report}")

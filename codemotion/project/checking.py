@@ -12,8 +12,8 @@ from codemotion.targets import Target, Usage
 
 
 @dataclass(frozen=True)
-class Checked:
-    """A pair, or a program that is in none."""
+class CheckResult:
+    """The findings for one pair, or for one program with no partner."""
 
     name: str
     target: Target
@@ -30,7 +30,7 @@ class Checked:
         return self.target.exceeded(self.usage)
 
 
-def check_project(project: Project) -> list[Checked]:
+def check_project(project: Project) -> list[CheckResult]:
     checked = [_check(pair.name, pair.options, *pair.programs) for pair in project.pairs]
     paired = {program for pair in project.pairs for program in pair.programs}
     return checked + [
@@ -41,7 +41,7 @@ def check_project(project: Project) -> list[Checked]:
     ]
 
 
-def _check(name: str, options: Options, *programs: Program | None) -> Checked:
+def _check(name: str, options: Options, *programs: Program | None) -> CheckResult:
     present = [program for program in programs if program]
     stages: dict[Stage, Any] = {program.stage: program for program in present}
     vertex, fragment = stages.get(Stage.VERTEX), stages.get(Stage.FRAGMENT)
@@ -50,15 +50,15 @@ def _check(name: str, options: Options, *programs: Program | None) -> Checked:
         ours, theirs = present[0].language.upper(), other.language.upper()
         message = f"this is {ours}, but its partner {other.source.name} is {theirs}"
         error = Diagnostic.error(message, present[0].source, _start(present[0]))
-        return Checked(name, target_for([other], options), Usage(), link_faults=(error,))
+        return CheckResult(name, target_for([other], options), Usage(), link_faults=(error,))
     target = target_for(programs, options)
     if language.name == "glsl":
         from codemotion.languages.glsl.inspection import inspect  # assembly users need not load it
 
-        return Checked(name, target, *inspect(vertex, fragment, target))
+        return CheckResult(name, target, *inspect(vertex, fragment, target))
     unread = (each for each in stages.values() if each.frozen and not each.instructions)
     skipped = next(map(_unread, unread), None)
-    return Checked(name, target, language.usage(vertex, fragment, target), skipped)
+    return CheckResult(name, target, language.usage(vertex, fragment, target), skipped)
 
 
 def _unread(program: Any) -> Diagnostic:

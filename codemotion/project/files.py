@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 from codemotion.languages import Preprocessing, Program, looks_like_shader, read_all, source_of
 from codemotion.languages.d3d9.recognition import is_bytecode
-from codemotion.project import clues
+from codemotion.project import sniffing
 from codemotion.project.config import Configs
 from codemotion.project.gitignore import ignored_paths
 from codemotion.project.problems import Problem
@@ -19,9 +19,9 @@ from codemotion.source.utf16 import utf16_text
 
 STANDARD_INPUT = Path("-")
 
-_MAX_BYTES = 4 * MAX_FILE_LENGTH  # no character takes more, so one more byte is past the limit
+_MAX_BYTES = 4 * MAX_FILE_LENGTH  # a character takes at most four bytes
 _HEAD_BYTES = 8192
-# Files that quote programs, or pieces of them. An unreadable one is no shader's fault.
+# Such files often quote parts of shaders, so a walk does not report one that fails to parse.
 _QUOTING_SUFFIXES = frozenset(
     ".c .cc .cpp .cs .cxx .diff .h .hpp .html .java .m .md .mm .patch .py .rst".split()  # noqa: SIM905
 )
@@ -95,7 +95,7 @@ class Shelf:
         return self._files[STANDARD_INPUT]
 
     def add(self, name: Name) -> ShaderFile:
-        """A file that was asked for, so that whatever is wrong with it is an error."""
+        """Reads a file that the user named. Unlike in a walk, any fault in it is an error."""
         if known := self._known(name):
             return known
         file = ShaderFile([name], Source("", str(name.path)))
@@ -127,11 +127,11 @@ class Shelf:
             return
         file.source = source_of(data, str(name.path))
         is_supported = looks_like_shader(file.source)
-        before = clues.text_before_header(clues.legible(file.source).text)
+        before = sniffing.text_before_header(sniffing.decoded(file.source).text)
         is_quoted = before.count('"') % 2
         if name.path.suffix.lower() not in _QUOTING_SUFFIXES:
             self._note_includes(file)
-        if is_quoted or not (is_supported or clues.stages_announced(file.source)):
+        if is_quoted or not (is_supported or sniffing.stages_mentioned(file.source)):
             return
         problem = self._parse(file)
         if problem and (before or name.path.suffix.lower() in _QUOTING_SUFFIXES):
@@ -149,13 +149,13 @@ class Shelf:
             check_file_length(file.source)
             file.programs = read_all(file.source, file.preprocessing)
         except ShaderError as error:
-            file.stages = clues.stages_announced(file.source) or file.stages
+            file.stages = sniffing.stages_mentioned(file.source) or file.stages
             return Problem.of(error)
         file.stages = frozenset(program.stage for program in file.programs)
         return None
 
     def _note_includes(self, file: ShaderFile) -> None:
-        for name in clues.included_names(file.source.text):
+        for name in sniffing.included_names(file.source.text):
             for folder in (file.path.parent, *map(Path, self._preprocessing(file).include_folders)):
                 self.includers.setdefault(identity(folder / name), file.path)
 
@@ -204,7 +204,7 @@ def identity(path: Path) -> object:
 
 
 def _is_binary(head: bytes) -> bool:
-    """A shader may end in a NUL, and one in UTF-16 is worth a warning."""
+    """A NUL does not settle it: a shader may end in one, or be UTF-16 or bytecode."""
     text, nul, _ = head.partition(b"\0")
     if not nul or utf16_text(head) or is_bytecode(head):
         return False

@@ -9,23 +9,23 @@ from codemotion.ir.promises import Assumptions, OptionError, Promise
 from codemotion.optimizer import target_for
 from codemotion.options import Options
 from codemotion.project.files import ShaderFile
-from codemotion.project.pairing import Evidence
+from codemotion.project.pairing import PairedBy
 from codemotion.result import Programs
 
 Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class ProjectPair:
     """A fragment program and a vertex program that the host binds together."""
 
     programs: Programs
     vertex_file: ShaderFile | None
     fragment_file: ShaderFile
-    evidence: Evidence
-    options: Options  # as asked for; its job may grant less
-    new_vertex_name: str  # of the file, beside the fragment program's, for a private copy
-    owns_vertex: bool  # so that new-vertex-program needs no copy
+    paired_by: PairedBy
+    options: Options  # as the user gave them; the job uses those that all its pairs share
+    new_vertex_name: str  # the file name to use under new-vertex-program
+    owns_vertex: bool  # if so, new-vertex-program rewrites the vertex program where it is
 
     @property
     def vertex_name(self) -> str | None:
@@ -51,7 +51,7 @@ class Pair:
 class Job:
     """Pairs that share programs, and so must be optimized in one call."""
 
-    pairs: tuple[Pair, ...]
+    pairs: tuple[ProjectPair, ...]
     options: Options
 
     @property
@@ -59,38 +59,40 @@ class Job:
         return [pair.programs for pair in self.pairs]
 
 
-def clusters(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
+def connected_components(
+    items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]
+) -> list[list[Item]]:
     """The items in sets that are connected through shared keys, in their first order."""
-    leader = list(range(len(items)))
+    parent = list(range(len(items)))
 
     def find(index: int) -> int:
-        while leader[index] != index:
-            leader[index] = leader[leader[index]]
-            index = leader[index]
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
         return index
 
     first: dict[Hashable, int] = {}
     for index, item in enumerate(items):
         for key in keys(item):
-            leader[find(index)] = find(first.setdefault(key, index))
+            parent[find(index)] = find(first.setdefault(key, index))
     found = defaultdict(list)
     for index, item in enumerate(items):
         found[find(index)].append(item)
     return list(found.values())
 
 
-def groups(pairs: Sequence[Pair]) -> list[list[Pair]]:
-    """A pair that gets a private copy does not share its vertex program."""
-    asked = Counter(p.programs.fragment for p in pairs if not is_private(p.options))
+def groups(pairs: Sequence[ProjectPair]) -> list[list[ProjectPair]]:
+    """Pairs that share programs. One that gets a new vertex program does not share the old."""
+    keeps_vertex = Counter(p.programs.fragment for p in pairs if not allows_new_vertex(p.options))
 
-    def shared(pair: Pair) -> list[Hashable]:
+    def shared(pair: ProjectPair) -> list[Hashable]:
         vertex, fragment = pair.programs
-        return [fragment, vertex] if vertex and asked[fragment] else [fragment]
+        return [fragment, vertex] if vertex and keeps_vertex[fragment] else [fragment]
 
-    return clusters(pairs, shared)
+    return connected_components(pairs, shared)
 
 
-def is_private(options: Options) -> bool:
+def allows_new_vertex(options: Options) -> bool:
     return Promise.NEW_VERTEX_PROGRAM in options.assumptions
 
 
@@ -99,7 +101,7 @@ def without(options: Options, *promises: Promise) -> Options:
     return replace(options, assumptions=replace(options.assumptions, promises=kept))
 
 
-def common_options(pairs: Sequence[Pair]) -> Options:
+def common_options(pairs: Sequence[ProjectPair]) -> Options:
     """What holds for every pair. Raises `OptionError` if they differ in target."""
     first, *others = (pair.options for pair in pairs)
     if all(other == first for other in others):

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from codemotion.ir.promises import OptionError, Promise
-from codemotion.project import clues
-from codemotion.project.caution import Binding, plan_jobs
+from codemotion.project import file_names
 from codemotion.project.config import Configs, Entry
 from codemotion.project.files import (
     SKIP_NOTHING,
@@ -19,11 +18,22 @@ from codemotion.project.files import (
     Skip,
     identity,
 )
-from codemotion.project.jobs import Job, Pair, clusters
-from codemotion.project.pairing import Evidence, Match, Matcher, Member, members, same_language
+from codemotion.project.job_planning import Binding, plan_jobs
+from codemotion.project.jobs import Job, ProjectPair, connected_components
+from codemotion.project.pairing import (
+    FileProgram,
+    Match,
+    Matcher,
+    PairedBy,
+    programs_in,
+    same_language,
+)
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import Stage
+
+# A key of None is fixed function. The settings are None for two files on the command line.
+_StatedPartners = dict[FileProgram | None, Settings | None]
 
 
 @dataclass(frozen=True)
@@ -35,7 +45,7 @@ class Project:
     settings: dict[ShaderFile, Settings]  # for a file that is in no pair
 
     @property
-    def pairs(self) -> list[Pair]:
+    def pairs(self) -> list[ProjectPair]:
         return [pair for job in self.jobs for pair in job.pairs]
 
     @property
@@ -66,16 +76,16 @@ class _Loader:
         self._settings = settings
         self._configs = Configs(settings.config)
         self._shelf = Shelf(self._configs, settings)
-        self._stated: dict[Member, dict[Member | None, Settings | None]] = defaultdict(dict)
-        self._fallbacks: dict[Member, dict[Member, Settings]] = defaultdict(dict)
-        self._overrides: dict[Member, Settings] = {}
+        self._stated: dict[FileProgram, _StatedPartners] = defaultdict(dict)
+        self._fallbacks: dict[FileProgram, dict[FileProgram, Settings]] = defaultdict(dict)
+        self._overrides: dict[FileProgram, Settings] = {}
 
     def load(self, stdin: BinaryIO | None, skip: Skip) -> Project:
         shelf = self._shelf
         bindings, matcher = self._pair_up(stdin, skip)
-        outsiders = list(self._outsiders(bindings, skip))
-        jobs, withheld, problems = plan_jobs(bindings, outsiders, shelf.files, matcher)
-        settings = {file: self._settings.over(self._tree(file)) for file in shelf.files}
+        outside_bindings = list(self._outside_bindings(bindings, skip))
+        jobs, withheld, problems = plan_jobs(bindings, outside_bindings, shelf.files, matcher)
+        settings = {file: self._settings.over(self._tree_settings(file)) for file in shelf.files}
         return Project(
             tuple(shelf.files), tuple(jobs), (*shelf.problems, *problems), withheld, settings
         )
@@ -92,33 +102,33 @@ class _Loader:
         for folder in self._folders:
             shelf.add_folder(folder, skip)
         for entry in self._relevant_entries():
-            self._state(entry)
+            self._apply_entry(entry)
         if len(named) == len(self._paths) == 2:
-            self._state_two(named[0], named[1])
-            self._state_two(named[1], named[0])
-        stated = {f: Match(Evidence.STATED, tuple(found)) for f, found in self._stated.items()}
+            self._pair_named_files(named[0], named[1])
+            self._pair_named_files(named[1], named[0])
+        stated = {f: Match(PairedBy.STATED, tuple(found)) for f, found in self._stated.items()}
         matcher = Matcher(shelf.files)
         matches = matcher.match_all(dict(self._included()) | stated, self._fallbacks)
         bindings = [each for f, match in matches.items() for each in self._bindings(f, match)]
         return bindings, matcher
 
-    def _included(self) -> Iterator[tuple[Member, Match]]:
+    def _included(self) -> Iterator[tuple[FileProgram, Match]]:
         """A fragment program that is part of another file may be bound with that file's partner."""
         for file in self._shelf.files:
             includer = self._shelf.includers.get(identity(file.path))
-            for fragment in members(file, Stage.FRAGMENT) if includer else ():
+            for fragment in programs_in(file, Stage.FRAGMENT) if includer else ():
                 if Stage.VERTEX not in file.stages and fragment not in self._stated:
                     message = (
                         f"only cleaned up, because {includer} includes it; "
                         "state all its partners in codemotion.toml"
                     )
                     self._shelf.problems.append(Problem("warning", message, fragment.label))
-                    yield fragment, Match(Evidence.NONE)
+                    yield fragment, Match(PairedBy.NONE)
 
-    def _outsiders(self, bindings: Sequence[Binding], skip: Skip) -> Iterator[Binding]:
+    def _outside_bindings(self, bindings: Sequence[Binding], skip: Skip) -> Iterator[Binding]:
         """Fragment programs that were not given, each with the given programs that it may use.
 
-        A configuration's `exclusive-pair` speaks of its whole tree, not of the part that is run.
+        A configuration promises `exclusive-pair` for its whole tree, not for the part that is run.
         """
         if Promise.EXCLUSIVE_PAIR in self._settings.options().assumptions:
             return
@@ -134,14 +144,14 @@ class _Loader:
                     if not self._shelf.find(other.fragment.file.path):
                         theirs = filter(None, (other.vertex, *other.candidates))
                         files = filter(None, (self._shelf.find(v.file.path) for v in theirs))
-                        ours = tuple(v for file in files for v in members(file, Stage.VERTEX))
+                        ours = tuple(v for file in files for v in programs_in(file, Stage.VERTEX))
                         yield other._replace(candidates=ours)
 
-    def _tree(self, file: ShaderFile) -> Settings:
+    def _tree_settings(self, file: ShaderFile) -> Settings:
         return self._configs.of(file.path.parent).settings
 
     def _relevant_entries(self) -> list[Entry]:
-        """Those that reach a given file, since a shared program cannot change for some alone."""
+        """The entries connected to a given file: a shared program changes for all its partners."""
         for file in self._shelf.files:
             self._configs.of(file.path.parent)
         entries = self._configs.entries()
@@ -153,19 +163,23 @@ class _Loader:
         pairing = [each for each in entries if each.vertices]
         reached = [
             entry
-            for cluster in clusters(pairing, lambda entry: map(identity, paths(entry)))
-            if any(self._shelf.find(path) for entry in cluster for path in paths(entry))
-            for entry in cluster
+            for component in connected_components(
+                pairing, lambda entry: map(identity, paths(entry))
+            )
+            if any(self._shelf.find(path) for entry in component for path in paths(entry))
+            for entry in component
         ]
         return reached + [each for each in entries if each.vertices == ()] + given
 
-    def _state(self, entry: Entry) -> None:
-        vertices: list[Member | None] = [
-            each for path in entry.vertices or () for each in self._members(path, Stage.VERTEX)
+    def _apply_entry(self, entry: Entry) -> None:
+        vertices: list[FileProgram | None] = [
+            each
+            for path in entry.vertices or ()
+            for each in self._stated_programs(path, Stage.VERTEX)
         ]
         for path in entry.fragments:
             if entry.vertices or self._shelf.find(path):
-                for fragment in self._members(path, Stage.FRAGMENT):
+                for fragment in self._stated_programs(path, Stage.FRAGMENT):
                     for vertex in filter(None, vertices):
                         _refuse_mismatch(vertex, fragment)
                     if entry.vertices is None:
@@ -176,11 +190,11 @@ class _Loader:
                     else:
                         self._stated[fragment] |= dict.fromkeys(vertices or [None], entry.settings)
 
-    def _members(self, path: Path, stage: Stage) -> list[Member]:
+    def _stated_programs(self, path: Path, stage: Stage) -> list[FileProgram]:
         file = self._shelf.find(path) or self._shelf.add(Name(path, self._relative(path)))
         if not file.programs:
             file.stages |= {stage}
-        if not (found := members(file, stage)):
+        if not (found := programs_in(file, stage)):
             raise OptionError(f"a [[pair]] names {path} as its {stage} program, but it holds none")
         return found
 
@@ -190,40 +204,40 @@ class _Loader:
                 return path.resolve().relative_to(folder.resolve())
         return Path(path.name)
 
-    def _state_two(self, first: ShaderFile, second: ShaderFile) -> None:
+    def _pair_named_files(self, first: ShaderFile, second: ShaderFile) -> None:
         """Two files by name are a pair, unless the fragment program has one in its own file."""
         if first is not second and not first.is_sectioned and not second.of_stage(Stage.VERTEX):
-            for fragment in members(second, Stage.FRAGMENT):
-                for vertex in members(first, Stage.VERTEX):
+            for fragment in programs_in(second, Stage.FRAGMENT):
+                for vertex in programs_in(first, Stage.VERTEX):
                     has_own = bool(first.of_stage(Stage.FRAGMENT))
                     if not has_own or (fragment.program and same_language(vertex, fragment)):
                         self._stated[fragment].setdefault(vertex, None)
 
-    def _bindings(self, fragment: Member, match: Match) -> list[Binding]:
+    def _bindings(self, fragment: FileProgram, match: Match) -> list[Binding]:
         bindings = []
         for vertex in match.vertices:
             stated = self._stated.get(fragment, {}).get(vertex)
             if vertex and not stated:
                 stated = self._fallbacks.get(fragment, {}).get(vertex)
-            base = self._overrides.get(fragment) or stated or self._tree(fragment.file)
+            base = self._overrides.get(fragment) or stated or self._tree_settings(fragment.file)
             name = _new_vertex_name(fragment, match, vertex)
             options = self._settings.over(base).options()
-            binding = Binding(vertex, fragment, match.evidence, match.candidates, options, name)
-            if earlier := self._earlier_copy(fragment.file, name):
-                binding = binding._replace(vertex=earlier, evidence=Evidence.NAME, candidates=())
+            binding = Binding(vertex, fragment, match.paired_by, match.candidates, options, name)
+            if earlier := self._generated_vertex(fragment.file, name):
+                binding = binding._replace(vertex=earlier, paired_by=PairedBy.NAME, candidates=())
             bindings.append(binding)
         return bindings
 
-    def _earlier_copy(self, fragment: ShaderFile, name: str) -> Member | None:
-        """A vertex program that an earlier run made has taken the old partner's place."""
+    def _generated_vertex(self, fragment: ShaderFile, name: str) -> FileProgram | None:
+        """The vertex program that an earlier run wrote for it, which replaces the old partner."""
         path = fragment.path.with_name(name)
         if fragment.path == STANDARD_INPUT or not path.is_file():
             return None
         file = self._shelf.add(Name(path, fragment.names[0].relative.with_name(name)))
-        return next(iter(members(file, Stage.VERTEX)), None)
+        return next(iter(programs_in(file, Stage.VERTEX)), None)
 
 
-def _refuse_mismatch(vertex: Member, fragment: Member) -> None:
+def _refuse_mismatch(vertex: FileProgram, fragment: FileProgram) -> None:
     for file in (vertex.file, fragment.file):
         if file.is_sectioned and vertex.file is not fragment.file:
             raise OptionError(
@@ -232,11 +246,11 @@ def _refuse_mismatch(vertex: Member, fragment: Member) -> None:
             )
 
 
-def _new_vertex_name(fragment: Member, match: Match, vertex: Member | None) -> str:
-    siblings = members(fragment.file, Stage.FRAGMENT)
+def _new_vertex_name(fragment: FileProgram, match: Match, vertex: FileProgram | None) -> str:
+    siblings = programs_in(fragment.file, Stage.FRAGMENT)
     distinctions = [str(siblings.index(fragment) + 1)] if siblings[1:] else []
     if match.vertices[1:]:
         distinctions.append(vertex.file.path.stem if vertex else "fixed")
-        if vertex and (others := members(vertex.file, Stage.VERTEX))[1:]:
+        if vertex and (others := programs_in(vertex.file, Stage.VERTEX))[1:]:
             distinctions.append(str(others.index(vertex) + 1))
-    return clues.new_vertex_name(fragment.file.names[0].relative, distinctions)
+    return file_names.new_vertex_name(fragment.file.names[0].relative, distinctions)

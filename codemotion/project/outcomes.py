@@ -5,7 +5,7 @@ from typing import Self
 
 from codemotion.host import HostTask
 from codemotion.ir.promises import Promise
-from codemotion.project.jobs import Pair
+from codemotion.project.jobs import ProjectPair
 from codemotion.project.problems import Problem
 from codemotion.result import Result, Step
 from codemotion.source import Diagnostic
@@ -14,7 +14,7 @@ from codemotion.verify import Evidence
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PairOutcome:
     vertex: str | None  # the new text of the program alone; None if it is as it was
     fragment: str | None
     target: Target
@@ -71,4 +71,4 @@ class Outcome:
         return "unchanged" if new == old else "helped" if new < old else "hurt"
 
 
-Outcomes = dict[Pair, Outcome]
+PairOutcomes = dict[ProjectPair, PairOutcome]

@@ -12,8 +12,8 @@ from codemotion.languages import Preprocessing, Program, read_all
 from codemotion.optimizer import optimize_pairs
 from codemotion.options import Options
 from codemotion.project.files import ShaderFile
-from codemotion.project.jobs import Job, Pair
-from codemotion.project.outcomes import Outcome
+from codemotion.project.jobs import Job, ProjectPair
+from codemotion.project.outcomes import PairOutcome
 from codemotion.project.problems import Problem
 from codemotion.result import Programs, Result
 from codemotion.source import ShaderError, Source, Stage
@@ -22,15 +22,15 @@ Optimizer = Callable[[Sequence[Programs], Options], list[Result[str]]]
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedJob:
     job: Job
-    outcomes: Sequence[Outcome] = ()  # one for each pair, unless it failed
+    outcomes: Sequence[PairOutcome] = ()  # one for each pair, unless it failed
     failure: Problem | None = None
-    results: Sequence[Result[str]] = ()  # only from this process
+    results: Sequence[Result[str]] = ()  # empty if a worker process ran the job
 
 
-class _Address(NamedTuple):
-    """A program as it travels: parsed programs hold functions, and so cannot."""
+class _ProgramRef(NamedTuple):
+    """What a worker needs to parse a program again. A parsed program cannot be pickled."""
 
     source: Source
     preprocessing: Preprocessing
@@ -42,19 +42,19 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_here(jobs: Sequence[Job], optimizer: Optimizer = optimize_pairs) -> Iterator[Finished]:
+def run_here(jobs: Sequence[Job], optimizer: Optimizer = optimize_pairs) -> Iterator[FinishedJob]:
     for job in jobs:
         try:
             results = optimizer(job.programs, job.options)
         except Exception as error:
             if optimizer is not optimize_pairs and not isinstance(error, ShaderError | OptionError):
                 raise  # such as a missing driver, which would fail every job alike
-            yield Finished(job, failure=_failure(error, job))
+            yield FinishedJob(job, failure=_failure(error, job))
         else:
-            yield Finished(job, [Outcome.of(result) for result in results], results=results)
+            yield FinishedJob(job, [PairOutcome.of(result) for result in results], results=results)
 
 
-def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[Finished]:
+def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
     """Yields the jobs as they finish."""
     workers = min(workers, len(jobs))
     if workers < 2:
@@ -68,40 +68,42 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[Finished]:
     )
     try:
         largest_first = sorted(jobs, key=lambda job: -sum(len(f.text) for _, f in job.programs))
-        futures = {pool.submit(_work, _addresses(job), job.options): job for job in largest_first}
+        futures = {pool.submit(_work, _references(job), job.options): job for job in largest_first}
         for future in as_completed(futures):
             job = futures[future]
             try:
-                finished = Finished(job, future.result())
+                finished = FinishedJob(job, future.result())
             except Exception as error:
-                finished = Finished(job, failure=_failure(error, job))
+                finished = FinishedJob(job, failure=_failure(error, job))
             yield finished
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _addresses(job: Job) -> list[tuple[_Address | None, _Address]]:
-    def address(program: Program, file: ShaderFile) -> _Address:
-        return _Address(program.source, file.preprocessing, program.stage, program.span.start)
+def _references(job: Job) -> list[tuple[_ProgramRef | None, _ProgramRef]]:
+    def reference(program: Program, file: ShaderFile) -> _ProgramRef:
+        return _ProgramRef(program.source, file.preprocessing, program.stage, program.span.start)
 
-    def both(pair: Pair) -> tuple[_Address | None, _Address]:
+    def both(pair: ProjectPair) -> tuple[_ProgramRef | None, _ProgramRef]:
         vertex, fragment = pair.programs
-        first = address(vertex, pair.vertex_file) if vertex and pair.vertex_file else None
-        return first, address(fragment, pair.fragment_file)
+        first = reference(vertex, pair.vertex_file) if vertex and pair.vertex_file else None
+        return first, reference(fragment, pair.fragment_file)
 
     return list(map(both, job.pairs))
 
 
-def _work(pairs: list[tuple[_Address | None, _Address]], options: Options) -> list[Outcome]:
+def _work(
+    pairs: list[tuple[_ProgramRef | None, _ProgramRef]], options: Options
+) -> list[PairOutcome]:
     programs_in = cache(read_all)
 
-    def program(address: _Address) -> Program:
-        source, preprocessing, stage, start = address
+    def program(reference: _ProgramRef) -> Program:
+        source, preprocessing, stage, start = reference
         found = programs_in(source, preprocessing)
         return next(p for p in found if (p.stage, p.span.start) == (stage, start))
 
     programs = [Programs(program(v) if v else None, program(f)) for v, f in pairs]
-    return [Outcome.of(result) for result in optimize_pairs(programs, options)]
+    return [PairOutcome.of(result) for result in optimize_pairs(programs, options)]
 
 
 def _failure(error: Exception, job: Job) -> Problem:

@@ -1,11 +1,11 @@
 """Writes several files so that either all of them change or none does.
 
-Everything that can run out or be refused happens first: the new contents, and a spare of the old,
+Everything that can run out or be refused happens first: the new contents, and a backup of the old,
 go to temporary files beside each target. Only renames remain. They are done in the order given,
 with signals held back, and undone in reverse if one fails.
 
-A rename would part a file from its other hard links, so such a file is overwritten instead. Its
-spare stays on disk until that has worked.
+A rename would separate a file from its other hard links, so such a file is overwritten instead. Its
+backup stays on disk until that has worked.
 """
 
 import errno
@@ -34,46 +34,48 @@ class Write:
 
 def write_together(writes: Sequence[Write]) -> None:
     """Raises `OSError`, naming the file at fault, with every file as it was."""
-    steps = [_Step(write) for write in writes]
+    updates = [_FileUpdate(write) for write in writes]
     with _signals_held():
         try:
-            for step in steps:
-                with _blaming(step.write.path):
-                    step.prepare()
-            _commit([step for step in steps if step.old != step.write.data])
+            for update in updates:
+                with _errors_naming(update.write.path):
+                    update.prepare()
+            _commit([update for update in updates if update.old != update.write.data])
         finally:
-            for step in steps:
-                step.tidy()
+            for update in updates:
+                update.remove_temporaries()
 
 
-def _commit(steps: Sequence["_Step"]) -> None:
-    for count, step in enumerate(steps, 1):
+def _commit(updates: Sequence["_FileUpdate"]) -> None:
+    for count, update in enumerate(updates, 1):
         try:
-            with _blaming(step.write.path):
-                step.commit()
+            with _errors_naming(update.write.path):
+                update.commit()
         except BaseException:
-            _roll_back(steps[:count])
+            _roll_back(updates[:count])
             raise
 
 
-def _roll_back(steps: Sequence["_Step"]) -> None:
-    """Stops at a file that it cannot restore, which may need the new files ahead of it."""
-    for count in range(len(steps), 0, -1):
+def _roll_back(updates: Sequence["_FileUpdate"]) -> None:
+    """Stops at a file that it cannot restore, since its new text may need the earlier files'."""
+    for count in range(len(updates), 0, -1):
         try:
-            steps[count - 1].undo()
+            updates[count - 1].undo()
         except OSError as error:
-            spares = ", ".join(filter(None, (step.keep_spare() for step in steps[:count])))
-            message = f"could not be restored ({error.strerror}); old contents are kept in {spares}"
-            raise OSError(error.errno, message, str(steps[count - 1].write.path)) from error
+            backups = ", ".join(filter(None, (update.keep_backup() for update in updates[:count])))
+            message = (
+                f"could not be restored ({error.strerror}); old contents are kept in {backups}"
+            )
+            raise OSError(error.errno, message, str(updates[count - 1].write.path)) from error
 
 
-class _Step:
+class _FileUpdate:
     def __init__(self, write: Write) -> None:
         self.write = write
         self.old: bytes | None = None
         self._target = Path(os.path.realpath(write.path))  # through symbolic links, which stay
         self._new: Path | None = None
-        self._spare: Path | None = None
+        self._backup: Path | None = None
         self._has_hard_links = False
         self._is_touched = False
 
@@ -94,14 +96,14 @@ class _Step:
         self._fill(self._new, write.data, status)
         if status and self.old is not None:
             self._has_hard_links = status.st_nlink > 1
-            self._spare = self._temporary("old")
-            self._fill(self._spare, self.old, status)
-            os.utime(self._spare, ns=(status.st_atime_ns, status.st_mtime_ns))
+            self._backup = self._temporary("old")
+            self._fill(self._backup, self.old, status)
+            os.utime(self._backup, ns=(status.st_atime_ns, status.st_mtime_ns))
 
     def commit(self) -> None:
         assert self._new
         if self._has_hard_links:
-            self._new.unlink()  # it has shown that there is room, and now makes way
+            self._new.unlink()  # writing it proved that there is room; this frees that room
             self._is_touched = True
             _overwrite(self._target, self.write.data)
         else:
@@ -111,19 +113,19 @@ class _Step:
     def undo(self) -> None:
         if not self._is_touched:
             return
-        if self.old is None or self._spare is None:
+        if self.old is None or self._backup is None:
             self._target.unlink()
         elif self._has_hard_links:
             _overwrite(self._target, self.old)
         else:
-            os.replace(self._spare, self._target)
+            os.replace(self._backup, self._target)
 
-    def keep_spare(self) -> str:
-        spare, self._spare = self._spare, None
-        return str(spare or "")
+    def keep_backup(self) -> str:
+        backup, self._backup = self._backup, None
+        return str(backup or "")
 
-    def tidy(self) -> None:
-        for path in filter(None, (self._new, self._spare)):
+    def remove_temporaries(self) -> None:
+        for path in filter(None, (self._new, self._backup)):
             with suppress(OSError):
                 path.unlink()
 
@@ -134,7 +136,7 @@ class _Step:
     def _fill(self, path: Path, data: bytes, status: os.stat_result | None) -> None:
         with path.open("xb") as stream:
             if status:
-                with suppress(OSError, AttributeError):  # only some may give a file away
+                with suppress(OSError, AttributeError):  # changing the owner needs privileges
                     os.chown(path, status.st_uid, status.st_gid)
                 shutil.copystat(self._target, path)  # for the mode and extended attributes
             elif self.write.like and self.write.like.is_file():
@@ -146,7 +148,7 @@ class _Step:
 
 
 def _overwrite(path: Path, data: bytes) -> None:
-    """Truncates last, so that the old contents' blocks are still there to go back to."""
+    """Truncates last, so that restoring the old contents needs no new disk space."""
     with path.open("r+b") as stream:
         stream.write(data)
         stream.truncate()
@@ -154,7 +156,7 @@ def _overwrite(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def _errors_naming(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

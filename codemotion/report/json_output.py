@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from codemotion.host import HostTask
-from codemotion.project import Pair, Problem
+from codemotion.project import Problem, ProjectPair
 from codemotion.project.changes import Change
-from codemotion.project.checking import Checked
-from codemotion.project.outcomes import Outcome, Outcomes
+from codemotion.project.checking import CheckResult
+from codemotion.project.outcomes import PairOutcome, PairOutcomes
 from codemotion.report.summary import VERDICTS, host_tasks, new_vertex_path, skip_reason
 from codemotion.result import Step
 from codemotion.source import Diagnostic
@@ -21,7 +21,7 @@ FORMAT_VERSION = 1
 
 
 def optimize_json(
-    outcomes: Outcomes,
+    outcomes: PairOutcomes,
     changes: Sequence[Change],
     problems: Sequence[Problem],
     folder: Path | None,
@@ -50,7 +50,7 @@ def optimize_json(
     )
 
 
-def check_json(checked: Sequence[Checked], problems: Sequence[Problem]) -> str:
+def check_json(checked: Sequence[CheckResult], problems: Sequence[Problem]) -> str:
     shaders = [
         {
             "name": each.name,
@@ -78,13 +78,13 @@ def _document(**fields: Any) -> str:
     return json.dumps({"version": FORMAT_VERSION, **fields}, indent=2)
 
 
-def _pair(pair: Pair, outcome: Outcome, folder: Path | None) -> dict[str, Any]:
+def _pair(pair: ProjectPair, outcome: PairOutcome, folder: Path | None) -> dict[str, Any]:
     new_vertex = new_vertex_path(pair, outcome, folder)
     return {
         "vertex": pair.vertex_name,
         "fragment": pair.fragment_name,
         "new_vertex": new_vertex and str(new_vertex),
-        "paired_by": pair.evidence,
+        "paired_by": pair.paired_by,
         "target": outcome.target.name,
         "changed": outcome.changed,
         "verdict": outcome.verdict,
@@ -117,7 +117,7 @@ def _step(step: Step) -> dict[str, Any]:
     }
 
 
-def _totals(outcomes: Sequence[Outcome]) -> dict[str, dict[str, int]]:
+def _totals(outcomes: Sequence[PairOutcome]) -> dict[str, dict[str, int]]:
     return {
         "before": {name: sum(each.before[name] for each in outcomes) for name in RESOURCES},
         "after": {name: sum(each.after[name] for each in outcomes) for name in RESOURCES},

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from codemotion.host import HostTask
 from codemotion.ir.promises import Promise
-from codemotion.project import Pair
+from codemotion.project import ProjectPair
 from codemotion.project.changes import new_vertex_file
-from codemotion.project.outcomes import Outcome, Outcomes
+from codemotion.project.outcomes import PairOutcome, PairOutcomes
 from codemotion.source import Diagnostic
 from codemotion.source.diagnostics import printable
 
@@ -36,19 +36,19 @@ def where_and_why(skipped: Diagnostic) -> str:
     return f"{skipped.location}: {skip_reason(skipped.message)}"
 
 
-def host_tasks(pair: Pair, outcome: Outcome, folder: Path | None) -> list[HostTask]:
+def host_tasks(pair: ProjectPair, outcome: PairOutcome, folder: Path | None) -> list[HostTask]:
     """The pair's to-do list, with the file of its new vertex program. `folder` is the output's."""
     path = new_vertex_path(pair, outcome, folder)
     text = f"Load the new vertex program from {path}."
     return [HostTask(Promise.NEW_VERTEX_PROGRAM, text)] * bool(path) + list(outcome.todo)
 
 
-def new_vertex_path(pair: Pair, outcome: Outcome, folder: Path | None) -> Path | None:
+def new_vertex_path(pair: ProjectPair, outcome: PairOutcome, folder: Path | None) -> Path | None:
     name = new_vertex_file(pair, outcome)
     return name and (folder / name.relative if folder else name.path)
 
 
-def summary(outcomes: Outcomes, folder: Path | None, formulas: bool) -> list[str]:
+def summary(outcomes: PairOutcomes, folder: Path | None, formulas: bool) -> list[str]:
     sections = [
         [_pair_line(pair, each) for pair, each in outcomes.items() if each.changed or each.skipped],
         list(_totals([each for each in outcomes.values() if not each.skipped])),
@@ -58,7 +58,7 @@ def summary(outcomes: Outcomes, folder: Path | None, formulas: bool) -> list[str
     return [printable(line) for lines in sections if lines for line in (*lines, "")]
 
 
-def _pair_line(pair: Pair, outcome: Outcome) -> str:
+def _pair_line(pair: ProjectPair, outcome: PairOutcome) -> str:
     if outcome.skipped:
         return f"{'skipped:':<10} {pair.name}: {where_and_why(outcome.skipped)}"
     change = _change(outcome.before.instructions, outcome.after.instructions)
@@ -69,11 +69,11 @@ def _change(old: int, new: int) -> str:
     return f"{old} -> {new}" + (f" ({(new - old) / old:+.1%})" if old and old != new else "")
 
 
-def _totals(outcomes: Sequence[Outcome]) -> Iterator[str]:
+def _totals(outcomes: Sequence[PairOutcome]) -> Iterator[str]:
     if not (changed := [outcome for outcome in outcomes if outcome.changed]):
         return
 
-    def total(among: Sequence[Outcome], resource: str) -> str:
+    def total(among: Sequence[PairOutcome], resource: str) -> str:
         return _change(
             sum(each.before[resource] for each in among),
             sum(each.after[resource] for each in among),
@@ -95,7 +95,7 @@ def _totals(outcomes: Sequence[Outcome]) -> Iterator[str]:
     yield f"saved by clean-up: {counted(cleanup, 'instruction')}"
 
 
-def _verdicts(outcomes: Outcomes) -> Iterator[str]:
+def _verdicts(outcomes: PairOutcomes) -> Iterator[str]:
     counts = Counter("skipped" if each.skipped else each.verdict for each in outcomes.values())
     shown = (*VERDICTS, "skipped") if counts["skipped"] else VERDICTS
     yield "   ".join(f"{verdict}: {counts[verdict]}" for verdict in shown)
@@ -112,7 +112,7 @@ def _verdicts(outcomes: Outcomes) -> Iterator[str]:
             yield f"still exceeds {outcome.target.name}: {pair.name} ({', '.join(exceeded)})"
 
 
-def _todo(outcomes: Outcomes, folder: Path | None, formulas: bool) -> Iterator[str]:
+def _todo(outcomes: PairOutcomes, folder: Path | None, formulas: bool) -> Iterator[str]:
     if used := [p for p in Promise if any(p in outcome.promises for outcome in outcomes.values())]:
         yield f"promises used: {', '.join(used)}"
     has_formulas = False

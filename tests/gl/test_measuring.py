@@ -8,7 +8,7 @@ from bench import gallery
 from codemotion import measuring
 from codemotion.gl import Timing, compare, drawables
 from codemotion.options import make_options
-from codemotion.project.outcomes import Outcome
+from codemotion.project.outcomes import PairOutcome
 from codemotion.result import Programs
 
 
@@ -70,7 +70,7 @@ def test_the_clock_overrules_the_costs_in_the_summary(clock, ratio, verdict):
     clock(lambda result: ratio if result.moves else 2)
     (result,) = measuring.fastest([pair("gaussian7")], make_options(target="llvmpipe"))
     assert result.target.cost(result.after) >= result.target.cost(result.before)
-    assert Outcome.of(result).verdict == verdict
+    assert PairOutcome.of(result).verdict == verdict
 
 
 def test_a_fit_is_never_given_up_for_speed(clock):

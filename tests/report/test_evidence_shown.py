@@ -7,7 +7,7 @@ import pytest
 
 from codemotion.optimizer import optimize_pairs
 from codemotion.project import Settings, load_project
-from codemotion.project.outcomes import Outcome
+from codemotion.project.outcomes import PairOutcome
 from codemotion.report.explanation import explanation, explanation_fields
 from codemotion.report.html import page
 from codemotion.report.json_output import optimize_json
@@ -31,7 +31,7 @@ def test_every_view(tmp_path, evidence, counts, fields):
     (tmp_path / "a.vfp").write_text(BOTH)
     (job,) = load_project([tmp_path], Settings()).jobs
     result = replace(optimize_pairs(job.programs, job.options)[0], evidence=evidence)
-    outcomes = {job.pairs[0]: Outcome.of(result)}
+    outcomes = {job.pairs[0]: PairOutcome.of(result)}
     lines = summary(outcomes, None, False)
     assert counts in lines
     assert any(line.endswith("a.vfp: taps were merged") for line in lines) != evidence.proved
