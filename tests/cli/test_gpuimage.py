@@ -27,7 +27,10 @@ fallback = true
 def test_one_command_does_it_and_a_second_finds_nothing():
     if not (root := os.environ.get("CODEMOTION_REAL_SHADERS")):
         pytest.skip("CODEMOTION_REAL_SHADERS does not name the checkouts of real shaders")
-    shutil.copytree(Path(root, FOLDER), ".", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    desktop = shutil.ignore_patterns("*_GL.fsh")  # a whole checkout has each beside its ES twin
+    shutil.copytree(
+        Path(root, FOLDER), ".", ignore=desktop, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
     make({"codemotion.toml": CONFIGURATION})
     result = optimize(".", "--in-place", "--format=json")
     assert "did not verify" not in result.stderr
