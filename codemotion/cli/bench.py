@@ -17,7 +17,7 @@ from codemotion.cli.common import (
     paths_argument,
     shared_options,
 )
-from codemotion.cli.progress import Progress
+from codemotion.cli.progress import ProgressDisplay
 from codemotion.gl.timing import FEWEST_ROUNDS
 from codemotion.optimizer import optimize_pairs
 from codemotion.project import Problem, Project
@@ -86,7 +86,7 @@ def command(
     No shader is written. The exit status is 1 if a rewrite draws a different picture on this
     driver. With Mesa, GALLIUM_DRIVER picks the driver.
     """
-    with Progress(paths):
+    with ProgressDisplay(paths):
         project = load_pairs(paths, settings)
         with gl.Driver() as driver:
             measured, all_loaded = _measure(driver, project, size, rounds)

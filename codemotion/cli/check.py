@@ -8,7 +8,7 @@ import click
 
 from codemotion.cli.common import format_option, load, paths_or_hook, shared_options
 from codemotion.cli.console import Status, complain, echo, finish
-from codemotion.cli.progress import Progress
+from codemotion.cli.progress import ProgressDisplay
 from codemotion.project import Problem, Settings
 from codemotion.project.checking import CheckResult, check_project
 from codemotion.report.json_output import check_json
@@ -24,7 +24,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
 
     Exit status 1 means that one is not, or could not be analysed.
     """
-    with Progress(paths):
+    with ProgressDisplay(paths):
         project = load(paths, settings, hook=hook)
         checked = check_project(project)
     # The other problems are warnings about pairing, which matter only to the optimizer.

@@ -19,7 +19,7 @@ from codemotion.cli.common import (
     paths_argument,
     shared_options,
 )
-from codemotion.cli.progress import Progress
+from codemotion.cli.progress import ProgressDisplay
 from codemotion.explaining import Explainer
 from codemotion.ir.promises import OptionError
 from codemotion.project import Problem
@@ -41,7 +41,7 @@ def command(paths: tuple[Path, ...], settings: Settings, brief: bool, output_for
     Lists each fragment program line by line, then what each promise would add and the use of the
     target's limits. Nothing is written.
     """
-    click.get_current_context().with_resource(Progress(paths))
+    click.get_current_context().with_resource(ProgressDisplay(paths))
     project = load_pairs(paths, settings)
     problems = list(project.problems)
     records: list[dict[str, object]] = []

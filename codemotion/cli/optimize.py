@@ -15,7 +15,7 @@ from codemotion.cli.common import (
     shared_options,
 )
 from codemotion.cli.console import Status, complain, echo, finish, use_color
-from codemotion.cli.progress import Progress
+from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
 from codemotion.project import STANDARD_INPUT, Problem, Project, Settings
 from codemotion.project.changes import (
@@ -118,7 +118,7 @@ def command(
     """
     check = check or (hook and not (output or in_place))
     mode = _Mode(output, in_place, diff, check, output_format == "json", STANDARD_INPUT in paths)
-    with Progress(paths) as progress:
+    with ProgressDisplay(paths) as progress:
         project = load(paths, settings, output=mode.folder, hook=hook)
         complain(project.problems)
         complain(lone_vertex_notes(project))
@@ -162,7 +162,7 @@ def command(
 
 
 def _run(
-    project: Project, workers: int | None, measure: bool, progress: Progress
+    project: Project, workers: int | None, measure: bool, progress: ProgressDisplay
 ) -> list[FinishedJob]:
     if measure:
         from codemotion.measuring import fastest

@@ -15,7 +15,7 @@ _SECONDS_BETWEEN_LINES = 10.0
 _STDERR = 2
 
 
-class Progress:
+class ProgressDisplay:
     """A context for the slow part of a command. Only a run on a folder prints lines.
 
     They come from a thread, because one large group of pairs can take most of the run.

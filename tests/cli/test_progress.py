@@ -46,7 +46,7 @@ def test_a_slow_run_prints_lines_and_leaves_the_json_whole(command, lines, monke
 
 
 def test_a_line_counts_the_finished_jobs(lines):
-    with progress.Progress([Path()]) as shown:
+    with progress.ProgressDisplay([Path()]) as shown:
         next(shown.counting("abc", 3, "job"))
         while "done" not in (line := lines.get(timeout=60)[1]):
             pass
