@@ -69,19 +69,19 @@ class Hang(BaseException):
 def seeds(language):
     files = sorted(path for path in (ROOT / "shaders").rglob("*") if path.is_file())
     if language == "arb":
-        from tests.support.random_pairs import random_pair
+        from bench.generators.random_arb import random_pair
 
         yield from (path.read_bytes() for path in files if path.suffix in (".vfp", ".fp"))
         for seed in range(RANDOM_SEEDS):
             yield SEPARATOR.join(text.encode() for text in random_pair(seed, 1 + seed % 5))
     elif language == "nv":
-        from tests.support.random_nv import random_nv_pair
+        from bench.generators.random_nv import random_nv_pair
 
         yield from (path.read_bytes() for path in files if path.parent.name == "nv")
         for seed in range(RANDOM_SEEDS):
             yield SEPARATOR.join(text.encode() for text in random_nv_pair(seed))
     elif language == "d3d9":
-        from tests.support.random_d3d9 import as_bytecode, random_pair
+        from bench.generators.random_d3d9 import as_bytecode, random_pair
 
         gallery = [(p.with_suffix(".vsh"), p) for p in files if p.suffix == ".psh"]
         pairs = [[path.read_text() for path in pair] for pair in gallery]
@@ -89,7 +89,7 @@ def seeds(language):
             yield SEPARATOR.join(text.encode() for text in pair)
             yield BINARY_SEPARATOR.join(map(as_bytecode, pair))
     else:
-        from bench.random_glsl import random_pair
+        from bench.generators.random_glsl import random_pair
 
         yield from (path.read_bytes() for path in files if path.suffix == ".glsl")
         for path in (path for path in files if path.suffix == ".frag"):

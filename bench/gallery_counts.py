@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
-
-import pytest
+from unittest import SkipTest
 
 import codemotion
 from bench import gallery, radeon
-from tests.support.real_shaders import real_pairs
+from bench.corpus.real_assembly import real_pairs
 
 REAL_SETTINGS = {
     "drop-in": (),
@@ -61,7 +60,7 @@ def real(pool):
     """None if the shaders are not at hand."""
     try:
         pairs = list(real_pairs())
-    except pytest.skip.Exception:
+    except SkipTest:
         return None
     gains = {
         setting: list(pool.map(_gain, pairs, repeat(assume)))

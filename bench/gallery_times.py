@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench import gallery
 from codemotion.gl import Driver, Pair, Timing, time_pairs
-from codemotion.measuring import time_results
+from codemotion.optimize.timing import time_results
 from codemotion.source import Stage
 from codemotion.verify.conditions import Conditions, Parameter
 
@@ -40,12 +40,12 @@ def measure(target):
         for name in gallery.CONTROLS:
             ours = gallery.optimized(name, target, promised=gallery.control_needs_promises(name))
             control = Pair(*gallery.programs(*gallery.texts(f"controls/{name}")))
-            pairs, conditions = [control, Pair(*ours._rewritten)], [Conditions(), ours._conditions]
+            pairs, conditions = [control, Pair(*ours.rewritten)], [Conditions(), ours.conditions]
             offsets = _same_offsets(control, SIZES[target])
             _, times.over_control[name] = time_pairs(
                 driver, pairs, conditions, parameters=offsets, **method
             )
-            _, times.over_itself[name] = time_pairs(driver, [Pair(*ours._original)] * 2, **method)
+            _, times.over_itself[name] = time_pairs(driver, [Pair(*ours.original)] * 2, **method)
     return times
 
 

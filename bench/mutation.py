@@ -20,14 +20,14 @@ from random import Random
 from typing import NamedTuple
 
 import codemotion
-from bench import corpus, workers
-from bench.corpus import Subject
+from bench import workers
+from bench.corpus.subjects import Subject, gallery_subjects, programs, real_subjects
 from bench.harness.canvas import open_canvas
 from bench.harness.shaders import RefusedError
 from bench.harness.witness import AssemblyWitnesses, GlslWitnesses, Witness
 from bench.mutants import KINDS, Mutant, mutate
 from codemotion.gl import Driver
-from codemotion.optimizer import verify_pair
+from codemotion.optimize.verification import verify_pair
 from codemotion.source import ShaderError
 
 GOAL = 2000
@@ -83,11 +83,11 @@ def _witness_finder(canvas, driver: Driver, subject: Subject, result: codemotion
         texts = (subject.vertex, subject.fragment), (result.vertex, result.fragment)
         glsl = GlslWitnesses(canvas, *texts)
         return lambda mutant, kind: glsl.find(mutant.texts, may_break_link=kind == "qualifier")
-    assembly = AssemblyWitnesses(canvas, driver, result._original, result._rewritten)
+    assembly = AssemblyWitnesses(canvas, driver, result.original, result.rewritten)
 
     def find(mutant: Mutant, _: str) -> Witness | None:
         try:
-            return assembly.find(corpus.programs(*mutant.texts))
+            return assembly.find(programs(*mutant.texts))
         except ShaderError:
             return None
 
@@ -96,8 +96,8 @@ def _witness_finder(canvas, driver: Driver, subject: Subject, result: codemotion
 
 def _verify(result: codemotion.Result, mutant: Mutant) -> tuple[str, str]:
     try:
-        programs = corpus.programs(*mutant.texts)
-        comparison = verify_pair(result._original, programs, result._conditions)
+        mutated = programs(*mutant.texts)
+        comparison = verify_pair(result.original, mutated, result.conditions)
     except ShaderError as error:
         return "not read", error.message
     except Exception:
@@ -154,8 +154,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--save", type=Path, help="a folder for misses, or for a lone mutant")
     arguments = parser.parse_args()
-    real = () if arguments.match.startswith("gallery") else corpus.real_subjects()
-    subjects = [s for s in (*corpus.gallery_subjects(), *real) if may_hang(s) == arguments.loops]
+    real = () if arguments.match.startswith("gallery") else real_subjects()
+    subjects = [s for s in (*gallery_subjects(), *real) if may_hang(s) == arguments.loops]
     if arguments.loops:
         os.environ["GALLIUM_DRIVER"] = "llvmpipe"  # it ends every loop after 65,535 iterations
     chosen = [each for each in subjects if arguments.match in each.name][:: arguments.every]

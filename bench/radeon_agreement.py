@@ -9,10 +9,10 @@ import os
 import sys
 
 import codemotion
+from bench.corpus.real_assembly import real_pairs
+from bench.generators.gaussians import VERTEX, gaussian
+from bench.generators.random_arb import random_pair
 from bench.radeon import CHIPS, UnavailableError, native_counts
-from tests.support.gaussians import VERTEX, gaussian
-from tests.support.random_pairs import random_pair
-from tests.support.real_shaders import real_pairs
 
 _RANDOM_PAIRS = 120
 _COLUMNS = (

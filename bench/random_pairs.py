@@ -20,14 +20,14 @@ from tempfile import TemporaryDirectory
 
 import codemotion
 from bench import workers
+from bench.generators import random_d3d9
+from bench.generators.random_arb import random_pair
+from bench.generators.random_glsl import Project, random_project
+from bench.generators.random_nv import random_nv_pair
 from bench.harness.canvas import open_canvas
+from bench.harness.contract import check_picture, check_text, was_unverified
 from bench.harness.rewrites import check_rewrite
-from bench.random_glsl import Project, random_project
 from codemotion.gl import Driver
-from tests.support import random_d3d9
-from tests.support.contract import check_picture, check_text, was_unverified
-from tests.support.random_nv import random_nv_pair
-from tests.support.random_pairs import random_pair
 
 ASSEMBLY = {"arb": random_pair, "nv": random_nv_pair, "d3d9": random_d3d9.random_pair}
 LANGUAGES = (*ASSEMBLY, "glsl")

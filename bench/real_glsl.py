@@ -15,11 +15,10 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 import codemotion
+from bench.corpus.real_glsl import RealGlsl, real_glsl
+from bench.harness.contract import check_picture, check_text, check_with_glslang, was_unverified
 from codemotion import gl
 from codemotion.source import ShaderError
-from tests.support import glslang
-from tests.support.contract import check_picture, check_text, was_unverified
-from tests.support.real_glsl import RealGlsl, real_glsl
 
 MODES = {"no promise": [], "tolerant-steps": ["tolerant-steps"]}
 
@@ -84,7 +83,7 @@ def _optimize(
         return
     texts = result.vertex, result.fragment
     if texts not in judged:
-        glslang.check_rewrite(result)
+        check_with_glslang(result)
         is_same = check_picture(_driver(), result)
         check_text(vertex, fragment, result, target=target, assume=assume)
         judged[texts] = "same picture" if is_same else "drew too little to tell"

@@ -16,8 +16,8 @@ from statistics import median
 from typing import NamedTuple
 
 import codemotion
-from bench import corpus, workers
-from bench.corpus import Subject
+from bench import workers
+from bench.corpus.subjects import Subject, gallery_subjects, real_subjects
 from codemotion.source import ShaderError
 
 PROVED_SHARE = 0.95
@@ -48,7 +48,7 @@ def run(subject: Subject, assume: list[str]) -> Run:
 def _warm_up(language: str) -> None:
     """Loading a grammar or the solver is not the first pair's own time."""
     import_module("highspy")
-    for subject in corpus.gallery_subjects():
+    for subject in gallery_subjects():
         if subject.language == language and "gaussian" in subject.name:
             codemotion.optimize(subject.vertex, subject.fragment)
 
@@ -107,7 +107,7 @@ def main() -> None:
     parser.add_argument("--assume", action="append", default=[])
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
-    subjects = [each for each in corpus.real_subjects() if arguments.match in each.name]
+    subjects = [each for each in real_subjects() if arguments.match in each.name]
     job = partial(run, assume=arguments.assume)
     by_language: dict[str, list[Run]] = {}
     for each in workers.each(job, subjects[:: arguments.every], arguments.jobs):

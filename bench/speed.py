@@ -15,9 +15,9 @@ from statistics import median
 
 import codemotion
 from bench import gallery
+from bench.generators.gaussians import VERTEX, gaussian
 from bench.workers import processor_time
 from codemotion.languages.arb.reader import lark_parser
-from tests.support.gaussians import VERTEX, gaussian
 
 SCALED_TAPS = (10, 100)  # each is set beside a filter with ten times as many
 GLSL_VERTEX = """attribute vec4 pos;

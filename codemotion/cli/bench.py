@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from codemotion import gl, measuring
+from codemotion import gl
 from codemotion.cli.common import (
     Settings,
     Status,
@@ -19,7 +19,8 @@ from codemotion.cli.common import (
 )
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.gl.timing import FEWEST_ROUNDS
-from codemotion.optimizer import optimize_pairs
+from codemotion.optimize import timing
+from codemotion.optimize.steps import optimize_pairs
 from codemotion.project import Problem, Project
 from codemotion.report import chart, timings
 from codemotion.source import ShaderError
@@ -55,14 +56,14 @@ def _chart_format(path: Path) -> str:
 @click.option(
     "--size",
     type=click.IntRange(1, _LARGEST_SIZE),
-    default=measuring.SIZE,
+    default=timing.SIZE,
     show_default=True,
     help="Pixels a side in each draw.",
 )
 @click.option(
     "--rounds",
     type=click.IntRange(FEWEST_ROUNDS, _MOST_ROUNDS),
-    default=measuring.ROUNDS,
+    default=timing.ROUNDS,
     show_default=True,
     help="More rounds narrow the interval.",
 )
@@ -106,16 +107,14 @@ def command(
 
 def _measure(
     driver: gl.Driver, project: Project, size: int, rounds: int
-) -> tuple[list[measuring.Measurement], bool]:
+) -> tuple[list[timing.Measurement], bool]:
     """A pair that the driver refuses is reported, and the others are still measured."""
     measured, all_loaded = [], True
     for job in project.jobs:
         for pair, result in zip(job.pairs, optimize_pairs(job.programs, job.options), strict=True):
             complain(map(Problem.from_diagnostic, result.warnings))
             try:
-                measured.append(
-                    measuring.measure(driver, pair.name, result, size=size, rounds=rounds)
-                )
+                measured.append(timing.measure(driver, pair.name, result, size=size, rounds=rounds))
             except ShaderError as error:
                 complain([Problem.of(error)])
                 all_loaded = False

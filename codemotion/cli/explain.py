@@ -20,8 +20,8 @@ from codemotion.cli.common import (
     shared_options,
 )
 from codemotion.cli.progress import ProgressDisplay
-from codemotion.explaining import Explainer
 from codemotion.ir.promises import OptionError
+from codemotion.optimize.promise_gains import Explainer
 from codemotion.project import Problem
 from codemotion.report.explanation import explanation, explanation_fields
 from codemotion.report.json_output import FORMAT_VERSION

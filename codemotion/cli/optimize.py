@@ -165,7 +165,7 @@ def _run(
     project: Project, workers: int | None, measure: bool, progress: ProgressDisplay
 ) -> list[FinishedJob]:
     if measure:
-        from codemotion.measuring import fastest
+        from codemotion.optimize.fastest import fastest
 
         running = run_here(project.jobs, fastest)  # other processes would disturb the timing
     else:

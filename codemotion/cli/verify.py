@@ -18,9 +18,10 @@ from codemotion.cli.common import (
     shared_options,
 )
 from codemotion.ir.promises import OptionError, Promise
-from codemotion.mirroring import conditions_between
-from codemotion.optimizer import verify_pair
-from codemotion.options import Options
+from codemotion.optimize.mirrored_parameters import conditions_between
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs
+from codemotion.optimize.verification import verify_pair
 from codemotion.project import Problem, ShaderFile
 from codemotion.project.config import Configs
 from codemotion.project.files import Name, Shelf
@@ -28,7 +29,6 @@ from codemotion.project.writing import Write, write_together
 from codemotion.report import mismatch
 from codemotion.report.json_output import FORMAT_VERSION
 from codemotion.report.listing import pair_name
-from codemotion.result import Programs
 from codemotion.source import Stage
 from codemotion.source.diagnostics import printable
 from codemotion.verify import Conditions, Verdict

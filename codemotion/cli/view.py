@@ -18,7 +18,7 @@ from codemotion.cli.common import (
     shared_options,
 )
 from codemotion.ir.promises import OptionError
-from codemotion.optimizer import optimize_pairs
+from codemotion.optimize.steps import optimize_pairs
 from codemotion.project import Job, Problem, Project, ProjectPair
 from codemotion.source.diagnostics import printable
 
@@ -52,11 +52,11 @@ def command(
     complain(map(Problem.from_diagnostic, result.warnings))
     if not result.changed:
         complain([Problem("note", "nothing to gain, so both sides are the original", pair.name)])
-    route = f", {TRANSLATED}" if is_translated(result._original) else ""
+    route = f", {TRANSLATED}" if is_translated(result.original) else ""
     with Driver("glfw") as driver:
-        pairs = next(drawables(driver, result._original, result._rewritten))
+        pairs = next(drawables(driver, result.original, result.rewritten))
         title = printable(f"codemotion: {pair.name}{route}")
-        times = viewer.show(driver, pairs, result._conditions, pixels, title=title, frames=frames)
+        times = viewer.show(driver, pairs, result.conditions, pixels, title=title, frames=frames)
     echo(
         f"original {1000 * times.original:.3f} ms, optimized {1000 * times.optimized:.3f} ms: "
         f"{times.ratio:.2f} of the time, on {driver.name}{route}"

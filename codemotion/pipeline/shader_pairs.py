@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from codemotion.api import only_program
 from codemotion.gl.arb_interface import registers_read
 from codemotion.languages import Program, language_of, read_all
+from codemotion.optimize.api import only_program
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.kernel import Halo

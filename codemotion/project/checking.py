@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from codemotion.languages import Program, language_of
-from codemotion.optimizer import target_for
-from codemotion.options import Options
+from codemotion.optimize.grouping import target_for
+from codemotion.optimize.options import Options
 from codemotion.project.loading import Project
 from codemotion.source import Diagnostic, Span, Stage
 from codemotion.targets import Target, Usage

@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.languages import Program
-from codemotion.options import Options
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs
 from codemotion.project import file_names
 from codemotion.project.files import ShaderFile
 from codemotion.project.jobs import (
@@ -33,7 +34,6 @@ from codemotion.project.jobs import (
 )
 from codemotion.project.pairing import FileProgram, Matcher, PairedBy
 from codemotion.project.problems import Problem, Severity
-from codemotion.result import Programs
 from codemotion.source import Stage
 
 _MOST_NAMES = 12

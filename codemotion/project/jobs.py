@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from codemotion.ir.promises import Assumptions, OptionError, Promise
-from codemotion.optimizer import target_for
-from codemotion.options import Options
+from codemotion.optimize.grouping import target_for
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs
 from codemotion.project.files import ShaderFile
 from codemotion.project.pairing import PairedBy
-from codemotion.result import Programs
 
 Item = TypeVar("Item")
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
-from codemotion.host import HostTask
 from codemotion.ir.promises import Promise
+from codemotion.optimize.host_tasks import HostTask
+from codemotion.optimize.result import Rewrite, Step
 from codemotion.project.jobs import ProjectPair
 from codemotion.project.problems import Problem
-from codemotion.result import Result, Step
 from codemotion.source import Diagnostic
 from codemotion.targets import Target, Usage
 from codemotion.verify import Evidence
@@ -31,10 +31,10 @@ class PairOutcome:
     skipped: Diagnostic | None = None
 
     @classmethod
-    def of(cls, result: Result[str]) -> Self:
+    def of(cls, result: Rewrite) -> Self:
         vertex, fragment = (
             new.text if new and (old is None or new.text != old.text) else None
-            for old, new in zip(result._original, result._rewritten, strict=True)
+            for old, new in zip(result.original, result.rewritten, strict=True)
         )
         return cls(
             vertex,
@@ -48,7 +48,7 @@ class PairOutcome:
             result.promises,
             tuple(replace(task, compute=None) for task in result.todo),
             tuple(map(Problem.from_diagnostic, result.warnings)),
-            result._timed_faster,
+            result.timed_faster,
             result.evidence,
             result.skipped,
         )

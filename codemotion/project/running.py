@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 from codemotion.ir.promises import OptionError
 from codemotion.languages import Preprocessing, Program, read_all
-from codemotion.optimizer import optimize_pairs
-from codemotion.options import Options
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs, Rewrite
+from codemotion.optimize.steps import optimize_pairs
 from codemotion.project.files import ShaderFile
 from codemotion.project.jobs import Job, ProjectPair
 from codemotion.project.outcomes import PairOutcome
 from codemotion.project.problems import Problem
-from codemotion.result import Programs, Result
 from codemotion.source import ShaderError, Source, Stage
 
-Optimizer = Callable[[Sequence[Programs], Options], list[Result[str]]]
+Optimizer = Callable[[Sequence[Programs], Options], list[Rewrite]]
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class FinishedJob:
     job: Job
     outcomes: Sequence[PairOutcome] = ()  # one for each pair, unless it failed
     failure: Problem | None = None
-    results: Sequence[Result[str]] = ()  # empty if a worker process ran the job
+    results: Sequence[Rewrite] = ()  # empty if a worker process ran the job
 
 
 class _ProgramRef(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from codemotion.languages import Preprocessing
-from codemotion.options import Options, make_options, make_preprocessing
+from codemotion.optimize.options import Options, make_options, make_preprocessing
 
 
 @dataclass(frozen=True)

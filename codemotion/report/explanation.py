@@ -9,11 +9,11 @@ from typing import Any
 
 from click import style
 
-from codemotion.explaining import Offer, Prospects
+from codemotion.optimize.promise_gains import Offer, Prospects
+from codemotion.optimize.result import Rewrite
 from codemotion.report.json_output import evidence_fields, skipped_fields
 from codemotion.report.listing import Line, Note, lines_of, notes_on
 from codemotion.report.summary import where_and_why
-from codemotion.result import Result
 from codemotion.source.diagnostics import printable
 
 __all__ = ["explanation", "explanation_fields"]
@@ -25,7 +25,7 @@ _CONTEXT = 4
 
 
 def explanation(
-    name: str, result: Result[str], find_prospects: Callable[[], Prospects | None]
+    name: str, result: Rewrite, find_prospects: Callable[[], Prospects | None]
 ) -> Iterator[str]:
     """Styled lines. The listing comes before the search for prospects, which can be slow."""
     if result.skipped:
@@ -51,7 +51,7 @@ def explanation(
             yield from indented
 
 
-def explanation_fields(result: Result[str], prospects: Prospects | None) -> dict[str, Any]:
+def explanation_fields(result: Rewrite, prospects: Prospects | None) -> dict[str, Any]:
     return {
         "target": result.target.name,
         "changed": result.changed,
@@ -86,8 +86,8 @@ def explanation_fields(result: Result[str], prospects: Prospects | None) -> dict
     }
 
 
-def _listing(result: Result[str]) -> Iterator[str]:
-    lines = lines_of(result._original.fragment, result.steps)
+def _listing(result: Rewrite) -> Iterator[str]:
+    lines = lines_of(result.original.fragment, result.steps)
     digits = len(str(lines[-1].number))
     widths = (len(line.text) for line in lines if line.steps)
     column = max((width for width in widths if width <= _WIDEST_COLUMN), default=0)
@@ -114,14 +114,14 @@ def _note(note: Note) -> str:
     return style(note.action + where * bool(note.carriers) + ", ".join(note.carriers), fg="green")
 
 
-def _reasons(result: Result[str]) -> Iterator[str]:
+def _reasons(result: Rewrite) -> Iterator[str]:
     counts = Counter(step.reason for step in result.steps if step.reason)
     width = max(map(len, counts), default=0)
     for reason, count in counts.most_common():
         yield f"{count:4}  {reason.value:{width}}  {reason.description}"
 
 
-def _prospects(result: Result[str], find: Callable[[], Prospects | None]) -> Iterator[str]:
+def _prospects(result: Rewrite, find: Callable[[], Prospects | None]) -> Iterator[str]:
     if not (prospects := find()):
         return
     for offer in prospects.offers:
@@ -137,7 +137,7 @@ def _prospects(result: Result[str], find: Callable[[], Prospects | None]) -> Ite
         yield "taps may yet merge, given --texture-size, --texel-size or --texel-step"
 
 
-def _gains(result: Result[str], offer: Offer) -> Iterator[str]:
+def _gains(result: Rewrite, offer: Offer) -> Iterator[str]:
     target, old, new = result.target, result.after, offer.result.after
 
     def change(resource: str, noun: str) -> Iterator[str]:
@@ -154,7 +154,7 @@ def _gains(result: Result[str], offer: Offer) -> Iterator[str]:
         yield from change("vertex_instructions", "vertex instruction")
 
 
-def _limits(result: Result[str]) -> Iterator[str]:
+def _limits(result: Rewrite) -> Iterator[str]:
     limits = result.target.limits
     width = max(map(len, limits), default=0)
     yield f"{'':{width}}  before   after   limit" if limits else "none"

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from codemotion.motion.reasons import Reason
+from codemotion.optimize.result import Rewrite
 from codemotion.report.lanes import LETTERS, Interpolator, lane_map, lanes_named
 from codemotion.report.listing import Row, lines_of, notes_on, pair_name, side_by_side
 from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
 from codemotion.report.summary import where_and_why
-from codemotion.result import Result
 from codemotion.source.diagnostics import printable
 
 __all__ = ["page"]
@@ -26,7 +26,7 @@ class _Section:
 
     anchor: str
     name: str
-    result: Result[str]
+    result: Rewrite
     vertex: list[Row]
     fragment: list[Row]
     interpolators: list[Interpolator]
@@ -38,7 +38,7 @@ class _Section:
 
     @property
     def is_one_text(self) -> bool:
-        vertex, fragment = self.result._original
+        vertex, fragment = self.result.original
         return bool(vertex and (vertex.source, vertex.span) == (fragment.source, fragment.span))
 
     @property
@@ -75,7 +75,7 @@ class _Section:
         return None
 
 
-def page(results: Sequence[Result[str]]) -> str:
+def page(results: Sequence[Rewrite]) -> str:
     """The whole report. It has pictures if a driver can be opened, or else says why not."""
     renders = render_all(results)
     sections = [
@@ -103,8 +103,8 @@ def page(results: Sequence[Result[str]]) -> str:
     )
 
 
-def _section(anchor: str, result: Result[str], render: Render | str | None) -> _Section:
-    old, new = result._original, result._rewritten
+def _section(anchor: str, result: Rewrite, render: Render | str | None) -> _Section:
+    old, new = result.original, result.rewritten
     return _Section(
         anchor,
         pair_name(old),

@@ -6,13 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from codemotion.host import HostTask
+from codemotion.optimize.host_tasks import HostTask
+from codemotion.optimize.result import Step
 from codemotion.project import Problem, ProjectPair
 from codemotion.project.changes import Change
 from codemotion.project.checking import CheckResult
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
 from codemotion.report.summary import VERDICTS, host_tasks, new_vertex_path, skip_reason
-from codemotion.result import Step
 from codemotion.source import Diagnostic
 from codemotion.targets import RESOURCES
 from codemotion.verify import Evidence

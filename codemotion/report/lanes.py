@@ -11,7 +11,7 @@ from enum import StrEnum
 
 from codemotion.ir.promises import Promise
 from codemotion.languages import language_of
-from codemotion.result import Programs, Result, Step
+from codemotion.optimize.result import Programs, Rewrite, Step
 from codemotion.verify import Kind, Port
 
 __all__ = ["LETTERS", "Interpolator", "Lane", "Use", "lane_map", "lanes_named"]
@@ -45,9 +45,9 @@ class Interpolator:
         return any(lane.steps or lane.use is Use.CARRIER for lane in self.lanes)
 
 
-def lane_map(result: Result[str]) -> list[Interpolator]:
-    before, after = _written(result._original), _written(result._rewritten)
-    fragment = result._rewritten.fragment
+def lane_map(result: Rewrite) -> list[Interpolator]:
+    before, after = _written(result.original), _written(result.rewritten)
+    fragment = result.rewritten.fragment
     ports = language_of(fragment).executable(fragment).interface.inputs
     inputs = {port.link: port.name for port in ports}
     # Otherwise a lane that was written keeps its value, though moved work may share it.

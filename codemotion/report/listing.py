@@ -10,7 +10,7 @@ from typing import NamedTuple
 from codemotion.languages import Program
 from codemotion.motion.fates import Action
 from codemotion.motion.reasons import Reason
-from codemotion.result import Programs, Step
+from codemotion.optimize.result import Programs, Step
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable
 

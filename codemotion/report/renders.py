@@ -12,7 +12,7 @@ from PIL import Image
 
 from codemotion import gl
 from codemotion.gl.preview import Picture, Preview, sample_image
-from codemotion.result import Result
+from codemotion.optimize.result import Rewrite
 from codemotion.source import ShaderError
 
 __all__ = ["DIFFERENCE_GAIN", "Render", "Renders", "render_all", "to_8_bits"]
@@ -42,7 +42,7 @@ class Renders(NamedTuple):
     source: str | None = None  # the image that went in
 
 
-def render_all(results: Sequence[Result[str]]) -> Renders:
+def render_all(results: Sequence[Rewrite]) -> Renders:
     """Draws the pairs that changed."""
     nothing = [None] * len(results)
     if not any(result.changed for result in results):
@@ -55,7 +55,7 @@ def render_all(results: Sequence[Result[str]]) -> Renders:
     with driver:
         renders = [_render(driver, each, image) if each.changed else None for each in results]
     note = f"Drawn by {driver.name}."
-    if gl.is_translated(*(result._original for result in results if result.changed)):
+    if gl.is_translated(*(result.original for result in results if result.changed)):
         note += f" NV and Direct3D programs are drawn {gl.TRANSLATED}."
     return Renders(renders, note, _data_uri(to_8_bits(image[..., :3])))
 
@@ -66,11 +66,11 @@ def to_8_bits(colors: NDArray[Any]) -> NDArray[np.uint8]:
     return np.asarray(np.rint(255 * np.clip(shown, 0, 1)), np.uint8)
 
 
-def _render(driver: gl.Driver, result: Result[str], image: Picture) -> Render | str:
+def _render(driver: gl.Driver, result: Rewrite, image: Picture) -> Render | str:
     try:
-        pairs = next(gl.drawables(driver, result._original, result._rewritten))
+        pairs = next(gl.drawables(driver, result.original, result.rewritten))
         with driver.job() as (context, cleanup):
-            preview = Preview(context, cleanup, pairs, result._conditions, image)
+            preview = Preview(context, cleanup, pairs, result.conditions, image)
             before, after = preview.picture(0), preview.picture(1)
     except ShaderError as error:
         return error.message

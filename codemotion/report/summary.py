@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from codemotion.host import HostTask
 from codemotion.ir.promises import Promise
+from codemotion.optimize.host_tasks import HostTask
 from codemotion.project import ProjectPair
 from codemotion.project.changes import new_vertex_file
 from codemotion.project.outcomes import PairOutcome, PairOutcomes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from codemotion.gl import TRANSLATED, Timing, Verdict
-from codemotion.measuring import ENOUGH_DRAWN, Measurement
+from codemotion.optimize.timing import ENOUGH_DRAWN, Measurement
 from codemotion.source.diagnostics import printable
 
 __all__ = ["as_json", "as_text", "verdict"]

@@ -6,11 +6,11 @@ from random import Random
 import pytest
 
 import codemotion
+from bench.corpus.real_d3d9 import bytecode_in
+from bench.generators.random_d3d9 import as_bytecode, random_pair
 from codemotion.languages import source_of
 from tests.support import mojoshader
 from tests.support.d3d9_pairs import block, c_header, compiled, constant_table, gallery
-from tests.support.random_d3d9 import as_bytecode, random_pair
-from tests.support.real_d3d9 import bytecode_in
 
 VERTEX, PIXEL = gallery("gaussian7")
 RARE = (

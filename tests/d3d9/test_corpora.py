@@ -5,9 +5,9 @@ import re
 import pytest
 
 import codemotion
+from bench.corpus.real_d3d9 import bytecode_in, real_pairs, real_shaders
+from bench.generators.random_d3d9 import as_bytecode, random_pair
 from tests.support import mojoshader
-from tests.support.random_d3d9 import as_bytecode, random_pair
-from tests.support.real_d3d9 import bytecode_in, real_pairs, real_shaders
 
 PROMISES = (
     (),

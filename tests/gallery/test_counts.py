@@ -4,8 +4,8 @@ import pytest
 
 import codemotion
 from bench import gallery, radeon
+from bench.corpus.real_assembly import real_pairs
 from tests.support.driver import unavailable
-from tests.support.real_shaders import real_pairs
 
 
 @pytest.mark.parametrize(("name", "taps"), [("gaussian7", 7), ("gaussian19", 19), ("disc", 12)])

@@ -7,6 +7,7 @@ import pytest
 from scipy import ndimage
 
 from bench import glsl_gallery, radeon
+from bench.harness.contract import check_with_glslang
 from tests.support import glslang
 from tests.support.driver import unavailable
 from tests.support.gallery_references import CROSS, IMAGE, SIDE, TEXEL
@@ -106,13 +107,15 @@ def test_the_single_file_in_each_way_that_a_host_compiles_it(driver, find, versi
 def test_work_moves_and_glslang_accepts_it(name):
     result = glsl_gallery.optimized(name)
     assert result.gain_from_motion > 0
-    glslang.check_rewrite(result)
+    glslang.require()
+    check_with_glslang(result)
 
 
 def test_the_authors_packing_is_undone_for_gles2():
     result = glsl_gallery.optimized("cross_packed", "gles2")
     assert (result.before.dependent_reads, result.after.dependent_reads) == (2, 0)
-    glslang.check_rewrite(result)
+    glslang.require()
+    check_with_glslang(result)
 
 
 @pytest.mark.parametrize("target", [None, "r500"])

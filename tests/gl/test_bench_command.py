@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from bench import gallery
 from codemotion.cli import bench, main
 from codemotion.gl import Timing
-from codemotion.measuring import measure
+from codemotion.optimize.timing import measure
 from codemotion.report.timings import verdict
 
 pytestmark = pytest.mark.usefixtures("driver")
@@ -90,7 +90,7 @@ def test_a_broken_file_does_not_stop_the_others(folder):
 
 
 def test_a_different_picture_is_a_finding(folder, monkeypatch):
-    wrong = replace(gallery.optimized("gaussian7"), _rewritten=gallery.optimized("box")._rewritten)
+    wrong = replace(gallery.optimized("gaussian7"), _rewritten=gallery.optimized("box").rewritten)
     monkeypatch.setattr(bench, "optimize_pairs", lambda pairs, options: [wrong])
     outcome = run("gaussian7.vfp")
     assert outcome.exit_code == 1

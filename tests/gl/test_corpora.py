@@ -2,13 +2,13 @@
 
 from hypothesis import given, settings
 
+from bench.corpus.real_assembly import real_pairs
+from bench.generators.random_arb import random_pair, random_pairs
 from codemotion.gl import compare
 from codemotion.languages.assembly.opcodes import ARB_OPCODES
 from codemotion.source import ShaderError
 from codemotion.verify.conditions import Conditions
 from tests.support.driver import read_pair
-from tests.support.random_pairs import random_pair, random_pairs
-from tests.support.real_shaders import real_pairs
 
 
 @settings(max_examples=30, derandomize=True, deadline=None, database=None)

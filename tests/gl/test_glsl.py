@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench.random_glsl import random_pair
+from bench.generators.random_glsl import random_pair
 from codemotion import gl
 from codemotion.gl.preview import Preview, sample_image
 from codemotion.languages.glsl.reading import read

@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from bench import gallery
-from codemotion import measuring
 from codemotion.cli import main
 from codemotion.gl import TRANSLATED
+from codemotion.optimize import fastest, timing
 
 pytestmark = pytest.mark.usefixtures("driver")
 
@@ -43,7 +43,5 @@ def test_the_report_and_verify_say_so(tmp_path):
 
 
 def test_measuring_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        measuring, "time_results", partial(measuring.time_results, size=8, rounds=6)
-    )
+    monkeypatch.setattr(fastest, "time_results", partial(timing.time_results, size=8, rounds=6))
     assert TRANSLATED in run("optimize", *PAIR, "--measure", "-o", tmp_path)

@@ -7,18 +7,18 @@ import pytest
 
 import codemotion
 from bench import gallery
+from bench.generators import random_d3d9
+from bench.generators.random_arb import random_pair
+from bench.generators.random_nv import random_nv_pair
+from bench.harness.contract import check_picture
 from codemotion.gl import Pair, Verdict, compare, compare_builds
 from codemotion.gl.translated import TranslatedPair
 from codemotion.gl.translation.formulas import FORMULAS
 from codemotion.languages.assembly.opcodes import OPCODES, Form
 from codemotion.source import ShaderError, Stage
 from codemotion.verify import Conditions, Parameter
-from tests.support import random_d3d9
-from tests.support.contract import check_picture
 from tests.support.driver import read_pair
 from tests.support.one_pixel import TEXEL, drawn, interpreted
-from tests.support.random_nv import random_nv_pair
-from tests.support.random_pairs import random_pair
 
 # Mesa 22 ignores flat shading for ARB programs, and not for GLSL.
 SMOOTH = Conditions(smooth_colors=True)

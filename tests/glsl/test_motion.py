@@ -3,7 +3,7 @@
 import pytest
 
 import codemotion
-from tests.support.contract import check_picture
+from bench.harness.contract import check_picture
 from tests.support.glsl_pairs import VERTEX, fragment, in_version, reasons, rewritten
 
 MERGING = ["linear-filtering", "texel-aligned"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bench.random_glsl import random_project
-from bench.random_glsl.features import FRAGMENT_FEATURES, VERTEX_FEATURES
+from bench.generators.random_glsl import random_project
+from bench.generators.random_glsl.features import FRAGMENT_FEATURES, VERTEX_FEATURES
 from tests.support import glslang
 from tests.support.random_trials import check_trials
 

@@ -7,10 +7,10 @@ from dataclasses import fields
 
 import pytest
 
+from bench.corpus.listing import listed
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.reading import driver_text, looks_like_glsl, read, stages_in
 from codemotion.source import Edit, ShaderError, Source, Span, Stage, apply_edits
-from tests.support.real_shaders import listed
 
 MACROS = """
 #define HALF 0.5

@@ -3,8 +3,8 @@
 import pytest
 
 from codemotion.languages import read_all
-from codemotion.optimizer import verify_pair
-from codemotion.result import Programs
+from codemotion.optimize.result import Programs
+from codemotion.optimize.verification import verify_pair
 from codemotion.source import Source
 from codemotion.verify import Conditions
 from tests.support.glsl_pairs import VERTEX, fragment

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 import codemotion
-from tests.support.contract import check_picture, was_unverified
+from bench.harness.contract import check_picture, was_unverified
 
 
 def vertex(sets=1):

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 import codemotion
+from bench.generators.random_nv import random_nv_pair
+from bench.harness.contract import check_text, was_unverified
 from codemotion.languages import read_all
-from codemotion.optimizer import verify_pair
-from codemotion.result import Programs
+from codemotion.optimize.result import Programs
+from codemotion.optimize.verification import verify_pair
 from codemotion.source import Source
-from tests.support.contract import check_text, was_unverified
-from tests.support.random_nv import random_nv_pair
 
 GALLERY = Path(__file__).parents[2] / "shaders" / "nv"
 MIRRORED = ["mirrored-parameters"]
@@ -214,4 +214,4 @@ def test_the_verifier_sees_a_fault_through_half_precision(old, new):
     text = (GALLERY / "gaussian7.vfp").read_text()
     result = codemotion.optimize(text, text)
     spoiled = Programs(*read_all(Source(result.fragment.replace(old, new))))
-    assert verify_pair(result._original, spoiled, result._conditions).verdict == "different"
+    assert verify_pair(result.original, spoiled, result.conditions).verdict == "different"

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 import codemotion
+from bench.corpus.listing import listed
+from bench.corpus.real_assembly import real_pairs, real_programs
+from bench.harness.contract import was_unverified
 from codemotion.languages.assembly.program import Precision
-from tests.support.contract import was_unverified
 from tests.support.nv_runs import run
-from tests.support.real_shaders import listed, real_pairs, real_programs
 
 
 def test_every_program_is_read():

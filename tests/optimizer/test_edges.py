@@ -3,7 +3,7 @@
 import pytest
 
 import codemotion
-from tests.support.contract import check_picture, check_text, was_unverified
+from bench.harness.contract import check_picture, check_text, was_unverified
 
 VERTEX = """!!ARBvp1.0
 OPTION ARB_position_invariant;

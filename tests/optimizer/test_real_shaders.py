@@ -3,8 +3,8 @@
 import pytest
 
 import codemotion
-from tests.support.contract import check_picture, check_text
-from tests.support.real_shaders import real_pairs
+from bench.corpus.real_assembly import real_pairs
+from bench.harness.contract import check_picture, check_text
 
 HOST_HELPS = ["new-vertex-program", "mirrored-parameters", "host-precomputes"]
 

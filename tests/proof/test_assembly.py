@@ -3,11 +3,11 @@
 import pytest
 
 import codemotion
-from codemotion.optimizer import verify_pair
+from bench.generators import random_arb, random_d3d9, random_nv
+from codemotion.optimize.verification import verify_pair
 from codemotion.proof import Outcome
 from codemotion.source import Stage
 from codemotion.verify import Conditions, Parameter
-from tests.support import random_d3d9, random_nv, random_pairs
 from tests.support.proofs import outcome, programs
 
 VERTEX = """!!ARBvp1.0
@@ -124,7 +124,7 @@ def test_branches_calls_and_addresses(old, new, expected):
 
 
 @pytest.mark.parametrize(
-    "make", [random_pairs.random_pair, random_nv.random_nv_pair, random_d3d9.random_pair]
+    "make", [random_arb.random_pair, random_nv.random_nv_pair, random_d3d9.random_pair]
 )
 def test_the_rewrites_of_random_pairs_are_proved(make):
     results = [codemotion.optimize(*make(seed)[:2], assume="host-precomputes") for seed in range(6)]

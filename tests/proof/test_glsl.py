@@ -6,8 +6,9 @@ import pytest
 
 import codemotion
 from codemotion.languages.glsl.rewriting import terms
-from codemotion.optimizer import conditions_for, verify_pair
-from codemotion.options import make_options
+from codemotion.optimize.conditions import conditions_for
+from codemotion.optimize.options import make_options
+from codemotion.optimize.verification import verify_pair
 from codemotion.proof import Outcome
 from codemotion.verify import Evidence
 from tests.support.glsl_pairs import VERTEX, fragment, in_version
@@ -274,8 +275,8 @@ def test_what_the_host_uploads_is_part_of_the_proof():
     other = codemotion.optimize(*rarely("x *= cos(amount * 3.1);"), assume="host-precomputes")
     assert result.evidence.proved
     assert result.fragment == other.fragment
-    wrong = replace(result._conditions, uploads=other._conditions.uploads)
-    assert not verify_pair(result._original, result._rewritten, wrong).same
+    wrong = replace(result.conditions, uploads=other.conditions.uploads)
+    assert not verify_pair(result.original, result.rewritten, wrong).same
 
 
 def test_an_unproved_rewrite_is_dropped(monkeypatch):
@@ -308,7 +309,7 @@ def test_a_proof_stands_in_for_excused_pixels_but_not_for_a_picture():
     result = codemotion.optimize(VERTEX, text)
     assert result.evidence == Evidence(proved=True)
     moved = programs(result.vertex.replace("9000.0", "9000.02"), result.fragment)
-    assert not verify_pair(result._original, moved, result._conditions).same
+    assert not verify_pair(result.original, moved, result.conditions).same
     blank = programs(VERTEX, fragment("gl_FragColor = vec4(sqrt(-1.0 - abs(uv.x)));"))
-    comparison = verify_pair(blank, blank, result._conditions)
+    comparison = verify_pair(blank, blank, result.conditions)
     assert (comparison.verdict, comparison.evidence.proved) == ("inconclusive", True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from codemotion.optimizer import optimize_pairs
+from codemotion.optimize.steps import optimize_pairs
 from codemotion.project import Settings, load_project
 from codemotion.project.outcomes import PairOutcome
 from codemotion.report.explanation import explanation, explanation_fields

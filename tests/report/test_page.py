@@ -67,7 +67,7 @@ def test_a_mention_is_a_whole_name(text, lanes):
 
 def test_an_edited_line_faces_its_new_form_and_a_moved_one_nothing():
     result = optimize(VERTEX, FRAGMENT)
-    old, new = lines_of(result._original.fragment, result.steps), result._rewritten.fragment
+    old, new = lines_of(result.original.fragment, result.steps), result.rewritten.fragment
     rows = list(side_by_side(old, lines_of(new)))
     facing = [(row.old.number, row.new and row.new.number) for row in rows]
     assert facing == [(1, 1), (2, 2), (3, None), (4, 3), (5, 4), (6, 5), (7, 6)]
@@ -118,7 +118,7 @@ def test_the_pictures_are_the_test_image_through_the_filter():
 @pytest.mark.usefixtures("driver")
 def test_a_wrong_rewrite_shows_in_the_difference():
     other = BOTH.replace("0.125", "0.13")
-    wrong = replace(optimize(BOTH, BOTH), _rewritten=optimize(other, other)._rewritten)
+    wrong = replace(optimize(BOTH, BOTH), _rewritten=optimize(other, other).rewritten)
     (render,) = render_all([wrong]).by_result
     assert render.largest_error > 0.1
     assert decoded(render.difference).max() == 255

@@ -3,7 +3,7 @@
 import struct
 from pathlib import Path
 
-from tests.support.random_d3d9 import as_bytecode
+from bench.generators.random_d3d9 import as_bytecode
 
 GALLERY = Path(__file__).parents[2] / "shaders" / "d3d9"
 

@@ -1,7 +1,7 @@
 """Small GLSL pairs around a given body, for tests of the optimizer."""
 
 import codemotion
-from tests.support.contract import check_picture, check_text
+from bench.harness.contract import check_picture, check_text
 
 VERTEX = """attribute vec4 position;
 attribute vec2 coordinate;

@@ -98,7 +98,7 @@ def glsl(shader):
 
 def compare(driver, vertex, fragment, result):
     """Draws MojoShader's GLSL for a pair, text or bytecode, and for the result's rewrite of it."""
-    given = result._conditions
+    given = result.conditions
     uploads = {
         _uniform(slot): partial(_renamed, formula) for slot, formula in given.uploads.items()
     }

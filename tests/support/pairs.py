@@ -61,9 +61,9 @@ def opcodes(text):
 def assert_same_picture(driver, result, fragment_text=None):
     """Draws the texts that came back, or the new vertex program with another fragment program."""
     if fragment_text is None:
-        before, after = Pair(*result._original), read_pair(result.vertex, result.fragment)
+        before, after = Pair(*result.original), read_pair(result.vertex, result.fragment)
     else:
         after = read_pair(result.vertex, fragment_text)
-        before = Pair(result._original.vertex, after.fragment)
-    difference = compare(driver, before, after, result._conditions)
+        before = Pair(result.original.vertex, after.fragment)
+    difference = compare(driver, before, after, result.conditions)
     assert difference.same, f"{difference.message}\n{result.vertex}\n{result.fragment}"

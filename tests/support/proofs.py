@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import codemotion
 from codemotion.languages import language_of
-from codemotion.optimizer import conditions_for
-from codemotion.options import make_options
+from codemotion.optimize.conditions import conditions_for
+from codemotion.optimize.options import make_options
+from codemotion.optimize.result import Programs
 from codemotion.proof import Outcome, Prover, SymbolicPair
-from codemotion.result import Programs
 
 
 def programs(vertex, fragment):

@@ -1,8 +1,8 @@
 import pytest
 
 import codemotion
+from bench.generators.gaussians import VERTEX, gaussian
 from codemotion.targets import TargetError, Usage, load_target, target_names
-from tests.support.gaussians import VERTEX, gaussian
 
 BASED = 'version = 1\nbase = "r300"\n'
 

@@ -3,10 +3,10 @@
 import pytest
 
 import codemotion
+from bench.generators.gaussians import VERTEX, gaussian
 from bench.radeon import CHIPS, UnavailableError, native_counts
 from codemotion.languages import language_of
 from codemotion.targets import load_target
-from tests.support.gaussians import VERTEX, gaussian
 
 UV = "fragment.texcoord[0]"
 

@@ -7,9 +7,9 @@ import pytest
 
 import codemotion
 from bench import fit_costs, gallery, glsl_gallery
+from bench.generators.gaussians import VERTEX, gaussian
 from codemotion.languages import language_of
 from codemotion.targets import load_target
-from tests.support.gaussians import VERTEX, gaussian
 
 
 @pytest.mark.parametrize("taps", [3, 7, 15])

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
+from codemotion.optimize.result import Rewrite
 from codemotion.pipeline.backends.base import (
     Backend,
     Buffer,
@@ -37,7 +38,6 @@ from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div
 from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, signs
 from codemotion.pipeline.tracing import propagate_nan, trace
-from codemotion.result import Result
 
 _MAX_PROGRAMS = 64
 _MAX_PREPARED = _MAX_PROGRAMS // 2  # so that no prepared draw has its program evicted
@@ -245,7 +245,7 @@ class _OpenGlBackend(Backend):
         return draw
 
     def _program(
-        self, each: Pass, texts: tuple[str, str], result: Result[str]
+        self, each: Pass, texts: tuple[str, str], result: Rewrite
     ) -> ArbProgram | GlslProgram:
         # A parameter that a pass leaves out must keep its default, not another pass's value.
         key = texts, isinstance(each, ShaderPair) and tuple(name for name, _ in each.parameters)
@@ -254,7 +254,7 @@ class _OpenGlBackend(Backend):
                 self.programs.popitem(last=False)[1].cleanup.close()
             self.programs[key] = (
                 GlslProgram(self._context, self._driver, result, isinstance(each, FormulaPass))
-                if result._original.fragment.language == "glsl"
+                if result.original.fragment.language == "glsl"
                 else ArbProgram(self._context, result)
             )
         self.programs.move_to_end(key)

@@ -9,16 +9,16 @@ import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from codemotion.api import optimize
 from codemotion.gl import Driver, DriverError, Pair, drawables
 from codemotion.gl.context import Context
 from codemotion.ir.promises import Promise
+from codemotion.optimize.api import optimize
+from codemotion.optimize.result import Rewrite
 from codemotion.pipeline.errors import PipelineError
-from codemotion.result import Result
 from codemotion.source import Stage
 
 Values = Mapping[str, tuple[float, ...]]  # a vertex program's parameters are named `vertex:...`
@@ -31,17 +31,17 @@ _QUAD = ((0, 0), (1, 0), (0, 1), (1, 1))
 
 
 @lru_cache(maxsize=256)
-def optimized(vertex: str, fragment: str, target: str, is_generated: bool) -> Result[str]:
+def optimized(vertex: str, fragment: str, target: str, is_generated: bool) -> Rewrite:
     """A user's pair may read GL state and defaults that the library could not precompute from."""
     promises = _PROMISES if is_generated else _PROMISES[:2]
-    return optimize(vertex, fragment, target=target, assume=promises)
+    return cast(Rewrite, optimize(vertex, fragment, target=target, assume=promises))
 
 
 def target_for(driver: Driver) -> str:
     return next((name for name in ("llvmpipe", "softpipe") if name in driver.name), "generic")
 
 
-def with_uploads(result: Result[str], given: Values) -> Values:
+def with_uploads(result: Rewrite, given: Values) -> Values:
     """The parameters, and those that the rewrite asks the host to add."""
     values = dict(given)
     for task in result.todo:
@@ -52,10 +52,10 @@ def with_uploads(result: Result[str], given: Values) -> Values:
 
 
 class ArbProgram:
-    def __init__(self, context: Context, result: Result[str]) -> None:
+    def __init__(self, context: Context, result: Rewrite) -> None:
         self._gl = context.gl
         self.cleanup = ExitStack()
-        pair = Pair(*result._rewritten)  # type: ignore[arg-type]
+        pair = Pair(*result.rewritten)  # type: ignore[arg-type]
         self._parameters = [p for p in pair.interface.parameters if p.name.startswith("program.")]
         self._units = [(sampler.unit, sampler.target) for sampler in pair.interface.samplers]
         self._loaded = self.cleanup.enter_context(pair.load(context.gl))
@@ -79,13 +79,13 @@ class ArbProgram:
 
 class GlslProgram:
     def __init__(
-        self, context: Context, driver: Driver, result: Result[str], is_generated: bool
+        self, context: Context, driver: Driver, result: Rewrite, is_generated: bool
     ) -> None:
         """A pair that the library generated needs no choice of version or macros."""
         self._gl = context.gl
         vertex, fragment = result.vertex, result.fragment
         if not is_generated:
-            built: Any = next(drawables(driver, result._original, result._rewritten))[1]
+            built: Any = next(drawables(driver, result.original, result.rewritten))[1]
             vertex, fragment = (shader.text for shader in built.for_comparison().shaders)
         try:
             program = context.moderngl.program(vertex_shader=vertex, fragment_shader=fragment)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from functools import partial
 
 from codemotion.ir.promises import Assumptions, OptionError, Promise
-from codemotion.optimizer import conditions_for, optimize_pairs
-from codemotion.options import Options
-from codemotion.result import Programs
+from codemotion.optimize.conditions import conditions_for
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs
+from codemotion.optimize.steps import optimize_pairs
 from codemotion.verify.conditions import Array, Conditions, Formula, Parameter
 
 __all__ = ["conditions_between"]
@@ -36,8 +37,8 @@ def conditions_between(
         uploads[target] = partial(_copy, _parameter(original, source))
     if not mirrors and options.assumptions.promises & _UPLOADING:
         (result,) = optimize_pairs([original], options)
-        if _texts(result._rewritten) == _texts(rewritten):
-            uploads = dict(result._conditions.uploads)
+        if result.rewritten.texts == rewritten.texts:
+            uploads = dict(result.conditions.uploads)
     return replace(conditions, uploads=uploads)
 
 
@@ -65,7 +66,3 @@ def _parameter(pair: Programs, name: str) -> Parameter:
 
 def _copy(source: Parameter, read: Callable[[Parameter], Array]) -> Array:
     return read(source)
-
-
-def _texts(pair: Programs) -> list[str | None]:
-    return [program.text if program else None for program in pair]

@@ -8,10 +8,12 @@ from typing import Any
 
 from codemotion.ir.promises import OptionError
 from codemotion.languages import Program, read_all, source_of
-from codemotion.optimizer import optimize_pairs, rewritten_text
-from codemotion.options import Constants, TargetName, make_options, make_preprocessing
-from codemotion.result import Programs, Result, Text
-from codemotion.source import ShaderError, Source, Span, Stage
+from codemotion.optimize.collecting import rewritten_text
+from codemotion.optimize.grouping import error_on
+from codemotion.optimize.options import Constants, TargetName, make_options, make_preprocessing
+from codemotion.optimize.result import Programs, Result, Rewrite, Text
+from codemotion.optimize.steps import optimize_pairs
+from codemotion.source import Source, Stage
 
 
 def parse(
@@ -24,7 +26,7 @@ def parse(
     """Reads one program, telling its language and stage from the text. `name` is for errors."""
     first, *others = read_all(_source(text, name), make_preprocessing(defines, include_dirs))
     if others:
-        raise _error("expected one program, but a second one starts here", others[0])
+        raise error_on(others[0], "expected one program, but a second one starts here")
     return first
 
 
@@ -101,13 +103,13 @@ def optimize_group(
     results = optimize_pairs(stated, settings)
     shared = [r for r in results if "new-vertex-program" not in r.promises]
 
-    def text_of(result: Result[str], stage: int, own: str | None) -> Any:
-        original = result._original[stage]
+    def text_of(result: Rewrite, stage: int, own: str | None) -> Any:
+        original = result.original[stage]
         if own is None:
             return None
         if original and any(result is each for each in shared):
             own = rewritten_text(original.source, shared)
-        model = (original or result._original.fragment).source
+        model = (original or result.original.fragment).source
         return model.encode(own) if isinstance(texts[model.name], bytes) else own
 
     return [
@@ -121,15 +123,11 @@ def only_program(programs: Sequence[Program], stage: Stage) -> Program:
     matches = [program for program in programs if program.stage is stage]
     if not matches:
         found = programs[0]
-        raise _error(f"expected a {stage} program, but this is a {found.stage} program", found)
+        raise error_on(found, f"expected a {stage} program, but this is a {found.stage} program")
     if matches[1:]:
-        raise _error(f"expected one {stage} program, but a second one starts here", matches[1])
+        raise error_on(matches[1], f"expected one {stage} program, but a second one starts here")
     return matches[0]
 
 
 def _source(text: str | bytes, name: str) -> Source:
     return source_of(text, name) if isinstance(text, bytes) else Source(text, name)
-
-
-def _error(message: str, program: Program) -> ShaderError:
-    return ShaderError.at(message, program.source, Span(program.span.start, program.span.start))

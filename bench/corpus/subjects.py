@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bench import gallery, glsl_gallery
+from bench.corpus import real_d3d9
+from bench.corpus.real_assembly import real_pairs
+from bench.corpus.real_glsl import real_glsl
 from codemotion.languages import read_all
-from codemotion.result import Programs
+from codemotion.optimize.result import Programs
 from codemotion.source import Source, Stage
-from tests.support import real_d3d9
-from tests.support.real_glsl import real_glsl
-from tests.support.real_shaders import real_pairs
 
 
 class Subject(NamedTuple):

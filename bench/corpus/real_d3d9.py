@@ -2,7 +2,8 @@
 
 import re
 
-from tests.support.real_shaders import RealPair, _c_strings, listed
+from bench.corpus.listing import listed
+from bench.corpus.real_assembly import RealPair, _c_strings
 
 _VERSION = re.compile(r"^[ \t]*([vp])s[._][1-3][._]\w\b", re.MULTILINE)
 _ARRAY = re.compile(r"const BYTE \w+\[\] =\s*\{([^}]*)\}")

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from bench.corpus.listing import listed
 from codemotion.languages.glsl.reading import read
 from codemotion.source import Source, Stage
-from tests.support.real_shaders import listed
 
 
 class RealGlsl(NamedTuple):

@@ -6,8 +6,8 @@ what it may vary.
 
 from dataclasses import dataclass, field
 
+from bench.generators.random_glsl.code import Rate, Value
 from bench.harness.hosting import Setting
-from bench.random_glsl.code import Rate, Value
 
 
 @dataclass

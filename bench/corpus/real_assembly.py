@@ -1,13 +1,10 @@
 """Real ARB and NV programs, from a list and a checkout that live outside the project."""
 
 import ast
-import csv
-import os
 import re
-from pathlib import Path
 from typing import NamedTuple
 
-import pytest
+from bench.corpus.listing import listed
 
 _HEADERS = {
     "arb": {"vertex": r"!!ARBvp1\.0", "fragment": r"!!ARBfp1\.0"},
@@ -25,16 +22,6 @@ class RealPair(NamedTuple):
     name: str
     vertex: str | None
     fragment: str
-
-
-def listed(dialect):
-    """The list's rows for one language, each with its checkout as `folder`."""
-    listing, root = os.getenv("CODEMOTION_SHADER_LIST"), os.getenv("CODEMOTION_REAL_SHADERS")
-    if not (listing and root):
-        pytest.skip("set CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS to test real shaders")
-    with open(listing, encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["dialect"] == dialect]
-    return [{**row, "folder": Path(root, row["repo"])} for row in rows]
 
 
 def real_programs(dialect, problems):

@@ -16,10 +16,45 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import cache, partial
 
+from codemotion.languages import language_of
 from codemotion.languages.language import Language, Run
+from codemotion.optimize.conditions import conditions_needed
+from codemotion.optimize.group_state import GroupState
+from codemotion.optimize.grouping import Task, linked, warning_on
+from codemotion.optimize.result import Programs
 from codemotion.proof import Finding, Outcome, Prover, SymbolicPair
+from codemotion.source.headroom import headroom
 from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
 from codemotion.verify.linking import link_fault
+
+
+def keep_if_verified(task: Task, state: GroupState) -> GroupState:
+    """If any rewritten pair fails, the whole group goes back, since its pairs share programs."""
+    failures = []
+    for link in task.group.links:
+        before, after = linked(task.group.programs, link), linked(state.programs, link)
+        if before != after:
+            comparison = verify_pair(before, after, conditions_needed(task, state, link))
+            state.evidence[link] = comparison.evidence
+            if not comparison.same:
+                message = f"left as it is, because a rewrite did not verify: {comparison.message}"
+                failures.append(warning_on(before.fragment, message))
+    return state.abandoned(task.group.programs, failures) if failures else state
+
+
+@headroom()
+def verify_pair(
+    original: Programs, rewritten: Programs, conditions: Conditions, drawn: Comparison | None = None
+) -> Comparison:
+    """Proves and samples. A missing vertex program is stood in for by fixed-function vertices."""
+    language = language_of(original.fragment)
+    stand_in = cache(lambda: language.stand_in(original.fragment).program)
+    before, after = ((pair.vertex or stand_in(), pair.fragment) for pair in (original, rewritten))
+    comparison = verify_runs(language, language.runs(before, after), conditions, drawn)
+    if comparison.same and (difference := language.untried_difference(before, after)):
+        message = f"They agree in every configuration tried, but {difference}."
+        return Comparison(Verdict.INCONCLUSIVE, message, evidence=Evidence(False, difference))
+    return comparison
 
 
 def verify_runs(

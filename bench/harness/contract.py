@@ -4,8 +4,11 @@ import re
 from collections import Counter
 
 import codemotion
+from bench.harness import glslang
 from codemotion import gl
 from codemotion.gl import Verdict
+from codemotion.languages.glsl.reading import driver_text
+from codemotion.source import Stage
 
 _COMMENTS = {"glsl": r"//[^\r\n]*|/\*.*?\*/", "d3d9": r"(?://|;)[^\r\n]*|/\*.*?\*/"}
 
@@ -16,7 +19,7 @@ def was_unverified(result):
 
 def check_text(vertex, fragment, result, **options):
     assert not result.target.violations(result.before, result.after)
-    language = result._original.fragment.language
+    language = result.original.fragment.language
     for before, after in ((vertex, result.vertex), (fragment, result.fragment)):
         if before is not None:
             assert not _comments(before, language) - _comments(after, language)
@@ -33,10 +36,25 @@ def _comments(text, language):
 
 def check_picture(driver, result):
     """Returns whether enough was drawn to tell, in every build."""
-    original, rivals = result._original, [result._rewritten]
-    if result._rewritten.vertex is not original.vertex and not result.promises:
-        rivals.append((result._rewritten.vertex, original.fragment))
-    differences = [gl.compare_builds(driver, original, each, result._conditions) for each in rivals]
+    original, rivals = result.original, [result.rewritten]
+    if result.rewritten.vertex is not original.vertex and not result.promises:
+        rivals.append((result.rewritten.vertex, original.fragment))
+    differences = [gl.compare_builds(driver, original, each, result.conditions) for each in rivals]
     for difference in differences:
         assert difference.verdict is not Verdict.DIFFERENT, difference.message
     return all(difference.same for difference in differences)
+
+
+def check_with_glslang(result):
+    """The rewrite must be accepted in every configuration in which its original is."""
+    for before, after in zip(result.original, result.rewritten, strict=True):
+        if before and before.text != after.text:
+            # A rewritten stage may test macros that its original did not.
+            for configuration in before.units | after.units:
+                if words := _complaint(driver_text(after, configuration), after.stage):
+                    was_refused = _complaint(driver_text(before, configuration), before.stage)
+                    assert was_refused, f"glslang refuses the rewrite as {configuration}: {words}"
+
+
+def _complaint(text, stage):
+    return glslang.complaint(*((text, None) if stage is Stage.VERTEX else (None, text)))

@@ -9,9 +9,9 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
+from bench.generators.random_glsl.code import MACROS, TYPES, Rate, Value, Writer
+from bench.generators.random_glsl.features import FRAGMENT_FEATURES, VERTEX_FEATURES, Features, Host
 from bench.harness.hosting import Setting
-from bench.random_glsl.code import MACROS, TYPES, Rate, Value, Writer
-from bench.random_glsl.features import FRAGMENT_FEATURES, VERTEX_FEATURES, Features, Host
 
 _UNIFORMS = {"texel": 2, "gain": 1, "angle": 1, "tint": 4}
 _PARAMETERS = ("gain", "angle")  # in a libretro file

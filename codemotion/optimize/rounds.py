@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.plan import Plan, Upload
-from codemotion.ir.promises import Assumptions, Promise
-from codemotion.languages import Group, Language
+from codemotion.ir.promises import Promise
+from codemotion.languages import Group
 from codemotion.languages.language import CannotRewriteError, Draft, Rewriter
 from codemotion.motion.algebra import Algebra
 from codemotion.motion.fates import Action, fates
@@ -21,10 +21,11 @@ from codemotion.motion.fetching import Latitude
 from codemotion.motion.placement import Placement
 from codemotion.motion.rates import Rates
 from codemotion.motion.reasons import Reason
-from codemotion.options import merging_is_promised
-from codemotion.progress import Outcome, Progress, Tally
+from codemotion.optimize.group_state import Gain, GroupState, Outcome
+from codemotion.optimize.grouping import Task
+from codemotion.optimize.options import merging_is_promised
 from codemotion.source import Diagnostic, Span, Stage
-from codemotion.targets import Target, Usage
+from codemotion.targets import Usage
 
 Origins = dict[int, dict[Span, Span]]  # for each fragment program, from today's spans to the first
 
@@ -40,47 +41,51 @@ class _Candidate(NamedTuple):
         return not (self.plan.carriers or self.plan.promises)
 
 
-class Rounds:
-    def __init__(self, language: Language, target: Target, assumptions: Assumptions) -> None:
-        self._language = language
-        self._target = target
-        self._assumptions = assumptions
-        self._hosts = Promise.HOST_PRECOMPUTES in assumptions
+def improve(task: Task) -> GroupState:
+    return _Rounds(task).run(task.group)
 
-    def run(self, group: Group) -> Progress:
-        progress = Progress(group.programs)
+
+class _Rounds:
+    def __init__(self, task: Task) -> None:
+        self._language = task.language
+        self._target = task.target
+        self._assumptions = task.assumptions
+        self._hosts = Promise.HOST_PRECOMPUTES in task.assumptions
+
+    def run(self, group: Group) -> GroupState:
+        state = GroupState(group.programs)
         for turn in self._language.turns(group):
-            self._improve(replace(turn, programs=progress.programs), progress)
-        return progress
+            self._improve(replace(turn, programs=state.programs), state)
+        return state
 
-    def _improve(self, group: Group, progress: Progress) -> None:
+    def _improve(self, group: Group, state: GroupState) -> None:
         rewriter = self._lower(group)
-        progress.warnings += rewriter.lowered.warnings
+        state.warnings += rewriter.lowered.warnings
         for link, usage in zip(group.links, rewriter.usage, strict=True):
-            progress.tallies[link] = Tally(usage, usage)
+            state.gains[link] = Gain(usage, usage)
             if rewriter.lowered.is_abandoned:
-                progress.skipped[link] = rewriter.lowered.warnings[0]
+                state.skipped[link] = rewriter.lowered.warnings[0]
         origins = {
             listing.program: {s: s for s in (*listing.dropped, *(w.span for w in listing.works))}
             for listing in rewriter.lowered.listings
             if listing.stage is Stage.FRAGMENT
         }
         while True:
-            rates = self._classify(rewriter, progress)
+            rates = self._classify(rewriter, state)
             for index in group.members:
-                known = progress.parameters.get(index, frozenset())
-                progress.parameters[index] = known | rewriter.parameter_names(index)
+                known = state.parameters.get(index, frozenset())
+                state.parameters[index] = known | rewriter.parameter_names(index)
             failures: list[str] = []
             best, cleaned = self._search(rewriter, rates, failures)
             if not best:
-                progress.warnings += (_stopped(why, group) for why in failures[:1])
+                state.warnings += (_stopped(why, group) for why in failures[:1])
                 break
             try:
                 programs = best.draft.programs()
             except CannotRewriteError as why:
-                progress.warnings.append(_stopped(str(why), group, why.__cause__))
+                state.warnings.append(_stopped(str(why), group, why.__cause__))
                 break
-            following = self._lower(replace(group, programs=programs, reserved=progress.parameters))
+            following = self._lower(replace(group, programs=programs, reserved=state.parameters))
             # The text has to be better, not just the draft.
             if (
                 following.lowered.is_abandoned
@@ -88,26 +93,26 @@ class Rounds:
                 or not (self._rank(following.usage) < self._rank(rewriter.usage))
             ):
                 break
-            self._record_outcomes(progress, rewriter, rates, best, origins)
-            self._record_gains(progress, group, following, best, cleaned)
+            self._record_outcomes(state, rewriter, rates, best, origins)
+            self._record_gains(state, group, following, best, cleaned)
             for index, spans in origins.items():
                 steps = best.draft.origins(index, following)
                 origins[index] = {new: spans[old] for new, old in steps.items() if old in spans}
-            progress.programs, rewriter = programs, following
-        self._record_outcomes(progress, rewriter, rates, None, origins)
-        progress.uploads = [
+            state.programs, rewriter = programs, following
+        self._record_outcomes(state, rewriter, rates, None, origins)
+        state.uploads = [
             upload
-            for upload in progress.uploads
+            for upload in state.uploads
             if upload.serves.isdisjoint(group.members) or _is_read(upload, group, rewriter)
         ]
 
     def _lower(self, group: Group) -> Rewriter:
         return self._language.lower(group, Graph(), self._assumptions, self._target)
 
-    def _classify(self, rewriter: Rewriter, progress: Progress) -> dict[int, Rates]:
+    def _classify(self, rewriter: Rewriter, state: GroupState) -> dict[int, Rates]:
         lowered = rewriter.lowered
         # What an earlier round left to the host reads as a parameter, but need not be finite.
-        unbounded = {lane for lane, formula in progress.uploaded().items() if not formula.finite}
+        unbounded = {lane for lane, formula in state.uploaded().items() if not formula.finite}
         is_limited = "vertex_instructions" in self._target.limits
         return {
             listing.program: Rates(
@@ -171,25 +176,25 @@ class Rounds:
 
     def _record_gains(
         self,
-        progress: Progress,
+        state: GroupState,
         group: Group,
         following: Rewriter,
         best: _Candidate,
         cleaned: _Candidate | None,
     ) -> None:
         for number, link in enumerate(group.links):
-            tally = progress.tallies[link]
+            gain = state.gains[link]
             if cleaned:
-                saved = tally.after.instructions - cleaned.draft.usage[number].instructions
-                tally.cleanup += max(saved, 0)
-            tally.after = following.usage[number]
-            tally.promises |= best.draft.promises
+                saved = gain.after.instructions - cleaned.draft.usage[number].instructions
+                gain.cleanup += max(saved, 0)
+            gain.after = following.usage[number]
+            gain.promises |= best.draft.promises
         for upload in best.draft.uploads:
-            progress.add_upload(upload)
+            state.add_upload(upload)
 
     def _record_outcomes(
         self,
-        progress: Progress,
+        state: GroupState,
         rewriter: Rewriter,
         rates: Mapping[int, Rates],
         applied: _Candidate | None,
@@ -212,7 +217,7 @@ class Rounds:
                     outcome = Outcome(fate.action, names, fate.reason)
                 if span := spans.get(fate.span):
                     outcomes[span] = _combined(outcomes.get(span), outcome)
-            progress.record(listing.program, outcomes)
+            state.record(listing.program, outcomes)
 
 
 def _stopped(why: str, group: Group, cause: object = None) -> Diagnostic:

@@ -13,6 +13,7 @@ from codemotion.motion.fates import Action
 from codemotion.motion.reasons import Reason
 from codemotion.source import Diagnostic, Span
 from codemotion.targets import Usage
+from codemotion.verify import Evidence
 
 
 class Outcome(NamedTuple):
@@ -22,7 +23,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass
-class Tally:
+class Gain:
     before: Usage
     after: Usage
     cleanup: int = 0  # the instructions that clean-up alone would have saved
@@ -30,20 +31,21 @@ class Tally:
 
 
 @dataclass
-class Progress:
+class GroupState:
     """Programs are known by their index. Spans and names are those of the original texts."""
 
     programs: tuple[Any, ...]
-    tallies: dict[Link, Tally] = field(default_factory=dict)
+    gains: dict[Link, Gain] = field(default_factory=dict)
     outcomes: dict[int, dict[Span, Outcome]] = field(default_factory=dict)
     parameters: dict[int, frozenset[str]] = field(default_factory=dict)  # all that it ever read
     uploads: list[Upload] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
     skipped: dict[Link, Diagnostic] = field(default_factory=dict)  # those not analysed, and why
+    evidence: dict[Link, Evidence | None] = field(default_factory=dict)
     _formulas: Graph = field(default_factory=Graph)  # outlives the graphs of the rounds
 
     def record(self, program: int, outcomes: Mapping[Span, Outcome]) -> None:
-        """What has left stays gone, though a later round may see its replacement stay."""
+        """Work that has moved keeps that outcome, even if its replacement stays later."""
         known = self.outcomes.setdefault(program, {})
         for span, outcome in outcomes.items():
             if span not in known or known[span].action is Action.STAYED:
@@ -57,6 +59,9 @@ class Progress:
             for lane, value in upload.lanes.items()
         }
 
+    def uploads_for(self, link: Link) -> list[Upload]:
+        return [u for u in self.uploads if u.program in link and link.fragment in u.serves]
+
     def add_upload(self, upload: Upload) -> None:
         """Restates it in terms of the parameters that the original programs had."""
         known = self.uploaded()
@@ -69,8 +74,8 @@ class Progress:
         values = self._formulas.substitute(upload.lanes.values(), formula)
         self.uploads.append(replace(upload, lanes=dict(zip(upload.lanes, values, strict=True))))
 
-    def abandoned(self, originals: tuple[Any, ...]) -> "Progress":
-        """As if nothing had been done, with the reason."""
+    def abandoned(self, originals: tuple[Any, ...], why: list[Diagnostic]) -> "GroupState":
+        """As if nothing had been done."""
         outcomes = {
             program: {
                 span: Outcome(Action.STAYED, reason=outcome.reason or Reason.UNVERIFIED)
@@ -78,5 +83,7 @@ class Progress:
             }
             for program, known in self.outcomes.items()
         }
-        tallies = {link: Tally(each.before, each.before) for link, each in self.tallies.items()}
-        return Progress(originals, tallies, outcomes, warnings=self.warnings, skipped=self.skipped)
+        gains = {link: Gain(each.before, each.before) for link, each in self.gains.items()}
+        return GroupState(
+            originals, gains, outcomes, warnings=self.warnings + why, skipped=self.skipped
+        )

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from codemotion.ir.promises import TAP_MERGING, Promise
-from codemotion.optimizer import optimize_pairs
-from codemotion.options import Options
-from codemotion.result import Programs, Result
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs, Rewrite
+from codemotion.optimize.steps import optimize_pairs
 
 __all__ = ["Explainer", "Offer", "Prospects"]
 
@@ -30,7 +30,7 @@ _ALWAYS_PAIRED = frozenset({Promise.NEW_VERTEX_PROGRAM, Promise.MIRRORED_PARAMET
 @dataclass(frozen=True)
 class Offer:
     promises: tuple[Promise, ...]  # beyond those given
-    result: Result[str]
+    result: Rewrite
     texture_size: Size | None = None  # set if none was given, and the gain is for this one
 
 
@@ -48,7 +48,7 @@ class Explainer:
         self._pairs, self._options = pairs, options
         given = options.assumptions
         self._has_scale = bool(given.texture_size or given.texel_size or given.texel_step)
-        self._runs: dict[tuple[Promises, Size | None], list[Result[str]]] = {}
+        self._runs: dict[tuple[Promises, Size | None], list[Rewrite]] = {}
         self.results = self._run(frozenset(), None)
 
     def prospects(self, index: int) -> Prospects:
@@ -59,7 +59,7 @@ class Explainer:
         size = self._merging_size(index) if lacks_size and is_short else None
         units = [unit for unit in _UNITS if not unit <= given or (unit == TAP_MERGING and size)]
 
-        def run(promises: Promises) -> Result[str]:
+        def run(promises: Promises) -> Rewrite:
             return self._run(promises, size if promises >= TAP_MERGING else None)[index]
 
         def gain(promises: Promises) -> tuple[float, ...]:
@@ -102,7 +102,7 @@ class Explainer:
         sizes = ((side, side) for side in _SIZES_TRIED)
         return next((s for s in sizes if _rank(self._run(TAP_MERGING, s)[index]) < unsized), None)
 
-    def _run(self, added: Promises, size: Size | None) -> list[Result[str]]:
+    def _run(self, added: Promises, size: Size | None) -> list[Rewrite]:
         given = self._options.assumptions
         promises = given.promises | added
         if Promise.NEW_VERTEX_PROGRAM in added:
@@ -114,7 +114,7 @@ class Explainer:
         return self._runs[promises, size]
 
 
-def _rank(result: Result[str]) -> tuple[float, ...]:
+def _rank(result: Rewrite) -> tuple[float, ...]:
     target, usage = result.target, result.after
     return target.excess(usage), target.cost(usage), usage.vertex_instructions
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple, TypeVar
 
-from codemotion.host import HostTask
 from codemotion.ir.promises import Promise
 from codemotion.languages import Program
 from codemotion.motion.fates import Action
 from codemotion.motion.reasons import Reason
+from codemotion.optimize.host_tasks import HostTask
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Evidence
@@ -18,6 +18,10 @@ Text = TypeVar("Text", str, bytes)
 class Programs(NamedTuple):
     vertex: Program | None
     fragment: Program
+
+    @property
+    def texts(self) -> tuple[str | None, str]:
+        return self.vertex.text if self.vertex else None, self.fragment.text
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ class Result(Generic[Text]):
 
     vertex: Text | None
     fragment: Text
+    changed: bool
     target: Target
     before: Usage
     after: Usage
@@ -48,18 +53,8 @@ class Result(Generic[Text]):
     promises: tuple[Promise, ...]  # those that were given and needed
     todo: tuple[HostTask, ...]
     warnings: tuple[Diagnostic, ...]
-    # For the reports and the driver harness; not part of the public interface.
-    _original: Programs = field(repr=False, compare=False)
-    _rewritten: Programs = field(repr=False, compare=False)
-    _conditions: Conditions = field(repr=False, compare=False)
-    _timed_faster: bool = field(default=False, repr=False, compare=False)
-    evidence: Evidence | None = None  # that the rewrite is right; None if nothing changed
-    skipped: Diagnostic | None = None  # why the pair was not analysed, and where
-
-    @property
-    def changed(self) -> bool:
-        old, new = ([p and p.text for p in pair] for pair in (self._original, self._rewritten))
-        return old != new
+    evidence: Evidence | None  # that the rewrite is right; None if nothing changed
+    skipped: Diagnostic | None  # why the pair was not analysed, and where
 
     @property
     def moves(self) -> tuple[Step, ...]:
@@ -69,3 +64,13 @@ class Result(Generic[Text]):
     def reasons(self) -> tuple[Step, ...]:
         """The steps that stayed."""
         return tuple(step for step in self.steps if step.action is Action.STAYED)
+
+
+@dataclass(frozen=True)
+class Rewrite(Result[str]):
+    """A result as the package's own code sees it. Only the fields of `Result` are public."""
+
+    original: Programs = field(repr=False, compare=False)
+    rewritten: Programs = field(repr=False, compare=False)
+    conditions: Conditions = field(repr=False, compare=False)  # under which the two are equal
+    timed_faster: bool = field(default=False, repr=False, compare=False)  # by `--measure`

@@ -1,4 +1,4 @@
-"""Puts results on the real driver: how much faster they are, and which plan is the fastest.
+"""`--measure`: keeps whichever rewrite is fastest on the local driver.
 
 A target's costs are a model, and the local driver may disagree with it. So `fastest` plans again
 under other costs, and lets the clock choose. Every candidate keeps the target's limits and rules
@@ -6,90 +6,52 @@ and is verified like any other rewrite: timing can only pick a slower plan, neve
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from codemotion import gl
-from codemotion.ir.promises import TAP_MERGING, Promise
+from codemotion.ir.promises import TAP_MERGING
 from codemotion.motion.fates import Action
 from codemotion.motion.reasons import Reason
-from codemotion.optimizer import connected, optimize_pairs, target_for
-from codemotion.options import Options, merging_is_promised
-from codemotion.result import Programs, Result
-from codemotion.source import Diagnostic, ShaderError, Span
+from codemotion.optimize.grouping import connected, target_for, warning_on
+from codemotion.optimize.options import Options, merging_is_promised
+from codemotion.optimize.result import Programs, Rewrite
+from codemotion.optimize.steps import optimize_pairs
+from codemotion.optimize.timing import ENOUGH_DRAWN, time_results
+from codemotion.source import ShaderError
 from codemotion.targets import Target, load_target
 from codemotion.verify import Conditions
 
-__all__ = ["Measurement", "fastest", "measure", "time_results"]
-
-SIZE, ROUNDS = 256, 20
-ENOUGH_DRAWN = 0.5  # of the pixels; with fewer, the time is not that of the fragment program
 _RIVAL_TARGETS = ("generic", "softpipe", "llvmpipe")
 _PROHIBITIVE = 1000  # times the sum of a target's costs
 _INDIRECT = f"plans are timed {gl.TRANSLATED}, not as this language's own driver runs them"
 
-Plan = Sequence[Result[str]]  # a result for each pair of a connected group
+GroupRewrite = Sequence[Rewrite]  # a result for each pair of a connected group
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """A rewritten pair beside its original. One that did not change is neither drawn nor timed."""
-
-    name: str
-    result: Result[str]
-    timing: gl.Timing | None = None
-    original_seconds: float | None = None
-    difference: gl.Difference | None = None
-
-    @property
-    def is_translated(self) -> bool:
-        return bool(self.timing) and gl.is_translated(self.result._original)
-
-
-def measure(
-    driver: gl.Driver, name: str, result: Result[str], *, size: int = SIZE, rounds: int = ROUNDS
-) -> Measurement:
-    if not result.changed:
-        return Measurement(name, result)
-    difference = gl.compare_builds(driver, result._original, result._rewritten, result._conditions)
-    original, rewritten = time_results(driver, [result], size=size, rounds=rounds)
-    return Measurement(name, result, rewritten, original.seconds, difference)
-
-
-def time_results(
-    driver: gl.Driver, results: Sequence[Result[str]], *, size: int = SIZE, rounds: int = ROUNDS
-) -> list[gl.Timing]:
-    """The original's timing, then that of each of these rewrites of it."""
-    pairs = [results[0]._original, *(result._rewritten for result in results)]
-    conditions = [Conditions(), *(result._conditions for result in results)]
-    most_general = next(gl.drawables(driver, *pairs))
-    return gl.time_pairs(driver, most_general, conditions, size=size, rounds=rounds)
-
-
-def fastest(pairs: Sequence[Programs], options: Options) -> list[Result[str]]:
+def fastest(pairs: Sequence[Programs], options: Options) -> list[Rewrite]:
     """As `optimize_pairs`, but keeps whichever plan draws fastest here, or else the original.
 
     Raises `DriverError` without a driver.
     """
-    results: dict[int, Result[str]] = {}
-    is_private = Promise.NEW_VERTEX_PROGRAM in options.assumptions
+    results: dict[int, Rewrite] = {}
     with gl.Driver() as driver:
-        for members in connected(pairs, through_vertices=not is_private):
+        for members in connected(pairs, options):
             plans = candidates([pairs[member] for member in members], options)
-            is_raced = any(result.changed for plan in plans for result in plan)
-            for member, result in zip(members, _race(driver, plans), strict=True):
-                is_indirect = is_raced and gl.is_translated(result._original)
+            is_timed = any(result.changed for plan in plans for result in plan)
+            for member, result in zip(members, _fastest_plan(driver, plans), strict=True):
+                is_indirect = is_timed and gl.is_translated(result.original)
                 results[member] = _warned(result, _INDIRECT) if is_indirect else result
     return [results[index] for index in range(len(pairs))]
 
 
-def candidates(pairs: Sequence[Programs], options: Options) -> list[Plan]:
+def candidates(pairs: Sequence[Programs], options: Options) -> list[GroupRewrite]:
     """The distinct plans for one group that fit as well as the target's own, which comes first."""
     target = target_for((program for pair in pairs for program in pair), options)
     granted = [options.assumptions]
     if merging_is_promised(options.assumptions):
         promises = options.assumptions.promises - TAP_MERGING
         granted.append(replace(options.assumptions, promises=promises))
-    plans: dict[object, Plan] = {}
+    plans: dict[object, GroupRewrite] = {}
     for assumptions in granted:
         for costs in _cost_models(target):
             # The clock decides here, so a rival need not gain by the model's error as well.
@@ -109,14 +71,14 @@ def _cost_models(target: Target) -> Iterator[Mapping[str, float]]:
         yield {**target.costs, taxed: _PROHIBITIVE * sum(target.costs.values())}
 
 
-def _fits_as_well(plan: Plan, own: Plan) -> bool:
+def _fits_as_well(plan: GroupRewrite, own: GroupRewrite) -> bool:
     return all(
         set(ours.target.exceeded(theirs.after)) <= set(ours.target.exceeded(ours.after))
         for theirs, ours in zip(plan, own, strict=True)
     )
 
 
-def _race(driver: gl.Driver, plans: Sequence[Plan]) -> Plan:
+def _fastest_plan(driver: gl.Driver, plans: Sequence[GroupRewrite]) -> GroupRewrite:
     own, original = plans[0], [_unchanged(result) for result in plans[0]]
     rivals = [plan for plan in plans if any(result.changed for result in plan)]
     if not rivals:
@@ -139,11 +101,11 @@ def _race(driver: gl.Driver, plans: Sequence[Plan]) -> Plan:
     faster = {n for n, timing in again.items() if timing.high < 1}
     if not faster or any(timing.low > 1 for timing in again.values()):
         return original
-    return [replace(result, _timed_faster=n in faster) for n, result in enumerate(winner)]
+    return [replace(result, timed_faster=n in faster) for n, result in enumerate(winner)]
 
 
-def _unchanged(result: Result[str]) -> Result[str]:
-    vertex, fragment = result._original
+def _unchanged(result: Rewrite) -> Rewrite:
+    vertex, fragment = result.original
     steps = (
         replace(step, action=Action.STAYED, carriers=(), reason=step.reason or Reason.NO_GAIN)
         for step in result.steps
@@ -158,19 +120,18 @@ def _unchanged(result: Result[str]) -> Result[str]:
         steps=tuple(steps),
         promises=(),
         todo=(),
-        _rewritten=result._original,
-        _conditions=Conditions(),
+        changed=False,
+        rewritten=result.original,
+        conditions=Conditions(),
     )
 
 
-def _untimed(plan: Plan, why: str) -> Plan:
+def _untimed(plan: GroupRewrite, why: str) -> GroupRewrite:
     return [
         _warned(each, f"not measured, so the target's own plan is kept: {why}") for each in plan
     ]
 
 
-def _warned(result: Result[str], message: str) -> Result[str]:
-    fragment = result._original.fragment
-    start = Span(fragment.span.start, fragment.span.start)
-    warning = Diagnostic.warning(message, fragment.source, start)
+def _warned(result: Rewrite, message: str) -> Rewrite:
+    warning = warning_on(result.original.fragment, message)
     return replace(result, warnings=(*result.warnings, warning))

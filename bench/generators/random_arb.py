@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hypothesis import strategies as st
 
-from tests.support.random_program import LANES, ProgramWriter
+from bench.generators.program_writer import LANES, ProgramWriter
 
 LARGEST_SIZE = 14
 _TARGETS = ("2D", "2D", "2D", "1D", "3D", "CUBE", "RECT", "SHADOW2D")  # by texture unit

@@ -1,0 +1,1 @@
+"""Writes shaders for benchmarks and tests: blurs of any size, and random pairs."""

@@ -1,0 +1,103 @@
+"""Makes the result of each pair from the final state of its group."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from codemotion.ir.promises import TAP_MERGING, Promise
+from codemotion.languages import Link, Program
+from codemotion.optimize.conditions import conditions_needed
+from codemotion.optimize.group_state import GroupState, Outcome
+from codemotion.optimize.grouping import Task, linked, warning_on
+from codemotion.optimize.host_tasks import HostTask, constant_task, duties, upload_task
+from codemotion.optimize.options import merging_is_promised
+from codemotion.optimize.result import Programs, Rewrite, Step
+from codemotion.source import Diagnostic, Edit, Source, Span, apply_edits
+from codemotion.verify import Conditions
+
+
+def collect_results(task: Task, state: GroupState) -> list[Rewrite]:
+    return [_result(task, state, *each) for each in zip(task.pairs, task.links, strict=True)]
+
+
+def rewritten_text(source: Source, results: Sequence[Rewrite]) -> str:
+    """The file, with every program in it that the results have rewritten."""
+    changes = (each for r in results for each in zip(r.original, r.rewritten, strict=True))
+    return _with_programs(source, changes)
+
+
+def _with_programs(source: Source, changes: Iterable[tuple[Program | None, Program | None]]) -> str:
+    edits = {Edit(a.span, b.text) for a, b in changes if a and b and a.source == source}
+    return apply_edits(source.text, edits)
+
+
+def _result(task: Task, state: GroupState, original: Programs, link: Link) -> Rewrite:
+    # `start` differs from `original` if a new vertex program stands in for fixed function.
+    start, rewritten = linked(task.group.programs, link), linked(state.programs, link)
+    gain, conditions = state.gains[link], conditions_needed(task, state, link)
+    before, after, promises = gain.before, gain.after, set(gain.promises)
+    if Promise.NEW_VERTEX_PROGRAM in task.assumptions and rewritten.vertex is not start.vertex:
+        promises.add(Promise.NEW_VERTEX_PROGRAM)
+    todo = _todo(state, link, promises, conditions) if rewritten != start else []
+    if start.vertex and not original.vertex:
+        if rewritten.vertex is start.vertex:
+            rewritten = rewritten._replace(vertex=None)
+        else:
+            caveats = task.language.stand_in(original.fragment).caveats
+            todo += (HostTask(Promise.NEW_VERTEX_PROGRAM, caveat) for caveat in caveats)
+        before, after = (task.language.usage(*pair, task.target) for pair in (original, rewritten))
+    changes = list(zip(task.group.programs, state.programs, strict=True))
+    used = {each.promise for each in todo}
+    if Promise.NEW_VERTEX_PROGRAM in used:
+        used |= promises & {Promise.EXCLUSIVE_PAIR}
+    saved = before.instructions - after.instructions
+    return Rewrite(
+        _with_programs(start.vertex.source, changes) if rewritten.vertex and start.vertex else None,
+        _with_programs(start.fragment.source, changes),
+        original.texts != rewritten.texts,
+        task.target,
+        before,
+        after,
+        saved - min(gain.cleanup, saved),
+        min(gain.cleanup, saved),
+        tuple(_steps(start.fragment.source, state.outcomes.get(link.fragment, {}))),
+        tuple(promise for promise in Promise if promise in used),
+        tuple(todo),
+        tuple(_warnings(task, state, start)),
+        state.evidence.get(link),
+        state.skipped.get(link),
+        original,
+        rewritten,
+        conditions,
+    )
+
+
+def _warnings(task: Task, state: GroupState, pair: Programs) -> Iterator[Diagnostic]:
+    files = {program.source.name for program in pair if program}
+    yield from (each for each in dict.fromkeys(state.warnings) if each.location.file in files)
+    given = task.assumptions
+    if Promise.NEW_VERTEX_PROGRAM in given and pair.vertex is None:
+        message = "no vertex program was made: it needs inputs that fixed function does not give"
+        yield warning_on(pair.fragment, message)
+    has_scale = given.texture_size or given.texel_size or given.texel_step
+    is_merged = any(gain.promises >= TAP_MERGING for gain in state.gains.values())
+    if merging_is_promised(given) and not (has_scale or is_merged):
+        message = "taps can be merged only with a texture size, a texel size or a texel step"
+        yield warning_on(pair.fragment, message)
+    elif len(given.promises & TAP_MERGING) == 1:
+        message = "taps can be merged only with both linear-filtering and texel-aligned"
+        yield warning_on(pair.fragment, message)
+
+
+def _todo(
+    state: GroupState, link: Link, promises: set[Promise], conditions: Conditions
+) -> list[HostTask]:
+    todo = duties(promises) + list(map(upload_task, state.uploads_for(link)))
+    for (stage, name), value in conditions.constants.items():
+        readers = (n for n in link if n is not None and stage in (None, state.programs[n].stage))
+        if any(name in state.parameters[index] for index in readers):
+            todo.append(constant_task(stage, name, value))
+    return todo
+
+
+def _steps(source: Source, outcomes: Mapping[Span, Outcome]) -> Iterator[Step]:
+    for span in sorted(outcomes):
+        yield Step(source.locate(span.start), span, source[span], *outcomes[span])

@@ -1,0 +1,40 @@
+"""Turns promises into the conditions that a comparison of two pairs may take for granted."""
+
+from dataclasses import replace
+
+from codemotion.ir.promises import TAP_MERGING, Assumptions, Promise
+from codemotion.languages import Link, language_of
+from codemotion.optimize.group_state import GroupState
+from codemotion.optimize.grouping import Task, linked
+from codemotion.optimize.host_tasks import formula_for
+from codemotion.optimize.result import Programs
+from codemotion.proof import HostFormula
+from codemotion.verify import Conditions, Parameter
+
+
+def conditions_for(pair: Programs, assumptions: Assumptions) -> Conditions:
+    """All that the assumptions grant a comparison of this pair with another."""
+    language = language_of(pair.fragment)
+    conditions = language.conditions(*pair, language.resolve([pair], assumptions))
+    return _granting(conditions, assumptions.promises)
+
+
+def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
+    """Only the promises that the rewrite says it needs, so that the list is verified too."""
+    given = task.language.conditions(*linked(task.group.programs, link), task.assumptions)
+    uploads = {
+        Parameter(each.stage, each.name): HostFormula(formula_for(each), each.lanes)
+        for each in state.uploads_for(link)
+    }
+    return replace(_granting(given, state.gains[link].promises), uploads=uploads)
+
+
+def _granting(conditions: Conditions, promises: frozenset[Promise]) -> Conditions:
+    return replace(
+        conditions,
+        exclusive_pair=Promise.EXCLUSIVE_PAIR in promises,
+        smooth_colors=Promise.SMOOTH_COLORS in promises,
+        tolerant_steps=Promise.TOLERANT_STEPS in promises,
+        finite_values=Promise.FINITE_VALUES in promises,
+        texels=conditions.texels if promises >= TAP_MERGING else None,
+    )

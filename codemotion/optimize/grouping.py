@@ -1,0 +1,81 @@
+"""Sorts pairs into the groups that must be optimized together, because they share programs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from codemotion.ir.promises import Assumptions, Promise
+from codemotion.languages import Group, Language, Link, Program, language_of
+from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs
+from codemotion.source import Diagnostic, ShaderError, Span
+from codemotion.targets import Target
+
+
+@dataclass(frozen=True)
+class Task:
+    """One connected group, with all that stays the same while it is optimized."""
+
+    pairs: Sequence[Programs]
+    links: Sequence[Link]  # one for each pair
+    group: Group
+    language: Language
+    target: Target
+    assumptions: Assumptions
+
+    @classmethod
+    def of(cls, pairs: Sequence[Programs], options: Options) -> "Task":
+        language = _common_language(pairs)
+        target = target_for((program for pair in pairs for program in pair), options)
+        assumptions = language.resolve(pairs, options.assumptions)
+        index: dict[Program, int] = {}
+        links = []
+        for vertex, fragment in pairs:
+            if vertex is None and Promise.NEW_VERTEX_PROGRAM in assumptions:
+                stand_in = language.stand_in(fragment)
+                vertex = stand_in.program if stand_in.is_usable else None
+            first = None if vertex is None else index.setdefault(vertex, len(index))
+            links.append(Link(first, index.setdefault(fragment, len(index))))
+        group = Group(tuple(index), tuple(dict.fromkeys(links)))
+        return cls(pairs, links, group, language, target, assumptions)
+
+
+def connected(pairs: Sequence[Programs], options: Options) -> list[list[int]]:
+    """The indices of the pairs, in the sets that must be optimized together."""
+    through_vertices = Promise.NEW_VERTEX_PROGRAM not in options.assumptions
+    sets: dict[Program, list[int]] = {}
+
+    def shared(index: int) -> list[Program]:
+        vertex, fragment = pairs[index]
+        return [fragment, vertex] if vertex and through_vertices else [fragment]
+
+    for index in range(len(pairs)):
+        members = sorted({index, *(m for each in shared(index) for m in sets.get(each, ()))})
+        sets.update((program, members) for member in members for program in shared(member))
+    return sorted({members[0]: members for members in sets.values()}.values())
+
+
+def target_for(programs: Iterable[Program | None], options: Options) -> Target:
+    present = [program for program in programs if program]
+    return options.target or language_of(present[0]).default_target(present)
+
+
+def linked(programs: Sequence[Program], link: Link) -> Programs:
+    return Programs(None if link.vertex is None else programs[link.vertex], programs[link.fragment])
+
+
+def error_on(program: Program, message: str) -> ShaderError:
+    return ShaderError.at(message, program.source, Span(program.span.start, program.span.start))
+
+
+def warning_on(program: Program, message: str) -> Diagnostic:
+    return Diagnostic.warning(message, program.source, Span(program.span.start, program.span.start))
+
+
+def _common_language(pairs: Sequence[Programs]) -> Language:
+    first = pairs[0].fragment
+    for program in (program for pair in pairs for program in pair if program):
+        if language_of(program).name != language_of(first).name:
+            ours, theirs = program.language.upper(), first.language.upper()
+            message = f"this is {ours}, but its partner {first.source.name} is {theirs}"
+            raise error_on(program, message)
+    return language_of(first)
