@@ -8,6 +8,7 @@ says so and remembers its derivation, since a driver may round it the other way.
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from enum import auto
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from codemotion.source.enums import KeyEnum
 from codemotion.source.numbers import LARGEST_FLOAT, to_float32
 
 _ROUNDING_LITERAL = 2.0**14  # a sum this large has steps of 1/512, which show in a picture
+
+_LEAVES = frozenset({ops.CONSTANT, ops.UNIFORM, ops.ATTRIBUTE, ops.INPUT})
 
 
 class Type(KeyEnum):
@@ -89,6 +92,7 @@ class Node:
         "defined",
         "finite",
         "id",
+        "is_leaf",
         "needs_integers",
         "op",
         "type",
@@ -103,6 +107,7 @@ class Node:
         self.args = args
         self.data = data
         self.type = type_
+        self.is_leaf: bool = op in _LEAVES  # a program reads it without computing anything
         uniform = op.evaluate is not None or op in (ops.CONSTANT, ops.UNIFORM)
         if op is ops.INPUT:
             uniform = data.interpolation in CARRIER_MODES and bool(args)
@@ -122,11 +127,6 @@ class Node:
         )
 
     @property
-    def is_leaf(self) -> bool:
-        """Whether a program reads it without computing anything."""
-        return self.op in (ops.CONSTANT, ops.UNIFORM, ops.ATTRIBUTE, ops.INPUT)
-
-    @property
     def is_exact_constant(self) -> bool:
         return self.op is ops.CONSTANT and self.data.derivation is None
 
@@ -141,6 +141,7 @@ class Node:
 
 
 Values = tuple[Node, ...]
+_NUMBER = attrgetter("id")
 
 
 class Graph:
@@ -281,4 +282,4 @@ def walk(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> I
             if arg not in seen:
                 seen.add(arg)
                 pending.append(arg)
-    return iter(sorted(seen, key=hash))
+    return iter(sorted(seen, key=_NUMBER))

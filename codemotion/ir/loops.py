@@ -67,6 +67,8 @@ def dependencies(
     roots: Iterable[Node], feedback: Feedback, stop: Callable[[Node], bool] | None = None
 ) -> list[Node]:
     """As `walk`, but through earlier iterations too."""
+    if not feedback:
+        return list(walk(roots, stop))
     found: set[Node] = set()
     pending = set(roots)
 

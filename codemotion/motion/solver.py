@@ -48,7 +48,7 @@ def _certain(problem: Problem) -> set[Goal]:
     while pending:
         first, *others = pending.pop().options
         for need in first.needs:
-            if need not in certain and all(need in option.needs for option in others):
+            if need not in certain and (not others or all(need in o.needs for o in others)):
                 certain.add(need)
                 pending.append(need)
     return certain
@@ -180,7 +180,8 @@ class _Model:
         berths = self._packing.assign(loads, carrying, sorted([*self._problem.empty, *released]))
         used: Counter[Budget] = Counter()
         for option in chosen.values():
-            used.update(option.uses)
+            if option.uses:
+                used.update(option.uses)
         used[Budget.INTERPOLATORS] = len({berth.interpolator for berth in berths.values()})
         cost = sum(option.cost for option in chosen.values())
         return Solution(chosen, berths, cost, dict(used))

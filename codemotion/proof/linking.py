@@ -42,7 +42,7 @@ class _Invocation:
         roots, values, feedback = tuple(roots), self.values, self._stage.feedback
         new = [n for n in dependencies(roots, feedback, values.__contains__) if n not in values]
         for node in new:
-            values[node] = self._rebuilt(node, tuple(values[arg] for arg in node.args))
+            values[node] = self._rebuilt(node, tuple([values[arg] for arg in node.args]))
         for node in feedback.keys() & new:
             self.feedback[values[node]] = tuple(values[each] for each in feedback[node])
         return tuple(values[root] for root in roots)
@@ -95,7 +95,7 @@ class LinkedPair:
         """A coarse value in the vertex stage makes its interpolation as coarse."""
         for stage, run in zip(self.pair, (self._vertices[0], self._fragment), strict=True):
             used = (held for held in stage.precisions if held.value in run.values)
-            yield from (held._replace(value=run.values[held.value]) for held in used)
+            yield from (Held(run.values[v], precision, stored) for v, precision, stored in used)
         varyings = (self.pair.fragment.varyings[leaf] for leaf in self.varyings)
         kinds = dict.fromkeys(each._replace(links=(), back=None) for each in varyings)
         for held in self.pair.vertex.precisions:

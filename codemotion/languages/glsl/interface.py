@@ -1,6 +1,6 @@
 """What a shader exchanges with the host and with the other stage."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,13 +36,12 @@ def all_nodes(unit: Unit) -> Sequence[tree.Node]:
     return [n for root in (*unit.declarations, *unit.functions) for n in tree.descendants(root)]
 
 
-def private_variables(unit: Unit) -> Iterator[Variable]:
+@lru_cache(maxsize=64)
+def private_variables(unit: Unit) -> Sequence[Variable]:
     """Locals and parameters."""
-    for function in unit.functions:
-        yield from function.parameters
-    for node in all_nodes(unit):
-        if isinstance(node, tree.Declarator) and node.variable.storage is Storage.LOCAL:
-            yield node.variable
+    declared = [node.variable for node in all_nodes(unit) if isinstance(node, tree.Declarator)]
+    parameters = [each for function in unit.functions for each in function.parameters]
+    return parameters + [each for each in declared if each.storage is Storage.LOCAL]
 
 
 @lru_cache(maxsize=256)
@@ -66,11 +65,11 @@ def is_alike_in(place: Place, units: Iterable[Unit]) -> bool:
     `a + b` is no node where a branch goes on with `* c`, nor where a macro is defined otherwise.
     """
     start, end = outermost_span(place)
-    kinds = {
-        _places(unit).get(place)
-        for unit in units
-        if any(first < end and start < last for first, last in unit.compiled)
-    }
+    kinds = set()
+    for unit in units:
+        kind = _places(unit).get(place)
+        if kind not in kinds and any(first < end and start < last for first, last in unit.compiled):
+            kinds.add(kind)
     return len(kinds) == 1 and None not in kinds
 
 

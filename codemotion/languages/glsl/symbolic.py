@@ -198,9 +198,10 @@ def _precisions(unit: Unit, values: Mapping[tree.Node, Collection[Node]]) -> tup
         operands = (each for each in tree.children(expression) if isinstance(each, Expression))
         return max(map(precision_of, operands), default=Precision.NONE)
 
-    held: dict[Held, None] = {}
+    held: dict[tuple[Node, int, bool], None] = {}
     for expression, nodes in values.items():
         if precision := precision_of(expression):
             is_stored = isinstance(expression, tree.Name | tree.Assignment | tree.Call)
-            held.update((Held(node, precision, is_stored), None) for node in nodes)
-    return tuple(held)
+            for node in nodes:
+                held[node, precision, is_stored] = None
+    return tuple(map(Held._make, held))

@@ -337,15 +337,17 @@ class Unit:
     names_highp: bool = False  # other than as a default for floats
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
     """A call's function is not among them."""
     kind: type = type(node)
+    found: list[Node] = []
     for name in _child_fields(kind):
         value = getattr(node, name)
         if type(value) is tuple:
-            yield from value
+            found += value
         elif value is not None:
-            yield value
+            found.append(value)
+    return found
 
 
 @cache

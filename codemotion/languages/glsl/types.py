@@ -28,6 +28,9 @@ class Type:
     length: int = 0
     fields: tuple[tuple[str, "Type"], ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
     @cached_property
     def size(self) -> int:
         """The number of scalars. A sampler counts as one."""

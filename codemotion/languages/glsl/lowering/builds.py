@@ -96,8 +96,9 @@ class Tracer:
         ]
 
     def _shared_trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
+        # Partners that differ only in how they come by their outputs give the same trace.
         varyings = partner and (
-            self.trace(partner, None, True),
+            frozenset(_written(self.trace(partner, None, True)).items()),
             frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
         )
         if (key := (shape_of(unit), varyings)) not in self._traces:

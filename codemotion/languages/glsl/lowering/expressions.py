@@ -38,6 +38,8 @@ class Evaluator(ABC):
         self._formulas = Formulas(graph)
         self._effects = Effects()
         self._initial = initial
+        self._unassigned: dict[Variable, Value] = {}
+        self._literals: dict[Expression, Value] = {}
 
     @abstractmethod
     def call(self, call: tree.Call) -> Value: ...
@@ -49,9 +51,11 @@ class Evaluator(ABC):
         """Runs both alternatives, and selects between their values and their effects."""
 
     def load(self, variable: Variable) -> Value:
-        if variable not in self.state:
-            return tuple(map(Scalar, self._initial(variable)))
-        return self.state[variable]
+        if variable in self.state:
+            return self.state[variable]
+        if variable not in self._unassigned:
+            self._unassigned[variable] = tuple(map(Scalar, self._initial(variable)))
+        return self._unassigned[variable]
 
     def read(self, expression: Expression) -> Reading:
         """Evaluates an operand, which is a site if other text could stand for it."""
@@ -60,7 +64,6 @@ class Evaluator(ABC):
         is_site = is_vector and expression.place and not self._effects.writes(expression)
         reading = Reading(expression if is_site else None, self.frames, value)
         if is_site:
-            reading.place = expression.place
             self.trace.readings.append(reading)
         return reading
 
@@ -95,45 +98,58 @@ class Evaluator(ABC):
         return self.trace.compute(node.span, values, [Reading(None, (), s) for s in sources], count)
 
     def _evaluate(self, expression: Expression) -> Value:
+        # The commonest come first, and no pattern takes a node apart, which is slow.
         match expression:
-            case tree.Literal(value):
-                return (Scalar(self._formulas.literal(value, expression.type)),)
-            case tree.Name(variable):
-                return self.load(variable)
-            case tree.Swizzle(operand) | tree.Member(operand) | tree.Index(operand):
-                whole = self.evaluate(operand)
-                selection, index = self._select(expression)
-                if selection is None:
-                    size = expression.type.size
-                    return self._uninterpreted(("element", size), expression, size, [whole, index])
-                return tuple(whole[at] for at in selection)
-            case tree.Unary():
-                return self._unary(expression)
-            case tree.Binary(",", left, right):
-                self.evaluate(left)
-                return self.copy(right)
-            case tree.Binary("&&" | "||" as operator, left, right) if self._effects.writes(right):
-                decided = (Scalar(self._graph.constant(operator == "||")),)
-                arms = [lambda: self.evaluate(right), lambda: decided]
-                return self.choose(left, *(arms if operator == "&&" else arms[::-1]))
-            case tree.Binary(operator, left, right):
-                return self._binary(
-                    expression, operator, self.read(left), self.read(right), left, right
-                )
-            case tree.Conditional(condition, if_true, if_false):
-                return self.choose(
-                    condition, lambda: self.copy(if_true), lambda: self.copy(if_false)
-                )
-            case tree.Assignment():
-                return self._assign(expression)
-            case tree.Increment():
-                return self._increment(expression)
+            case tree.Name():
+                return self.load(expression.variable)
+            case tree.Binary():
+                return self._operation(expression)
+            case tree.Literal():
+                return self._literal(expression)
+            case tree.Swizzle() | tree.Member() | tree.Index():
+                return self._part(expression)
             case tree.Construct():
                 return self._construct(expression)
             case tree.Builtin():
                 return self._builtin(expression)
-        assert isinstance(expression, tree.Call)
-        return self.call(expression)
+            case tree.Assignment():
+                return self._assign(expression)
+            case tree.Call():
+                return self.call(expression)
+            case tree.Unary():
+                return self._unary(expression)
+            case tree.Increment():
+                return self._increment(expression)
+        assert isinstance(expression, tree.Conditional)
+        return self.choose(
+            expression.condition,
+            lambda: self.copy(expression.if_true),
+            lambda: self.copy(expression.if_false),
+        )
+
+    def _literal(self, literal: tree.Literal) -> Value:
+        if literal not in self._literals:
+            self._literals[literal] = (Scalar(self._formulas.literal(literal.value, literal.type)),)
+        return self._literals[literal]
+
+    def _part(self, part: tree.Swizzle | tree.Member | tree.Index) -> Value:
+        whole = self.evaluate(part.operand)
+        selection, index = self._select(part)
+        if selection is None:
+            size = part.type.size
+            return self._uninterpreted(("element", size), part, size, [whole, index])
+        return tuple([whole[at] for at in selection])
+
+    def _operation(self, binary: tree.Binary) -> Value:
+        operator, left, right = binary.operator, binary.left, binary.right
+        if operator == ",":
+            self.evaluate(left)
+            return self.copy(right)
+        if operator in ("&&", "||") and self._effects.writes(right):
+            decided = (Scalar(self._graph.constant(operator == "||")),)
+            arms = [lambda: self.evaluate(right), lambda: decided]
+            return self.choose(left, *(arms if operator == "&&" else arms[::-1]))
+        return self._binary(binary, operator, self.read(left), self.read(right), left, right)
 
     def _select(self, part: Expression) -> tuple[Selection, Value]:
         """Which scalars of its operand a swizzle, member or element is; and the index, if any."""
@@ -238,14 +254,16 @@ class Evaluator(ABC):
     def _construct(self, construct: tree.Construct) -> Value:
         type_, arguments = construct.type, construct.arguments
         scalars = [scalar for each in arguments for scalar in self._converted(each, type_)]
-        zero, one = (Scalar(self._graph.constant(n)) for n in (0, 1))
         if type_.base in (Base.STRUCT, Base.ARRAY):
             return tuple(scalars)
+        if not type_.is_matrix:
+            return tuple(scalars * type_.size if len(scalars) == 1 else scalars[: type_.size])
+        zero, one = (Scalar(self._graph.constant(n)) for n in (0, 1))
         cells = [(column, row) for column in range(type_.columns) for row in range(type_.rows)]
         if len(scalars) == 1:
-            return tuple(zero if type_.is_matrix and c != r else scalars[0] for c, r in cells)
+            return tuple(scalars[0] if c == r else zero for c, r in cells)
         source = arguments[0].type
-        if type_.is_matrix and source.is_matrix:
+        if source.is_matrix:
             return tuple(
                 scalars[c * source.rows + r]
                 if c < source.columns and r < source.rows

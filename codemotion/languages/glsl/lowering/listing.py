@@ -4,7 +4,7 @@ The work and its costs are those of the first, most general build. A site's valu
 every build, so whatever motion proves about a site holds in all of them.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
@@ -12,7 +12,7 @@ from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.builds import Build
 from codemotion.languages.glsl.lowering.paths import Path, Paths
-from codemotion.languages.glsl.lowering.trace import Computation, Reading, Trace, Value
+from codemotion.languages.glsl.lowering.trace import Computation, Reading, Trace, Value, nodes_of
 from codemotion.languages.glsl.reading.words import split_file
 from codemotion.languages.glsl.tree import Place
 from codemotion.source import Source, Span, Stage
@@ -101,16 +101,16 @@ class ListingMaker:
     def _site(
         self, value: Value, is_coordinate: bool = False, values: Values = (), upheaval: int = 0
     ) -> Site:
-        nodes = tuple(scalar.node for scalar in value)
-        is_input = all(node.op is ops.INPUT for node in nodes)
+        nodes = nodes_of(value)
+        inputs = tuple([node for node in nodes if node.op is ops.INPUT])
         return Site(
             len(self._works),
             Use.COORDINATE if is_coordinate else Use.OPERAND,
             values or nodes,
             tuple(range(len(nodes))),
-            tuple(dict.fromkeys(self._made[scalar.maker] for scalar in value if scalar.maker)),
-            tuple(node for node in nodes if node.op is ops.INPUT),
-            is_coordinate and is_input and not is_unswizzled_input(nodes),
+            tuple({self._made[maker]: None for _, maker in value if maker}),
+            inputs,
+            is_coordinate and inputs == nodes and not is_unswizzled_input(nodes),
             not values,
             upheaval,
         )
@@ -150,15 +150,19 @@ class ListingMaker:
         first = tables[self._traces[0]]
         instances = {}
         for path, values in first.items():
-            in_each = [tables.get(build.trace, {}).get(path) for build in self._builds]
-            if path is not None and (variants := self._variants(in_each, len(values))):
+            by_trace = {trace: table.get(path) for trace, table in tables.items()}
+            if path is not None and (variants := self._variants(by_trace, values)):
                 instances[path] = variants
         return instances
 
-    def _variants(self, in_each: Sequence[Values | None], size: int) -> Values:
+    def _variants(self, by_trace: Mapping[Trace, Values | None], first: Values) -> Values:
         """Empty if the vertex shader could not tell which of them to compute."""
+        if all(by_trace.get(trace) == first for trace in self._traces):
+            return first
+        size = len(first)
         by_setting: dict[object, Values] = {}
-        for build, values in zip(self._builds, in_each, strict=True):
+        for build in self._builds:
+            values = by_trace.get(build.trace)
             known = (
                 by_setting.setdefault((build.vertex, build.setting), values) if values else values
             )

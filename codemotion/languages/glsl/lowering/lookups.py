@@ -30,19 +30,11 @@ def sample(graph: Graph, call: tree.Builtin, args: Sequence[Values]) -> Values:
     is_plain = is_simple and is_named and bool(_PLAIN.fullmatch(call.name))
     operands = tuple(node for arg in args[1:] for node in arg) + (texture,) * (not is_named)
     function = (texture if is_named else None, call.name, tuple(map(len, args)))
-    return tuple(
-        graph.node(
-            ops.SAMPLE,
-            operands,
-            Lookup(
-                texture if is_plain else function,
-                channel,
-                dimensions,
-                plain=is_plain,
-                normalized=not shape["rect"],
-                # Choosing a layer, or a texel that is never filtered, is as much a step.
-                compares="Shadow" in sampler or bool(shape["array"]) or sampler[0] in "iu",
-            ),
-        )
+    # Choosing a layer, or a texel that is never filtered, is as much a step.
+    compares = "Shadow" in sampler or bool(shape["array"]) or sampler[0] in "iu"
+    key, is_normalized = texture if is_plain else function, not shape["rect"]
+    lookups = (
+        Lookup(key, channel, dimensions, is_plain, is_normalized, compares)
         for channel in range(call.type.size)
     )
+    return tuple([graph.node(ops.SAMPLE, operands, lookup) for lookup in lookups])

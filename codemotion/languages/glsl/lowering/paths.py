@@ -75,19 +75,30 @@ class Paths:
                 r.node.function.span for r in trace.runs if isinstance(r.node, tree.Call)
             )
             self._shared.update(span for span, count in calls.items() if count > 1)
+        self._editable: dict[Place, bool] = {}
+        self._paths: dict[tuple[Frame, ...], Path | None] = {}
         self._steps = {run: self._describe(run) for trace in traces for run in trace.runs}
         self._meanings: dict[tuple[object, ...], set[object]] = {}
         for run, step in self._steps.items():
             self._meanings.setdefault(self._address(run), set()).add(step)
 
     def is_editable(self, place: Place) -> bool:
-        return not _is_within(place, self._off_limits) and is_alike_in(place, self._units)
+        if place not in self._editable:
+            is_within = _is_within(place, self._off_limits)
+            self._editable[place] = not is_within and is_alike_in(place, self._units)
+        return self._editable[place]
 
     def has_unread_callers(self, place: Place) -> bool:
         """If so, it may have values that no trace shows, and only a copy of it can be edited."""
         return _is_within(place, self._unread_callees)
 
-    def to(self, frames: Sequence[Frame], place: Place) -> Path | None:
+    def to(self, frames: tuple[Frame, ...], place: Place) -> Path | None:
+        if frames not in self._paths:
+            self._paths[frames] = self._into(frames)
+        path = self._paths[frames]
+        return None if path is None else path + place.expansions
+
+    def _into(self, frames: Sequence[Frame]) -> Path | None:
         path: Path | None = ()
         for run, iteration in frames:
             step = self._steps[run]
@@ -100,7 +111,7 @@ class Paths:
             else:
                 assert run.node.place
                 path = (*path, *run.node.place.expansions, step)
-        return None if path is None else (*path, *place.expansions)
+        return path
 
     def _address(self, run: Run) -> tuple[object, ...]:
         return (*((frame.run.node.place, frame.iteration) for frame in run.frames), run.node.place)

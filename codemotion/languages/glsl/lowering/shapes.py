@@ -4,14 +4,17 @@ The versions of a libretro file differ in their precisions, their keywords and t
 lookups and their output. Lowering sees none of that, and would run each to the same result.
 """
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import fields
 from functools import cache, lru_cache
+from operator import attrgetter
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable
+from codemotion.languages.glsl.types import Type
 from codemotion.source import Stage
 
+_AS_THEY_ARE = frozenset({tree.Place, Type, bool, str, float, type(None)})
 _NEWER_NAMES = {"texture2D": "texture"}
 _SPELLING = frozenset({"in", "out"})  # of a varying, which older versions call `varying`
 
@@ -21,15 +24,18 @@ def shape_of(unit: Unit) -> Hashable:
     """Every field of every node that runs, with variables and functions by number."""
     numbers: dict[object, int] = {}
     text = unit.open_text
+    has_open_text = bool(text.expressions or text.stretches or text.jumps)
 
     def plain(value: object) -> Hashable:
-        if isinstance(value, Variable):
-            is_new = value not in numbers
-            return numbers.setdefault(value, len(numbers)), is_new and _signature(value, unit)
+        if type(value) in _AS_THEY_ARE:
+            return value
         if isinstance(value, tree.Function):
             return unit.functions.index(value) if value in unit.functions else None
         if isinstance(value, Node):
             return of_node(value)
+        if isinstance(value, Variable):
+            is_new = value not in numbers
+            return numbers.setdefault(value, len(numbers)), is_new and _signature(value, unit)
         if type(value) in (tuple, tree.Unread, tree.Stretch):
             assert isinstance(value, tuple)
             return tuple(map(plain, value))
@@ -37,16 +43,20 @@ def shape_of(unit: Unit) -> Hashable:
 
     def of_node(node: Node) -> Hashable:
         kind: type = type(node)
-        own = [plain(getattr(node, name)) for name in _field_names(kind)]
+        own = [kind, *map(plain, _fields_of(kind)(node))]
         if isinstance(node, tree.Builtin):
             own.append(_NEWER_NAMES.get(node.name, node.name))
-        unread = text.expressions.get(node), tuple(text.stretches.get(node, ()))
-        return kind, *own, plain(unread), node in text.jumps
+        if has_open_text:
+            unread = text.expressions.get(node), tuple(text.stretches.get(node, ()))
+            own += plain(unread), node in text.jumps
+        return tuple(own)
 
-    return unit.stage, *map(of_node, _roots(unit))
+    # A frozenset remembers its hash, and a tuple would go through the whole tree at each lookup.
+    return frozenset({(unit.stage, *map(of_node, _roots(unit)))})
 
 
-def nodes_that_run(unit: Unit) -> list[Node]:
+@lru_cache(maxsize=64)
+def nodes_that_run(unit: Unit) -> Sequence[Node]:
     """In the same order for all units of one shape."""
     return [node for root in _roots(unit) for node in tree.descendants(root)]
 
@@ -57,9 +67,10 @@ def _roots(unit: Unit) -> list[Node]:
 
 
 @cache
-def _field_names(kind: type) -> list[str]:
+def _fields_of(kind: type) -> Callable[[Node], tuple[object, ...]]:
+    """Every node has a place and at least one more, so the result is a tuple."""
     ignored = {"span", "precision", "default_precision", *["name"] * (kind is tree.Builtin)}
-    return [each.name for each in fields(kind) if each.name not in ignored]
+    return attrgetter(*(each.name for each in fields(kind) if each.name not in ignored))
 
 
 def _signature(variable: Variable, unit: Unit) -> Hashable:

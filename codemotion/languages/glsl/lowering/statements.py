@@ -82,16 +82,17 @@ class Executor(Evaluator):
 
     def execute(self, statement: tree.Statement | None) -> Value:
         match statement if self.is_reachable else None:
-            case tree.Declaration(declarators):
-                for each in declarators:
+            case tree.Evaluate() as evaluation:
+                if evaluation.expression:
+                    self.evaluate(evaluation.expression)
+            case tree.Declaration() as declaration:
+                for each in declaration.declarators:
                     if each.initializer and each.variable.storage is not Storage.UNIFORM:
                         self.state[each.variable] = self.copy(each.initializer)
                     else:
                         self.state.pop(each.variable, None)
-            case tree.Evaluate(expression) if expression:
-                self.evaluate(expression)
-            case tree.Block(statements):
-                for inner in statements:
+            case tree.Block() as block:
+                for inner in block.statements:
                     self.execute(inner)
             case tree.If(condition, then, otherwise):
                 self.choose(condition, lambda: self.execute(then), lambda: self.execute(otherwise))

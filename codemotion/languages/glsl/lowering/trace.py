@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
@@ -11,6 +12,7 @@ from codemotion.languages.glsl import tree
 from codemotion.source import Source, Span
 
 _START = Span(0, 0)
+_NODE = attrgetter("node")
 
 
 class TooHard(Exception):
@@ -47,22 +49,23 @@ class Frame(NamedTuple):
     iteration: int = 0
 
 
-@dataclass(eq=False)
 class Reading:
     """One evaluation of an operand."""
 
-    expression: tree.Expression | None  # None if other text could not take its place
-    frames: tuple[Frame, ...]
-    value: Value
-    is_coordinate: bool = False
-    place: tree.Place | None = None  # kept even if an edit elsewhere is preferred
+    __slots__ = ("expression", "frames", "is_coordinate", "nodes", "place", "value")
 
-    @property
-    def nodes(self) -> Values:
-        return nodes_of(self.value)
+    def __init__(
+        self, expression: tree.Expression | None, frames: tuple[Frame, ...], value: Value
+    ) -> None:
+        self.expression = expression  # None if other text could not take its place
+        self.frames = frames
+        self.value = value
+        self.nodes = nodes_of(value)
+        self.is_coordinate = False
+        self.place = expression.place if expression else None  # kept if the edit goes elsewhere
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Computation:
     span: Span
     kind: WorkKind
@@ -103,10 +106,16 @@ class Trace:
     ) -> Value:
         """Results that are literals, inputs or uniforms are free: any compiler sees that."""
         nodes = tuple(values)
-        is_idle = any(nodes == reading.nodes for reading in readings) or all(map(_is_free, nodes))
-        computation = Computation(span, kind, nodes, readings, 0 if is_idle else count)
+        computation = Computation(span, kind, nodes, readings, 0)
         self.computations.append(computation)
-        return tuple(Scalar(node, None if _is_free(node) else computation) for node in nodes)
+        is_copy = not count or nodes in [reading.nodes for reading in readings]
+        scalars = []
+        for node in nodes:
+            is_free = node.is_leaf or node.op is ops.UNDEFINED
+            scalars.append(Scalar(node, None if is_free else computation))
+            if not (is_free or is_copy):
+                computation.count = count
+        return tuple(scalars)
 
     def must_run(self, span: Span, kind: WorkKind, values: Sequence[Value], count: int) -> None:
         """Work that needs `values`, whatever reads it."""
@@ -116,8 +125,4 @@ class Trace:
 
 
 def nodes_of(value: Value) -> Values:
-    return tuple(scalar.node for scalar in value)
-
-
-def _is_free(node: Node) -> bool:
-    return node.is_leaf or node.op is ops.UNDEFINED
+    return tuple(map(_NODE, value))

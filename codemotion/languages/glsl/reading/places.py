@@ -7,7 +7,7 @@ only if every copy is a node of the same kind, and all of those nodes are given 
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import auto
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,13 +16,14 @@ from codemotion.languages.glsl.reading.macros import Expander, Piece, Role, Toke
 from codemotion.languages.glsl.reading.words import File
 from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.source import ShaderError, Span
+from codemotion.source.enums import KeyEnum
 
 Run = tuple[int, int]  # the tokens from one index up to another
 
 _COMPOUND = (tree.Block, tree.If, tree.Loop, tree.Switch, tree.Function)
 
 
-class Kind(Enum):
+class Kind(KeyEnum):
     EXPRESSION = auto()
     NAME = auto()  # of a function
     OTHER = auto()
