@@ -61,6 +61,8 @@ class IntegerProgram:
         is_hard = is_knapsack and len(self._costs) > _LARGE
         solver.setOptionValue("mip_rel_gap", _GOOD_ENOUGH * is_hard)
         solver.setOptionValue("mip_max_nodes", 1 if is_hard else _MOST_NODES)
+        if is_hard:  # cuts that are kept for later would serve a search that never follows
+            solver.setOptionValue("mip_pool_soft_limit", 1)
         # On problems this small, the heuristics take longer than the proof.
         solver.setOptionValue("mip_heuristic_run_feasibility_jump", False)
         solver.setOptionValue("mip_heuristic_run_rins", False)

@@ -7,15 +7,14 @@ is busy throughout, and a pinned register has its name to itself.
 """
 
 from bisect import bisect_left, insort
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 
 from codemotion.languages.assembly.counting import phases
 from codemotion.languages.assembly.dialect import Dialect
 from codemotion.languages.assembly.flow import MERGED, UNWRITTEN, Flow
 from codemotion.languages.assembly.opcodes import Form
-from codemotion.languages.assembly.program import File, Instruction, Register
-from codemotion.languages.assembly.virtual import with_registers
+from codemotion.languages.assembly.program import File, Register
 
 Interval = tuple[int, int]  # instruction n reads at time 2n and writes at 2n + 1
 
@@ -26,7 +25,7 @@ class Policy(Enum):
     COMPACT = auto()  # the first free name that costs no indirection
 
 
-class _Demand:
+class Demand:
     """When a virtual register, or all that share a name, need each lane."""
 
     def __init__(self) -> None:
@@ -36,20 +35,20 @@ class _Demand:
         self.shuns: set[int] = set()  # the demands that may not share its name, by identity
         self.members = {id(self)}
 
-    def overlaps(self, other: "_Demand") -> bool:
+    def overlaps(self, other: "Demand") -> bool:
         if not self.members.isdisjoint(other.shuns):
             return True
         for mine, theirs in zip(self.busy, other.busy, strict=True):
-            for start, end in theirs:
+            for start, end in theirs if mine else ():
                 at = bisect_left(mine, (start, start))
                 if (at < len(mine) and mine[at][0] <= end) or (at and mine[at - 1][1] >= start):
                     return True
         return False
 
-    def would_open_phase(self, other: "_Demand") -> bool:
+    def would_open_phase(self, other: "Demand") -> bool:
         return any(self.alu_since.get(phase, at) < at for phase, at in other.fetched)
 
-    def absorb(self, other: "_Demand") -> None:
+    def absorb(self, other: "Demand") -> None:
         self.members |= other.members
         for mine, theirs in zip(self.busy, other.busy, strict=True):
             for interval in theirs:
@@ -59,15 +58,16 @@ class _Demand:
 
 
 def allocate(
-    flow: Flow,
+    demands: Mapping[Register, Demand],
     declared: Sequence[str],
     fresh: Callable[[str], str],
     policy: Policy,
     limit: int,
-    dialect: Dialect,
-) -> list[Instruction]:
-    """`fresh` makes an unused name from a hint. Past `limit` names, indirections are accepted."""
-    demands = _demands(flow, dialect)
+) -> dict[Register, Register]:
+    """The named register for each virtual one.
+
+    `fresh` makes an unused name from a hint. Past `limit` names, indirections are accepted.
+    """
     pinned = {register.name for register in demands if not register.number}
     declared, limit = [name for name in declared if name not in pinned], limit - len(pinned)
     order = [register for register in demands if register.number]
@@ -75,11 +75,11 @@ def allocate(
         order.sort(key=lambda register: register.number)  # the author's own come first
     known = set(declared)
     spare = iter(declared if policy is Policy.COMPACT else ())
-    physical: dict[str, _Demand] = {}  # the least recently given first
+    physical: dict[str, Demand] = {}  # the least recently given first
     namesakes: dict[str, list[str]] = {}  # the names that have been made from each hint
     names: dict[Register, Register] = {}
 
-    def choose(hint: str, demand: _Demand) -> str | None:
+    def choose(hint: str, demand: Demand) -> str | None:
         if policy is not Policy.COMPACT and hint in known and hint not in physical:
             return hint if policy is Policy.FAITHFUL or len(physical) < limit else reuse(demand)
         if policy is Policy.FAITHFUL:
@@ -89,7 +89,7 @@ def allocate(
                 return name
         return reuse(demand) if len(physical) >= limit else None
 
-    def reuse(demand: _Demand) -> str | None:
+    def reuse(demand: Demand) -> str | None:
         # The one that was given longest ago is the likeliest to belong to an earlier indirection.
         return next((name for name, held in physical.items() if not held.overlaps(demand)), None)
 
@@ -102,23 +102,19 @@ def allocate(
         )
         if name not in physical:
             namesakes.setdefault(hint, []).append(name)
-        physical[name] = physical.pop(name, _Demand())
+        physical[name] = physical.pop(name, None) or Demand()
         physical[name].absorb(demand)
         names[register] = Register(File.TEMPORARY, name)
-
-    def named(register: Register) -> Register:
-        return names.get(register, register) if register.file is File.TEMPORARY else register
-
-    return [with_registers(instruction, named) for instruction in flow.instructions]
+    return names
 
 
-def _demands(flow: Flow, dialect: Dialect) -> dict[Register, _Demand]:
+def demands_of(flow: Flow, dialect: Dialect) -> dict[Register, Demand]:
     """In order of first appearance."""
-    demands: dict[Register, _Demand] = {}
+    demands: dict[Register, Demand] = {}
     last_read: dict[tuple[Register, int, int], int] = {}
 
-    def demand_of(register: Register) -> _Demand:
-        return demands.get(register) or demands.setdefault(register, _Demand())
+    def demand_of(register: Register) -> Demand:
+        return demands.get(register) or demands.setdefault(register, Demand())
 
     lasting: set[Register] = set()
     last_branch = UNWRITTEN

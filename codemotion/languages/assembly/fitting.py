@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import chain
 from itertools import count as numbers
 
-from codemotion.languages.assembly.allocation import Policy, allocate
+from codemotion.languages.assembly.allocation import Demand, Policy, allocate, demands_of
 from codemotion.languages.assembly.counting import count
 from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.program import File, Instruction, Program, Register, Symbol
@@ -46,7 +46,7 @@ class Fitter:
             dict.fromkeys(r.name for r in own if r.file is File.TEMPORARY and not r.half)
         )
         self._used_before = self._used(program.instructions)
-        self.original = self._revision(with_possible_shadows(program), self._symbols)
+        self.original = self._revision(Flow(with_possible_shadows(program)), self._symbols)
         self._limits = dict(target.limits)
         for name, limit in program.dialect.limits.items():
             self._limits[name] = min(limit, self._limits.get(name, limit))
@@ -66,18 +66,21 @@ class Fitter:
             if not any(fault):
                 break
         assert best
-        return best[1]
+        named = list(map(self._with_authors_names, best[1].instructions))
+        return replace(best[1], instructions=named)
 
     def _attempts(self, flow: Flow) -> Iterator[Revision]:
+        demands = demands_of(flow, self._dialect)
         for policy in Policy:
-            yield self._allocated(flow, policy)
+            yield self._allocated(flow, demands, policy)
         lookups = sum(each.opcode.is_texture for each in flow.instructions) * flow.is_plain
         limit = self._limits.get("temporaries", len(flow.instructions))
         size = max(1, min(lookups, limit - 1))  # one is left for whatever collects the results
         for _ in range(_BATCH_SIZES_TRIED if lookups > 1 else 0):
             batched = Flow(in_batches(flow, size))
-            yield self._allocated(batched, Policy.SPREAD)
-            yield (compact := self._allocated(batched, Policy.COMPACT))
+            demands = demands_of(batched, self._dialect)
+            yield self._allocated(batched, demands, Policy.SPREAD)
+            yield (compact := self._allocated(batched, demands, Policy.COMPACT))
             over = compact.counts.resources["temporaries"] - limit
             if over <= 0 or size == 1:
                 break
@@ -92,14 +95,21 @@ class Fitter:
                 excess += max(0, resources[name] - limit) / max(limit, 1)
         return worse, excess
 
-    def _allocated(self, flow: Flow, policy: Policy) -> Revision:
+    def _allocated(
+        self, flow: Flow, demands: Mapping[Register, Demand], policy: Policy
+    ) -> Revision:
         limit, dialect = self._most_temporaries, self._dialect
-        allocated = allocate(flow, self._temporaries, self._name_maker(), policy, limit, dialect)
+        names = allocate(demands, self._temporaries, self._name_maker(), policy, limit)
+
+        def named(register: Register) -> Register:
+            return names.get(register, register) if register.file is File.TEMPORARY else register
+
+        instructions = [with_registers(each, named) for each in flow.instructions]
         if dialect.temporary_prefix:
-            allocated = self._numbered(allocated)
-        instructions = [self._with_authors_names(instruction) for instruction in allocated]
+            instructions = self._numbered(instructions)
+        flow = flow.renamed(instructions)
         if dialect.keeps_declarations:
-            return self._revision(instructions, self._symbols)
+            return self._revision(flow, self._symbols)
         used = self._used(instructions)
         # What the author declared and never used is not ours to remove, unless it costs the fit.
         idle = {
@@ -107,14 +117,14 @@ class Fitter:
             for s in self._symbols
             if s.name not in self._used_before or s.registers[0] in self._named
         }
-        revision = self._revision(instructions, self._with_aliased(used | idle))
+        revision = self._revision(flow, self._with_aliased(used | idle))
         resources = revision.counts.resources
         if idle and any(
             amount > self._limits.get(name, amount)
             for name, amount in resources.items()
             if name.removeprefix("vertex_") in _DECLARED
         ):
-            return self._revision(instructions, self._with_aliased(used))
+            return self._revision(flow, self._with_aliased(used))
         return revision
 
     def _numbered(self, instructions: list[Instruction]) -> list[Instruction]:
@@ -137,18 +147,23 @@ class Fitter:
         )
         return replace(instruction, operands=tuple(operands))
 
-    def _revision(self, instructions: Sequence[Instruction], symbols: Sequence[Symbol]) -> Revision:
-        program, rules = self._program, self._target.rules
-        counts = count(program, symbols, Flow(instructions), rules)
-        return Revision(program, instructions, symbols, counts)
+    def _revision(self, flow: Flow, symbols: Sequence[Symbol]) -> Revision:
+        counts = count(self._program, symbols, flow, self._target.rules)
+        return Revision(self._program, flow.instructions, symbols, counts)
 
     def _used(self, instructions: Sequence[Instruction]) -> set[str]:
+        """The symbols that they mention, or will once they have the author's names."""
         names = {s.name for s in self._symbols if s.registers[0].file is File.ADDRESS}
         for instruction in instructions:
             for part in (*instruction.operands, instruction.destination):
-                if part:
-                    is_temporary = part.register.file is File.TEMPORARY
-                    names.add(part.symbol or (part.register.name if is_temporary else ""))
+                if part is None:
+                    continue
+                if part.symbol:
+                    names.add(part.symbol)
+                elif part.register.file is File.TEMPORARY:
+                    names.add(part.register.name)
+                elif not part.spelling and part is not instruction.destination:
+                    names.add(self._names.get(part.register, ""))
         return {symbol.name for symbol in self._with_aliased(names)}
 
     def _with_aliased(self, names: set[str]) -> list[Symbol]:

@@ -1,6 +1,7 @@
 """Liveness and reaching definitions of a program, lane by lane."""
 
 from collections.abc import Container, Mapping, Sequence
+from copy import copy
 from functools import cache
 
 from codemotion.languages.assembly.branches import is_plain
@@ -70,6 +71,14 @@ class Flow:
             self._trace_backwards()
         else:
             self._trace_paths()
+
+    def renamed(self, instructions: Sequence[Instruction]) -> "Flow":
+        """That of the same instructions, once their temporaries have been allocated."""
+        if not self.is_plain:
+            return Flow(instructions)  # `reaching` goes by the names
+        flow = copy(self)
+        flow.instructions = instructions
+        return flow
 
     def _trace_backwards(self) -> None:
         instructions = self.instructions

@@ -9,6 +9,7 @@ A name stands for one meaning. Where dialects spell two meanings alike, each has
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from codemotion.source import Stage
@@ -43,7 +44,7 @@ class Opcode:
     numbers: Callable[..., Any] | None = None
     nodes: Callable[..., Any] | None = None
 
-    @property
+    @cached_property
     def is_texture(self) -> bool:
         """Whether it counts against the limits on texture instructions."""
         return self.form in (Form.LOOKUP, Form.KILL)
