@@ -99,6 +99,8 @@ class Fetching:
         if not (self.latitude.carry and self.hold.has_room):
             return None
         rates, algebra = self.rates, self.algebra
+        if any(rates[value].obstacle for value in want.values):  # most values, and quickly told
+            return None
         carriage = rates.carriage(want.values, want.coordinate_only)
         if carriage.refusal:
             return None

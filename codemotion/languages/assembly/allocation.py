@@ -102,7 +102,7 @@ def allocate(
         )
         if name not in physical:
             namesakes.setdefault(hint, []).append(name)
-        physical[name] = physical.pop(name, None) or Demand()
+        physical[name] = physical.pop(name) if name in physical else Demand()
         physical[name].absorb(demand)
         names[register] = Register(File.TEMPORARY, name)
     return names

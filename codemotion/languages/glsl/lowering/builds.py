@@ -71,13 +71,14 @@ class Tracer:
         self._is_declarable = is_declarable
         self._undefined = graph.node(ops.UNDEFINED)
         self._traces: dict[Hashable, Trace] = {}
-        self.trace = cache(self._shared_trace)
+        self._by_units: dict[tuple[Unit, Unit | None], Trace] = {}
 
     def builds(self, fragment: Program, partners: Mapping[int, Program]) -> Sequence[Build]:
         """The most general comes first."""
         for partner in partners.values():
             try:
                 for _, unit, _ in settings(partner, fragment):
+                    assert unit
                     self.trace(unit, None, True)
             except TooHard as why:
                 raise TooHard(str(why), why.span, partner.source) from None
@@ -94,6 +95,11 @@ class Tracer:
             for index, vertex in pairs
             for setting, v, f in settings(vertex, fragment)
         ]
+
+    def trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
+        if (unit, partner) not in self._by_units:
+            self._by_units[unit, partner] = self._shared_trace(unit, partner, is_vertex)
+        return self._by_units[unit, partner]
 
     def _shared_trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
         # Partners that differ only in how they come by their outputs give the same trace.

@@ -1,7 +1,8 @@
 """Checks expressions, and the names of types, which the grammar parses as expressions."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import ClassVar
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.reading import operators
@@ -33,18 +34,6 @@ class Expressions:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._chained = 0
-        self._rules: dict[str, Callable[[Node], Expression]] = {
-            "NAME": self._name,
-            "NUMBER": self._number,
-            "BOOLEAN": lambda word: tree.Literal(word == "true", type=BOOL, span=UNPLACED),
-            "index": self._index,
-            "field": self._field,
-            "call": self._call,
-            "prefix": self._prefix,
-            "suffix": lambda node: self._increment(node.children[1], node.children[0], False),
-            "choice": self._choice,
-            "assign": self._assign,
-        }
 
     def check(self, node: Node) -> Expression:
         context, depth, rule = self._context, self._context.depth, rule_of(node)
@@ -56,7 +45,7 @@ class Expressions:
         elif rule in ("operation", "expression"):
             result = self._operation(node)
         else:
-            result = context.claim(self._rules[rule](node), run_of(node))
+            result = context.claim(self._RULES[rule](self, node), run_of(node))
         context.depth = depth
         return result
 
@@ -97,6 +86,12 @@ class Expressions:
         if length > MAX_ARRAY_ELEMENTS or length * element.size > MAX_TYPE_SIZE:
             limits = f"{MAX_ARRAY_ELEMENTS:,} elements or {MAX_TYPE_SIZE:,} scalars"
             raise self._context.error(f"this array is over the limit of {limits}", node)
+
+    def _boolean(self, word: Node) -> Expression:
+        return tree.Literal(word == "true", type=BOOL, span=UNPLACED)
+
+    def _suffix(self, node: Node) -> Expression:
+        return self._increment(node.children[1], node.children[0], False)
 
     def _name(self, name: Node) -> Expression:
         context = self._context
@@ -247,3 +242,17 @@ class Expressions:
             raise context.error(f"{message} in {context.dialect}", node)
         sides = context.convert(left, kinds[0], node), context.convert(right, kinds[1], node)
         return tree.Binary(sign, *sides, type=kind, span=UNPLACED)
+
+    # Bound methods would make a cycle, which keeps every token alive until a garbage collection.
+    _RULES: ClassVar[Mapping[str, Callable[["Expressions", Node], Expression]]] = {
+        "NAME": _name,
+        "NUMBER": _number,
+        "BOOLEAN": _boolean,
+        "index": _index,
+        "field": _field,
+        "call": _call,
+        "prefix": _prefix,
+        "suffix": _suffix,
+        "choice": _choice,
+        "assign": _assign,
+    }

@@ -259,11 +259,12 @@ class Expander:
                 elif word.text in expanded:
                     tokens = expanded[word.text]
                 else:
-                    argument = [token._replace(order=order) for token in given[word.text]]
+                    argument = [Token(*token[:-1], order) for token in given[word.text]]
                     tokens = expanded[word.text] = self._scan(argument, depth + 1, cause)
                 mention = Piece(use, word.span, Role.MENTION)
                 tokens = [
-                    token._replace(path=(mention, *token.path), order=order) for token in tokens
+                    Token(text, own, (mention, *path), is_open, is_final, order)
+                    for text, own, path, is_open, is_final, _ in tokens
                 ]
             self._spend(len(tokens) or 1, cause)
             if joins and has_left_side and tokens:

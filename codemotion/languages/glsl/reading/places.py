@@ -41,8 +41,8 @@ class Places:
         self._tokens = tokens
         self._paths = [token.path for token in tokens]
         self._fragile, self._lead_ins = expander.fragile, expander.lead_ins
-        self._forms: set[tuple[Kind, Run]] = set()
         self._copies: dict[tuple[Kind, Piece, Piece], int] = {}
+        self._chains: dict[Use | None, tuple[Expansion, ...] | None] = {None: ()}
         self.claims: list[Claim] = []
 
     def span(self, run: Run) -> Span:
@@ -66,7 +66,6 @@ class Places:
 
     def settle(self) -> None:
         """Gives each claimed node its place, once all of them are known."""
-        self._forms = {(kind, run) for _, kind, runs in self.claims for run in runs}
         chosen = [self._best(claim) for claim in self.claims]
         takers = Counter(
             (claim.kind, best[0])
@@ -130,7 +129,7 @@ class Places:
         use, span = first.use, Span(first.span.start, last.span.end)
         if last.use is not use or (use, span.start) in self._fragile:
             return None
-        if (use, span.end) in self._fragile or (expansions := _expansions(use)) is None:
+        if (use, span.end) in self._fragile or (expansions := self._expansions(use)) is None:
             return None
         if claim.kind is Kind.OTHER and isinstance(claim.node, tree.Declaration | tree.Function):
             start = self._lead_ins.get((use, span.start), span.start)
@@ -141,6 +140,13 @@ class Places:
             if not isinstance(claim.node, _COMPOUND) or not _is_balanced(names):
                 return None
         return Place(span, expansions)
+
+    def _expansions(self, use: Use | None) -> tuple[Expansion, ...] | None:
+        """The places in one use share the tuple, which makes them quick to compare."""
+        if use and use not in self._chains:
+            outer = self._expansions(use.parent)
+            self._chains[use] = None if outer is None else use.expansion and (*outer, use.expansion)
+        return self._chains[use]
 
     def _count_copies(self, kind: Kind, run: Run, level: int) -> int:
         """Zero if one of them is not a whole node."""
@@ -160,27 +166,24 @@ class Places:
         return self._copies[kind, first, last]
 
     @cached_property
+    def _forms(self) -> set[tuple[Kind, Run]]:
+        return {(kind, run) for _, kind, runs in self.claims for run in runs}
+
+    @cached_property
     def _starts(self) -> dict[Piece, list[tuple[int, int]]]:
         """For each piece, the token and the level at which each copy of it begins."""
         starts = defaultdict(list)
         previous: tuple[Piece, ...] = ()
         for index, path in enumerate(self._paths):
             shared = 0
-            while shared < min(len(path), len(previous)) and path[shared] is previous[shared]:
+            for piece, earlier in zip(path, previous, strict=False):
+                if piece is not earlier:
+                    break
                 shared += 1
             for level in range(shared, len(path)):
                 starts[path[level]].append((index, level))
             previous = path
         return starts
-
-
-def _expansions(use: Use | None) -> tuple[Expansion, ...] | None:
-    chain: tuple[Expansion, ...] = ()
-    while use:
-        if use.expansion is None:
-            return None
-        chain, use = (use.expansion, *chain), use.parent
-    return chain
 
 
 def _is_balanced(directives: list[str]) -> bool:
