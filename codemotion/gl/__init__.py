@@ -5,12 +5,12 @@ ARB and GLSL are loaded unchanged. NV and Direct3D 9 programs are translated to 
 Importing this package needs neither OpenGL nor the `gl` extra. Opening a `Driver` needs both.
 """
 
-from codemotion.gl.arb import Pair
 from codemotion.gl.builds import TRANSLATED, compare_builds, drawables, is_translated
 from codemotion.gl.comparison import Difference, compare
-from codemotion.gl.context import DriverError
 from codemotion.gl.driver import Driver
 from codemotion.gl.timing import Timing, time_pairs
+from codemotion.languages.arb.drawable import ArbPair as Pair
+from codemotion.languages.drawing.drawable import DriverError
 from codemotion.verify import Verdict
 
 __all__ = [

@@ -7,10 +7,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from codemotion.gl import state
-from codemotion.gl.context import GL, Context, DriverError
-from codemotion.gl.drawable import Loaded
+from codemotion.gl import fixed_function
+from codemotion.gl.context import GlContext
 from codemotion.gl.scene import DrawCall
+from codemotion.languages.drawing.drawable import GL, DriverError, Loaded
 from codemotion.verify.conditions import Array
 
 BACKGROUND = -12345.0  # in every colour lane that nothing drew; depth is 1 there
@@ -20,7 +20,7 @@ class Canvas:
     """The bound framebuffer, until `cleanup` closes."""
 
     def __init__(
-        self, context: Context, cleanup: ExitStack, size: int, *, targets: int, depth: bool
+        self, context: GlContext, cleanup: ExitStack, size: int, *, targets: int, depth: bool
     ) -> None:
         moderngl, gl = context.moderngl, context.gl
         largest = moderngl.info["GL_MAX_RENDERBUFFER_SIZE"]
@@ -41,7 +41,7 @@ class Canvas:
     def prepare(self, pair: Loaded, scene: DrawCall) -> None:
         """Everything that a draw needs but its vertices."""
         gl, shading = self._gl, scene.shading
-        state.upload(gl, scene.state)
+        fixed_function.upload(gl, scene.state)
         gl.glClampColor(gl.GL_CLAMP_VERTEX_COLOR, shading.clamped)
         gl.glShadeModel(gl.GL_FLAT if shading.flat else gl.GL_SMOOTH)
         (gl.glEnable if shading.two_sided else gl.glDisable)(gl.GL_VERTEX_PROGRAM_TWO_SIDE)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from codemotion.gl.canvas import drawn_pixels
-from codemotion.gl.drawable import Drawable, Interface
 from codemotion.gl.driver import Driver
 from codemotion.gl.judge import Draw, Judge
 from codemotion.gl.scene import ORDINARY_TURNS, DrawCall, random_scene
+from codemotion.languages.drawing.drawable import Drawable, PairInterface
 from codemotion.source import ShaderError
 from codemotion.verify.comparison import Comparison
 from codemotion.verify.conditions import Array, Conditions, Parameter
@@ -134,7 +134,7 @@ class _Draws(NamedTuple):
     is_plain: bool  # each draw gave one colour, so a branch may be hiding all the work
 
 
-def _draw_until_decided(judge: Judge, interface: Interface) -> _Draws:
+def _draw_until_decided(judge: Judge, interface: PairInterface) -> _Draws:
     """Makes the fewest ordinary draws, then the steered ones, then more while too little agrees."""
     tally, shares, worst = Tally(), [], None
     fewest = _FEWEST_WITH_BRANCHES if interface.has_branches else _FEWEST_DRAWS

@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import Any, Literal, NamedTuple
 
+from codemotion.languages.drawing.drawable import GL, DriverError
+
 Backend = Literal["egl", "glfw"]
-# PyOpenGL's `OpenGL.GL`, passed by hand because it must not be imported before a context exists.
-GL = Any
 
 _VERSION = 210
 _TOO_OLD = (
@@ -22,11 +22,7 @@ _INSTALL_DRIVER = (
 )
 
 
-class DriverError(Exception):
-    """The driver is missing, or cannot do what was asked. The message says what would help."""
-
-
-class Context(NamedTuple):
+class GlContext(NamedTuple):
     moderngl: Any
     gl: GL
     make_current: Callable[[], object]
@@ -34,7 +30,7 @@ class Context(NamedTuple):
     cleanup: ExitStack
 
 
-def open_context(backend: Backend | None) -> Context:
+def open_context(backend: Backend | None) -> GlContext:
     """The first context that can be had, or one of the named kind."""
     moderngl = _package("moderngl")
     failures = []
@@ -49,7 +45,7 @@ def open_context(backend: Backend | None) -> Context:
                     failures.append(f"  {name}: {error}\n")
                 else:
                     gl, idle = _package("OpenGL.GL"), context.simple_framebuffer((1, 1))
-                    return Context(context, gl, make_current, idle, cleanup.pop_all())
+                    return GlContext(context, gl, make_current, idle, cleanup.pop_all())
     raise DriverError(f"cannot open an OpenGL context\n{''.join(failures)}{_INSTALL_DRIVER}")
 
 

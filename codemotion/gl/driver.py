@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
 
-from codemotion.gl.context import Backend, Context, DriverError, open_context
-from codemotion.gl.drawable import Drawable
+from codemotion.gl.context import Backend, GlContext, open_context
+from codemotion.languages.drawing.drawable import Drawable, DriverError
 
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
 
@@ -15,7 +15,7 @@ class Driver:
 
     def __init__(self, backend: Backend | None = None) -> None:
         context = open_context(backend)
-        self._context: Context | None = context
+        self._context: GlContext | None = context
         self._accepted: Drawable | None = None  # the last pair that `check` passed
         info = context.moderngl.info
         self.name: str = f"{info['GL_RENDERER']}, OpenGL {info['GL_VERSION']}"
@@ -44,7 +44,7 @@ class Driver:
         self._accepted = pair
 
     @contextmanager
-    def job(self) -> Iterator[tuple[Context, ExitStack]]:
+    def job(self) -> Iterator[tuple[GlContext, ExitStack]]:
         """The context, made current, and a stack that deletes the job's objects when it ends."""
         context = self._context
         if not context:

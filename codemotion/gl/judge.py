@@ -28,11 +28,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl.canvas import Canvas, drawn_pixels
-from codemotion.gl.context import Context
-from codemotion.gl.drawable import Drawable, Loaded
+from codemotion.gl.context import GlContext
 from codemotion.gl.scene import ORDINARY_TURNS, SMALL_TEXTURE, DrawCall, RandomDraws, screen_scene
-from codemotion.gl.texels import Gauge, set_texels
-from codemotion.gl.textures import Textures
+from codemotion.gl.texel_sizes import VertexOutputProbe, set_texels
+from codemotion.gl.textures import BoundTextures
+from codemotion.languages.drawing.drawable import Drawable, Loaded
 from codemotion.source import ShaderError
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.verdict import CLOSE, Tally
@@ -70,7 +70,7 @@ class Draw:
 class Judge:
     def __init__(
         self,
-        context: Context,
+        context: GlContext,
         cleanup: ExitStack,
         original: Drawable,
         rewritten: Drawable,
@@ -100,7 +100,7 @@ class Judge:
         self._is_steered = False
         self._draws = RandomDraws(self._interfaces, conditions, seed)
         self.steered_turns = () if conditions.texels else self._draws.steered_turns
-        self._gauge = Gauge(self._gl, cleanup, self._canvas, original)
+        self._gauge = VertexOutputProbe(self._gl, cleanup, self._canvas, original)
         texels = conditions.texels
         self._texture_size = (SMALL_TEXTURE, SMALL_TEXTURE)
         if texels:
@@ -109,7 +109,7 @@ class Judge:
                 self._size if square else 2 * self._size,
                 self._size,
             )
-        self._textures = Textures(
+        self._textures = BoundTextures(
             context,
             cleanup,
             self._interfaces,

@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl.canvas import Canvas, send_vertices
-from codemotion.gl.context import GL, Context
-from codemotion.gl.drawable import Drawable, Interface
+from codemotion.gl.context import GlContext
 from codemotion.gl.scene import RECTANGLES, DrawCall, screen_scene
-from codemotion.gl.texels import Gauge, set_texels
-from codemotion.gl.textures import Textures
-from codemotion.languages.assembly.program import TextureTarget
+from codemotion.gl.texel_sizes import VertexOutputProbe, set_texels
+from codemotion.gl.textures import BoundTextures
+from codemotion.languages.drawing.drawable import GL, Drawable, PairInterface
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.conditions import Conditions, Parameter, Texels
 
 __all__ = ["Picture", "Preview", "sample_image"]
@@ -55,7 +55,7 @@ class Preview:
 
     def __init__(
         self,
-        context: Context,
+        context: GlContext,
         cleanup: ExitStack,
         pairs: Sequence[Drawable],
         conditions: Conditions,
@@ -67,10 +67,13 @@ class Preview:
         texture_size = texels.texture_size or (image.shape[1], image.shape[0])
         self.size = min(image.shape[1], texture_size[0]), min(image.shape[0], texture_size[1])
         self._loaded = [cleanup.enter_context(pair.load(gl)) for pair in pairs]
-        Textures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
+        BoundTextures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
         _upload(gl, interfaces, image, texture_size)
         self._canvas = Canvas(context, cleanup, 1, targets=1, depth=True)
-        gauge, fixed = Gauge(gl, cleanup, self._canvas, pairs[0]), frozenset(conditions.constants)
+        gauge, fixed = (
+            VertexOutputProbe(gl, cleanup, self._canvas, pairs[0]),
+            frozenset(conditions.constants),
+        )
 
         plain = screen_scene(interfaces, conditions, 0, pixels=self.size, texels=texture_size)
         scenes = [
@@ -112,7 +115,7 @@ class Preview:
         data = self.framebuffers[side].read(components=4, dtype="f4")
         return np.frombuffer(data, np.float32).reshape(*self.size[::-1], 4)[::-1]
 
-    def _framebuffer(self, context: Context, cleanup: ExitStack) -> Any:
+    def _framebuffer(self, context: GlContext, cleanup: ExitStack) -> Any:
         colors = context.moderngl.renderbuffer(self.size, 4, dtype="f4")
         cleanup.callback(colors.release)
         framebuffer = context.moderngl.framebuffer([colors])
@@ -131,7 +134,7 @@ class Preview:
         return scenes[int(np.argmax(contrasts))]
 
 
-def _upload(gl: GL, interfaces: list[Interface], image: Picture, size: tuple[int, int]) -> None:
+def _upload(gl: GL, interfaces: list[PairInterface], image: Picture, size: tuple[int, int]) -> None:
     width, height = size
     rows = image[::-1][:height, :width]
     padding = (0, height - rows.shape[0]), (0, width - rows.shape[1]), (0, 0)
@@ -146,7 +149,7 @@ def _upload(gl: GL, interfaces: list[Interface], image: Picture, size: tuple[int
 
 
 def _variations(
-    scene: DrawCall, interface: Interface, fixed: frozenset[Parameter]
+    scene: DrawCall, interface: PairInterface, fixed: frozenset[Parameter]
 ) -> Iterator[DrawCall]:
     """The scene takes every parameter that places a lookup for one texel, which may be wrong."""
     yield scene

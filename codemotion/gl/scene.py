@@ -9,9 +9,16 @@ from zlib import crc32
 import numpy as np
 
 from codemotion import verify
-from codemotion.gl import state
-from codemotion.gl.drawable import Interface, Origin, Range, Values, vector
-from codemotion.languages.assembly.program import Sampler, TextureTarget
+from codemotion.gl import fixed_function
+from codemotion.languages.drawing.drawable import (
+    Origin,
+    PairInterface,
+    Range,
+    TextureUnit,
+    Values,
+    vector,
+)
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.scene import INTEGERS, Recipe
 from codemotion.verify.thresholds import Varying, rarest_first
@@ -62,11 +69,11 @@ class DrawCall:
         settings |= {
             name: value
             for parameter, value in values.items()
-            if (name := state.setting_name(parameter.name)) in settings
+            if (name := fixed_function.setting_name(parameter.name)) in settings
         }
         if any(_is_state(parameter) for parameter in values):
             for parameter in filter(_is_state, self.parameters):
-                parameters[parameter] = state.derive(parameter.name, settings.__getitem__)
+                parameters[parameter] = fixed_function.derive(parameter.name, settings.__getitem__)
         return replace(self, parameters=parameters, state=settings)
 
     def with_uploads(self, conditions: Conditions) -> "DrawCall":
@@ -83,7 +90,7 @@ class DrawCall:
         if parameter in self.parameters:
             return self.parameters[parameter]
         if _is_state(parameter):
-            return state.derive(parameter.name, self._setting)
+            return fixed_function.derive(parameter.name, self._setting)
         return self.choose(parameter)
 
     def _setting(self, name: str) -> Array:
@@ -99,7 +106,7 @@ class RandomDraws:
     Turns below `ORDINARY_TURNS` have ordinary numbers. The later ones are steered.
     """
 
-    def __init__(self, interfaces: list[Interface], conditions: Conditions, seed: int) -> None:
+    def __init__(self, interfaces: list[PairInterface], conditions: Conditions, seed: int) -> None:
         self._interfaces, self._conditions, self._seed = interfaces, conditions, seed
         self._placing, self._ranges = _by_lane(interfaces[0].position), _ranges(interfaces)
         domains = {name: kind for each in interfaces for name, kind in each.domains.items()}
@@ -157,13 +164,13 @@ class RandomDraws:
             exact=self.integers,
         )
 
-    def palette(self, sampler: Sampler, turn: int) -> Array | None:
+    def palette(self, sampler: TextureUnit, turn: int) -> Array | None:
         """A row for each colour, if the turn's textures are flat."""
         if not _RECIPES[turn].flat_textures:
             return None
         return np.array(self._palettes(f"texture {sampler.unit}")[:, 0, turn].T)
 
-    def texture_size(self, sampler: Sampler, turn: int) -> tuple[int, int] | None:
+    def texture_size(self, sampler: TextureUnit, turn: int) -> tuple[int, int] | None:
         """If the turn is steered, and a shader asks for it."""
         names = [each.measured[sampler] for each in self._interfaces if sampler in each.measured]
         if turn < ORDINARY_TURNS or not names:
@@ -176,7 +183,7 @@ class RandomDraws:
         first, scene = self._interfaces[0], self._scene
         chance = scene.uniform(f"{name.stage} {name.name}", 8).astype(np.float64)
         nudge = 2 * chance[:4, 0, :, 0].T - 1
-        if (row := state.identity_row(name.name)) is not None:
+        if (row := fixed_function.identity_row(name.name)) is not None:
             places_vertices = "modelview" in name.name or "projection" in name.name
             return np.asarray(row + nudge * (0.12 if places_vertices else 0.45))
         if name in self._ranges:
@@ -207,7 +214,7 @@ class RandomDraws:
 
 
 def random_scene(
-    interfaces: list[Interface], conditions: Conditions, seed: int, turn: int
+    interfaces: list[PairInterface], conditions: Conditions, seed: int, turn: int
 ) -> DrawCall:
     """One ordinary draw. The kind of numbers and the shading change from turn to turn."""
     lap, turn = divmod(turn, ORDINARY_TURNS)
@@ -215,7 +222,7 @@ def random_scene(
 
 
 def screen_scene(
-    interfaces: list[Interface],
+    interfaces: list[PairInterface],
     conditions: Conditions,
     seed: int,
     *,
@@ -239,7 +246,7 @@ def screen_scene(
         chosen[place] = float(origin.identity or origin.inverted)
 
     def parameter(name: Parameter) -> Array:
-        if (row := state.identity_row(name.name)) is not None:
+        if (row := fixed_function.identity_row(name.name)) is not None:
             return row
         if name in ranges:
             return vector(*[ranges[name].usual] * 4)
@@ -261,7 +268,7 @@ def screen_scene(
 
 
 def _assemble(
-    interfaces: list[Interface],
+    interfaces: list[PairInterface],
     conditions: Conditions,
     attribute: Callable[[str], Array],
     parameter: Callable[[Parameter], Array],
@@ -278,7 +285,7 @@ def _assemble(
         value = constants.get(_key(name))
         if value is None:
             value = parameter(name)
-            value = state.make_legal(name.name, value) if _is_state(name) else value
+            value = fixed_function.make_legal(name.name, value) if _is_state(name) else value
         return value.copy() if name in exact else _as_float32(value)
 
     def setting(name: str) -> Array:
@@ -287,7 +294,7 @@ def _assemble(
         return settings[name]
 
     parameters = {
-        name: state.derive(name.name, setting) if _is_state(name) else choose(name)
+        name: fixed_function.derive(name.name, setting) if _is_state(name) else choose(name)
         for name in {name for interface in interfaces for name in interface.parameters}
     }
     names = {name for interface in interfaces for name in interface.attributes}
@@ -297,7 +304,7 @@ def _assemble(
     return DrawCall(attributes, parameters, settings, shading, choose)
 
 
-def _ranges(interfaces: list[Interface]) -> dict[Parameter, Range]:
+def _ranges(interfaces: list[PairInterface]) -> dict[Parameter, Range]:
     return {name: each for one in reversed(interfaces) for name, each in one.ranges.items()}
 
 
@@ -329,7 +336,7 @@ def _triangles(seed: int, turn: int, name: str) -> Array:
     return np.asarray(corners * generator.uniform(0.6, 1.6, (*shape, 1))).reshape(-1, 4)
 
 
-def _position_attribute(interface: Interface) -> str:
+def _position_attribute(interface: PairInterface) -> str:
     names = sorted(o.source for o in interface.position if isinstance(o.source, str))
     return "vertex.position" if "vertex.position" in names or not names else names[0]
 
@@ -349,7 +356,9 @@ def _is_state(parameter: Parameter) -> bool:
 
 def _key(parameter: Parameter) -> Parameter:
     return (
-        Parameter(None, state.setting_name(parameter.name)) if _is_state(parameter) else parameter
+        Parameter(None, fixed_function.setting_name(parameter.name))
+        if _is_state(parameter)
+        else parameter
     )
 
 

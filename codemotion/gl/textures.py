@@ -6,9 +6,9 @@ from math import prod
 
 import numpy as np
 
-from codemotion.gl.context import GL, Context, DriverError
-from codemotion.gl.drawable import Interface
-from codemotion.languages.assembly.program import Sampler, TextureTarget
+from codemotion.gl.context import GlContext
+from codemotion.languages.drawing.drawable import GL, DriverError, PairInterface, TextureUnit
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.arithmetic import Values
 from codemotion.verify.conditions import Array
 
@@ -27,7 +27,7 @@ _TARGETS = {
 }
 
 
-class Textures:
+class BoundTextures:
     """Binds a texture for each sampler until `cleanup` closes.
 
     They are bilinear and repeat, so a lookup is continuous and no coordinate is as good as another.
@@ -36,9 +36,9 @@ class Textures:
 
     def __init__(
         self,
-        context: Context,
+        context: GlContext,
         cleanup: ExitStack,
-        interfaces: Iterable[Interface],
+        interfaces: Iterable[PairInterface],
         *,
         size: tuple[int, int],
         seed: int,
@@ -55,7 +55,7 @@ class Textures:
         self._largest, self._seed = largest, seed
         self._mipmapped = {each for each in biased if varied and _has_mipmaps(each)}
         self._texels = {each: _random_texels(each, size, seed, varied) for each in samplers}
-        self._painted: set[Sampler] = set()
+        self._painted: set[TextureUnit] = set()
         for sampler in samplers:
             target, handle = getattr(gl, _TARGETS[sampler.target]), int(gl.glGenTextures(1))
             cleanup.callback(gl.glDeleteTextures, [handle])
@@ -66,10 +66,12 @@ class Textures:
             self._upload(sampler, self._texels[sampler])
 
     @property
-    def samplers(self) -> Iterable[Sampler]:
+    def samplers(self) -> Iterable[TextureUnit]:
         return self._texels.keys()
 
-    def paint(self, sampler: Sampler, palette: Array | None, size: tuple[int, int] | None) -> None:
+    def paint(
+        self, sampler: TextureUnit, palette: Array | None, size: tuple[int, int] | None
+    ) -> None:
         """Flat patches of these colours, at this size. None brings back what the texture had."""
         if palette is None and size is None:
             if sampler in self._painted:
@@ -90,7 +92,7 @@ class Textures:
             cells = cells.take((np.arange(side) + shift) * count // side, axis, mode="wrap")
         self._upload(sampler, cells)
 
-    def _upload(self, sampler: Sampler, texels: Values) -> None:
+    def _upload(self, sampler: TextureUnit, texels: Values) -> None:
         gl = self._gl
         target, stored, given = getattr(gl, _TARGETS[sampler.target]), gl.GL_RGBA32F, gl.GL_RGBA
         images = [(target, texels)]
@@ -124,7 +126,7 @@ class Textures:
                 gl.glTexParameterf(target, gl.GL_TEXTURE_LOD_BIAS, levels)
 
 
-def _random_texels(sampler: Sampler, size: tuple[int, int], seed: int, patch: bool) -> Values:
+def _random_texels(sampler: TextureUnit, size: tuple[int, int], seed: int, patch: bool) -> Values:
     generator = np.random.default_rng([seed, sampler.unit, list(_TARGETS).index(sampler.target)])
     texels = generator.random((*_shape(sampler, size), 4), dtype=np.float32)
     if patch and sampler.target is TextureTarget.TEXTURE_2D:
@@ -132,7 +134,7 @@ def _random_texels(sampler: Sampler, size: tuple[int, int], seed: int, patch: bo
     return texels
 
 
-def _shape(sampler: Sampler, size: tuple[int, int]) -> tuple[int, ...]:
+def _shape(sampler: TextureUnit, size: tuple[int, int]) -> tuple[int, ...]:
     """Slices or faces, then rows, then columns."""
     if len(sampler.target.coordinates) < 3:
         return size[: len(sampler.target.coordinates)][::-1]
@@ -140,16 +142,16 @@ def _shape(sampler: Sampler, size: tuple[int, int]) -> tuple[int, ...]:
     return 6 if sampler.target is TextureTarget.CUBE else side, side, side
 
 
-def _repeats(sampler: Sampler) -> bool:
+def _repeats(sampler: TextureUnit) -> bool:
     return _TARGETS[sampler.target] not in ("GL_TEXTURE_RECTANGLE", "GL_TEXTURE_CUBE_MAP")
 
 
-def _has_mipmaps(sampler: Sampler) -> bool:
+def _has_mipmaps(sampler: TextureUnit) -> bool:
     # Rectangles allow none, and a cube map's level of detail jumps from face to face.
     return _repeats(sampler) and not sampler.target.is_shadow
 
 
-def _configure(gl: GL, sampler: Sampler, target: int, *, mipmaps: bool) -> None:
+def _configure(gl: GL, sampler: TextureUnit, target: int, *, mipmaps: bool) -> None:
     wrap = gl.GL_REPEAT if _repeats(sampler) else gl.GL_CLAMP_TO_EDGE
     for axis in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T, gl.GL_TEXTURE_WRAP_R):
         gl.glTexParameteri(target, axis, wrap)

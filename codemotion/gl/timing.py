@@ -16,12 +16,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from codemotion.gl.canvas import Canvas, drawn_pixels, send_vertices
-from codemotion.gl.context import GL, Context
-from codemotion.gl.drawable import Drawable, Loaded
+from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.scene import DrawCall, screen_scene
-from codemotion.gl.texels import Gauge, set_texels
-from codemotion.gl.textures import Textures
+from codemotion.gl.texel_sizes import VertexOutputProbe, set_texels
+from codemotion.gl.textures import BoundTextures
+from codemotion.languages.drawing.drawable import GL, Drawable, Loaded
 from codemotion.verify.conditions import Conditions, Parameter, Texels
 
 FEWEST_ROUNDS = 6  # with fewer, even the extremes are no 95% interval
@@ -74,7 +74,7 @@ def time_pairs(
     with driver.job() as (context, cleanup):
         gl = context.gl
         loaded = [cleanup.enter_context(pair.load(gl)) for pair in pairs]
-        Textures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
+        BoundTextures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
         held = Conditions(constants={**constants, **(parameters or {})})
         scene = set_texels(
             screen_scene(interfaces, held, 0, pixels=(size, size), texels=texture_size),
@@ -83,7 +83,7 @@ def time_pairs(
             texture_size,
             along_rows=True,
             fixed=frozenset(held.constants),
-            measure=Gauge(
+            measure=VertexOutputProbe(
                 gl, cleanup, Canvas(context, cleanup, 1, targets=1, depth=True), pairs[0]
             ),
         )
@@ -115,7 +115,7 @@ def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
 
 
 def _coverage(
-    context: Context, jobs: list[tuple[Loaded, DrawCall]], size: int, targets: int
+    context: GlContext, jobs: list[tuple[Loaded, DrawCall]], size: int, targets: int
 ) -> list[float]:
     with ExitStack() as cleanup:
         canvas = Canvas(context, cleanup, size, targets=targets, depth=True)

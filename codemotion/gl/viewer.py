@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
 
-from codemotion.gl.context import Context
-from codemotion.gl.drawable import Drawable
+from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.preview import Picture, Preview
+from codemotion.languages.drawing.drawable import Drawable
 from codemotion.verify.conditions import Conditions
 
 __all__ = ["FrameTimes", "show"]
@@ -79,7 +79,9 @@ def show(
 class _Window:
     """The driver's own window, made visible."""
 
-    def __init__(self, context: Context, cleanup: ExitStack, preview: Preview, title: str) -> None:
+    def __init__(
+        self, context: GlContext, cleanup: ExitStack, preview: Preview, title: str
+    ) -> None:
         glfw = self._glfw = import_module("glfw")
         self._gl, self._preview = context.gl, preview
         self._handle = glfw.get_current_context()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from codemotion.languages import nv
 from codemotion.languages.arb import Arb
 from codemotion.languages.d3d9 import recognition as d3d9
+from codemotion.languages.d3d9.recognition import is_bytecode
 from codemotion.languages.glsl import reading as glsl
 from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.language import Group, Language, Link, Program
@@ -21,10 +22,12 @@ __all__ = [
     "Link",
     "Preprocessing",
     "Program",
+    "is_bytecode",
     "language_of",
     "looks_like_shader",
     "read_all",
     "source_of",
+    "stages_without_header",
 ]
 
 _ARB = Arb()
@@ -52,7 +55,7 @@ def _direct3d() -> "Direct3D":
 
 def source_of(data: bytes, name: str) -> Source:
     """A file's text. That of Direct3D bytecode is its listing."""
-    if not d3d9.is_bytecode(data):
+    if not is_bytecode(data):
         return Source.from_bytes(data, name)
     from codemotion.languages.d3d9.bytecode import disassemble
 
@@ -62,6 +65,13 @@ def source_of(data: bytes, name: str) -> Source:
 def looks_like_shader(source: Source) -> bool:
     has_header = _next_header(source, 0) is not None or d3d9.find_header(source, 0) is not None
     return has_header or glsl.looks_like_glsl(source)
+
+
+def stages_without_header(source: Source) -> frozenset[Stage]:
+    """The stages that a text with no `!!` header appears to hold, even if it does not parse."""
+    if stages := d3d9.stages_in(source):
+        return stages
+    return frozenset(glsl.stages_in(source) if glsl.looks_like_glsl(source) else ())
 
 
 @headroom()

@@ -1,18 +1,22 @@
-"""What the optimizer asks of a language. Everything else about one stays behind these."""
+"""What the rest of the package asks of a language. Everything else about one stays behind these."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Assumptions, Promise, TexelAxes
 from codemotion.ir.sites import Lowered
 from codemotion.proof import SymbolicStage
-from codemotion.source import Source, Span, Stage
+from codemotion.source import Diagnostic, Source, Span, Stage
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Pair
 
+if TYPE_CHECKING:  # only those who draw load it
+    from codemotion.languages.drawing.drawable import Check, Drawable
+
+Stages = tuple[Any, Any]  # a vertex program or None, and a fragment program of its language
 Varyings = Mapping[object, set[int]]  # the lanes of each, under a key that both stages share
 
 
@@ -133,6 +137,14 @@ class Run(NamedTuple):
     stages: tuple[Hashable, ...] = ()
 
 
+class Inspection(NamedTuple):
+    """What `check` reports of a pair, or of one program."""
+
+    usage: Usage
+    skipped: Diagnostic | None = None  # set if the usage is only a part of it
+    link_faults: tuple[Diagnostic, ...] = ()
+
+
 class Language(Protocol):
     name: str
 
@@ -146,6 +158,8 @@ class Language(Protocol):
     ) -> Rewriter: ...
 
     def usage(self, vertex: Any | None, fragment: Any | None, target: Target) -> Usage: ...
+
+    def inspect(self, vertex: Any | None, fragment: Any | None, target: Target) -> Inspection: ...
 
     def varyings(self, program: Any) -> Varyings:
         """What a vertex program writes, or a fragment program reads. It tells which may pair."""
@@ -169,3 +183,18 @@ class Language(Protocol):
         """The assumptions' constants and texel sizes, in the verifier's terms."""
 
     def stand_in(self, fragment: Any) -> StandIn: ...
+
+    def is_translated(self, program: Any) -> bool:
+        """Whether a driver gets a translation to GLSL instead of the program's own text."""
+
+    def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
+        """The pairs in each build, most general first.
+
+        If there is a choice, only builds in which the first pair passes `check` are given, and
+        `ShaderError` is raised if none does.
+        """
+
+    def unusual_drawables(
+        self, original: Stages, rewritten: Stages, check: "Check"
+    ) -> Iterable[Sequence["Drawable"]]:
+        """The two in further builds, which a host or a user could choose by changing a macro."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from codemotion.gl.arb_interface import registers_read
 from codemotion.languages import Program, language_of, read_all
 from codemotion.optimize.api import only_program
 from codemotion.pipeline.chain import Filter
@@ -48,7 +47,7 @@ def shader_pair(
         samplers, known = _uniforms(program, partner)
         arrays = len(samplers)
     else:
-        samplers, known = (), _parameter_slots(program, "") | _parameter_slots(partner, "vertex:")
+        samplers, known = (), _parameter_slots(partner, program)
         arrays = max((i.sampler.unit + 1 for i in program.instructions if i.sampler), default=1)
     values = {name: _numbers(name, value) for name, value in (parameters or {}).items()}
     for name in (*values, *filter(None, [texel_size])):
@@ -85,15 +84,21 @@ def _program(source: Source, stage: Stage, is_one_file: bool) -> object:
 def _pass_through(fragment: Any) -> str:
     """A vertex program that gives the quad's coordinates to every set that `fragment` reads."""
     lines = ["!!ARBvp1.0", "MOV result.position, vertex.position;"]
-    for name in sorted(register.name for register in registers_read(fragment)):
+    inputs = language_of(fragment).executable(fragment).interface.inputs
+    for name in sorted(port.name for port in inputs):
         if found := re.fullmatch(r"fragment\.(texcoord\[\d+\]|color)", name):
             value = "1" if found[1] == "color" else "vertex.texcoord[0]"
             lines.append(f"MOV result.{found[1]}, {value};")
     return "\n".join([*lines, "END", ""])
 
 
-def _parameter_slots(program: Any, prefix: str) -> set[str]:
-    return {prefix + r.name for r in registers_read(program) if r.name.startswith("program.")}
+def _parameter_slots(vertex: Program, fragment: Program) -> set[str]:
+    ((pair,),) = language_of(fragment).drawables([(vertex, fragment)], check=lambda pair: None)
+    return {
+        "vertex:" * (stage is Stage.VERTEX) + name
+        for stage, name in pair.interface.parameters
+        if name.startswith("program.")
+    }
 
 
 @headroom()

@@ -52,18 +52,7 @@ def _check(name: str, options: Options, *programs: Program | None) -> CheckResul
         error = Diagnostic.error(message, present[0].source, _start(present[0]))
         return CheckResult(name, target_for([other], options), Usage(), link_faults=(error,))
     target = target_for(programs, options)
-    if language.name == "glsl":
-        from codemotion.languages.glsl.inspection import inspect  # assembly users need not load it
-
-        return CheckResult(name, target, *inspect(vertex, fragment, target))
-    unread = (each for each in stages.values() if each.frozen and not each.instructions)
-    skipped = next(map(_unread, unread), None)
-    return CheckResult(name, target, language.usage(vertex, fragment, target), skipped)
-
-
-def _unread(program: Any) -> Diagnostic:
-    message = f"left as it is, because {program.frozen}"
-    return Diagnostic.warning(message, program.source, _start(program))
+    return CheckResult(name, target, *language.inspect(vertex, fragment, target))
 
 
 def _start(program: Program) -> Span:

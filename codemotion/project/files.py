@@ -6,8 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from codemotion.languages import Preprocessing, Program, looks_like_shader, read_all, source_of
-from codemotion.languages.d3d9.recognition import is_bytecode
+from codemotion.languages import (
+    Preprocessing,
+    Program,
+    is_bytecode,
+    looks_like_shader,
+    read_all,
+    source_of,
+)
 from codemotion.project import sniffing
 from codemotion.project.config import Configs
 from codemotion.project.gitignore import ignored_paths

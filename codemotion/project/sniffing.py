@@ -2,8 +2,7 @@
 
 import re
 
-from codemotion.languages.d3d9 import recognition as d3d9
-from codemotion.languages.glsl.reading import looks_like_glsl, stages_in
+from codemotion.languages import stages_without_header
 from codemotion.source import Source, Stage
 from codemotion.source.utf16 import utf16_text
 
@@ -23,10 +22,8 @@ def stages_mentioned(source: Source) -> frozenset[Stage]:
     """The stages that a text appears to hold, even if it does not parse."""
     source = decoded(source)
     letters = {letter.lower() for letter in _HEADER.findall(source.text)}
-    if not letters and (stages := d3d9.stages_in(source)):
-        return stages
-    if not letters and looks_like_glsl(source):
-        return frozenset(stages_in(source))
+    if not letters:
+        return stages_without_header(source)
     return frozenset(stage for stage in Stage if stage[0] in letters)
 
 

@@ -12,8 +12,8 @@ from codemotion.languages.assembly.program import (
     Register,
     Relative,
     Sampler,
-    TextureTarget,
 )
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Source, Stage
 
 

@@ -12,8 +12,8 @@ from bench.generators.random_arb import random_pair
 from bench.generators.random_nv import random_nv_pair
 from bench.harness.contract import check_picture
 from codemotion.gl import Pair, Verdict, compare, compare_builds
-from codemotion.gl.translated import TranslatedPair
-from codemotion.gl.translation.formulas import FORMULAS
+from codemotion.languages.assembly.drawing.to_glsl.formulas import FORMULAS
+from codemotion.languages.assembly.drawing.translated import TranslatedPair
 from codemotion.languages.assembly.opcodes import OPCODES, Form
 from codemotion.source import ShaderError, Stage
 from codemotion.verify import Conditions, Parameter

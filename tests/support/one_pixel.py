@@ -4,12 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from codemotion.gl.arb_interface import attribute_of, registers_read, registers_written
 from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.scene import random_scene
-from codemotion.gl.translated import TranslatedPair
+from codemotion.languages.assembly.drawing.interface import (
+    attribute_of,
+    registers_read,
+    registers_written,
+)
+from codemotion.languages.assembly.drawing.translated import TranslatedPair
 from codemotion.languages.assembly.interpreter import Interpreter
-from codemotion.languages.assembly.program import File, Role, Semantic, TextureTarget
+from codemotion.languages.assembly.program import File, Role, Semantic
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify import Conditions, Invocation
 from codemotion.verify.arithmetic import Arithmetic
 

@@ -1,11 +1,17 @@
 """ARB_vertex_program and ARB_fragment_program: their spelling and their rules."""
 
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
 from codemotion.languages.arb.fixed_function import stand_in_for
 from codemotion.languages.arb.reader import find_header, read
 from codemotion.languages.assembly.language import AssemblyLanguage
 from codemotion.languages.assembly.program import Program
-from codemotion.languages.language import StandIn
+from codemotion.languages.language import Stages, StandIn
 from codemotion.source import Source
+
+if TYPE_CHECKING:
+    from codemotion.languages.drawing.drawable import Check, Drawable
 
 
 class Arb(AssemblyLanguage):
@@ -19,3 +25,13 @@ class Arb(AssemblyLanguage):
 
     def stand_in(self, fragment: Program) -> StandIn:
         return stand_in_for(fragment)
+
+    def is_translated(self, program: Program) -> bool:
+        return program.language != self.name  # Mesa does not load NV's programs
+
+    def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
+        if any(self.is_translated(each) for pair in pairs for each in pair if each):
+            return super().drawables(pairs, check)
+        from codemotion.languages.arb.drawable import ArbPair
+
+        return [[ArbPair(*pair) for pair in pairs]]

@@ -18,8 +18,8 @@ from codemotion.languages.assembly.program import (
     Relative,
     Sampler,
     Test,
-    TextureTarget,
 )
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import one_of, quoted

@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from codemotion.languages.assembly.flow import UNWRITTEN, Flow
 from codemotion.languages.assembly.opcodes import XYZW, Form, W
-from codemotion.languages.assembly.program import ZERO, File, Register, TextureTarget
+from codemotion.languages.assembly.program import ZERO, File, Register
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.targets import Rules
 
 # native_swizzles, in Mesa's src/gallium/drivers/r300/compiler/r300_fragprog_swizzle.c.

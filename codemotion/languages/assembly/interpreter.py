@@ -36,10 +36,10 @@ from codemotion.languages.assembly.program import (
     Relative,
     Role,
     Sampler,
-    TextureTarget,
 )
 from codemotion.languages.assembly.threads import Threads
 from codemotion.languages.assembly.thresholds import find_thresholds
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
 from codemotion.verify import Addressing, Invocation, Kind, Lookup, Parameter, Values
 from codemotion.verify.arithmetic import Mask

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions, OptionError
@@ -14,12 +14,23 @@ from codemotion.languages.assembly.naming import constants_for, texel_lanes, wit
 from codemotion.languages.assembly.program import File, Program, Register, Role
 from codemotion.languages.assembly.rewriter import AssemblyRewriter
 from codemotion.languages.assembly.symbolic import symbolic_stage
-from codemotion.languages.language import Group, Rewriter, Run, StandIn, Varyings
+from codemotion.languages.language import (
+    Group,
+    Inspection,
+    Rewriter,
+    Run,
+    Stages,
+    StandIn,
+    Varyings,
+)
 from codemotion.proof import SymbolicStage
-from codemotion.source import Source, Stage
+from codemotion.source import Diagnostic, Source, Span, Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
 from codemotion.verify.conditions import Lane, Parameter, Texels
+
+if TYPE_CHECKING:
+    from codemotion.languages.drawing.drawable import Check, Drawable
 
 
 class AssemblyLanguage(ABC):
@@ -70,6 +81,12 @@ class AssemblyLanguage(ABC):
         )
         return pair_usage(next(counts), next(counts), target.rules)
 
+    def inspect(
+        self, vertex: Program | None, fragment: Program | None, target: Target
+    ) -> Inspection:
+        unread = (p for p in (vertex, fragment) if p and p.frozen and not p.instructions)
+        return Inspection(self.usage(vertex, fragment, target), next(map(_skipped, unread), None))
+
     def varyings(self, program: Program) -> Varyings:
         found = count_original(program, Rules()).varyings
         return {key: lanes for key, lanes in found.items() if key.role is not Role.POSITION}
@@ -97,6 +114,17 @@ class AssemblyLanguage(ABC):
         )
         return Conditions(constants, texels=Texels(assumptions.texture_size, size, step))
 
+    def is_translated(self, program: Program) -> bool:
+        return True
+
+    def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
+        from codemotion.languages.assembly.drawing.translated import TranslatedPair
+
+        return [[TranslatedPair(*pair) for pair in pairs]]
+
+    def unusual_drawables(self, original: Stages, rewritten: Stages, check: "Check") -> tuple[()]:
+        return ()  # assembly has no macros
+
     def _lanes(self, vertex: Program | None, fragment: Program, name: str) -> tuple[Lane, Lane]:
         register, (x, y) = texel_lanes(fragment, name)
         passed_down = register.file is File.INPUT
@@ -109,6 +137,11 @@ class AssemblyLanguage(ABC):
         else:
             parameter = _parameter(register, Stage.FRAGMENT)
         return Lane(parameter, x, passed_down), Lane(parameter, y, passed_down)
+
+
+def _skipped(program: Program) -> Diagnostic:
+    start = Span(program.span.start, program.span.start)
+    return Diagnostic.warning(f"left as it is, because {program.frozen}", program.source, start)
 
 
 def _parameter(register: Register, stage: Stage) -> Parameter:

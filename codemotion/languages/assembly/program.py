@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
-from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, Opcode, X, Y, Z
+from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, Opcode, X, Z
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Source, Span, Stage
 from codemotion.source.enums import KeyEnum
 
@@ -129,24 +130,6 @@ class Destination:
     symbol: str = field(default="", compare=False)
     span: Span | None = field(default=None, compare=False)  # with the mask
     relative: Relative | None = None  # if the register is an ARRAY of outputs
-
-
-class TextureTarget(KeyEnum):
-    """Each kind of texture: its spelling, and the lanes that locate a texel."""
-
-    TEXTURE_1D = ("1D", (X,))
-    TEXTURE_2D = ("2D", (X, Y))
-    TEXTURE_3D = ("3D", (X, Y, Z))
-    CUBE = ("CUBE", (X, Y, Z))
-    RECT = ("RECT", (X, Y))
-    SHADOW_1D = ("SHADOW1D", (X,))
-    SHADOW_2D = ("SHADOW2D", (X, Y))
-    SHADOW_RECT = ("SHADOWRECT", (X, Y))
-
-    def __init__(self, spelling: str, coordinates: Lanes) -> None:
-        self.spelling = spelling
-        self.coordinates = coordinates
-        self.is_shadow = spelling.startswith("SHADOW")  # compares with the z lane
 
 
 class Sampler(NamedTuple):

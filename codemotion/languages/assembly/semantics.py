@@ -6,7 +6,8 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Lookup, Node
 from codemotion.ir.operations import Operation
 from codemotion.languages.assembly.opcodes import Opcode, W, X, Y, Z
-from codemotion.languages.assembly.program import Instruction, TextureTarget
+from codemotion.languages.assembly.program import Instruction
+from codemotion.languages.texture_target import TextureTarget
 
 Vector = Mapping[int, Node]  # an operand: only the lanes that the opcode table says are read
 Formula = Callable[[Graph, Sequence[Vector], int], Node]

@@ -16,7 +16,6 @@ from codemotion.languages.assembly.program import (
     Operand,
     Program,
     Register,
-    TextureTarget,
 )
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.d3d9 import masks, restrictions, spelling
@@ -30,6 +29,7 @@ from codemotion.languages.d3d9.registers import Registers
 from codemotion.languages.d3d9.rules import declares_inputs
 from codemotion.languages.d3d9.writing import edited
 from codemotion.languages.language import CannotRewriteError
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Source, Stage
 from codemotion.targets import load_target
 

@@ -14,11 +14,11 @@ from codemotion.languages.assembly.program import (
     Role,
     Sampler,
     Test,
-    TextureTarget,
 )
 from codemotion.languages.d3d9.mnemonics import COMPARISONS
 from codemotion.languages.d3d9.registers import Registers
 from codemotion.languages.d3d9.statements import Argument, Statement
+from codemotion.languages.texture_target import TextureTarget
 
 SCALAR_OUTPUTS = {Role.FOG: (X,), Role.POINT_SIZE: (X,), Role.DEPTH: (Z,)}
 _TARGETS = {

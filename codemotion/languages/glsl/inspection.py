@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from typing import NamedTuple
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
@@ -28,16 +27,10 @@ from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.stage_errors import stage_errors
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit, Variable
 from codemotion.languages.glsl.untried import BranchSearch, Choice
-from codemotion.languages.language import Group, Link
+from codemotion.languages.language import Group, Inspection, Link
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.source.headroom import headroom
 from codemotion.targets import Target, Usage
-
-
-class Inspection(NamedTuple):
-    usage: Usage
-    skipped: Diagnostic | None = None  # set if the usage is only a part of it
-    link_faults: tuple[Diagnostic, ...] = ()
 
 
 @headroom()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
@@ -14,12 +15,24 @@ from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.running import Interpreter
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Unit
-from codemotion.languages.language import Group, Link, Rewriter, Run, StandIn, Varyings
+from codemotion.languages.language import (
+    Group,
+    Inspection,
+    Link,
+    Rewriter,
+    Run,
+    Stages,
+    StandIn,
+    Varyings,
+)
 from codemotion.proof import SymbolicStage
 from codemotion.source import Stage
 from codemotion.source.headroom import headroom
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Kind, Pair
+
+if TYPE_CHECKING:
+    from codemotion.languages.drawing.drawable import Check, Drawable
 
 
 class Glsl:
@@ -47,6 +60,13 @@ class Glsl:
             return Usage()  # what a vertex shader uses depends on what its partner reads
         group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
         return self.lower(group, Graph(), Assumptions(), target).usage[0]
+
+    def inspect(
+        self, vertex: Program | None, fragment: Program | None, target: Target
+    ) -> Inspection:
+        from codemotion.languages.glsl.inspection import inspect
+
+        return inspect(vertex, fragment, target)
 
     @headroom()
     def varyings(self, program: Program) -> Varyings:
@@ -90,3 +110,18 @@ class Glsl:
 
     def stand_in(self, fragment: Program) -> StandIn:
         return stand_in_for(fragment)
+
+    def is_translated(self, program: Program) -> bool:
+        return False
+
+    def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
+        from codemotion.languages.glsl.drawing.builds import usual_builds
+
+        return usual_builds(pairs, check)
+
+    def unusual_drawables(
+        self, original: Stages, rewritten: Stages, check: "Check"
+    ) -> Iterable[Sequence["Drawable"]]:
+        from codemotion.languages.glsl.drawing.builds import unusual_builds
+
+        return unusual_builds(original, rewritten, check)

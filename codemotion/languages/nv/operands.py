@@ -15,9 +15,9 @@ from codemotion.languages.assembly.program import (
     Relative,
     Sampler,
     Symbol,
-    TextureTarget,
 )
 from codemotion.languages.nv.profiles import Profile
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, one_of, quoted

@@ -14,7 +14,7 @@ from typing import Any, cast
 import numpy as np
 
 from codemotion.gl import Driver, DriverError, Pair, drawables
-from codemotion.gl.context import Context
+from codemotion.gl.context import GlContext
 from codemotion.ir.promises import Promise
 from codemotion.optimize.api import optimize
 from codemotion.optimize.result import Rewrite
@@ -52,7 +52,7 @@ def with_uploads(result: Rewrite, given: Values) -> Values:
 
 
 class ArbProgram:
-    def __init__(self, context: Context, result: Rewrite) -> None:
+    def __init__(self, context: GlContext, result: Rewrite) -> None:
         self._gl = context.gl
         self.cleanup = ExitStack()
         pair = Pair(*result.rewritten)  # type: ignore[arg-type]
@@ -79,7 +79,7 @@ class ArbProgram:
 
 class GlslProgram:
     def __init__(
-        self, context: Context, driver: Driver, result: Rewrite, is_generated: bool
+        self, context: GlContext, driver: Driver, result: Rewrite, is_generated: bool
     ) -> None:
         """A pair that the library generated needs no choice of version or macros."""
         self._gl = context.gl

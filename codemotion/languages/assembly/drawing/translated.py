@@ -7,11 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from codemotion.gl.arb_interface import find_interface, registers_written
-from codemotion.gl.context import GL
-from codemotion.gl.drawable import Interface, Loaded, Values
-from codemotion.gl.glsl_objects import attach, link, new_program, use
-from codemotion.gl.translation import FACTORS, Style, Translation, translate
+from codemotion.languages.assembly.drawing.interface import find_interface, registers_written
+from codemotion.languages.assembly.drawing.to_glsl import (
+    FACTORS,
+    Translation,
+    TranslationMode,
+    translate,
+)
 from codemotion.languages.assembly.opcodes import OPCODES
 from codemotion.languages.assembly.program import (
     Destination,
@@ -24,6 +26,8 @@ from codemotion.languages.assembly.program import (
     Role,
     Semantic,
 )
+from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
+from codemotion.languages.drawing.shader_objects import attach, link, new_program, use
 from codemotion.source import ShaderError, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
@@ -34,21 +38,24 @@ class TranslatedPair:
 
     vertex: Program | None
     fragment: Program
-    style: Style = Style()  # noqa: RUF009 (it is frozen)
+    mode: TranslationMode = TranslationMode()  # noqa: RUF009 (it is frozen)
     build = ""
 
     @cached_property
-    def interface(self) -> Interface:
+    def interface(self) -> PairInterface:
         found = find_interface(self.vertex, self.fragment)
-        factors = FACTORS if self.style.with_factors else ()
+        factors = FACTORS if self.mode.with_factors else ()
         return replace(found, parameters=found.parameters.union(factors))
 
     @cached_property
     def shaders(self) -> list[Translation]:
-        fragment = translate(self.fragment, self.style)
+        fragment = translate(self.fragment, self.mode)
         if not self.vertex:
             return [fragment]
-        return [translate(self.vertex, Style(self.style.faithful), fragment.varyings), fragment]
+        return [
+            translate(self.vertex, TranslationMode(self.mode.faithful), fragment.varyings),
+            fragment,
+        ]
 
     @contextmanager
     def load(self, gl: GL) -> Iterator[Loaded]:
@@ -59,16 +66,16 @@ class TranslatedPair:
                     raise _refusal(program, words)
             if words := link(gl, handle):
                 raise _refusal(self.fragment, words)
-            yield _LoadedPair(gl, handle, self)
+            yield _LoadedTranslation(gl, handle, self)
 
     def for_comparison(self) -> "TranslatedPair":
-        return replace(self, style=replace(self.style, faithful=True))
+        return replace(self, mode=replace(self.mode, faithful=True))
 
     def with_rounding(self) -> tuple["TranslatedPair", tuple[Parameter, ...]]:
-        return replace(self, style=replace(self.style, with_factors=True)), FACTORS
+        return replace(self, mode=replace(self.mode, with_factors=True)), FACTORS
 
     def showing_defined_pixels(self) -> "TranslatedPair":
-        return replace(self, style=replace(self.style, shows_finite_lookups=True))
+        return replace(self, mode=replace(self.mode, shows_finite_lookups=True))
 
     def showing(self, output: Lane) -> "TranslatedPair":
         written = registers_written(self.vertex) if self.vertex else ()
@@ -87,7 +94,7 @@ def _refusal(program: Program, words: str) -> ShaderError:
     return ShaderError.at(message, program.source, program.span)
 
 
-class _LoadedPair:
+class _LoadedTranslation:
     def __init__(self, gl: GL, handle: int, pair: TranslatedPair) -> None:
         self._gl, self._handle = gl, handle
         self._clamps_colors = all(

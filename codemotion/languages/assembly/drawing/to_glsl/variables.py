@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from codemotion.gl.arb_interface import attribute_of, parameter_of, sampler_of
-from codemotion.gl.glsl_state import ATTRIBUTES
+from codemotion.languages.assembly.drawing.interface import attribute_of, parameter_of, sampler_of
 from codemotion.languages.assembly.program import File, Program, Register, Role, Sampler, Semantic
+from codemotion.languages.drawing.drawable import TextureUnit
+from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
@@ -21,13 +22,13 @@ _BUILT_IN_SETS = 8
 UNWRITTEN = "vec4(0.0, 0.0, 0.0, 1.0)"
 
 
-class Storage:
+class VariableTable:
     def __init__(self, program: Program) -> None:
         self._program = program
         self.table = f"{program.stage}_parameters"
         self.entries: list[Entry] = []
         self.variables: dict[Register, str] = {}
-        self.samplers: dict[Sampler, str] = {}
+        self.samplers: dict[TextureUnit, str] = {}
         self._starts: dict[tuple[Entry, ...], int] = {}
 
     def name(self, register: Register) -> str:

@@ -7,7 +7,6 @@ and says so; it cannot make two different pictures count as the same.
 import re
 from collections.abc import Iterator, Mapping
 
-from codemotion.gl.drawable import Coordinate, Interface, Origin, Range
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import (
     File,
@@ -20,6 +19,13 @@ from codemotion.languages.assembly.program import (
     Semantic,
 )
 from codemotion.languages.assembly.thresholds import find_thresholds
+from codemotion.languages.drawing.drawable import (
+    Coordinate,
+    Origin,
+    PairInterface,
+    Range,
+    TextureUnit,
+)
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
@@ -65,16 +71,16 @@ def attribute_of(register: Register) -> str:
     return _ALIASES.get(register.name, generic)
 
 
-def sampler_of(sampler: Sampler, stage: Stage) -> Sampler:
+def sampler_of(sampler: Sampler, stage: Stage) -> TextureUnit:
     """Each stage gets textures of its own, as in Direct3D."""
-    return Sampler(sampler.unit + _FIRST_VERTEX_UNIT * (stage is Stage.VERTEX), sampler.target)
+    return TextureUnit(sampler.unit + _FIRST_VERTEX_UNIT * (stage is Stage.VERTEX), sampler.target)
 
 
 def parameter_of(register: Register, stage: Stage) -> Parameter:
     return Parameter(None if register.file is File.SHARED_STATE else stage, register.name)
 
 
-def find_interface(vertex: Program | None, fragment: Program) -> Interface:
+def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
     inputs = {register.semantic for register in registers_read(fragment) if register.semantic}
     programs = [program for program in (vertex, fragment) if program]
     parameters = {
@@ -104,7 +110,7 @@ def find_interface(vertex: Program | None, fragment: Program) -> Interface:
         if instruction.sampler
     ]
     indexed = {p.stage for p in programs for i in p.instructions for o in i.operands if o.relative}
-    return Interface(
+    return PairInterface(
         attributes=frozenset(attributes),
         parameters=frozenset(parameters | _FOG if fragment.options.fog else parameters),
         samplers=frozenset(sampler for sampler, _ in lookups),

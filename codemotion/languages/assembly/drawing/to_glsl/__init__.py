@@ -8,7 +8,7 @@ Direct3D's window conventions (the half-pixel shift, depth from 0 to w, the fixe
 not reproduced: they act alike on an original and its rewrite.
 """
 
-from codemotion.gl.translation.shader import Translation, translate
-from codemotion.gl.translation.statements import FACTORS, Style
+from codemotion.languages.assembly.drawing.to_glsl.instructions import FACTORS, TranslationMode
+from codemotion.languages.assembly.drawing.to_glsl.shader import Translation, translate
 
-__all__ = ["FACTORS", "Style", "Translation", "translate"]
+__all__ = ["FACTORS", "Translation", "TranslationMode", "translate"]

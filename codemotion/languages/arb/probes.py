@@ -6,11 +6,11 @@ They only ever size a tolerance. The pictures that are compared come from the un
 from collections.abc import Iterable, Sequence
 from itertools import count, cycle, islice, permutations
 
-from codemotion.gl.arb_interface import registers_read
-from codemotion.gl.drawable import COARSE_COORDINATE
 from codemotion.languages.arb.reader import read
+from codemotion.languages.assembly.drawing.interface import registers_read
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import File, Instruction, Operand, Program, Register
+from codemotion.languages.drawing.drawable import COARSE_COORDINATE
 from codemotion.source import Source, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
 

@@ -8,11 +8,14 @@ from functools import cached_property
 from importlib import import_module
 from typing import Any
 
-from codemotion.gl import arb_probes
-from codemotion.gl.arb_interface import find_interface, parameter_of, registers_read
-from codemotion.gl.context import GL, DriverError
-from codemotion.gl.drawable import Interface, Loaded, Values
+from codemotion.languages.arb import probes
+from codemotion.languages.assembly.drawing.interface import (
+    find_interface,
+    parameter_of,
+    registers_read,
+)
 from codemotion.languages.assembly.program import File, Program
+from codemotion.languages.drawing.drawable import GL, DriverError, Loaded, PairInterface, Values
 from codemotion.source import ShaderError, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
@@ -20,7 +23,7 @@ _TARGETS = {Stage.VERTEX: 0x8620, Stage.FRAGMENT: 0x8804}  # GL_<stage>_PROGRAM_
 
 
 @dataclass(frozen=True)
-class Pair:
+class ArbPair:
     """Two ARB programs. With no vertex program, fixed function transforms the vertices."""
 
     vertex: Program | None
@@ -28,30 +31,32 @@ class Pair:
     build = ""
 
     @cached_property
-    def interface(self) -> Interface:
+    def interface(self) -> PairInterface:
         return find_interface(self.vertex, self.fragment)
 
     @contextmanager
     def load(self, gl: GL) -> Iterator[Loaded]:
         with ExitStack() as cleanup:
             programs = [program for program in (self.vertex, self.fragment) if program]
-            yield _LoadedPair(gl, [_LoadedProgram(gl, program, cleanup) for program in programs])
+            yield _LoadedArbPair(
+                gl, [_LoadedArbProgram(gl, program, cleanup) for program in programs]
+            )
 
-    def for_comparison(self) -> "Pair":
+    def for_comparison(self) -> "ArbPair":
         return self
 
-    def with_rounding(self) -> tuple["Pair", tuple[Parameter, ...]]:
-        fragment, factors = arb_probes.with_rounding(self.fragment)
-        return Pair(self.vertex, fragment), factors
+    def with_rounding(self) -> tuple["ArbPair", tuple[Parameter, ...]]:
+        fragment, factors = probes.with_rounding(self.fragment)
+        return ArbPair(self.vertex, fragment), factors
 
-    def showing_defined_pixels(self) -> "Pair":
-        return Pair(self.vertex, arb_probes.showing_finite_lookups(self.fragment))
+    def showing_defined_pixels(self) -> "ArbPair":
+        return ArbPair(self.vertex, probes.showing_finite_lookups(self.fragment))
 
-    def showing(self, output: Lane) -> "Pair":
-        return Pair(self.vertex, arb_probes.showing(output))
+    def showing(self, output: Lane) -> "ArbPair":
+        return ArbPair(self.vertex, probes.showing(output))
 
 
-class _LoadedProgram:
+class _LoadedArbProgram:
     def __init__(self, gl: GL, program: Program, cleanup: ExitStack) -> None:
         # The two extensions share their entry points.
         self._arb: Any = import_module("OpenGL.GL.ARB.vertex_program")
@@ -92,9 +97,9 @@ class _LoadedProgram:
 
 
 @dataclass(frozen=True)
-class _LoadedPair:
+class _LoadedArbPair:
     gl: GL
-    programs: list[_LoadedProgram]
+    programs: list[_LoadedArbProgram]
 
     def bind(self, values: Values) -> None:
         self.gl.glUseProgram(0)

@@ -2,8 +2,18 @@
 
 from contextlib import ExitStack
 
-from codemotion.gl.context import GL
+from codemotion.languages.drawing.drawable import GL
 from codemotion.source import Stage
+
+# GLSL's built-in attributes, and the names that scenes give them.
+ATTRIBUTES = {
+    "gl_Vertex": "vertex.position",
+    "gl_Normal": "vertex.normal",
+    "gl_Color": "vertex.color",
+    "gl_SecondaryColor": "vertex.color.secondary",
+    "gl_FogCoord": "vertex.fogcoord",
+    **{f"gl_MultiTexCoord{unit}": f"vertex.texcoord[{unit}]" for unit in range(8)},
+}
 
 _SHADER_KINDS = {Stage.VERTEX: 0x8B31, Stage.FRAGMENT: 0x8B30}  # GL_<stage>_SHADER
 _ARB_PROGRAMS = (0x8620, 0x8804)

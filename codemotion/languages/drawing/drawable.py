@@ -1,22 +1,32 @@
 """What comparison and timing need from a pair of shaders, whatever its language."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from codemotion.gl.context import GL
-from codemotion.languages.assembly.program import Sampler
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.conditions import Array, Lane, Parameter
 from codemotion.verify.executable import Domain
 from codemotion.verify.thresholds import Threshold
 
+# PyOpenGL's `OpenGL.GL`. It is passed as an argument, since importing it needs a context.
+GL = Any
 Values = Mapping[Parameter, Array]
 
 # From here on, eight last bits of a coordinate are a thousandth of a texel in an 8-texel texture.
 COARSE_COORDINATE = 128.0
+
+
+class DriverError(Exception):
+    """The driver is missing, or cannot do what was asked. The message says what would help."""
+
+
+class TextureUnit(NamedTuple):
+    unit: int
+    target: TextureTarget
 
 
 class Origin(NamedTuple):
@@ -33,7 +43,7 @@ class Coordinate(NamedTuple):
     """`origin` helps to place a lookup along one axis."""
 
     origin: Origin
-    sampler: Sampler
+    sampler: TextureUnit
     axis: int
 
 
@@ -47,13 +57,13 @@ class Range(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Interface:
+class PairInterface:
     """What a pair reads and writes, and enough about its use to choose inputs that show it."""
 
     attributes: frozenset[str]
     parameters: frozenset[Parameter]
-    samplers: frozenset[Sampler]
-    biased: frozenset[Sampler]  # those that need mipmaps for every operand to matter
+    samplers: frozenset[TextureUnit]
+    biased: frozenset[TextureUnit]  # those that need mipmaps for every operand to matter
     targets: frozenset[tuple[int, int]]  # draw buffer and lane
     reads_colors: bool
     reads_window_position: bool
@@ -68,7 +78,7 @@ class Interface:
     domains: Mapping[Parameter, Domain] = field(default_factory=dict)
     thresholds: tuple[Threshold, ...] = ()
     bounds: frozenset[Parameter] = frozenset()  # of loops and indices, which must stay small
-    measured: Mapping[Sampler, Parameter] = field(default_factory=dict)  # to its `textureSize`
+    measured: Mapping[TextureUnit, Parameter] = field(default_factory=dict)  # to its `textureSize`
     has_branches: bool = False  # a few draws may all miss some of its work
     unsupported: str = ""  # something that it needs and no scene provides
 
@@ -80,7 +90,7 @@ class Loaded(Protocol):
 
 class Drawable(Protocol):
     @property
-    def interface(self) -> Interface: ...
+    def interface(self) -> PairInterface: ...
 
     @property
     def build(self) -> str:
@@ -104,6 +114,10 @@ class Drawable(Protocol):
 
     def showing(self, output: Lane) -> "Drawable":
         """A copy that draws one lane of a vertex output."""
+
+
+# Raises `ShaderError` unless the driver compiles and links the pair.
+Check = Callable[[Drawable], None]
 
 
 def vector(*lanes: float) -> Array:

@@ -2,7 +2,8 @@
 
 import re
 
-from codemotion.languages.assembly.program import Sampler, Test, TextureTarget
+from codemotion.languages.assembly.program import Sampler, Test
+from codemotion.languages.texture_target import TextureTarget
 
 OPERANDS = "abcde"
 

@@ -3,19 +3,24 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from codemotion.gl.translation import control
-from codemotion.gl.translation.formulas import SAMPLER_TYPES, functions_for
-from codemotion.gl.translation.statements import FINITE, Statements, Style
-from codemotion.gl.translation.storage import (
+from codemotion.languages.assembly.drawing.to_glsl import control_flow
+from codemotion.languages.assembly.drawing.to_glsl.formulas import SAMPLER_TYPES, functions_for
+from codemotion.languages.assembly.drawing.to_glsl.instructions import (
+    FINITE,
+    InstructionTranslator,
+    TranslationMode,
+)
+from codemotion.languages.assembly.drawing.to_glsl.variables import (
     UNWRITTEN,
     Entry,
-    Storage,
+    VariableTable,
     delivery,
     generic_attribute,
     own_varyings,
     source_of,
 )
-from codemotion.languages.assembly.program import File, Fog, Program, Role, Sampler, Semantic
+from codemotion.languages.assembly.program import File, Fog, Program, Role, Semantic
+from codemotion.languages.drawing.drawable import TextureUnit
 from codemotion.source import ShaderError, Stage
 from codemotion.verify.conditions import Parameter
 
@@ -34,25 +39,29 @@ class Translation(NamedTuple):
     text: str
     table: str  # the uniform array that holds `entries`
     entries: Sequence[Entry]
-    samplers: Mapping[Sampler, str]
+    samplers: Mapping[TextureUnit, str]
     varyings: frozenset[Semantic]  # those that it reads
 
 
-def translate(program: Program, style: Style, wanted: Collection[Semantic] = ()) -> Translation:
+def translate(
+    program: Program, mode: TranslationMode, wanted: Collection[Semantic] = ()
+) -> Translation:
     """A vertex shader gives a value to each `wanted` varying, or the pair would not link."""
     if program.frozen and not program.instructions:
         message = f"the driver cannot draw this program, because {program.frozen}"
         raise ShaderError.at(message, program.source, program.span)
-    storage = Storage(program)
+    storage = VariableTable(program)
     code = [
-        *control.functions(program.instructions, Statements(program, storage, style)),
-        *_main(program, storage, style, wanted),
+        *control_flow.functions(
+            program.instructions, InstructionTranslator(program, storage, mode)
+        ),
+        *_main(program, storage, mode, wanted),
     ]
-    absorbs = style.faithful and program.dialect.zero_absorbs
+    absorbs = mode.faithful and program.dialect.zero_absorbs
     lines = [
         *_HEADER,
         *_declarations(program, storage, wanted),
-        *[f"vec4 {FINITE} = vec4(1.0);"] * style.shows_finite_lookups,
+        *[f"vec4 {FINITE} = vec4(1.0);"] * mode.shows_finite_lookups,
         *functions_for("\n".join(code), zero_absorbs=absorbs),
         *code,
     ]
@@ -66,7 +75,7 @@ def translate(program: Program, style: Style, wanted: Collection[Semantic] = ())
 
 
 def _declarations(
-    program: Program, storage: Storage, wanted: Collection[Semantic]
+    program: Program, storage: VariableTable, wanted: Collection[Semantic]
 ) -> Iterator[str]:
     if program.stage is Stage.VERTEX:
         slots = {generic_attribute(register) for register in storage.registers(File.INPUT)}
@@ -90,7 +99,7 @@ def _declarations(
 
 
 def _main(
-    program: Program, storage: Storage, style: Style, wanted: Collection[Semantic]
+    program: Program, storage: VariableTable, mode: TranslationMode, wanted: Collection[Semantic]
 ) -> Iterator[str]:
     yield "void main() {"
     for register in storage.registers(File.INPUT):
@@ -110,11 +119,11 @@ def _main(
             if semantic.role is Role.RENDER_TARGET:
                 yield f"{name} = clamp({name}, 0.0, 1.0);"  # ARB_fragment_program, 3.11.4.5.1
                 yield f"{name}.xyz = mix({color}.xyz, {name}.xyz, clear);"
-    if style.shows_finite_lookups:
+    if mode.shows_finite_lookups:
         outputs[Semantic(Role.RENDER_TARGET)] = FINITE
     yield from (delivery(semantic, value, program.stage) for semantic, value in outputs.items())
     yield "}"
 
 
-def _semantics(storage: Storage, file: File) -> list[Semantic]:
+def _semantics(storage: VariableTable, file: File) -> list[Semantic]:
     return [register.semantic for register in storage.registers(file) if register.semantic]

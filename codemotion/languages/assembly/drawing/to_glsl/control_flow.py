@@ -11,7 +11,7 @@ executed instructions ends it.
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from codemotion.gl.translation.statements import Statements
+from codemotion.languages.assembly.drawing.to_glsl.instructions import InstructionTranslator
 from codemotion.languages.assembly.opcodes import Form
 from codemotion.languages.assembly.program import Instruction
 
@@ -27,7 +27,7 @@ _POP_ADDRESS = """vec4 result = addresses[0];
 addresses = mat4(addresses[1], addresses[2], addresses[3], vec4(0.0));"""
 
 
-def functions(instructions: Sequence[Instruction], statements: Statements) -> list[str]:
+def functions(instructions: Sequence[Instruction], statements: InstructionTranslator) -> list[str]:
     labels = {i.label: n for n, i in enumerate(instructions) if i.opcode.name == "LABEL"}
     if any(instruction.opcode.name in _NEED_DISPATCH for instruction in instructions):
         return list(_dispatch(instructions, labels, statements))
@@ -38,7 +38,10 @@ def functions(instructions: Sequence[Instruction], statements: Statements) -> li
 
 class _Routines:
     def __init__(
-        self, instructions: Sequence[Instruction], labels: dict[str, int], statements: Statements
+        self,
+        instructions: Sequence[Instruction],
+        labels: dict[str, int],
+        statements: InstructionTranslator,
     ) -> None:
         self._instructions, self._labels, self._statements = instructions, labels, statements
         self._defined: set[str] = set()
@@ -98,7 +101,7 @@ class _Routines:
 
 
 def _dispatch(
-    instructions: Sequence[Instruction], labels: dict[str, int], statements: Statements
+    instructions: Sequence[Instruction], labels: dict[str, int], statements: InstructionTranslator
 ) -> Iterator[str]:
     """An entry of the stack is an instruction's number, or else -1 and an address register.
 
@@ -123,7 +126,9 @@ def _dispatch(
     yield "}}"
 
 
-def _transfer(instruction: Instruction, target: int, end: int, statements: Statements) -> str:
+def _transfer(
+    instruction: Instruction, target: int, end: int, statements: InstructionTranslator
+) -> str:
     """Misuse of the stack ends the program."""
 
     def unless(misuse: str, *steps: str) -> str:

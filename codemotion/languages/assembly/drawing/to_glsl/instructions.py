@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import cycle, permutations
 
-from codemotion.gl.drawable import COARSE_COORDINATE
-from codemotion.gl.translation import formulas
-from codemotion.gl.translation.formulas import OPERANDS, RELATIONS
-from codemotion.gl.translation.storage import Storage
+from codemotion.languages.assembly.drawing.to_glsl import formulas
+from codemotion.languages.assembly.drawing.to_glsl.formulas import OPERANDS, RELATIONS
+from codemotion.languages.assembly.drawing.to_glsl.variables import VariableTable
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import (
     ZERO,
@@ -20,6 +19,7 @@ from codemotion.languages.assembly.program import (
     Program,
     Relative,
 )
+from codemotion.languages.drawing.drawable import COARSE_COORDINATE
 from codemotion.source import ShaderError, Stage
 from codemotion.verify.conditions import Parameter
 
@@ -32,7 +32,7 @@ _MAGNIFIED = "(1024.0 * ({} - 1.0))"  # from a few last bits of 32 to the last o
 
 
 @dataclass(frozen=True)
-class Style:
+class TranslationMode:
     """The default is for timing, and leaves out what the original hardware did at no cost."""
 
     faithful: bool = False  # rounds to 16 and 12 bits, and lets zero absorb infinity
@@ -40,9 +40,9 @@ class Style:
     shows_finite_lookups: bool = False  # as `Drawable.showing_defined_pixels` describes
 
 
-class Statements:
-    def __init__(self, program: Program, storage: Storage, style: Style) -> None:
-        self._program, self._style = program, style
+class InstructionTranslator:
+    def __init__(self, program: Program, storage: VariableTable, mode: TranslationMode) -> None:
+        self._program, self._mode = program, mode
         self.storage = storage
         self._factors = zip(cycle(FACTORS), cycle(permutations(XYZW)), strict=False)
 
@@ -98,7 +98,7 @@ class Statements:
         if opcode.form is Form.KILL:
             yield f"if ({_KILLS.get(opcode.name) or self.triggered(instruction)}) discard;"
             return
-        if instruction.sampler and self._style.shows_finite_lookups:
+        if instruction.sampler and self._mode.shows_finite_lookups:
             for lane in _letters(instruction.lanes_read(0, XYZW)):
                 yield f"{FINITE} *= vec4(lessThan(abs(a.{lane * 4}), {_BOUNDS}));"
         yield f"vec4 result = {self._result(instruction, precision)};"
@@ -109,7 +109,7 @@ class Statements:
         if name in formulas.UNPACKS:
             return value
         is_exact = name in formulas.EXACT or instruction.opcode.form is Form.KILL
-        if self._style.with_factors and (not is_exact or operand.register.file is File.INPUT):
+        if self._mode.with_factors and (not is_exact or operand.register.file is File.INPUT):
             value += f" * {self._factor()}"
         # A lookup's precision is that of its texel, not of its coordinate.
         return value if instruction.sampler else self._rounded(value, precision)
@@ -142,12 +142,12 @@ class Statements:
         if precision not in (Precision.HALF, Precision.FIXED):
             return value
         is_fixed = precision is Precision.FIXED
-        if self._style.with_factors:
+        if self._mode.with_factors:
             noise = _MAGNIFIED.format(self._factor())
             if is_fixed:
                 return f"(to_fixed({value}) + {noise})"
             return f"(to_half({value}) * (1.0 + {noise}))"
-        if self._style.faithful:
+        if self._mode.faithful:
             return f"to_fixed({value})" if is_fixed else f"to_half({value})"
         return f"fixed_range({value})" if is_fixed else value
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from codemotion.gl.context import GL
-from codemotion.gl.drawable import Interface, Loaded, Values
-from codemotion.gl.glsl_interface import Slots, find_interface, vectors
-from codemotion.gl.glsl_objects import attach, link, new_program, use
-from codemotion.gl.glsl_probes import FACTORS, with_canary, with_rounded_lookups
+from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
+from codemotion.languages.drawing.shader_objects import attach, link, new_program, use
+from codemotion.languages.glsl.drawing.interface import Locations, find_interface, vectors
+from codemotion.languages.glsl.drawing.probes import FACTORS, with_canary, with_rounded_lookups
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import driver_text, read
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
@@ -26,7 +25,7 @@ _ERROR_LINE = re.compile(r"\b0[:(](\d+)\b")  # Mesa and AMD write 0:12, NVIDIA 0
 _PRECISE_SAMPLERS = "precision highp sampler2D; precision highp samplerCube;"
 
 
-class Shader(NamedTuple):
+class ConfiguredShader(NamedTuple):
     """One stage in one configuration."""
 
     program: Program
@@ -35,10 +34,10 @@ class Shader(NamedTuple):
     text: str  # as the driver gets it
 
     @classmethod
-    def of(cls, program: Program, configuration: Configuration, unit: Unit) -> "Shader":
+    def of(cls, program: Program, configuration: Configuration, unit: Unit) -> "ConfiguredShader":
         return cls(program, configuration, unit, driver_text(program, configuration))
 
-    def at_full_precision(self) -> "Shader":
+    def at_full_precision(self) -> "ConfiguredShader":
         if not self.configuration.es:
             return self
         version, _, body = re.sub(r"\b(?:low|medium)p\b", "highp", self.text).partition("\n")
@@ -50,9 +49,9 @@ class Shader(NamedTuple):
 class GlslPair:
     """With no vertex shader, fixed function transforms the vertices."""
 
-    vertex: Shader | None
-    fragment: Shader
-    slots: Slots
+    vertex: ConfiguredShader | None
+    fragment: ConfiguredShader
+    locations: Locations
 
     @property
     def build(self) -> str:
@@ -62,14 +61,14 @@ class GlslPair:
         return f"GLSL {'ES ' * es}{version / 100:.2f}{''.join(flags)}"
 
     @property
-    def shaders(self) -> list[Shader]:
+    def shaders(self) -> list[ConfiguredShader]:
         return [shader for shader in (self.vertex, self.fragment) if shader]
 
     @cached_property
-    def interface(self) -> Interface:
+    def interface(self) -> PairInterface:
         text = "\n".join(shader.text for shader in self.shaders)
         vertex = self.vertex.unit if self.vertex else None
-        return find_interface(vertex, self.fragment.unit, self.slots, text)
+        return find_interface(vertex, self.fragment.unit, self.locations, text)
 
     @contextmanager
     def load(self, gl: GL) -> Iterator[Loaded]:
@@ -79,13 +78,13 @@ class GlslPair:
                 if words := attach(gl, handle, shader.program.stage, shader.text, cleanup):
                     raise _refusal(shader, words)
             self._link(gl, handle)
-            yield _LoadedPair(gl, handle, self)
+            yield _LoadedGlslPair(gl, handle, self)
 
     def _link(self, gl: GL, handle: int) -> None:
-        for name, slot in self.slots.attributes.items():
+        for name, slot in self.locations.attributes.items():
             if slot < gl.glGetIntegerv(gl.GL_MAX_VERTEX_ATTRIBS):
                 gl.glBindAttribLocation(handle, slot, name)
-        for name, slot in self.slots.outputs.items():
+        for name, slot in self.locations.outputs.items():
             if slot < gl.glGetIntegerv(gl.GL_MAX_DRAW_BUFFERS):
                 gl.glBindFragDataLocation(handle, slot, name)
         if words := link(gl, handle):
@@ -102,7 +101,7 @@ class GlslPair:
         program, configuration, unit, _ = self.fragment
         if not (copy := with_rounded_lookups(program, unit, configuration.es)):
             return self, ()
-        fragment = Shader.of(copy, configuration, unit).at_full_precision()
+        fragment = ConfiguredShader.of(copy, configuration, unit).at_full_precision()
         return replace(self, fragment=fragment), (Parameter(None, FACTORS),)
 
     def showing_defined_pixels(self) -> "GlslPair | None":
@@ -111,7 +110,7 @@ class GlslPair:
             return None
         vertex, fragment = with_canary(self.vertex.text)
         return GlslPair(
-            self.vertex._replace(text=vertex), self.fragment._replace(text=fragment), self.slots
+            self.vertex._replace(text=vertex), self.fragment._replace(text=fragment), self.locations
         )
 
     def showing(self, output: Lane) -> "GlslPair":
@@ -135,10 +134,12 @@ class GlslPair:
             f"void main() {{{target} = vec4({name}{lane});}}",
         )
         program = read(Source("\n".join(lines), "<probe>"), Stage.FRAGMENT)
-        return replace(self, fragment=Shader.of(program, *next(iter(program.units.items()))))
+        return replace(
+            self, fragment=ConfiguredShader.of(program, *next(iter(program.units.items())))
+        )
 
 
-def _refusal(shader: Shader, words: str) -> ShaderError:
+def _refusal(shader: ConfiguredShader, words: str) -> ShaderError:
     stage, source = shader.program.stage, shader.program.source
     line = int(found[1]) if (found := _ERROR_LINE.search(words)) else 1
     before = source.text.split("\n")[: max(0, line - 1)]
@@ -147,7 +148,7 @@ def _refusal(shader: Shader, words: str) -> ShaderError:
     return ShaderError.at(message, source, Span(offset, offset))
 
 
-class _LoadedPair:
+class _LoadedGlslPair:
     def __init__(self, gl: GL, handle: int, pair: GlslPair) -> None:
         self._gl, self._handle = gl, handle
         self._uniforms: list[tuple[int, Type, list[Parameter]]] = []
@@ -163,7 +164,7 @@ class _LoadedPair:
             if (location := gl.glGetUniformLocation(handle, name)) < 0:
                 continue
             if kind.base is Base.SAMPLER:
-                gl.glUniform1i(location, pair.slots.samplers[name])
+                gl.glUniform1i(location, pair.locations.samplers[name])
             else:
                 columns = [Parameter(None, column) for column, _ in kind.vectors(name)]
                 self._uniforms.append((location, kind, columns))

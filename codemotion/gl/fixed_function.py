@@ -11,8 +11,7 @@ from importlib import import_module
 
 import numpy as np
 
-from codemotion.gl.context import GL
-from codemotion.gl.drawable import vector
+from codemotion.languages.drawing.drawable import GL, vector
 from codemotion.verify.conditions import Array
 
 Settings = Callable[[str], Array]

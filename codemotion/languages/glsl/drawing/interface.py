@@ -5,15 +5,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from codemotion.gl.drawable import Coordinate, Interface, Origin, Range
-from codemotion.gl.glsl_state import ATTRIBUTES, state_behind
-from codemotion.gl.glsl_trace import Origins, Trace, Value
-from codemotion.languages.assembly.program import Sampler, TextureTarget
+from codemotion.languages.drawing.drawable import (
+    Coordinate,
+    Origin,
+    PairInterface,
+    Range,
+    TextureUnit,
+)
+from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.drawing.built_in_state import state_behind
+from codemotion.languages.glsl.drawing.trace import Origins, Trace, Value
 from codemotion.languages.glsl.running.interpreter import interface_of
 from codemotion.languages.glsl.running.lookups import size_parameter
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
@@ -38,7 +45,7 @@ _RANGES = {Base.INT: _WHOLE, Base.UINT: _WHOLE, Base.BOOL: Range(usual=1, low=0,
 _LOOP_BOUND = Range(usual=2, low=0.5, high=3.5)  # a step of zero or less might never end
 
 
-class Slots(NamedTuple):
+class Locations(NamedTuple):
     """Where a host binds each name. Pairs that are compared share these."""
 
     attributes: Mapping[str, int]
@@ -46,7 +53,7 @@ class Slots(NamedTuple):
     outputs: Mapping[str, int]
 
     @classmethod
-    def for_units(cls, units: Iterable[Unit]) -> "Slots":
+    def for_units(cls, units: Iterable[Unit]) -> "Locations":
         every = [(unit.stage, variable) for unit in units for variable in unit.variables]
         own = [(stage, each) for stage, each in every if each.span]
         samplers = dict.fromkeys(
@@ -59,9 +66,9 @@ class Slots(NamedTuple):
         outputs = [each for each in outputs if first[each.name] is each]
         # Attribute 0 is another name for gl_Vertex.
         return cls(
-            _locations(attributes, 1),
+            _assign_locations(attributes, 1),
             dict(zip(samplers, count(), strict=False)),
-            _locations(outputs, 0),
+            _assign_locations(outputs, 0),
         )
 
 
@@ -69,26 +76,30 @@ def vectors(variable: Variable) -> list[tuple[str, Type]]:
     return variable.type.vectors(variable.name)
 
 
-def _locations(variables: list[Variable], first: int) -> dict[str, int]:
-    slots: dict[str, int] = {}
+def _assign_locations(variables: list[Variable], first: int) -> dict[str, int]:
+    locations: dict[str, int] = {}
     for variable in sorted(variables, key=lambda each: each.location is None):
-        slots.setdefault(variable.name, first if variable.location is None else variable.location)
-        first = max(first, slots[variable.name] + len(vectors(variable)))
-    return slots
+        locations.setdefault(
+            variable.name, first if variable.location is None else variable.location
+        )
+        first = max(first, locations[variable.name] + len(vectors(variable)))
+    return locations
 
 
 def _scalars(variable: Variable) -> list[tuple[str, int]]:
     return [(name, lane) for name, part in vectors(variable) for lane in range(part.rows)]
 
 
-def find_interface(vertex: Unit | None, fragment: Unit, slots: Slots, text: str) -> Interface:
+def find_interface(
+    vertex: Unit | None, fragment: Unit, locations: Locations, text: str
+) -> PairInterface:
     """`text` is searched for libretro's `#pragma parameter` lines."""
-    return _Finder(vertex, fragment, slots).interface(text)
+    return _InterfaceFinder(vertex, fragment, locations).interface(text)
 
 
-class _Finder:
-    def __init__(self, vertex: Unit | None, fragment: Unit, slots: Slots) -> None:
-        self._slots, self._vertex = slots, vertex
+class _InterfaceFinder:
+    def __init__(self, vertex: Unit | None, fragment: Unit, locations: Locations) -> None:
+        self._locations, self._vertex = locations, vertex
         self._attributes: dict[str, str] = {}  # the variable behind each
         self._passed_down: dict[tuple[str, int], Origins] = {}
         self._traces = [Trace(vertex, self._vertex_input)] if vertex else []
@@ -101,12 +112,12 @@ class _Finder:
         self._uniforms = [each for each in named if each.storage is Storage.UNIFORM]
         self._types = {n: part for v in self._uniforms if v.span for n, part in vectors(v)}
 
-    def interface(self, text: str) -> Interface:
+    def interface(self, text: str) -> PairInterface:
         inputs = {v.name for v in self._traces[-1].named if v.storage is Storage.INPUT}
         numbers = {Parameter(None, n) for n, t in self._types.items() if t.base is not Base.SAMPLER}
         state = self._state(inputs)
         samplers = {
-            Parameter(None, name): Sampler(self._slots.samplers[name], _TARGETS[kind.name])
+            Parameter(None, name): TextureUnit(self._locations.samplers[name], _TARGETS[kind.name])
             for name, kind in self._types.items()
             if kind.name in _TARGETS
         }
@@ -131,7 +142,7 @@ class _Finder:
         }
         is_open_ended = any(trace.has_open_loop for trace in self._traces)
         measures = any("textureSize" in name for trace in self._traces for name in trace.builtins)
-        return Interface(
+        return PairInterface(
             attributes=frozenset(self._attributes),
             parameters=frozenset(numbers | state),
             samplers=frozenset(samplers.values()),
@@ -171,7 +182,7 @@ class _Finder:
             name = ATTRIBUTES.get(variable.name)
             if variable.span:
                 kind = "attrib" if part.base is Base.FLOAT else "integer"
-                name = f"vertex.{kind}[{self._slots.attributes[variable.name] + index}]"
+                name = f"vertex.{kind}[{self._locations.attributes[variable.name] + index}]"
             if name:
                 self._attributes[name] = variable.name
             value += [frozenset([Origin(name, n)] if name else []) for n in range(part.rows)]
@@ -219,7 +230,7 @@ class _Finder:
         for variable, scalar in self._traces[-1].written:
             if variable.storage is Storage.OUTPUT and not variable.name.startswith("gl_FragDepth"):
                 index, lane = divmod(scalar, (variable.type.element or variable.type).rows)
-                first = self._slots.outputs.get(variable.name, 0)
+                first = self._locations.outputs.get(variable.name, 0)
                 yield (first if variable.location is None else variable.location) + index, lane
 
     def _ranges(self, numbers: set[Parameter], text: str) -> Iterator[tuple[Parameter, Range]]:

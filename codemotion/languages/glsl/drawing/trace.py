@@ -7,7 +7,7 @@ enough to guide the choice of inputs, and a bad guess can only make a comparison
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from codemotion.gl.drawable import Origin
+from codemotion.languages.drawing.drawable import Origin
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.types import Base
 

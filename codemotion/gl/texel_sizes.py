@@ -4,9 +4,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from codemotion.gl.canvas import Canvas
-from codemotion.gl.context import GL
-from codemotion.gl.drawable import Drawable, Interface, Loaded
 from codemotion.gl.scene import RECTANGLES, DrawCall
+from codemotion.languages.drawing.drawable import GL, Drawable, Loaded, PairInterface
 from codemotion.verify.conditions import Lane, Parameter, Texels
 
 Measure = Callable[[Lane, DrawCall], float]  # what the vertex program passes down in a scene
@@ -14,7 +13,7 @@ Measure = Callable[[Lane, DrawCall], float]  # what the vertex program passes do
 _SECANT_STEPS = 6
 
 
-class Gauge:
+class VertexOutputProbe:
     """A `Measure` that asks the driver, by drawing the vertex output."""
 
     def __init__(self, gl: GL, cleanup: ExitStack, canvas: Canvas, pair: Drawable) -> None:
@@ -31,7 +30,7 @@ class Gauge:
 
 def set_texels(
     scene: DrawCall,
-    interface: Interface,
+    interface: PairInterface,
     texels: Texels,
     size: tuple[int, int],
     *,
@@ -55,7 +54,7 @@ def set_texels(
 
 def _solve(
     scene: DrawCall,
-    interface: Interface,
+    interface: PairInterface,
     output: Lane,
     wanted: float,
     fixed: frozenset[Parameter],

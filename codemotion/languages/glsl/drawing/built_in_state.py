@@ -1,18 +1,9 @@
-"""GLSL's built-in inputs, by the names that scenes give to fixed-function state."""
+"""The fixed-function state behind GLSL's built-in uniforms, by the names that scenes use."""
 
 import re
 from collections.abc import Iterable
 
 from codemotion.verify.conditions import Parameter
-
-ATTRIBUTES = {
-    "gl_Vertex": "vertex.position",
-    "gl_Normal": "vertex.normal",
-    "gl_Color": "vertex.color",
-    "gl_SecondaryColor": "vertex.color.secondary",
-    "gl_FogCoord": "vertex.fogcoord",
-    **{f"gl_MultiTexCoord{unit}": f"vertex.texcoord[{unit}]" for unit in range(8)},
-}
 
 _COLORS = "ambient diffuse specular"
 # A pattern for the variables, and the settings behind them: a prefix, then each ending.
