@@ -1,28 +1,26 @@
-"""Times every back end beside SciPy, OpenCV and a memory copy, for the table in docs/backends.md.
+"""Times every back end beside SciPy, OpenCV and a memory copy.
 
     python -m bench.backends [--processor-time]
 
-The exit status is 1 if a goal is missed. The table is written either way.
+The exit status is 1 if a bar is missed.
 """
 
 import argparse
 import os
-import re
 import sys
 import tempfile
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
 import scipy
 
-from bench.pipeline import open_devices, verdict
+from bench.pipeline import open_devices
+from bench.printing import report, table
 from bench.timing import best_times
 from bench.workloads import ARGMAX, GAUSSIAN, JACOBI, OPENCV, SCIPY, SQUARES, SUM, contenders, noise
 from codemotion.pipeline.backends import NAMES
 
-PAGE = Path(__file__).parent.parent / "docs" / "backends.md"
 ROUNDS, SECONDS_EACH = 15, 1.5
 COPY = "Copy"
 GOALS = {GAUSSIAN: (OPENCV, 1.5), SUM: (SCIPY, 1), JACOBI: (OPENCV, 1)}
@@ -37,7 +35,7 @@ def measure(devices, clock):
     return rows
 
 
-def table(rows, devices, kind_of_time):
+def parts(rows, devices, kind_of_time):
     def cell(times, name):
         if name not in times:
             return ""
@@ -46,27 +44,21 @@ def table(rows, devices, kind_of_time):
         return f"{text} ({times[name] / rival:.2f})" if name in devices else text
 
     names = [*devices, SCIPY, OPENCV, COPY]
-    lines = [["", *rows], ["---", *["---:"] * len(rows)]]
-    for name in names:
-        label = f"`{name}`" if name in devices else name
-        lines.append([label, *(cell(times, name) for times in rows.values())])
-    return "\n".join(
-        [
-            f"Milliseconds of {kind_of_time}, on {os.cpu_count()} cores.\n",
-            *(f"| {' | '.join(line)} |" for line in lines),
-            "",
-            *(f"- `{name}`: {device.description}" for name, device in devices.items()),
-            f"- SciPy {scipy.__version__}, OpenCV {cv2.__version__}",
-        ]
-    )
+    lines = [
+        (f"`{name}`" if name in devices else name, *(cell(times, name) for times in rows.values()))
+        for name in names
+    ]
+    return [
+        table((f"Milliseconds of {kind_of_time}", *rows), lines),
+        *(f"`{name}`: {device.description}" for name, device in devices.items()),
+        f"SciPy {scipy.__version__}, OpenCV {cv2.__version__}",
+    ]
 
 
-def goal_is_met(rows, title):
-    rival, most = GOALS[title]
-    ratio = rows[title]["opencl"] / rows[title][rival]
-    return verdict(
-        f"{title}: opencl takes {ratio:.2f} of {rival}'s time (goal {most})", ratio < most
-    )
+def misses(rows):
+    for title, (rival, most) in GOALS.items():
+        if (ratio := rows[title]["opencl"] / rows[title][rival]) >= most:
+            yield f"{title}: opencl takes {ratio:.2f} of {rival}'s time; wanted under {most}"
 
 
 def main():
@@ -81,12 +73,8 @@ def main():
         if "opencl" not in devices:
             sys.exit("the goals are for the opencl back end")
         rows = measure(devices, "processor" if is_busy else "elapsed")
-    text = table(rows, devices, "processor time over all threads" if is_busy else "elapsed time")
-    block = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(block.sub(lambda _: f"{text}\n", PAGE.read_text("utf-8")), "utf-8")
-    print(f"{text}\n")
-    met = [goal_is_met(rows, title) for title in GOALS]
-    sys.exit(not all(met))
+    kind_of_time = "processor time over all threads" if is_busy else "elapsed time"
+    report(parts(rows, devices, kind_of_time), misses(rows))
 
 
 if __name__ == "__main__":

@@ -215,7 +215,7 @@ def main():
     worker.start()
     worker.join()
     findings = sorted(path for path in (folder / "findings").iterdir() if path.suffix != ".txt")
-    print(f"{len(findings)} findings", *findings, sep="\n")
+    print(f"{arguments.language}: {len(findings)} findings", *findings, sep="\n")
     raise SystemExit(bool(findings or worker.exitcode))
 
 

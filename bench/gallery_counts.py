@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from itertools import repeat
 from typing import NamedTuple
-from unittest import SkipTest
 
 import codemotion
 from bench import gallery, radeon
@@ -57,11 +56,7 @@ def native_controls(chip):
 
 
 def real(pool):
-    """None if the shaders are not at hand."""
-    try:
-        pairs = list(real_pairs())
-    except SkipTest:
-        return None
+    pairs = list(real_pairs())
     gains = {
         setting: list(pool.map(_gain, pairs, repeat(assume)))
         for setting, assume in REAL_SETTINGS.items()

@@ -1,12 +1,13 @@
-"""The figures that the optimizer is held to, each judged pass or miss."""
+"""The bars that the rewritten shaders are held to."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from bench import gallery
-from bench.gallery_counts import Native, Real
+from bench.gallery_counts import Native
 from bench.gallery_times import Times
+from bench.printing import ratio
 from bench.radeon import NativeCounts
 from codemotion.gl import Pair
 from codemotion.languages import language_of
@@ -23,18 +24,17 @@ class Figures:
     native: dict[str, dict[str, Native]]  # by chip and program
     native_controls: dict[str, dict[str, NativeCounts]]
     times: dict[str, Times]  # by driver
-    real: Real | None
 
 
 class Goal(NamedTuple):
     case: str
     wanted: str
     measured: str
-    met: bool | None  # None if it could not be measured
+    met: bool
 
 
-def ratio(timing):
-    return f"{timing.ratio:.2f} ({timing.low:.2f} to {timing.high:.2f})" if timing else "unchanged"
+def misses(goals):
+    return [f"{g.case}: {g.measured}; wanted {g.wanted}" for g in goals if not g.met]
 
 
 def control_counts(figures, name):
@@ -63,9 +63,11 @@ def goals(figures) -> Iterator[Goal]:
     yield _all_moved("19-tap horizontal Gaussian, `generic`", "gaussian19", 38)
     yield _all_moved("Centre tap and 11 two-dimensional offsets, `generic`", "disc", 24)
     before, after, _ = figures.native["r300"]["gaussian25"]
-    fates = ("refused" if c.refused else f"fits in {c.instructions}" for c in (before, after))
+    outcomes = ("refused" if c.refused else f"fits in {c.instructions}" for c in (before, after))
     met = bool(before.refused and not after.refused)
-    yield Goal("25-tap Gaussian, R300 compiler", "refused, then fits", ", then ".join(fates), met)
+    yield Goal(
+        "25-tap Gaussian, R300 compiler", "refused, then fits", ", then ".join(outcomes), met
+    )
     soft, llvm = figures.times["softpipe"], figures.times["llvmpipe"]
     for case, timing, most in (
         ("7-tap Gaussian, drop-in, softpipe time", soft.drop_in["gaussian7"], 0.90),
@@ -93,11 +95,11 @@ def goals(figures) -> Iterator[Goal]:
             for name, timing in times.over_control.items()
         },
     )
+
+
+def superbible_goal(left):
     case = "The OpenGL SuperBible's 3x3 filters, with a new vertex program and mirrored parameters"
-    if left := figures.real and figures.real.filters_left:
-        yield Goal(case, _NONE_LEFT, f"none in {left.count(0)} of {len(left)}", not any(left))
-    else:
-        yield Goal(case, _NONE_LEFT, "the shaders were not at hand", None)
+    return Goal(case, _NONE_LEFT, f"none in {left.count(0)} of {len(left)}", not any(left))
 
 
 def _all_moved(case, name, most):

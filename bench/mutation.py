@@ -3,7 +3,7 @@
 python -m bench.mutation
 python -m bench.mutation --match gallery/sobel --mutant 7 --save misses
 
-Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/testing.md has the method.
+Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/verification.md has the method.
 """
 
 import argparse
@@ -26,6 +26,7 @@ from bench.harness.canvas import open_canvas
 from bench.harness.shaders import RefusedError
 from bench.harness.witness import AssemblyWitnesses, GlslWitnesses, Witness
 from bench.mutants import KINDS, Mutant, mutate
+from bench.printing import table
 from codemotion.gl import Driver
 from codemotion.optimize.verification import verify_pair
 from codemotion.source import ShaderError
@@ -136,12 +137,11 @@ def _print_table(found: list[Outcome]) -> None:
         rows[f"all {language}"] = [each for each in found if each.subject.language == language]
     rows["rare values or macros only"] = [o for o in found if o.witness and o.witness.is_rare]
     rows["all"] = found
-    print(f"| Mutants | made | shown to differ | {' | '.join(ANSWERS)} |")
-    print("| --- " * (len(ANSWERS) + 3) + "|")
+    lines = []
     for name, own in rows.items():
         answers = Counter(each.answer for each in own if each.witness)
-        cells = len(own), answers.total(), *(answers[answer] for answer in ANSWERS)
-        print(f"| {name} | {' | '.join(map(str, cells))} |")
+        lines.append((name, len(own), answers.total(), *(answers[answer] for answer in ANSWERS)))
+    print(table(("Mutants", "made", "shown to differ", *ANSWERS), lines))
 
 
 def main() -> None:

@@ -1,23 +1,24 @@
-"""The pipeline library's figures, as docs/pipeline.md gives them.
+"""Measures the pipeline library on OpenGL: filters, runs out of core, and memory.
 
     python -m bench.pipeline [filters] [out-of-core] [memory]
 
-Times are from host array to host array, in interleaved rounds. The exit status is 1 if a goal is
+Times are from host array to host array, in interleaved rounds. The exit status is 1 if a bar is
 missed.
 """
 
-import os
 import sys
 import tempfile
 import threading
 import tracemalloc
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
+from bench.printing import report, table
 from bench.timing import best_times, interleaved
 from bench.workloads import GAUSSIAN, MEDIAN, OPENCV, SCIPY, SUM, contenders, noise
 from codemotion.gl.timing import median_interval
@@ -39,24 +40,20 @@ def open_devices(names=NAMES):
     return devices
 
 
-def verdict(goal, met):
-    print(f"{'pass' if met else 'MISS'}: {goal}\n")
-    return met
-
-
 def compare_filters():
+    """Like the other parts' functions, returns what to print and the bars that were missed."""
     image = noise(2048, 2048, 4)
     inputs = {GAUSSIAN: image, MEDIAN: noise(1024, 1024), SUM: image}
-    devices, results = open_devices(), []
-    print(f"{devices['gl'].description}; {os.cpu_count()} cores; ms (processor ms)")
-    names = [*devices, SCIPY, OPENCV]
-    print(f"| Work | {' | '.join(names)} |\n|{' --- |' * (len(names) + 1)}")
+    devices, results, rows = open_devices(), [], []
     for title, array in inputs.items():
         results.append(best_times(contenders(title, devices, array), ROUNDS))
         cells = (f"{1e3 * t.elapsed:.1f} ({1e3 * t.processor:.1f})" for t in results[-1].values())
-        print(f"| {title}, {'x'.join(map(str, array.shape))} | {' | '.join(cells)} |")
+        rows.append((f"{title}, {'x'.join(map(str, array.shape))}", *cells))
+    headings = ("Milliseconds (of processor time)", *devices, SCIPY, OPENCV)
     speed = results[0][SCIPY].elapsed / results[0]["gl"].elapsed
-    return verdict(f"the Gaussian on gl is {speed:.2f} times as fast as SciPy (goal 3)", speed >= 3)
+    miss = f"the Gaussian on gl is {speed:.2f} times as fast as SciPy; wanted 3"
+    parts = [table(headings, rows), f"`gl`: {devices['gl'].description}"]
+    return parts, [miss] if speed < 3 else []
 
 
 def mapped_pair(folder, rows, columns):
@@ -73,9 +70,15 @@ def mapped_pair(folder, rows, columns):
 
 
 def out_of_core():
-    tiled_over_whole(4096, rounds=15)  # tiles so small that waiting between passes shows
-    ratio = tiled_over_whole(8192, rounds=9)
-    return verdict(f"the larger keeps {ratio:.2f} of the throughput (goal 0.85)", ratio >= 0.85)
+    rows = []
+    # The smaller array's tiles are so small that waiting between passes shows. It has no bar.
+    for side, rounds in ((4096, 15), (8192, 9)):
+        ratio, low, high = tiled_over_whole(side, rounds)
+        size = 4 * side * side // MIB
+        rows.append((f"{size} MiB", f"{size // 8} MiB", f"{ratio:.2f} ({low:.2f} to {high:.2f})"))
+    headings = (f"{STEPS} Jacobi steps, file to file", "Budget", "Speed over that in memory")
+    miss = f"out of core, the larger array keeps {ratio:.2f} of the throughput; wanted 0.85"
+    return [table(headings, rows)], [miss] if ratio < 0.85 else []
 
 
 def tiled_over_whole(side, rounds):
@@ -90,15 +93,10 @@ def tiled_over_whole(side, rounds):
         run(noise(9, 9))
         times = interleaved(runs, rounds)
         np.testing.assert_array_equal(out, result)
-    print(f"{STEPS} Jacobi steps on {source.nbytes // MIB} MiB; tiled is from file to file")
-    for name, taken in times.items():
-        print(f"  {name}: {' '.join(f'{each.elapsed:.2f}' for each in taken)} s")
     # A run takes seconds, in which a shared machine's speed can change by a third.
-    ratio, low, high = median_interval(
+    return median_interval(
         [whole.elapsed / tiled.elapsed for whole, tiled in zip(*times.values(), strict=True)]
     )
-    print(f"  throughput kept: {ratio:.2f} ({low:.2f} to {high:.2f})")
-    return ratio
 
 
 def anonymous_memory():
@@ -127,14 +125,19 @@ def growth(rows, columns, budget):
 
 
 def memory():
-    budget, allowance, peaks = 8 * MIB, 8 * MIB, []
+    budget, allowance, peaks, lines = 8 * MIB, 8 * MIB, [], []
     for rows, columns in ((4096, 4096), (16384, 10240)):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             peak, traced = pool.submit(growth, rows, columns, budget).result()
         peaks.append(peak)
-        print(f"{4 * rows * columns // MIB} MiB array: the process grows by ", end="")
-        print(f"{peak / MIB:.1f} MiB; Python and NumPy allocate {traced / MIB:.1f} MiB")
-    return verdict("within the 8 MiB budget plus 8 MiB", max(peaks) <= budget + allowance)
+        lines.append([f"{size / MIB:.1f} MiB" for size in (4 * rows * columns, peak, traced)])
+    headings = (
+        "Array, with a budget of 8 MiB",
+        "The process grows by",
+        "Python and NumPy allocate",
+    )
+    miss = f"the process grows by {max(peaks) / MIB:.1f} MiB; wanted the budget plus 8 MiB"
+    return [table(headings, lines)], [miss] if max(peaks) > budget + allowance else []
 
 
 def main():
@@ -142,8 +145,8 @@ def main():
     chosen = sys.argv[1:] or list(parts)
     if not set(chosen) <= parts.keys():
         sys.exit(__doc__)
-    met = [parts[name]() for name in chosen]
-    sys.exit(not all(met))
+    printed, misses = zip(*(parts[name]() for name in chosen), strict=True)
+    report(chain(*printed), chain(*misses))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import codemotion
 from bench.corpus.real_assembly import real_pairs
 from bench.generators.gaussians import VERTEX, gaussian
 from bench.generators.random_arb import random_pair
+from bench.printing import table
 from bench.radeon import CHIPS, UnavailableError, native_counts
 
 _RANDOM_PAIRS = 120
@@ -52,11 +53,8 @@ def main() -> None:
     }
     if os.getenv("CODEMOTION_SHADER_LIST") and os.getenv("CODEMOTION_REAL_SHADERS"):
         corpora["real"] = [(pair.vertex, pair.fragment) for pair in real_pairs()]
-    print(f"| {' | '.join(_COLUMNS)} |\n{'|---' * len(_COLUMNS)}|")
     try:
-        for chip in CHIPS:
-            for title, pairs in corpora.items():
-                print(f"| {' | '.join(map(str, row(chip, title, pairs)))} |", flush=True)
+        print(table(_COLUMNS, [row(chip, *corpus) for chip in CHIPS for corpus in corpora.items()]))
     except UnavailableError as error:
         sys.exit(str(error))
 

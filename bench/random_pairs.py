@@ -3,8 +3,8 @@
 python -m bench.random_pairs --language glsl --count 10000
 python -m bench.random_pairs --language glsl --seed 4711 --count 1 --save failures
 
-Each seed makes one pair, or in GLSL one vertex shader with its partners. docs/testing.md has the
-method and the meaning of the tallies.
+Each seed makes one pair, or in GLSL one vertex shader with its partners. docs/verification.md has
+the method.
 """
 
 import argparse

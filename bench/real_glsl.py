@@ -8,6 +8,7 @@ python -m bench.real_glsl [--match libretro] [--every 10] [--verbose]
 import argparse
 import multiprocessing
 import os
+import sys
 import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +18,7 @@ from functools import cache, partial
 import codemotion
 from bench.corpus.real_glsl import RealGlsl, real_glsl
 from bench.harness.contract import check_picture, check_text, check_with_glslang, was_unverified
+from bench.printing import table
 from codemotion import gl
 from codemotion.source import ShaderError
 
@@ -92,6 +94,16 @@ def _optimize(
     outcome.counts.update(["rewritten", judged[texts], *gains])
 
 
+def _table_by_mode(totals: list[Outcome]) -> str:
+    counts = sum((total.counts for total in totals), Counter())
+    reasons = sum((total.pairs_by_reason for total in totals), Counter())
+    rows = [(what, *(total.counts[what] for total in totals)) for what, _ in counts.most_common()]
+    for reason, _ in reasons.most_common(10):
+        cells = (f"{t.pairs_by_reason[reason]} ({t.reasons[reason]} steps)" for t in totals)
+        rows.append((f"work stayed for `{reason.replace('_', '-')}`", *cells))
+    return table(("Pairs", *MODES), rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only pairs with this in their name")
@@ -108,12 +120,10 @@ def main() -> None:
             for mode, outcome in outcomes.items():
                 totals[mode].add(outcome)
                 for note in outcome.notes + [", ".join(outcome.counts)] * arguments.verbose:
-                    print(f"{pair.name} ({mode}): {note}", flush=True)
-    print(f"\n{len(pairs)} pairs, on {_driver().name}")
-    for mode, total in totals.items():
-        print(f"{mode}: {', '.join(f'{n} {what}' for what, n in total.counts.most_common())}")
-        for reason, count in total.pairs_by_reason.most_common(10):
-            print(f"  stayed for {reason}: {total.reasons[reason]} steps in {count} pairs")
+                    print(f"{pair.name} ({mode}): {note}", file=sys.stderr)
+    tried = ", ".join(f"{n} {what}" for what, n in totals["all"].counts.most_common())
+    print(f"{len(pairs)} pairs, on {_driver().name}: {tried}.")
+    print(_table_by_mode([totals[mode] for mode in MODES]))
     raise SystemExit(any(total.counts["FAILED"] for total in totals.values()))
 
 

@@ -2,7 +2,7 @@
 
 python -m bench.real_pairs [--match libretro] [--every 10]
 
-Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/testing.md has the method.
+Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/figures.md has the method.
 """
 
 import argparse
@@ -18,18 +18,19 @@ from typing import NamedTuple
 import codemotion
 from bench import workers
 from bench.corpus.subjects import Subject, gallery_subjects, real_subjects
+from bench.printing import table
 from codemotion.source import ShaderError
 
 PROVED_SHARE = 0.95
 SLOWEST = 10  # times the median for the length
 NEIGHBOURS = 20
-_FATES = ("proved", "sampled", "unchanged", "refused by the verifier", "skipped", "not read")
+_OUTCOMES = ("proved", "sampled", "unchanged", "refused by the verifier", "skipped", "not read")
 
 
 class Run(NamedTuple):
     subject: Subject
     seconds: float
-    fate: str
+    outcome: str
     reason: str = ""
 
 
@@ -41,7 +42,7 @@ def run(subject: Subject, assume: list[str]) -> Run:
         result = codemotion.optimize(subject.vertex, subject.fragment, assume=assume)
     except ShaderError as error:
         return Run(subject, time.process_time() - start, "not read", error.message)
-    return Run(subject, time.process_time() - start, *_fate(result))
+    return Run(subject, time.process_time() - start, *_outcome(result))
 
 
 @cache
@@ -53,7 +54,7 @@ def _warm_up(language: str) -> None:
             codemotion.optimize(subject.vertex, subject.fragment)
 
 
-def _fate(result: codemotion.Result) -> tuple[str, str]:
+def _outcome(result: codemotion.Result) -> tuple[str, str]:
     if result.changed:
         evidence = result.evidence
         return (evidence.kind, evidence.reason) if evidence else ("sampled", "no evidence is given")
@@ -71,18 +72,19 @@ def slowness(own: Run, peers: list[Run]) -> tuple[float, float]:
     return own.seconds / median(peer.seconds for peer in nearest), own.seconds / (pace * length)
 
 
-def report_fates(by_language: dict[str, list[Run]]) -> bool:
+def report_outcomes(by_language: dict[str, list[Run]]) -> bool:
     runs = [each for own in by_language.values() for each in own]
-    print(f"| Language | pairs | {' | '.join(_FATES)} |\n{'| --- ' * (len(_FATES) + 2)}|")
+    rows = []
     for language, own in (by_language | {"all": runs}).items():
-        fates = Counter(each.fate for each in own)
-        print(f"| {language} | {len(own)} | {' | '.join(str(fates[fate]) for fate in _FATES)} |")
-    rewrites = fates["proved"] + fates["sampled"]
-    share = fates["proved"] / max(rewrites, 1)
-    print(f"\n{fates['proved']} of {rewrites} rewrites are proved: {share:.1%}.")
+        outcomes = Counter(each.outcome for each in own)
+        rows.append((language, len(own), *(outcomes[outcome] for outcome in _OUTCOMES)))
+    print(table(("Language", "pairs", *_OUTCOMES), rows))
+    rewrites = outcomes["proved"] + outcomes["sampled"]
+    share = outcomes["proved"] / max(rewrites, 1)
+    print(f"\n{outcomes['proved']} of {rewrites} rewrites are proved: {share:.1%}.")
     remarks = workers.Remarks()
     for each in runs:
-        remarks.add([f"{each.fate}: {each.reason}"] * bool(each.reason), each.subject.name)
+        remarks.add([f"{each.outcome}: {each.reason}"] * bool(each.reason), each.subject.name)
     print(*remarks.lines(), sep="\n")
     return share >= PROVED_SHARE
 
@@ -91,12 +93,12 @@ def report_times(by_language: dict[str, list[Run]]) -> bool:
     ratios = [(*slowness(each, own), each) for own in by_language.values() for each in own]
     ratios.sort(key=lambda row: -max(row[:2]))
     slow = [sum(row[column] > SLOWEST for row in ratios) for column in (0, 1)]
-    print(
-        f"\n| Slowest | characters | over its neighbours | over the median pace |\n{'| --- ' * 4}|"
-    )
-    for near, paced, each in ratios[: max(10, *slow)]:
-        print(f"| {each.subject.name} | {each.subject.length} | {near:.1f} | {paced:.1f} |")
-    print(f"| pairs over {SLOWEST} | | {slow[0]} | {slow[1]} |")
+    rows = [
+        (each.subject.name, each.subject.length, f"{near:.1f}", f"{paced:.1f}")
+        for near, paced, each in ratios[: max(10, *slow)]
+    ]
+    headings = ("Slowest", "characters", "over its neighbours", "over the median pace")
+    print(f"\n{table(headings, [*rows, (f'pairs over {SLOWEST}', '', *slow)])}")
     return not any(slow)
 
 
@@ -112,7 +114,7 @@ def main() -> None:
     by_language: dict[str, list[Run]] = {}
     for each in workers.each(job, subjects[:: arguments.every], arguments.jobs):
         by_language.setdefault(each.subject.language, []).append(each)
-    raise SystemExit(not all([report_fates(by_language), report_times(by_language)]))
+    raise SystemExit(not all([report_outcomes(by_language), report_times(by_language)]))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from statistics import median
 import codemotion
 from bench import gallery
 from bench.generators.gaussians import VERTEX, gaussian
+from bench.printing import report, table
 from bench.workers import processor_time
 from codemotion.languages.arb.reader import lark_parser
 
@@ -141,14 +142,15 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=MEASURES, nargs="+", default=MEASURES)
     arguments = parser.parse_args()
-    print("| Case | Goal | Measured | Verdict |\n| --- | --- | --- | --- |")
-    missed = False
-    for name in arguments.only:
-        for case, ratio, goal in MEASURES[name](arguments.rounds):
-            verdict = "pass" if ratio <= goal else "**miss**"
-            print(f"| {case} | at most {goal:g} | {ratio:.1f} | {verdict} |", flush=True)
-            missed |= ratio > goal
-    raise SystemExit(missed)
+    rows = [row for name in arguments.only for row in MEASURES[name](arguments.rounds)]
+    report(
+        [table(("Case", "Ratio"), [(case, f"{ratio:.1f}") for case, ratio, _ in rows])],
+        [
+            f"{case}: {ratio:.1f}; wanted at most {bar:g}"
+            for case, ratio, bar in rows
+            if ratio > bar
+        ],
+    )
 
 
 if __name__ == "__main__":

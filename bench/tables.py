@@ -1,27 +1,22 @@
-"""Measures everything in docs/benchmarks.md, and remakes its tables and its chart.
+"""Counts and times the gallery's rewrites, and counts those of real ARB programs.
 
     python -m bench.tables [--only arb|glsl|real]
 
-`real` is the table of real ARB applications, which `arb` includes. The exit status is 1 if a goal
-is missed. The tables are written either way.
+`real` needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. The exit status is 1 if a bar is
+missed.
 """
 
 import argparse
-import os
-import platform
-import re
 import statistics
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from multiprocessing import get_context
-from pathlib import Path
+from unittest import SkipTest
 
 from bench import gallery, gallery_counts, gallery_times, glsl_figures, glsl_gallery, radeon
-from bench.goals import Figures, control_counts, goals, ratio
-from codemotion.report.chart import draw_chart
-
-DOCS = Path(__file__).parent.parent / "docs"
-_VERDICTS = {True: "pass", False: "**miss**", None: "not measured"}
+from bench.goals import Figures, control_counts, goals, misses, superbible_goal
+from bench.printing import ratio, report, table
 
 
 def measure():
@@ -29,21 +24,10 @@ def measure():
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         controls = {chip: gallery_counts.native_controls(chip) for chip in radeon.CHIPS}
         native = dict(zip(radeon.CHIPS, pool.map(gallery_counts.native, radeon.CHIPS), strict=True))
-        real = gallery_counts.real(pool)
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         drivers = gallery_times.SIZES
         times = dict(zip(drivers, pool.map(gallery_times.measure, drivers), strict=True))
-    return Figures(native, controls, times, real)
-
-
-def _table(headings, rows):
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-
-
-def _goals(figures):
-    rows = [(*goal[:3], _VERDICTS[goal.met]) for goal in goals(figures)]
-    return _table(("Case", "Goal", "Measured", "Verdict"), rows)
+    return Figures(native, controls, times)
 
 
 def _summary(figures):
@@ -58,7 +42,7 @@ def _summary(figures):
             yield f"{faster} faster, {slower} slower, mean {statistics.geometric_mean(ratios):.2f}"
 
     rows = [("Drop-in", *gains("drop_in", False)), ("With promises", *gains("promised", True))]
-    return _table(("", "Gain beyond clean-up, `generic`", *figures.times), rows)
+    return table(("", "Gain beyond clean-up, `generic`", *figures.times), rows)
 
 
 def _counts(figures):
@@ -74,7 +58,7 @@ def _counts(figures):
 
     chips = (f"{chip.upper()} native" for chip in figures.native)
     headings = ("Program", "`generic`", "Drop-in: by motion", "by clean-up", *chips)
-    return _table(headings, map(row, gallery.NAMES))
+    return table(headings, map(row, gallery.NAMES))
 
 
 def _times(figures):
@@ -82,7 +66,7 @@ def _times(figures):
     for driver, times in figures.times.items():
         columns |= {f"{driver}, drop-in": times.drop_in, f"{driver}, promises": times.promised}
     rows = [(name, *(ratio(c[name]) for c in columns.values())) for name in gallery.NAMES]
-    return _table(("Program", *columns), rows)
+    return table(("Program", *columns), rows)
 
 
 def _controls(figures):
@@ -96,7 +80,7 @@ def _controls(figures):
         for name in gallery.CONTROLS
     ]
     chips = map(str.upper, figures.native)
-    return _table(("Program", "Setting", "`generic`", *chips, *figures.times), rows)
+    return table(("Program", "Setting", "`generic`", *chips, *figures.times), rows)
 
 
 def _real(real):
@@ -107,9 +91,7 @@ def _real(real):
         return setting, *saved, changed.count(False), total
 
     headings = ("Setting", "Motion or promises", "Clean-up", "Unchanged pairs", "All instructions")
-    table = _table(headings, [row(*item) for item in real.gains.items()])
-    count = len(real.gains["drop-in"])
-    return f"Of {count} pairs, {real.without_vertex_program} have no vertex program.\n\n{table}"
+    return table(headings, [row(*item) for item in real.gains.items()])
 
 
 def _method(figures):
@@ -120,87 +102,75 @@ def _method(figures):
         return times.driver, f"{size}x{size}", rounds, f"{min(twins):.2f} to {max(twins):.2f}"
 
     headings = ("Driver", "Pixels", "Rounds", "Five programs, each over itself")
-    table = _table(headings, [row(*item) for item in figures.times.items()])
-    return f"Measured on {os.cpu_count()} {platform.machine()} cores.\n\n{table}"
+    return table(headings, [row(*item) for item in figures.times.items()])
 
 
-def _with_blocks(text, blocks):
-    for name, block in blocks.items():
-        place = re.search(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", text, re.DOTALL)
-        text = f"{text[: place.start()]}{block}\n{text[place.end() :]}"
-    return text
-
-
-def _write(blocks):
-    page = DOCS / "benchmarks.md"
-    page.write_text(_with_blocks(page.read_text(), blocks))
-
-
-def _real_blocks(real):
-    if not real:
-        print("The real shaders are not at hand, so their table stays.", file=sys.stderr)
-    return {"real": _real(real)} if real else {}
-
-
-def remake_real():
+def real_arb():
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        _write(_real_blocks(gallery_counts.real(pool)))
-    return True
+        real = gallery_counts.real(pool)
+    count, filters = len(real.gains["drop-in"]), superbible_goal(real.filters_left)
+    parts = [
+        f"Of {count} pairs, {real.without_vertex_program} have no vertex program.",
+        _real(real),
+        f"{filters.case}. Coordinate arithmetic left: {filters.measured}.",
+    ]
+    return parts, [filters]
 
 
-def remake_arb():
-    """Like the other sections' functions, returns whether the goals are met."""
+def gallery_arb():
+    """Like the other sections' functions, returns what to print and the goals."""
     figures = measure()
-    makers = (_goals, _summary, _counts, _times, _controls, _method)
-    blocks = {make.__name__.lstrip("_"): make(figures) for make in makers}
-    _write(blocks | _real_blocks(figures.real))
-    panels = {
-        driver: {"drop-in": times.drop_in, "with promises": times.promised}
-        for driver, times in figures.times.items()
-    }
-    (DOCS / "benchmarks.svg").write_bytes(draw_chart(panels, "svg"))
-    print(blocks["goals"])
-    return all(goal.met is not False for goal in goals(figures))
+    parts = [
+        "In all. Means are geometric, and count an unchanged program as 1:",
+        _summary(figures),
+        "Times:",
+        _times(figures),
+        "Fragment instructions, as original / drop-in / with promises:",
+        _counts(figures),
+        "Beside the controls. Counts are ours / the control's, and times ours over the control's:",
+        _controls(figures),
+        "The drivers, and what the method cannot resolve:",
+        _method(figures),
+    ]
+    return parts, list(goals(figures))
 
 
-def remake_glsl():
+def gallery_glsl():
     counts = glsl_figures.counts()
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         drivers = gallery_times.SIZES
         times = dict(zip(drivers, pool.map(glsl_figures.times, drivers), strict=True))
 
-    def table(names, rival):
+    def beside(names, rival):
         def row(name):
             pairs = ((each.ours, getattr(each, rival)) for each in counts[name].values())
             cells = (f"{ours} / {theirs}" if theirs else "not compiled" for ours, theirs in pairs)
             return name, *cells, *(ratio(each[name][rival]) for each in times.values())
 
-        return _table(("Filter", *glsl_figures.JUDGES, *times), map(row, names))
+        return table(("Filter", *glsl_figures.JUDGES, *times), map(row, names))
 
-    found = list(glsl_figures.goals(counts, times))
-    rows = [(*goal[:3], _VERDICTS[goal.met]) for goal in found]
-    blocks = {
-        "glsl": table(glsl_gallery.NAMES, "original"),
-        "glsl controls": table(glsl_gallery.CONTROLS, "control"),
-        "glsl goals": _table(("Case", "Goal", "Measured", "Verdict"), rows),
-    }
-    _write(blocks)
-    print(*blocks.values(), sep="\n\n")
-    return all(goal.met for goal in found)
+    parts = [
+        "Counts are ours / the source's, and times ours over the source's:",
+        beside(glsl_gallery.NAMES, "original"),
+        "The same, beside the controls:",
+        beside(glsl_gallery.CONTROLS, "control"),
+    ]
+    return parts, list(glsl_figures.goals(counts, times))
 
 
 def main():
-    sections = {"arb": remake_arb, "glsl": remake_glsl, "real": remake_real}
+    sections = {"arb": gallery_arb, "glsl": gallery_glsl, "real": real_arb}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--only", choices=sections, help="remake this section alone")
+    parser.add_argument("--only", choices=sections, help="measure this alone")
     only = parser.parse_args().only
     try:
-        met = [sections[name]() for name in ([only] if only else ["arb", "glsl"])]
-    except radeon.UnavailableError as error:
+        results = [sections[name]() for name in ([only] if only else sections)]
+    except (radeon.UnavailableError, SkipTest) as error:
         sys.exit(str(error))
-    sys.exit(not all(met))
+    parts, found = zip(*results, strict=True)
+    report(chain(*parts), misses(chain(*found)))
 
 
 if __name__ == "__main__":

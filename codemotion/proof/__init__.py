@@ -2,7 +2,7 @@
 
 A language describes each stage as a `SymbolicStage`. `linking.py` joins the two stages of a pair,
 `numbering.py` sorts the values of both pairs into classes of equal ones, and `prover.py` compares
-outputs, precisions and declarations. docs/proof.md says what a proof claims.
+outputs, precisions and declarations. docs/verification.md says what a proof claims.
 """
 
 from codemotion.proof.prover import Finding, Outcome, Prover

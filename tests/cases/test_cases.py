@@ -1,4 +1,21 @@
-"""Inputs that are easy to get wrong. Each folder is a case, and docs/testing.md has its keys."""
+"""Inputs that are easy to get wrong.
+
+Each folder with a `case.json` is a case. It is copied, and run through the command line. The keys:
+
+kind            `rewrite`: optimize the folder, then link and draw both versions.
+                `check`: expect the exit status `status`.
+                `verify`: `old.*` and `new.*` must not be called the same.
+right           What the right outcome is, in words.
+args            More arguments for the command.
+host_prepends   Text that the host puts before each shader.
+version         The version that the host compiles as.
+edit            A user's `[old, new]` replacement in the text.
+uniforms        Values to draw with.
+moves           Something must move.
+never           A pattern that no file may hold afterwards.
+never_says      Words that must not be printed.
+after_optimize  For `check`: the status holds for the rewrite too.
+"""
 
 import json
 import re

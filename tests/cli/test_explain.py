@@ -102,7 +102,7 @@ def test_opengl_and_pillow_are_not_loaded(arguments):
 
 
 def test_the_manual_lists_every_reason_and_action_and_no_other():
-    manual = (ROOT / "docs/explain.md").read_text()
+    manual = (ROOT / "docs/cli.md").read_text()
     for heading, codes in (("Reasons", Reason), ("Actions", Action)):
-        section = manual.split(f"## {heading}\n")[1].split("\n## ")[0]
+        section = manual.split(f"### {heading}\n")[1].split("\n#")[0]
         assert sorted(re.findall(r"^\| `([a-z-]+)` \|", section, re.MULTILINE)) == sorted(codes)

@@ -178,8 +178,8 @@ def test_a_missing_driver_says_what_to_install(tmp_path):
 
 def test_the_example_in_the_docs_runs(capsys):
     shared_device("opencl")
-    page = (Path(__file__).parents[2] / "docs" / "backends.md").read_text("utf-8")
-    exec(page.split("```python\n")[1].split("```")[0], names := {})
+    page = (Path(__file__).parents[2] / "docs" / "pipeline.md").read_text("utf-8")
+    exec("".join(part.split("```")[0] for part in page.split("```python")[1:]), names := {})
     assert "__kernel" in capsys.readouterr().out
     assert names["image"][names["brightest"]] == names["image"].max()
     assert_allclose(

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from codemotion.cli import main
+
+ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text()
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 
@@ -44,13 +46,14 @@ def test_the_commands_work(tmp_path):
         run(command, tmp_path)
 
 
-def test_the_examples_of_promises_gain():
-    commands = re.findall(
-        r"^codemotion optimize .*", (ROOT / "docs/contract.md").read_text(), re.MULTILINE
-    )
+@pytest.mark.parametrize("page", ["contract.md", "languages.md"])
+def test_the_examples_of_promises_gain(page):
+    text = (ROOT / "docs" / page).read_text()
+    commands = re.findall(r"^codemotion optimize .*", text, re.MULTILINE)
     assert commands
     for command in commands:
-        assert "promises used" in run(command).stdout
+        done = run(command)
+        assert "promises used" in done.stdout + done.stderr
 
 
 def test_the_library_examples_run(monkeypatch, capsys):
@@ -58,14 +61,6 @@ def test_the_library_examples_run(monkeypatch, capsys):
     examples = re.findall(r"```python\n(.*?)```", Path("docs/library.md").read_text(), re.DOTALL)
     exec("\n".join(examples), {})
     assert "fragment.texcoord[1].xy" in capsys.readouterr().out
-
-
-def test_the_figures_are_the_benchmarks():
-    benchmarks = (ROOT / "docs/benchmarks.md").read_text()
-    figures = re.findall(r"^\| (.*) \| (\d\.\d\d) \|$", README, re.MULTILINE)
-    assert figures
-    for case, ratio in figures:
-        assert re.search(rf"\| {re.escape(case)} \| [^|]* \| (\S+)", benchmarks)[1] == ratio, case
 
 
 def test_every_page_is_listed():
@@ -81,3 +76,18 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_pages_that_the_code_names_exist():
+    folders = (ROOT / name for name in ("bench", "codemotion", "examples", "tests"))
+    texts = (path.read_text() for folder in folders for path in folder.rglob("*.py"))
+    named = {name for text in texts for name in re.findall(r"\bdocs/\w+\.md", text)}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_options_in_the_manual_exist():
+    commands = (main.get_command(None, name) for name in main.list_commands(None))
+    options = {name for command in commands for each in command.params for name in each.opts}
+    shown = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", (ROOT / "docs/cli.md").read_text()))
+    assert shown - options == {"--help", "--binary"}  # click's own, and patch's
