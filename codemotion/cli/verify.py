@@ -24,7 +24,7 @@ from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
 from codemotion.project import Problem, ShaderFile
 from codemotion.project.config import Configs
-from codemotion.project.files import Name, Shelf
+from codemotion.project.files import FileName, FileSet
 from codemotion.project.writing import Write, write_together
 from codemotion.report import mismatch
 from codemotion.report.json_output import FORMAT_VERSION
@@ -113,10 +113,10 @@ def command(
 def _read(paths: Sequence[Path], settings: Settings) -> _Sides:
     # A rewrite is compiled as its original is, wherever it was saved.
     tree = Configs(settings.config).of(paths[0].parent).settings
-    shelf = Shelf(Configs(settings.config), settings.over(tree))
-    files = [shelf.add(Name(path, path)) for path in paths]
-    if shelf.problems:
-        complain(shelf.problems)
+    file_set = FileSet(Configs(settings.config), settings.over(tree))
+    files = [file_set.add(FileName(path, path)) for path in paths]
+    if file_set.problems:
+        complain(file_set.problems)
         finish(Status.FAILED)
     # The earliest split gives a vertex program between two fragment programs to the second.
     for split in range(1, len(files)):
@@ -154,7 +154,9 @@ def _options(original: Programs, paths: Sequence[Path], settings: Settings) -> O
     return settings.options()
 
 
-def _on_driver(original: Programs, rewritten: Programs, conditions: Conditions) -> mismatch.Finding:
+def _on_driver(
+    original: Programs, rewritten: Programs, conditions: Conditions
+) -> mismatch.ComparisonReport:
     from codemotion import gl
 
     with gl.Driver() as driver:
@@ -165,7 +167,7 @@ def _on_driver(original: Programs, rewritten: Programs, conditions: Conditions) 
     return mismatch.from_comparison(comparison, driver.name)
 
 
-def _write_image(finding: mismatch.Finding, path: Path) -> Path | None:
+def _write_image(finding: mismatch.ComparisonReport, path: Path) -> Path | None:
     """The verdict stands even if its picture cannot be kept."""
     if not finding.images:
         return None
@@ -178,7 +180,7 @@ def _write_image(finding: mismatch.Finding, path: Path) -> Path | None:
 
 
 def _notes(
-    original: Programs, rewritten: Programs, options: Options, finding: mismatch.Finding
+    original: Programs, rewritten: Programs, options: Options, finding: mismatch.ComparisonReport
 ) -> list[str]:
     notes, given = [], options.assumptions
     if rewritten.vertex and not original.vertex and Promise.NEW_VERTEX_PROGRAM not in given:

@@ -21,7 +21,7 @@ from codemotion.languages.drawing.drawable import (
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.scene import INTEGERS, Recipe
-from codemotion.verify.thresholds import Varying, rarest_first
+from codemotion.verify.thresholds import VaryingSource, rarest_first
 
 RECTANGLES = (TextureTarget.RECT, TextureTarget.SHADOW_RECT)
 SMALL_TEXTURE = 8  # texels a side, in random scenes
@@ -209,7 +209,7 @@ class RandomDraws:
     def _attribute(self, name: str) -> Array:
         """For each turn, a row for each vertex. Only the last triangle tries thresholds."""
         values = self._smooth.numbers(self._smooth.uniform(name, 8, 3 * _TRIANGLES))
-        values[..., -3:] = self._smooth.at_thresholds(Varying.ATTRIBUTE, values[..., -3:])
+        values[..., -3:] = self._smooth.at_thresholds(VaryingSource.ATTRIBUTE, values[..., -3:])
         return values[:, 0].transpose(1, 2, 0).astype(np.float64)
 
 

@@ -74,7 +74,7 @@ class Input(NamedTuple):
     interpolator: int | None = None  # set if this is one that could hold carriers
 
 
-class Lookup(NamedTuple):
+class LookupInfo(NamedTuple):
     sampler: Hashable
     channel: int
     dimensions: int

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from codemotion.ir.graph import Interpolation, Node, Values
 from codemotion.ir.promises import Promise
-from codemotion.ir.sites import Holder, Site, Work
+from codemotion.ir.sites import AvailableExpression, Site, Work
 from codemotion.source import Stage
 
 
@@ -26,8 +26,8 @@ class Read:
 
 
 @dataclass(frozen=True, eq=False)
-class Held:
-    holder: Holder
+class Reused:
+    available: AvailableExpression
     components: tuple[int, ...]
 
 
@@ -65,7 +65,7 @@ class Fetch:
     channels: tuple[int, ...]
 
 
-Expression = Constants | Read | Held | Carried | Hosted | Negated | Sum | Fetch
+Expression = Constants | Read | Reused | Carried | Hosted | Negated | Sum | Fetch
 
 
 @dataclass(frozen=True)

@@ -50,11 +50,13 @@ class Site:
     inputs: Values = ()  # the fragment inputs that it reads directly
     swizzled: bool = False
     fixed: bool = False  # the text cannot be edited here
-    upheaval: int = 0  # how many loops, calls or macros an edit here would have to write out
+    expansions_needed: int = (
+        0  # how many loops, calls or macros an edit here would have to write out
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Holder:
+class AvailableExpression:
     """A vector that exists once its producers have run, and could be kept for later work."""
 
     position: int
@@ -70,7 +72,7 @@ class Listing:
     works: tuple[Work, ...]
     outputs: tuple[Site, ...]
     effects: tuple[Work, ...]  # needed whether or not anything reads them
-    holders: tuple[Holder, ...]
+    available: tuple[AvailableExpression, ...]
     exact: Values  # values at which a last-bit change shows, besides the graph's own steps
     dropped: tuple[Span, ...] = ()  # work that is dead, or a needless copy, under any plan
     unreadable: frozenset[Node] = frozenset()  # inputs and parameters that new code must not name

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from codemotion import gl
 from codemotion.ir.promises import TAP_MERGING
-from codemotion.motion.fates import Action
-from codemotion.motion.reasons import Reason
+from codemotion.motion.legality.reasons import Reason
+from codemotion.motion.placement.outcomes import Action
 from codemotion.optimize.grouping import connected, target_for, warning_on
 from codemotion.optimize.options import Options, merging_is_promised
 from codemotion.optimize.result import Programs, Rewrite

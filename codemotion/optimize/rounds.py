@@ -15,12 +15,12 @@ from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
 from codemotion.languages import Group
 from codemotion.languages.language import CannotRewriteError, Draft, Rewriter
-from codemotion.motion.algebra import Algebra
-from codemotion.motion.fates import Action, fates
-from codemotion.motion.fetching import Latitude
-from codemotion.motion.placement import Placement
-from codemotion.motion.rates import Rates
-from codemotion.motion.reasons import Reason
+from codemotion.motion.algebra.polynomials import Algebra
+from codemotion.motion.legality.rates import Rates
+from codemotion.motion.legality.reasons import Reason
+from codemotion.motion.placement.operand_options import Allowed
+from codemotion.motion.placement.outcomes import Action, work_outcomes
+from codemotion.motion.placement.search import Placement
 from codemotion.optimize.group_state import Gain, GroupState, Outcome
 from codemotion.optimize.grouping import Task
 from codemotion.optimize.options import merging_is_promised
@@ -166,11 +166,11 @@ class _Rounds:
 
         axes = rewriter.texel_axes if merging_is_promised(self._assumptions) else None
         place = partial(Placement, rewriter.lowered, algebra, rates, self._target)
-        widest = place(Latitude(True, self._hosts, axes))
+        widest = place(Allowed(True, self._hosts, axes))
         full = best(widest)
         cleaned = full if full and full.only_cleans else None
         if not cleaned and widest.may_clean_up:
-            cleaned = best(place(Latitude()))
+            cleaned = best(place(Allowed()))
         gains = [each for each in (cleaned, full) if each and is_gain(each)]
         return min(gains, key=lambda each: each.rank, default=None), cleaned
 
@@ -207,15 +207,19 @@ class _Rounds:
             spans = origins.get(listing.program, {})
             deleted = applied.draft.deleted(listing.program) if applied else ()
             outcomes: dict[Span, Outcome] = {}
-            for fate in fates(listing, rates[listing.program], plan, has_room) if spans else ():
+            for found in (
+                work_outcomes(listing, rates[listing.program], plan, has_room) if spans else ()
+            ):
                 if not applied:
-                    outcome = Outcome(Action.STAYED, reason=fate.reason or Reason.NO_GAIN)
-                elif fate.action is Action.STAYED and fate.span in deleted:
+                    outcome = Outcome(Action.STAYED, reason=found.reason or Reason.NO_GAIN)
+                elif found.action is Action.STAYED and found.span in deleted:
                     outcome = Outcome(Action.REMOVED)
                 else:
-                    names = tuple(applied.draft.describe_carrier(*place) for place in fate.carriers)
-                    outcome = Outcome(fate.action, names, fate.reason)
-                if span := spans.get(fate.span):
+                    names = tuple(
+                        applied.draft.describe_carrier(*place) for place in found.carriers
+                    )
+                    outcome = Outcome(found.action, names, found.reason)
+                if span := spans.get(found.span):
                     outcomes[span] = _combined(outcomes.get(span), outcome)
             state.record(listing.program, outcomes)
 

@@ -22,7 +22,7 @@ from codemotion.optimize.conditions import conditions_needed
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
 from codemotion.optimize.result import Programs
-from codemotion.proof import Finding, Outcome, Prover, SymbolicPair
+from codemotion.proof import ProofResult, ProofStatus, Prover, SymbolicPair
 from codemotion.source.headroom import headroom
 from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
 from codemotion.verify.linking import link_fault
@@ -76,15 +76,15 @@ def verify_runs(
         # `compare` checks this too, but runs that compute alike share one call of it.
         if fault := link_fault(run.original, run.rewritten):
             return _labelled(Comparison(Verdict.DIFFERENT, fault, math.inf), run)
-        finding = prover.compare(partial(describe, run))
-        if finding.outcome is Outcome.REFUTED:
-            return _labelled(Comparison(Verdict.DIFFERENT, finding.reason, math.inf), run)
-        key = finding.computation or run.stages
+        proof = prover.compare(partial(describe, run))
+        if proof.status is ProofStatus.REFUTED:
+            return _labelled(Comparison(Verdict.DIFFERENT, proof.reason, math.inf), run)
+        key = proof.computation or run.stages
         if key not in sampled:
             sampled[key] = drawn or compare(run.original, run.rewritten, conditions)
         if sampled[key].verdict is Verdict.DIFFERENT:
             return _labelled(sampled[key], run)
-        comparison = _combined(finding, sampled[key])
+        comparison = _combined(proof, sampled[key])
         comparisons.append(comparison if comparison.same else _labelled(comparison, run))
     nothing = Comparison(Verdict.INCONCLUSIVE, "The two stages compile in no common way.")
     weakest = min(comparisons, key=_strength, default=nothing)
@@ -92,14 +92,14 @@ def verify_runs(
     return replace(weakest, evidence=next(unproved, weakest.evidence))
 
 
-def _combined(finding: Finding, sampled: Comparison) -> Comparison:
-    evidence = Evidence(finding.outcome is Outcome.PROVED, finding.reason)
+def _combined(proof: ProofResult, sampled: Comparison) -> Comparison:
+    evidence = Evidence(proof.status is ProofStatus.PROVED, proof.reason)
     if evidence.proved and sampled.lacks_only_proof:
         message = "The formulas are equal, and the pictures differ by no more than rounding."
         sampled = replace(sampled, verdict=Verdict.SAME, message=message, lacks_only_proof=False)
-    if finding.outcome is not Outcome.UNEQUAL:
+    if proof.status is not ProofStatus.UNEQUAL:
         return replace(sampled, evidence=evidence)
-    message = f"No sample shows a difference, but {finding.reason}."
+    message = f"No sample shows a difference, but {proof.reason}."
     return replace(sampled, verdict=Verdict.INCONCLUSIVE, message=message, evidence=evidence)
 
 

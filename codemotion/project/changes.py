@@ -8,7 +8,7 @@ from pathlib import Path
 
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.project import sniffing
-from codemotion.project.files import STANDARD_INPUT, Name, ShaderFile, identity
+from codemotion.project.files import STANDARD_INPUT, FileName, ShaderFile, identity
 from codemotion.project.jobs import ProjectPair, connected_components
 from codemotion.project.loading import Project
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
@@ -21,7 +21,7 @@ from codemotion.source.limits import MAX_FILE_LENGTH
 class Change:
     """The new contents of a file, which may equal the old."""
 
-    names: Sequence[Name]
+    names: Sequence[FileName]
     old: bytes | None  # None for a new vertex program
     new: bytes
     origin: ShaderFile  # the file itself, or the fragment file that a new one is for
@@ -43,13 +43,13 @@ class Batch:
     pairs: Sequence[ProjectPair]
 
 
-def new_vertex_file(pair: ProjectPair, outcome: PairOutcome) -> Name | None:
+def new_vertex_file(pair: ProjectPair, outcome: PairOutcome) -> FileName | None:
     """Where the pair's vertex program goes, if not back where it came from."""
     is_new = outcome.vertex is not None and Promise.NEW_VERTEX_PROGRAM in outcome.promises
     if not is_new or pair.owns_vertex:
         return None
     path, relative = pair.fragment_file.names[0]
-    return Name(path.with_name(pair.new_vertex_name), relative.with_name(pair.new_vertex_name))
+    return FileName(path.with_name(pair.new_vertex_name), relative.with_name(pair.new_vertex_name))
 
 
 def batches(project: Project, outcomes: PairOutcomes) -> list[Batch]:
@@ -111,7 +111,7 @@ def included_copies(project: Project, planned: Sequence[Batch]) -> list[Batch]:
             is_inside = not relative.is_absolute() and os.pardir not in relative.parts
             if is_inside and relative not in seen and (data := _contents(path)) is not None:
                 seen.add(relative)
-                pending.append(Change([Name(path, relative)], data, data, change.origin))
+                pending.append(Change([FileName(path, relative)], data, data, change.origin))
                 copies.append(Batch(pending[-1:], ()))
     return copies
 

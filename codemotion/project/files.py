@@ -33,7 +33,7 @@ _QUOTING_SUFFIXES = frozenset(
 )
 
 
-class Name(NamedTuple):
+class FileName(NamedTuple):
     path: Path
     relative: Path  # where it goes in an output folder
 
@@ -51,7 +51,7 @@ SKIP_NOTHING = Skip()
 
 @dataclass(eq=False)
 class ShaderFile:
-    names: list[Name]  # several if links lead to it
+    names: list[FileName]  # several if links lead to it
     source: Source
     programs: list[Program] = field(default_factory=list)  # none if it could not be read
     stages: frozenset[Stage] = frozenset(Stage)  # those that it holds or, if unread, may hold
@@ -76,7 +76,7 @@ class ShaderFile:
         return f"{self.source.name}:{self.source.locate(program.span.start).line}"
 
 
-class Shelf:
+class FileSet:
     """The files read so far. Every path to one file gives the same object."""
 
     def __init__(self, configs: Configs, settings: Settings) -> None:
@@ -96,11 +96,11 @@ class Shelf:
     def add_stream(self, stream: BinaryIO) -> ShaderFile:
         if STANDARD_INPUT not in self._files:
             source = source_of(stream.read(_MAX_BYTES + 1), "<stdin>")
-            file = ShaderFile([Name(STANDARD_INPUT, Path("stdin"))], source)
+            file = ShaderFile([FileName(STANDARD_INPUT, Path("stdin"))], source)
             self._keep(STANDARD_INPUT, file, self._parse(file))
         return self._files[STANDARD_INPUT]
 
-    def add(self, name: Name) -> ShaderFile:
+    def add(self, name: FileName) -> ShaderFile:
         """Reads a file that the user named. Unlike in a walk, any fault in it is an error."""
         if known := self._known(name):
             return known
@@ -116,11 +116,11 @@ class Shelf:
 
     def add_folder(self, folder: Path, skip: Skip) -> None:
         for path in self._walk(folder, skip):
-            name = Name(path, path.relative_to(folder))
+            name = FileName(path, path.relative_to(folder))
             if not self._known(name):
                 self._add_if_shader(name)
 
-    def _add_if_shader(self, name: Name) -> None:
+    def _add_if_shader(self, name: FileName) -> None:
         file = ShaderFile([name], Source("", str(name.path)))
         try:
             with name.path.open("rb") as stream:
@@ -189,7 +189,7 @@ class Shelf:
             self.problems.append(Problem("warning", message, str(folder)))
             return set()
 
-    def _known(self, name: Name) -> ShaderFile | None:
+    def _known(self, name: FileName) -> ShaderFile | None:
         file = self.find(name.path)
         if file and os.path.abspath(name.path) not in (os.path.abspath(n.path) for n in file.names):
             file.names.append(name)

@@ -12,9 +12,9 @@ from codemotion.project.config import Configs, Entry
 from codemotion.project.files import (
     SKIP_NOTHING,
     STANDARD_INPUT,
-    Name,
+    FileName,
+    FileSet,
     ShaderFile,
-    Shelf,
     Skip,
     identity,
 )
@@ -75,54 +75,54 @@ class _Loader:
         self._folders = [path for path in paths if path != STANDARD_INPUT and path.is_dir()]
         self._settings = settings
         self._configs = Configs(settings.config)
-        self._shelf = Shelf(self._configs, settings)
+        self._file_set = FileSet(self._configs, settings)
         self._stated: dict[FileProgram, _StatedPartners] = defaultdict(dict)
         self._fallbacks: dict[FileProgram, dict[FileProgram, Settings]] = defaultdict(dict)
         self._overrides: dict[FileProgram, Settings] = {}
 
     def load(self, stdin: BinaryIO | None, skip: Skip) -> Project:
-        shelf = self._shelf
+        file_set = self._file_set
         bindings, matcher = self._pair_up(stdin, skip)
         outside_bindings = list(self._outside_bindings(bindings, skip))
-        jobs, withheld, problems = plan_jobs(bindings, outside_bindings, shelf.files, matcher)
-        settings = {file: self._settings.over(self._tree_settings(file)) for file in shelf.files}
+        jobs, withheld, problems = plan_jobs(bindings, outside_bindings, file_set.files, matcher)
+        settings = {file: self._settings.over(self._tree_settings(file)) for file in file_set.files}
         return Project(
-            tuple(shelf.files), tuple(jobs), (*shelf.problems, *problems), withheld, settings
+            tuple(file_set.files), tuple(jobs), (*file_set.problems, *problems), withheld, settings
         )
 
     def _pair_up(self, stdin: BinaryIO | None, skip: Skip) -> tuple[list[Binding], Matcher]:
-        shelf = self._shelf
+        file_set = self._file_set
         named = [
-            shelf.add_stream(stdin)
+            file_set.add_stream(stdin)
             if stdin and path == STANDARD_INPUT
-            else shelf.add(Name(path, Path(path.name)))
+            else file_set.add(FileName(path, Path(path.name)))
             for path in self._paths
             if path not in self._folders
         ]
         for folder in self._folders:
-            shelf.add_folder(folder, skip)
+            file_set.add_folder(folder, skip)
         for entry in self._relevant_entries():
             self._apply_entry(entry)
         if len(named) == len(self._paths) == 2:
             self._pair_named_files(named[0], named[1])
             self._pair_named_files(named[1], named[0])
         stated = {f: Match(PairedBy.STATED, tuple(found)) for f, found in self._stated.items()}
-        matcher = Matcher(shelf.files)
+        matcher = Matcher(file_set.files)
         matches = matcher.match_all(dict(self._included()) | stated, self._fallbacks)
         bindings = [each for f, match in matches.items() for each in self._bindings(f, match)]
         return bindings, matcher
 
     def _included(self) -> Iterator[tuple[FileProgram, Match]]:
         """A fragment program that is part of another file may be bound with that file's partner."""
-        for file in self._shelf.files:
-            includer = self._shelf.includers.get(identity(file.path))
+        for file in self._file_set.files:
+            includer = self._file_set.includers.get(identity(file.path))
             for fragment in programs_in(file, Stage.FRAGMENT) if includer else ():
                 if Stage.VERTEX not in file.stages and fragment not in self._stated:
                     message = (
                         f"only cleaned up, because {includer} includes it; "
                         "state all its partners in codemotion.toml"
                     )
-                    self._shelf.problems.append(Problem("warning", message, fragment.label))
+                    self._file_set.problems.append(Problem("warning", message, fragment.label))
                     yield fragment, Match(PairedBy.NONE)
 
     def _outside_bindings(self, bindings: Sequence[Binding], skip: Skip) -> Iterator[Binding]:
@@ -141,9 +141,9 @@ class _Loader:
             if not any(tree.resolve().is_relative_to(each.resolve()) for each in self._folders):
                 whole = _Loader([tree], replace(self._settings, assume=()))
                 for other in whole._pair_up(None, skip)[0]:
-                    if not self._shelf.find(other.fragment.file.path):
+                    if not self._file_set.find(other.fragment.file.path):
                         theirs = filter(None, (other.vertex, *other.candidates))
-                        files = filter(None, (self._shelf.find(v.file.path) for v in theirs))
+                        files = filter(None, (self._file_set.find(v.file.path) for v in theirs))
                         ours = tuple(v for file in files for v in programs_in(file, Stage.VERTEX))
                         yield other._replace(candidates=ours)
 
@@ -152,7 +152,7 @@ class _Loader:
 
     def _relevant_entries(self) -> list[Entry]:
         """The entries connected to a given file: a shared program changes for all its partners."""
-        for file in self._shelf.files:
+        for file in self._file_set.files:
             self._configs.of(file.path.parent)
         entries = self._configs.entries()
         given = [each for each in entries if each.vertices is None]
@@ -166,7 +166,7 @@ class _Loader:
             for component in connected_components(
                 pairing, lambda entry: map(identity, paths(entry))
             )
-            if any(self._shelf.find(path) for entry in component for path in paths(entry))
+            if any(self._file_set.find(path) for entry in component for path in paths(entry))
             for entry in component
         ]
         return reached + [each for each in entries if each.vertices == ()] + given
@@ -178,7 +178,7 @@ class _Loader:
             for each in self._stated_programs(path, Stage.VERTEX)
         ]
         for path in entry.fragments:
-            if entry.vertices or self._shelf.find(path):
+            if entry.vertices or self._file_set.find(path):
                 for fragment in self._stated_programs(path, Stage.FRAGMENT):
                     for vertex in filter(None, vertices):
                         _refuse_mismatch(vertex, fragment)
@@ -191,7 +191,7 @@ class _Loader:
                         self._stated[fragment] |= dict.fromkeys(vertices or [None], entry.settings)
 
     def _stated_programs(self, path: Path, stage: Stage) -> list[FileProgram]:
-        file = self._shelf.find(path) or self._shelf.add(Name(path, self._relative(path)))
+        file = self._file_set.find(path) or self._file_set.add(FileName(path, self._relative(path)))
         if not file.programs:
             file.stages |= {stage}
         if not (found := programs_in(file, stage)):
@@ -233,7 +233,7 @@ class _Loader:
         path = fragment.path.with_name(name)
         if fragment.path == STANDARD_INPUT or not path.is_file():
             return None
-        file = self._shelf.add(Name(path, fragment.names[0].relative.with_name(name)))
+        file = self._file_set.add(FileName(path, fragment.names[0].relative.with_name(name)))
         return next(iter(programs_in(file, Stage.VERTEX)), None)
 
 

@@ -5,28 +5,28 @@ A language describes each stage as a `SymbolicStage`. `linking.py` joins the two
 outputs, precisions and declarations. docs/verification.md says what a proof claims.
 """
 
-from codemotion.proof.prover import Finding, Outcome, Prover
+from codemotion.proof.prover import ProofResult, ProofStatus, Prover
 from codemotion.proof.stages import (
     DISCARD,
     CannotModelError,
-    Declarations,
-    Held,
+    DeclaredInterface,
+    PrecisionUse,
     SymbolicPair,
     SymbolicStage,
-    Varying,
+    VaryingLink,
 )
 from codemotion.proof.uploads import HostFormula
 
 __all__ = [
     "DISCARD",
     "CannotModelError",
-    "Declarations",
-    "Finding",
-    "Held",
+    "DeclaredInterface",
     "HostFormula",
-    "Outcome",
+    "PrecisionUse",
+    "ProofResult",
+    "ProofStatus",
     "Prover",
     "SymbolicPair",
     "SymbolicStage",
-    "Varying",
+    "VaryingLink",
 ]

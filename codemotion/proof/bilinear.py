@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
 from itertools import product
 
-from codemotion.ir.graph import Lookup
+from codemotion.ir.graph import LookupInfo
 from codemotion.proof.terms import MINUS, PLUS, Coefficient, Term, Terms, expanded
 
 Coordinate = tuple[Term, ...]
-Axes = Callable[[Lookup], Sequence[Coordinate]]  # the steps from a texel to its neighbours
+Axes = Callable[[LookupInfo], Sequence[Coordinate]]  # the steps from a texel to its neighbours
 Offset = tuple[Coefficient, ...]  # in texels, along each axis
 
 _OFF_CENTRE = 5e-4  # of a texel: how far a printed literal may put a lookup from a centre
@@ -25,13 +25,13 @@ class Bilinear:
     def __init__(self, terms: Terms, axes: Axes) -> None:
         self._terms = terms
         self._axes = axes
-        self._texels: dict[Lookup, dict[Coordinate, Term]] = defaultdict(dict)
+        self._texels: dict[LookupInfo, dict[Coordinate, Term]] = defaultdict(dict)
         self._offset = cache(_offset)
 
-    def record(self, lookup: Lookup, coordinate: Coordinate, texel: Term) -> None:
+    def record(self, lookup: LookupInfo, coordinate: Coordinate, texel: Term) -> None:
         self._texels[lookup][coordinate] = texel
 
-    def blend(self, lookup: Lookup, coordinate: Coordinate) -> Term | None:
+    def blend(self, lookup: LookupInfo, coordinate: Coordinate) -> Term | None:
         axes = tuple(axis[: len(coordinate)] for axis in self._axes(lookup))
         axes = tuple(axis for axis in axes if any(step.residue for step in axis))
         near = [

@@ -16,13 +16,20 @@ from functools import cache
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Interpolation, Node, Type, Uniform, Values
 from codemotion.ir.loops import Running, dependencies
-from codemotion.proof.stages import HIGHEST, Held, Lane, SymbolicPair, SymbolicStage, Varying
+from codemotion.proof.stages import (
+    HIGHEST,
+    OutputLane,
+    PrecisionUse,
+    SymbolicPair,
+    SymbolicStage,
+    VaryingLink,
+)
 from codemotion.proof.uploads import uploaded
 from codemotion.verify.conditions import Conditions, Parameter
 
 _VERTICES = range(3)
 _COLORS = (Interpolation.COLOR, Interpolation.HOST_DEPENDENT)
-_SMOOTH = Varying(Interpolation.PERSPECTIVE, ())
+_SMOOTH = VaryingLink(Interpolation.PERSPECTIVE, ())
 
 
 class _Invocation:
@@ -91,17 +98,19 @@ class LinkedPair:
         used = self._fragment.values
         return {leaf: used[leaf] for leaf in self.pair.fragment.varyings if leaf in used}
 
-    def precisions(self) -> Iterator[Held]:
+    def precisions(self) -> Iterator[PrecisionUse]:
         """A coarse value in the vertex stage makes its interpolation as coarse."""
         for stage, run in zip(self.pair, (self._vertices[0], self._fragment), strict=True):
-            used = (held for held in stage.precisions if held.value in run.values)
-            yield from (Held(run.values[v], precision, stored) for v, precision, stored in used)
+            used = (use for use in stage.precisions if use.value in run.values)
+            yield from (
+                PrecisionUse(run.values[v], precision, stored) for v, precision, stored in used
+            )
         varyings = (self.pair.fragment.varyings[leaf] for leaf in self.varyings)
         kinds = dict.fromkeys(each._replace(links=(), back=None) for each in varyings)
-        for held in self.pair.vertex.precisions:
-            if held.precision < HIGHEST and held.value in self._vertices[-1].values:
-                corners = self._at_vertices(held.value)
-                yield from (held._replace(value=self._interpolated(corners, k)) for k in kinds)
+        for use in self.pair.vertex.precisions:
+            if use.precision < HIGHEST and use.value in self._vertices[-1].values:
+                corners = self._at_vertices(use.value)
+                yield from (use._replace(value=self._interpolated(corners, k)) for k in kinds)
 
     def parameter(self, parameter: Parameter, lane: int) -> Node:
         """As the original sees it."""
@@ -112,11 +121,11 @@ class LinkedPair:
         type_ = Type.BOOLEAN if parameter.name in self._booleans else Type.FLOAT
         return self._graph.node(ops.UNIFORM, (), data, type_)
 
-    def passed_down(self, lane: Lane) -> Node | None:
+    def passed_down(self, lane: OutputLane) -> Node | None:
         value = self.pair.vertex.outputs.get(lane)
         return value and self._interpolated(self._at_vertices(value), _SMOOTH)
 
-    def _outputs(self, invocation: _Invocation, stage: SymbolicStage) -> dict[Lane, Node]:
+    def _outputs(self, invocation: _Invocation, stage: SymbolicStage) -> dict[OutputLane, Node]:
         return dict(zip(stage.outputs, invocation.of(stage.outputs.values()), strict=True))
 
     def _vertex(self, number: int, is_rewrite: bool) -> _Invocation:
@@ -156,7 +165,7 @@ class LinkedPair:
     def _at_vertices(self, value: Node) -> Values:
         return tuple(vertex.of([value])[0] for vertex in self._vertices)
 
-    def _interpolated(self, corners: Values, varying: Varying) -> Node:
+    def _interpolated(self, corners: Values, varying: VaryingLink) -> Node:
         graph, total = self._graph, corners[0]
         if varying.interpolation is Interpolation.FLAT or len(set(corners)) == 1:
             return total

@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Interpolation, Lookup, Node, Values
+from codemotion.ir.graph import Interpolation, LookupInfo, Node, Values
 from codemotion.ir.loops import Feedback, dependencies
 from codemotion.proof.bilinear import Coordinate
 from codemotion.proof.declarations import changed_declaration
@@ -17,24 +17,24 @@ from codemotion.proof.stages import (
     HIGHEST,
     PRECISIONS,
     CannotModelError,
-    Lane,
+    OutputLane,
     SymbolicPair,
 )
 from codemotion.proof.terms import Term
 from codemotion.verify.conditions import Conditions
 
 
-class Outcome(Enum):
+class ProofStatus(Enum):
     PROVED = auto()
     NOT_APPLICABLE = auto()  # a stated limit of the proof was met, so sampling has to decide
     UNEQUAL = auto()  # the forms differ: the pairs do, or are equal by an identity not known here
     REFUTED = auto()  # the host can tell them apart without drawing
 
 
-class Finding(NamedTuple):
-    outcome: Outcome
+class ProofResult(NamedTuple):
+    status: ProofStatus
     reason: str = ""  # a sentence if it is refuted, and otherwise a clause
-    # Equal for two findings if each pair computes the very same in both. None if that is unknown.
+    # Equal for two results if each pair computes the very same in both. None if that is unknown.
     computation: Hashable = None
 
 
@@ -46,18 +46,18 @@ class Prover:
         self._conditions = conditions
         self._reasons: dict[Hashable, str | None] = {}
 
-    def compare(self, describe: Callable[[], tuple[SymbolicPair, SymbolicPair]]) -> Finding:
+    def compare(self, describe: Callable[[], tuple[SymbolicPair, SymbolicPair]]) -> ProofResult:
         """`describe` gives the original and the rewrite, or raises `CannotModelError`."""
         try:
             return self._compare(*describe())
         except CannotModelError as why:
-            return Finding(Outcome.NOT_APPLICABLE, str(why))
+            return ProofResult(ProofStatus.NOT_APPLICABLE, str(why))
 
-    def _compare(self, original: SymbolicPair, rewritten: SymbolicPair) -> Finding:
+    def _compare(self, original: SymbolicPair, rewritten: SymbolicPair) -> ProofResult:
         graph, conditions = self.graph, self._conditions
         exclusive = conditions.exclusive_pair
         if change := changed_declaration(original, rewritten, exclusive_pair=exclusive):
-            return Finding(Outcome.REFUTED, change)
+            return ProofResult(ProofStatus.REFUTED, change)
         stages = (*original, *rewritten)
         computation = tuple(
             frozenset(part.items())
@@ -78,12 +78,12 @@ class Prover:
                 )
                 for each in stages
             )
-            return Finding(Outcome.PROVED, "", tuple(unnamed))
+            return ProofResult(ProofStatus.PROVED, "", tuple(unnamed))
         sides = zip(original, rewritten, strict=True)
         if any(old.oversized_loops > new.oversized_loops for old, new in sides):
             limit = "a loop is small enough to unroll only in the rewrite"
-            return Finding(Outcome.NOT_APPLICABLE, limit, computation)
-        return Finding(Outcome.UNEQUAL, reason, computation)
+            return ProofResult(ProofStatus.NOT_APPLICABLE, limit, computation)
+        return ProofResult(ProofStatus.UNEQUAL, reason, computation)
 
 
 class _Obligations:
@@ -164,7 +164,7 @@ class _Obligations:
         zero, one = numbering.terms.constant(0.0), numbering.terms.constant(1.0)
         given = tuple(numbering[value] for value in self._texel)
 
-        def axes(lookup: Lookup) -> Sequence[Coordinate]:
+        def axes(lookup: LookupInfo) -> Sequence[Coordinate]:
             if texels.step and not texels.size:
                 return [given]
             size = given if lookup.normalized or texels.size else (one, one)
@@ -188,20 +188,18 @@ class _Obligations:
         """Values that the rewrite holds at a lower precision than the original ever does."""
         old, new = self._precisions
         # Merged taps are added up at the precision of the texels, however the old ones were.
-        new = [held for held in new if held.is_stored or not self._conditions.texels]
-        new = [held for held in new if held.precision < HIGHEST]
+        new = [use for use in new if use.is_stored or not self._conditions.texels]
+        new = [use for use in new if use.precision < HIGHEST]
         if not new:
             return
-        numbering.add((held.value for held in old), is_rewrite=False)
-        numbering.add((held.value for held in new), is_rewrite=True)
+        numbering.add((use.value for use in old), is_rewrite=False)
+        numbering.add((use.value for use in new), is_rewrite=True)
         lowest: dict[Term, int] = {}
         for value, precision, _ in old:
             lowest[numbering[value]] = min(precision, lowest.get(numbering[value], precision))
         # A carrier of something new, such as a merged coordinate, is held to the old varyings.
         used, stage = self._before.varyings, self._before.pair.fragment
-        coarsest = min(
-            (held.precision for held in stage.precisions if held.value in used), default=0
-        )
+        coarsest = min((use.precision for use in stage.precisions if use.value in used), default=0)
         for value in self._after.varyings.values():
             lowest.setdefault(numbering[value], coarsest)
         for value, precision, is_stored in new:
@@ -238,5 +236,5 @@ def _step_arguments(roots: Sequence[Node], feedback: Feedback) -> list[Node]:
     return [arg for node in nodes if node.op.step or node.op is ops.OPAQUE for arg in node.args]
 
 
-def _spelled(lane: Lane) -> str:
+def _spelled(lane: OutputLane) -> str:
     return lane[0] if lane == DISCARD else f"{lane[0]}.{'xyzw'[lane[1]]}"

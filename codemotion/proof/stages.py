@@ -7,8 +7,8 @@ from typing import NamedTuple
 from codemotion.ir.graph import Interpolation, Node
 from codemotion.ir.loops import Feedback
 
-Lane = tuple[str, int]  # of an output, by name
-DISCARD: Lane = ("the decision to discard", 0)
+OutputLane = tuple[str, int]  # of an output, by name
+DISCARD: OutputLane = ("the decision to discard", 0)
 PRECISIONS = ("", "lowp", "mediump", "highp")
 HIGHEST = len(PRECISIONS) - 1
 
@@ -17,7 +17,7 @@ class CannotModelError(Exception):
     """No proof applies. The message says why, as a clause."""
 
 
-class Varying(NamedTuple):
+class VaryingLink(NamedTuple):
     """Where one lane of a fragment input comes from."""
 
     interpolation: Interpolation
@@ -26,7 +26,7 @@ class Varying(NamedTuple):
     centroid: bool = False
 
 
-class Held(NamedTuple):
+class PrecisionUse(NamedTuple):
     """A value that is computed or stored at some precision."""
 
     value: Node
@@ -35,7 +35,7 @@ class Held(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Declarations:
+class DeclaredInterface:
     """What the host or the linker can see. Each key is a phrase, such as "uniform radius"."""
 
     own: Mapping[str, str] = field(default_factory=dict)
@@ -48,13 +48,13 @@ class Declarations:
 class SymbolicStage:
     """Every output as a function of the stage's own inputs and the host's parameters."""
 
-    outputs: Mapping[Lane, Node]  # those that are written
+    outputs: Mapping[OutputLane, Node]  # those that are written
     fixed: frozenset[str]  # the outputs that fixed hardware reads
     feedback: Feedback
-    declarations: Declarations
+    declarations: DeclaredInterface
     links: Mapping[Hashable, Node] = field(default_factory=dict)  # what a vertex stage passes on
-    varyings: Mapping[Node, Varying] = field(default_factory=dict)  # what a fragment stage gets
-    precisions: Sequence[Held] = ()  # empty if the language has none
+    varyings: Mapping[Node, VaryingLink] = field(default_factory=dict)  # what a fragment stage gets
+    precisions: Sequence[PrecisionUse] = ()  # empty if the language has none
     booleans: frozenset[str] = frozenset()  # the parameters that can only be 0 or 1
     clamps_colors: bool = True
     oversized_loops: int = 0  # left as loops to save time, though their counts are known

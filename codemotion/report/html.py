@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from codemotion.motion.reasons import Reason
+from codemotion.motion.legality.reasons import Reason
 from codemotion.optimize.result import Rewrite
-from codemotion.report.lanes import LETTERS, Interpolator, lane_map, lanes_named
+from codemotion.report.lanes import LETTERS, InterpolatorRow, lane_map, lanes_named
 from codemotion.report.listing import Row, lines_of, notes_on, pair_name, side_by_side
 from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
 from codemotion.report.summary import where_and_why
@@ -29,7 +29,7 @@ class _Section:
     result: Rewrite
     vertex: list[Row]
     fragment: list[Row]
-    interpolators: list[Interpolator]
+    interpolators: list[InterpolatorRow]
     render: Render | str | None
 
     @property

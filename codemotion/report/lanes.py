@@ -14,14 +14,14 @@ from codemotion.languages import language_of
 from codemotion.optimize.result import Programs, Rewrite, Step
 from codemotion.verify import Kind, Port
 
-__all__ = ["LETTERS", "Interpolator", "Lane", "Use", "lane_map", "lanes_named"]
+__all__ = ["LETTERS", "InterpolatorRow", "LaneCell", "LaneUse", "lane_map", "lanes_named"]
 
 LETTERS = "xyzw"
 
 _INTERPOLATED = (Kind.SMOOTH, Kind.LINEAR, Kind.FLAT)
 
 
-class Use(StrEnum):
+class LaneUse(StrEnum):
     FREE = "free"
     KEPT = "kept"  # written before, and still
     CARRIER = "carrier"
@@ -29,23 +29,23 @@ class Use(StrEnum):
 
 
 @dataclass(frozen=True)
-class Lane:
-    use: Use
+class LaneCell:
+    use: LaneUse
     steps: tuple[Step, ...]  # those whose result arrives here
 
 
 @dataclass(frozen=True)
-class Interpolator:
+class InterpolatorRow:
     output: str  # its name in the vertex program
     input: str  # in the fragment program; empty if that does not read it
-    lanes: tuple[Lane, ...]
+    lanes: tuple[LaneCell, ...]
 
     @property
     def carries(self) -> bool:
-        return any(lane.steps or lane.use is Use.CARRIER for lane in self.lanes)
+        return any(lane.steps or lane.use is LaneUse.CARRIER for lane in self.lanes)
 
 
-def lane_map(result: Rewrite) -> list[Interpolator]:
+def lane_map(result: Rewrite) -> list[InterpolatorRow]:
     before, after = _written(result.original), _written(result.rewritten)
     fragment = result.rewritten.fragment
     ports = language_of(fragment).executable(fragment).interface.inputs
@@ -55,19 +55,21 @@ def lane_map(result: Rewrite) -> list[Interpolator]:
         result.promises
     )
 
-    def lanes(link: str) -> Iterator[Lane]:
+    def lanes(link: str) -> Iterator[LaneCell]:
         name = inputs.get(link, "")
         arriving = [(step, lanes_named(name, " ".join(step.carriers))) for step in result.steps]
         for lane in range(len(LETTERS)):
             was, now = (link in each and lane in each[link].lanes for each in (before, after))
             steps = tuple(step for step, named in arriving if lane in named)
             if not now:
-                yield Lane(Use.FREED if was else Use.FREE, ())
+                yield LaneCell(LaneUse.FREED if was else LaneUse.FREE, ())
             else:
-                yield Lane(Use.CARRIER if not was or (steps and may_repack) else Use.KEPT, steps)
+                yield LaneCell(
+                    LaneUse.CARRIER if not was or (steps and may_repack) else LaneUse.KEPT, steps
+                )
 
     return [
-        Interpolator(port.name, inputs.get(link, ""), tuple(lanes(link)))
+        InterpolatorRow(port.name, inputs.get(link, ""), tuple(lanes(link)))
         for link, port in sorted((before | after).items(), key=lambda item: _natural(item[1].name))
     ]
 

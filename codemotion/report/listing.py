@@ -8,8 +8,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from codemotion.languages import Program
-from codemotion.motion.fates import Action
-from codemotion.motion.reasons import Reason
+from codemotion.motion.legality.reasons import Reason
+from codemotion.motion.placement.outcomes import Action
 from codemotion.optimize.result import Programs, Step
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable

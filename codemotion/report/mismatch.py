@@ -16,7 +16,14 @@ from codemotion.verify import Comparison, Conditions, Evidence, Images, Paramete
 if TYPE_CHECKING:
     from codemotion.gl import Difference
 
-__all__ = ["Finding", "describe", "finding_fields", "from_comparison", "from_driver", "sheet"]
+__all__ = [
+    "ComparisonReport",
+    "describe",
+    "finding_fields",
+    "from_comparison",
+    "from_driver",
+    "sheet",
+]
 
 Vectors = Sequence[Sequence[float]]  # one, or one for each vertex
 Table = Mapping[str, Vectors]
@@ -38,7 +45,7 @@ _TITLES = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class ComparisonReport:
     verdict: Verdict
     message: str
     largest_error: float
@@ -48,10 +55,10 @@ class Finding:
     proof: Evidence | None = None  # None if the pairs differ
 
 
-def from_comparison(comparison: Comparison, judge: str = "interpreter") -> Finding:
+def from_comparison(comparison: Comparison, judge: str = "interpreter") -> ComparisonReport:
     outcome = comparison.verdict, comparison.message, comparison.largest_error, judge
     if not (mismatch := comparison.mismatch):
-        return Finding(*outcome, proof=comparison.evidence)
+        return ComparisonReport(*outcome, proof=comparison.evidence)
     evidence: dict[str, Table] = {
         "parameters": _named(mismatch.parameters),
         "uploads": _named(mismatch.uploads),
@@ -67,10 +74,12 @@ def from_comparison(comparison: Comparison, judge: str = "interpreter") -> Findi
             evidence[f"interpolated_{when}"] = {n: [v] for n, v in sample.interpolated.items()}
         for when, sample in samples.items():
             evidence[when] = {name: [value] for name, value in sample.fragment.items()}
-    return Finding(*outcome, evidence, lambda: mismatch.images(_PANEL))
+    return ComparisonReport(*outcome, evidence, lambda: mismatch.images(_PANEL))
 
 
-def from_driver(difference: "Difference", conditions: Conditions, driver_name: str) -> Finding:
+def from_driver(
+    difference: "Difference", conditions: Conditions, driver_name: str
+) -> ComparisonReport:
     finding = from_comparison(difference.as_comparison(), driver_name)
     if difference.verdict is not Verdict.DIFFERENT or not difference.before.size:
         return finding
@@ -84,7 +93,7 @@ def from_driver(difference: "Difference", conditions: Conditions, driver_name: s
     return replace(finding, evidence=evidence, images=lambda: _driver_images(difference))
 
 
-def describe(finding: Finding) -> Iterator[str]:
+def describe(finding: ComparisonReport) -> Iterator[str]:
     """Styled lines."""
     verdict = style(finding.verdict.value, fg=_COLORS[finding.verdict], bold=True)
     yield f"{verdict} ({printable(finding.judge)}): {printable(finding.message)}"
@@ -99,7 +108,7 @@ def describe(finding: Finding) -> Iterator[str]:
                 yield f"  {'' if number else printable(name):{width}}  ({lanes})"
 
 
-def finding_fields(finding: Finding) -> dict[str, Any]:
+def finding_fields(finding: ComparisonReport) -> dict[str, Any]:
     """For JSON, which has no infinity and no NaN: those become strings."""
 
     def number(value: float) -> float | str:

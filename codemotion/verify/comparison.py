@@ -11,7 +11,7 @@ from codemotion.verify.arithmetic import Values
 from codemotion.verify.conditions import Parameter
 from codemotion.verify.evidence import Evidence
 from codemotion.verify.executable import Kind, Port
-from codemotion.verify.render import Frame, Rendering
+from codemotion.verify.render import RenderedPair, Rendering
 from codemotion.verify.verdict import Verdict
 
 __all__ = ["Comparison", "Images", "Mismatch", "Sample", "Verdict", "gather"]
@@ -99,7 +99,7 @@ def gather(
     def corners(named: Mapping[str, Values]) -> dict[str, tuple[Vector, ...]]:
         return {name: tuple(vector(named[name], at) for at in range(3)) for name in named}
 
-    def sample(frame: Frame) -> Sample:
+    def sample(frame: RenderedPair) -> Sample:
         return Sample(
             corners(frame.vertex),
             {name: vector(values) for name, values in frame.interpolated.items()},

@@ -13,7 +13,7 @@ import numpy as np
 from codemotion.verify.arithmetic import NAN, Arithmetic, Mask, Values
 from codemotion.verify.executable import Interface, Kind, Port
 from codemotion.verify.scene import Scene
-from codemotion.verify.thresholds import Varying
+from codemotion.verify.thresholds import VaryingSource
 
 WINDOW_SIZE = 256
 
@@ -56,7 +56,7 @@ def project(scene: Scene, screen: Values) -> Fragments:
     window = _blend(corners, screen)
     inverse_w = corners[3:].swapaxes(0, 3)
     weights = screen * inverse_w / window[3]
-    window[:2] = np.floor(scene.at_thresholds(Varying.WINDOW, window)[:2]) + 0.5
+    window[:2] = np.floor(scene.at_thresholds(VaryingSource.WINDOW, window)[:2]) + 0.5
     sign = np.floor(3 * scene.uniform("interpolation", 1, screen.shape[3])) - 1
     unusual = scene.uniform("colors", 3) < 0.25
     flat, unclamped, back = unusual & (not scene.conditions.smooth_colors)

@@ -10,14 +10,14 @@ from codemotion.verify.conditions import Parameter
 from codemotion.verify.executable import Invocation, Kind, Pair, Port, Textures
 from codemotion.verify.raster import WINDOW_SIZE, interpolate, project
 from codemotion.verify.scene import Scene
-from codemotion.verify.texels import Bilinear, Grid
+from codemotion.verify.texels import BilinearTextures, Grid
 from codemotion.verify.textures import Waves
 
 _PLAIN = Arithmetic()
 
 
 @dataclass(frozen=True)
-class Frame:
+class RenderedPair:
     """What one pair computed."""
 
     vertex: Mapping[str, Values]
@@ -62,7 +62,7 @@ class Rendering:
         vertex = self._shade_vertices(rewritten, scene.uploaded, _PLAIN)
         self.after = self._shade_pixels(rewritten, vertex, _PLAIN, original=False)
 
-    def perturbed(self, attempt: int) -> Frame:
+    def perturbed(self, attempt: int) -> RenderedPair:
         """The original again, in runs with noise."""
         random = self.scene.generator(f"noise {attempt}")
         tolerant = self.scene.conditions.tolerant_steps
@@ -99,13 +99,13 @@ class Rendering:
 
     def _shade_pixels(
         self, pair: Pair, vertex: Mapping[str, Values], arithmetic: Arithmetic, *, original: bool
-    ) -> Frame:
+    ) -> RenderedPair:
         interface = pair.fragment.interface
         inputs = interpolate(pair.vertex.interface, vertex, interface, self._fragments, arithmetic)
         parameter = self.scene.parameter if original else self.scene.uploaded
         textures: Textures = self._waves
         if self._grid:
-            textures = Bilinear(self._grid, self._waves, original=original)
+            textures = BilinearTextures(self._grid, self._waves, original=original)
         outputs = pair.fragment.run(
             Invocation(inputs, parameter, textures, arithmetic, WINDOW_SIZE, self._unwritten)
         )
@@ -114,4 +114,4 @@ class Rendering:
             if port.kind is Kind.KILL:
                 killed = read_port(outputs, port, self.pixels)
         targets = {port.link or port.name: port.name for port in interface.outputs}
-        return Frame(vertex, inputs, outputs, killed, targets)
+        return RenderedPair(vertex, inputs, outputs, killed, targets)

@@ -17,7 +17,7 @@ import numpy as np
 from codemotion.verify.arithmetic import Mask, Values
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.executable import Domain
-from codemotion.verify.thresholds import Input, Threshold, Varying
+from codemotion.verify.thresholds import Input, Threshold, VaryingSource
 
 PALETTE_SIZE = 4
 INTEGERS = (Domain.INTEGER, Domain.UNSIGNED)
@@ -145,7 +145,7 @@ class Scene:
             values = self.numbers(chance)
             constant = chance[8, ..., :1] < _CONSTANT_ATTRIBUTES
             values = np.where(constant, values[..., :1], values)
-            self.attributes[name] = self.at_thresholds(Varying.ATTRIBUTE, values)
+            self.attributes[name] = self.at_thresholds(VaryingSource.ATTRIBUTE, values)
         return self.attributes[name]
 
     def parameter(self, parameter: Parameter) -> Values:
@@ -183,7 +183,7 @@ class Scene:
         colors: Values = np.rint(chance * 255) / 255
         colors[..., 0] = 0
         colors[:3, ..., 1], colors[3, ..., 1] = chance[0, ..., 1] < 0.5, 1
-        for lane, choices in self._choices.get(Varying.TEXEL, {}).items():
+        for lane, choices in self._choices.get(VaryingSource.TEXEL, {}).items():
             colors[lane, ..., 2] = choices[self._turns[:, 0] // 2 % len(choices)]
             colors[lane, ..., 3] = choices[(chance[lane, ..., 3] * len(choices)).astype(int)]
         return colors
@@ -283,9 +283,9 @@ def _choices(
         domain = domains.get(name, Domain.REAL) if isinstance(name, Parameter) else Domain.REAL
         way = (side + rank + 1) % 3 - 1
         number = value + way * _NEIGHBOUR * (abs(value) or 1)
-        if domain is not Domain.REAL or name is Varying.WINDOW:
+        if domain is not Domain.REAL or name is VaryingSource.WINDOW:
             number = round(value) + way
-        elif name is Varying.ATTRIBUTE and conditions.tolerant_steps and not way:
+        elif name is VaryingSource.ATTRIBUTE and conditions.tolerant_steps and not way:
             continue  # the promise excuses a few pixels on a step, not a triangle that lies on one
         low, high = _LIMITS[domain] if isinstance(name, Parameter) else (-(2**16), 2**16)
         is_sound = abs(number) >= _SMALLEST if number else not conditions.finite_values

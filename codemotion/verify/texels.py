@@ -118,7 +118,7 @@ class Grid:
         return number
 
 
-class Bilinear:
+class BilinearTextures:
     """The textures of one of the two pairs."""
 
     def __init__(self, grid: Grid, waves: Waves, *, original: bool) -> None:

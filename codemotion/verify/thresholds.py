@@ -17,7 +17,7 @@ from codemotion.verify.conditions import Parameter
 _MOST_TERMS = 8  # for one value
 
 
-class Varying(Enum):
+class VaryingSource(Enum):
     """Inputs that change within a draw. All of one kind share their thresholds."""
 
     ATTRIBUTE = auto()  # also whatever is interpolated, since that is usually a copy of one
@@ -25,10 +25,10 @@ class Varying(Enum):
     WINDOW = auto()
 
 
-Input = Parameter | Varying
+Input = Parameter | VaryingSource
 
 
-class Term(NamedTuple):
+class LinearTerm(NamedTuple):
     """`scale` times one lane of an input, plus `offset`. A constant has no input."""
 
     input: Input | None
@@ -38,7 +38,7 @@ class Term(NamedTuple):
     inverted: bool = False  # the reciprocal of the lane takes its place
 
 
-Terms = Sequence[Term]  # what one number may be
+Terms = Sequence[LinearTerm]  # what one number may be
 
 
 class Threshold(NamedTuple):
@@ -49,7 +49,7 @@ class Threshold(NamedTuple):
 
 
 def constant(number: float) -> Terms:
-    return [Term(None, offset=number)]
+    return [LinearTerm(None, offset=number)]
 
 
 def either(choices: Iterable[Terms]) -> Terms:
@@ -99,7 +99,7 @@ def rarest_first(programs: Iterable[Iterable[Threshold]]) -> list[Threshold]:
     return sorted(counts, key=lambda threshold: (counts[threshold], abs(threshold.side)))
 
 
-def _with_constants(left: Terms, right: Terms) -> Iterator[tuple[Term, float, int]]:
+def _with_constants(left: Terms, right: Terms) -> Iterator[tuple[LinearTerm, float, int]]:
     """Each term with each constant of the other side, and 1 if the term is on the left, or -1."""
     for first, second in product(left, right):
         if not second.input:

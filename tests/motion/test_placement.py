@@ -34,12 +34,15 @@ def most_that_fit(offsets, interpolators):
     """Tries every interpolator, and none, for every tap."""
     best = 0
     for places in product(range(interpolators + 1), repeat=len(offsets)):
-        loads = [
+        instances = [
             [o for o, at in zip(offsets, places, strict=True) if at == n]
             for n in range(interpolators)
         ]
-        if all(len({x for x, _ in load}) + len({y for _, y in load}) <= 4 for load in loads):
-            best = max(best, sum(map(len, loads)))
+        if all(
+            len({x for x, _ in instance}) + len({y for _, y in instance}) <= 4
+            for instance in instances
+        ):
+            best = max(best, sum(map(len, instances)))
     return best
 
 

@@ -6,10 +6,10 @@ from tests.support.pairs import (
     UV,
     VERTEX,
     assert_same_picture,
-    fate,
     fragment,
     opcodes,
     optimized,
+    outcome_of,
     taps,
 )
 
@@ -91,7 +91,7 @@ def test_a_copy_whose_source_is_overwritten_keeps_the_old_value(driver):
 def test_folding_at_the_edges(instruction, value):
     rest = "MAX result.color, a, b;"
     result = optimized(VERTEX, program(f"{A} {instruction}; {rest}"))
-    assert fate(result, instruction) == "folded"
+    assert outcome_of(result, instruction) == "folded"
     assert result.fragment == optimized(VERTEX, program(f"{A} MOV b, {value}; {rest}")).fragment
 
 

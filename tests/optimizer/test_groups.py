@@ -8,8 +8,8 @@ from tests.support.pairs import (
     UV,
     VERTEX,
     assert_same_picture,
-    fate,
     fragment,
+    outcome_of,
     taps,
     verified,
     vertex,
@@ -65,7 +65,7 @@ def run(driver):
 
 def test_two_fragment_programs_get_carriers_of_their_own(run):
     left, right = run("plain+left", "plain+right")
-    assert (fate(left, "ADD"), fate(right, "ADD")) == ("moved", "moved")
+    assert (outcome_of(left, "ADD"), outcome_of(right, "ADD")) == ("moved", "moved")
     assert left.moves[0].carriers != right.moves[0].carriers
 
 
@@ -86,19 +86,19 @@ def test_all_vertex_partners_are_rewritten_alike(run):
 
 def test_a_chain_of_shared_partners(run):
     results = run("plain+left", "scaled+left", "scaled+right", "three+right")
-    assert [fate(result, "ADD") for result in results] == ["moved"] * 4
+    assert [outcome_of(result, "ADD") for result in results] == ["moved"] * 4
 
 
 @pytest.mark.parametrize(("other", "reason"), [("full", "no-room"), ("", "no-vertex-program")])
 def test_one_partner_that_cannot_take_the_work_holds_it_back(run, other, reason):
     results = run("plain+left", f"{other}+left")
     assert not any(result.changed for result in results)
-    assert fate(results[1], "ADD") == reason
+    assert outcome_of(results[1], "ADD") == reason
 
 
 def test_an_input_is_uniform_only_if_every_partner_makes_it_so(run):
-    assert fate(*run("uniform+product"), "MUL") == "moved"
-    assert fate(run("uniform+product", "three+product")[0], "MUL") == "nonlinear"
+    assert outcome_of(*run("uniform+product"), "MUL") == "moved"
+    assert outcome_of(run("uniform+product", "three+product")[0], "MUL") == "nonlinear"
 
 
 def test_a_set_that_another_partner_reads_unwritten_is_no_carrier():
@@ -109,13 +109,13 @@ def test_a_set_that_another_partner_reads_unwritten_is_no_carrier():
 
 def test_an_exclusive_group_keeps_what_any_member_reads(run):
     left, _ = run("full+left", "full+second", assume="exclusive-pair")
-    assert fate(left, "ADD") == "moved"
+    assert outcome_of(left, "ADD") == "moved"
     assert left.after.interpolators <= 2
 
 
 def test_each_program_is_told_to_mirror_only_its_own_parameters(run):
     results = run("plain+local", "plain+other-local", "plain+left", assume="mirrored-parameters")
-    assert [fate(result, "ADD") for result in results] == ["moved"] * 3
+    assert [outcome_of(result, "ADD") for result in results] == ["moved"] * 3
     assert [len(result.todo) for result in results] == [1, 1, 0]
     assert results[0].todo[0].parameter != results[1].todo[0].parameter
 

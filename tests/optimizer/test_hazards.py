@@ -10,10 +10,10 @@ from tests.support.pairs import (
     UV,
     VERTEX,
     assert_same_picture,
-    fate,
     fragment,
     opcodes,
     optimized,
+    outcome_of,
     taps,
     vertex,
 )
@@ -43,25 +43,25 @@ def test_affinity_is_decided_lane_by_lane(run):
         "MOV result.texcoord[0].xyz, vertex.texcoord[0];",
         "MOV result.texcoord[0].w, program.env[0];",
     )
-    assert fate(run(f"MUL at, {UV}, {UV}.wwzz;", SHOW, partner=partner), "MUL") == "moved"
-    assert fate(run(f"MUL at, {UV}, {UV}.wzww;", SHOW, partner=partner), "MUL") == "nonlinear"
+    assert outcome_of(run(f"MUL at, {UV}, {UV}.wwzz;", SHOW, partner=partner), "MUL") == "moved"
+    assert outcome_of(run(f"MUL at, {UV}, {UV}.wzww;", SHOW, partner=partner), "MUL") == "nonlinear"
 
 
 def test_a_literal_that_reaches_a_floor_is_folded_and_never_interpolated(run):
     result = run("ADD t, 1, 2;", f"MAX t, t, {UV};", "FLR result.color, t;")
-    assert fate(result, "ADD") == "folded"
+    assert outcome_of(result, "ADD") == "folded"
     assert result.vertex == VERTEX
 
 
 @pytest.mark.parametrize("step", ["SGE t, t, 0.5;", "FRC t, t;", "KIL t;"])
 def test_a_step_holds_back_the_coordinates_of_the_lookup_before_it(run, step):
     result = run(SHIFT, "TEX t, at, texture[0], 2D;", step, "ABS result.color, t;")
-    assert fate(result, "ADD") == "reaches-step"
+    assert outcome_of(result, "ADD") == "reaches-step"
 
 
 def test_a_step_does_not_hold_back_unrelated_work(run):
     result = run(f"SUB t, {UV}, 0.125;", "KIL t.x;", SHIFT, SHOW)
-    assert (fate(result, "SUB"), fate(result, "ADD")) == ("reaches-step", "moved")
+    assert (outcome_of(result, "SUB"), outcome_of(result, "ADD")) == ("reaches-step", "moved")
 
 
 def test_a_sum_that_reaches_a_step_is_not_regrouped(run):
@@ -72,7 +72,7 @@ def test_a_sum_that_reaches_a_step_is_not_regrouped(run):
 @pytest.mark.parametrize("target", ["SHADOW1D", "SHADOW2D", "SHADOWRECT"])
 def test_a_shadow_reference_is_a_step(run, target):
     lookup = f"TEX result.color, at, texture[0], {target};"
-    assert fate(run(SHIFT, lookup, options=["ARB_fragment_program_shadow"]), "ADD") == (
+    assert outcome_of(run(SHIFT, lookup, options=["ARB_fragment_program_shadow"]), "ADD") == (
         "reaches-step"
     )
 
@@ -80,9 +80,12 @@ def test_a_shadow_reference_is_a_step(run, target):
 @pytest.mark.parametrize("opcode", ["RCP", "RSQ", "LG2", "EX2"])
 def test_what_may_be_infinite_is_carried_only_into_coordinates(run, opcode):
     scaled = (f"{opcode} t.x, state.fog.color.x;", f"MUL at, {UV}, t.x;")
-    assert fate(run(*scaled, SHOW), opcode) == "moved"
-    assert fate(run(*scaled, "MIN result.color, at, 1;"), opcode) == "may-be-infinite"
-    assert fate(run(*scaled, "TXB result.color, at, texture[0], 2D;"), opcode) == "may-be-infinite"
+    assert outcome_of(run(*scaled, SHOW), opcode) == "moved"
+    assert outcome_of(run(*scaled, "MIN result.color, at, 1;"), opcode) == "may-be-infinite"
+    assert (
+        outcome_of(run(*scaled, "TXB result.color, at, texture[0], 2D;"), opcode)
+        == "may-be-infinite"
+    )
 
 
 @pytest.mark.parametrize("cancelling", ["MUL result.color, t, 0;", "SUB result.color, t, t;"])
@@ -92,7 +95,7 @@ def test_what_may_be_infinite_does_not_cancel(run, cancelling):
 
 def test_a_select_does_not_leak_the_infinity_it_passed_over(run):
     result = run("RCP t, state.fog.color.x;", f"CMP at, state.fog.color.y, t, {UV};", SHOW)
-    assert fate(result, "CMP") == "may-be-infinite"
+    assert outcome_of(result, "CMP") == "may-be-infinite"
 
 
 def test_a_projective_lookup_keeps_its_divide(run):
@@ -103,11 +106,11 @@ def test_a_projective_lookup_keeps_its_divide(run):
 
 def test_a_divide_written_out_stays(run):
     result = run(f"RCP t.w, {UV}.w;", f"MUL at, {UV}, t.w;", SHOW)
-    assert (fate(result, "RCP"), fate(result, "MUL")) == ("nonlinear", "nonlinear")
+    assert (outcome_of(result, "RCP"), outcome_of(result, "MUL")) == ("nonlinear", "nonlinear")
 
 
 def test_a_fraction_before_a_lookup_stays_even_if_the_texture_repeats(run):
-    assert fate(run(f"FRC at, {UV};", SHOW), "FRC") == "nonlinear"
+    assert outcome_of(run(f"FRC at, {UV};", SHOW), "FRC") == "nonlinear"
 
 
 @pytest.mark.parametrize("target", ["1D", "2D", "RECT", "3D", "CUBE"])
@@ -129,7 +132,7 @@ def test_packing_leaves_every_lane_that_a_lookup_reads(run, opcode, target):
 def test_each_stage_has_its_own_parameters(run, bank):
     partner = vertex(f"ADD result.texcoord[0], vertex.texcoord[0], program.{bank}[0];")
     result = run(f"ADD at, {UV}, program.{bank}[0];", SHOW, partner=partner)
-    assert fate(result, "ADD") == "fragment-parameter"
+    assert outcome_of(result, "ADD") == "fragment-parameter"
 
 
 @pytest.mark.parametrize(
@@ -147,18 +150,18 @@ def test_each_stage_has_its_own_parameters(run, bank):
     ],
 )
 def test_only_state_that_both_stages_see_moves(run, state, answer):
-    assert fate(run(f"ADD at, {UV}, state.{state};", SHOW), "ADD") == answer
+    assert outcome_of(run(f"ADD at, {UV}, state.{state};", SHOW), "ADD") == answer
 
 
 def test_the_fog_scale_is_infinite_when_start_and_end_meet(run):
     result = run(f"MUL t, {UV}, state.fog.params.w;", "MIN result.color, t, 1;")
-    assert fate(result, "MUL") == "may-be-infinite"
+    assert outcome_of(result, "MUL") == "may-be-infinite"
 
 
 @pytest.mark.parametrize("color", ["color", "color.secondary"])
 def test_work_on_colours_stays_even_if_they_are_constant(run, color):
     partner = vertex(f"MOV result.{color}, {{0.25, 0.5, 2, 1}};")
-    assert fate(run(f"MUL at, fragment.{color}, 0.5;", SHOW, partner=partner), "MUL") == (
+    assert outcome_of(run(f"MUL at, fragment.{color}, 0.5;", SHOW, partner=partner), "MUL") == (
         "color-input"
     )
 
@@ -166,14 +169,14 @@ def test_work_on_colours_stays_even_if_they_are_constant(run, color):
 def test_colours_and_fog_are_never_carriers(run):
     full = vertex(*(f"MOV result.texcoord[{n}], vertex.texcoord[{n}];" for n in range(8)))
     result = run(SHIFT, SHOW, partner=full)
-    assert fate(result, "ADD") == "no-room"
+    assert outcome_of(result, "ADD") == "no-room"
     assert result.vertex == full
 
 
 def test_the_fog_coordinate_has_one_lane(run):
     partner = vertex("MOV result.fogcoord, vertex.texcoord[0];")
     result = run("ADD t, fragment.fogcoord, 0.25;", "ABS result.color, t;", partner=partner)
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
 
 
 @pytest.mark.parametrize("option", ["ARB_fog_linear", "ARB_fog_exp", "ARB_fog_exp2"])
@@ -181,7 +184,7 @@ def test_a_fog_option_reads_the_fog_coordinate_unseen(driver, option):
     fog = "MOV result.fogcoord.x, vertex.texcoord[1].x;"
     text = fragment(f"OPTION {option};", "TEMP at;", SHIFT, SHOW)
     result = optimized(vertex(PASS_UV, fog), text, assume="exclusive-pair")
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert fog in result.vertex
     assert option in result.fragment
     assert_same_picture(driver, result)
@@ -198,14 +201,14 @@ def test_a_fog_option_reads_the_fog_coordinate_unseen(driver, option):
 )
 def test_fragment_options_stay_in_their_stage(run, option):
     result = run(SHIFT, SHOW, options=[option])
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert option in result.fragment
     assert option not in result.vertex
 
 
 def test_the_window_position_stays_while_the_rest_moves(run):
     result = run(SHIFT, "MUL t, fragment.position, 0.01;", "MAX result.color, t, at;")
-    assert (fate(result, "ADD"), fate(result, "MUL")) == ("moved", "window-position")
+    assert (outcome_of(result, "ADD"), outcome_of(result, "MUL")) == ("moved", "window-position")
 
 
 def test_an_unwritten_input_is_reported_and_not_used_as_a_carrier():
@@ -213,7 +216,7 @@ def test_an_unwritten_input_is_reported_and_not_used_as_a_carrier():
         "TEMP at, t;", SHIFT, "MUL t.x, fragment.texcoord[1].x, 2;", "MAX result.color, at, t.x;"
     )
     result = optimized(VERTEX, text)
-    assert fate(result, "MUL") == "undefined"
+    assert outcome_of(result, "MUL") == "undefined"
     assert [warning.location.line for warning in result.warnings] == [4]
     assert "result.texcoord[1]" not in result.vertex
 
@@ -221,14 +224,14 @@ def test_an_unwritten_input_is_reported_and_not_used_as_a_carrier():
 def test_an_unwritten_lane_is_not_taken_for_one():
     partner = vertex("MOV result.texcoord[0].xy, vertex.texcoord[0];")
     result = optimized(partner, fragment("TEMP at;", f"MUL at, {UV}, {UV}.w;", SHOW))
-    assert fate(result, "MUL") == "undefined"
+    assert outcome_of(result, "MUL") == "undefined"
     assert result.warnings
     assert not result.changed
 
 
 def test_an_uninitialised_temporary_is_reported_and_left():
     result = optimized(VERTEX, fragment("TEMP at, t;", f"ADD at, {UV}, t;", SHOW))
-    assert fate(result, "ADD") == "undefined"
+    assert outcome_of(result, "ADD") == "undefined"
     assert [warning.location.line for warning in result.warnings] == [3]
     assert not result.changed
 
@@ -246,13 +249,13 @@ def test_an_uninitialised_temporary_is_reported_and_left():
     ids=["rewritten", "lane-rewritten", "source-overwritten", "swapped", "lit", "exp"],
 )
 def test_moved_code_starts_from_the_final_value_of_each_output(run, statements):
-    assert fate(run(SHIFT, SHOW, partner=vertex("TEMP t;", *statements)), "ADD") == "moved"
+    assert outcome_of(run(SHIFT, SHOW, partner=vertex("TEMP t;", *statements)), "ADD") == "moved"
 
 
 @pytest.mark.parametrize("attribute", ["vertex.attrib[8]", "vertex.normal", "vertex.attrib[2]"])
 def test_attributes_keep_the_name_they_were_bound_by(run, attribute):
     result = run(SHIFT, SHOW, partner=vertex(f"MOV result.texcoord[0], {attribute};"))
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert set(re.findall(r"vertex\.\w+(?:\[\d+\])?", result.vertex)) == {attribute}
 
 
@@ -266,9 +269,9 @@ def test_an_indexed_parameter_varies_by_vertex_and_its_array_is_untouched(run):
         "ARL a.x, t.y;",
         "MOV result.texcoord[1], table[a.x];",
     )
-    assert fate(run(f"MUL at, {UV}, {UV};", SHOW, partner=partner), "MUL") == "nonlinear"
+    assert outcome_of(run(f"MUL at, {UV}, {UV};", SHOW, partner=partner), "MUL") == "nonlinear"
     result = run(SHIFT, SHOW, partner=partner)
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert array in result.vertex
 
 
@@ -278,7 +281,7 @@ def test_position_arithmetic_is_untouched(run):
         for n, lane in enumerate("xyzw")
     ]
     result = run(SHIFT, SHOW, partner="\n".join(["!!ARBvp1.0", *rows, PASS_UV, "END"]))
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert "\n".join(rows) in result.vertex
     assert "OPTION" not in result.vertex
     assert "OPTION ARB_position_invariant;" in run(SHIFT, SHOW).vertex
@@ -291,7 +294,7 @@ def test_every_output_and_a_final_clamp_survive(run):
         "MOV result.depth.z, fragment.position.z;",
     )
     result = run(SHIFT, "TEX t, at, texture[0], 2D;", *outputs, options=["ARB_draw_buffers"])
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert all(output in result.fragment for output in outputs)
 
 
@@ -313,14 +316,14 @@ def test_wholly_unused_sets_are_filled_before_spare_lanes(run):
 
 def test_nothing_moves_without_a_vertex_program():
     result = optimized(None, SHIFTED)
-    assert fate(result, "ADD") == "no-vertex-program"
+    assert outcome_of(result, "ADD") == "no-vertex-program"
     assert (result.vertex, result.fragment) == (None, SHIFTED)
 
 
 def test_lanes_that_an_opcode_leaves_undefined_are_not_taken_as_kept():
     cross = f"XPD t, {UV}, {{1, 2, 3}};"
     text = fragment("TEMP t;", "MOV t, 5;", cross, "ADD t, t, 1;", "ABS result.color, t;")
-    assert fate(optimized(VERTEX, text), "ADD") == "undefined"
+    assert outcome_of(optimized(VERTEX, text), "ADD") == "undefined"
 
 
 def test_constants_keep_every_bit_of_their_single_precision(run):
@@ -332,7 +335,7 @@ def test_constants_keep_every_bit_of_their_single_precision(run):
 @pytest.mark.parametrize("constant", ["2", "{2}", "{2, 3}", "-{2, 3, 4}.wzyx", "{1, 2}.g"])
 def test_short_constants_and_colour_swizzles_keep_their_meaning(run, constant):
     result = run(f"MAD at, {UV}.bgra, {constant}, 0.25;", "ABS result.color, at;")
-    assert fate(result, "MAD") == "moved"
+    assert outcome_of(result, "MAD") == "moved"
 
 
 def test_names_that_the_vertex_stage_reserves_or_uses_do_not_cross(run):

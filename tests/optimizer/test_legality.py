@@ -6,7 +6,14 @@ written out here, apart from the opcode table, so that a wrong row there cannot 
 
 import pytest
 
-from tests.support.pairs import assert_same_picture, fate, fragment, opcodes, optimized, vertex
+from tests.support.pairs import (
+    assert_same_picture,
+    fragment,
+    opcodes,
+    optimized,
+    outcome_of,
+    vertex,
+)
 
 VERTEX = vertex(
     "MOV result.texcoord[0], vertex.texcoord[0];",
@@ -109,7 +116,7 @@ def test_arithmetic(form, kind, answer, driver):
     # MAX ends the affine part, and leaves nothing to regroup the instruction with.
     text = program(form, kind, f"MAX result.color, base, r{lanes};")
     result = optimized(VERTEX, text)
-    assert fate(result, f"{opcode} {destination},") == answer
+    assert outcome_of(result, f"{opcode} {destination},") == answer
     if answer in (MOVED, FOLDED):
         assert opcodes(result.fragment) == ["TEX", "MAX"]
         assert (result.vertex != VERTEX) == (answer == MOVED)
@@ -122,7 +129,7 @@ def test_arithmetic(form, kind, answer, driver):
 def test_lighting_stays_since_the_stages_differ_in_its_accuracy(kind):
     text = program("LIT r, @", kind, "MAX result.color, base, r;")
     result = optimized(VERTEX, text)
-    assert fate(result, "LIT") in ("not-modelled", NONLINEAR, ANCHORS.get(kind))
+    assert outcome_of(result, "LIT") in ("not-modelled", NONLINEAR, ANCHORS.get(kind))
     assert (result.vertex, result.fragment) == (VERTEX, text)
 
 
@@ -131,14 +138,14 @@ def test_lighting_stays_since_the_stages_differ_in_its_accuracy(kind):
 def test_lookups_stay(opcode, kind):
     text = program(f"{opcode} r, @, texture[0], 2D", kind, "MAX result.color, base, r;")
     result = optimized(VERTEX, text)
-    assert fate(result, f"{opcode} r,") == "lookup"
+    assert outcome_of(result, f"{opcode} r,") == "lookup"
     assert (result.vertex, result.fragment) == (VERTEX, text)
 
 
 @pytest.mark.parametrize("kind", OPERANDS)
 def test_kills_stay(kind):
     result = optimized(VERTEX, program("KIL @", kind, "MOV result.color, base;"))
-    assert fate(result, "KIL") == "lookup"
+    assert outcome_of(result, "KIL") == "lookup"
     assert f"KIL {OPERANDS[kind]};" in result.fragment
 
 
@@ -165,5 +172,5 @@ STEPS = [
 def test_what_reaches_a_step_stays(step, kind):
     rest = (step, "MAD result.color, base, fragment.position.x, fragment.color;")
     result = optimized(VERTEX, program(f"ADD r, @, {K}", kind, *rest))
-    assert fate(result, "ADD r,") == STEP
+    assert outcome_of(result, "ADD r,") == STEP
     assert result.vertex == VERTEX

@@ -15,10 +15,10 @@ from tests.support.pairs import (
     UV,
     VERTEX,
     assert_same_picture,
-    fate,
     fragment,
     opcodes,
     optimized,
+    outcome_of,
     taps,
     vertex,
 )
@@ -33,7 +33,7 @@ def program(*statements):
     return fragment("TEMP at, t;", *statements)
 
 
-# The first instruction stays for this reason without the promise, and has this fate with it.
+# The first instruction stays for this reason without the promise, and has this outcome with it.
 CASES = {
     "mirrored-parameters": (
         VERTEX,
@@ -76,7 +76,7 @@ ALTERNATIVES = {"exclusive-pair": "new-vertex-program", "finite-values": "host-p
 def test_a_promise_frees_its_work(promise, driver):
     partner, statements, _, action = CASES[promise]
     result = optimized(partner, program(*statements), assume=promise)
-    assert fate(result, statements[0]) == action
+    assert outcome_of(result, statements[0]) == action
     assert result.after.instructions == 1
     implied = {"exclusive-pair"} if promise == "new-vertex-program" else set()
     assert set(result.promises) - implied == {promise}
@@ -88,7 +88,7 @@ def test_a_promise_frees_its_work(promise, driver):
 def test_no_other_promise_frees_it(promise):
     partner, statements, reason, _ = CASES[promise]
     text = program(*statements)
-    assert fate(optimized(partner, text), statements[0]) == reason
+    assert outcome_of(optimized(partner, text), statements[0]) == reason
     others = set(CASES) - {promise, ALTERNATIVES.get(promise)}
     assert not optimized(partner, text, assume=sorted(others)).changed
 
@@ -96,7 +96,7 @@ def test_no_other_promise_frees_it(promise):
 def test_promises_that_were_not_needed_are_not_listed():
     spare = set(CASES) - {"new-vertex-program", "exclusive-pair"}
     result = optimized(VERTEX, program(SHIFT, SHOW), assume=sorted(spare))
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert (result.promises, result.todo) == ((), ())
 
 
@@ -132,7 +132,9 @@ def test_a_mirror_takes_no_slot_that_the_vertex_program_uses(driver):
 
 def test_fragment_state_is_not_mirrored():
     text = program(f"ADD at, {UV}, state.texenv[0].color;", SHOW)
-    assert fate(optimized(VERTEX, text, assume="mirrored-parameters"), "ADD") == "fragment-state"
+    assert (
+        outcome_of(optimized(VERTEX, text, assume="mirrored-parameters"), "ADD") == "fragment-state"
+    )
 
 
 def test_a_smooth_colour_is_clamped_before_the_moved_work(driver):
@@ -146,12 +148,12 @@ def test_a_smooth_colour_is_clamped_before_the_moved_work(driver):
 def test_a_back_colour_outweighs_the_promise_of_smooth_colours():
     partner = vertex("MOV result.color, vertex.color;", "MOV result.color.back, 0.5;")
     text = program("MUL at, fragment.color, 0.5;", SHOW)
-    assert fate(optimized(partner, text, assume="smooth-colors"), "MUL") == "color-input"
+    assert outcome_of(optimized(partner, text, assume="smooth-colors"), "MUL") == "color-input"
 
 
 def test_tolerant_steps_never_covers_a_value_that_was_exact():
     text = program("MUL t, state.fog.color, 3;", f"SGE result.color, t, {UV};")
-    assert fate(optimized(VERTEX, text, assume="tolerant-steps"), "MUL") == "reaches-step"
+    assert outcome_of(optimized(VERTEX, text, assume="tolerant-steps"), "MUL") == "reaches-step"
 
 
 def test_an_exclusive_pair_loses_its_unread_outputs():
@@ -171,7 +173,7 @@ def test_an_exclusive_pair_loses_its_unread_outputs():
 )
 def test_a_new_vertex_program_stands_in_for_fixed_function(statements, driver):
     result = optimized(None, program(*statements), assume="new-vertex-program")
-    assert fate(result, "ADD") == "moved"
+    assert outcome_of(result, "ADD") == "moved"
     assert_same_picture(driver, result)
 
 
@@ -207,7 +209,7 @@ def test_a_declared_constant_is_folded(name, driver):
 def test_a_constant_of_one_stage_says_nothing_of_the_other():
     text = program(f"ADD at, {UV}, program.local[0];", SHOW)
     result = optimized(VERTEX, text, constants={"vertex:program.local[0]": 0.5})
-    assert fate(result, "ADD") == "fragment-parameter"
+    assert outcome_of(result, "ADD") == "fragment-parameter"
     assert result.todo == ()
 
 

@@ -5,7 +5,7 @@ import pytest
 import codemotion
 from bench.generators import random_arb, random_d3d9, random_nv
 from codemotion.optimize.verification import verify_pair
-from codemotion.proof import Outcome
+from codemotion.proof import ProofStatus
 from codemotion.source import Stage
 from codemotion.verify import Conditions, Parameter
 from tests.support.proofs import outcome, programs
@@ -57,8 +57,8 @@ def test_an_upload_that_copies_a_parameter_is_followed():
     slot, source = (
         Parameter(stage, "program.local[0]") for stage in (Stage.VERTEX, Stage.FRAGMENT)
     )
-    assert outcome(old, new) is Outcome.UNEQUAL
-    assert outcome(old, new, {slot: lambda read: read(source)}) is Outcome.PROVED
+    assert outcome(old, new) is ProofStatus.UNEQUAL
+    assert outcome(old, new, {slot: lambda read: read(source)}) is ProofStatus.PROVED
     conditions = Conditions(uploads={slot: lambda read: read(source) * 2 / 2})
     comparison = verify_pair(programs(*old), programs(*new), conditions)
     assert comparison.same
@@ -69,28 +69,28 @@ def test_the_initial_value_of_a_named_parameter_is_compared():
     text = NV_FRAGMENT.replace("MOV o[COLR],", "DECLARE k = {}; MUL o[COLR], k,")
     vertex = NV_VERTEX.format("MOV o[TEX0], R0;")
     old, respelled, new = ((vertex, text.format(number)) for number in ("2", "2.0", "3"))
-    assert (outcome(old, respelled), outcome(old, new)) == (Outcome.PROVED, Outcome.REFUTED)
+    assert (outcome(old, respelled), outcome(old, new)) == (ProofStatus.PROVED, ProofStatus.REFUTED)
 
 
 def test_options_are_compared():
     body = "MOV result.color, fragment.texcoord[0];"
     old, new = (arb(f"OPTION ARB_fog_{kind}; {body}") for kind in ("exp", "exp2"))
-    assert outcome(old, new) is Outcome.REFUTED
+    assert outcome(old, new) is ProofStatus.REFUTED
 
 
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("r1", "r5", Outcome.PROVED),
-        ("0.5, 2", "0.5001, 2", Outcome.UNEQUAL),
-        ("break_gt", "break_ge", Outcome.UNEQUAL),
-        ("r1, r1, c0", "r1, r1, c0.xyzz", Outcome.UNEQUAL),
-        ("add r1", "add_pp r1", Outcome.UNEQUAL),
-        ("i0", "i1", Outcome.UNEQUAL),
-        ("b0", "b1", Outcome.UNEQUAL),
-        ("texkill r0", "texkill r1", Outcome.UNEQUAL),
-        ("dcl_texcoord0 v0", "dcl_texcoord0_centroid v0", Outcome.UNEQUAL),
-        ("dcl_texcoord0 v1", "dcl_texcoord1 v1", Outcome.REFUTED),
+        ("r1", "r5", ProofStatus.PROVED),
+        ("0.5, 2", "0.5001, 2", ProofStatus.UNEQUAL),
+        ("break_gt", "break_ge", ProofStatus.UNEQUAL),
+        ("r1, r1, c0", "r1, r1, c0.xyzz", ProofStatus.UNEQUAL),
+        ("add r1", "add_pp r1", ProofStatus.UNEQUAL),
+        ("i0", "i1", ProofStatus.UNEQUAL),
+        ("b0", "b1", ProofStatus.UNEQUAL),
+        ("texkill r0", "texkill r1", ProofStatus.UNEQUAL),
+        ("dcl_texcoord0 v0", "dcl_texcoord0_centroid v0", ProofStatus.UNEQUAL),
+        ("dcl_texcoord0 v1", "dcl_texcoord1 v1", ProofStatus.REFUTED),
     ],
 )
 def test_direct3d_flow_control_and_declarations(old, new, expected):
@@ -111,11 +111,11 @@ RET;"""
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("R1", "R7", Outcome.PROVED),
-        ("c[2], R1", "R1, c[2]", Outcome.UNEQUAL),
-        ("GT.x", "GE.x", Outcome.UNEQUAL),
-        ("GE.y", "GE.x", Outcome.UNEQUAL),
-        ("+ 4", "+ 5", Outcome.UNEQUAL),
+        ("R1", "R7", ProofStatus.PROVED),
+        ("c[2], R1", "R1, c[2]", ProofStatus.UNEQUAL),
+        ("GT.x", "GE.x", ProofStatus.UNEQUAL),
+        ("GE.y", "GE.x", ProofStatus.UNEQUAL),
+        ("+ 4", "+ 5", ProofStatus.UNEQUAL),
     ],
 )
 def test_branches_calls_and_addresses(old, new, expected):

@@ -9,7 +9,7 @@ from codemotion.languages.glsl.rewriting import terms
 from codemotion.optimize.conditions import conditions_for
 from codemotion.optimize.options import make_options
 from codemotion.optimize.verification import verify_pair
-from codemotion.proof import Outcome
+from codemotion.proof import ProofStatus
 from codemotion.verify import Evidence
 from tests.support.glsl_pairs import VERTEX, fragment, in_version
 from tests.support.proofs import outcome, programs
@@ -51,7 +51,7 @@ def modern(pair, version="330"):
     ],
 )
 def test_equal_formulas_are_proved(old, new):
-    assert outcome(modern(rarely(old)), modern(rarely(new))) is Outcome.PROVED
+    assert outcome(modern(rarely(old)), modern(rarely(new))) is ProofStatus.PROVED
 
 
 LOOP = "for (int i = 0; i < a; i++) {{ {} }}"
@@ -107,7 +107,7 @@ LOOP = "for (int i = 0; i < a; i++) {{ {} }}"
 )
 def test_unequal_formulas_are_not(old, new):
     old, new = modern(rarely(old)), modern(rarely(new))
-    assert (outcome(old, old), outcome(old, new)) == (Outcome.PROVED, Outcome.UNEQUAL)
+    assert (outcome(old, old), outcome(old, new)) == (ProofStatus.PROVED, ProofStatus.UNEQUAL)
 
 
 def test_unequal_formulas_are_never_the_same_whatever_sampling_finds():
@@ -146,23 +146,23 @@ def carrying(value, use="{}", old="", new="", version="330"):
     ],
 )
 def test_a_carrier_is_its_vertex_value_only_if_that_is_affine(value, old, new, is_proved):
-    assert (outcome(*carrying(value, old=old, new=new)) is Outcome.PROVED) is is_proved
+    assert (outcome(*carrying(value, old=old, new=new)) is ProofStatus.PROVED) is is_proved
 
 
 def test_only_a_flat_carrier_may_reach_a_step():
-    assert outcome(*carrying("amount * 3.0", "floor({})", new="flat")) is Outcome.PROVED
+    assert outcome(*carrying("amount * 3.0", "floor({})", new="flat")) is ProofStatus.PROVED
     pairs = carrying("amount * 3.0", "floor({})")
-    assert outcome(*pairs) is Outcome.UNEQUAL
-    assert outcome(*pairs, assume="tolerant-steps") is Outcome.PROVED
+    assert outcome(*pairs) is ProofStatus.UNEQUAL
+    assert outcome(*pairs, assume="tolerant-steps") is ProofStatus.PROVED
 
 
 @pytest.mark.parametrize("stage", [0, 1])
 def test_a_carrier_must_be_as_precise_as_what_it_replaces(stage):
     old, new = carrying("uv.x * amount", version="300 es")
-    assert outcome(old, new) is Outcome.PROVED
+    assert outcome(old, new) is ProofStatus.PROVED
     coarse = list(new)
     coarse[stage] = new[stage].replace("float k", "mediump float k")
-    assert outcome(old, coarse) is Outcome.UNEQUAL
+    assert outcome(old, coarse) is ProofStatus.UNEQUAL
 
 
 @pytest.mark.parametrize("declared", ["float half_of", "float v", "float t"])
@@ -175,7 +175,7 @@ def test_no_value_may_lose_precision(declared):
         "300 es",
     )
     new = old[0], old[1].replace(declared, f"mediump {declared}")
-    assert outcome(old, new) is Outcome.UNEQUAL
+    assert outcome(old, new) is ProofStatus.UNEQUAL
 
 
 def test_a_colour_is_affine_only_if_promised_and_clamped():
@@ -185,18 +185,18 @@ def test_a_colour_is_affine_only_if_promised_and_clamped():
     old = vertex.format(""), text.format("gl_Color.r * 2.0")
     clamped = vertex.format("k = clamp(gl_Color.r, 0.0, 1.0) * 2.0;"), text.format("k")
     raw = vertex.format("k = gl_Color.r * 2.0;"), text.format("k")
-    assert outcome(old, clamped, assume="smooth-colors") is Outcome.PROVED
-    assert outcome(old, clamped) is Outcome.UNEQUAL
-    assert outcome(old, raw, assume="smooth-colors") is Outcome.UNEQUAL
+    assert outcome(old, clamped, assume="smooth-colors") is ProofStatus.PROVED
+    assert outcome(old, clamped) is ProofStatus.UNEQUAL
+    assert outcome(old, raw, assume="smooth-colors") is ProofStatus.UNEQUAL
 
 
 def test_old_vertex_outputs_keep_their_values_unless_the_pair_is_exclusive():
     text = fragment("gl_FragColor = vec4(amount);")
     old, new = (VERTEX, text), (VERTEX.replace("= coordinate", "= coordinate.yx"), text)
-    assert outcome(old, new) is Outcome.UNEQUAL
-    assert outcome(old, new, assume="exclusive-pair") is Outcome.PROVED
+    assert outcome(old, new) is ProofStatus.UNEQUAL
+    assert outcome(old, new, assume="exclusive-pair") is ProofStatus.PROVED
     moved = VERTEX.replace("= position", "= position.yxzw"), text
-    assert outcome(old, moved, assume="exclusive-pair") is Outcome.UNEQUAL
+    assert outcome(old, moved, assume="exclusive-pair") is ProofStatus.UNEQUAL
 
 
 INTERFACE = (
@@ -229,13 +229,13 @@ void main() { color = vec4(camera.turn * uv + gl_FragCoord.xy, first * gain, las
     ],
 )
 def test_a_changed_declaration_refutes(old, new):
-    assert outcome(INTERFACE, [text.replace(old, new) for text in INTERFACE]) is Outcome.REFUTED
+    assert outcome(INTERFACE, [text.replace(old, new) for text in INTERFACE]) is ProofStatus.REFUTED
 
 
 @pytest.mark.parametrize("new", ["", "uniform int idle;", "uniform float idle, added;"])
 def test_an_unused_vertex_declaration_may_change(new):
     changed = [text.replace("uniform float idle;", new) for text in INTERFACE]
-    assert outcome(INTERFACE, changed) is Outcome.PROVED
+    assert outcome(INTERFACE, changed) is ProofStatus.PROVED
 
 
 def tap(x, y=0.0):
@@ -260,14 +260,14 @@ SQUARE = f"{tap(1.0)} * 0.1 + {tap(2.0)} * 0.3 + {tap(1.0, 1.0)} * 0.2 + {tap(2.
 def test_a_merged_tap_is_a_blend_of_its_neighbours(old, new, is_proved):
     pairs = rarely(f"c = {old};"), rarely(f"c = {new};")
     promised = {"assume": ["linear-filtering", "texel-aligned"], "texel_size": "texel"}
-    assert (outcome(*pairs, **promised) is Outcome.PROVED) is is_proved
-    assert outcome(*pairs) is Outcome.UNEQUAL
+    assert (outcome(*pairs, **promised) is ProofStatus.PROVED) is is_proved
+    assert outcome(*pairs) is ProofStatus.UNEQUAL
 
 
 def test_a_declared_constant_is_its_value():
     pairs = rarely("x *= amount;"), rarely("x *= 0.25;")
-    assert outcome(*pairs, constants={"amount": 0.25}) is Outcome.PROVED
-    assert outcome(*pairs, constants={"amount": 0.5}) is Outcome.UNEQUAL
+    assert outcome(*pairs, constants={"amount": 0.25}) is ProofStatus.PROVED
+    assert outcome(*pairs, constants={"amount": 0.5}) is ProofStatus.UNEQUAL
 
 
 def test_what_the_host_uploads_is_part_of_the_proof():

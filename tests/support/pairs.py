@@ -47,7 +47,7 @@ def verified(result):
     return result
 
 
-def fate(result, start):
+def outcome_of(result, start):
     """Why the one instruction that starts so stayed, or else what was done with it."""
     (step,) = (step for step in result.steps if step.text.startswith(start))
     assert (step.action == "stayed") == (step.reason is not None)

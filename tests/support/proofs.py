@@ -7,7 +7,7 @@ from codemotion.languages import language_of
 from codemotion.optimize.conditions import conditions_for
 from codemotion.optimize.options import make_options
 from codemotion.optimize.result import Programs
-from codemotion.proof import Outcome, Prover, SymbolicPair
+from codemotion.proof import ProofStatus, Prover, SymbolicPair
 
 
 def programs(vertex, fragment):
@@ -29,6 +29,6 @@ def outcome(original, rewritten, uploads=None, **options):
             stages = [language.symbolic(each, prover.graph, conditions) for each in run.stages]
             return SymbolicPair(*stages[:2]), SymbolicPair(*stages[2:])
 
-        if (found := prover.compare(describe).outcome) is not Outcome.PROVED:
+        if (found := prover.compare(describe).status) is not ProofStatus.PROVED:
             return found
-    return Outcome.PROVED
+    return ProofStatus.PROVED

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
-from codemotion.ir.sites import Holder, Listing, Site, Use, Work, WorkKind
+from codemotion.ir.sites import AvailableExpression, Listing, Site, Use, Work, WorkKind
 from codemotion.languages.assembly.cleanup import clean
 from codemotion.languages.assembly.flow import (
     MERGED,
@@ -74,7 +74,7 @@ class LoweredProgram:
         self.outputs: dict[tuple[Semantic, int], Node] = {}
         self.registers: dict[Node, Register] = {}  # where each input and parameter is read from
         self.operand_of: dict[Site, int] = {}  # absent for a site that is an output
-        self.register_of: dict[Holder, Register] = {}
+        self.register_of: dict[AvailableExpression, Register] = {}
         self.warnings: list[Diagnostic] = []
         self._cells: dict[Cell, Node] = {}
         self._works: dict[int, Work] = {}
@@ -175,7 +175,7 @@ class LoweredProgram:
             return
         self._cells.update((cell(register, n), v) for n, v in zip(live, values, strict=True))
         if register.file is File.TEMPORARY and self.flow.is_plain:
-            self.register_of[Holder(position, values, live, (work,))] = register
+            self.register_of[AvailableExpression(position, values, live, (work,))] = register
 
     def _site(self, position: int, number: int, vector: Mapping[int, Node]) -> Site | None:
         if not vector:
@@ -189,9 +189,9 @@ class LoweredProgram:
         stored = tuple(dict.fromkeys(stored_lanes(operand, lanes)))
         held = tuple(self._stored(position, number, lane) for lane in stored)
         if len(producers) > 1 and self.flow.is_plain:
-            self.register_of[Holder(producers[-1].position, held, stored, producers)] = (
-                operand.register
-            )
+            self.register_of[
+                AvailableExpression(producers[-1].position, held, stored, producers)
+            ] = operand.register
         is_input = operand.register.file is File.INPUT and self.program.stage is Stage.FRAGMENT
         is_garbage = UNWRITTEN in writers.values() and not self.program.dialect.starts_at_zero
         if is_garbage or (is_input and any(map(_was_not_written, held))):

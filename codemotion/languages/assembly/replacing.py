@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from codemotion.ir import plan
 from codemotion.ir.plan import Expression
-from codemotion.ir.sites import Holder, Site
+from codemotion.ir.sites import AvailableExpression, Site
 from codemotion.languages.assembly.building import MOV, build, literal, negated, reading
 from codemotion.languages.assembly.cleanup import forward_copies
 from codemotion.languages.assembly.flow import Flow
@@ -51,7 +51,7 @@ class Replacer:
         self._instructions = list(lowered.flow.instructions)
         self._inserted: dict[int, list[Instruction]] = {}
         self._computed: dict[Expression, _Located] = {}
-        self._copies: dict[Holder, Register] = {}
+        self._copies: dict[AvailableExpression, Register] = {}
 
     def apply(self, replacements: Mapping[Site, Expression]) -> list[Instruction]:
         listing = self._lowered.listing
@@ -110,9 +110,9 @@ class Replacer:
             case plan.Carried(number, stored):
                 program = self._lowered.program
                 located = _Located(program.dialect.carrier(program, number), stored, _BEFORE_ALL)
-            case plan.Held(holder, components):
-                stored = tuple(holder.lanes[component] for component in components)
-                located = _Located(self._copy_of(holder), stored, holder.position)
+            case plan.Reused(available, components):
+                stored = tuple(available.lanes[component] for component in components)
+                located = _Located(self._copy_of(available), stored, available.position)
             case plan.Sum() | plan.Fetch():
                 if expression not in self._computed:
                     self._computed[expression] = self._compute(expression, lanes, earliest, hint)
@@ -120,14 +120,14 @@ class Replacer:
         operand = reading(located.register, dict(zip(lanes, located.lanes, strict=True)))
         return operand, located.after
 
-    def _copy_of(self, holder: Holder) -> Register:
+    def _copy_of(self, available: AvailableExpression) -> Register:
         """The holder's register may be overwritten; the copy goes again if it is not."""
-        if holder not in self._copies:
-            source = self._lowered.register_of[holder]
-            copy = self._copies[holder] = self._temporaries.new(source.name)
-            inserted = self._inserted.setdefault(holder.position, [])
-            inserted.insert(0, build("MOV", copy, holder.lanes, Operand(source)))
-        return self._copies[holder]
+        if available not in self._copies:
+            source = self._lowered.register_of[available]
+            copy = self._copies[available] = self._temporaries.new(source.name)
+            inserted = self._inserted.setdefault(available.position, [])
+            inserted.insert(0, build("MOV", copy, available.lanes, Operand(source)))
+        return self._copies[available]
 
     def _compute(
         self, expression: plan.Sum | plan.Fetch, lanes: Lanes, earliest: int, hint: str

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Lookup, Node
+from codemotion.ir.graph import Graph, LookupInfo, Node
 from codemotion.ir.operations import Operation
 from codemotion.languages.assembly.opcodes import Opcode, W, X, Y, Z
 from codemotion.languages.assembly.program import Instruction
@@ -76,7 +76,7 @@ def _needed(instruction: Instruction, operands: Sequence[Vector], lane: int) -> 
 def _sample(graph: Graph, instruction: Instruction, operands: Sequence[Vector], lane: int) -> Node:
     assert instruction.sampler
     target, modifies = instruction.sampler.target, instruction.opcode.name != "TEX"
-    lookup = Lookup(
+    lookup = LookupInfo(
         (instruction.sampler, instruction.opcode),
         lane,
         len(target.coordinates),

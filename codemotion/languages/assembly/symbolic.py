@@ -17,7 +17,7 @@ from codemotion.languages.assembly.branches import DEEPEST_CALL, Branches
 from codemotion.languages.assembly.opcodes import XYZW, Form, X, Y, Z
 from codemotion.languages.assembly.program import Fog, Instruction, Program, Role
 from codemotion.languages.assembly.symbolic_registers import Registers, State
-from codemotion.proof import DISCARD, CannotModelError, Declarations, SymbolicStage
+from codemotion.proof import DISCARD, CannotModelError, DeclaredInterface, SymbolicStage
 from codemotion.source import Stage
 from codemotion.verify import Kind
 
@@ -64,7 +64,7 @@ def symbolic_stage(program: Program, graph: Graph) -> SymbolicStage:
     )
 
 
-def _declarations(program: Program) -> Declarations:
+def _declarations(program: Program) -> DeclaredInterface:
     options = (
         f"the option {name}{f' {value.name}' if isinstance(value, Fog) else ''}"
         for name, value in vars(program.options).items()
@@ -74,7 +74,7 @@ def _declarations(program: Program) -> Declarations:
     attributes = {f"attribute {name}": usage for name, usage in usages.items()}
     symbols = (symbol for each in program.declarations for symbol in each.symbols)
     parameters = {f"parameter {each.name}": each.initial for each in symbols if each.initial}
-    return Declarations(attributes | parameters, required=frozenset(options))
+    return DeclaredInterface(attributes | parameters, required=frozenset(options))
 
 
 class _Control:

@@ -21,7 +21,7 @@ from codemotion.languages.assembly.program import (
     Test,
 )
 from codemotion.languages.assembly.semantics import result_of
-from codemotion.proof import DISCARD, Varying
+from codemotion.proof import DISCARD, VaryingLink
 from codemotion.source import Stage
 
 Cell = tuple[str, int]  # a register's name, and a lane
@@ -34,7 +34,7 @@ _OPPOSITES = {Test.GE: Test.LT, Test.LE: Test.GT, Test.NE: Test.EQ, Test.TR: Tes
 class Registers:
     def __init__(self, program: Program, graph: Graph) -> None:
         self.outputs: dict[str, Register] = {}
-        self.varyings: dict[Node, Varying] = {}
+        self.varyings: dict[Node, VaryingLink] = {}
         self._program = program
         self._graph = graph
         self._zero = graph.constant(0)
@@ -168,5 +168,5 @@ class Registers:
                 is_secondary_alpha = (semantic.number, lane) == (1, W)
                 mode = Interpolation.HOST_DEPENDENT if is_secondary_alpha else Interpolation.COLOR
                 back = Semantic(Role.BACK_COLOR, semantic.number), lane
-            self.varyings[leaf] = Varying(mode, ((semantic, lane),), back, register.centroid)
+            self.varyings[leaf] = VaryingLink(mode, ((semantic, lane),), back, register.centroid)
         return graph.node(ops.NARROWED, (leaf,), "input") if register.half else leaf

@@ -14,10 +14,10 @@ from codemotion.languages.assembly.program import (
 )
 from codemotion.verify import Parameter
 from codemotion.verify.thresholds import (
-    Term,
+    LinearTerm,
     Terms,
     Threshold,
-    Varying,
+    VaryingSource,
     beyond_chance,
     combine,
     constant,
@@ -92,17 +92,19 @@ class _Finder:
             return constant(float(register.value[lane]))
         if register.file in _PARAMETERS:
             stage = None if register.file is File.SHARED_STATE else self._stage
-            return [Term(Parameter(stage, register.name), lane)]
+            return [LinearTerm(Parameter(stage, register.name), lane)]
         if register.file is File.INPUT:
             is_window = register.semantic and register.semantic.role is Role.POSITION
-            return [Term(Varying.WINDOW if is_window else Varying.ATTRIBUTE, lane)]
+            return [
+                LinearTerm(VaryingSource.WINDOW if is_window else VaryingSource.ATTRIBUTE, lane)
+            ]
         return self._held.get((register.name, lane), ())
 
 
 def _result(instruction: Instruction, operands: list[Terms], lane: int) -> Terms:
     name = instruction.opcode.name
     if instruction.sampler:
-        return [Term(Varying.TEXEL, instruction.sampler.swizzle[lane])]
+        return [LinearTerm(VaryingSource.TEXEL, instruction.sampler.swizzle[lane])]
     if name in _OPERATORS:
         return combine(_OPERATORS[name], *operands)
     if name == "RCP":

@@ -2,13 +2,13 @@
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.proof import Declarations
+from codemotion.proof import DeclaredInterface
 from codemotion.source import Stage
 
 _IMPLIED = frozenset({"in", "out", "smooth"})
 
 
-def declarations(unit: Unit) -> Declarations:
+def declarations(unit: Unit) -> DeclaredInterface:
     """What a vertex shader declares and never uses is left out, unless it fills a block."""
     roots = (*unit.declarations, *unit.functions) if unit.stage is Stage.VERTEX else ()
     used = {n.variable for root in roots for n in tree.descendants(root) if type(n) is tree.Name}
@@ -30,7 +30,7 @@ def declarations(unit: Unit) -> Declarations:
         else:
             own[f"output {name}"] = spelling
             required.add(f"output {name}")
-    return Declarations(own, varyings, uniforms, frozenset(required))
+    return DeclaredInterface(own, varyings, uniforms, frozenset(required))
 
 
 def _spelled(variable: Variable) -> str:

@@ -17,7 +17,7 @@ from codemotion.languages.glsl.lowering.statements import Executor
 from codemotion.languages.glsl.lowering.trace import TooHard, Value
 from codemotion.languages.glsl.tree import Expression, Precision, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base
-from codemotion.proof import DISCARD, CannotModelError, Held, SymbolicStage, Varying
+from codemotion.proof import DISCARD, CannotModelError, PrecisionUse, SymbolicStage, VaryingLink
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
@@ -38,7 +38,7 @@ class _Evaluation(NamedTuple):
 
     values: Mapping[int, Collection[Node]]
     outputs: Mapping[int, Value]  # by an expression that names the variable
-    varyings: Mapping[Node, Varying]
+    varyings: Mapping[Node, VaryingLink]
     discards: Sequence[Node]
     feedback: Feedback
     oversized_loops: int
@@ -48,7 +48,7 @@ _evaluations: WeakKeyDictionary[Graph, dict[Hashable, _Evaluation]] = WeakKeyDic
 
 
 def _evaluate(unit: Unit, graph: Graph, constants: Constants) -> _Evaluation:
-    varyings: dict[Node, Varying] = {}
+    varyings: dict[Node, VaryingLink] = {}
 
     def leaf(variable: Variable, name: str, lane: int, links: tuple[Hashable, ...]) -> Node:
         if variable.storage is Storage.UNIFORM:
@@ -146,7 +146,7 @@ def _lanes(variable: Variable) -> Iterator[tuple[str, int, tuple[Hashable, ...]]
             yield name, lane, links
 
 
-def _varying(variable: Variable, lane: int, links: tuple[Hashable, ...]) -> Varying:
+def _varying(variable: Variable, lane: int, links: tuple[Hashable, ...]) -> VaryingLink:
     words, mode, back = variable.qualifiers, Interpolation.PERSPECTIVE, None
     if color := _COLORS.get(variable.name):
         is_plain = not words - {"in", "smooth"} and (color, lane) != ("SecondaryColor", 3)
@@ -158,7 +158,7 @@ def _varying(variable: Variable, lane: int, links: tuple[Hashable, ...]) -> Vary
         mode = Interpolation.FLAT
     elif "noperspective" in words:
         mode = Interpolation.LINEAR
-    return Varying(mode, links, back, "centroid" in words)
+    return VaryingLink(mode, links, back, "centroid" in words)
 
 
 class _RecordingExecutor(Executor):
@@ -174,7 +174,9 @@ class _RecordingExecutor(Executor):
         return value
 
 
-def _precisions(unit: Unit, values: Mapping[tree.Node, Collection[Node]]) -> tuple[Held, ...]:
+def _precisions(
+    unit: Unit, values: Mapping[tree.Node, Collection[Node]]
+) -> tuple[PrecisionUse, ...]:
     """Those at which GLSL ES may compute or store each value."""
     if not any(variable.precision for variable in unit.variables):
         return ()
@@ -204,4 +206,4 @@ def _precisions(unit: Unit, values: Mapping[tree.Node, Collection[Node]]) -> tup
             is_stored = isinstance(expression, tree.Name | tree.Assignment | tree.Call)
             for node in nodes:
                 held[node, precision, is_stored] = None
-    return tuple(map(Held._make, held))
+    return tuple(map(PrecisionUse._make, held))

@@ -99,7 +99,11 @@ class ListingMaker:
         )
 
     def _site(
-        self, value: Value, is_coordinate: bool = False, values: Values = (), upheaval: int = 0
+        self,
+        value: Value,
+        is_coordinate: bool = False,
+        values: Values = (),
+        expansions_needed: int = 0,
     ) -> Site:
         nodes = nodes_of(value)
         inputs = tuple([node for node in nodes if node.op is ops.INPUT])
@@ -112,7 +116,7 @@ class ListingMaker:
             inputs,
             is_coordinate and inputs == nodes and not is_unswizzled_input(nodes),
             not values,
-            upheaval,
+            expansions_needed,
         )
 
     def _address(self, reading: Reading) -> tuple[Address | None, Values]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Lookup, Values
+from codemotion.ir.graph import Graph, LookupInfo, Values
 from codemotion.languages.glsl import tree
 
 _LOOKUP = re.compile(r"(texture|shadow)(?!Size|Query)\w*")
@@ -34,7 +34,7 @@ def sample(graph: Graph, call: tree.Builtin, args: Sequence[Values]) -> Values:
     compares = "Shadow" in sampler or bool(shape["array"]) or sampler[0] in "iu"
     key, is_normalized = texture if is_plain else function, not shape["rect"]
     lookups = (
-        Lookup(key, channel, dimensions, is_plain, is_normalized, compares)
+        LookupInfo(key, channel, dimensions, is_plain, is_normalized, compares)
         for channel in range(call.type.size)
     )
     return tuple([graph.node(ops.SAMPLE, operands, lookup) for lookup in lookups])

@@ -14,10 +14,10 @@ from codemotion.languages.glsl.tree import Expression, Storage
 from codemotion.languages.glsl.types import Base
 from codemotion.verify import Parameter
 from codemotion.verify.thresholds import (
-    Term,
+    LinearTerm,
     Terms,
     Threshold,
-    Varying,
+    VaryingSource,
     beyond_chance,
     combine,
     constant,
@@ -158,14 +158,16 @@ class _Finder:
 
     def _choices(self, node: Expression, lane: int) -> Iterator[Terms]:
         if name := _uniform_name(node):
-            yield [Term(Parameter(None, name), lane)]
+            yield [LinearTerm(Parameter(None, name), lane)]
             return
         match node:
             case tree.Literal(number):
                 yield constant(number)
             case tree.Name(variable) if variable.storage is Storage.INPUT:
                 is_window = variable.name == "gl_FragCoord"
-                yield [Term(Varying.WINDOW if is_window else Varying.ATTRIBUTE, lane)]
+                yield [
+                    LinearTerm(VaryingSource.WINDOW if is_window else VaryingSource.ATTRIBUTE, lane)
+                ]
             case tree.Name(holder) | tree.Call(holder):
                 for value, lanes in self._assigned[holder]:
                     if lane in lanes or not lanes:
@@ -200,9 +202,9 @@ class _Finder:
     def _result(self, name: str, first: Expression, rest: list[Expression], lane: int) -> Terms:
         if name.startswith("textureSize"):
             texture = _uniform_name(first)
-            return [Term(size_parameter(texture), lane)] if texture else ()
+            return [LinearTerm(size_parameter(texture), lane)] if texture else ()
         if first.type.base is Base.SAMPLER:
-            return [Term(Varying.TEXEL, lane)]
+            return [LinearTerm(VaryingSource.TEXEL, lane)]
         if name in ("abs", "length", "distance"):  # the usual way to test a float for equality
             self._compare(first, rest[0] if rest else None)
         is_copy = name in _ROUNDINGS or name in ("abs", "min", "max", "clamp")

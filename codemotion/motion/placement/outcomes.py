@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from codemotion.ir.plan import Carried, Constants, Fetch, Held, Hosted, Plan, Sum, parts
+from codemotion.ir.plan import Carried, Constants, Fetch, Hosted, Plan, Reused, Sum, parts
 from codemotion.ir.sites import Listing, Work, WorkKind
-from codemotion.motion.rates import Rates
-from codemotion.motion.reasons import Reason
+from codemotion.motion.legality.rates import Rates
+from codemotion.motion.legality.reasons import Reason
 from codemotion.source import Span
 
 
@@ -21,15 +21,15 @@ class Action(StrEnum):
     STAYED = "stayed"
 
 
-class Place(NamedTuple):
+class CarrierLanes(NamedTuple):
     interpolator: int
     lanes: tuple[int, ...]
 
 
-class Fate(NamedTuple):
+class WorkOutcome(NamedTuple):
     span: Span
     action: Action
-    carriers: tuple[Place, ...] = ()
+    carriers: tuple[CarrierLanes, ...] = ()
     reason: Reason | None = None
 
 
@@ -37,7 +37,7 @@ class _Causes(NamedTuple):
     """What replaced the sites that a piece of work used to feed."""
 
     kinds: frozenset[type] = frozenset()
-    carriers: frozenset[Place] = frozenset()
+    carriers: frozenset[CarrierLanes] = frozenset()
     is_fetched: bool = False  # some site now reads its value from a carrier, with no arithmetic
 
     def union(self, other: "_Causes") -> "_Causes":
@@ -45,7 +45,9 @@ class _Causes(NamedTuple):
         return _Causes(self.kinds | other.kinds, self.carriers | other.carriers, is_fetched)
 
 
-def fates(listing: Listing, rates: Rates, plan: Plan, has_room: bool) -> Iterator[Fate]:
+def work_outcomes(
+    listing: Listing, rates: Rates, plan: Plan, has_room: bool
+) -> Iterator[WorkOutcome]:
     """`has_room` tells whether an interpolator is still free after the plan."""
     alive = set(listing.effects)
     causes = dict.fromkeys(listing.works, _Causes())
@@ -58,9 +60,13 @@ def fates(listing: Listing, rates: Rates, plan: Plan, has_room: bool) -> Iterato
                 cause = causes[reader]
             elif site in plan.replacements:
                 used = list(parts(plan.replacements[site]))
-                alive.update(w for p in used if isinstance(p, Held) for w in p.holder.producers)
+                alive.update(
+                    w for p in used if isinstance(p, Reused) for w in p.available.producers
+                )
                 kinds = frozenset(map(type, used))
-                places = (Place(p.interpolator, p.lanes) for p in used if isinstance(p, Carried))
+                places = (
+                    CarrierLanes(p.interpolator, p.lanes) for p in used if isinstance(p, Carried)
+                )
                 cause = _Causes(kinds, frozenset(places), Carried in kinds and Sum not in kinds)
             else:
                 alive.update(site.producers)
@@ -68,29 +74,29 @@ def fates(listing: Listing, rates: Rates, plan: Plan, has_room: bool) -> Iterato
             for producer in site.producers:
                 causes[producer] = causes[producer].union(cause)
     for span in listing.dropped:
-        yield Fate(span, Action.REMOVED)
+        yield WorkOutcome(span, Action.REMOVED)
     for work in listing.works:
         if not work.count:
             continue
         if work in alive:
             reason = _reason(work, rates, has_room, work in editable)
-            yield Fate(work.span, Action.STAYED, reason=reason)
+            yield WorkOutcome(work.span, Action.STAYED, reason=reason)
         else:
-            yield _fate_of_dead(work, rates, causes[work])
+            yield _outcome_of_dead(work, rates, causes[work])
 
 
-def _fate_of_dead(work: Work, rates: Rates, causes: _Causes) -> Fate:
+def _outcome_of_dead(work: Work, rates: Rates, causes: _Causes) -> WorkOutcome:
     facts = [rates[value] for value in work.values]
     carriers = tuple(sorted(causes.carriers))
     if Hosted in causes.kinds and all(fact.hostable for fact in facts):
-        return Fate(work.span, Action.PRECOMPUTED)
+        return WorkOutcome(work.span, Action.PRECOMPUTED)
     if Fetch in causes.kinds:
-        return Fate(work.span, Action.MERGED, carriers)
+        return WorkOutcome(work.span, Action.MERGED, carriers)
     if causes.is_fetched and not any(fact.obstacle for fact in facts):
-        return Fate(work.span, Action.MOVED, carriers)
+        return WorkOutcome(work.span, Action.MOVED, carriers)
     if Sum in causes.kinds:
-        return Fate(work.span, Action.REGROUPED, carriers)
-    return Fate(work.span, Action.FOLDED if Constants in causes.kinds else Action.REMOVED)
+        return WorkOutcome(work.span, Action.REGROUPED, carriers)
+    return WorkOutcome(work.span, Action.FOLDED if Constants in causes.kinds else Action.REMOVED)
 
 
 def _reason(work: Work, rates: Rates, has_room: bool, is_editable: bool) -> Reason:
@@ -99,7 +105,7 @@ def _reason(work: Work, rates: Rates, has_room: bool, is_editable: bool) -> Reas
     if work.kind is WorkKind.BRANCH:
         return Reason.BRANCH
     coordinate_only = all(map(rates.only_reaches_coordinates, work.values))
-    if refusal := rates.carriage(work.values, coordinate_only).refusal:
+    if refusal := rates.carrier_requirements(work.values, coordinate_only).refusal:
         return refusal
     if not is_editable:
         return Reason.NOT_EDITABLE

@@ -8,19 +8,14 @@ ask only about values that reach no step. Whether a way pays is for placement to
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 
 from codemotion.ir.graph import Node, Values
-from codemotion.motion.algebra import (
+from codemotion.motion.algebra.polynomials import (
     Algebra,
     Monomial,
     Polynomial,
     difference,
-    key_of,
-    ratio,
-    scaled,
     sorted_terms,
-    split_uniform,
     varying_atom,
 )
 
@@ -36,13 +31,13 @@ def instruction_count(terms: Sequence[Sequence[object]]) -> int:
 def factorings(
     values: Values,
     algebra: Algebra,
-    home: Callable[[Node], Hashable],
+    register_of: Callable[[Node], Hashable],
     movable: Callable[[Node], bool],
     most: int,
 ) -> Iterator[tuple[Term, ...]]:
     """The ways that take at most `most` instructions.
 
-    `home` tells which atoms sit in one register, and so can make one factor.
+    `register_of` tells which atoms sit in one register, and so can make one factor.
     """
     polynomials = [algebra.polynomial(value) for value in values]
     staying_atoms = {varying_atom(m) for m in polynomials[0] if not all(map(movable, m))}
@@ -57,7 +52,7 @@ def factorings(
     for carried, staying in splits:
         varies = any(varying_atom(monomial) for part in staying for monomial in part)
         for pivot in (varying_atom, _any_atom) if varies else (_any_atom,):
-            terms = _factor(staying, pivot, home)
+            terms = _factor(staying, pivot, register_of)
             if terms is None:
                 continue
             terms += [(carried,)] * any(carried)
@@ -77,7 +72,7 @@ def _any_atom(monomial: Monomial) -> Node | None:
 def _factor(
     polynomials: list[Polynomial],
     pivot: Callable[[Monomial], Node | None],
-    home: Callable[[Node], Hashable],
+    register_of: Callable[[Node], Hashable],
 ) -> list[tuple[list[Polynomial], ...]] | None:
     """Collects each lane's terms by their pivots, and lines the pivots up across the lanes."""
     columns: dict[Hashable, dict[int, tuple[Node, Polynomial]]] = {}
@@ -93,7 +88,7 @@ def _factor(
         homes: list[Hashable] = []
         for atom, factor in factors.items():
             assert atom
-            homes.append(home(atom))
+            homes.append(register_of(atom))
             columns.setdefault((homes[-1], homes.count(homes[-1])), {})[lane] = atom, factor
     terms: list[tuple[list[Polynomial], ...]] = []
     for column in columns.values():
@@ -105,55 +100,3 @@ def _factor(
         atoms: list[Polynomial] = [{(atom,): sign or 1.0} for atom, _ in entries]
         terms.append((atoms,) if sign else (atoms, [factor for _, factor in entries]))
     return terms + [(remainders,)] * any(remainders)
-
-
-@dataclass(frozen=True, eq=False)
-class Family:
-    """Taps that differ from the anchor by literal multiples of one uniform stride."""
-
-    anchor: Values
-    stride: Values
-    _origins: tuple[Polynomial, ...]
-    _strides: tuple[Polynomial, ...]
-
-    @property
-    def has_unit_stride(self) -> bool:
-        return all(value.equals(1) for value in self.stride)
-
-    def multiples(self, values: Values, algebra: Algebra) -> tuple[float, ...] | None:
-        found = []
-        for value, origin, stride in zip(values, self._origins, self._strides, strict=True):
-            multiple = ratio(difference(algebra.polynomial(value), origin), stride)
-            if multiple is None:
-                return None
-            found.append(multiple)
-        return tuple(found)
-
-
-def varying_key(values: Values, algebra: Algebra) -> Hashable:
-    """Equal for vectors that differ by something uniform."""
-    return tuple(key_of(split_uniform(algebra.polynomial(value))[0]) for value in values)
-
-
-def find_families(taps: Sequence[Values], algebra: Algebra) -> dict[Hashable, Family]:
-    """The families among `taps`, by `varying_key`."""
-    groups: dict[Hashable, list[Values]] = {}
-    for tap in dict.fromkeys(taps):
-        groups.setdefault(varying_key(tap, algebra), []).append(tap)
-    families = {key: _family(members, algebra) for key, members in groups.items() if members[1:]}
-    return {key: family for key, family in families.items() if family}
-
-
-def _family(members: list[Values], algebra: Algebra) -> Family | None:
-    anchor = min(members, key=lambda tap: sum(len(algebra.polynomial(value)) for value in tap))
-    origins = tuple(map(algebra.polynomial, anchor))
-    strides: list[Polynomial] = []
-    for lane, origin in enumerate(origins):
-        offsets = (difference(algebra.polynomial(member[lane]), origin) for member in members)
-        offset = next(filter(None, offsets), {})
-        strides.append(scaled(offset, 1 / sorted_terms(offset)[0][1]) if offset else {})
-    filler = next(filter(None, strides), {})
-    stride = tuple(algebra.build(lane or filler) for lane in strides)
-    # A multiple of zero must give zero.
-    usable = filler and all(value.finite and value.uniform for value in stride)
-    return Family(anchor, stride, origins, tuple(strides)) if usable else None

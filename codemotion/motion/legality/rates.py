@@ -26,8 +26,8 @@ from codemotion.ir.graph import CARRIER_MODES, Interpolation, Node, Values, walk
 from codemotion.ir.operations import Linearity, Operation
 from codemotion.ir.promises import Promise
 from codemotion.ir.sites import Listing, VertexStage
-from codemotion.motion.reasons import Reason
-from codemotion.motion.signs import on_domain_edges
+from codemotion.motion.legality.domain_edges import on_domain_edges
+from codemotion.motion.legality.reasons import Reason
 
 
 class Rate(IntEnum):
@@ -48,7 +48,7 @@ class Fact(NamedTuple):
     modes: frozenset[Interpolation] = frozenset()  # of the varying inputs that it depends on
 
 
-class Carriage(NamedTuple):
+class CarrierRequirements(NamedTuple):
     refusal: Reason | None
     interpolation: Interpolation
     promises: frozenset[Promise]
@@ -123,7 +123,7 @@ class Rates:
     def only_reaches_coordinates(self, node: Node) -> bool:
         return self._infinity_shows.isdisjoint(_forms(node))
 
-    def carriage(self, values: Values, coordinate_only: bool) -> Carriage:
+    def carrier_requirements(self, values: Values, coordinate_only: bool) -> CarrierRequirements:
         """How these values can travel in one carrier."""
         facts = [self[value] for value in values]
         reasons = [fact.obstacle for fact in facts if fact.obstacle]
@@ -144,7 +144,7 @@ class Rates:
                 promises.add(Promise.FINITE_VALUES)
                 if Promise.FINITE_VALUES not in self._promises:
                     reasons.append(Reason.MAY_BE_INFINITE)
-        return Carriage(_foremost(reasons), mode, frozenset(promises))
+        return CarrierRequirements(_foremost(reasons), mode, frozenset(promises))
 
     def _carrying_disturbs_step(self, node: Node) -> bool:
         return any(

@@ -37,7 +37,7 @@ class Algebra:
             for part in walk([node], lambda part: part in known or part.op not in _EXPANDED):
                 if part not in known:
                     expanded = self._expand(part)
-                    known[part] = expanded if _is_tame(expanded) else {(part,): 1.0}
+                    known[part] = expanded if _is_small(expanded) else {(part,): 1.0}
         return known[node]
 
     def key(self, node: Node) -> Hashable:
@@ -177,7 +177,7 @@ def _is_finite(monomials: Iterable[Monomial]) -> bool:
     return all(atom.finite for monomial in monomials for atom in monomial)
 
 
-def _is_tame(polynomial: Polynomial) -> bool:
+def _is_small(polynomial: Polynomial) -> bool:
     return len(polynomial) <= _MOST_TERMS and all(
         len(monomial) <= _HIGHEST_DEGREE and _SMALLEST < abs(coefficient) < _LARGEST
         for monomial, coefficient in polynomial.items()

@@ -12,18 +12,20 @@ from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations
 
 from codemotion.ir.graph import Node, Values
-from codemotion.motion.algebra import Algebra, added, scaled, sorted_terms
-from codemotion.motion.regrouping import Term, instruction_count
+from codemotion.motion.algebra.factoring import Term, instruction_count
+from codemotion.motion.algebra.polynomials import Algebra, added, scaled, sorted_terms
 
-_Pair = tuple[Values, Values, float]
+_TermPair = tuple[Values, Values, float]
 
 
-def find_butterflies(
-    sums: Sequence[Values], algebra: Algebra, home: Callable[[Node], Hashable]
+def factor_shared_pairs(
+    sums: Sequence[Values], algebra: Algebra, register_of: Callable[[Node], Hashable]
 ) -> dict[Values, list[tuple[Term, ...]]]:
     """For each sum that shares a pair, the way to write it."""
-    forms = {each: form for each in sums if len(form := _linear_form(each, algebra, home)) > 2}
-    users: dict[_Pair, list[Values]] = {}
+    forms = {
+        each: form for each in sums if len(form := _linear_form(each, algebra, register_of)) > 2
+    }
+    users: dict[_TermPair, list[Values]] = {}
     for each, form in forms.items():
         for a, b in combinations(form, 2):
             users.setdefault((a, b, form[b] / form[a]), []).append(each)
@@ -56,7 +58,7 @@ def _with_pair(
 
 
 def _linear_form(
-    values: Values, algebra: Algebra, home: Callable[[Node], Hashable]
+    values: Values, algebra: Algebra, register_of: Callable[[Node], Hashable]
 ) -> dict[Values, float]:
     """The weight of each vector in a sum that treats all lanes alike. Empty for any other."""
     lanes = [sorted_terms(algebra.polynomial(value)) for value in values]
@@ -64,7 +66,7 @@ def _linear_form(
         return {}
     form = {}
     for terms in zip(*lanes, strict=True):
-        if len({(home(monomial[0]), weight) for monomial, weight in terms}) != 1:
+        if len({(register_of(monomial[0]), weight) for monomial, weight in terms}) != 1:
             return {}
         form[tuple(monomial[0] for monomial, _ in terms)] = terms[0][1]
     return form

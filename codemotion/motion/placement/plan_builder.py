@@ -7,11 +7,11 @@ from codemotion.ir.graph import Interpolation, Node, Values, walk
 from codemotion.ir.plan import Carried, Carrier, Expression, Fetch, Hosted, Plan, parts
 from codemotion.ir.promises import TAP_MERGING, Promise
 from codemotion.ir.sites import Site
-from codemotion.motion.problem import Goal, Problem, Solution
-from codemotion.motion.rates import Rates
+from codemotion.motion.legality.rates import Rates
+from codemotion.motion.placement.problem import Goal, PlacementProblem, Solution
 
 
-class Consignment(NamedTuple):
+class VectorToCarry(NamedTuple):
     """Values that one fragment program wants carried. Equal keys may share a lane."""
 
     program: int
@@ -22,10 +22,10 @@ class Consignment(NamedTuple):
     depth: int = 0  # of the longest chain of operations behind them
 
 
-class Realizer:
-    def __init__(self, problem: Problem, solution: Solution) -> None:
+class PlanBuilder:
+    def __init__(self, problem: PlacementProblem, solution: Solution) -> None:
         self._solution = solution
-        self._present = {space.number: space.present for space in problem.spaces}
+        self._present = {existing.number: existing.present for existing in problem.in_use}
         self._results: dict[Goal, Any] = {}
         self._carriers: dict[tuple[int, int], dict[int, Node]] = {}
         self._modes: dict[int, Interpolation] = {}
@@ -43,18 +43,20 @@ class Realizer:
         expression: Expression = self.result(goal)
         return expression
 
-    def carried(self, seat: Goal, goods: Consignment) -> Carried:
-        option = self._solution.chosen[seat]
-        if not option.cargo:
-            return self.carried(option.needs[0], goods)
-        number, lanes = self._solution.berths[option]
+    def carried(self, goal: Goal, vector: VectorToCarry) -> Carried:
+        option = self._solution.chosen[goal]
+        if not option.request:
+            return self.carried(option.needs[0], vector)
+        number, lanes = self._solution.assignments[option]
         present = self._present.get(number, {})
-        for key, value in zip(goods.keys, goods.values, strict=True):
+        for key, value in zip(vector.keys, vector.values, strict=True):
             if present.get(key) != lanes[key]:
-                self._carriers.setdefault((number, lanes[key]), {}).setdefault(goods.program, value)
-        self._modes[number] = goods.interpolation
-        self._promises |= goods.promises
-        return Carried(number, tuple(lanes[key] for key in goods.keys))
+                self._carriers.setdefault((number, lanes[key]), {}).setdefault(
+                    vector.program, value
+                )
+        self._modes[number] = vector.interpolation
+        self._promises |= vector.promises
+        return Carried(number, tuple(lanes[key] for key in vector.keys))
 
     def plan(self, sites: Mapping[Site, Goal], hosting: Mapping[int, Rates]) -> Plan:
         """`hosting` has the programs whose uniform work the host may take over."""

@@ -2,7 +2,7 @@
 
 The solver sees costs and interpolator lanes exactly. Temporaries, indirections and vertex
 instructions are known only once a language has drafted the plan. So a plan is drafted and measured,
-and if it breaks a limit, whatever uses that resource is rationed and the problem solved again.
+and if it breaks a limit, the problem is solved again with a smaller budget for that resource.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,23 +10,23 @@ from typing import Protocol, TypeVar
 
 from codemotion.ir.plan import Plan
 from codemotion.ir.sites import Lowered
-from codemotion.motion.algebra import Algebra
-from codemotion.motion.cargo_hold import CargoHold
-from codemotion.motion.choices import Choices
-from codemotion.motion.fetching import Fetching, Latitude
-from codemotion.motion.prices import Prices
-from codemotion.motion.problem import Budget
-from codemotion.motion.rates import Rates
-from codemotion.motion.realizing import Realizer
-from codemotion.motion.solver import solve
+from codemotion.motion.algebra.polynomials import Algebra
+from codemotion.motion.legality.rates import Rates
+from codemotion.motion.placement.interpolator_goals import InterpolatorGoals
+from codemotion.motion.placement.operand_options import Allowed, OperandOptions
+from codemotion.motion.placement.plan_builder import PlanBuilder
+from codemotion.motion.placement.prices import Prices
+from codemotion.motion.placement.problem import Budget
+from codemotion.motion.placement.site_options import SiteOptions
+from codemotion.motion.placement.solver import solve
 from codemotion.source import Stage
 from codemotion.targets import Target
 
 _BISECTIONS, _BISECTIONS_IF_LARGE, _LARGE = 4, 1, 500  # sites
-# For each limit, what to ration, in the order to try.
-_REMEDIES = {
-    "indirections": (Budget.SWIZZLES, Budget.HOLDS),
-    "temporaries": (Budget.HOLDS, Budget.SWIZZLES),
+# For each limit, the budgets to lower, in the order to try.
+_BUDGETS_BY_LIMIT = {
+    "indirections": (Budget.SWIZZLES, Budget.LIVE_VALUES),
+    "temporaries": (Budget.LIVE_VALUES, Budget.SWIZZLES),
     "parameters": (Budget.PARAMETERS,),
     "local_slots": (Budget.PARAMETERS,),
     "attributes": (Budget.INTERPOLATORS,),
@@ -57,25 +57,28 @@ class Placement:
         algebra: Algebra,
         rates: Mapping[int, Rates],
         target: Target,
-        latitude: Latitude,
+        allowed: Allowed,
     ) -> None:
         prices = Prices(target)
-        hold = CargoHold(lowered.interpolators if latitude.carry else (), prices)
+        shared_goals = InterpolatorGoals(lowered.interpolators if allowed.carry else (), prices)
         # A shared vertex program's own work stays: each partner's host code would have to take it.
-        with_vertex = latitude.host and len(lowered.listings) == 2
+        with_vertex = allowed.host and len(lowered.listings) == 2
         listings = [ls for ls in lowered.listings if ls.stage is Stage.FRAGMENT or with_vertex]
-        ways = [Fetching(ls, algebra, rates[ls.program], prices, hold, latitude) for ls in listings]
-        choices = list(map(Choices, ways))
+        ways = [
+            OperandOptions(ls, algebra, rates[ls.program], prices, shared_goals, allowed)
+            for ls in listings
+        ]
+        choices = list(map(SiteOptions, ways))
         # If not, a placement that may neither carry nor upload would have nothing to choose from.
         self.may_clean_up = any(w.offers_clean_up or w.listing.may_be_regrouped for w in ways)
         self._sites = {site: goal for each in choices for site, goal in each.sites.items()}
-        self._problem = hold.problem([root for each in choices for root in each.roots])
-        self._hosting = rates if latitude.host else {}
-        # GLSL offers more than the target has rows, in case small ones share. That is a ration
+        self._problem = shared_goals.problem([root for each in choices for root in each.roots])
+        self._hosting = rates if allowed.host else {}
+        # GLSL offers more than the target has rows, in case small ones share. That is a budget
         # too, and proving a large knapsack optimal is wasted on a plan that will seldom fit.
         offered = len(lowered.interpolators)
-        is_overbooked = offered > target.limits.get("interpolators", offered)
-        self._first_budgets = {Budget.INTERPOLATORS: float(offered)} if is_overbooked else {}
+        offers_too_many = offered > target.limits.get("interpolators", offered)
+        self._first_budgets = {Budget.INTERPOLATORS: float(offered)} if offers_too_many else {}
         self.failure = ""  # set if a better plan may have been lost to the solver
 
     def best(self, measure: Callable[[Plan], M]) -> M | None:
@@ -87,20 +90,22 @@ class Placement:
         def attempt(limits: Mapping[Budget, float]) -> tuple[M, Mapping[Budget, float]]:
             solution = solve(self._problem, limits)
             self.failure = self.failure or solution.failure
-            measured = measure(Realizer(self._problem, solution).plan(self._sites, self._hosting))
+            measured = measure(
+                PlanBuilder(self._problem, solution).plan(self._sites, self._hosting)
+            )
             if not measured.violations:
                 found.append(measured)
             return measured, solution.used
 
         measured, used = attempt(budgets)
-        rationed: set[Budget] = set()
+        lowered_budgets: set[Budget] = set()
         while measured.violations:
             limit = measured.violations[0]
-            remedies = (*_REMEDIES.get(limit, ()), *Budget)
-            budget = next((b for b in remedies if used.get(b) and b not in rationed), None)
+            candidates = (*_BUDGETS_BY_LIMIT.get(limit, ()), *Budget)
+            budget = next((b for b in candidates if used.get(b) and b not in lowered_budgets), None)
             if budget is None:
                 break
-            rationed.add(budget)
+            lowered_budgets.add(budget)
             low, high = 0.0, used[budget]
             measured, used = attempt(budgets | {budget: low})
             for _ in range(0 if limit in measured.violations else bisections):

@@ -18,9 +18,16 @@ from functools import reduce
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values
 from codemotion.ir.promises import TexelAxes
-from codemotion.motion.algebra import Algebra, Polynomial, added, difference, ratio, scaled
-from codemotion.motion.regrouping import varying_key
-from codemotion.motion.sums import weights_of
+from codemotion.motion.algebra.polynomials import (
+    Algebra,
+    Polynomial,
+    added,
+    difference,
+    ratio,
+    scaled,
+)
+from codemotion.motion.algebra.tap_families import varying_key
+from codemotion.motion.algebra.weighted_sums import weights_of
 
 _OFF_CENTRE = 2e-4  # of a texel: what a step printed with six digits may be out by
 _WEIGHT_TOLERANCE = 1e-5
@@ -28,18 +35,18 @@ _SHAPES = (((0, 0), (1, 0), (0, 1), (1, 1)), ((0, 0), (1, 0)), ((0, 0), (0, 1)))
 
 
 @dataclass(frozen=True)
-class Tap:
+class WeightedTap:
     samples: Values  # for a merged tap, those of the first lookup that it replaces
     weights: tuple[float, ...]
     coordinate: Values = ()  # set for a merged tap
 
 
-Grid = dict[tuple[int, int], Tap]
+Grid = dict[tuple[int, int], WeightedTap]
 
 
 @dataclass(frozen=True)
 class MergedSum:
-    taps: tuple[Tap, ...]
+    taps: tuple[WeightedTap, ...]
     remainder: Values  # empty if there is none
 
 
@@ -47,7 +54,7 @@ def merge_taps(values: Values, axes: TexelAxes, algebra: Algebra) -> MergedSum |
     """`values` as a sum with fewer lookups, if there is one."""
     lanes = [weights_of(value) for value in values]
     taps = _whole_taps(lanes)
-    groups: dict[Hashable, list[Tap]] = {}
+    groups: dict[Hashable, list[WeightedTap]] = {}
     for tap in taps:
         first = tap.samples[0]
         channels = tuple(sample.data for sample in tap.samples)
@@ -62,7 +69,7 @@ def merge_taps(values: Values, axes: TexelAxes, algebra: Algebra) -> MergedSum |
     return MergedSum(tuple(merged), tuple(map(algebra.build, rest)) if any(rest) else ())
 
 
-def _whole_taps(lanes: list[dict[Node, float]]) -> list[Tap]:
+def _whole_taps(lanes: list[dict[Node, float]]) -> list[WeightedTap]:
     """Takes out of `lanes` the plain lookups that give each of them exactly one term."""
     found: dict[Hashable, list[tuple[int, Node]]] = {}
     for index, lane in enumerate(lanes):
@@ -70,13 +77,17 @@ def _whole_taps(lanes: list[dict[Node, float]]) -> list[Tap]:
             if node.op is ops.SAMPLE and node.data.plain:
                 found.setdefault((node.data.sampler, node.args), []).append((index, node))
     return [
-        Tap(tuple(node for _, node in terms), tuple(lanes[i].pop(node) for i, node in terms))
+        WeightedTap(
+            tuple(node for _, node in terms), tuple(lanes[i].pop(node) for i, node in terms)
+        )
         for terms in found.values()
         if [index for index, _ in terms] == list(range(len(lanes)))
     ]
 
 
-def _merge_group(taps: list[Tap], axes: TexelAxes, algebra: Algebra) -> Iterator[Tap]:
+def _merge_group(
+    taps: list[WeightedTap], axes: TexelAxes, algebra: Algebra
+) -> Iterator[WeightedTap]:
     first = taps[0].samples[0]
     is_named = any(value.op is not ops.CONSTANT for axis in axes for value in axis)
     if not (first.data.normalized or is_named):
@@ -110,7 +121,7 @@ def _with_middle_split(grid: Grid) -> Grid:
             for (x, y), tap in grid.items():
                 at, shifted = (x, y)[axis], (x + 1 - axis, y + axis)
                 if at == middle:
-                    halved = Tap(tap.samples, tuple(weight / 2 for weight in tap.weights))
+                    halved = WeightedTap(tap.samples, tuple(weight / 2 for weight in tap.weights))
                     split[x, y] = split[shifted] = halved
                 else:
                     split[shifted if at > middle else (x, y)] = tap
@@ -126,7 +137,7 @@ def _would_stay_neighbours(grid: Grid, cell: tuple[int, int], axis: int) -> bool
     return math.isclose(left * right, (sum(grid[cell].weights) / 2) ** 2, rel_tol=0.01)
 
 
-def _pair_up(grid: Grid, algebra: Algebra) -> Iterator[Tap]:
+def _pair_up(grid: Grid, algebra: Algebra) -> Iterator[WeightedTap]:
     for x, y in sorted(grid, key=lambda cell: cell[::-1]):
         if (x, y) not in grid:
             continue
@@ -163,7 +174,7 @@ def _cell(at: Values, origin: Values, axes: TexelAxes, algebra: Algebra) -> tupl
     return cell[0], cell[1]
 
 
-def _blend(taps: Sequence[Tap], algebra: Algebra) -> Tap | None:
+def _blend(taps: Sequence[WeightedTap], algebra: Algebra) -> WeightedTap | None:
     totals = tuple(sum(lane) for lane in zip(*(tap.weights for tap in taps), strict=True))
     lead = max(range(len(totals)), key=lambda lane: abs(totals[lane]))
     if not totals[lead]:
@@ -188,4 +199,4 @@ def _blend(taps: Sequence[Tap], algebra: Algebra) -> Tap | None:
             offset = difference(algebra.polynomial(tap.samples[0].args[lane]), origin)
             blended = added(blended, scaled(offset, share))
         coordinate.append(algebra.build(blended))
-    return Tap(taps[0].samples, totals, tuple(coordinate))
+    return WeightedTap(taps[0].samples, totals, tuple(coordinate))

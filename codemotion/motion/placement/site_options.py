@@ -7,24 +7,24 @@ refer to earlier work, so the goals have no cycle.
 
 from codemotion.ir import operations as ops
 from codemotion.ir.sites import Site, Use, Work, WorkKind
-from codemotion.motion.computing import DEEPEST_CONE, Computing
-from codemotion.motion.fetching import Fetching, Want
-from codemotion.motion.prices import CHANGE, VERTEX_INSTRUCTION
-from codemotion.motion.problem import Goal, Option
+from codemotion.motion.placement.arithmetic_options import DEEPEST_CONE, ArithmeticOptions
+from codemotion.motion.placement.operand_options import Demand, OperandOptions
+from codemotion.motion.placement.prices import CHANGE, VERTEX_INSTRUCTION
+from codemotion.motion.placement.problem import Goal, Option
 from codemotion.source import Stage
 
 
-class Choices:
-    def __init__(self, fetching: Fetching) -> None:
-        self._fetching = fetching
-        self._listing = listing = fetching.listing
-        self._algebra = fetching.algebra
-        self._rates = fetching.rates
-        self._prices = fetching.prices
-        self._hold = fetching.hold
-        self._works = fetching.works
+class SiteOptions:
+    def __init__(self, operands: OperandOptions) -> None:
+        self._operand_options = operands
+        self._listing = listing = operands.listing
+        self._algebra = operands.algebra
+        self._rates = operands.rates
+        self._prices = operands.prices
+        self._shared_goals = operands.shared_goals
+        self._works = operands.works
         self._cones: dict[Work, int] = {}
-        self._computing = Computing(self._fetching)
+        self._arithmetic_options = ArithmeticOptions(self._operand_options)
         self.sites: dict[Site, Goal] = {}
         for work in listing.works:
             self._add_work(work)
@@ -49,28 +49,30 @@ class Choices:
 
     def _site(self, site: Site) -> Goal:
         needs = tuple(self._works[work] for work in site.producers)
-        needs += self._hold.reading(self._listing.program, site.inputs)
+        needs += self._shared_goals.reading(self._listing.program, site.inputs)
         if self._listing.stage is Stage.FRAGMENT:
             parameters = tuple(value for value in site.values if value.op is ops.UNIFORM)
-            needs += self._hold.loading(self._listing.program, parameters)
+            needs += self._shared_goals.loading(self._listing.program, parameters)
         cost = 0.0
         if site.swizzled:
             cost = self._prices.swizzle
         elif site.use is Use.COORDINATE and any(v.op is not ops.INPUT for v in site.values):
             cost = self._prices.dependent_read
         goal = self.sites[site] = Goal([Option(cost, needs)])
-        repackable = any(leaf.data.interpolator in self._hold.releasable for leaf in site.inputs)
+        repackable = any(
+            leaf.data.interpolator in self._shared_goals.releasable for leaf in site.inputs
+        )
         could_gain = site.producers or cost or repackable
         if could_gain and not site.fixed and all(value.defined for value in site.values):
             for option in self._replacements(site):
-                option.cost += 2 * CHANGE * site.upheaval
+                option.cost += 2 * CHANGE * site.expansions_needed
                 goal.options.append(option)
         return goal
 
     def _replacements(self, site: Site) -> list[Option]:
         rates = self._rates
         exact = any(map(rates.reaches_step, site.values))
-        want = Want(
+        demand = Demand(
             site.values if exact else tuple(map(self._algebra.simplest, site.values)),
             site.position,
             site.lanes if site.use is Use.COORDINATE else None,
@@ -79,11 +81,11 @@ class Choices:
             self._cone(site),
         )
         if self._listing.stage is Stage.VERTEX:
-            fetched, computed = [] if exact else list(self._fetching.hosted(want)), []
+            fetched, computed = [] if exact else list(self._operand_options.hosted(demand)), []
         else:
             fetched, computed = (
-                self._fetching.options(want, site),
-                self._computing.options(want, site),
+                self._operand_options.options(demand, site),
+                self._arithmetic_options.options(demand, site),
             )
         for option in fetched if site.use is Use.OUTPUT else ():
             option.cost += self._price(WorkKind.COPY, 0)

@@ -1,19 +1,27 @@
-"""The goals that all fragment programs of a group share: inputs, and places in interpolators."""
+"""The goals of reading an input and of carrying a vector, which all programs of a group share."""
 
 from collections.abc import Hashable, Sequence
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values, walk
 from codemotion.ir.sites import Interpolator
-from codemotion.motion import prices as preferences
-from codemotion.motion.prices import Prices
-from codemotion.motion.problem import LANES, Budget, Cargo, Goal, Option, Problem, Space
-from codemotion.motion.realizing import Consignment
+from codemotion.motion.placement import prices as preferences
+from codemotion.motion.placement.plan_builder import VectorToCarry
+from codemotion.motion.placement.prices import Prices
+from codemotion.motion.placement.problem import (
+    LANES,
+    Budget,
+    Goal,
+    LaneRequest,
+    Option,
+    PlacementProblem,
+    UsedInterpolator,
+)
 
 _MOST_COUNTED = 256
 
 
-class CargoHold:
+class InterpolatorGoals:
     def __init__(self, interpolators: Sequence[Interpolator], prices: Prices) -> None:
         self._interpolators = interpolators
         self._prices = prices
@@ -21,7 +29,7 @@ class CargoHold:
         self.has_room = any(len(each.taken) < LANES or each.releasable for each in interpolators)
         self._kept = {number: Goal([Option(0)]) for number in sorted(self.releasable)}
         self._inputs: dict[Hashable, Goal] = {}
-        self._seats: dict[Hashable, Goal] = {}
+        self._carrying: dict[Hashable, Goal] = {}
 
     def reading(self, program: int, leaves: Values) -> tuple[Goal, ...]:
         """What it takes for a program to go on reading these of its inputs and parameters."""
@@ -46,34 +54,38 @@ class CargoHold:
             self._inputs[key] = Goal([Option(cost)])
         return self._inputs[key]
 
-    def seat(self, goods: Consignment, worth: float) -> Goal:
-        """The goal of having the goods in any lanes of one interpolator."""
-        name = (frozenset(goods.keys), goods.interpolation)
-        if name not in self._seats:
-            cargo = Cargo(
-                tuple(dict.fromkeys(goods.keys)),
+    def carrying(self, vector: VectorToCarry, saving: float) -> Goal:
+        """The goal of having the vector in any lanes of one interpolator."""
+        name = (frozenset(vector.keys), vector.interpolation)
+        if name not in self._carrying:
+            request = LaneRequest(
+                tuple(dict.fromkeys(vector.keys)),
                 None,
-                len(self._seats),
-                goods.interpolation,
-                goods.depth,
+                len(self._carrying),
+                vector.interpolation,
+                vector.depth,
             )
-            self._seats[name] = Goal([Option(0, uses=_vertex_work(goods.values), cargo=cargo)])
-        self._seats[name].worth += worth
-        return self._seats[name]
+            self._carrying[name] = Goal(
+                [Option(0, uses=_vertex_work(vector.values), request=request)]
+            )
+        self._carrying[name].saving += saving
+        return self._carrying[name]
 
-    def seat_in_lanes(self, goods: Consignment, lanes: tuple[int, ...]) -> Goal:
-        """As `seat`, but with each value in a given lane."""
-        anywhere, name = self.seat(goods, 0), (goods.keys, goods.interpolation, lanes)
-        if name not in self._seats:
-            cargo = Cargo(goods.keys, lanes, len(self._seats), goods.interpolation, goods.depth)
-            self._seats[name] = Goal([Option(0, uses=anywhere.options[0].uses, cargo=cargo)])
-            anywhere.options.append(Option(0, (self._seats[name],)))
-        self._seats[name].worth = anywhere.worth
-        return self._seats[name]
+    def carrying_in_lanes(self, vector: VectorToCarry, lanes: tuple[int, ...]) -> Goal:
+        """As `carrying`, but with each value in a given lane."""
+        anywhere, name = self.carrying(vector, 0), (vector.keys, vector.interpolation, lanes)
+        if name not in self._carrying:
+            request = LaneRequest(
+                vector.keys, lanes, len(self._carrying), vector.interpolation, vector.depth
+            )
+            self._carrying[name] = Goal([Option(0, uses=anywhere.options[0].uses, request=request)])
+            anywhere.options.append(Option(0, (self._carrying[name],)))
+        self._carrying[name].saving = anywhere.saving
+        return self._carrying[name]
 
-    def problem(self, roots: Sequence[Goal]) -> Problem:
+    def problem(self, roots: Sequence[Goal]) -> PlacementProblem:
         prices = self._prices
-        spaces = []
+        in_use = []
         for each in self._interpolators:
             if each.taken:
                 present: dict[Hashable, int] = {v: lane for lane, v in each.taken.items() if v}
@@ -81,11 +93,13 @@ class CargoHold:
                 # Never cheaper than an empty interpolator, since those are to be filled first.
                 cost = prices.interpolator + prices.lane * len(present)
                 cost += preferences.SHARED_INTERPOLATOR
-                spaces.append(Space(each.number, free, present, cost, self._kept.get(each.number)))
-        return Problem(
+                in_use.append(
+                    UsedInterpolator(each.number, free, present, cost, self._kept.get(each.number))
+                )
+        return PlacementProblem(
             tuple(roots),
             tuple(each.number for each in self._interpolators if not each.taken),
-            tuple(spaces),
+            tuple(in_use),
             prices.interpolator + preferences.NEW_INTERPOLATOR,
             prices.lane,
         )

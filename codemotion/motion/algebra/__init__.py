@@ -1,0 +1,1 @@
+"""Other ways to compute a value, equal to it over the reals."""

@@ -1,0 +1,204 @@
+"""The ways to get values by new arithmetic, from simpler vectors that have every choice in turn.
+
+None is offered for a value that reaches a step, since all of them change rounding.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Node, Values
+from codemotion.ir.plan import Constants, Expression, Fetch, Negated, Sum
+from codemotion.ir.sites import Site, Use, WorkKind
+from codemotion.motion.algebra import factoring, tap_merging
+from codemotion.motion.algebra.common_subexpressions import factor_shared_pairs
+from codemotion.motion.algebra.factoring import Term
+from codemotion.motion.algebra.tap_families import TapFamily, find_families, varying_key
+from codemotion.motion.algebra.weighted_sums import whole_sums
+from codemotion.motion.placement.operand_options import Demand, OperandOptions
+from codemotion.motion.placement.plan_builder import PlanBuilder
+from codemotion.motion.placement.prices import CHANGE
+from codemotion.motion.placement.problem import Budget, Goal, Option
+from codemotion.source.numbers import to_float32
+
+DEEPEST_CONE = 8
+
+
+class ArithmeticOptions:
+    def __init__(self, operands: OperandOptions) -> None:
+        self._operand_options = operands
+        self._algebra = algebra = operands.algebra
+        self._prices = operands.prices
+        self._operands: dict[Hashable, Goal] = {}
+        self._computations: dict[Hashable, Goal] = {}
+        self._siblings: dict[TapFamily, Goal] = {}  # met by carrying any one tap of the family
+        works = operands.listing.works
+        taps = [site.values for w in works for site in w.operands if site.use is Use.COORDINATE]
+        self._families = find_families(taps, algebra)
+        self._lookups = {v: w for w in works if w.kind is WorkKind.LOOKUP for v in w.values}
+        may_regroup = operands.listing.may_be_regrouped
+        needs_sums = may_regroup or operands.allowed.merge is not None
+        self._sums = whole_sums(operands.listing) if needs_sums else {}
+        sums = [site.values for site in self._sums]
+        self._shared_pairs = factor_shared_pairs(sums, algebra, operands.available.register_of)
+
+    def options(self, demand: Demand, site: Site | None = None) -> list[Option]:
+        if demand.exact:
+            return []
+        if demand.lanes is not None:
+            self._offer_as_sibling(demand)
+        options = []
+        if demand.saving > 1 and (goal := self._regrouped(demand, site)).options:
+            cost = self._prices.dependent_read * (demand.lanes is not None)
+            options.append(Option(cost, (goal,), lambda builder: builder.expression(goal)))
+        if site in self._sums and (merged := self._merged(demand)):
+            options.append(merged)
+        return options
+
+    def _regrouped(self, demand: Demand, site: Site | None) -> Goal:
+        """The ways that could take fewer instructions than now."""
+        if site and not self._operand_options.listing.may_be_regrouped:
+            return Goal(list(self._from_sibling(demand)))
+        key = (demand.values, demand.coordinate_only)
+        if key not in self._computations:
+            goal = self._computations[key] = Goal()
+            register_of = self._operand_options.available.register_of
+            ways = factoring.factorings(
+                demand.values, self._algebra, register_of, self._is_movable, demand.saving - 1
+            )
+            options = [
+                self._sum(terms, demand)
+                for terms in (*ways, *self._shared_pairs.get(demand.values, ()))
+            ]
+            options += (self._from_anchor(demand), *self._from_sibling(demand))
+            goal.options = [option for option in options if option]
+        return self._computations[key]
+
+    def _is_movable(self, atom: Node) -> bool:
+        return (
+            self._operand_options.allowed.carry and not self._operand_options.rates[atom].obstacle
+        )
+
+    def _operand(self, demand: Demand) -> Goal:
+        """The goal of having the values to hand, in whatever way."""
+        key = (demand.values, demand.coordinate_only, demand.lanes)
+        if key not in self._operands and demand.lanes is None and _are_negated(demand.values):
+            positive = self._operand(
+                demand._replace(values=tuple(v.args[0] for v in demand.values))
+            )
+            option = Option(0, (positive,), lambda builder: Negated(builder.expression(positive)))
+            self._operands[key] = Goal([option] if positive.options else [])
+        elif key not in self._operands:
+            fetched = self._operand_options.options(demand)
+            at_hand = fetched and all(value.is_leaf for value in demand.values)
+            self._operands[key] = Goal(fetched if at_hand else fetched + self.options(demand))
+        return self._operands[key]
+
+    def _factor(self, values: Values, whole: Demand) -> Goal:
+        return self._operand(whole._replace(values=values, lanes=None, saving=max(whole.saving, 3)))
+
+    def _sum(self, terms: Sequence[Term], demand: Demand) -> Option | None:
+        return self._sum_of([[self._factor(f, demand) for f in term] for term in terms], demand)
+
+    def _sum_of(self, terms: Sequence[Sequence[Goal]], demand: Demand) -> Option | None:
+        needs = tuple(goal for term in terms for goal in term)
+        if not all(goal.options for goal in needs):
+            return None
+        each = self._prices.work(WorkKind.ARITHMETIC, len(demand.values)) + CHANGE
+        return Option(
+            each * factoring.instruction_count(terms),
+            needs,
+            lambda builder: Sum(tuple(tuple(map(builder.expression, term)) for term in terms)),
+            {Budget.LIVE_VALUES: 1},
+        )
+
+    def _place_in_family(self, values: Values) -> tuple[TapFamily, tuple[float, ...]] | None:
+        family = self._families.get(varying_key(values, self._algebra))
+        multiples = family.multiples(values, self._algebra) if family else None
+        return (family, multiples) if family and multiples is not None else None
+
+    def _offer_as_sibling(self, tap: Demand) -> None:
+        if (placed := self._place_in_family(tap.values)) and (
+            carrying := self._operand_options.carrying(tap)
+        ):
+            (family, multiples), (goal, vector) = placed, carrying
+            self._siblings.setdefault(family, Goal()).options.append(
+                Option(0, (goal,), lambda builder: (builder.carried(goal, vector), multiples))
+            )
+
+    def _from_anchor(self, tap: Demand) -> Option | None:
+        """A tap as a step from its family's anchor."""
+        placed = None if tap.lanes is None else self._place_in_family(tap.values)
+        if not placed or not any(placed[1]):
+            return None
+        family, steps = placed[0], tuple(map(self._algebra.graph.constant, placed[1]))
+        step = (steps,) if family.has_unit_stride else (steps, family.stride)
+        return self._sum([(family.anchor,), step], tap)
+
+    def _from_sibling(self, demand: Demand) -> Iterator[Option]:
+        """A tap as a step from whichever other tap of its family is carried."""
+        placed = None if demand.lanes is None else self._place_in_family(demand.values)
+        if not placed:
+            return
+        family, multiples = placed
+        unit_stride = family.has_unit_stride
+        stride, sibling = self._factor(family.stride, demand), self._siblings.get(family)
+        anchor_is_free = all(value.is_leaf for value in family.anchor) and not self._prices.lane
+        if not sibling or not stride.options or anchor_is_free:
+            return
+
+        def from_sibling(builder: PlanBuilder) -> Expression:
+            start, offsets = builder.result(sibling)
+            step = Constants(tuple(a - b for a, b in zip(multiples, offsets, strict=True)))
+            return Sum(((start,), (step,) if unit_stride else (step, builder.expression(stride))))
+
+        cost = self._prices.work(WorkKind.ARITHMETIC, len(demand.values)) + 4 * CHANGE
+        needs = (sibling,) if unit_stride else (sibling, stride)
+        yield Option(cost, needs, from_sibling, {Budget.PARAMETERS: 1})
+
+    def _merged(self, demand: Demand) -> Option | None:
+        axes = self._operand_options.allowed.merge
+        merged = (
+            None if axes is None else tap_merging.merge_taps(demand.values, axes, self._algebra)
+        )
+        if not merged:
+            return None
+        # With equal weights side by side, a driver can add first and multiply once.
+        taps = sorted(merged.taps, key=lambda tap: tuple(map(to_float32, tap.weights)))
+        texels = [self._texel(tap, demand) for tap in taps]
+        weights = [tuple(map(self._algebra.graph.constant, tap.weights)) for tap in taps]
+        if len(set(weights)) == 1 and len(texels) > 1 and not merged.remainder:
+            total = self._sum_of([[texel] for texel in texels], demand)  # additions are no dearer
+            if not total or all(weight.equals(1) for weight in weights[0]):
+                return total
+            texels, weights = [Goal([total])], weights[:1]
+        terms = [[self._factor(merged.remainder, demand)]] if merged.remainder else []
+        for texel, weight in zip(texels, weights, strict=True):
+            is_unweighted = all(lane.equals(1) for lane in weight)
+            terms.append([texel] if is_unweighted else [texel, self._factor(weight, demand)])
+        return self._sum_of(terms, demand)
+
+    def _texel(self, tap: tap_merging.WeightedTap, whole: Demand) -> Goal:
+        """The original's lookup if it is not merged and can be kept, or else a new one."""
+        if not tap.coordinate and (kept := self._factor(tap.samples, whole)).options:
+            return kept
+        at = tap.coordinate or tap.samples[0].args
+        lanes = tuple(range(len(at)))
+        coordinate = self._operand(Demand(at, whole.position, lanes, False, True, DEEPEST_CONE))
+        like, channels = (
+            self._lookups.get(tap.samples[0]),
+            tuple(s.data.channel for s in tap.samples),
+        )
+        if (
+            not coordinate.options
+            or not like
+            or self._operand_options.listing.unreadable & {*tap.samples}
+        ):
+            return Goal()
+        cost = self._prices.work(WorkKind.LOOKUP, len(channels))
+        return Goal(
+            [Option(cost, (coordinate,), lambda r: Fetch(like, r.expression(coordinate), channels))]
+        )
+
+
+def _are_negated(values: Values) -> bool:
+    return all(value.op is ops.NEGATE for value in values)
