@@ -21,11 +21,14 @@ from codemotion.cli.common import (
 )
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
+from codemotion.optimize.dump import Dump
 from codemotion.optimize.promise_gains import Explainer
+from codemotion.optimize.steps import optimize_pairs
 from codemotion.project import Problem
 from codemotion.report.explanation import explanation, explanation_fields
 from codemotion.report.json_output import FORMAT_VERSION
 from codemotion.source import ShaderError
+from codemotion.source.diagnostics import printable
 
 
 @click.command("explain")
@@ -34,8 +37,13 @@ from codemotion.source import ShaderError
 @click.option(
     "--brief", is_flag=True, help="Do not try the promises, which takes most of the time."
 )
+@click.option(
+    "--dump", is_flag=True, help="Also print each step of the optimizer, on standard error."
+)
 @format_option
-def command(paths: tuple[Path, ...], settings: Settings, brief: bool, output_format: str) -> None:
+def command(
+    paths: tuple[Path, ...], settings: Settings, brief: bool, dump: bool, output_format: str
+) -> None:
     """Show what moved, what stayed and why.
 
     Lists each fragment program line by line, then what each promise would add and the use of the
@@ -48,6 +56,10 @@ def command(paths: tuple[Path, ...], settings: Settings, brief: bool, output_for
     separator: list[str] = []
     for job in project.jobs:
         try:
+            if dump:
+                optimize_pairs(
+                    job.programs, job.options, Dump(lambda line: echo(printable(line), err=True))
+                )
             explainer = Explainer(job.programs, job.options)
         except (ShaderError, OptionError) as error:
             problems.append(Problem.of(error, job.pairs[0].fragment_name))

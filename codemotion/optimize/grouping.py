@@ -22,6 +22,10 @@ class Task:
     target: Target
     assumptions: Assumptions
 
+    @property
+    def host_precomputes(self) -> bool:
+        return Promise.HOST_PRECOMPUTES in self.assumptions
+
     @classmethod
     def of(cls, pairs: Sequence[Programs], options: Options) -> "Task":
         language = _common_language(pairs)

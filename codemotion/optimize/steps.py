@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from codemotion.optimize.collecting import collect_results
+from codemotion.optimize.dump import Dump
 from codemotion.optimize.grouping import Task, connected
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
@@ -10,14 +11,18 @@ from codemotion.optimize.rounds import improve
 from codemotion.optimize.verification import keep_if_verified
 from codemotion.source.headroom import headroom
 
+_SILENT = Dump()
+
 
 @headroom()
-def optimize_pairs(pairs: Sequence[Programs], options: Options) -> list[Rewrite]:
+def optimize_pairs(
+    pairs: Sequence[Programs], options: Options, dump: Dump = _SILENT
+) -> list[Rewrite]:
     """One result for each pair. Pairs that share a program object are rewritten to agree on it."""
     results: dict[int, Rewrite] = {}
     for members in connected(pairs, options):
         task = Task.of([pairs[member] for member in members], options)
-        state = improve(task)
-        state = keep_if_verified(task, state)
+        state = improve(task, dump)
+        state = keep_if_verified(task, state, dump)
         results.update(zip(members, collect_results(task, state), strict=True))
     return [results[index] for index in range(len(pairs))]

@@ -19,6 +19,7 @@ from functools import cache, partial
 from codemotion.languages import language_of
 from codemotion.languages.language import Language, Run
 from codemotion.optimize.conditions import conditions_needed
+from codemotion.optimize.dump import Dump
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
 from codemotion.optimize.result import Programs
@@ -28,13 +29,14 @@ from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
 from codemotion.verify.linking import link_fault
 
 
-def keep_if_verified(task: Task, state: GroupState) -> GroupState:
+def keep_if_verified(task: Task, state: GroupState, dump: Dump) -> GroupState:
     """If any rewritten pair fails, the whole group goes back, since its pairs share programs."""
     failures = []
     for link in task.group.links:
         before, after = linked(task.group.programs, link), linked(state.programs, link)
         if before != after:
             comparison = verify_pair(before, after, conditions_needed(task, state, link))
+            dump.verified(comparison)
             state.evidence[link] = comparison.evidence
             if not comparison.same:
                 message = f"left as it is, because a rewrite did not verify: {comparison.message}"

@@ -1,0 +1,82 @@
+"""Runs placement for one round, and decides whether its best plan is a gain on the target."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from codemotion.ir.plan import Plan
+from codemotion.ir.promises import Promise
+from codemotion.languages.language import Draft, Rewriter
+from codemotion.motion.algebra.polynomials import Algebra
+from codemotion.motion.legality.rates import Rates
+from codemotion.motion.placement.operand_options import Allowed
+from codemotion.motion.placement.search import Placement
+from codemotion.optimize.grouping import Task
+from codemotion.optimize.options import merging_is_promised
+from codemotion.targets import Usage
+
+
+class Candidate(NamedTuple):
+    plan: Plan
+    draft: Draft
+    violations: Sequence[str]
+    rank: tuple[float, ...]
+
+    @property
+    def only_cleans(self) -> bool:
+        return not (self.plan.carriers or self.plan.promises)
+
+
+class PlanChoice(NamedTuple):
+    best: Candidate | None  # None if no plan is a gain
+    clean_up: Candidate | None  # the best with no carrier and no promise, to tell the gains apart
+    failure: str  # why the solver may have missed a plan
+
+
+def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> PlanChoice:
+    def measure(plan: Plan) -> Candidate:
+        draft = current.draft(plan)
+        violations = _violations(task, current.usage, draft.usage)
+        return Candidate(plan, draft, violations, _rank(task, draft.usage))
+
+    def is_gain(each: Candidate) -> bool:
+        trusts = partial(task.target.trusts, only_cleans=each.only_cleans)
+        # A shorter vertex program counts only where the host has taken work out of it.
+        counted = 3 if Promise.HOST_PRECOMPUTES in each.plan.promises else 2
+        is_better = each.rank[:counted] < _rank(task, current.usage)[:counted]
+        return is_better and any(map(trusts, current.usage, each.draft.usage))
+
+    axes = current.texel_axes if merging_is_promised(task.assumptions) else None
+    place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates, task.target)
+    widest = place(Allowed(True, task.host_precomputes, axes))
+    full, failure = widest.best(measure), widest.failure
+    clean_up = full if full and full.only_cleans else None
+    if not clean_up and widest.may_clean_up:
+        narrowest = place(Allowed())
+        clean_up, failure = narrowest.best(measure), failure or narrowest.failure
+    gains = [each for each in (clean_up, full) if each and is_gain(each)]
+    failure = failure and f"the solver gave no answer (HiGHS: {failure})"
+    return PlanChoice(min(gains, key=lambda each: each.rank, default=None), clean_up, failure)
+
+
+def is_improvement(task: Task, old: Rewriter, new: Rewriter) -> bool:
+    if new.lowered.is_abandoned or _violations(task, old.usage, new.usage):
+        return False
+    return _rank(task, new.usage) < _rank(task, old.usage)
+
+
+def _rank(task: Task, usage: Sequence[Usage]) -> tuple[float, ...]:
+    return (
+        round(sum(map(task.target.excess, usage)), 9),
+        round(sum(map(task.target.cost, usage)), 9),
+        sum(each.vertex_instructions for each in usage) * task.host_precomputes,
+    )
+
+
+def _violations(task: Task, before: Sequence[Usage], after: Sequence[Usage]) -> list[str]:
+    found: list[str] = []
+    for old, new in zip(before, after, strict=True):
+        found += task.target.violations(old, new)
+        if len(before) > 1 and _rank(task, [new])[:2] > _rank(task, [old])[:2]:
+            found.append("cost")  # one pair must not pay for another's gain
+    return found
