@@ -104,7 +104,9 @@ class Fitter:
         def named(register: Register) -> Register:
             return names.get(register, register) if register.file is File.TEMPORARY else register
 
-        instructions = [with_registers(each, named) for each in flow.instructions]
+        instructions = flow.instructions
+        if names:
+            instructions = [with_registers(each, named) for each in instructions]
         if dialect.temporary_prefix:
             instructions = self._numbered(instructions)
         flow = flow.renamed(instructions)
@@ -127,13 +129,15 @@ class Fitter:
             return self._revision(flow, self._with_aliased(used))
         return revision
 
-    def _numbered(self, instructions: list[Instruction]) -> list[Instruction]:
+    def _numbered(self, instructions: Sequence[Instruction]) -> Sequence[Instruction]:
         """Turns the names that were made up into the lowest numbers that are free."""
         used = dict.fromkeys(r for r in _registers(instructions) if r.file is File.TEMPORARY)
         prefix, own = self._dialect.temporary_prefix, set(_registers(self._program.instructions))
         candidates = (Register(File.TEMPORARY, f"{prefix}{number}") for number in numbers())
         free = (register for register in candidates if register not in used)
         names = {register: next(free) for register in used if register not in own}
+        if not names:
+            return instructions
         return [with_registers(each, lambda r: names.get(r, r)) for each in instructions]
 
     def _with_authors_names(self, instruction: Instruction) -> Instruction:

@@ -74,6 +74,8 @@ class Flow:
 
     def renamed(self, instructions: Sequence[Instruction]) -> "Flow":
         """That of the same instructions, once their temporaries have been allocated."""
+        if instructions is self.instructions:
+            return self
         if not self.is_plain:
             return Flow(instructions)  # `reaching` goes by the names
         flow = copy(self)

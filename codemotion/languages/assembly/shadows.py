@@ -8,6 +8,7 @@ taken not to compare; otherwise no tap of an ordinary filter could move.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from codemotion.languages.assembly.flow import UNWRITTEN, Flow
 from codemotion.languages.assembly.opcodes import XYZW, Z
@@ -16,6 +17,7 @@ from codemotion.languages.assembly.program import Instruction, Program
 _USUAL_FOR_SHADOWS = ("TXP", "TXL")
 
 
+@lru_cache(maxsize=4)  # lowering and fitting both ask
 def with_possible_shadows(program: Program) -> Sequence[Instruction]:
     instructions = program.instructions
     if program.dialect.names_shadow_lookups or not any(map(_could_compare, instructions)):

@@ -14,6 +14,7 @@ from dataclasses import fields
 from itertools import count
 from operator import attrgetter
 
+from codemotion.languages.assembly.branches import is_plain
 from codemotion.languages.assembly.flow import UNWRITTEN, Flow
 from codemotion.languages.assembly.program import (
     Destination,
@@ -28,9 +29,9 @@ _other_fields = attrgetter(*(field.name for field in fields(Instruction)[3:]))
 
 def virtualize(instructions: Sequence[Instruction]) -> list[Instruction]:
     """The numbers of the virtual registers run from 1 to `len(instructions) + 1`."""
-    flow = Flow(instructions)
-    if not flow.is_plain:
+    if not is_plain(instructions):
         return list(instructions)
+    flow = Flow(instructions)
     implied = {o.register for each in instructions for o in each.operands if o.implied}
     parent = list(range(len(instructions)))
 
