@@ -1,40 +1,35 @@
-"""Finds what an assembly pair reads, and which inputs place its vertices and its lookups.
-
-The tracing only guides the choice of inputs. If it guesses badly, a comparison draws too little
-and says so; it cannot make two different pictures count as the same.
-"""
+"""Finds what an assembly pair reads and writes, by the names that scenes use."""
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, Values
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import (
     File,
-    Instruction,
-    Operand,
     Program,
     Register,
     Role,
     Sampler,
     Semantic,
 )
+from codemotion.languages.assembly.symbolic import symbolic_stage
 from codemotion.languages.assembly.thresholds import find_thresholds
 from codemotion.languages.drawing.drawable import (
-    Coordinate,
     Origin,
     PairInterface,
     Range,
     TextureUnit,
 )
+from codemotion.languages.drawing.origins import OriginFinder
+from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
-Origins = frozenset[Origin]
-Varyings = Mapping[tuple[Semantic | None, int], Origins]
-
 _PARAMETERS = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
-_PRODUCTS = ("MUL", "MAD", "DP2", "DP2A", "DP3", "DP4", "DPH")
-_MATRICES = ("M3X2", "M3X3", "M3X4", "M4X3", "M4X4")
 _POSITION = frozenset(Origin("vertex.position", lane) for lane in XYZW)
 _MVP = {Parameter(None, f"state.matrix.mvp.row[{row}]") for row in XYZW}
 _FOG = {Parameter(None, "state.fog.color"), Parameter(None, "state.fog.params")}
@@ -81,7 +76,8 @@ def parameter_of(register: Register, stage: Stage) -> Parameter:
 
 
 def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
-    inputs = {register.semantic for register in registers_read(fragment) if register.semantic}
+    semantics = {each.name: each.semantic for each in registers_read(fragment) if each.semantic}
+    inputs = set(semantics.values())
     programs = [program for program in (vertex, fragment) if program]
     parameters = {
         parameter_of(register, program.stage)
@@ -90,19 +86,29 @@ def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
         if register.file in _PARAMETERS
     }
     if vertex:
-        outputs = _Trace(vertex, {}).outputs()
-        varyings = {(register.semantic, lane): held for (register, lane), held in outputs.items()}
-        attributes = {attribute_of(r) for r in registers_read(vertex) if r.file is File.INPUT}
+        attributes = {
+            r.name: attribute_of(r) for r in registers_read(vertex) if r.file is File.INPUT
+        }
     else:
-        outputs = {}
-        varyings, attributes, matrices = _fixed_function(inputs)
-        parameters |= matrices
-    position = frozenset().union(*(varyings.get((Semantic(Role.POSITION), n), ()) for n in XYZW))
+        attributes = {name: found for name, s in semantics.items() if (found := _fixed_input(s))}
+        parameters |= {
+            Parameter(None, f"state.matrix.texture[{number}].row[{row}]")
+            for role, number in inputs
+            if role is Role.TEXCOORD
+            for row in XYZW
+        }
+    bindings = _AssemblyBindings(attributes, has_vertex=vertex is not None)
+    origins = OriginFinder({program.stage: _values(program) for program in programs}, bindings)
+    names = set(attributes.values())
+    outputs = {
+        r.semantic.role: r.name for r in (registers_written(vertex) if vertex else ()) if r.semantic
+    }
     if not vertex or vertex.options.position_invariant:
         position = _POSITION
-        attributes.add("vertex.position")
+        names.add("vertex.position")
         parameters |= _MVP
-    trace = _Trace(fragment, varyings)
+    else:
+        position = origins.of_output(outputs.get(Role.POSITION, ""))
     lookups = [
         (sampler_of(instruction.sampler, program.stage), instruction.opcode.name)
         for program in programs
@@ -111,21 +117,23 @@ def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
     ]
     indexed = {p.stage for p in programs for i in p.instructions for o in i.operands if o.relative}
     return PairInterface(
-        attributes=frozenset(attributes),
+        attributes=frozenset(names),
         parameters=frozenset(parameters | _FOG if fragment.options.fog else parameters),
         samplers=frozenset(sampler for sampler, _ in lookups),
         biased=frozenset(sampler for sampler, opcode in lookups if opcode in ("TXB", "TXL", "TXD")),
         targets=frozenset(
             (register.semantic.number, lane)
-            for register, lane in trace.outputs()
+            for to in filter(None, (each.destination for each in fragment.instructions))
+            for register in to.register.elements or (to.register,)
             if register.semantic and register.semantic.role is Role.RENDER_TARGET
+            for lane in to.mask
         ),
         reads_colors=any(semantic.role is Role.COLOR for semantic in inputs),
         reads_window_position=Semantic(Role.POSITION) in inputs,
-        writes_back_colors=any(s and s.role is Role.BACK_COLOR for s, _ in varyings),
+        writes_back_colors=Role.BACK_COLOR in outputs,
         position=position,
-        coordinates=frozenset(trace.coordinates),
-        passed_down={(register.name, lane): held for (register, lane), held in outputs.items()},
+        coordinates=origins.coordinates(),
+        passed_down=origins.passed_down(),
         ranges=dict(each for program in programs for each in _controls(program)),
         thresholds=tuple(each for program in programs for each in find_thresholds(program)),
         bounds=frozenset(each for each in parameters if each.stage in indexed),
@@ -144,96 +152,34 @@ def _controls(program: Program) -> Iterator[tuple[Parameter, Range]]:
                 yield parameter_of(register, program.stage), values
 
 
-def _fixed_function(
-    inputs: set[Semantic],
-) -> tuple[dict[tuple[Semantic | None, int], Origins], set[str], set[Parameter]]:
-    varyings: dict[tuple[Semantic | None, int], Origins] = {}
-    attributes, matrices = set(), set()
-    for semantic in inputs:
-        if semantic.role is Role.TEXCOORD:
-            name = f"vertex.texcoord[{semantic.number}]"
-            rows = (f"state.matrix.texture[{semantic.number}].row[{row}]" for row in XYZW)
-            matrices |= {Parameter(None, row) for row in rows}
-        elif semantic.role is Role.COLOR:
-            name = "vertex.color.secondary" if semantic.number else "vertex.color"
-        else:
-            continue
-        attributes.add(name)
-        varyings |= {(semantic, lane): frozenset({Origin(name, lane)}) for lane in XYZW}
-    return varyings, attributes, matrices
+def _fixed_input(semantic: Semantic) -> str | None:
+    """The attribute that fixed function passes to a fragment input."""
+    if semantic.role is Role.COLOR:
+        return "vertex.color.secondary" if semantic.number else "vertex.color"
+    return f"vertex.texcoord[{semantic.number}]" if semantic.role is Role.TEXCOORD else None
 
 
-class _Trace:
-    """Runs a program with sets of origins in place of numbers, straight past its branches."""
-
-    def __init__(self, program: Program, varyings: Varyings) -> None:
-        self._stage = program.stage
-        self._varyings = varyings
-        self._held: dict[tuple[Register, int], Origins] = {}
-        self.coordinates: set[Coordinate] = set()
-        for instruction in program.instructions:
-            if sampler := instruction.sampler:
-                self.coordinates |= {
-                    Coordinate(origin, sampler_of(sampler, self._stage), axis)
-                    for axis in sampler.target.coordinates
-                    for origin in self._read(instruction.operands[0], axis)
-                }
-            if destination := instruction.destination:
-                results = {n: frozenset(self._result(instruction, n)) for n in destination.mask}
-                is_certain = not (instruction.condition or destination.relative)
-                for register in destination.register.elements or (destination.register,):
-                    for lane, origins in results.items():
-                        kept = () if is_certain else self._held.get((register, lane), ())
-                        self._held[register, lane] = origins.union(kept)
-
-    def outputs(self) -> dict[tuple[Register, int], Origins]:
-        return {place: held for place, held in self._held.items() if place[0].file is File.OUTPUT}
-
-    def _result(self, instruction: Instruction, result: int) -> Iterator[Origin]:
-        if instruction.sampler:
-            return
-        for index, operand in enumerate(instruction.operands):
-            for lane in instruction.lanes_read(index, (result,)):
-                for origin in self._read(operand, lane):
-                    if instruction.opcode.name in ("RCP", "RCC"):
-                        yield origin._replace(inverted=not origin.inverted)
-                    elif instruction.opcode.name in _MATRICES and index:
-                        yield origin._replace(identity=float(lane == result))
-                    elif self._scales_attribute(instruction, index, lane):
-                        yield origin._replace(identity=_identity(instruction, index, lane, result))
-                    else:
-                        yield origin
-
-    def _scales_attribute(self, instruction: Instruction, index: int, lane: int) -> bool:
-        if instruction.opcode.name not in _PRODUCTS or index > 1:
-            return False
-        factor, other = instruction.operands[index], instruction.operands[1 - index]
-        return factor.register.file in (*_PARAMETERS, File.ARRAY) and any(
-            isinstance(origin.source, str) for origin in self._read(other, lane)
-        )
-
-    def _read(self, operand: Operand, position: int) -> Origins:
-        register, lane = operand.register, operand.swizzle[position]
-        if lane not in XYZW:
-            return frozenset()
-        if register.file is File.TEMPORARY:
-            return self._held.get((register, lane), frozenset())
-        if register.file is File.INPUT:
-            if self._stage is Stage.FRAGMENT:
-                return self._varyings.get((register.semantic, lane), frozenset())
-            return frozenset({Origin(attribute_of(register), lane)})
-        return frozenset(
-            Origin(parameter_of(element, self._stage), lane)
-            for element in register.elements or (register,)
-            if element.file in _PARAMETERS
-        )
+def _values(program: Program) -> SymbolicStage:
+    """If its flow control cannot be followed, the instructions are taken in the order written."""
+    try:
+        return symbolic_stage(program, Graph())
+    except CannotModelError:
+        straight = tuple(i for i in program.instructions if i.opcode.form is not Form.FLOW)
+        return symbolic_stage(replace(program, instructions=straight), Graph())
 
 
-def _identity(instruction: Instruction, index: int, lane: int, result: int) -> float:
-    """A dot product takes a matrix's row, a product with a spread lane its column."""
-    assert instruction.destination
-    mask, other = instruction.destination.mask, instruction.operands[1 - index].swizzle
-    if not instruction.opcode.is_lanewise:
-        return float(lane == mask[0])
-    is_column = len(set(other)) == 1 and len(mask) > 1
-    return float(other[lane] == result or not is_column)
+class _AssemblyBindings(NamedTuple):
+    attributes: Mapping[str, str]  # by the name of the input register that each feeds
+    has_vertex: bool
+
+    def origin(self, leaf: Node) -> Origin | None:
+        if leaf.op is ops.UNIFORM:
+            return Origin(Parameter(leaf.data.stage, leaf.data.name), leaf.data.lane)
+        is_varying = leaf.op is ops.INPUT and self.has_vertex  # Direct3D has a v0 in each stage
+        name = None if is_varying else self.attributes.get(leaf.data.name)
+        return Origin(name, leaf.data.lane) if name else None
+
+    def lookups(self, node: Node, stage: Stage) -> Iterator[tuple[TextureUnit, Values]]:
+        if node.op is ops.SAMPLE:
+            sampler, _ = node.data.sampler
+            yield sampler_of(sampler, stage), node.args

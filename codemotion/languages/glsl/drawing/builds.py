@@ -9,7 +9,7 @@ from contextlib import suppress
 from codemotion.languages.drawing.drawable import Check
 from codemotion.languages.glsl.counterparts import alternative_builds
 from codemotion.languages.glsl.drawing.drawable import ConfiguredShader, GlslPair
-from codemotion.languages.glsl.drawing.interface import Locations
+from codemotion.languages.glsl.drawing.locations import Locations
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.recognition import declared_version

@@ -11,10 +11,12 @@ import numpy as np
 
 from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
 from codemotion.languages.drawing.shader_objects import attach, link, new_program, use
-from codemotion.languages.glsl.drawing.interface import Locations, find_interface, vectors
+from codemotion.languages.glsl.drawing.interface import find_interface
+from codemotion.languages.glsl.drawing.locations import Locations
 from codemotion.languages.glsl.drawing.probes import FACTORS, with_canary, with_rounded_lookups
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import driver_text, read
+from codemotion.languages.glsl.running.ports import vectors
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
 from codemotion.languages.glsl.types import Base, Type, vector
 from codemotion.source import ShaderError, Source, Span, Stage

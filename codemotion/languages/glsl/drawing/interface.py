@@ -1,10 +1,15 @@
-"""Finds what a GLSL pair reads, and which values its host would give to each input."""
+"""Finds what a GLSL pair reads, and which values its host would give to each input.
+
+What is read and written comes from the syntax tree. The value graph only says which inputs place
+vertices and lookups, and a stage that has no graph gets a guess.
+"""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterator
+from functools import lru_cache
 
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, Values, walk
 from codemotion.languages.drawing.drawable import (
     Coordinate,
     Origin,
@@ -12,16 +17,25 @@ from codemotion.languages.drawing.drawable import (
     Range,
     TextureUnit,
 )
+from codemotion.languages.drawing.origins import OriginFinder
 from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.drawing.built_in_state import state_behind
-from codemotion.languages.glsl.drawing.trace import Origins, Trace, Value
+from codemotion.languages.glsl.drawing.locations import Locations
+from codemotion.languages.glsl.effects import root_of, targets_of
+from codemotion.languages.glsl.interface import all_nodes, named_variables
+from codemotion.languages.glsl.lowering.shapes import shape_of
 from codemotion.languages.glsl.running.interpreter import interface_of
 from codemotion.languages.glsl.running.lookups import size_parameter
+from codemotion.languages.glsl.running.ports import vectors
+from codemotion.languages.glsl.running.thresholds import uniforms_behind
+from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
 from codemotion.languages.texture_target import TextureTarget
+from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
+from codemotion.source.headroom import headroom
 from codemotion.verify.conditions import Parameter
 
 _TARGETS = {
@@ -43,53 +57,10 @@ _POSITION = re.compile("pos|vert", re.IGNORECASE)
 _WHOLE = Range(usual=3, low=0, high=4, step=1)
 _RANGES = {Base.INT: _WHOLE, Base.UINT: _WHOLE, Base.BOOL: Range(usual=1, low=0, high=1, step=1)}
 _LOOP_BOUND = Range(usual=2, low=0.5, high=3.5)  # a step of zero or less might never end
+_BRANCHES = (tree.If, tree.Loop, tree.Switch, tree.Conditional)
 
 
-class Locations(NamedTuple):
-    """Where a host binds each name. Pairs that are compared share these."""
-
-    attributes: Mapping[str, int]
-    samplers: Mapping[str, int]
-    outputs: Mapping[str, int]
-
-    @classmethod
-    def for_units(cls, units: Iterable[Unit]) -> "Locations":
-        every = [(unit.stage, variable) for unit in units for variable in unit.variables]
-        own = [(stage, each) for stage, each in every if each.span]
-        samplers = dict.fromkeys(
-            name for _, each in own for name, part in vectors(each) if part.base is Base.SAMPLER
-        )
-        attributes = [v for stage, v in own if (stage, v.storage) == (Stage.VERTEX, Storage.INPUT)]
-        outputs = [v for stage, v in own if (stage, v.storage) == (Stage.FRAGMENT, Storage.OUTPUT)]
-        # A location that only a later pair states must not move the first pair's output too.
-        first = {each.name: each for each in reversed(outputs)}
-        outputs = [each for each in outputs if first[each.name] is each]
-        # Attribute 0 is another name for gl_Vertex.
-        return cls(
-            _assign_locations(attributes, 1),
-            dict(zip(samplers, count(), strict=False)),
-            _assign_locations(outputs, 0),
-        )
-
-
-def vectors(variable: Variable) -> list[tuple[str, Type]]:
-    return variable.type.vectors(variable.name)
-
-
-def _assign_locations(variables: list[Variable], first: int) -> dict[str, int]:
-    locations: dict[str, int] = {}
-    for variable in sorted(variables, key=lambda each: each.location is None):
-        locations.setdefault(
-            variable.name, first if variable.location is None else variable.location
-        )
-        first = max(first, locations[variable.name] + len(vectors(variable)))
-    return locations
-
-
-def _scalars(variable: Variable) -> list[tuple[str, int]]:
-    return [(name, lane) for name, part in vectors(variable) for lane in range(part.rows)]
-
-
+@headroom()
 def find_interface(
     vertex: Unit | None, fragment: Unit, locations: Locations, text: str
 ) -> PairInterface:
@@ -98,62 +69,62 @@ def find_interface(
 
 
 class _InterfaceFinder:
-    def __init__(self, vertex: Unit | None, fragment: Unit, locations: Locations) -> None:
-        self._locations, self._vertex = locations, vertex
-        self._attributes: dict[str, str] = {}  # the variable behind each
-        self._passed_down: dict[tuple[str, int], Origins] = {}
-        self._traces = [Trace(vertex, self._vertex_input)] if vertex else []
-        for variable in vertex.variables if vertex else ():
-            if variable.storage is Storage.OUTPUT:
-                held = self._traces[0].held(variable)
-                self._passed_down.update(zip(_scalars(variable), held, strict=True))
-        self._traces.append(Trace(fragment, self._fragment_input))
-        named = [v for trace in self._traces for v in trace.named]
-        self._uniforms = [each for each in named if each.storage is Storage.UNIFORM]
-        self._types = {n: part for v in self._uniforms if v.span for n, part in vectors(v)}
+    """It is also the `Bindings` of the pair's graphs."""
 
-    def interface(self, text: str) -> PairInterface:
-        inputs = {v.name for v in self._traces[-1].named if v.storage is Storage.INPUT}
-        numbers = {Parameter(None, n) for n, t in self._types.items() if t.base is not Base.SAMPLER}
-        state = self._state(inputs)
-        samplers = {
-            Parameter(None, name): TextureUnit(self._locations.samplers[name], _TARGETS[kind.name])
+    def __init__(self, vertex: Unit | None, fragment: Unit, locations: Locations) -> None:
+        self._vertex, self._fragment, self._locations = vertex, fragment, locations
+        self._units = [unit for unit in (vertex, fragment) if unit]
+        self._nodes = [node for unit in self._units for node in all_nodes(unit)]
+        self._calls = [node for node in self._nodes if isinstance(node, tree.Builtin)]
+        self._uniforms = [v for unit in self._units for v in named_variables(unit, Storage.UNIFORM)]
+        own = [variable for variable in self._uniforms if variable.span]
+        self._types = {name: part for variable in own for name, part in vectors(variable)}
+        self._identities = {
+            scalar: identity
+            for variable in own
+            for scalar, identity in zip(_scalars(variable), _identity(variable.type), strict=True)
+        }
+        self._samplers = {
+            name: TextureUnit(locations.samplers[name], _TARGETS[kind.name])
             for name, kind in self._types.items()
             if kind.name in _TARGETS
         }
-        lookups = [
-            (node, samplers[origin.source], coordinate)
-            for trace in self._traces
-            for node, (origins, coordinate) in trace.lookups.items()
-            for origin in origins
-            if origin.source in samplers
-        ]
-        coordinates = frozenset(
-            Coordinate(origin, sampler, axis)
-            for _, sampler, coordinate in lookups
-            for axis, origins in zip(sampler.target.coordinates, coordinate, strict=False)
-            for origin in origins
-        )
-        ranges = dict(self._ranges(numbers, text))
-        position = self._position()
-        described = [interface_of(trace.unit) for trace in self._traces]
-        bounds = {
-            o.source for trace in self._traces for o in trace.in_loop_tests | trace.in_indices
-        }
-        is_open_ended = any(trace.has_open_loop for trace in self._traces)
-        measures = any("textureSize" in name for trace in self._traces for name in trace.builtins)
+        self._attributes = dict(self._find_attributes())  # by the vector that each feeds
+        self._has_fixed_transform = not vertex or any(c.name == "ftransform" for c in self._calls)
+        self._graphs = {u.stage: graph for u in self._units if (graph := _values(u))}
+
+    def interface(self, text: str) -> PairInterface:
+        inputs = {each.name for each in named_variables(self._fragment, Storage.INPUT)}
+        numbers = {Parameter(None, n) for n, t in self._types.items() if t.base is not Base.SAMPLER}
+        state, origins = self._state(inputs), OriginFinder(self._graphs, self)
+        passed_down = origins.passed_down()
+        position = self._position(origins.of_output("gl_Position"))
+        described = [interface_of(unit) for unit in self._units]
+        loop_bounds = frozenset().union(*(each.bounds for each in described))
+        if len(self._graphs) == len(self._units):
+            coordinates = origins.coordinates()
+            # A test that only breaks out of a counted loop does not bound it, but a varying may.
+            passed = {origin.source for each in passed_down.values() for origin in each}
+            tested = {origin.source for origin in origins.loop_tests()}
+            loop_bounds = frozenset(numbers & tested & (loop_bounds | passed))
+        else:
+            coordinates = origins.coordinates() | self._guessed_coordinates(position)
+        ranges = dict(self._ranges(numbers, loop_bounds, text))
+        names = {call.name for call in self._calls}
+        measures = any("textureSize" in name for name in names)
+        attributes = {*self._attributes.values(), *["vertex.position"] * self._has_fixed_transform}
         return PairInterface(
-            attributes=frozenset(self._attributes),
+            attributes=frozenset(attributes),
             parameters=frozenset(numbers | state),
-            samplers=frozenset(samplers.values()),
-            biased=frozenset(sampler for node, sampler, _ in lookups if _picks_level(node)),
+            samplers=frozenset(self._samplers.values()),
+            biased=frozenset(self._biased()),
             targets=frozenset(self._targets()),
             reads_colors=bool(inputs & {"gl_Color", "gl_SecondaryColor"}),
             reads_window_position="gl_FragCoord" in inputs,
-            writes_back_colors=("gl_BackColor", 0) in self._passed_down,
+            writes_back_colors=any(v.name == "gl_BackColor" for v in self._units[0].variables),
             position=position,
             coordinates=coordinates,
-            passed_down=self._passed_down,
+            passed_down=passed_down,
             ranges=ranges,
             sizes=frozenset(
                 each
@@ -166,84 +137,135 @@ class _InterfaceFinder:
             ),
             domains={name: kind for each in described for name, kind in each.domains.items()},
             thresholds=tuple(threshold for each in described for threshold in each.thresholds),
-            bounds=frozenset(each for each in numbers if is_open_ended or each in bounds),
-            measured={each: size_parameter(p.name) for p, each in samplers.items() if measures},
-            has_branches=any(
-                trace.has_branches or "step" in trace.builtins for trace in self._traces
+            bounds=frozenset(
+                numbers
+                if self._has_uncounted_loop()
+                else numbers & (loop_bounds | self._in_indices())
             ),
+            measured={unit: size_parameter(n) for n, unit in self._samplers.items() if measures},
+            has_branches="step" in names or any(isinstance(n, _BRANCHES) for n in self._nodes),
             unsupported=next(self._unsupported(), ""),
         )
 
-    def _vertex_input(self, variable: Variable) -> Value:
-        if variable.storage is not Storage.INPUT:
-            return _other_input(variable)
-        value = []
-        for index, (_, part) in enumerate(vectors(variable)):
-            name = ATTRIBUTES.get(variable.name)
-            if variable.span:
-                kind = "attrib" if part.base is Base.FLOAT else "integer"
-                name = f"vertex.{kind}[{self._locations.attributes[variable.name] + index}]"
-            if name:
-                self._attributes[name] = variable.name
-            value += [frozenset([Origin(name, n)] if name else []) for n in range(part.rows)]
-        return value
+    def origin(self, leaf: Node) -> Origin | None:
+        name, lane = scalar = leaf.data.name, leaf.data.lane
+        if leaf.op is ops.UNIFORM:
+            is_own = scalar in self._identities
+            return Origin(Parameter(None, name), lane, self._identities[scalar]) if is_own else None
+        is_varying = leaf.op is ops.INPUT and self._vertex  # gl_Color is in both stages
+        attribute = None if is_varying else self._attributes.get(name)
+        return Origin(attribute, lane) if attribute else None
 
-    def _fragment_input(self, variable: Variable) -> Value:
-        if variable.storage is not Storage.INPUT:
-            return _other_input(variable)
-        if self._vertex:
-            return [self._passed_down.get(each, frozenset()) for each in _scalars(variable)]
-        value = []
-        for vector, lane in _scalars(variable):
-            name = ATTRIBUTES.get(re.sub(r"TexCoord\[(\d)\]", r"MultiTexCoord\1", vector))
-            if name:
-                self._attributes[name] = variable.name
-            value.append(frozenset([Origin(name, lane)] if name else []))
-        return value
+    def lookups(self, node: Node, stage: Stage) -> Iterator[tuple[TextureUnit, Values]]:
+        if node.op is ops.SAMPLE:
+            key = node.data.sampler  # the sampler's node, or a tuple that starts with it or None
+            texture, coordinates = (key[0] if isinstance(key, tuple) else key), node.args
+            textures = (texture,) if texture else tuple(walk(node.args[-1:]))
+        elif node.op is ops.OPAQUE and str(node.data).startswith("('texelFetch"):
+            textures, coordinates = node.args[:1], node.args[1:]
+        else:
+            return
+        for each in textures:
+            if each.op is ops.UNIFORM and each.data.name in self._samplers:
+                yield self._samplers[each.data.name], coordinates
 
-    def _uses_fixed_transform(self) -> bool:
-        return not self._vertex or "ftransform" in self._traces[0].builtins
+    def _find_attributes(self) -> Iterator[tuple[str, str]]:
+        """With no vertex shader, fixed function passes attributes to the fragment inputs."""
+        for variable in named_variables(self._units[0], Storage.INPUT):
+            for index, (vector, part) in enumerate(vectors(variable)):
+                name = ATTRIBUTES.get(re.sub(r"_TexCoord\[(\d)\]", r"_MultiTexCoord\1", vector))
+                if self._vertex and variable.span:
+                    kind = "attrib" if part.base is Base.FLOAT else "integer"
+                    name = f"vertex.{kind}[{self._locations.attributes[variable.name] + index}]"
+                if name:
+                    yield vector, name
 
     def _state(self, inputs: set[str]) -> set[Parameter]:
-        found = state_behind("gl_ModelView") if self._uses_fixed_transform() else set()
+        found = state_behind("gl_ModelView") if self._has_fixed_transform else set()
         if not self._vertex and "gl_TexCoord" in inputs:
-            found |= state_behind("gl_TextureMatrix", self._indices("gl_TexCoord"))
+            found |= state_behind("gl_TextureMatrix", self._elements_read("gl_TexCoord"))
         for variable in self._uniforms:
             if not variable.span:
-                found |= state_behind(variable.name, self._indices(variable.name))
+                found |= state_behind(variable.name, self._elements_read(variable.name))
         return found
 
-    def _indices(self, name: str) -> set[int]:
-        """The elements of a built-in array that may be read."""
-        return {0}.union(*(trace.elements[name] for trace in self._traces))
+    def _elements_read(self, array: str) -> set[int]:
+        found = {0}
+        for node in self._nodes:
+            match node:
+                case tree.Index(tree.Name(variable), index) if variable.name == array:
+                    found.update(
+                        [int(index.value)] if isinstance(index, tree.Literal) else range(8)
+                    )
+        return found
 
-    def _position(self) -> Origins:
-        if self._uses_fixed_transform():
-            self._attributes["vertex.position"] = "gl_Vertex"
+    def _position(self, origins: Collection[Origin]) -> frozenset[Origin]:
+        """Of several attributes, the one that is named like a position is taken to be it."""
+        if self._has_fixed_transform:
             return frozenset(Origin("vertex.position", lane) for lane in range(4))
-        origins = {o for n in range(4) for o in self._passed_down.get(("gl_Position", n), ())}
+        if Stage.VERTEX not in self._graphs:  # any attribute and any matrix may take part
+            origins = {Origin(name, 0) for name in self._attributes.values()} | {
+                Origin(Parameter(None, name), lane, identity)
+                for (name, lane), identity in self._identities.items()
+                if identity is not None
+            }
+        likely = {name for vector, name in self._attributes.items() if _POSITION.search(vector)}
         names = sorted(origin.source for origin in origins if isinstance(origin.source, str))
-        best = max(names, key=lambda n: bool(_POSITION.search(self._attributes[n])), default=None)
+        best = max(names, key=likely.__contains__, default=None)
         return frozenset(o for o in origins if o.source == best or not isinstance(o.source, str))
 
+    def _guessed_coordinates(self, position: frozenset[Origin]) -> set[Coordinate]:
+        """Every attribute but the position may be a texture coordinate."""
+        return {
+            Coordinate(Origin(name, axis), unit, axis)
+            for name in set(self._attributes.values()) - {origin.source for origin in position}
+            for unit in self._samplers.values()
+            for axis in unit.target.coordinates
+        }
+
+    def _biased(self) -> Iterator[TextureUnit]:
+        """A sampler that is a function's parameter may be any of its type."""
+        for call in filter(_picks_level, self._calls):
+            sampler = call.arguments[0]
+            root = root_of(sampler)
+            is_known = root and root.storage is Storage.UNIFORM
+            for name in dict(vectors(root)) if root and is_known else self._samplers:
+                if name in self._samplers and self._types[name].name == sampler.type.name:
+                    yield self._samplers[name]
+
+    def _has_uncounted_loop(self) -> bool:
+        """Anything may keep such a loop going."""
+        loops = (node for node in self._nodes if isinstance(node, tree.Loop))
+        return not all(isinstance(loop.condition, tree.Binary) and loop.step for loop in loops)
+
+    def _in_indices(self) -> frozenset[Parameter]:
+        indices = (node.index for node in self._nodes if isinstance(node, tree.Index))
+        return uniforms_behind(indices, self._nodes)
+
+    def _output_writes(self) -> Iterator[tuple[Variable, tree.Expression]]:
+        for node in all_nodes(self._fragment):
+            for target in targets_of(node):
+                if (variable := root_of(target)) and variable.storage is Storage.OUTPUT:
+                    yield variable, target
+
     def _targets(self) -> Iterator[tuple[int, int]]:
-        for variable, scalar in self._traces[-1].written:
-            if variable.storage is Storage.OUTPUT and not variable.name.startswith("gl_FragDepth"):
+        for variable, target in self._output_writes():
+            first = self._locations.outputs.get(variable.name, 0)
+            for scalar in () if variable.name.startswith("gl_FragDepth") else _selected(target):
                 index, lane = divmod(scalar, (variable.type.element or variable.type).rows)
-                first = self._locations.outputs.get(variable.name, 0)
                 yield (first if variable.location is None else variable.location) + index, lane
 
-    def _ranges(self, numbers: set[Parameter], text: str) -> Iterator[tuple[Parameter, Range]]:
+    def _ranges(
+        self, numbers: set[Parameter], loop_bounds: frozenset[Parameter], text: str
+    ) -> Iterator[tuple[Parameter, Range]]:
         stated = {
             name: Range(*(float(n or 0) for n in rest)) for name, *rest in _PRAGMA.findall(text)
         }
-        bounds = {origin.source for trace in self._traces for origin in trace.in_loop_tests}
         for parameter in numbers:
             name = parameter.name
-            is_bound = parameter in bounds and not _SIZE.search(name)
             if found := _RANGES.get(self._types[name].base) or stated.get(name):
                 yield parameter, found
-            elif is_bound:
+            elif parameter in loop_bounds and not _SIZE.search(name):
                 yield parameter, _LOOP_BOUND
 
     def _unsupported(self) -> Iterator[str]:
@@ -253,21 +275,43 @@ class _InterfaceFinder:
         for kind in self._types.values():
             if kind.base is Base.SAMPLER and kind.name not in _TARGETS:
                 yield f"a texture for {kind.name}"
-        for variable, _ in self._traces[-1].written:
-            if (
-                variable.storage is Storage.OUTPUT
-                and vectors(variable)[0][1].base is not Base.FLOAT
-            ):
+        for variable, _ in self._output_writes():
+            if vectors(variable)[0][1].base is not Base.FLOAT:
                 yield f"an integer render target for {variable.name}"
 
 
-def _other_input(variable: Variable) -> Value:
-    if variable.storage is not Storage.UNIFORM or not variable.span:
-        return [frozenset()] * variable.type.size
-    return [
-        frozenset([Origin(Parameter(None, name), lane, identity)])
-        for (name, lane), identity in zip(_scalars(variable), _identity(variable.type), strict=True)
-    ]
+@lru_cache(maxsize=16)
+def _values(unit: Unit) -> SymbolicStage | None:
+    try:
+        return symbolic_stage(unit, _graph_for(shape_of(unit)), {})
+    except CannotModelError:
+        return None
+
+
+@lru_cache(maxsize=16)
+def _graph_for(shape: Hashable) -> Graph:
+    """Most builds of a shader have one shape, and sharing a graph lets them share one run."""
+    return Graph()
+
+
+def _scalars(variable: Variable) -> list[tuple[str, int]]:
+    return [(name, lane) for name, part in vectors(variable) for lane in range(part.rows)]
+
+
+def _selected(part: tree.Expression) -> list[int]:
+    """The scalars of a variable that a part of it may be, as in `gl_FragData[n].xy`."""
+    size = part.type.size
+    match part:
+        case tree.Swizzle(operand, lanes):
+            chosen = lanes
+        case tree.Index(operand, tree.Literal(index)):
+            chosen = tuple(range(operand.type.size)[int(index) * size :][:size])
+        case tree.Index(operand) | tree.Member(operand):
+            return _selected(operand)
+        case _:
+            return list(range(size))
+    whole = _selected(operand)
+    return [whole[start + n] for start in range(0, len(whole), operand.type.size) for n in chosen]
 
 
 def _identity(kind: Type) -> list[float | None]:
@@ -280,5 +324,7 @@ def _identity(kind: Type) -> list[float | None]:
 
 
 def _picks_level(lookup: tree.Builtin) -> bool:
+    if not lookup.arguments or lookup.arguments[0].type.base is not Base.SAMPLER:
+        return False
     has_bias = bool(lookup.arguments[2:]) and lookup.arguments[-1].type.name == "float"
     return has_bias or "Lod" in lookup.name or "Grad" in lookup.name

@@ -58,13 +58,19 @@ def find_thresholds(unit: tree.Unit, nodes: Iterable[tree.Node]) -> tuple[Thresh
 def find_bounds(nodes: Sequence[tree.Node]) -> frozenset[Parameter]:
     """The uniforms that the head of a loop depends on, or its body if only a jump can end it."""
     pending: list[tree.Node] = []
-    assigned: dict[object, list[tree.Node]] = defaultdict(list)
     for node in nodes:
         if isinstance(node, tree.Loop):
             never_fails = node.condition is None or isinstance(node.condition, tree.Literal)
             pending += (
                 [node] if never_fails else filter(None, (node.start, node.condition, node.step))
             )
+    return uniforms_behind(pending, nodes)
+
+
+def uniforms_behind(roots: Iterable[tree.Node], nodes: Sequence[tree.Node]) -> frozenset[Parameter]:
+    """Those that can reach any of the roots, through the assignments and calls among `nodes`."""
+    pending = list(roots)
+    assigned: dict[object, list[tree.Node]] = defaultdict(list)
     for node in nodes if pending else ():
         for variable, value, _ in _assignments(node):
             assigned[variable].append(value)
