@@ -34,7 +34,9 @@ class Difference:
     before: Array = field(repr=False)
     after: Array = field(repr=False)
     inputs: DrawCall = field(repr=False)
-    lacks_only_proof: bool = False  # enough pixels agree, but a fault could hide in the excused
+    lacks_only_proof: bool = (
+        False  # enough pixels agree, but but the excused ones could hide a fault
+    )
 
     @property
     def same(self) -> bool:
@@ -73,12 +75,12 @@ def compare(
         return _undrawn(Verdict.INCONCLUSIVE, f"no scene provides {missing}", original)
     was, now = ({target for target, _ in each.interface.targets} for each in (original, rewritten))
     if was - now and now - was:
-        # A target that nothing writes may hold anything, even the other pair's picture.
+        # An unwritten target is undefined, and a driver may fill it with the other's colour.
         message = f"the rewrite writes colour {min(now - was)}, and not colour {min(was - now)}"
         return _undrawn(Verdict.DIFFERENT, message, original)
     difference = _compare(driver, original, rewritten, conditions, seed, _SMALL)
     if difference.verdict is Verdict.INCONCLUSIVE and original.interface.reads_window_position:
-        # It may kill everything near the window's corner.
+        # A shader that reads the window position may discard all of a small window.
         return _compare(driver, original, rewritten, conditions, seed, _LARGE)
     if difference.verdict is Verdict.INCONCLUSIVE and difference.drawn > 0:
         # Few of its pixels may have a value to compare, and a larger picture has more.

@@ -26,7 +26,7 @@ class GlContext(NamedTuple):
     moderngl: Any
     gl: GL
     make_current: Callable[[], object]
-    idle_framebuffer: Any  # ModernGL rebinds the last one used, which would revive a deleted name
+    idle_framebuffer: Any  # bound between jobs, or ModernGL would rebind a deleted one
     cleanup: ExitStack
 
 

@@ -1,23 +1,23 @@
 """Draws a scene with both pairs, and says which pixels differ by more than rounding.
 
-Rounding is allowed and nothing more. No constant can say how much that is: a normalized vector
-raised to the 64th power magnifies the last bit a thousandfold, and a plain copy not at all. So
-where the pictures differ, the original is drawn again with its attributes, and then every operand,
-off by a few last bits, and each pixel may differ by a small multiple of how far it moved.
+No fixed tolerance would do: a normalized vector raised to the 64th power magnifies a rounding error
+a thousandfold, and a copy does not magnify it at all. So the tolerance is measured for each pixel.
+Where the pictures differ, the original is drawn again with a *nudge*: its attributes, and then all
+its operands, are changed by a few ULPs. A pixel may differ by a small multiple of how far it moved.
 
-Each such nudge is tried in both directions. A smooth value moves both ways, but a value on a step
-jumps one way only, or at a test for equality to the same place both ways. Such a jump excuses
-nothing unless the user tolerates steps. That test fails where a lookup's coordinate is huge: the
-nudge then moves it by a good part of a texel, and the edge of a texel looks like a step. There, a
-move in either direction counts as rounding.
+Each nudge is tried in both directions. A smooth value moves both ways. A value at a step, such as
+`floor` of a whole number, jumps in one direction only, and one at a test for equality jumps to the
+same result in both. A jump excuses nothing unless the user tolerates steps. The exception is a huge
+lookup coordinate, which a nudge moves by a good part of a texel. There a texel's edge looks like a
+step, so a move in either direction counts as rounding.
 
-A few nudges only sample the ways of rounding. Where no more than a few pixels are left unexplained,
-many more are tried, and smaller ones, which can land in a narrow spike that the rest jump over.
-None is ever larger, so a difference that rounding cannot cause stays wrong however long we look.
+A few nudges only sample the possible roundings. If just a few pixels remain unexplained, many more
+are tried, smaller ones included, since a large nudge can jump over a narrow spike. None is larger
+than the first, so more tries never excuse a difference that rounding cannot cause.
 
-GLSL has only its lookups' coordinates instrumented. Its uniforms are nudged in place of the other
-operands, and since that cannot show the rounding of a sum with a large literal, all its nudges and
-allowances are wider.
+In GLSL only the coordinates of lookups are nudged, and uniforms stand in for the other operands.
+That cannot show the rounding of a sum with a large literal, so GLSL's nudges and tolerances are
+wider.
 """
 
 from contextlib import ExitStack
@@ -39,21 +39,21 @@ from codemotion.verify.verdict import CLOSE, Tally
 
 Mask = NDArray[np.bool_]
 
-_NUDGE = 2.0**-20  # eight last bits of 1
+_NUDGE = 2.0**-20  # eight ULPs of 1
 _DETAIL_NUDGE = 2.0**-8  # of a mipmap level: OpenGL lets the level of detail be approximate
-_ALWAYS_ALLOWED = 2.0**-19  # times one more than the value: the last instruction's own rounding
+_ALWAYS_ALLOWED = 2.0**-19  # times 1 + |value|, for the rounding of the last instruction
 _MARGIN = 4
-_UNINSTRUMENTED = 4  # times the size and number of nudges, and what is always allowed
+_GLSL_WIDENING = 4  # GLSL's factor on the nudges' size and number, and on `_ALWAYS_ALLOWED`
 _INPUT_NUDGES, _OPERAND_NUDGES = 2, 12
 _FEW_PIXELS, _SECOND_LOOK = 4, (1, 1 / 4, 1 / 16) * 100  # the size of each further nudge
 _JUMP = 2.0**-10  # a nudge that moves a value further than this has crossed a step
-_MOST_ON_STEPS = 0.05  # of a random scene; only an exact value sits on a step more often
-# Of a steered scene, where large coordinates round so coarsely that the edge of a flat patch looks
-# like a step. A step on a parameter moves more pixels than this.
+_MOST_ON_STEPS = 0.05  # the share of a random scene's pixels that may fall across a step
+# The same for a steered scene, whose large coordinates round so coarsely that the edge of a flat
+# patch looks like a step. A step that depends on a parameter changes more pixels than this.
 _MOST_ON_EDGES = 0.25
 _DETAIL_JUMP = 2.0**-5
 _INTEGER_NUDGES = 8
-_LARGE_INTEGER = 16  # from here on, a sum with it rounds more than other nudges show
+_LARGE_INTEGER = 16  # a sum with such an integer rounds by more than the float nudges show
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Judge:
         self._gl, self._cleanup = context.gl, cleanup
         self._conditions, self._seed, self._size = conditions, seed, size
         self._pair = original
-        self._width = _UNINSTRUMENTED if original.build else 1
+        self._widening = _GLSL_WIDENING if original.build else 1
         self._interfaces = [original.interface, rewritten.interface]
         self._original, self._rewritten = self._load(original), self._load(rewritten)
         self._random = np.random.default_rng(seed)
@@ -89,18 +89,18 @@ class Judge:
         targets = 1 + max(
             (target for target, _ in written | rewritten.interface.targets), default=0
         )
-        # A lane that the original leaves unwritten is undefined, but a whole target is untouched.
+        # Unwritten lanes of a written target are undefined. An unwritten target must stay clear.
         used = {target for target, _ in written}
         claimed = [(t, n) in written or t not in used for t in range(targets) for n in range(4)]
         self._claimed = np.array([*claimed, True])
         self._is_color = np.arange(len(self._claimed)) < len(claimed)
-        # Steering changes a whole draw at once, so fewer pixels show it.
+        # A steered input affects the whole draw, so a smaller picture is enough.
         self._small = Canvas(context, cleanup, size // 2, targets=targets, depth=True)
         self._canvas = self._whole = Canvas(context, cleanup, size, targets=targets, depth=True)
         self._is_steered = False
         self._draws = RandomDraws(self._interfaces, conditions, seed)
         self.steered_turns = () if conditions.texels else self._draws.steered_turns
-        self._gauge = VertexOutputProbe(self._gl, cleanup, self._canvas, original)
+        self._output_probe = VertexOutputProbe(self._gl, cleanup, self._canvas, original)
         texels = conditions.texels
         self._texture_size = (SMALL_TEXTURE, SMALL_TEXTURE)
         if texels:
@@ -119,20 +119,20 @@ class Judge:
         )
 
     def draw(self, turn: int, *, is_extra: bool = False) -> Draw:
-        """An extra draw looks for a fault that rounding hid in earlier ones, which were enough.
+        """An extra draw follows enough agreeing ones, to find a fault that rounding hid in them.
 
-        Such a fault is not confined to a few pixels, and stray ones turn up in so many draws.
+        Such a fault covers many pixels, so an extra draw ignores a few stray ones.
         """
         scene = self._scene(turn)
         self._is_steered = turn >= ORDINARY_TURNS
         self._canvas = self._small if self._is_steered else self._whole
         before = self._canvas.draw(self._original, scene)
         after = self._canvas.draw(self._rewritten, scene.with_uploads(self._conditions))
-        free = self._outside_promises(scene, before)
+        free = self._breaks_promises(scene, before)
         error = _distance(before, after)
         error[:, :, ~self._claimed] = error[free] = 0
         scale = 1 + np.where(np.isfinite(before), np.abs(before), 0)
-        excess = error - self._width * _ALWAYS_ALLOWED * scale
+        excess = error - self._widening * _ALWAYS_ALLOWED * scale
         wrong = excess > 0
         if wrong.any():
             wrong = self._beyond_rounding(scene, before, excess, scale, is_extra)
@@ -145,7 +145,7 @@ class Judge:
         wrong[free] = False
         error[free] = 0
         shown = (drawn_pixels(before) | drawn_pixels(after)) & ~free
-        # Depth varies over any triangle, which must not pass for a picture.
+        # Depth varies over any triangle, so it does not count as variety in the picture.
         expected = np.where(self._is_color, before, 0)
         lanes = (each[shown][:, self._claimed].T for each in (expected, error / scale, wrong))
         tally = Tally.of(*lanes)
@@ -170,10 +170,10 @@ class Judge:
             size,
             along_rows=turn % 2 == 0,
             fixed=frozenset(conditions.constants),
-            measure=self._gauge,
+            measure=self._output_probe,
         )
 
-    def _outside_promises(self, scene: DrawCall, before: Array) -> Mask:
+    def _breaks_promises(self, scene: DrawCall, before: Array) -> Mask:
         """Pixels where the scene is not one that the user vouched for."""
         outside = np.zeros(before.shape[:2], dtype=np.bool_)
         if self._conditions.finite_values:
@@ -199,7 +199,7 @@ class Judge:
             excess = excess - _MARGIN * self._moved_by_detail(scene, before)
         wrong = excess > 0
         on_step = np.zeros_like(wrong)
-        first_look = (1,) * (_INPUT_NUDGES + self._width * _OPERAND_NUDGES)
+        first_look = (1,) * (_INPUT_NUDGES + self._widening * _OPERAND_NUDGES)
         drawn = int(drawn_pixels(before).sum())
         for attempt, size in enumerate((*first_look, *_SECOND_LOOK)):
             if is_second_look := attempt >= len(first_look):
@@ -219,7 +219,7 @@ class Judge:
             further, apart = np.maximum(up, down), _distance(*pictures)
             nearer = np.minimum(np.minimum(up, down), apart)
             jumped = (further > _JUMP * scale) & np.logical_not(is_coarse)
-            # With so many tries, some pair of nudges would cross one step upwards and another down.
+            # In the second look a jump excuses nothing: two steps could imitate a smooth move.
             wrong &= excess > _MARGIN * np.where(jumped, 0 if is_second_look else nearer, further)
             on_step |= apart > _JUMP * scale if self._is_steered else jumped
             if not wrong.any():
@@ -248,7 +248,7 @@ class Judge:
     ) -> list[DrawCall]:
         """Two scenes, equally far from `scene` in opposite directions."""
         # An interpolator's error grows with the largest vertex value, not with the pixel's own.
-        nudge = size * self._width * _NUDGE
+        nudge = size * self._widening * _NUDGE
         shifts = {
             name: self._random.uniform(-nudge, nudge, rows.shape) * np.abs(rows).max(axis=0)
             for name, rows in scene.attributes.items()
@@ -261,7 +261,7 @@ class Judge:
             # In steps of a power of two, so that neighbours move alike and keep their difference.
             exact[name] = value = scene.parameters[name]
             step = np.exp2(np.floor(np.log2(np.maximum(1, abs(value) * nudge / _INTEGER_NUDGES))))
-            # A neighbouring mode is another picture, not another rounding.
+            # An integer that is tested for equality selects a mode, so it is not nudged.
             modes = [
                 t.value for t in self._pair.interface.thresholds if t.input == name and not t.side
             ]

@@ -70,7 +70,7 @@ class Preview:
         BoundTextures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
         _upload(gl, interfaces, image, texture_size)
         self._canvas = Canvas(context, cleanup, 1, targets=1, depth=True)
-        gauge, fixed = (
+        probe, fixed = (
             VertexOutputProbe(gl, cleanup, self._canvas, pairs[0]),
             frozenset(conditions.constants),
         )
@@ -84,7 +84,7 @@ class Preview:
                 texture_size,
                 along_rows=True,
                 fixed=fixed,
-                measure=gauge,
+                measure=probe,
             )
             for scene in _variations(plain, interfaces[0], fixed)
         ]
@@ -151,7 +151,7 @@ def _upload(gl: GL, interfaces: list[PairInterface], image: Picture, size: tuple
 def _variations(
     scene: DrawCall, interface: PairInterface, fixed: frozenset[Parameter]
 ) -> Iterator[DrawCall]:
-    """The scene takes every parameter that places a lookup for one texel, which may be wrong."""
+    """The scene sets every offset of a lookup to one texel. These are other guesses."""
     yield scene
     placing: dict[Parameter, set[int]] = {}
     for origin, *_ in sorted(interface.coordinates, key=repr):

@@ -103,7 +103,8 @@ Scene = DrawCall  # its released name
 class RandomDraws:
     """The draws of one `verify.Scene`, as perspective triangles that stay on the screen.
 
-    Turns below `ORDINARY_TURNS` have ordinary numbers. The later ones are steered.
+    A turn is a draw's number. Those below `ORDINARY_TURNS` have random inputs. The later ones are
+    steered: their inputs are chosen to hit the shaders' thresholds, sizes and large integers.
     """
 
     def __init__(self, interfaces: list[PairInterface], conditions: Conditions, seed: int) -> None:
@@ -123,7 +124,7 @@ class RandomDraws:
             bounds=bounds,
         )
         self._smooth = scene(recipes=_SMOOTH_RECIPES)
-        # Zeros make infinities, and whole numbers sit on steps.
+        # Round numbers include zero, whose reciprocal would break the promise of finite values.
         self._scene = self._smooth if conditions.finite_values else scene(recipes=_RECIPES)
         self._parameters, self._attributes = cache(self._parameter), cache(self._attribute)
         self._palettes = cache(self._scene.palette)
@@ -201,7 +202,7 @@ class RandomDraws:
         for lane in range(4):
             if origin := self._placing.get((name, lane)):
                 if name not in self._ranges and name not in first.sizes:
-                    rows[:, lane] = (origin.identity or origin.inverted) + 0.12 * nudge[:, lane]
+                    rows[:, lane] = origin.neutral + 0.12 * nudge[:, lane]
                 else:
                     rows[:, lane] = usual[lane, 0, :, 0]
         return rows
@@ -243,7 +244,7 @@ def screen_scene(
         if sampler.target in RECTANGLES:
             in_texels.add(origin.source)
     for place, origin in _by_lane(first.position).items():
-        chosen[place] = float(origin.identity or origin.inverted)
+        chosen[place] = origin.neutral
 
     def parameter(name: Parameter) -> Array:
         if (row := fixed_function.identity_row(name.name)) is not None:
@@ -299,7 +300,7 @@ def _assemble(
     }
     names = {name for interface in interfaces for name in interface.attributes}
     if "vertex.attrib[0]" not in names:
-        names.add("vertex.position")  # one of the two is what starts a vertex
+        names.add("vertex.position")  # OpenGL emits a vertex only for one of these two
     attributes = {name: _as_float32(attribute(name)) for name in sorted(names)}
     return DrawCall(attributes, parameters, settings, shading, choose)
 
@@ -309,7 +310,7 @@ def _ranges(interfaces: list[PairInterface]) -> dict[Parameter, Range]:
 
 
 def _within(limits: Range, shares: Array) -> Array:
-    """The values that lie this far between the ends."""
+    """Maps numbers from 0 to 1 into the range."""
     _, low, high, step = limits
     if step <= 0:
         return low + shares * (high - low)
@@ -322,7 +323,7 @@ def _size(width: float | Array, height: float | Array) -> Array:
 
 @lru_cache(maxsize=1024)
 def _triangles(seed: int, turn: int, name: str) -> Array:
-    """Large and far from thin, so that they interpolate well; some cross the edge of the view."""
+    """Large, since slivers interpolate badly. Some cross the edge of the view, to be clipped."""
     generator, shape = _generator(seed, turn, name), (_TRIANGLES, 3)
     winding = np.resize([1, -1], (_TRIANGLES, 1))
     angle = winding * np.arange(3) * 2 * np.pi / 3 + generator.uniform(-0.3, 0.3, shape)

@@ -1,4 +1,4 @@
-"""Gives the values that the user named as one texel that very size."""
+"""Sets the values that `--texel-size` and `--texel-step` name to one texel of a scene."""
 
 from collections.abc import Callable
 from contextlib import ExitStack

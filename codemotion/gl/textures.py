@@ -30,7 +30,7 @@ _TARGETS = {
 class BoundTextures:
     """Binds a texture for each sampler until `cleanup` closes.
 
-    They are bilinear and repeat, so a lookup is continuous and no coordinate is as good as another.
+    They are bilinear and repeat, so a lookup is continuous, and any change of coordinate shows.
     `varied` adds mipmaps where a bias reads them, and a black patch for masks and kills to find.
     """
 
@@ -72,7 +72,7 @@ class BoundTextures:
     def paint(
         self, sampler: TextureUnit, palette: Array | None, size: tuple[int, int] | None
     ) -> None:
-        """Flat patches of these colours, at this size. None brings back what the texture had."""
+        """Flat patches of these colours, at this size. With neither, the random texels return."""
         if palette is None and size is None:
             if sampler in self._painted:
                 self._painted.remove(sampler)

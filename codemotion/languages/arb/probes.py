@@ -1,4 +1,4 @@
-"""Instrumented copies of a fragment program, which ask the driver why two pictures differ.
+"""Instrumented copies of a fragment program, which measure the driver's rounding.
 
 They only ever size a tolerance. The pictures that are compared come from the unchanged text.
 """

@@ -16,7 +16,7 @@ from codemotion.verify.thresholds import Threshold
 GL = Any
 Values = Mapping[Parameter, Array]
 
-# From here on, eight last bits of a coordinate are a thousandth of a texel in an 8-texel texture.
+# At this coordinate, an error of eight ULPs is a thousandth of a texel in an 8-texel texture.
 COARSE_COORDINATE = 128.0
 
 
@@ -37,6 +37,11 @@ class Origin(NamedTuple):
     # For a parameter that multiplies an attribute, its entry in an identity transform.
     identity: float | None = None
     inverted: bool = False  # it came through a reciprocal
+
+    @property
+    def neutral(self) -> float:
+        """The value with which it leaves a position as it is: a divisor is 1, and an offset 0."""
+        return float(self.inverted) if self.identity is None else self.identity
 
 
 class Coordinate(NamedTuple):
@@ -63,7 +68,7 @@ class PairInterface:
     attributes: frozenset[str]
     parameters: frozenset[Parameter]
     samplers: frozenset[TextureUnit]
-    biased: frozenset[TextureUnit]  # those that need mipmaps for every operand to matter
+    biased: frozenset[TextureUnit]  # read with a bias or a level, so they need mipmaps
     targets: frozenset[tuple[int, int]]  # draw buffer and lane
     reads_colors: bool
     reads_window_position: bool
@@ -73,13 +78,13 @@ class PairInterface:
     passed_down: Mapping[tuple[str, int], frozenset[Origin]]  # by vertex output and lane
     ranges: Mapping[Parameter, Range] = field(default_factory=dict)
     sizes: frozenset[Parameter] = frozenset()  # of a texture or the target: width, height, 1/each
-    nonzero: frozenset[str | Parameter] = frozenset()  # a lookup would have no defined place
-    inexact: frozenset[Parameter] = frozenset()  # nudged where the text cannot be instrumented
+    nonzero: frozenset[str | Parameter] = frozenset()  # divisors in a lookup's coordinate
+    inexact: frozenset[Parameter] = frozenset()  # perturbed in place of operands, in GLSL
     domains: Mapping[Parameter, Domain] = field(default_factory=dict)
     thresholds: tuple[Threshold, ...] = ()
     bounds: frozenset[Parameter] = frozenset()  # of loops and indices, which must stay small
     measured: Mapping[TextureUnit, Parameter] = field(default_factory=dict)  # to its `textureSize`
-    has_branches: bool = False  # a few draws may all miss some of its work
+    has_branches: bool = False  # it takes more draws to reach all of its code
     unsupported: str = ""  # something that it needs and no scene provides
 
 

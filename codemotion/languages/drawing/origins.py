@@ -73,12 +73,15 @@ class OriginFinder:
             self._note_varying(node)
 
     def of_output(self, name: str) -> frozenset[Origin]:
-        """Of all the lanes of one vertex output."""
-        return self._origins(_Use(n, key[1]) for key, n in self._outputs.items() if key[0] == name)
+        """Of all the lanes of one vertex output. Each input counts in its most direct use."""
+        roots = (_Use(node, key[1]) for key, node in self._outputs.items() if key[0] == name)
+        return frozenset({o[:2]: o for o in reversed(self._origins(roots))}.values())
 
     def passed_down(self) -> dict[tuple[str, int], frozenset[Origin]]:
         """By vertex output and lane."""
-        return {key: self._origins([_Use(node, key[1])]) for key, node in self._outputs.items()}
+        return {
+            key: frozenset(self._origins([_Use(n, key[1])])) for key, n in self._outputs.items()
+        }
 
     def coordinates(self) -> frozenset[Coordinate]:
         uses = defaultdict(list)
@@ -90,7 +93,7 @@ class OriginFinder:
             Coordinate(origin, *key) for key, each in uses.items() for origin in self._origins(each)
         )
 
-    def loop_tests(self) -> frozenset[Origin]:
+    def loop_tests(self) -> list[Origin]:
         """What decides when a loop ends."""
         return self._origins(_Use(node.args[0], 0) for node in self._nodes if _leaves_loop(node))
 
@@ -141,8 +144,8 @@ class OriginFinder:
         # A 2x2 matrix may have its second column in z and w.
         return lane - (min(lanes) & 2) if lane ^ 1 in lanes else None
 
-    def _origins(self, roots: Iterable[_Use]) -> frozenset[Origin]:
-        """Breadth first, so that of two entries in an identity, the most direct use decides."""
+    def _origins(self, roots: Iterable[_Use]) -> list[Origin]:
+        """Nearest first. If an input could be 0 or 1 in an identity, its nearest use decides."""
         queue = list(dict.fromkeys(roots))
         seen, found = set(queue), dict[object, Origin]()
         for use in queue:
@@ -154,7 +157,7 @@ class OriginFinder:
                 if inner not in seen:
                     seen.add(inner)
                     queue.append(inner)
-        return frozenset(found.values())
+        return list(found.values())
 
     def _uses_in(self, use: _Use) -> Iterator[_Use]:
         node = use.node

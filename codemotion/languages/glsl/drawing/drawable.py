@@ -13,7 +13,7 @@ from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Val
 from codemotion.languages.drawing.shader_objects import attach, link, new_program, use
 from codemotion.languages.glsl.drawing.interface import find_interface
 from codemotion.languages.glsl.drawing.locations import Locations
-from codemotion.languages.glsl.drawing.probes import FACTORS, with_canary, with_rounded_lookups
+from codemotion.languages.glsl.drawing.probes import FACTORS, with_nan_test, with_rounded_lookups
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import driver_text, read
 from codemotion.languages.glsl.running.ports import vectors
@@ -110,7 +110,7 @@ class GlslPair:
         qualifiers = (variable.qualifiers for variable in self.fragment.unit.variables)
         if not self.vertex or not any("noperspective" in each for each in qualifiers):
             return None
-        vertex, fragment = with_canary(self.vertex.text)
+        vertex, fragment = with_nan_test(self.vertex.text)
         return GlslPair(
             self.vertex._replace(text=vertex), self.fragment._replace(text=fragment), self.locations
         )

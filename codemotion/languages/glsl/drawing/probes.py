@@ -1,4 +1,4 @@
-"""Copies of GLSL shaders that show what the driver alone can do to a picture.
+"""Instrumented copies of GLSL shaders, which measure the driver's rounding and its NaNs.
 
 Every name that they add starts with `codemotion_`, since the user's macros are still in force.
 """
@@ -12,8 +12,8 @@ from codemotion.source import Edit, Source, Span, apply_edits
 
 FACTORS = "codemotion_factors"  # a uniform vec4 close to 1
 
-# The factors' last bits seed a pattern, and their sign turns it over, as the judge's two nudges
-# need. The pattern differs between taps a texel apart, but lookups at one place round alike.
+# The error is a pseudo-random function of the coordinate, so taps a texel apart get different ones
+# and lookups at one place get the same. It changes sign with `factors - 1`, as the judge requires.
 # A coordinate near zero rounds as a larger one does, since wrapping adds 1 to a negative one.
 _ROUNDING = """
 uniform {p} vec4 {factors};
@@ -28,14 +28,14 @@ uniform {p} vec4 {factors};
 """
 _ROUNDED = "codemotion_rounded"
 # A literal would never reach the clipper: the linker hands it straight to the fragment shader.
-_SENDING_CANARY = """
+_SENDING_TEST_VARYING = """
 #undef main
-noperspective out float codemotion_canary;
-void main() { codemotion_main(); codemotion_canary = float(gl_VertexID); }
+noperspective out float codemotion_finite;
+void main() { codemotion_main(); codemotion_finite = float(gl_VertexID); }
 """
-_SHOWING_CANARY = """
-noperspective in float codemotion_canary; out vec4 codemotion_shown;
-void main() { codemotion_shown = vec4(!isnan(codemotion_canary)); }
+_SHOWING_TEST_VARYING = """
+noperspective in float codemotion_finite; out vec4 codemotion_shown;
+void main() { codemotion_shown = vec4(!isnan(codemotion_finite)); }
 """
 
 
@@ -44,7 +44,7 @@ def with_rounded_lookups(program: Program, unit: Unit, es: bool) -> Program | No
 
     Taps that are computed from one coordinate all shift together when that is nudged. Once they
     are carried, each rounds its own way, and a filter that compares neighbours feels only that.
-    Only the copy's text is its own, not its units. None if there is no such lookup.
+    The copy has new text, but keeps the original's units. None if there is no such lookup.
     """
     calls = (node for function in unit.functions for node in descendants(function.body))
     spans = {at.place.span for call in calls if (at := _coordinate(call)) and at.place}
@@ -67,11 +67,11 @@ def _coordinate(node: object) -> Expression | None:
     return None
 
 
-def with_canary(vertex: str) -> tuple[str, str]:
+def with_nan_test(vertex: str) -> tuple[str, str]:
     """A pair that draws 0 where a finite `noperspective` varying arrives as NaN.
 
     Mesa's software clipper does that to some triangles, and to all such varyings alike.
     """
     version, _, body = vertex.partition("\n")
     renamed = f"{version}\n#define main codemotion_main\n{body}\n"
-    return renamed + _SENDING_CANARY, version + _SHOWING_CANARY
+    return renamed + _SENDING_TEST_VARYING, version + _SHOWING_TEST_VARYING

@@ -27,11 +27,11 @@ _POP_ADDRESS = """vec4 result = addresses[0];
 addresses = mat4(addresses[1], addresses[2], addresses[3], vec4(0.0));"""
 
 
-def functions(instructions: Sequence[Instruction], statements: InstructionTranslator) -> list[str]:
+def functions(instructions: Sequence[Instruction], translator: InstructionTranslator) -> list[str]:
     labels = {i.label: n for n, i in enumerate(instructions) if i.opcode.name == "LABEL"}
     if any(instruction.opcode.name in _NEED_DISPATCH for instruction in instructions):
-        return list(_dispatch(instructions, labels, statements))
-    routines = _Routines(instructions, labels, statements)
+        return list(_dispatch(instructions, labels, translator))
+    routines = _Routines(instructions, labels, translator)
     entry = routines.function(labels.get("main", 0), 0)
     return ["bool has_ended = false;", *routines.lines, f"void run() {{ {entry}(); }}"]
 
@@ -41,9 +41,9 @@ class _Routines:
         self,
         instructions: Sequence[Instruction],
         labels: dict[str, int],
-        statements: InstructionTranslator,
+        translator: InstructionTranslator,
     ) -> None:
-        self._instructions, self._labels, self._statements = instructions, labels, statements
+        self._instructions, self._labels, self._translator = instructions, labels, translator
         self._defined: set[str] = set()
         self.lines: list[str] = []
 
@@ -56,13 +56,13 @@ class _Routines:
         return name
 
     def _body(self, start: int, depth: int) -> Iterator[str]:
-        statements = self._statements
+        translator = self._translator
         restores: list[str] = []  # for each open block, what puts back the outer loop's counter
         for n, instruction in enumerate(self._instructions[start:], start):
             if instruction.opcode.form is not Form.FLOW:
-                yield statements.block(instruction)
+                yield translator.block(instruction)
                 continue
-            triggered = statements.triggered(instruction)
+            triggered = translator.triggered(instruction)
             match instruction.opcode.name:
                 case "IF" | "IF_COMPARE":
                     restores.append("")
@@ -87,8 +87,8 @@ class _Routines:
         yield "has_ended = true;"
 
     def _loop(self, instruction: Instruction, n: int, restores: list[str]) -> Iterator[str]:
-        yield f"vec4 loop{n} = floor({self._statements.operand(instruction.operands[0])});"
-        counter = instruction.destination and self._statements.storage.name(
+        yield f"vec4 loop{n} = floor({self._translator.operand(instruction.operands[0])});"
+        counter = instruction.destination and self._translator.variables.name(
             instruction.destination.register
         )
         if counter:
@@ -101,7 +101,7 @@ class _Routines:
 
 
 def _dispatch(
-    instructions: Sequence[Instruction], labels: dict[str, int], statements: InstructionTranslator
+    instructions: Sequence[Instruction], labels: dict[str, int], translator: InstructionTranslator
 ) -> Iterator[str]:
     """An entry of the stack is an instruction's number, or else -1 and an address register.
 
@@ -119,15 +119,15 @@ def _dispatch(
         yield f"if (next == {start}) {{ next = {stop}; executed += {len(piece)};"
         for instruction in piece:
             if instruction.opcode.name in _TRANSFERS:
-                yield _transfer(instruction, labels.get(instruction.label, end), end, statements)
+                yield _transfer(instruction, labels.get(instruction.label, end), end, translator)
             elif instruction.opcode.form is not Form.FLOW:
-                yield statements.block(instruction)
+                yield translator.block(instruction)
         yield "}"
     yield "}}"
 
 
 def _transfer(
-    instruction: Instruction, target: int, end: int, statements: InstructionTranslator
+    instruction: Instruction, target: int, end: int, translator: InstructionTranslator
 ) -> str:
     """Misuse of the stack ends the program."""
 
@@ -137,15 +137,15 @@ def _transfer(
     is_full = f"depth == {_CALL_DEPTH}"
     match instruction.opcode.name:
         case "PUSHA":
-            value = statements.operand(instruction.operands[0])
+            value = translator.operand(instruction.operands[0])
             return unless(is_full, _PUSH.format(-1), _PUSH_ADDRESS.format(value))
         case "POPA":
             misuse = "depth == 0 || returns.x >= 0"
-            return unless(misuse, _POP, _POP_ADDRESS, statements.store(instruction))
+            return unless(misuse, _POP, _POP_ADDRESS, translator.store(instruction))
         case "CAL":
             action = unless(is_full, _PUSH.format("next"), f"next = {target};")
         case "RET":
             action = unless("depth == 0 || returns.x < 0", "next = returns.x;", _POP)
         case _:
             action = f"next = {target};"
-    return f"if ({statements.triggered(instruction)}) {{ {action} }}"
+    return f"if ({translator.triggered(instruction)}) {{ {action} }}"

@@ -28,7 +28,7 @@ FINITE = "lookups_were_finite"
 
 _BOUNDS = f"vec4({COARSE_COORDINATE}, 0.0, 0.0, 3.4028234e38)"
 _KILLS = {"KIL": "any(lessThan(a, vec4(0.0)))", "KIL_XYZ": "any(lessThan(a.xyz, vec3(0.0)))"}
-_MAGNIFIED = "(1024.0 * ({} - 1.0))"  # from a few last bits of 32 to the last one of 16 or 12
+_MAGNIFIED = "(1024.0 * ({} - 1.0))"  # a few float32 ULPs become one of half or fixed precision
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class TranslationMode:
 
 
 class InstructionTranslator:
-    def __init__(self, program: Program, storage: VariableTable, mode: TranslationMode) -> None:
+    def __init__(self, program: Program, variables: VariableTable, mode: TranslationMode) -> None:
         self._program, self._mode = program, mode
-        self.storage = storage
+        self.variables = variables
         self._factors = zip(cycle(FACTORS), cycle(permutations(XYZW)), strict=False)
 
     def block(self, instruction: Instruction) -> str:
@@ -60,9 +60,9 @@ class InstructionTranslator:
     def operand(self, operand: Operand) -> str:
         register, swizzle = operand.register, operand.swizzle
         if operand.relative:
-            value = self.storage.element(register, self._index(operand.relative))
+            value = self.variables.element(register, self._index(operand.relative))
         else:
-            value = self.storage.name(register)
+            value = self.variables.name(register)
         if register.half and register.file is File.INPUT:
             value = self._rounded(value, Precision.HALF)
         if max(swizzle) >= ZERO:
@@ -118,7 +118,7 @@ class InstructionTranslator:
         name, destination = instruction.opcode.name, instruction.destination
         assert destination
         if sampler := instruction.sampler:
-            texel = formulas.lookup(name, sampler, self.storage.sampler(sampler))
+            texel = formulas.lookup(name, sampler, self.variables.sampler(sampler))
             value = f"{texel}.{_letters(sampler.swizzle)}"
         elif name in formulas.FORMULAS:
             value = f"vec4({formulas.FORMULAS[name]})"
@@ -138,7 +138,7 @@ class InstructionTranslator:
         return value
 
     def _rounded(self, value: str, precision: Precision) -> str:
-        """With factors, rounding becomes noise of its own size: a last bit may flip it."""
+        """With factors, noise of one ULP is added, since a tiny change can flip the rounding."""
         if precision not in (Precision.HALF, Precision.FIXED):
             return value
         is_fixed = precision is Precision.FIXED
@@ -154,23 +154,23 @@ class InstructionTranslator:
     def _places(self, instruction: Instruction, to: Destination) -> Iterator[tuple[str, str]]:
         if to.relative:
             for number, element in enumerate(to.register.elements):
-                yield f"if ({self._index(to.relative)} == {number}) ", self.storage.name(element)
+                yield f"if ({self._index(to.relative)} == {number}) ", self.variables.name(element)
         else:
-            yield "", self.storage.name(to.register)
+            yield "", self.variables.name(to.register)
         if instruction.sets:
-            yield "", self.storage.name(instruction.sets)
+            yield "", self.variables.name(instruction.sets)
 
     def _holds(self, condition: Condition) -> str:
-        value = f"{self.storage.name(condition.register)}.{_letters(condition.swizzle)}"
+        value = f"{self.variables.name(condition.register)}.{_letters(condition.swizzle)}"
         return RELATIONS[condition.test].format(value, "vec4(0.0)")
 
     def _index(self, relative: Relative) -> str:
-        address = f"{self.storage.name(relative.address)}.{_letters([relative.lane])}"
+        address = f"{self.variables.name(relative.address)}.{_letters([relative.lane])}"
         return f"int({address}) + {relative.offset}"
 
     def _factor(self) -> str:
         parameter, order = next(self._factors)
-        return f"{self.storage.parameter(parameter)}.{_letters(order)}"
+        return f"{self.variables.parameter(parameter)}.{_letters(order)}"
 
 
 def _precision(instruction: Instruction) -> Precision:

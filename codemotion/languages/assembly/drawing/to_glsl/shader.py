@@ -50,69 +50,67 @@ def translate(
     if program.frozen and not program.instructions:
         message = f"the driver cannot draw this program, because {program.frozen}"
         raise ShaderError.at(message, program.source, program.span)
-    storage = VariableTable(program)
+    table = VariableTable(program)
     code = [
-        *control_flow.functions(
-            program.instructions, InstructionTranslator(program, storage, mode)
-        ),
-        *_main(program, storage, mode, wanted),
+        *control_flow.functions(program.instructions, InstructionTranslator(program, table, mode)),
+        *_main(program, table, mode, wanted),
     ]
     absorbs = mode.faithful and program.dialect.zero_absorbs
     lines = [
         *_HEADER,
-        *_declarations(program, storage, wanted),
+        *_declarations(program, table, wanted),
         *[f"vec4 {FINITE} = vec4(1.0);"] * mode.shows_finite_lookups,
         *functions_for("\n".join(code), zero_absorbs=absorbs),
         *code,
     ]
-    varyings = {s for s in _semantics(storage, File.INPUT) if s.role not in _MADE_BY_THE_RASTERIZER}
+    varyings = {s for s in _semantics(table, File.INPUT) if s.role not in _MADE_BY_THE_RASTERIZER}
     if program.options.fog:
         varyings.add(Semantic(Role.FOG))
     text = "\n".join([*lines, ""])
     return Translation(
-        program, text, storage.table, storage.entries, storage.samplers, frozenset(varyings)
+        program, text, table.uniform_array, table.entries, table.samplers, frozenset(varyings)
     )
 
 
 def _declarations(
-    program: Program, storage: VariableTable, wanted: Collection[Semantic]
+    program: Program, table: VariableTable, wanted: Collection[Semantic]
 ) -> Iterator[str]:
     if program.stage is Stage.VERTEX:
-        slots = {generic_attribute(register) for register in storage.registers(File.INPUT)}
+        slots = {generic_attribute(register) for register in table.registers(File.INPUT)}
         for slot in sorted(slot for slot in slots if slot is not None):
             yield f"layout(location = {slot}) in vec4 attribute{slot};"
-        for name in own_varyings([*_semantics(storage, File.OUTPUT), *wanted]):
+        for name in own_varyings([*_semantics(table, File.OUTPUT), *wanted]):
             yield f"out vec4 {name};"
     else:
         conventions = ("origin_upper_left", "pixel_center_integer")
         if chosen := [name for name in conventions if getattr(program.options, name)]:
             yield f"layout({', '.join(chosen)}) in vec4 gl_FragCoord;"
-        yield from (f"in vec4 {name};" for name in own_varyings(_semantics(storage, File.INPUT)))
-    if storage.entries:
-        yield f"uniform vec4 {storage.table}[{len(storage.entries)}];"
-    for sampler, name in storage.samplers.items():
+        yield from (f"in vec4 {name};" for name in own_varyings(_semantics(table, File.INPUT)))
+    if table.entries:
+        yield f"uniform vec4 {table.uniform_array}[{len(table.entries)}];"
+    for sampler, name in table.samplers.items():
         yield f"uniform {SAMPLER_TYPES[sampler.target]} {name};"
     # NV's initial values serve every language, since the others leave theirs undefined.
-    for register, name in storage.variables.items():
+    for register, name in table.variables.items():
         is_result = register.file is File.OUTPUT and program.stage is Stage.VERTEX
         yield f"vec4 {name} = {UNWRITTEN if is_result else 'vec4(0.0)'};"
 
 
 def _main(
-    program: Program, storage: VariableTable, mode: TranslationMode, wanted: Collection[Semantic]
+    program: Program, table: VariableTable, mode: TranslationMode, wanted: Collection[Semantic]
 ) -> Iterator[str]:
     yield "void main() {"
-    for register in storage.registers(File.INPUT):
-        yield f"{storage.name(register)} = {source_of(register, program)};"
+    for register in table.registers(File.INPUT):
+        yield f"{table.name(register)} = {source_of(register, program)};"
     yield "run();"
     outputs = dict.fromkeys(sorted(wanted, key=repr), UNWRITTEN)
     if program.stage is Stage.VERTEX:
         is_invariant = program.options.position_invariant
         outputs[Semantic(Role.POSITION)] = "ftransform()" if is_invariant else UNWRITTEN
-    outputs |= {r.semantic: storage.name(r) for r in storage.registers(File.OUTPUT) if r.semantic}
+    outputs |= {r.semantic: table.name(r) for r in table.registers(File.OUTPUT) if r.semantic}
     if fog := program.options.fog:
         color, settings = (
-            storage.parameter(Parameter(None, f"state.fog.{name}")) for name in ("color", "params")
+            table.parameter(Parameter(None, f"state.fog.{name}")) for name in ("color", "params")
         )
         yield f"vec4 fog = {settings}; float clear = clamp({_CLEARNESS[fog]}, 0.0, 1.0);"
         for semantic, name in outputs.items():
@@ -125,5 +123,5 @@ def _main(
     yield "}"
 
 
-def _semantics(storage: VariableTable, file: File) -> list[Semantic]:
-    return [register.semantic for register in storage.registers(file) if register.semantic]
+def _semantics(table: VariableTable, file: File) -> list[Semantic]:
+    return [register.semantic for register in table.registers(file) if register.semantic]

@@ -25,7 +25,7 @@ UNWRITTEN = "vec4(0.0, 0.0, 0.0, 1.0)"
 class VariableTable:
     def __init__(self, program: Program) -> None:
         self._program = program
-        self.table = f"{program.stage}_parameters"
+        self.uniform_array = f"{program.stage}_parameters"
         self.entries: list[Entry] = []
         self.variables: dict[Register, str] = {}
         self.samplers: dict[TextureUnit, str] = {}
@@ -41,7 +41,7 @@ class VariableTable:
         return self.variables.setdefault(register, f"r{len(self.variables)}_{hint}")
 
     def parameter(self, parameter: Parameter) -> str:
-        return f"{self.table}[{self._start((parameter,))}]"
+        return f"{self.uniform_array}[{self._start((parameter,))}]"
 
     def element(self, array: Register, index: str) -> str:
         """Outside the array it is zero, as NV and Direct3D say. ARB leaves that undefined."""
@@ -52,7 +52,7 @@ class VariableTable:
         stage = self._program.stage
         entries = (e.value if e.file is File.LITERAL else parameter_of(e, stage) for e in elements)
         start = self._start((*entries, (0.0,) * 4))
-        return f"{self.table}[{start} + int(min(uint({index}), {len(elements)}u))]"
+        return f"{self.uniform_array}[{start} + int(min(uint({index}), {len(elements)}u))]"
 
     def sampler(self, sampler: Sampler) -> str:
         stage = self._program.stage
