@@ -18,7 +18,7 @@ from bench import gallery
 from bench.generators.gaussians import VERTEX, gaussian
 from bench.printing import report, table
 from bench.workers import processor_time
-from codemotion.languages.arb.reader import lark_parser
+from codemotion.languages.arb.grammar import lark_parser
 
 SCALED_TAPS = (10, 100)  # each is set beside a filter with ten times as many
 GLSL_VERTEX = """attribute vec4 pos;

@@ -8,8 +8,6 @@ from typing import Any
 from codemotion.gl import Timing
 from codemotion.source.diagnostics import printable
 
-__all__ = ["FORMATS", "ChartError", "Panel", "draw_chart", "require_matplotlib"]
-
 FORMATS = ("svg", "png", "pdf")
 Panel = Mapping[str, Mapping[str, Timing | None]]  # by series, then by row; None is unchanged
 

@@ -16,8 +16,6 @@ from codemotion.report.listing import Line, Note, lines_of, notes_on
 from codemotion.report.summary import where_and_why
 from codemotion.source.diagnostics import printable
 
-__all__ = ["explanation", "explanation_fields"]
-
 _WIDEST_COLUMN = 56  # a longer line pushes its own note to the right, and no other
 _WIDTH = 100
 _LONGEST_GAP = 24  # of lines with no work; a longer run, such as another stage, is cut short

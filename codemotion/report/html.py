@@ -14,8 +14,6 @@ from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
 from codemotion.report.summary import where_and_why
 from codemotion.source.diagnostics import printable
 
-__all__ = ["page"]
-
 _HUES = 8
 _MOST_OPEN = 3  # with more pairs than this, each starts folded
 

@@ -14,8 +14,6 @@ from codemotion.languages import language_of
 from codemotion.optimize.result import Programs, Rewrite, Step
 from codemotion.verify import Kind, Port
 
-__all__ = ["LETTERS", "InterpolatorRow", "LaneCell", "LaneUse", "lane_map", "lanes_named"]
-
 LETTERS = "xyzw"
 
 _INTERPOLATED = (Kind.SMOOTH, Kind.LINEAR, Kind.FLAT)

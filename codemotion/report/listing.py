@@ -1,6 +1,5 @@
 """A program's lines with the steps on each, and two versions of a program set side by side."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -13,8 +12,7 @@ from codemotion.motion.placement.outcomes import Action
 from codemotion.optimize.result import Programs, Step
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable
-
-__all__ = ["Line", "Note", "Row", "lines_of", "notes_on", "pair_name", "side_by_side"]
+from codemotion.source.text import LINE_END
 
 
 class Line(NamedTuple):
@@ -60,7 +58,7 @@ def lines_of(
     first = source.locate(start if start >= 0 else program.span.start).line
     return [
         Line(number, printable(text).expandtabs(4).rstrip(), tuple(by_line[number]))
-        for number, text in enumerate(re.split(r"\r\n?|\n", program.text.rstrip("\r\n")), first)
+        for number, text in enumerate(LINE_END.split(program.text.rstrip("\r\n")), first)
     ]
 
 

@@ -16,14 +16,6 @@ from codemotion.verify import Comparison, Conditions, Evidence, Images, Paramete
 if TYPE_CHECKING:
     from codemotion.gl import Difference
 
-__all__ = [
-    "ComparisonReport",
-    "describe",
-    "finding_fields",
-    "from_comparison",
-    "from_driver",
-    "sheet",
-]
 
 Vectors = Sequence[Sequence[float]]  # one, or one for each vertex
 Table = Mapping[str, Vectors]

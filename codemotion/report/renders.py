@@ -15,8 +15,6 @@ from codemotion.gl.preview import Picture, Preview, sample_image
 from codemotion.optimize.result import Rewrite
 from codemotion.source import ShaderError
 
-__all__ = ["DIFFERENCE_GAIN", "Render", "Renders", "render_all", "to_8_bits"]
-
 # One level of an 8-bit target comes out mid-grey, and float rounding stays black.
 DIFFERENCE_GAIN = 128
 _ROUNDING = 1e-3  # a relative range below this may be noise, which is not worth stretching

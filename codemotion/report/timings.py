@@ -8,8 +8,6 @@ from codemotion.gl import TRANSLATED, Timing, Verdict
 from codemotion.optimize.timing import ENOUGH_DRAWN, Measurement
 from codemotion.source.diagnostics import printable
 
-__all__ = ["as_json", "as_text", "verdict"]
-
 FORMAT_VERSION = 1
 _CLOCKS = {"gpu": "GPU timer queries", "cpu": "processor time", "wall": "wall-clock time"}
 _HEADINGS = ("pair", "instructions", "time ratio", "95% interval", "largest error", "verdict")

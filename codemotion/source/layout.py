@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from codemotion.source.edits import Edit
-from codemotion.source.text import Source, Span
+from codemotion.source.text import LINE_END, Source, Span
 
 _BLANKS = re.compile(r"[ \t]*")
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Layout:
@@ -63,7 +62,7 @@ class Layout:
 
     def ends_in_comment(self, text: str) -> bool:
         """Whether more text on the same line would be commented out."""
-        return self._marker in _LINE_END.split(text)[-1]
+        return self._marker in LINE_END.split(text)[-1]
 
     def edits(self) -> list[Edit]:
         insertions = [
@@ -81,7 +80,7 @@ class Layout:
             runs.append(Span(start, self._skip_blanks(end)))
         text, spans = self._source.text, []
         for start, end in runs:
-            line_start, ending = self._source.line_at(start).start, _LINE_END.match(text, end)
+            line_start, ending = self._source.line_at(start).start, LINE_END.match(text, end)
             if ending and self._skip_blanks(line_start) == start:
                 start, end = line_start, ending.end()
             spans.append(Span(start, end))

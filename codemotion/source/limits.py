@@ -3,27 +3,6 @@
 from codemotion.source.diagnostics import ShaderError
 from codemotion.source.text import Source, Span
 
-__all__ = [
-    "MAX_ARRAY_ELEMENTS",
-    "MAX_CHAIN_LENGTH",
-    "MAX_CONFIGURATIONS",
-    "MAX_FILE_LENGTH",
-    "MAX_INCLUDES",
-    "MAX_INCLUDE_DEPTH",
-    "MAX_INLINED_NESTING",
-    "MAX_MACRO_DEPTH",
-    "MAX_NESTING",
-    "MAX_NUMBER_LENGTH",
-    "MAX_STATEMENTS",
-    "MAX_STRUCT_DEPTH",
-    "MAX_TOKENS",
-    "MAX_TRACED_VALUES",
-    "MAX_TYPE_SIZE",
-    "MAX_UNROLLED_ITERATIONS",
-    "MAX_WRITTEN_ITERATIONS",
-    "check_file_length",
-]
-
 MAX_FILE_LENGTH = 8 * 2**20  # characters
 MAX_STATEMENTS = 100_000  # instructions and declarations of one program
 MAX_ARRAY_ELEMENTS = 32_768  # over all the arrays of one program

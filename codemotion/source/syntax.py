@@ -15,8 +15,6 @@ from codemotion.source.limits import MAX_NUMBER_LENGTH
 from codemotion.source.text import Source, Span
 from codemotion.source.wording import one_of, quoted
 
-__all__ = ["Node", "Passage", "load_grammar"]
-
 # A Lark tree or token. The grammar fixes which one stands where, and a type cannot say so.
 Node: TypeAlias = Any
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
-_LINE_END = re.compile(r"\r\n?|\n")
+LINE_END = re.compile(r"\r\n?|\n")
 
 
 class Stage(StrEnum):
@@ -56,7 +56,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+        return [0, *(match.end() for match in LINE_END.finditer(self.text))]
 
     def locate(self, offset: int) -> Location:
         line = bisect_right(self._line_starts, offset)
@@ -65,10 +65,10 @@ class Source:
     def line_at(self, offset: int) -> Span:
         """The line that holds `offset`, without its line end."""
         start = self._line_starts[bisect_right(self._line_starts, offset) - 1]
-        ending = _LINE_END.search(self.text, start)
+        ending = LINE_END.search(self.text, start)
         return Span(start, ending.start() if ending else len(self.text))
 
     def newline_at(self, offset: int) -> str:
         """The line end in use near `offset`, for new lines to match."""
-        ending = _LINE_END.search(self.text, offset) or _LINE_END.search(self.text)
+        ending = LINE_END.search(self.text, offset) or LINE_END.search(self.text)
         return ending.group() if ending else "\n"

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import islice
 
-__all__ = ["did_you_mean", "one_of", "quoted"]
-
 _LONGEST_WORD = 60
 _MOST_CANDIDATES = 2000  # comparing words is slow, and a program can declare any number
 

@@ -14,8 +14,6 @@ from codemotion.verify.executable import Kind, Port
 from codemotion.verify.render import RenderedPair, Rendering
 from codemotion.verify.verdict import Verdict
 
-__all__ = ["Comparison", "Images", "Mismatch", "Sample", "Verdict", "gather"]
-
 Vector = tuple[float, ...]
 
 

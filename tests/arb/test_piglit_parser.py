@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from codemotion.languages.arb.reader import find_header, read
+from codemotion.languages.arb.grammar import find_header
+from codemotion.languages.arb.reader import read
 from codemotion.source import ShaderError, Source
 
 

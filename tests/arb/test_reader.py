@@ -2,7 +2,8 @@
 
 import pytest
 
-from codemotion.languages.arb.reader import find_header, lark_parser, read
+from codemotion.languages.arb.grammar import find_header, lark_parser
+from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.program import (
     ONE,
     ZERO,

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from codemotion.languages.arb.fixed_function import stand_in_for
-from codemotion.languages.arb.reader import find_header, read
+from codemotion.languages.arb.grammar import find_header
+from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.language import AssemblyLanguage
 from codemotion.languages.assembly.program import Program
 from codemotion.languages.language import Stages, StandIn

@@ -17,8 +17,6 @@ from typing import NamedTuple
 from codemotion.languages.assembly.program import File, Register, Role, Semantic
 from codemotion.source import Stage
 
-__all__ = ["INDEX", "INDICES", "Binding", "Step", "binding_tree"]
-
 INDEX = "["  # the step that takes an index
 
 # The specs leave these bounds to the driver, so they are generous. A target's own are data.

@@ -10,17 +10,6 @@ from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, one_of, quoted
 
-__all__ = [
-    "KEYWORDS",
-    "MNEMONICS",
-    "RESERVED",
-    "Bound",
-    "bind",
-    "bind_whole",
-    "parse_parameter",
-    "read_index",
-]
-
 _DECLARATIONS = ("ALIAS", "ATTRIB", "OUTPUT", "PARAM", "TEMP")
 KEYWORDS = {Stage.VERTEX: ("ADDRESS", *_DECLARATIONS), Stage.FRAGMENT: _DECLARATIONS}
 

@@ -7,13 +7,11 @@ from functools import cache
 from codemotion.languages.arb.operands import LOOP_COUNTER, OperandReader
 from codemotion.languages.arb.options import Features
 from codemotion.languages.assembly.nvidia import (
-    ADDRESS_WRITERS,
     COMPARISONS,
     ONE_CODE,
     PACKS,
     TWO_CODES,
     UNPACKS,
-    Mnemonic,
     mnemonics,
     read_condition,
 )
@@ -34,7 +32,7 @@ _UNCONDITIONAL = ("ELSE", "ENDIF", "ENDLOOP", "ENDREP", "IF", "KIL", "LOOP", "PU
 
 
 @cache
-def extended_mnemonics(stage: Stage, level: int) -> dict[str, Mnemonic]:
+def extended_mnemonics(stage: Stage, level: int) -> dict[str, Instruction]:
     names = [name for name, opcode in ARB_OPCODES.items() if stage in opcode.stages]
     names += (name for each in range(level) for name in _ADDED[stage, each + 1].split())
     if stage is Stage.FRAGMENT:
@@ -61,34 +59,24 @@ class ExtendedReader:
         if word not in self._mnemonics:
             hint = did_you_mean(word, self._mnemonics)
             raise passage.error(f"unknown instruction {quoted(word)}{hint}", word)
-        mnemonic = self._mnemonics[word]
-        opcode, form = mnemonic.opcode, mnemonic.opcode.form
+        opcode = self._mnemonics[word].opcode
+        form = opcode.form
         nodes = [part for part in parts if part.data != "condition"]
         masks = [self._condition(p.children[1:-1]) for p in parts if p.data == "condition"]
         if masks and word in _UNCONDITIONAL:
             raise passage.error(f"{word} takes no condition in parentheses", statement)
-        condition = masks[0] if masks else None
+        bare = replace(self._mnemonics[word], span=span, condition=masks[0] if masks else None)
         count = 1 + opcode.arity + {Form.LOOKUP: 2, Form.EXTENDED_SWIZZLE: 4}.get(form, 0)
         count = int(word not in _BARE) if form in (Form.FLOW, Form.KILL) else count
         if len(nodes) != count:
             message = f"{word} takes {count} operand{'s' * (count != 1)}, but has {len(nodes)}"
             raise passage.error(message, statement)
         if form in (Form.FLOW, Form.KILL):
-            return self._control(mnemonic.instruction(None, (), span, condition), *nodes)
-        result = reader.destination(nodes[0], address=opcode.name in ADDRESS_WRITERS)
-        if form is Form.EXTENDED_SWIZZLE:
-            sources = [reader.extended_source(nodes[1], nodes[2:])]
-        elif opcode.name == "ARA":
-            sources = [reader.whole_address(nodes[1])]
-        else:
-            sources = [
-                reader.source(node, scalar=form is Form.SCALAR or (opcode.name, n) == ("DIV", 1))
-                for n, node in enumerate(nodes[1 : 1 + opcode.arity])
-            ]
+            return self._control(bare, *nodes)
+        result, sources, sampler = reader.operands(opcode, nodes)
         if self._stage is Stage.FRAGMENT and not self._loops and any(s.relative for s in sources):
             raise passage.error("'A0.x' exists only inside a LOOP", statement)
-        sampler = reader.sampler(*nodes[-2:]) if form is Form.LOOKUP else None
-        return mnemonic.instruction(result, sources, span, condition, sampler)
+        return replace(bare, destination=result, operands=sources, sampler=sampler)
 
     def _control(self, instruction: Instruction, node: Node = None) -> Instruction:
         name, reader, passage = instruction.opcode.name, self._operands, self._passage

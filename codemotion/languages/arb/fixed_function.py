@@ -2,8 +2,8 @@
 
 from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.flow import Flow
+from codemotion.languages.assembly.opcodes import spell_lanes
 from codemotion.languages.assembly.program import Program, Role, Semantic
-from codemotion.languages.assembly.spelling import spell_lanes
 from codemotion.languages.language import FOG_CAVEAT, STAND_IN_NAME, StandIn
 from codemotion.source import Source
 

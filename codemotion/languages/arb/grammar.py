@@ -5,11 +5,10 @@ from collections.abc import Callable
 
 from lark import Lark, Token, UnexpectedInput
 
+from codemotion.languages.assembly.spelling import TERMINALS
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_ARRAY_ELEMENTS, MAX_STATEMENTS, check_file_length
 from codemotion.source.syntax import Node, Passage, load_grammar
-
-__all__ = ["find_header", "lark_parser", "parse_path", "parse_program"]
 
 _COMMENT = re.compile(r"#[^\r\n]*")
 _HEADER = re.compile(r"!!ARB[vf]p1\.0")
@@ -21,22 +20,6 @@ _NEXT_HEADER = re.compile(f"{_COMMENT.pattern}|({_HEADER.pattern})")
 _NEXT_BOUNDARY = re.compile(f"{_COMMENT.pattern}|({_HEADER.pattern}|{_END})")
 
 _MOST_COMMAS = 4 * MAX_ARRAY_ELEMENTS  # in one statement: the largest array, written as vectors
-
-_TERMINALS = {
-    "NAME": "a name",
-    "NUMBER": "a number",
-    "OPEN_BRACE": "'{'",
-    "EQUAL": "'='",
-    "DOT": "'.'",
-    "OPEN": "'['",
-    "COMMA": "','",
-    "SEMICOLON": "';'",
-    "BAR": "'|'",
-    "CLOSE_PAREN": "')'",
-    "CLOSE": "']'",
-    "CLOSE_BRACE": "'}'",
-    "$END": "nothing more",
-}
 
 
 def lark_parser() -> Lark:
@@ -124,4 +107,4 @@ def _describe(accepted: set[str]) -> list[str]:
         return ["an operand"]
     if accepted & {"COMMA", "SEMICOLON", "$END"}:
         accepted = accepted - {"DOT", "OPEN"}  # a path can always go on; that is seldom the fault
-    return [phrase for terminal, phrase in _TERMINALS.items() if terminal in accepted]
+    return [phrase for terminal, phrase in TERMINALS.items() if terminal in accepted]

@@ -7,7 +7,8 @@ from codemotion.languages.arb.binding_table import INDEX, INDICES, binding_tree
 from codemotion.languages.arb.bindings import read_index
 from codemotion.languages.arb.options import Features
 from codemotion.languages.arb.scope import Scope
-from codemotion.languages.assembly.opcodes import XYZW, Lanes, X
+from codemotion.languages.assembly.nvidia import ADDRESS_WRITERS
+from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, Opcode, X
 from codemotion.languages.assembly.program import (
     ONE,
     ZERO,
@@ -23,8 +24,6 @@ from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import one_of, quoted
-
-__all__ = ["LOOP_COUNTER", "OperandReader"]
 
 LOOP_COUNTER = Register(File.ADDRESS, "A0")  # of NV_fragment_program2
 
@@ -59,6 +58,22 @@ class OperandReader:
         self._roots = binding_tree(features.stage)
         self._alphabets = _ALPHABETS[features.stage]
         self._targets: dict[int, TextureTarget] = {}
+
+    def operands(
+        self, opcode: Opcode, nodes: list[Node]
+    ) -> tuple[Destination, tuple[Operand, ...], Sampler | None]:
+        """Those of an opcode that has a result. The number of nodes has been checked."""
+        result = self.destination(nodes[0], address=opcode.name in ADDRESS_WRITERS)
+        if opcode.form is Form.EXTENDED_SWIZZLE:
+            return result, (self.extended_source(nodes[1], nodes[2:]),), None
+        if opcode.name == "ARA":
+            return result, (self.whole_address(nodes[1]),), None
+        scalar = opcode.form in (Form.SCALAR, Form.ADDRESS)
+        sources = tuple(
+            self.source(node, scalar=scalar or (opcode.name, number) == ("DIV", 1))
+            for number, node in enumerate(nodes[1 : 1 + opcode.arity])
+        )
+        return result, sources, self.sampler(*nodes[-2:]) if opcode.form is Form.LOOKUP else None
 
     def source(self, node: Node, *, scalar: bool) -> Operand:
         if node.data == "absolute":

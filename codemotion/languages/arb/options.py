@@ -7,8 +7,6 @@ from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
 
-__all__ = ["Features", "read_options"]
-
 _FOGS = {"ARB_fog_linear": Fog.LINEAR, "ARB_fog_exp": Fog.EXP, "ARB_fog_exp2": Fog.EXP2}
 _HINTS = ("ARB_precision_hint_fastest", "ARB_precision_hint_nicest")
 _DRAW_BUFFERS = ("ARB_draw_buffers", "ATI_draw_buffers")

@@ -11,7 +11,7 @@ from functools import cache
 
 from codemotion.languages.arb.bindings import KEYWORDS, MNEMONICS
 from codemotion.languages.arb.extensions import ExtendedReader
-from codemotion.languages.arb.grammar import find_header, lark_parser, parse_program
+from codemotion.languages.arb.grammar import parse_program
 from codemotion.languages.arb.operands import OperandReader
 from codemotion.languages.arb.options import read_options
 from codemotion.languages.arb.scope import Scope
@@ -23,8 +23,6 @@ from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
 
-__all__ = ["find_header", "lark_parser", "read"]
-
 _STAGES = {"!!ARBvp1.0": Stage.VERTEX, "!!ARBfp1.0": Stage.FRAGMENT}
 
 # What follows the opcode, where that is not a destination and the opcode's sources.
@@ -35,12 +33,7 @@ _SPECIAL_OPERANDS = {
 }
 
 
-class _Arb(ArbSpelling):
-    def read(self, source: Source, start: int) -> Program:
-        return read(source, start)
-
-
-_dialect_for = cache(_Arb)
+_dialect_for = cache(ArbSpelling)
 
 
 def read(source: Source, start: int) -> Program:
@@ -62,8 +55,8 @@ def _program(tree: Node, passage: Passage) -> Program:
     header, *statements, end = tree.children
     options = [statement for statement in statements if statement.data == "option"]
     features = read_options([option.children[1] for option in options], _STAGES[header], passage)
-    stage, dialect = features.stage, _dialect_for(features.stage, features.nv_level)
-    scope = Scope(features, passage, dialect.reserved_words(stage))
+    stage, dialect = features.stage, _dialect_for(read, features.stage, features.nv_level)
+    scope = Scope(features, passage, dialect.reserved_words())
     operands = OperandReader(features, scope, passage)
     extended = ExtendedReader(features, operands, passage) if features.nv_level else None
     declarations, instructions = [], []
@@ -109,17 +102,11 @@ def _instruction(
         raise _unknown_instruction(word, stage, passage)
     opcode, saturate = MNEMONICS[stage][word]
     _check_count(opcode, statement, passage)
-    form, span = opcode.form, passage.span(statement)
-    if form is Form.KILL:
+    span = passage.span(statement)
+    if opcode.form is Form.KILL:
         return Instruction(opcode, None, (reader.source(nodes[0], scalar=False),), span=span)
-    destination = reader.destination(nodes[0], address=form is Form.ADDRESS)
-    if form is Form.EXTENDED_SWIZZLE:
-        sources = [reader.extended_source(nodes[1], nodes[2:])]
-    else:
-        scalar = form in (Form.SCALAR, Form.ADDRESS)
-        sources = [reader.source(node, scalar=scalar) for node in nodes[1 : 1 + opcode.arity]]
-    sampler = reader.sampler(*nodes[2:]) if form is Form.LOOKUP else None
-    return Instruction(opcode, destination, tuple(sources), saturate, sampler, span)
+    destination, sources, sampler = reader.operands(opcode, nodes)
+    return Instruction(opcode, destination, sources, saturate, sampler, span)
 
 
 def _check_count(opcode: Opcode, statement: Node, passage: Passage) -> None:

@@ -20,8 +20,6 @@ from codemotion.source.limits import MAX_ARRAY_ELEMENTS
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, one_of, quoted
 
-__all__ = ["Scope"]
-
 # The generic attribute that each conventional one may share its storage with.
 _GENERIC = {
     "vertex.position": 0,

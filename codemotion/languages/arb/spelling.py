@@ -5,10 +5,9 @@ from itertools import count
 
 from codemotion.languages.arb.bindings import RESERVED, parse_parameter
 from codemotion.languages.arb.extensions import extended_mnemonics
-from codemotion.languages.assembly.nvidia import PACKS
+from codemotion.languages.assembly.dialect import Reader
 from codemotion.languages.assembly.program import (
     File,
-    Instruction,
     Program,
     Register,
     Role,
@@ -20,18 +19,15 @@ from codemotion.source import ShaderError, Stage
 
 
 class ArbSpelling(OpenGLSpelling):
-    def __init__(self, stage: Stage, nv_level: int) -> None:
+    def __init__(self, read: Reader, stage: Stage, nv_level: int) -> None:
+        super().__init__(read)
         self._reserved = RESERVED[stage]
         if nv_level:
             self.target = "nv"
             self._reserved = self._reserved.union(extended_mnemonics(stage, nv_level))
 
-    def reserved_words(self, stage: Stage) -> Collection[str]:
+    def reserved_words(self) -> Collection[str]:
         return self._reserved
-
-    def accepts_result(self, instruction: Instruction) -> bool:
-        is_narrow = instruction.destination is not None and instruction.destination.register.half
-        return not (instruction.opcode.name in PACKS and (instruction.saturate or is_narrow))
 
     def carrier(self, program: Program, number: int) -> Register:
         is_vertex = program.stage is Stage.VERTEX

@@ -12,9 +12,10 @@ from enum import Enum, auto
 
 from codemotion.languages.assembly.counting import phases
 from codemotion.languages.assembly.dialect import Dialect
-from codemotion.languages.assembly.flow import MERGED, UNWRITTEN, Flow
+from codemotion.languages.assembly.flow import MERGED, Flow
 from codemotion.languages.assembly.opcodes import Form
 from codemotion.languages.assembly.program import File, Register
+from codemotion.languages.assembly.reaching import UNWRITTEN
 
 Interval = tuple[int, int]  # instruction n reads at time 2n and writes at 2n + 1
 

@@ -1,6 +1,7 @@
 """Makes new operands and instructions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Lanes
 from codemotion.languages.assembly.program import (
@@ -44,3 +45,8 @@ def negated(operand: Operand) -> Operand:
     return Operand(
         o.register, o.swizzle, flipped, o.relative, o.spelling, o.symbol, None, o.absolute
     )
+
+
+def with_operand(instruction: Instruction, number: int, operand: Operand) -> Instruction:
+    operands = instruction.operands
+    return replace(instruction, operands=(*operands[:number], operand, *operands[number + 1 :]))

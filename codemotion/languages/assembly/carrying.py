@@ -21,7 +21,6 @@ from codemotion.ir.graph import Graph, Node, Uniform
 from codemotion.ir.plan import Plan
 from codemotion.languages.assembly.branches import Branches, is_plain
 from codemotion.languages.assembly.building import build
-from codemotion.languages.assembly.flow import Cell, cell
 from codemotion.languages.assembly.lowering import LoweredProgram
 from codemotion.languages.assembly.parameter_bank import ParameterBank
 from codemotion.languages.assembly.program import (
@@ -34,6 +33,7 @@ from codemotion.languages.assembly.program import (
     Role,
     Semantic,
 )
+from codemotion.languages.assembly.reaching import Cell, cell
 from codemotion.languages.assembly.vectorizing import HostedValue, Vectorizer
 from codemotion.languages.assembly.virtual import Temporaries
 

@@ -16,16 +16,17 @@ from dataclasses import replace
 
 from codemotion.languages.assembly.building import MOV, swizzle_for
 from codemotion.languages.assembly.dialect import Dialect
-from codemotion.languages.assembly.flow import UNWRITTEN, Cell, Flow, cell
+from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.opcodes import Form
 from codemotion.languages.assembly.program import File, Instruction, Register
+from codemotion.languages.assembly.reaching import UNWRITTEN, Cell, cell
 from codemotion.languages.assembly.virtual import with_registers
 
 
 def clean(instructions: Sequence[Instruction], dialect: Dialect, copies: bool = True) -> Flow:
     while True:
         flow = Flow(instructions)
-        needed = [each for index, each in enumerate(instructions) if flow.is_needed(index)]
+        needed = flow.needed()
         if len(needed) == len(instructions) and copies and flow.is_plain:
             needed = _coalesce(flow, dialect)
         if len(needed) == len(instructions):

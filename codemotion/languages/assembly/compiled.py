@@ -11,9 +11,10 @@ It knowingly misses the driver's algebra and its pairing of narrow instructions.
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-from codemotion.languages.assembly.flow import UNWRITTEN, Flow
+from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.opcodes import XYZW, Form, W
 from codemotion.languages.assembly.program import ZERO, File, Register
+from codemotion.languages.assembly.reaching import UNWRITTEN
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.targets import Rules
 

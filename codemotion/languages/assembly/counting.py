@@ -5,8 +5,8 @@ from math import ceil
 
 from codemotion.languages.assembly.compiled import Compiled
 from codemotion.languages.assembly.flow import Flow
-from codemotion.languages.assembly.lowering import is_swizzled
 from codemotion.languages.assembly.program import (
+    PARAMETER_FILES,
     File,
     Fog,
     Instruction,
@@ -15,6 +15,7 @@ from codemotion.languages.assembly.program import (
     Role,
     Semantic,
     Symbol,
+    written_outputs,
 )
 from codemotion.languages.assembly.revision import Counts
 from codemotion.source import Stage
@@ -22,8 +23,7 @@ from codemotion.targets import Rules, Usage
 
 _FOG_INSTRUCTIONS = {None: 0, Fog.LINEAR: 2, Fog.EXP: 3, Fog.EXP2: 4}
 _INVARIANT_POSITION_INSTRUCTIONS = 4
-_RUN_TIME = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
-_PARAMETERS = (File.LITERAL, *_RUN_TIME)
+_PARAMETERS = (File.LITERAL, *PARAMETER_FILES)
 
 
 def count(program: Program, symbols: Sequence[Symbol], flow: Flow, rules: Rules) -> Counts:
@@ -58,7 +58,9 @@ def count(program: Program, symbols: Sequence[Symbol], flow: Flow, rules: Rules)
             "vertex_parameters": parameters,
             "vertex_local_slots": local_slots,
         }
-        return Counts(dialect.recount(stage, instructions, resources), _written(instructions))
+        outputs = written_outputs(instructions).items()
+        written = {register.semantic: lanes for register, lanes in outputs if register.semantic}
+        return Counts(dialect.recount(stage, instructions, resources), written)
     read = {r.semantic: lanes for r, lanes in flow.input_lanes().items() if r.semantic}
     bound = {r.semantic for r in registers if r.file is File.INPUT}
     fog = options.fog is not None
@@ -79,7 +81,7 @@ def count(program: Program, symbols: Sequence[Symbol], flow: Flow, rules: Rules)
         "dependent_reads": len(swizzled_lookups(flow) | _computed_lookups(instructions)),
         "attributes": len(bound | read.keys()),
         "input_lanes": sum(map(len, read.values())),
-        "parameter_lanes": sum(map(len, flow.used_lanes(_RUN_TIME).values())),
+        "parameter_lanes": sum(map(len, flow.used_lanes(PARAMETER_FILES).values())),
     }
     return Counts(dialect.recount(stage, instructions, resources), read)
 
@@ -126,16 +128,6 @@ def pair_usage(vertex: Counts | None, fragment: Counts | None, rules: Rules) -> 
     return Usage(interpolators=total, **vertex.resources, **fragment.resources)
 
 
-def _written(instructions: Sequence[Instruction]) -> dict[Semantic, set[int]]:
-    written: dict[Semantic, set[int]] = {}
-    for instruction in instructions:
-        if destination := instruction.destination:
-            for register in destination.register.elements or (destination.register,):
-                if register.semantic:
-                    written.setdefault(register.semantic, set()).update(destination.mask)
-    return written
-
-
 def _computed_lookups(instructions: Sequence[Instruction]) -> set[int]:
     return {
         position
@@ -148,7 +140,7 @@ def swizzled_lookups(flow: Flow) -> set[int]:
     return {
         position
         for position, instruction in enumerate(flow.instructions)
-        if instruction.sampler and is_swizzled(instruction.operands[0], flow.reads[position][0])
+        if instruction.sampler and instruction.operands[0].is_swizzled(flow.reads[position][0])
     }
 
 

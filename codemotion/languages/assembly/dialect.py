@@ -19,7 +19,8 @@ from codemotion.languages.assembly.program import (
 )
 from codemotion.languages.assembly.revision import Revision
 from codemotion.source import Source, Stage
-from codemotion.source.layout import Layout
+
+Reader = Callable[[Source, int], Program]  # of the program whose header is at an offset
 
 
 class Dialect(ABC):
@@ -46,8 +47,8 @@ class Dialect(ABC):
     temporary_prefix = ""  # if set, temporaries are numbered under it and never declared
     keeps_declarations = False  # even those that a rewrite leaves unused
 
-    @abstractmethod
-    def read(self, source: Source, start: int) -> Program: ...
+    def __init__(self, read: Reader) -> None:
+        self.read = read
 
     @abstractmethod
     def carrier(self, program: Program, number: int) -> Register:
@@ -73,11 +74,11 @@ class Dialect(ABC):
     @abstractmethod
     def spell_instruction(self, instruction: Instruction) -> str: ...
 
-    def reserved_words(self, stage: Stage) -> Collection[str]:
-        return ()
+    def within_own_limits(self, limits: Mapping[str, int]) -> dict[str, int]:
+        return {**limits, **{n: min(own, limits.get(n, own)) for n, own in self.limits.items()}}
 
-    def declare_temporaries(self, names: Sequence[str]) -> str:
-        return f"TEMP {', '.join(names)};"
+    def reserved_words(self) -> Collection[str]:
+        return ()
 
     def interpolators(self, program: Program) -> Iterable[int]:
         """The numbers for which `carrier` has an answer."""
@@ -106,10 +107,7 @@ class Dialect(ABC):
         return resources
 
     def legalized(
-        self,
-        program: Program,
-        instructions: Sequence[Instruction],
-        new_temporary: Callable[[str], Register],
+        self, program: Program, instructions: Sequence[Instruction]
     ) -> Sequence[Instruction]:
         """Applies rules of the dialect's own, such as giving new literals a register.
 
@@ -137,9 +135,6 @@ class Dialect(ABC):
     def accepts_result(self, instruction: Instruction) -> bool:
         """Whether the opcode can have this destination, mask and saturation."""
         return True
-
-    def keep_up(self, revision: Revision, layout: Layout) -> None:  # noqa: B027
-        """Adds the edits that declarations of inputs, outputs and literals need."""
 
     def rewritten(self, revision: Revision) -> Program | None:
         """The new program, for a dialect that is not rewritten by editing its text."""

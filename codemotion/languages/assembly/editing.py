@@ -57,7 +57,6 @@ class _Editor:
             self._prune(declaration)
         if self._redeclared and not self._dialect.temporary_prefix:
             self._declare(list(self._redeclared))
-        self._dialect.keep_up(self._revision, layout)
         return layout.edits()
 
     def _fill(
@@ -116,7 +115,7 @@ class _Editor:
             end = earlier[-1].span.end
             self._layout.replace(Span(end, end), "".join(f", {name}" for name in names))
         else:
-            declaration = self._dialect.declare_temporaries(names)
+            declaration = f"TEMP {', '.join(names)};"
             self._layout.insert_before(self._first_need, [declaration], first=True)
 
     def _spell(self, instruction: Instruction, offset: int) -> str:

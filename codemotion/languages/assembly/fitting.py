@@ -14,7 +14,14 @@ from itertools import count as numbers
 from codemotion.languages.assembly.allocation import Demand, Policy, allocate, demands_of
 from codemotion.languages.assembly.counting import count
 from codemotion.languages.assembly.flow import Flow
-from codemotion.languages.assembly.program import File, Instruction, Program, Register, Symbol
+from codemotion.languages.assembly.program import (
+    File,
+    Instruction,
+    Program,
+    Register,
+    Symbol,
+    registers_in,
+)
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.assembly.scheduling import in_batches
 from codemotion.languages.assembly.shadows import with_possible_shadows
@@ -41,15 +48,13 @@ class Fitter:
             if not (symbol.alias_of or symbol.is_array)
         }
         own = [s.registers[0] for s in self._symbols if not s.alias_of]
-        own += _registers(program.instructions) if program.dialect.temporary_prefix else ()
+        own += registers_in(program.instructions) if program.dialect.temporary_prefix else ()
         self._temporaries = list(
             dict.fromkeys(r.name for r in own if r.file is File.TEMPORARY and not r.half)
         )
         self._used_before = self._used(program.instructions)
         self.original = self._revision(Flow(with_possible_shadows(program)), self._symbols)
-        self._limits = dict(target.limits)
-        for name, limit in program.dialect.limits.items():
-            self._limits[name] = min(limit, self._limits.get(name, limit))
+        self._limits = program.dialect.within_own_limits(target.limits)
         resource = "temporaries" if program.stage is Stage.FRAGMENT else "vertex_temporaries"
         reserved = program.options.fog is not None
         self._most_temporaries = self._limits.get(resource, sys.maxsize) - reserved
@@ -131,8 +136,8 @@ class Fitter:
 
     def _numbered(self, instructions: Sequence[Instruction]) -> Sequence[Instruction]:
         """Turns the names that were made up into the lowest numbers that are free."""
-        used = dict.fromkeys(r for r in _registers(instructions) if r.file is File.TEMPORARY)
-        prefix, own = self._dialect.temporary_prefix, set(_registers(self._program.instructions))
+        used = dict.fromkeys(r for r in registers_in(instructions) if r.file is File.TEMPORARY)
+        prefix, own = self._dialect.temporary_prefix, set(registers_in(self._program.instructions))
         candidates = (Register(File.TEMPORARY, f"{prefix}{number}") for number in numbers())
         free = (register for register in candidates if register not in used)
         names = {register: next(free) for register in used if register not in own}
@@ -179,7 +184,7 @@ class Fitter:
 
     def _name_maker(self) -> Callable[[str], str]:
         taken = {*self._temporaries, *(symbol.name for symbol in self._symbols)}
-        taken.update(self._dialect.reserved_words(self._program.stage))
+        taken.update(self._dialect.reserved_words())
         counters: dict[str, Iterator[int]] = {}
 
         def fresh(hint: str) -> str:
@@ -194,10 +199,3 @@ class Fitter:
             return name
 
         return fresh
-
-
-def _registers(instructions: Sequence[Instruction]) -> Iterator[Register]:
-    for instruction in instructions:
-        yield from (
-            part.register for part in (instruction.destination, *instruction.operands) if part
-        )

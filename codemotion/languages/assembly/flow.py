@@ -5,14 +5,14 @@ from copy import copy
 from functools import cache
 
 from codemotion.languages.assembly.branches import is_plain
-from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, Opcode, X, Z
+from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, Opcode
 from codemotion.languages.assembly.program import (
+    SCALAR_OUTPUTS,
     ZERO,
     File,
     Instruction,
     Operand,
     Register,
-    Role,
     Sampler,
 )
 from codemotion.languages.assembly.reaching import (
@@ -25,21 +25,12 @@ from codemotion.languages.assembly.reaching import (
     reaching_writes,
 )
 
-__all__ = ["MERGED", "UNWRITTEN", "Cell", "Flow", "cell", "lanes_used_outside", "stored_lanes"]
-
 MERGED = -2  # in place of a writer: there are several, or the one comes later in the text
-
-_SCALAR_OUTPUTS = {
-    Role.DEPTH: (Z,),
-    Role.FOG: (X,),
-    Role.POINT_SIZE: (X,),
-    Role.CLIP_DISTANCE: (X,),
-}
 
 
 def lanes_used_outside(output: Register) -> Lanes:
     assert output.semantic
-    return _SCALAR_OUTPUTS.get(output.semantic.role, XYZW)
+    return SCALAR_OUTPUTS.get(output.semantic.role, XYZW)
 
 
 def stored_lanes(operand: Operand, lanes: Lanes) -> list[int]:
@@ -156,6 +147,9 @@ class Flow:
 
     def is_needed(self, index: int) -> bool:
         return bool(self.live[index]) or self._is_effect(index)
+
+    def needed(self) -> list[Instruction]:
+        return [each for index, each in enumerate(self.instructions) if self.is_needed(index)]
 
     def input_lanes(self) -> dict[Register, set[int]]:
         """The lanes of each input that the program really uses."""

@@ -6,27 +6,31 @@ from codemotion.ir.plan import Plan
 from codemotion.ir.promises import TexelAxes
 from codemotion.ir.sites import Listing, Lowered, VertexStage, Work, WorkKind
 from codemotion.languages.assembly.branches import DEEPEST_CALL, Branches, is_plain
-from codemotion.languages.assembly.counting import count_original, pair_usage
+from codemotion.languages.assembly.counting import count_original
 from codemotion.languages.assembly.program import File, Instruction, Program
 from codemotion.languages.assembly.revision import Revision
-from codemotion.languages.assembly.rewriter import AssemblyDraft
+from codemotion.languages.assembly.rewriter import AssemblyDraft, link_usage
 from codemotion.languages.language import Group
 from codemotion.source import Diagnostic, Span, Stage
 from codemotion.targets import Target
 
 
-def why_frozen(program: Program) -> tuple[str, Span] | None:
-    """What completes "left as it is, because", and the text at fault."""
-    start = Span(program.span.start, program.span.start)
+def why_frozen(program: Program) -> Diagnostic | None:
+    """The warning for a program that must stay as it is, at the text that is the cause."""
+
+    def warning(why: str, span: Span | None = None) -> Diagnostic:
+        span = span or Span(program.span.start, program.span.start)
+        return Diagnostic.warning(f"left as it is, because {why}", program.source, span)
+
     if program.frozen:
-        return program.frozen, start
+        return warning(program.frozen)
     for instruction in program.instructions:
         if why := _obstacle(instruction, program.stage):
-            return why, instruction.span or start
+            return warning(why, instruction.span)
     if not is_plain(program.instructions) and Branches(program.instructions).may_overflow():
         call = next(each for each in program.instructions if each.opcode.name == "CAL")
         why = f"its calls may nest more than {DEEPEST_CALL} deep, which ends it early"
-        return why, call.span or start
+        return warning(why, call.span)
     return None
 
 
@@ -55,25 +59,18 @@ class FrozenRewriter:
             index: Revision(each, each.instructions, (), count_original(each, target.rules))
             for index, each in enumerate(group.programs)
         }
-        counts = {index: revision.counts for index, revision in self._revisions.items()}
-        self.usage = [
-            pair_usage(None if vertex is None else counts[vertex], counts[fragment], target.rules)
-            for vertex, fragment in group.links
-        ]
+        self.usage = link_usage(group, self._revisions, target.rules)
         unknown = (graph.node(ops.OPAQUE),)
-        listings, warnings = [], []
+        listings = []
         for index, program in enumerate(group.programs):
             works = tuple(
                 Work(position, each.span, WorkKind.ARITHMETIC, unknown, ())
                 for position, each in enumerate(program.instructions)
             )
             listings.append(Listing(index, program.stage, works, (), works, (), ()))
-            if frozen := why_frozen(program):
-                why, span = frozen
-                message = f"left as it is, because {why}"
-                warnings.append(Diagnostic.warning(message, program.source, span))
+        warnings = tuple(filter(None, map(why_frozen, group.programs)))
         self.lowered = Lowered(
-            graph, tuple(listings), (), VertexStage(frozenset()), tuple(warnings), is_abandoned=True
+            graph, tuple(listings), (), VertexStage(frozenset()), warnings, is_abandoned=True
         )
 
     def parameter_names(self, index: int) -> frozenset[str]:

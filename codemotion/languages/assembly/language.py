@@ -11,7 +11,8 @@ from codemotion.languages.assembly.counting import count_original, pair_usage
 from codemotion.languages.assembly.freezing import FrozenRewriter, why_frozen
 from codemotion.languages.assembly.interpreter import Interpreter
 from codemotion.languages.assembly.naming import constants_for, texel_lanes, with_binding_names
-from codemotion.languages.assembly.program import File, Program, Register, Role
+from codemotion.languages.assembly.ports import parameter_of
+from codemotion.languages.assembly.program import File, Program, Role
 from codemotion.languages.assembly.rewriter import AssemblyRewriter
 from codemotion.languages.assembly.symbolic import symbolic_stage
 from codemotion.languages.language import (
@@ -24,7 +25,7 @@ from codemotion.languages.language import (
     Varyings,
 )
 from codemotion.proof import SymbolicStage
-from codemotion.source import Diagnostic, Source, Span, Stage
+from codemotion.source import Source, Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
 from codemotion.verify.conditions import Lane, Parameter, Texels
@@ -47,10 +48,9 @@ class AssemblyLanguage(ABC):
         """The most particular one that a dialect names, within the limits of them all."""
         ranked = sorted(programs, key=lambda p: (p.dialect.target == "generic", p.stage))
         target = load_target(ranked[0].dialect.target)
-        limits = dict(target.limits)
+        limits = target.limits
         for program in programs:
-            for name, limit in program.dialect.limits.items():
-                limits[name] = min(limit, limits.get(name, limit))
+            limits = program.dialect.within_own_limits(limits)
         return target if limits == target.limits else replace(target, limits=limits)
 
     def turns(self, group: Group) -> Iterable[Group]:
@@ -85,7 +85,7 @@ class AssemblyLanguage(ABC):
         self, vertex: Program | None, fragment: Program | None, target: Target
     ) -> Inspection:
         unread = (p for p in (vertex, fragment) if p and p.frozen and not p.instructions)
-        return Inspection(self.usage(vertex, fragment, target), next(map(_skipped, unread), None))
+        return Inspection(self.usage(vertex, fragment, target), next(map(why_frozen, unread), None))
 
     def varyings(self, program: Program) -> Varyings:
         found = count_original(program, Rules()).varyings
@@ -104,7 +104,7 @@ class AssemblyLanguage(ABC):
         self, vertex: Program | None, fragment: Program, assumptions: Assumptions
     ) -> Conditions:
         constants = {
-            _parameter(register, program.stage): value
+            parameter_of(register, program.stage): value
             for program in filter(None, (vertex, fragment))
             for register, value in constants_for(program, assumptions.constants).items()
         }
@@ -135,14 +135,5 @@ class AssemblyLanguage(ABC):
             output = vertex.dialect.carrier(vertex, register.semantic.number)
             parameter = Parameter(Stage.VERTEX, output.name)
         else:
-            parameter = _parameter(register, Stage.FRAGMENT)
+            parameter = parameter_of(register, Stage.FRAGMENT)
         return Lane(parameter, x, passed_down), Lane(parameter, y, passed_down)
-
-
-def _skipped(program: Program) -> Diagnostic:
-    start = Span(program.span.start, program.span.start)
-    return Diagnostic.warning(f"left as it is, because {program.frozen}", program.source, start)
-
-
-def _parameter(register: Register, stage: Stage) -> Parameter:
-    return Parameter(None if register.file is File.SHARED_STATE else stage, register.name)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from codemotion.languages.assembly.building import build, negated
+from codemotion.languages.assembly.building import build, negated, with_operand
 from codemotion.languages.assembly.dialect import Dialect
 from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Lanes, W, X, Y
 from codemotion.languages.assembly.program import (
@@ -33,7 +33,7 @@ def legalized(
     dialect, untouched = program.dialect, {each.span: each for each in program.instructions}
     code = [part for each in instructions for part in _expanded(each, dialect, new)]
     result: list[Instruction] = []
-    for each in dialect.legalized(program, code, new):
+    for each in dialect.legalized(program, code):
         if untouched.get(each.span) is each:
             result.append(each)
         else:
@@ -83,7 +83,7 @@ def _with_readable_operands(
             continue
         if (swizzle := _swizzle(operand.swizzle, lanes, dialect)) not in (None, operand.swizzle):
             operand = replace(operand, swizzle=swizzle or XYZW)
-            instruction = _with_operand(instruction, number, operand)
+            instruction = with_operand(instruction, number, operand)
         is_clobbered = result is not None and result.register == operand.register
         if (
             swizzle is None
@@ -94,13 +94,8 @@ def _with_readable_operands(
             copy = new("operand")
             before += _copies(copy, lanes, replace(operand, span=None), dialect)
             whole = (lanes[0],) * 4 if len(lanes) == 1 and not instruction.sampler else XYZW
-            instruction = _with_operand(instruction, number, Operand(copy, whole))
+            instruction = with_operand(instruction, number, Operand(copy, whole))
     return instruction
-
-
-def _with_operand(instruction: Instruction, number: int, operand: Operand) -> Instruction:
-    operands = instruction.operands
-    return replace(instruction, operands=(*operands[:number], operand, *operands[number + 1 :]))
 
 
 def _swizzle(wanted: Lanes, lanes: Lanes, dialect: Dialect) -> Lanes | None:

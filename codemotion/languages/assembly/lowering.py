@@ -13,16 +13,8 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.ir.sites import AvailableExpression, Listing, Site, Use, Work, WorkKind
 from codemotion.languages.assembly.cleanup import clean
-from codemotion.languages.assembly.flow import (
-    MERGED,
-    UNWRITTEN,
-    Cell,
-    Flow,
-    cell,
-    lanes_used_outside,
-    stored_lanes,
-)
-from codemotion.languages.assembly.opcodes import Form, Lanes, W, X
+from codemotion.languages.assembly.flow import MERGED, Flow, lanes_used_outside, stored_lanes
+from codemotion.languages.assembly.opcodes import Form, W, X
 from codemotion.languages.assembly.program import (
     ZERO,
     File,
@@ -33,7 +25,7 @@ from codemotion.languages.assembly.program import (
     Role,
     Semantic,
 )
-from codemotion.languages.assembly.reaching import INITIAL, WRITABLE
+from codemotion.languages.assembly.reaching import INITIAL, UNWRITTEN, WRITABLE, Cell, cell
 from codemotion.languages.assembly.semantics import result_of
 from codemotion.languages.assembly.shadows import with_possible_shadows
 from codemotion.languages.assembly.virtual import virtualize
@@ -204,7 +196,7 @@ class LoweredProgram:
             lanes,
             producers,
             tuple(leaf for leaf in held if is_input and leaf.op is ops.INPUT),
-            is_coordinate and is_swizzled(operand, lanes),
+            is_coordinate and operand.is_swizzled(lanes),
             fixed=MERGED in writers.values() or _is_rigid(instruction, number),
         )
         self.operand_of[site] = number
@@ -317,13 +309,6 @@ def _is_rigid(instruction: Instruction, number: int) -> bool:
 
 def _was_not_written(leaf: Node) -> bool:
     return any(arg.op is ops.UNDEFINED and arg.data is None for arg in leaf.args)
-
-
-def is_swizzled(operand: Operand, lanes: Lanes) -> bool:
-    """Whether these lanes are anything but the register's own."""
-    return operand.absolute or any(
-        operand.swizzle[lane] != lane or operand.negate[lane] for lane in lanes
-    )
 
 
 def _kind(instruction: Instruction) -> WorkKind:

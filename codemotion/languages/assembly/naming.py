@@ -5,10 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from codemotion.ir.promises import Assumptions, OptionError
-from codemotion.languages.assembly.program import File, Program, Register
+from codemotion.languages.assembly.program import PARAMETER_FILES, File, Program, Register
 from codemotion.source import Stage
-
-_PARAMETERS = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
 
 
 def with_binding_names(given: Assumptions, programs: Sequence[Program]) -> Assumptions:
@@ -30,13 +28,13 @@ def with_binding_names(given: Assumptions, programs: Sequence[Program]) -> Assum
 
     def constant(text: str) -> str:
         stage, name = _split_stage(text)
-        return f"{stage}:{binding(text, name, stage, _PARAMETERS)}"
+        return f"{stage}:{binding(text, name, stage, PARAMETER_FILES)}"
 
     def texel(text: str | None) -> str | None:
         if text is None:
             return None
         name, letters = _split_lanes(text)
-        return f"{binding(text, name, Stage.FRAGMENT, (*_PARAMETERS, File.INPUT))}.{letters}"
+        return f"{binding(text, name, Stage.FRAGMENT, (*PARAMETER_FILES, File.INPUT))}.{letters}"
 
     return replace(
         given,
@@ -54,7 +52,7 @@ def constants_for(
         stage, name = _split_stage(text)
         register = program.dialect.parameter(name, stage)
         if register is None and (named := _lookup(program, name)) and named.name == name:
-            register = named if named.file in _PARAMETERS else None  # one that has no other name
+            register = named if named.file in PARAMETER_FILES else None  # NV's DECLARE
         if register and (stage is program.stage or register.file is File.SHARED_STATE):
             found[register] = value
     return found

@@ -2,22 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
-from typing import NamedTuple
 
-from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Form, Lanes, Opcode
+from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Form, Lanes
 from codemotion.languages.assembly.program import (
     Condition,
-    Destination,
     File,
     Instruction,
-    Operand,
-    Precision,
     Register,
-    Sampler,
     Test,
 )
 from codemotion.languages.assembly.spelling import PRECISIONS, mnemonic_of
-from codemotion.source import Span
 from codemotion.source.syntax import Node, Passage
 
 CC, CC1 = Register(File.CONDITION, "CC"), Register(File.CONDITION, "CC1")
@@ -34,55 +28,34 @@ _ANY_PRECISION = f"ABS ADD DP2 DP2A DP3 DP4 DPH FLR FRC LRP MAD MAX MIN MOV MUL 
 _NO_PRECISION = ("CMP", "TEX", "TXB", "TXD", "TXL", "TXP", *UNPACKS)
 
 
-class Mnemonic(NamedTuple):
-    opcode: Opcode
-    saturate: bool = False
-    signed_saturate: bool = False
-    precision: Precision = Precision.DEFAULT
-    sets: Register | None = None
-
-    def instruction(
-        self,
-        destination: Destination | None,
-        operands: Sequence[Operand],
-        span: Span,
-        condition: Condition | None = None,
-        sampler: Sampler | None = None,
-    ) -> Instruction:
-        opcode, saturate, signed, precision, sets = self
-        return Instruction(
-            opcode,
-            destination,
-            tuple(operands),
-            saturate,
-            sampler,
-            span,
-            precision,
-            signed,
-            condition,
-            sets,
-        )
-
-
 def mnemonics(
     opcodes: Iterable[str],
     codes: Mapping[str, Register],
     clamps: Sequence[str] = (),
     has_precisions: bool = False,
-) -> dict[str, Mnemonic]:
-    """Every way to write these opcodes. Of two that are written alike, the later one stays."""
+) -> dict[str, Instruction]:
+    """Every way to write these opcodes, such as MULH_SAT, as an instruction without operands.
+
+    Of two opcodes that are written alike, the later one stays.
+    """
     table = {}
     for name in opcodes:
         opcode, word = OPCODES[name], mnemonic_of(name)
         if opcode.form in (Form.FLOW, Form.KILL) or name in PACKS:
-            table[word] = Mnemonic(opcode)
+            table[word] = Instruction(opcode, None, ())
             continue
         letters = "RHX" if name in _ANY_PRECISION.split() else "" if name in _NO_PRECISION else "RH"
         sets = {"": None, **{f"C{digit}": register for digit, register in codes.items()}}
         endings = () if name in ADDRESS_WRITERS else clamps
         for letter, code, clamp in product(("", *letters * has_precisions), sets, ("", *endings)):
-            table[word + letter + code + clamp] = Mnemonic(
-                opcode, clamp == "_SAT", clamp == "_SSAT", PRECISIONS[letter], sets[code]
+            table[word + letter + code + clamp] = Instruction(
+                opcode,
+                None,
+                (),
+                saturate=clamp == "_SAT",
+                signed_saturate=clamp == "_SSAT",
+                precision=PRECISIONS[letter],
+                sets=sets[code],
             )
     return table
 

@@ -6,7 +6,7 @@ interpreter computes numbers. The verifier could not catch a wrong formula that 
 A name stands for one meaning. Where dialects spell two meanings alike, each has a row of its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -172,3 +172,13 @@ OPCODES = ARB_OPCODES | {
     name: Opcode(name, len(reads), form, frozenset(), tuple(reads))
     for name, form, reads in _EXTENDED
 }
+
+
+def spell_lanes(lanes: Iterable[int]) -> str:
+    """A mask or a swizzle with its dot; nothing if it changes nothing."""
+    letters = "".join("xyzw01"[lane] for lane in lanes)
+    return "" if letters == "xyzw" else f".{letters}"
+
+
+def spell_swizzle(swizzle: Sequence[int]) -> str:
+    return spell_lanes(swizzle[:1] if len(set(swizzle)) == 1 else swizzle)

@@ -1,7 +1,17 @@
-"""Describes an assembly program's inputs and outputs in the verifier's terms."""
+"""Describes an assembly program's inputs and outputs in the verifier's terms.
+
+This decides which lanes are compared, so it finds them without the optimizer's tables and helpers.
+"""
 
 from codemotion.languages.assembly.opcodes import XYZW, Form, X, Z
-from codemotion.languages.assembly.program import File, Program, Register, Role, Semantic
+from codemotion.languages.assembly.program import (
+    File,
+    Program,
+    Register,
+    Role,
+    Semantic,
+)
+from codemotion.source import Stage
 from codemotion.verify import Domain, Interface, Kind, Parameter, Port
 
 # What options use without naming it.
@@ -31,6 +41,10 @@ _EFFECTIVE_LANES = {
 }
 
 
+def parameter_of(register: Register, stage: Stage) -> Parameter:
+    return Parameter(None if register.file is File.SHARED_STATE else stage, register.name)
+
+
 def describe(program: Program) -> Interface:
     read: dict[Register, None] = {}
     written: dict[Register, set[int]] = {}
@@ -55,7 +69,7 @@ def describe(program: Program) -> Interface:
             typed.append((instruction.condition.register, Domain.BOOLEAN))
         for register, domain in typed:
             if register.file in (File.LOCAL, File.ENVIRONMENT):
-                domains[Parameter(program.stage, register.name)] = domain
+                domains[parameter_of(register, program.stage)] = domain
 
     traits = set()
     if program.options.position_invariant:

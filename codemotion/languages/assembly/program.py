@@ -1,5 +1,6 @@
 """A parsed assembly program: plain data, with names resolved and spans into the file's text."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
@@ -46,6 +47,11 @@ class Role(KeyEnum):
     CLIP_DISTANCE = auto()
     FACING = auto()  # x is 1 on a front face and -1 on a back face
     GENERIC = auto()  # interpolated like a texture coordinate, but never a carrier
+
+
+PARAMETER_FILES = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
+# The outputs of which the fixed hardware reads one lane.
+SCALAR_OUTPUTS = {Role.DEPTH: (Z,), Role.FOG: (X,), Role.POINT_SIZE: (X,), Role.CLIP_DISTANCE: (X,)}
 
 
 class Semantic(NamedTuple):
@@ -121,6 +127,10 @@ class Operand:
     absolute: bool = False  # taken before the negation
     implied: bool = False  # not written, but following from another operand: a row of a matrix
 
+    def is_swizzled(self, lanes: Lanes) -> bool:
+        """Whether these lanes are anything but the register's own."""
+        return self.absolute or any(self.swizzle[n] != n or self.negate[n] for n in lanes)
+
 
 @dataclass(frozen=True, slots=True)
 class Destination:
@@ -157,7 +167,6 @@ class Instruction:
     sets: Register | None = None  # condition codes that get a copy of what is written
     label: str = ""  # of LABEL, BRA and CAL; a program starts at "main" if there is one
     comparison: Test | None = None  # of IF_COMPARE and BRK_COMPARE
-    spelling: str = field(default="", compare=False)  # the mnemonic, where several mean the same
 
     @property
     def is_exact(self) -> bool:
@@ -229,3 +238,19 @@ class Program:
     def text(self) -> str:
         """What a host would hand to the driver."""
         return self.source[self.span]
+
+
+def registers_in(instructions: Iterable[Instruction]) -> Iterator[Register]:
+    """Of each instruction, the destination and then the operands."""
+    for each in instructions:
+        yield from (part.register for part in (each.destination, *each.operands) if part)
+
+
+def written_outputs(instructions: Iterable[Instruction]) -> dict[Register, set[int]]:
+    """The lanes of each. A write through an address register may reach any element."""
+    written: dict[Register, set[int]] = {}
+    for destination in filter(None, (each.destination for each in instructions)):
+        for register in destination.register.elements or (destination.register,):
+            if register.file is File.OUTPUT:
+                written.setdefault(register, set()).update(destination.mask)
+    return written

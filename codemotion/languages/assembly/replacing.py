@@ -12,7 +12,14 @@ from typing import NamedTuple
 from codemotion.ir import plan
 from codemotion.ir.plan import Expression
 from codemotion.ir.sites import AvailableExpression, Site
-from codemotion.languages.assembly.building import MOV, build, literal, negated, reading
+from codemotion.languages.assembly.building import (
+    MOV,
+    build,
+    literal,
+    negated,
+    reading,
+    with_operand,
+)
 from codemotion.languages.assembly.cleanup import forward_copies
 from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.lowering import LoweredProgram
@@ -65,9 +72,7 @@ class Replacer:
             result += instruction, *self._inserted.get(position, ())
         if not self._copies:
             return result
-        flow = Flow(result)
-        needed = [each for position, each in enumerate(result) if flow.is_needed(position)]
-        return forward_copies(Flow(needed), set(self._copies.values()))
+        return forward_copies(Flow(Flow(result).needed()), set(self._copies.values()))
 
     def _replace(self, site: Site, expression: Expression) -> None:
         instruction = self._instructions[site.position]
@@ -88,8 +93,8 @@ class Replacer:
         opcode = MOV if instruction.opcode.form is Form.EXTENDED_SWIZZLE else instruction.opcode
         if opcode.form in (Form.SCALAR, Form.ADDRESS):
             operand = replace(operand, swizzle=(operand.swizzle[0],) * 4)
-        operands = (*instruction.operands[:number], operand, *instruction.operands[number + 1 :])
-        self._instructions[site.position] = replace(instruction, opcode=opcode, operands=operands)
+        instruction = with_operand(instruction, number, operand)
+        self._instructions[site.position] = replace(instruction, opcode=opcode)
 
     def _operand(
         self, expression: Expression, lanes: Lanes, earliest: int, hint: str = "common"

@@ -30,7 +30,7 @@ from codemotion.languages.assembly.vectorizing import vertex_stage
 from codemotion.languages.assembly.virtual import Temporaries
 from codemotion.languages.language import CannotRewriteError, Group, Rewriter
 from codemotion.source import ShaderError, Source, Span, Stage, apply_edits
-from codemotion.targets import Target, Usage
+from codemotion.targets import Rules, Target, Usage
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ class AssemblyRewriter:
             n: Fitter(p.program, target, named_registers(p.program, assumptions))
             for n, p in self._programs.items()
         }
-        self.usage = self._usage({n: fitter.original for n, fitter in self._fitters.items()})
+        self._originals = {index: fitter.original for index, fitter in self._fitters.items()}
+        self.usage = link_usage(group, self._originals, target.rules)
         self.lowered = Lowered(
             graph,
             tuple(each.listing for each in self._programs.values()),
@@ -112,14 +113,6 @@ class AssemblyRewriter:
 
     def _partners(self, index: int) -> list[LoweredProgram]:
         return [self._programs[partner] for partner in self._group.partners(index)]
-
-    def _usage(self, revisions: Mapping[int, Revision]) -> list[Usage]:
-        return [
-            pair_usage(
-                None if v is None else revisions[v].counts, revisions[f].counts, self._target.rules
-            )
-            for v, f in self._group.links
-        ]
 
     def _interpolators(self) -> list[Interpolator]:
         if all(vertex is None for vertex, _ in self._group.links):
@@ -170,8 +163,7 @@ class AssemblyRewriter:
         try:
             return self._draft(plan)
         except CannotRewriteError:  # the dialect cannot spell it, so it gains nothing
-            originals = {index: fitter.original for index, fitter in self._fitters.items()}
-            return AssemblyDraft(self.usage, (), frozenset(), originals)
+            return AssemblyDraft(self.usage, (), frozenset(), self._originals)
 
     def _draft(self, plan: Plan) -> AssemblyDraft:
         revisions: dict[int, Revision] = {}
@@ -207,7 +199,7 @@ class AssemblyRewriter:
                 raise CannotRewriteError("the language itself has no room")
         if any(value.op is ops.CONSTANT for each in uploads for value in each.lanes.values()):
             promises |= self._promise_of_numbers(promises)
-        usage = self._usage(revisions)
+        usage = link_usage(self._group, revisions, self._target.rules)
         return AssemblyDraft(usage, uploads, frozenset(promises), revisions)
 
     def _beyond(self, lowered: LoweredProgram) -> list[tuple[str, int]]:
@@ -231,6 +223,13 @@ class AssemblyRewriter:
             for semantic, lanes in revisions[fragment].counts.varyings.items()
             for lane in lanes
         }
+
+
+def link_usage(group: Group, revisions: Mapping[int, Revision], rules: Rules) -> list[Usage]:
+    return [
+        pair_usage(None if v is None else revisions[v].counts, revisions[f].counts, rules)
+        for v, f in group.links
+    ]
 
 
 def _claimed(plan: Plan) -> set[tuple[Semantic, int]]:

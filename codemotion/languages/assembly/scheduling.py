@@ -8,8 +8,9 @@ that it needs and followed by all that consumes it, which keeps few temporaries 
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from codemotion.languages.assembly.flow import Cell, Flow, cell
+from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.program import Instruction
+from codemotion.languages.assembly.reaching import Cell, cell
 
 
 def in_batches(flow: Flow, size: int) -> list[Instruction]:

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from codemotion.languages.assembly.flow import UNWRITTEN, Flow
+from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.opcodes import XYZW, Z
 from codemotion.languages.assembly.program import Instruction, Program
+from codemotion.languages.assembly.reaching import UNWRITTEN
 
 _USUAL_FOR_SHADOWS = ("TXP", "TXL")
 

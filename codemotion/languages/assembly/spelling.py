@@ -1,10 +1,10 @@
 """The spelling that OpenGL's assembly languages have in common, NVIDIA's additions included."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from codemotion.languages.assembly.dialect import Dialect
-from codemotion.languages.assembly.opcodes import XYZW, Form
+from codemotion.languages.assembly.opcodes import XYZW, Form, spell_lanes, spell_swizzle
 from codemotion.languages.assembly.program import (
     Destination,
     File,
@@ -21,6 +21,23 @@ PRECISIONS = {
     "H": Precision.HALF,
     "X": Precision.FIXED,
 }
+# What a syntax error calls the terminals of arb.lark and nv.lark.
+TERMINALS = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "OPEN_BRACE": "'{'",
+    "EQUAL": "'='",
+    "DOT": "'.'",
+    "OPEN": "'['",
+    "COMMA": "','",
+    "SEMICOLON": "';'",
+    "BAR": "'|'",
+    "CLOSE_PAREN": "')'",
+    "CLOSE": "']'",
+    "CLOSE_BRACE": "'}'",
+    "HEADER": "a header such as '!!FP1.0'",
+    "$END": "nothing more",
+}
 _SUFFIXES = {precision: suffix for suffix, precision in PRECISIONS.items()}
 _SELECTORS = "xyzw01"
 
@@ -28,6 +45,11 @@ _SELECTORS = "xyzw01"
 class OpenGLSpelling(Dialect):
     @abstractmethod
     def spell_sampler(self, sampler: Sampler) -> str: ...
+
+    def accepts_result(self, instruction: Instruction) -> bool:
+        """The packed bits of PK2H and its like can be neither clamped nor stored in 16 bits."""
+        is_half = instruction.destination is not None and instruction.destination.register.half
+        return not (instruction.opcode.name.startswith("PK") and (instruction.saturate or is_half))
 
     def spell_mnemonic(self, instruction: Instruction) -> str:
         sets = instruction.sets.name.removeprefix("C") if instruction.sets else ""
@@ -70,16 +92,6 @@ class OpenGLSpelling(Dialect):
 
 def mnemonic_of(opcode: str) -> str:
     return opcode.partition("_")[0]
-
-
-def spell_lanes(lanes: Iterable[int]) -> str:
-    """A mask or a swizzle with its dot; nothing if it changes nothing."""
-    letters = "".join(_SELECTORS[lane] for lane in lanes)
-    return "" if letters == "xyzw" else f".{letters}"
-
-
-def spell_swizzle(swizzle: Sequence[int]) -> str:
-    return spell_lanes(swizzle[:1] if len(set(swizzle)) == 1 else swizzle)
 
 
 def spell_literal(value: Sequence[float]) -> str:

@@ -5,13 +5,13 @@ group that is furthest behind goes first, so groups that have parted meet again.
 """
 
 from collections.abc import Sequence
-from typing import Protocol
 
 import numpy as np
 
 from codemotion.languages.assembly.branches import DEEPEST_CALL, Branches
+from codemotion.languages.assembly.machine import RegisterMachine
 from codemotion.languages.assembly.opcodes import Form
-from codemotion.languages.assembly.program import Destination, Instruction, Operand, Register
+from codemotion.languages.assembly.program import Instruction
 from codemotion.verify import Values
 from codemotion.verify.arithmetic import CLEAN, Mask
 
@@ -22,25 +22,8 @@ _ZERO = np.zeros((1, 1, 1, 1), np.float32)
 Place = tuple[int, ...]  # the calls and pushes on the stack, then the next instruction
 
 
-class Machine(Protocol):
-    active: Mask | None
-
-    def execute(self, instruction: Instruction) -> None: ...
-
-    def is_taken(self, instruction: Instruction) -> Values:
-        """1, 0 or undefined."""
-
-    def whole_numbers(self, operand: Operand) -> Values: ...
-
-    def fetch(self, register: Register) -> Values: ...
-
-    def store(self, destination: Destination, values: Values, enabled: Values | None) -> None: ...
-
-    def enabled(self, instruction: Instruction) -> Values | None: ...
-
-
 class Threads:
-    def __init__(self, instructions: Sequence[Instruction], machine: Machine) -> None:
+    def __init__(self, instructions: Sequence[Instruction], machine: RegisterMachine) -> None:
         self._instructions = instructions
         self._machine = machine
         self._branches = Branches(instructions)

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from codemotion.languages.assembly.opcodes import XYZW, Form
+from codemotion.languages.assembly.ports import parameter_of
 from codemotion.languages.assembly.program import (
+    PARAMETER_FILES,
     ZERO,
     File,
     Instruction,
@@ -12,7 +14,6 @@ from codemotion.languages.assembly.program import (
     Register,
     Role,
 )
-from codemotion.verify import Parameter
 from codemotion.verify.thresholds import (
     LinearTerm,
     Terms,
@@ -38,7 +39,6 @@ _BETWEEN_OPERANDS = {
     "MAX": -1,
 }
 _WITH_ZERO = {"CMP": -1, "CMP_AT_LEAST": -1, "KIL": -1, "KIL_XYZ": -1, "SSG": 0}
-_PARAMETERS = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
 
 
 def find_thresholds(program: Program) -> tuple[Threshold, ...]:
@@ -90,9 +90,8 @@ class _Finder:
     def _fetch(self, register: Register, lane: int) -> Terms:
         if register.file is File.LITERAL:
             return constant(float(register.value[lane]))
-        if register.file in _PARAMETERS:
-            stage = None if register.file is File.SHARED_STATE else self._stage
-            return [LinearTerm(Parameter(stage, register.name), lane)]
+        if register.file in PARAMETER_FILES:
+            return [LinearTerm(parameter_of(register, self._stage), lane)]
         if register.file is File.INPUT:
             is_window = register.semantic and register.semantic.role is Role.POSITION
             return [

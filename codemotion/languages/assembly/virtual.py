@@ -15,7 +15,7 @@ from itertools import count
 from operator import attrgetter
 
 from codemotion.languages.assembly.branches import is_plain
-from codemotion.languages.assembly.flow import UNWRITTEN, Flow
+from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.program import (
     Destination,
     File,
@@ -23,6 +23,7 @@ from codemotion.languages.assembly.program import (
     Operand,
     Register,
 )
+from codemotion.languages.assembly.reaching import UNWRITTEN
 
 _other_fields = attrgetter(*(field.name for field in fields(Instruction)[3:]))
 

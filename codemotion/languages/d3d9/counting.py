@@ -1,21 +1,14 @@
 """Counts resources where Direct3D's rules differ from ARB's."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from codemotion.languages.assembly.program import File, Instruction, Register
+from codemotion.languages.assembly.program import File, Instruction, Register, registers_in
 
 
 def registers_reached(instructions: Sequence[Instruction], bank: str) -> int:
     """A device's limit is on the highest number, however few registers are in use."""
-    numbers = (register.name.removeprefix(bank) for register in _registers(instructions))
+    numbers = (register.name.removeprefix(bank) for register in registers_in(instructions))
     return 1 + max((int(number) for number in numbers if number.isdigit()), default=-1)
-
-
-def _registers(instructions: Sequence[Instruction]) -> Iterator[Register]:
-    for instruction in instructions:
-        yield from (
-            part.register for part in (*instruction.operands, instruction.destination) if part
-        )
 
 
 def dependent_order(instructions: Sequence[Instruction]) -> int:

@@ -2,23 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, count
 
-from codemotion.languages.assembly.dialect import Dialect
-from codemotion.languages.assembly.opcodes import Form, Lanes
+from codemotion.languages.assembly.dialect import Reader
+from codemotion.languages.assembly.opcodes import Lanes
 from codemotion.languages.assembly.program import (
-    Destination,
     File,
     Instruction,
-    Operand,
     Program,
     Register,
+    written_outputs,
 )
 from codemotion.languages.assembly.revision import Revision
-from codemotion.languages.d3d9 import masks, restrictions, spelling
+from codemotion.languages.d3d9 import masks, restrictions
 from codemotion.languages.d3d9.constant_table import variables_in_listing
 from codemotion.languages.d3d9.counting import dependent_order, registers_reached
 from codemotion.languages.d3d9.literals import LiteralPool
@@ -27,17 +26,18 @@ from codemotion.languages.d3d9.parsing import Shader
 from codemotion.languages.d3d9.recognition import REMARK
 from codemotion.languages.d3d9.registers import Registers
 from codemotion.languages.d3d9.rules import declares_inputs
+from codemotion.languages.d3d9.spelling import Direct3DSpelling
 from codemotion.languages.d3d9.writing import edited
 from codemotion.languages.language import CannotRewriteError
 from codemotion.languages.texture_target import TextureTarget
-from codemotion.source import Source, Stage
+from codemotion.source import Stage
 from codemotion.targets import load_target
 
 _CONSTANT = re.compile(r"c([0-9]{1,4})")
 _CUBE_SLOTS = {"TEX": 4, "TXP": 4, "TXL": 5}  # in shader model 3
 
 
-class Direct3DDialect(Dialect):
+class Direct3DDialect(Direct3DSpelling):
     comment = "//"
     comments = REMARK
     temporary_prefix = "r"
@@ -50,15 +50,13 @@ class Direct3DDialect(Dialect):
         shader: Shader,
         registers: Registers,
         instructions: Sequence[Instruction],
-        read: Callable[[Source, int], Program],
+        read: Reader,
     ) -> None:
+        super().__init__(read, profile := shader.profile)
         self.shader = shader
-        self.profile = profile = shader.profile
         self.registers = registers
         self._instructions = instructions
         self._originals = {each.span: each for each in instructions}
-        self._read = read
-        self._spelling = spelling.Spelling(profile)
         self.target = profile.target
         self.limits = load_target(self.target).limits
         self.clamps_colors = self.has_fixed_fog = profile.major < 3
@@ -71,9 +69,6 @@ class Direct3DDialect(Dialect):
             profile.is_pixel_2 and used <= {*restrictions.PS_2_SWIZZLES}
         ):
             self.swizzles = restrictions.PS_2_SWIZZLES
-
-    def read(self, source: Source, start: int) -> Program:
-        return self._read(source, start)
 
     def carrier(self, program: Program, number: int) -> Register:
         return self.registers.carriers[number]
@@ -110,20 +105,8 @@ class Direct3DDialect(Dialect):
                 taken.update(range(variable.first, min(variable.first + variable.size, size)))
         return [number for number in range(size) if number not in taken]
 
-    def spell_mnemonic(self, instruction: Instruction) -> str:
-        return self._spelling.opening(instruction)
-
-    def spell_operand(self, operand: Operand, form: Form) -> str:
-        return spelling.spell_operand(operand)
-
-    def spell_destination(self, destination: Destination) -> str:
-        return spelling.spell_destination(destination)
-
-    def spell_instruction(self, instruction: Instruction) -> str:
-        return self._spelling.instruction(instruction)
-
     def slots(self, instruction: Instruction) -> int:
-        slots, sampler = self._spelling.mnemonic(instruction).slots, instruction.sampler
+        slots, sampler = self.mnemonic(instruction).slots, instruction.sampler
         if sampler and sampler.target is TextureTarget.CUBE and self.profile.major == 3:
             return _CUBE_SLOTS.get(instruction.opcode.name, slots)
         return slots
@@ -141,16 +124,13 @@ class Direct3DDialect(Dialect):
         return resources | counts
 
     def legalized(
-        self,
-        program: Program,
-        instructions: Sequence[Instruction],
-        new_temporary: Callable[[str], Register],
+        self, program: Program, instructions: Sequence[Instruction]
     ) -> Sequence[Instruction]:
         code = [row for each in instructions for row in masks.by_rows(each)]
         code = masks.narrowed(code, self.registers, self._has_new_operands)
         has_literals = self.has_literals(program)
         if program.stage is Stage.VERTEX:
-            before = masks.written_outputs(self._instructions)
+            before = written_outputs(self._instructions)
             end = next((n for n, each in enumerate(code) if each.opcode.name == "RET"), len(code))
             code[end:end] = list(masks.gap_fillers(code, before, self.registers, has_literals))
         taken = {operand.register.name for each in code for operand in each.operands}
@@ -202,7 +182,7 @@ class Direct3DDialect(Dialect):
         original = revision.original
         # Only now that registers have their names is it known what the author's masks read.
         instructions = masks.narrowed(revision.instructions, self.registers, lambda _: True)
-        instructions = list(map(self._spelling.with_scalars_replicated, instructions))
+        instructions = list(map(self.with_scalars_replicated, instructions))
         source = edited(replace(revision, instructions=instructions), self.shader, self.registers)
         if source.text == original.source.text:
             return original

@@ -1,10 +1,11 @@
 """Writes the vertex shader that fixed-function vertices amount to, without lighting or texgen."""
 
+from codemotion.languages.assembly.opcodes import spell_lanes
 from codemotion.languages.assembly.program import Program
 from codemotion.languages.d3d9.dialect import Direct3DDialect
 from codemotion.languages.d3d9.masks import up_to_last
 from codemotion.languages.d3d9.reader import read
-from codemotion.languages.d3d9.statements import Usage, spell_mask
+from codemotion.languages.d3d9.statements import Usage
 from codemotion.languages.language import STAND_IN_NAME, StandIn
 from codemotion.source import Source
 
@@ -32,7 +33,7 @@ def stand_in_for(fragment: Program) -> StandIn:
         if usage in (Usage("position"), Usage("psize")):
             continue  # a pixel shader cannot see these
         name = f"o{number}" if is_linked else f"o{'D' if is_color else 'T'}{declared.number}"
-        output = name + spell_mask(up_to_last(set(declared.lanes)))
+        output = name + spell_lanes(up_to_last(set(declared.lanes)))
         inputs.append(f"dcl_{usage} v{number}")
         outputs += [f"dcl_{usage} {output}"] * is_linked
         code.append(f"mov {output}, v{number}")

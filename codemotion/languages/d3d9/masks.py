@@ -11,7 +11,7 @@ from dataclasses import replace
 from codemotion.languages.assembly.building import build, literal, reading
 from codemotion.languages.assembly.flow import Flow
 from codemotion.languages.assembly.opcodes import XYZW, Lanes
-from codemotion.languages.assembly.program import File, Instruction, Register, Role
+from codemotion.languages.assembly.program import File, Instruction, Register, Role, written_outputs
 from codemotion.languages.d3d9.registers import Registers
 from codemotion.source import Stage
 
@@ -67,14 +67,6 @@ def by_rows(instruction: Instruction) -> list[Instruction]:
     )
     traits = {name: getattr(instruction, name) for name in ("saturate", "precision", "condition")}
     return [replace(each, **traits) for each in dots]
-
-
-def written_outputs(instructions: Sequence[Instruction]) -> dict[Register, set[int]]:
-    written: dict[Register, set[int]] = {}
-    for instruction in instructions:
-        if (destination := instruction.destination) and destination.register.file is File.OUTPUT:
-            written.setdefault(destination.register, set()).update(destination.mask)
-    return written
 
 
 def up_to_last(lanes: set[int]) -> Lanes:

@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, W, X, Y, Z
-from codemotion.languages.assembly.program import File, Instruction, Register, Role
-from codemotion.languages.d3d9.masks import MATRICES, stored_reads, up_to_last, written_outputs
+from codemotion.languages.assembly.program import File, Instruction, Register, Role, written_outputs
+from codemotion.languages.d3d9.masks import MATRICES, stored_reads, up_to_last
 from codemotion.languages.d3d9.profiles import Profile
 from codemotion.languages.d3d9.registers import Registers
 from codemotion.source import Stage

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from codemotion.languages.assembly.opcodes import Form
+from codemotion.languages.assembly.dialect import Dialect, Reader
+from codemotion.languages.assembly.opcodes import Form, spell_lanes, spell_swizzle
 from codemotion.languages.assembly.program import (
+    SCALAR_OUTPUTS,
     Condition,
     Destination,
     Instruction,
@@ -15,14 +17,13 @@ from codemotion.languages.assembly.program import (
 )
 from codemotion.languages.d3d9.mnemonics import Mnemonic, mnemonics_of
 from codemotion.languages.d3d9.profiles import Profile
-from codemotion.languages.d3d9.statements import spell_mask, spell_swizzle
-from codemotion.languages.d3d9.translation import SCALAR_OUTPUTS
 from codemotion.languages.language import CannotRewriteError
 
 
-class Spelling:
-    def __init__(self, profile: Profile) -> None:
-        self._profile = profile
+class Direct3DSpelling(Dialect):
+    def __init__(self, read: Reader, profile: Profile) -> None:
+        super().__init__(read)
+        self.profile = profile
         self._mnemonics: dict[str, list[Mnemonic]] = {}
         for row in mnemonics_of(profile).values():
             self._mnemonics.setdefault(row.opcode, []).append(row)
@@ -32,30 +33,32 @@ class Spelling:
         rows = self._mnemonics.get(instruction.opcode.name)
         if not rows:
             name = instruction.opcode.name
-            raise CannotRewriteError(f"{self._profile.name} has no instruction for {name}")
+            raise CannotRewriteError(f"{self.profile.name} has no instruction for {name}")
         if test := instruction.comparison:
             return next(row for row in rows if row.name.endswith(test.name.lower()))
         return next((r for r in rows if ("b" in r.shape) == bool(instruction.condition)), rows[0])
 
-    def opening(self, instruction: Instruction) -> str:
+    def spell_mnemonic(self, instruction: Instruction) -> str:
         """All that comes before the arguments."""
         mnemonic, condition = self.mnemonic(instruction), instruction.condition
         predicate = f"({_condition(condition)}) " if condition and "b" not in mnemonic.shape else ""
         is_half = instruction.precision is Precision.HALF
         return predicate + mnemonic.name + "_sat" * instruction.saturate + "_pp" * is_half
 
-    def instruction(self, instruction: Instruction) -> str:
+    def spell_instruction(self, instruction: Instruction) -> str:
         operands, parts = iter(instruction.operands), []
         for letter in self.mnemonic(instruction).shape:
             if letter in "dL" and instruction.destination:
-                parts.append(spell_destination(instruction.destination))
+                parts.append(self.spell_destination(instruction.destination))
             elif letter == "S" and instruction.sampler:
                 parts.append(f"s{instruction.sampler.unit}")
             elif letter == "b" and instruction.condition:
                 parts.append(_condition(instruction.condition))
+            elif letter == "l":
+                parts.append(instruction.label)
             else:
-                parts.append(instruction.label if letter == "l" else spell_operand(next(operands)))
-        return f"{self.opening(instruction)} {', '.join(parts)}".rstrip()
+                parts.append(self.spell_operand(next(operands), instruction.opcode.form))
+        return f"{self.spell_mnemonic(instruction)} {', '.join(parts)}".rstrip()
 
     def with_scalars_replicated(self, instruction: Instruction) -> Instruction:
         """Where one component is read, Direct3D wants the swizzle to name no other."""
@@ -70,17 +73,16 @@ class Spelling:
                 operands[number] = replace(operands[number], swizzle=(selector,) * 4)
         return replace(instruction, operands=tuple(operands))
 
+    def spell_operand(self, operand: Operand, form: Form) -> str:
+        text = _register(operand.register, operand.relative, "_abs" * operand.absolute)
+        swizzle = "" if operand.register.name == "vFace" else spell_swizzle(operand.swizzle)
+        return "-" * operand.negate[0] + text + swizzle
 
-def spell_operand(operand: Operand) -> str:
-    text = _register(operand.register, operand.relative, "_abs" * operand.absolute)
-    swizzle = "" if operand.register.name == "vFace" else spell_swizzle(operand.swizzle)
-    return "-" * operand.negate[0] + text + swizzle
-
-
-def spell_destination(destination: Destination) -> str:
-    register = destination.register
-    has_mask = _scalar_lane(register) is None and register.name != "aL"
-    return _register(register, destination.relative, "") + spell_mask(destination.mask) * has_mask
+    def spell_destination(self, destination: Destination) -> str:
+        register = destination.register
+        has_mask = _scalar_lane(register) is None and register.name != "aL"
+        mask = spell_lanes(destination.mask) if has_mask else ""
+        return _register(register, destination.relative, "") + mask
 
 
 def _scalar_lane(register: Register) -> int | None:
@@ -92,7 +94,7 @@ def _register(register: Register, relative: Relative | None, modifier: str) -> s
     if relative is None:
         return register.name + modifier
     address = relative.address.name
-    lane = spell_mask((relative.lane,)) * (address != "aL")
+    lane = spell_lanes((relative.lane,)) * (address != "aL")
     return f"{register.name}{relative.offset}{modifier}[{address}{lane}]"
 
 

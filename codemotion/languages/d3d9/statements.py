@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from codemotion.languages.assembly.opcodes import XYZW, Lanes
+from codemotion.languages.assembly.opcodes import XYZW, Lanes, spell_lanes, spell_swizzle
 from codemotion.languages.d3d9.mnemonics import Mnemonic
 from codemotion.languages.d3d9.profiles import register_name
 from codemotion.source import Span
@@ -57,19 +57,11 @@ class Statement:
     word: Span = field(default=Span(0, 0), compare=False)  # the mnemonic with its modifiers
 
 
-def spell_mask(lanes: Lanes) -> str:
-    return "" if lanes == XYZW else "." + "".join("xyzw"[lane] for lane in lanes)
-
-
-def spell_swizzle(lanes: Lanes) -> str:
-    return spell_mask(lanes[:1] if len(set(lanes)) == 1 else lanes)
-
-
 def spell_argument(argument: Argument, is_masked: bool = False) -> str:
     text = argument.prefix + argument.name + f"_{argument.suffix}" * bool(argument.suffix)
     if index := argument.index:
         text += f"[{index.name}{spell_swizzle(index.lanes) * (index.bank == 'a')}]"
-    return text + (spell_mask if is_masked else spell_swizzle)(argument.lanes)
+    return text + (spell_lanes if is_masked else spell_swizzle)(argument.lanes)
 
 
 def spell_word(statement: Statement) -> str:

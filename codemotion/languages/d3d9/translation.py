@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from codemotion.languages.assembly import formulas, semantics
-from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Opcode, X, Z
+from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Opcode, X
 from codemotion.languages.assembly.program import (
+    SCALAR_OUTPUTS,
     Condition,
     Destination,
     Instruction,
     Operand,
     Precision,
     Relative,
-    Role,
     Sampler,
     Test,
 )
@@ -20,7 +20,6 @@ from codemotion.languages.d3d9.registers import Registers
 from codemotion.languages.d3d9.statements import Argument, Statement
 from codemotion.languages.texture_target import TextureTarget
 
-SCALAR_OUTPUTS = {Role.FOG: (X,), Role.POINT_SIZE: (X,), Role.DEPTH: (Z,)}
 _TARGETS = {
     "2d": TextureTarget.TEXTURE_2D,
     "cube": TextureTarget.CUBE,

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from codemotion.languages.assembly.opcodes import Lanes
-from codemotion.languages.assembly.program import File, Instruction, Register
-from codemotion.languages.d3d9.masks import stored_reads, up_to_last, written_outputs
+from codemotion.languages.assembly.program import File, Instruction, Register, written_outputs
+from codemotion.languages.d3d9.masks import stored_reads, up_to_last
 from codemotion.languages.d3d9.mnemonics import mnemonics_of
 from codemotion.languages.d3d9.parsing import Shader
 from codemotion.languages.d3d9.registers import Registers

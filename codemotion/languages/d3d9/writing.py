@@ -1,7 +1,5 @@
 """Finishes the machine's edits for a language whose statements end with their lines."""
 
-import re
-
 from codemotion.languages.assembly.editing import edits_for
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.d3d9.bytecode import with_instructions
@@ -12,8 +10,7 @@ from codemotion.languages.d3d9.registers import Registers
 from codemotion.languages.d3d9.upkeep import keep_up
 from codemotion.source import Edit, Source, Span, apply_edits
 from codemotion.source.layout import Layout
-
-_LINE_END = re.compile(r"\r\n?|\n")
+from codemotion.source.text import LINE_END
 
 
 def edited(revision: Revision, shader: Shader, registers: Registers) -> Source:
@@ -42,7 +39,7 @@ def edited(revision: Revision, shader: Shader, registers: Registers) -> Source:
     edits += layout.edits()
     for edit in changes:
         if edit.span == (program.body.end, program.body.end):
-            lines = [line.strip() for line in _LINE_END.split(edit.text.strip())]
+            lines = [line.strip() for line in LINE_END.split(edit.text.strip())]
             has_heading = lines[0].startswith("//") and lines[0] in program.text
             edit = following(shader.statements[-1].span, lines[has_heading:])
         edits.append(edit)

@@ -5,6 +5,7 @@ import re
 from lark import UnexpectedInput
 
 from codemotion.languages.assembly.branches import MOST_BRANCHING_INSTRUCTIONS
+from codemotion.languages.assembly.spelling import TERMINALS
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import check_file_length
 from codemotion.source.syntax import Node, Passage, load_grammar
@@ -16,21 +17,6 @@ _END = r"(?:(?<![A-Za-z0-9_$])|(?<=P\d\.\d))END(?![A-Za-z0-9_$])"
 _NEXT_HEADER = re.compile(f"{_COMMENT}|({_HEADER})")
 _NEXT_MARK = re.compile(f"{_COMMENT}|(!!|{_END})|([;:,])")
 _MOST_MARKS = 16 * MOST_BRANCHING_INSTRUCTIONS
-
-_TERMINALS = {
-    "NAME": "a name",
-    "NUMBER": "a number",
-    "OPEN_BRACE": "'{'",
-    "EQUAL": "'='",
-    "COMMA": "','",
-    "SEMICOLON": "';'",
-    "BAR": "'|'",
-    "CLOSE": "']'",
-    "CLOSE_BRACE": "'}'",
-    "CLOSE_PAREN": "')'",
-    "HEADER": "a header such as '!!FP1.0'",
-    "$END": "nothing more",
-}
 
 
 def find_header(source: Source, start: int = 0) -> int | None:
@@ -68,4 +54,5 @@ def _describe(accepted: set[str]) -> list[str]:
         return ["an instruction", "'END'"]
     if "DIMENSIONS" in accepted:
         return ["an operand"]
-    return [phrase for terminal, phrase in _TERMINALS.items() if terminal in accepted] or ["'.'"]
+    accepted = accepted - {"DOT", "OPEN"}  # a register can always go on; that is seldom the fault
+    return [phrase for terminal, phrase in TERMINALS.items() if terminal in accepted] or ["'.'"]

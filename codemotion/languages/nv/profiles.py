@@ -9,10 +9,9 @@ from codemotion.languages.assembly.nvidia import (
     ONE_CODE,
     PACKS,
     UNPACKS,
-    Mnemonic,
     mnemonics,
 )
-from codemotion.languages.assembly.program import File, Register, Role, Semantic
+from codemotion.languages.assembly.program import File, Instruction, Register, Role, Semantic
 from codemotion.source import Stage
 
 _VP10 = "ADD DP3 DP4 DST EXP LIT LOG MAD MAX MIN MOV MUL RCP SGE SLT"
@@ -54,7 +53,7 @@ _ATTRIBUTES |= {name: 8 + semantic.number for name, semantic in _SETS.items()}
 class Profile:
     header: str
     stage: Stage
-    mnemonics: Mapping[str, Mnemonic]
+    mnemonics: Mapping[str, Instruction]
     registers: Mapping[str, Register]  # under every spelling, without blanks
     parameters: tuple[Register, ...]  # the numbered ones
     limits: Mapping[str, int]

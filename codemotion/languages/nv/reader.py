@@ -24,12 +24,7 @@ from codemotion.source.wording import did_you_mean, quoted
 _INVARIANT = "NV_position_invariant"
 
 
-class _Nv(NvRules):
-    def read(self, source: Source, start: int) -> Program:
-        return read(source, start)
-
-
-_dialect_for = cache(_Nv)
+_dialect_for = cache(NvRules)
 
 
 def read(source: Source, start: int) -> Program:
@@ -61,7 +56,7 @@ def read(source: Source, start: int) -> Program:
         options=Options(position_invariant=bool(options)),
         declarations=tuple(declarations),
         instructions=tuple(instructions),
-        dialect=_dialect_for(profile),
+        dialect=_dialect_for(read, profile),
         frozen="" if is_placed else "it does not write 'o[HPOS]', so a driver will refuse it",
     )
 
@@ -73,7 +68,7 @@ class _Reader:
         self.operands = OperandReader(profile, passage)
 
     def instruction(self, statement: Node, *, is_invariant: bool) -> Instruction:
-        passage, profile, dialect = self._passage, self._profile, _dialect_for(self._profile)
+        passage, profile, dialect = self._passage, self._profile, _dialect_for(read, self._profile)
         if statement.data == "label":
             if "BRA" not in profile.mnemonics:
                 raise passage.error(f"{profile.header} has no labels", statement)
@@ -82,11 +77,8 @@ class _Reader:
                 OPCODES["LABEL"], None, (), span=passage.span(statement), label=label
             )
         instruction = self._operation(statement)
-        result, operands, word = (
-            instruction.destination,
-            instruction.operands,
-            statement.children[0],
-        )
+        result, operands = instruction.destination, instruction.operands
+        word = statement.children[0]
         if not ports_suffice(instruction, dialect):
             raise passage.error(
                 "an instruction can read one attribute and one parameter", statement
@@ -118,24 +110,24 @@ class _Reader:
         if word not in profile.mnemonics:
             hint = did_you_mean(word, profile.mnemonics)
             raise passage.error(f"{profile.header} has no instruction {quoted(word)}{hint}", word)
-        mnemonic, span = profile.mnemonics[word], passage.span(statement)
-        opcode, form = mnemonic.opcode, mnemonic.opcode.form
+        opcode = profile.mnemonics[word].opcode
+        form, span = opcode.form, passage.span(statement)
         nodes = [part for part in parts if part.data != "condition"]
         masks = [self._condition(p.children[1:-1]) for p in parts if p.data == "condition"]
-        condition = masks[0] if masks else None
+        bare = replace(profile.mnemonics[word], span=span, condition=masks[0] if masks else None)
         count = (opcode.name != "RET") + opcode.arity + 2 * (form is Form.LOOKUP)
         if len(nodes) != count:
             message = f"{word} takes {count} operand{'s' * (count != 1)}, but has {len(nodes)}"
             raise passage.error(message, statement)
         if form is Form.KILL:
-            if condition:
+            if masks:
                 raise passage.error("KIL takes its test with no parentheses", statement)
-            return mnemonic.instruction(None, (), span, self._condition(self._words(nodes[0])))
+            return replace(bare, condition=self._condition(self._words(nodes[0])))
         if form is Form.FLOW:
             label, *others = self._words(nodes[0]) if nodes else [""]
             if others:
                 raise passage.expected("a label", nodes[0])
-            return replace(mnemonic.instruction(None, (), span, condition), label=str(label))
+            return replace(bare, label=str(label))
         result = reader.destination(nodes[0], address=opcode.name in ADDRESS_WRITERS)
         if opcode.name == "ARA":
             sources = [reader.whole_address(nodes[1])]
@@ -143,7 +135,7 @@ class _Reader:
             scalar = form in (Form.SCALAR, Form.ADDRESS)
             sources = [reader.source(node, scalar=scalar) for node in nodes[1 : 1 + opcode.arity]]
         sampler = reader.sampler(*nodes[-2:]) if form is Form.LOOKUP else None
-        return mnemonic.instruction(result, sources, span, condition, sampler)
+        return replace(bare, destination=result, operands=tuple(sources), sampler=sampler)
 
     def _words(self, node: Node) -> list[Node]:
         """An operand that is just a name, and perhaps a suffix."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import chain, count
 from math import ceil
 
-from codemotion.languages.assembly.nvidia import PACKS
-from codemotion.languages.assembly.opcodes import Form
+from codemotion.languages.assembly.dialect import Reader
+from codemotion.languages.assembly.opcodes import Form, W
 from codemotion.languages.assembly.program import (
     File,
     Instruction,
@@ -14,6 +14,7 @@ from codemotion.languages.assembly.program import (
     Program,
     Register,
     Sampler,
+    registers_in,
 )
 from codemotion.languages.assembly.spelling import OpenGLSpelling
 from codemotion.languages.nv.profiles import Profile
@@ -31,7 +32,8 @@ class NvRules(OpenGLSpelling):
     temporary_prefix = "R"
     keeps_declarations = True  # setting a named parameter that is not declared is an error
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, read: Reader, profile: Profile) -> None:
+        super().__init__(read)
         self._profile = profile
         self.limits = profile.limits
         self.zero_absorbs = profile.is_first_generation
@@ -77,9 +79,8 @@ class NvRules(OpenGLSpelling):
 
     def accepts_result(self, instruction: Instruction) -> bool:
         assert instruction.destination
-        if instruction.opcode.name in PACKS:
-            return not (instruction.saturate or instruction.destination.register.half)
-        return instruction.opcode.name != "RFL" or 3 not in instruction.destination.mask
+        has_undefined_lane = instruction.opcode.name == "RFL" and W in instruction.destination.mask
+        return not has_undefined_lane and super().accepts_result(instruction)
 
     def spell_operand(self, operand: Operand, form: Form) -> str:
         if len(set(operand.register.value)) == 1:  # a scalar's name takes no swizzle
@@ -93,10 +94,5 @@ class NvRules(OpenGLSpelling):
 
 def half_registers(instructions: Sequence[Instruction]) -> int:
     """Temporaries and outputs come out of one store, in which a 32-bit register counts twice."""
-    registers = {
-        part.register
-        for instruction in instructions
-        for part in (instruction.destination, *instruction.operands)
-        if part and part.register.file in (File.TEMPORARY, File.OUTPUT)
-    }
+    registers = {r for r in registers_in(instructions) if r.file in (File.TEMPORARY, File.OUTPUT)}
     return sum(2 - register.half for register in registers)
