@@ -102,7 +102,7 @@ def command(
         echo("\n".join(mismatch.describe(finding)))
     written = _write_image(finding, image)
     if output_format == "json":
-        fields = {**names, **mismatch.finding_fields(finding), "image": written and str(written)}
+        fields = {**names, **mismatch.report_fields(finding), "image": written and str(written)}
         echo(json.dumps({"version": FORMAT_VERSION, **fields}, indent=2))
     elif written:
         echo(f"\nWrote both pictures and their difference to {printable(str(written))}")
@@ -172,7 +172,7 @@ def _write_image(finding: mismatch.ComparisonReport, path: Path) -> Path | None:
     if not finding.images:
         return None
     try:
-        write_together([Write(path, mismatch.sheet(finding.images()))])
+        write_together([Write(path, mismatch.side_by_side_png(finding.images()))])
     except OSError as error:
         complain([Problem("warning", f"not written: {error.strerror}", str(path))])
         return None

@@ -10,7 +10,7 @@ from codemotion.languages.glsl import reading as glsl
 from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.language import Group, Language, Link, Program
 from codemotion.source import ShaderError, Source, Span, Stage
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 from codemotion.source.utf16 import utf16_text
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def stages_without_header(source: Source) -> frozenset[Stage]:
     return frozenset(glsl.stages_in(source) if glsl.looks_like_glsl(source) else ())
 
 
-@headroom()
+@deep_recursion()
 def read_all(
     source: Source, preprocessing: Preprocessing | None = None, stage: Stage | None = None
 ) -> list[Program]:

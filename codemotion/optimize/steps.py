@@ -9,12 +9,12 @@ from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
 from codemotion.optimize.rounds import improve
 from codemotion.optimize.verification import keep_if_verified
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 
 _SILENT = Dump()
 
 
-@headroom()
+@deep_recursion()
 def optimize_pairs(
     pairs: Sequence[Programs], options: Options, dump: Dump = _SILENT
 ) -> list[Rewrite]:

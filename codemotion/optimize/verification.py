@@ -24,7 +24,7 @@ from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
 from codemotion.optimize.result import Programs
 from codemotion.proof import ProofResult, ProofStatus, Prover, SymbolicPair
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
 from codemotion.verify.linking import link_fault
 
@@ -44,7 +44,7 @@ def keep_if_verified(task: Task, state: GroupState, dump: Dump) -> GroupState:
     return state.abandoned(task.group.programs, failures) if failures else state
 
 
-@headroom()
+@deep_recursion()
 def verify_pair(
     original: Programs, rewritten: Programs, conditions: Conditions, drawn: Comparison | None = None
 ) -> Comparison:

@@ -13,7 +13,7 @@ from codemotion.pipeline.errors import PipelineError, finite_number, whole_numbe
 from codemotion.pipeline.kernel import Halo
 from codemotion.pipeline.passes import ShaderPair
 from codemotion.source import Source, Stage
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 
 Text = str | bytes | Source
 
@@ -101,7 +101,7 @@ def _parameter_slots(vertex: Program, fragment: Program) -> set[str]:
     }
 
 
-@headroom()
+@deep_recursion()
 def _uniforms(*programs: Program) -> tuple[tuple[str, ...], set[str]]:
     """The samplers in order, and the names of the other uniforms and of their parts."""
     samplers, others = {}, set()

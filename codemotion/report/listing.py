@@ -74,7 +74,7 @@ def notes_on(line: Line) -> list[Note]:
 
 
 def side_by_side(old: Sequence[Line], new: Sequence[Line]) -> Iterator[Row]:
-    """A line whose work is gone has nothing beside it, so an edited line faces its new form."""
+    """A removed line gets an empty cell beside it, so an edited line is next to its new form."""
     kept = {line.text for line in new}
     gone = [line for line in reversed(old) if line.is_gone and line.text not in kept]
     staying = sorted(set(old).difference(gone), key=lambda line: line.number)

@@ -100,7 +100,7 @@ def describe(finding: ComparisonReport) -> Iterator[str]:
                 yield f"  {'' if number else printable(name):{width}}  ({lanes})"
 
 
-def finding_fields(finding: ComparisonReport) -> dict[str, Any]:
+def report_fields(finding: ComparisonReport) -> dict[str, Any]:
     """For JSON, which has no infinity and no NaN: those become strings."""
 
     def number(value: float) -> float | str:
@@ -119,7 +119,7 @@ def finding_fields(finding: ComparisonReport) -> dict[str, Any]:
     }
 
 
-def sheet(images: Images) -> bytes:
+def side_by_side_png(images: Images) -> bytes:
     """The three pictures in a row, as a PNG file."""
     from PIL import Image, ImageDraw, ImageFont
 

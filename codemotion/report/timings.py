@@ -32,14 +32,14 @@ def as_text(measurements: Sequence[Measurement], driver: str, size: int, rounds:
     table = [_HEADINGS, *map(_row, measurements)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
-    doubts = [
+    disagreements = [
         f"{printable(each.name)}: {each.difference.message}"
         for each in measurements
         if each.difference and not each.difference.same
     ]
     translated = ", ".join(printable(each.name) for each in measurements if each.is_translated)
     notes = [f"drawn and timed {TRANSLATED}: {translated}"] if translated else []
-    return "\n".join([printable(driver), method, "", *lines, *notes, *doubts])
+    return "\n".join([printable(driver), method, "", *lines, *notes, *disagreements])
 
 
 def as_json(

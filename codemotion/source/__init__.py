@@ -1,4 +1,4 @@
-"""Users' text: places in it, complaints about it, and edits to it."""
+"""Users' text: spans, diagnostics and edits."""
 
 from codemotion.source.diagnostics import Diagnostic, ShaderError
 from codemotion.source.edits import Edit, apply_edits, original_offset

@@ -48,7 +48,7 @@ class Source:
         return self.encode(self.text)
 
     def encode(self, text: str) -> bytes:
-        """An edition of this text, as the file would hold it. Bytecode's text is its listing."""
+        """An edited text, as the file would hold it. Bytecode's text is its listing."""
         return text.encode("utf-8", "surrogateescape")
 
     def __getitem__(self, span: Span) -> str:

@@ -9,7 +9,7 @@ from codemotion.targets.usage import Usage
 @dataclass(frozen=True)
 class Rules:
     never_add_indirections: bool = False
-    # The driver shares equal values, drops copies, renames and reorders, so counts are of the rest.
+    # The driver shares equal values, drops copies, renames and reorders. What remains is counted.
     driver_optimizes: bool = False
     # Lookups take no swizzle, so the driver adds a copy and with it a dependent read.
     copies_swizzled_coordinates: bool = False
@@ -27,8 +27,8 @@ class Target:
     limits: Mapping[str, int]  # by resource; one that is absent has no limit
     costs: Mapping[str, float]  # of one unit of each resource; one that is absent is free
     rules: Rules = field(default_factory=Rules)
-    margin: float = 0.0  # the share of the cost by which the counts may be wrong about clean-up
-    noise: float = 0.0  # the same, about any rewrite
+    margin: float = 0.0  # the least gain, as a share of the cost, for a rewrite that only cleans up
+    noise: float = 0.0  # the same, for any rewrite
     es_version: int = 0  # the newest GLSL ES that it compiles; 0 if it is not OpenGL ES
 
     def price(self, **amounts: float) -> float:

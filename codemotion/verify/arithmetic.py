@@ -10,7 +10,8 @@ times at once, along the run axis, with noise on every operand.
     run 1    the tracer: interpolated inputs are NaN, so whatever depends on them is NaN
     the rest noise; NaN here says that rounding could make the value anything
 
-Noisy runs take the steps that run 0 took. Otherwise a rewrite that flips a step would be excused.
+A step is an operation with a jump in it, such as a comparison or floor. Noisy runs take its result
+from run 0. Otherwise a rewrite that flips a comparison would pass as rounding.
 """
 
 from math import prod
@@ -88,8 +89,8 @@ class Perturbed(Arithmetic):
         # Nothing promises the sign of a zero, and so of the infinity that comes from it.
         values = np.where(values == 0, values * self._take(self._signs, values), values)
         clean = values[:, CLEAN]
-        unsteady = np.abs(values - clean) > _NEAR_POLE * np.abs(clean)
-        return np.where(unsteady & np.isnan(values[:, TRACER]), NAN, values)
+        unstable = np.abs(values - clean) > _NEAR_POLE * np.abs(clean)
+        return np.where(unstable & np.isnan(values[:, TRACER]), NAN, values)
 
     @property
     def _signs(self) -> Values:

@@ -88,7 +88,7 @@ class Comparison:
         return self.verdict is Verdict.SAME
 
 
-def gather(
+def mismatch_at(
     rendering: Rendering, output: str, lane: int, values: tuple[float, float], draw: int, pixel: int
 ) -> Mismatch:
     def vector(values: Values, point: int = pixel) -> Vector:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from codemotion.verify.arithmetic import CLEAN, NOISE, NOISY, Mask, Values
-from codemotion.verify.comparison import Comparison, gather
+from codemotion.verify.comparison import Comparison, mismatch_at
 from codemotion.verify.conditions import Conditions
 from codemotion.verify.executable import Kind, Pair, Port
 from codemotion.verify.linking import link_fault
@@ -72,7 +72,7 @@ class _Check:
         self.exact = exact
         self.scale: Values = np.zeros_like(self.error)
         if not exact and self.error.any():
-            # A value that happens to be zero may be reached by another way, through cancellation.
+            # A result near zero may come from cancellation, so the output's typical size is added.
             size = np.where(np.isfinite(expected), np.abs(expected), 0)
             typical = np.sort(size.reshape(len(size), -1))[:, size[0].size // 2]
             self.scale = size + np.minimum(typical, 1).reshape(-1, 1, 1, 1)
@@ -151,7 +151,7 @@ def _tally(checks: Sequence[_Check]) -> Tally:
     outputs = [check for check in outputs if check.defined.any()]
     if not outputs:
         return Tally(differing=int(kill.failing.sum()))
-    # A kill can excuse or refute a pixel, but agreement on it shows no picture.
+    # A kill can make a pixel excused or different, but equal kills alone are no agreement.
     arrays = [(0 * kill.expected, kill.relative_error, kill.failing, kill.defined)]
     arrays += [(c.expected, c.relative_error, c.failing, c.defined) for c in outputs]
     expected, error, wrong, claimed = (
@@ -179,7 +179,7 @@ def _different(rendering: Rendering, check: _Check, point: str) -> Comparison:
             f"At one {point}, {check.port.name}.{'xyzw'[lane]} is {found}"
             f" where the original gives {np.float32(expected)!s}."
         )
-    mismatch = gather(rendering, check.port.name, lane, (expected, actual), draw, at)
+    mismatch = mismatch_at(rendering, check.port.name, lane, (expected, actual), draw, at)
     return Comparison(Verdict.DIFFERENT, message, float(error[failing].max()), mismatch)
 
 

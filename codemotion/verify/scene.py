@@ -1,7 +1,7 @@
 """The host's side of many random draws, for the interpreter and the driver alike.
 
 A value depends only on the seed and its name, so two pairs see the same one whatever else they
-read, and the two stages' parameter banks differ. Some draws are steered to what chance would miss:
+read, and the two stages' parameter banks differ. Some draws get values that chance would miss:
 the sizes of real images, large integers, flat textures, and the programs' own thresholds.
 """
 
@@ -59,10 +59,10 @@ _RECIPES = tuple(
         mix,
         sizes=number in (4, 7),
         large_integers=number == 0,
-        flat_textures=lap in (4, 5),
-        thresholds=lap >= 5,
+        flat_textures=repeat in (4, 5),
+        thresholds=repeat >= 5,
     )
-    for lap in range(8)
+    for repeat in range(8)
     for number, mix in enumerate(_MIXES)
 )
 _CONSTANT_ATTRIBUTES = 0.15
@@ -101,12 +101,12 @@ class Scene:
         self._thresholds, self._recipes = thresholds, recipes
         self._kept = slice(None) if only is None else slice(only, only + 1)
         self._styles, flags = _tabulate(recipes)
-        turns = np.arange(draws) * len(recipes) // draws
-        self._bounds, self._turns = bounds, turns[self._kept, None]
-        self._sized, self._large, self.has_flat_textures, self._tries = flags[:, self._turns]
-        self._trials = np.cumsum(flags[-1, turns])[self._kept, None] - 1
+        recipe_ids = np.arange(draws) * len(recipes) // draws
+        self._bounds, self._recipe_ids = bounds, recipe_ids[self._kept, None]
+        self._sized, self._large, self.has_flat_textures, self._tries = flags[:, self._recipe_ids]
+        self._trials = np.cumsum(flags[-1, recipe_ids])[self._kept, None] - 1
         self._choices = _choices(thresholds, domains, conditions)
-        self.draws = len(self._turns)
+        self.draws = len(self._recipe_ids)
         self._shared = self.uniform("shared", 5)
         self.attributes: dict[str, Values] = {}  # those read so far
         self.parameters: dict[Parameter, Values] = {}
@@ -184,17 +184,17 @@ class Scene:
         colors[..., 0] = 0
         colors[:3, ..., 1], colors[3, ..., 1] = chance[0, ..., 1] < 0.5, 1
         for lane, choices in self._choices.get(VaryingSource.TEXEL, {}).items():
-            colors[lane, ..., 2] = choices[self._turns[:, 0] // 2 % len(choices)]
+            colors[lane, ..., 2] = choices[self._recipe_ids[:, 0] // 2 % len(choices)]
             colors[lane, ..., 3] = choices[(chance[lane, ..., 3] * len(choices)).astype(int)]
         return colors
 
     def numbers(self, chance: Values) -> Values:
         """Four lanes in each draw's styles, from eight of `uniform`."""
         letters = (chance[4:8] * self._styles.shape[1]).astype(np.intp)
-        bounds = self._styles[self._turns, letters]
-        low, high, grain = bounds[..., 0], bounds[..., 1], bounds[..., 2]
+        bounds = self._styles[self._recipe_ids, letters]
+        low, high, step = bounds[..., 0], bounds[..., 1], bounds[..., 2]
         values: Values = low + (high - low) * chance[:4]
-        values = np.where(grain > 0, np.floor(values / np.maximum(grain, 0.25)) * grain, values)
+        values = np.where(step > 0, np.floor(values / np.maximum(step, 0.25)) * step, values)
         return np.where(values == 0, 1, values) if self.conditions.finite_values else values
 
     def steered(
@@ -288,8 +288,8 @@ def _choices(
         elif name is VaryingSource.ATTRIBUTE and conditions.tolerant_steps and not way:
             continue  # the promise excuses a few pixels on a step, not a triangle that lies on one
         low, high = _LIMITS[domain] if isinstance(name, Parameter) else (-(2**16), 2**16)
-        is_sound = abs(number) >= _SMALLEST if number else not conditions.finite_values
-        if is_sound and low <= number <= high:
+        is_usable = abs(number) >= _SMALLEST if number else not conditions.finite_values
+        if is_usable and low <= number <= high:
             found[name][lane][number] = None
     return {
         name: {lane: np.array(list(numbers), np.float64) for lane, numbers in lanes.items()}

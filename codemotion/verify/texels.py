@@ -21,8 +21,8 @@ from codemotion.verify.textures import Waves
 # In texels: authors write 1/512 as 0.001953. Eight-bit hardware filters are eight times coarser.
 _CENTRE_RADIUS = 2**-11
 _REACH = 0.72  # no point is further from the nearest centre
-_ASPECT = 0.73  # a step says nothing about a texel's other side, so make that unlike it
-_SMALL_KERNEL, _SCOUTS, _NEIGHBOURS = 32, 16, 6  # lookups, draws, lookups
+_ASPECT = 0.73  # a step gives only one side of a texel, so the other is made different
+_SMALL_KERNEL, _PROBED_DRAWS, _NEIGHBOURS = 32, 16, 6  # lookups, draws, lookups
 
 
 class Grid:
@@ -74,9 +74,9 @@ class Grid:
         between = np.take_along_axis(distances, best, axis=1) > slack**2
         if between.any():
             apart = centres - anchor
-            astray = np.abs(apart - np.rint(apart)).max(axis=0, keepdims=True) > slack
-            rival = (astray & (distances < _REACH**2)).any(axis=1, keepdims=True)
-            self.misaligned = self.misaligned | (between & rival)
+            off_grid = np.abs(apart - np.rint(apart)).max(axis=0, keepdims=True) > slack
+            has_conflict = (off_grid & (distances < _REACH**2)).any(axis=1, keepdims=True)
+            self.misaligned = self.misaligned | (between & has_conflict)
         return anchor
 
     def blend(self, lookup: Lookup, place: Values, anchor: Values) -> Values:
@@ -95,15 +95,15 @@ class Grid:
         return blended
 
     def _candidates(self, texture: str, place: Values) -> Values:
-        """Recorded lookups, along the run axis. A few pixels thin out a large kernel's."""
+        """Recorded lookups, along the run axis. For a large kernel, only those near some pixels."""
         if texture not in self._stacked:
             recorded = np.broadcast_arrays(*self._recorded[texture])
             self._stacked[texture] = np.concatenate(recorded, axis=1)
         centres, place = np.broadcast_arrays(self._stacked[texture], place)
         if centres.shape[1] <= _SMALL_KERNEL:
             return centres
-        scouts = np.s_[:, :, :_SCOUTS, :1]
-        distances = _squared_distances(centres[scouts], place[scouts])
+        probed = np.s_[:, :, :_PROBED_DRAWS, :1]
+        distances = _squared_distances(centres[probed], place[probed])
         near = np.argpartition(distances, _NEIGHBOURS, axis=1)[:, :_NEIGHBOURS]
         return centres[:, np.unique(near)]
 

@@ -89,7 +89,7 @@ def solve(left: Terms, right: Terms, side: int = 0) -> Iterator[Threshold]:
 
 
 def beyond_chance(thresholds: Iterable[Threshold]) -> Iterator[Threshold]:
-    """For a clamp, which has no step to hit: those that ordinary values do not pass anyway."""
+    """For a clamp, only thresholds outside -1..1 matter: random values cross the others."""
     return (each for each in thresholds if abs(each.value) > 1)
 
 

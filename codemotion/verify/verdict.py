@@ -1,7 +1,7 @@
 """The rule of evidence, for the interpreter and the driver alike.
 
 A judge says which values differ by more than rounding can explain. Of the other pixels, only those
-that are close by themselves agree. The rest are excused: rounding could have moved them that far,
+within `CLOSE` agree. The rest are excused: rounding could have moved them that far,
 but so could a fault, and in a shader that magnifies rounding a fault shows in no other way.
 """
 
@@ -39,10 +39,10 @@ class Tally:
         # A constant alpha says nothing about a colour that is not a number.
         lowest = expected.min(axis=1, keepdims=True, where=numbers, initial=np.inf)
         varies = (numbers & (expected > lowest)).any(axis=1, keepdims=True)
-        telling = numbers.all(axis=0) | (numbers & varies).any(axis=0)
+        informative = numbers.all(axis=0) | (numbers & varies).any(axis=0)
         differing = wrong.any(axis=0)
         excused = (claimed & ~(error <= CLOSE)).any(axis=0) & ~differing
-        agreeing = telling & ~excused & ~differing
+        agreeing = informative & ~excused & ~differing
         return cls(int(agreeing.sum()), int(excused.sum()), int(differing.sum()))
 
     def __add__(self, other: "Tally") -> "Tally":

@@ -5,7 +5,7 @@ import pytest
 from codemotion.languages.arb.binding_table import INDEX, INDICES, binding_tree
 from codemotion.languages.arb.bindings import RESERVED, parse_parameter
 from codemotion.languages.arb.reader import read
-from codemotion.languages.assembly.program import File, Register, Role, Semantic
+from codemotion.languages.assembly.program import IoRole, RegFile, Register, Semantic
 from codemotion.source import ShaderError, Source, Stage
 
 VERTEX, FRAGMENT = Stage
@@ -66,22 +66,22 @@ def test_every_canonical_name_reads_back_as_the_same_register(stage, pick):
     ("stage", "text", "semantic"),
     [
         (VERTEX, "vertex.texcoord[3]", None),
-        (VERTEX, "result.position", Semantic(Role.POSITION)),
-        (VERTEX, "result.color", Semantic(Role.COLOR, 0)),
-        (VERTEX, "result.color.secondary", Semantic(Role.COLOR, 1)),
-        (VERTEX, "result.color.back", Semantic(Role.BACK_COLOR, 0)),
-        (VERTEX, "result.color.back.secondary", Semantic(Role.BACK_COLOR, 1)),
-        (VERTEX, "result.fogcoord", Semantic(Role.FOG)),
-        (VERTEX, "result.pointsize", Semantic(Role.POINT_SIZE)),
-        (VERTEX, "result.texcoord[3]", Semantic(Role.TEXCOORD, 3)),
-        (FRAGMENT, "fragment.position", Semantic(Role.POSITION)),
-        (FRAGMENT, "fragment.color", Semantic(Role.COLOR, 0)),
-        (FRAGMENT, "fragment.color.secondary", Semantic(Role.COLOR, 1)),
-        (FRAGMENT, "fragment.fogcoord", Semantic(Role.FOG)),
-        (FRAGMENT, "fragment.texcoord[3]", Semantic(Role.TEXCOORD, 3)),
-        (FRAGMENT, "result.color", Semantic(Role.RENDER_TARGET, 0)),
-        (FRAGMENT, "result.color[2]", Semantic(Role.RENDER_TARGET, 2)),
-        (FRAGMENT, "result.depth", Semantic(Role.DEPTH)),
+        (VERTEX, "result.position", Semantic(IoRole.POSITION)),
+        (VERTEX, "result.color", Semantic(IoRole.COLOR, 0)),
+        (VERTEX, "result.color.secondary", Semantic(IoRole.COLOR, 1)),
+        (VERTEX, "result.color.back", Semantic(IoRole.BACK_COLOR, 0)),
+        (VERTEX, "result.color.back.secondary", Semantic(IoRole.BACK_COLOR, 1)),
+        (VERTEX, "result.fogcoord", Semantic(IoRole.FOG)),
+        (VERTEX, "result.pointsize", Semantic(IoRole.POINT_SIZE)),
+        (VERTEX, "result.texcoord[3]", Semantic(IoRole.TEXCOORD, 3)),
+        (FRAGMENT, "fragment.position", Semantic(IoRole.POSITION)),
+        (FRAGMENT, "fragment.color", Semantic(IoRole.COLOR, 0)),
+        (FRAGMENT, "fragment.color.secondary", Semantic(IoRole.COLOR, 1)),
+        (FRAGMENT, "fragment.fogcoord", Semantic(IoRole.FOG)),
+        (FRAGMENT, "fragment.texcoord[3]", Semantic(IoRole.TEXCOORD, 3)),
+        (FRAGMENT, "result.color", Semantic(IoRole.RENDER_TARGET, 0)),
+        (FRAGMENT, "result.color[2]", Semantic(IoRole.RENDER_TARGET, 2)),
+        (FRAGMENT, "result.depth", Semantic(IoRole.DEPTH)),
     ],
 )
 def test_semantics(stage, text, semantic):
@@ -94,17 +94,17 @@ def test_state_is_shared_exactly_if_the_other_stage_can_bind_it(stage):
     elsewhere = set(spellings(binding_tree(other), 0))
     for text in spellings(binding_tree(stage), 0):
         if text.startswith("state"):
-            expected = File.SHARED_STATE if text in elsewhere else File.STAGE_STATE
+            expected = RegFile.SHARED_STATE if text in elsewhere else RegFile.STAGE_STATE
             assert bound(text, stage).file is expected, text
 
 
 @pytest.mark.parametrize(
     "register",
     [
-        Register(File.LOCAL, "program.local[3]", 3),
-        Register(File.ENVIRONMENT, "program.env[255]", 255),
-        Register(File.SHARED_STATE, "state.fog.color"),
-        Register(File.STAGE_STATE, "state.depth.range"),
+        Register(RegFile.LOCAL, "program.local[3]", 3),
+        Register(RegFile.ENVIRONMENT, "program.env[255]", 255),
+        Register(RegFile.SHARED_STATE, "state.fog.color"),
+        Register(RegFile.STAGE_STATE, "state.depth.range"),
     ],
 )
 def test_parse_parameter(register):

@@ -7,9 +7,9 @@ from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.program import (
     ONE,
     ZERO,
-    File,
     Fog,
-    Options,
+    ProgramOptions,
+    RegFile,
     Register,
     Relative,
     Sampler,
@@ -85,7 +85,7 @@ def test_spans_are_offsets_in_the_whole_file():
     ],
 )
 def test_constants(text, value):
-    assert operand(text).register == Register(File.LITERAL, "", value=value)
+    assert operand(text).register == Register(RegFile.LITERAL, "", value=value)
 
 
 def test_a_sign_negates_an_operand_but_belongs_to_a_declared_constant():
@@ -112,16 +112,16 @@ def test_an_array_lists_its_elements():
 
 def test_a_constant_index_gives_the_element():
     element = operand("a[1].y", "PARAM a[] = {program.local[4..6]};")
-    assert element.register == Register(File.LOCAL, "program.local[5]", 5)
+    assert element.register == Register(RegFile.LOCAL, "program.local[5]", 5)
     assert (element.spelling, element.symbol, element.relative) == ("a[1]", "a", None)
 
 
 @pytest.mark.parametrize(("text", "offset"), [("", 0), ("+1", 1), (" - 64", -64), ("+200", 200)])
 def test_relative_addressing_sees_through_aliases(text, offset):
     read = operand(f"b[B.x{text}]", "ADDRESS A; PARAM a[] = {1, 1}; ALIAS b = a; ALIAS B = A;")
-    one = Register(File.LITERAL, "", value=(1, 1, 1, 1))
-    assert read.register == Register(File.ARRAY, "a", elements=(one, one))
-    assert read.relative == Relative(Register(File.ADDRESS, "A"), offset)
+    one = Register(RegFile.LITERAL, "", value=(1, 1, 1, 1))
+    assert read.register == Register(RegFile.ARRAY, "a", elements=(one, one))
+    assert read.relative == Relative(Register(RegFile.ADDRESS, "A"), offset)
     assert (read.spelling, read.symbol) == (f"b[B.x{text}]", "b")
 
 
@@ -131,13 +131,15 @@ def test_state_may_repeat_outside_the_arrays_that_an_address_register_reads():
         "MAD result.color, a[A.x], a[A.x+1], b[1];"
     )
     files = [operand.register.file for operand in program.instructions[0].operands]
-    assert files == [File.ARRAY, File.ARRAY, File.ENVIRONMENT]
+    assert files == [RegFile.ARRAY, RegFile.ARRAY, RegFile.ENVIRONMENT]
 
 
 def test_an_alias_is_the_same_register():
     program = fragment("TEMP t; ALIAS u = t; ALIAS v = u; MOV v, t;")
     (move,) = program.instructions
-    assert move.destination.register == move.operands[0].register == Register(File.TEMPORARY, "t")
+    assert (
+        move.destination.register == move.operands[0].register == Register(RegFile.TEMPORARY, "t")
+    )
     assert [d.symbols[0].alias_of for d in program.declarations] == ["", "t", "u"]
 
 
@@ -149,7 +151,9 @@ def test_an_alias_is_the_same_register():
 )
 def test_names_that_are_free(reader, name):
     (move,) = reader(f"TEMP {name}; MOV {name}.x, {name};").instructions
-    assert move.destination.register == move.operands[0].register == Register(File.TEMPORARY, name)
+    assert (
+        move.destination.register == move.operands[0].register == Register(RegFile.TEMPORARY, name)
+    )
 
 
 @pytest.mark.parametrize("target", TextureTarget)
@@ -169,15 +173,19 @@ def test_kill_has_no_destination():
 @pytest.mark.parametrize(
     ("reader", "name", "options"),
     [
-        (vertex, "ARB_position_invariant", Options(position_invariant=True)),
-        (fragment, "ARB_fog_linear", Options(fog=Fog.LINEAR)),
-        (fragment, "ARB_fog_exp", Options(fog=Fog.EXP)),
-        (fragment, "ARB_fog_exp2", Options(fog=Fog.EXP2)),
-        (fragment, "ARB_precision_hint_nicest", Options()),
-        (fragment, "ARB_precision_hint_fastest", Options()),
-        (fragment, "ATI_draw_buffers", Options()),
-        (fragment, "ARB_fragment_coord_origin_upper_left", Options(origin_upper_left=True)),
-        (fragment, "ARB_fragment_coord_pixel_center_integer", Options(pixel_center_integer=True)),
+        (vertex, "ARB_position_invariant", ProgramOptions(position_invariant=True)),
+        (fragment, "ARB_fog_linear", ProgramOptions(fog=Fog.LINEAR)),
+        (fragment, "ARB_fog_exp", ProgramOptions(fog=Fog.EXP)),
+        (fragment, "ARB_fog_exp2", ProgramOptions(fog=Fog.EXP2)),
+        (fragment, "ARB_precision_hint_nicest", ProgramOptions()),
+        (fragment, "ARB_precision_hint_fastest", ProgramOptions()),
+        (fragment, "ATI_draw_buffers", ProgramOptions()),
+        (fragment, "ARB_fragment_coord_origin_upper_left", ProgramOptions(origin_upper_left=True)),
+        (
+            fragment,
+            "ARB_fragment_coord_pixel_center_integer",
+            ProgramOptions(pixel_center_integer=True),
+        ),
     ],
 )
 def test_options_which_may_repeat(reader, name, options):

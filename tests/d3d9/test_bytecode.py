@@ -128,8 +128,8 @@ def test_a_flipped_bit_is_refused_or_kept():
         except codemotion.ShaderError:
             outcomes.add("refused")
         else:
-            outcomes.add("frozen" if program.frozen else "read")
-            assert program.frozen or program.source.encode(program.source.text + "\n") == data
+            outcomes.add("frozen" if program.skip_reason else "read")
+            assert program.skip_reason or program.source.encode(program.source.text + "\n") == data
     assert outcomes == {"refused", "frozen", "read"}
 
 

@@ -37,10 +37,10 @@ def test_every_real_shader_is_read_and_counted_as_fxc_counts_it():
     for name, stage, text in real_shaders():
         program = codemotion.parse(text, name=name)
         assert program.stage == stage
-        assert not program.frozen or "fixed point" in program.frozen, name
+        assert not program.skip_reason or "fixed point" in program.skip_reason, name
         if data := bytecode_in(text):
             listed = codemotion.parse(data)
-            assert (listed.instructions, listed.frozen) == (program.instructions, "")
+            assert (listed.instructions, listed.skip_reason) == (program.instructions, "")
             slots = sum(map(program.dialect.slots, program.instructions))
             assert slots == int(re.search(r"approximately (\d+)", text)[1]), name
             counted += 1

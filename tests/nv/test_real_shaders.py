@@ -9,7 +9,7 @@ import codemotion
 from bench.corpus.listing import listed
 from bench.corpus.real_assembly import real_pairs, real_programs
 from bench.harness.contract import was_unverified
-from codemotion.languages.assembly.program import Precision
+from codemotion.languages.assembly.program import NumberFormat
 from tests.support.nv_runs import run
 
 
@@ -38,7 +38,7 @@ def widened(program):
     def wide(instruction):
         result = instruction.destination
         result = result and replace(result, register=result.register._replace(half=False))
-        return replace(instruction, precision=Precision.FULL, destination=result)
+        return replace(instruction, precision=NumberFormat.FULL, destination=result)
 
     return replace(program, instructions=tuple(map(wide, program.instructions)))
 

@@ -13,13 +13,13 @@ from codemotion.languages.assembly.drawing.interface import (
 )
 from codemotion.languages.assembly.drawing.translated import TranslatedPair
 from codemotion.languages.assembly.interpreter import Interpreter
-from codemotion.languages.assembly.program import File, Role, Semantic
+from codemotion.languages.assembly.program import IoRole, RegFile, Semantic
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify import Conditions, Invocation
 from codemotion.verify.arithmetic import Arithmetic
 
 TEXEL = (0.3, 0.55, 0.8, 0.65)  # of every texture: where lookups land is tested against ARB
-_COLOR = Semantic(Role.RENDER_TARGET)
+_COLOR = Semantic(IoRole.RENDER_TARGET)
 _FLAT_TARGETS = {
     TextureTarget.TEXTURE_2D: "GL_TEXTURE_2D",
     TextureTarget.RECT: "GL_TEXTURE_RECTANGLE",
@@ -72,22 +72,22 @@ def interpreted(vertex, fragment, scene):
     attributes |= {r.name: attributes[attribute_of(r)] for r in _inputs(vertex)}
     outputs = {n: np.broadcast_to(v[:, 0, 0], (4, 3)) for n, v in run(vertex, attributes).items()}
     varyings = {r.semantic: outputs[r.name] for r in registers_written(vertex) if r.name in outputs}
-    clip = varyings.get(Semantic(Role.POSITION), outputs.get("result.position"))
+    clip = varyings.get(Semantic(IoRole.POSITION), outputs.get("result.position"))
     weights = np.linalg.solve([clip[0], clip[1], [1, 1, 1]], [0, 0, 1])
     _, _, z, w = clip @ weights
     if not (weights.min() > 0.01 and abs(z) < w):
         return np.full(4, np.nan)
 
     def arriving(semantic):
-        if semantic.role is Role.POSITION:
+        if semantic.role is IoRole.POSITION:
             return _lanes([0.5, 0.5, (z / w + 1) / 2, 1 / w])
-        if semantic.role is Role.FACING:
+        if semantic.role is IoRole.FACING:
             return _lanes([np.linalg.det(clip[[0, 1, 3]]) > 0] * 4)
         values = varyings.get(semantic, np.full((4, 3), np.nan))
-        is_clamped = semantic.role is Role.COLOR and vertex.dialect.clamps_colors
+        is_clamped = semantic.role is IoRole.COLOR and vertex.dialect.clamps_colors
         return _lanes((values.clip(0, 1) if is_clamped else values) @ weights)
 
-    inputs = {"fragment.fogcoord": arriving(Semantic(Role.FOG))}
+    inputs = {"fragment.fogcoord": arriving(Semantic(IoRole.FOG))}
     results = run(fragment, inputs | {r.name: arriving(r.semantic) for r in _inputs(fragment)})
     killed = results["KIL"].item() if "KIL" in results else 0
     color = next(results[r.name] for r in registers_written(fragment) if r.semantic == _COLOR)
@@ -95,7 +95,7 @@ def interpreted(vertex, fragment, scene):
 
 
 def _inputs(program):
-    return [register for register in registers_read(program) if register.file is File.INPUT]
+    return [register for register in registers_read(program) if register.file is RegFile.INPUT]
 
 
 def _lanes(values):

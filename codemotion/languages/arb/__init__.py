@@ -7,7 +7,7 @@ from codemotion.languages.arb.fixed_function import stand_in_for
 from codemotion.languages.arb.grammar import find_header
 from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.language import AssemblyLanguage
-from codemotion.languages.assembly.program import Program
+from codemotion.languages.assembly.program import AssemblyProgram
 from codemotion.languages.language import Stages, StandIn
 from codemotion.source import Source
 
@@ -21,13 +21,13 @@ class Arb(AssemblyLanguage):
     def find_header(self, source: Source, start: int) -> int | None:
         return find_header(source, start)
 
-    def read(self, source: Source, start: int) -> Program:
+    def read(self, source: Source, start: int) -> AssemblyProgram:
         return read(source, start)
 
-    def stand_in(self, fragment: Program) -> StandIn:
+    def stand_in(self, fragment: AssemblyProgram) -> StandIn:
         return stand_in_for(fragment)
 
-    def is_translated(self, program: Program) -> bool:
+    def is_translated(self, program: AssemblyProgram) -> bool:
         return program.language != self.name  # Mesa does not load NV's programs
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:

@@ -14,7 +14,7 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from codemotion.languages.assembly.program import File, Register, Role, Semantic
+from codemotion.languages.assembly.program import IoRole, RegFile, Register, Semantic
 from codemotion.source import Stage
 
 INDEX = "["  # the step that takes an index
@@ -37,8 +37,8 @@ INDICES = {
 
 class _Row(NamedTuple):
     steps: str
-    file: File
-    role: Role | None = None
+    file: RegFile
+    role: IoRole | None = None
     number: int = 0  # of the semantic, if no index gives it
 
 
@@ -46,60 +46,62 @@ _FACE = "front?|back"
 _ROWS = "|inverse|transpose|invtrans row [row]"
 
 _BOTH_STAGES = (
-    _Row("program env [parameter]", File.ENVIRONMENT),
-    _Row("program local [parameter]", File.LOCAL),
-    _Row(f"state material {_FACE} ambient|diffuse|specular|emission|shininess", File.SHARED_STATE),
-    _Row("state light [light] ambient|diffuse|specular", File.SHARED_STATE),
-    _Row("state light [light] position|attenuation|half", File.SHARED_STATE),
-    _Row("state light [light] spot direction", File.SHARED_STATE),
-    _Row("state lightmodel ambient", File.SHARED_STATE),
-    _Row(f"state lightmodel {_FACE} scenecolor", File.SHARED_STATE),
-    _Row(f"state lightprod [light] {_FACE} ambient|diffuse|specular", File.SHARED_STATE),
-    _Row("state fog color|params", File.SHARED_STATE),
-    _Row(f"state matrix modelview ([matrix]) {_ROWS}", File.SHARED_STATE),
-    _Row(f"state matrix projection|mvp {_ROWS}", File.SHARED_STATE),
-    _Row(f"state matrix texture [set]? {_ROWS}", File.SHARED_STATE),
-    _Row(f"state matrix palette [palette] {_ROWS}", File.SHARED_STATE),
-    _Row(f"state matrix program [matrix] {_ROWS}", File.SHARED_STATE),
+    _Row("program env [parameter]", RegFile.ENVIRONMENT),
+    _Row("program local [parameter]", RegFile.LOCAL),
+    _Row(
+        f"state material {_FACE} ambient|diffuse|specular|emission|shininess", RegFile.SHARED_STATE
+    ),
+    _Row("state light [light] ambient|diffuse|specular", RegFile.SHARED_STATE),
+    _Row("state light [light] position|attenuation|half", RegFile.SHARED_STATE),
+    _Row("state light [light] spot direction", RegFile.SHARED_STATE),
+    _Row("state lightmodel ambient", RegFile.SHARED_STATE),
+    _Row(f"state lightmodel {_FACE} scenecolor", RegFile.SHARED_STATE),
+    _Row(f"state lightprod [light] {_FACE} ambient|diffuse|specular", RegFile.SHARED_STATE),
+    _Row("state fog color|params", RegFile.SHARED_STATE),
+    _Row(f"state matrix modelview ([matrix]) {_ROWS}", RegFile.SHARED_STATE),
+    _Row(f"state matrix projection|mvp {_ROWS}", RegFile.SHARED_STATE),
+    _Row(f"state matrix texture [set]? {_ROWS}", RegFile.SHARED_STATE),
+    _Row(f"state matrix palette [palette] {_ROWS}", RegFile.SHARED_STATE),
+    _Row(f"state matrix program [matrix] {_ROWS}", RegFile.SHARED_STATE),
 )
 
 _ONE_STAGE = {
     Stage.VERTEX: (
-        _Row("vertex position|normal|fogcoord", File.INPUT),
-        _Row("vertex color (primary)|secondary", File.INPUT),
-        _Row("vertex texcoord [set]?", File.INPUT),
-        _Row("vertex attrib [attribute]", File.INPUT),
-        _Row("vertex weight ([weight])", File.INPUT),
-        _Row("vertex matrixindex [weight]?", File.INPUT),
-        _Row("state texgen [set]? eye|object s|t|r|q", File.STAGE_STATE),
-        _Row("state clip [plane] plane", File.STAGE_STATE),
-        _Row("state point size|attenuation", File.STAGE_STATE),
-        _Row("result position", File.OUTPUT, Role.POSITION),
-        _Row("result color (front) (primary)", File.OUTPUT, Role.COLOR),
-        _Row("result color (front) secondary", File.OUTPUT, Role.COLOR, 1),
-        _Row("result color back (primary)", File.OUTPUT, Role.BACK_COLOR),
-        _Row("result color back secondary", File.OUTPUT, Role.BACK_COLOR, 1),
-        _Row("result fogcoord", File.OUTPUT, Role.FOG),
-        _Row("result pointsize", File.OUTPUT, Role.POINT_SIZE),
-        _Row("result texcoord [set]?", File.OUTPUT, Role.TEXCOORD),
+        _Row("vertex position|normal|fogcoord", RegFile.INPUT),
+        _Row("vertex color (primary)|secondary", RegFile.INPUT),
+        _Row("vertex texcoord [set]?", RegFile.INPUT),
+        _Row("vertex attrib [attribute]", RegFile.INPUT),
+        _Row("vertex weight ([weight])", RegFile.INPUT),
+        _Row("vertex matrixindex [weight]?", RegFile.INPUT),
+        _Row("state texgen [set]? eye|object s|t|r|q", RegFile.STAGE_STATE),
+        _Row("state clip [plane] plane", RegFile.STAGE_STATE),
+        _Row("state point size|attenuation", RegFile.STAGE_STATE),
+        _Row("result position", RegFile.OUTPUT, IoRole.POSITION),
+        _Row("result color (front) (primary)", RegFile.OUTPUT, IoRole.COLOR),
+        _Row("result color (front) secondary", RegFile.OUTPUT, IoRole.COLOR, 1),
+        _Row("result color back (primary)", RegFile.OUTPUT, IoRole.BACK_COLOR),
+        _Row("result color back secondary", RegFile.OUTPUT, IoRole.BACK_COLOR, 1),
+        _Row("result fogcoord", RegFile.OUTPUT, IoRole.FOG),
+        _Row("result pointsize", RegFile.OUTPUT, IoRole.POINT_SIZE),
+        _Row("result texcoord [set]?", RegFile.OUTPUT, IoRole.TEXCOORD),
     ),
     Stage.FRAGMENT: (
-        _Row("fragment color (primary)", File.INPUT, Role.COLOR),
-        _Row("fragment color secondary", File.INPUT, Role.COLOR, 1),
-        _Row("fragment texcoord [set]?", File.INPUT, Role.TEXCOORD),
-        _Row("fragment fogcoord", File.INPUT, Role.FOG),
-        _Row("fragment position", File.INPUT, Role.POSITION),
-        _Row("state texenv [set]? color", File.STAGE_STATE),
-        _Row("state depth range", File.STAGE_STATE),
-        _Row("result color ([buffer])", File.OUTPUT, Role.RENDER_TARGET),
-        _Row("result depth", File.OUTPUT, Role.DEPTH),
+        _Row("fragment color (primary)", RegFile.INPUT, IoRole.COLOR),
+        _Row("fragment color secondary", RegFile.INPUT, IoRole.COLOR, 1),
+        _Row("fragment texcoord [set]?", RegFile.INPUT, IoRole.TEXCOORD),
+        _Row("fragment fogcoord", RegFile.INPUT, IoRole.FOG),
+        _Row("fragment position", RegFile.INPUT, IoRole.POSITION),
+        _Row("state texenv [set]? color", RegFile.STAGE_STATE),
+        _Row("state depth range", RegFile.STAGE_STATE),
+        _Row("result color ([buffer])", RegFile.OUTPUT, IoRole.RENDER_TARGET),
+        _Row("result depth", RegFile.OUTPUT, IoRole.DEPTH),
     ),
 }
 
-_ZERO_IS_SILENT = "[{}?]"  # in a template, an index that is not spelled when it is 0
+_OMITTED_IF_ZERO = "[{}?]"  # in a template, an index that is not spelled when it is 0
 
 
-class Binding(NamedTuple):
+class BindingTemplate(NamedTuple):
     """One way to write a binding, with its indices left open."""
 
     template: str
@@ -110,33 +112,33 @@ class Binding(NamedTuple):
         _, file, role, number = self.row
         if role is not None:
             return Register(file, name, semantic=Semantic(role, indices[0] if indices else number))
-        if file in (File.ENVIRONMENT, File.LOCAL):
+        if file in (RegFile.ENVIRONMENT, RegFile.LOCAL):
             return Register(file, name, indices[0])
         return Register(file, name)
 
 
 @dataclass(slots=True)
-class Step:
-    """A place part-way through a binding: what can follow, and what it names if nothing does."""
+class BindingNode:
+    """A prefix such as `state.light`: the steps that can follow, and its binding if complete."""
 
-    following: dict[str, "Step"] = field(default_factory=dict)
+    following: dict[str, "BindingNode"] = field(default_factory=dict)
     index_kind: str = ""  # if the step itself is an index
-    binding: Binding | None = None
+    binding: BindingTemplate | None = None
 
 
 @cache
-def binding_tree(stage: Stage) -> dict[str, Step]:
+def binding_tree(stage: Stage) -> dict[str, BindingNode]:
     """The bindings of a stage, by their first word."""
-    root = Step()
+    root = BindingNode()
     for row in (*_BOTH_STAGES, *_ONE_STAGE[stage]):
         for way in product(*map(_spellings, row.steps.split())):
             step = root
             for written in filter(None, (written for written, _ in way)):
                 if written.startswith(INDEX):
-                    step = step.following.setdefault(INDEX, Step(index_kind=written[1:-1]))
+                    step = step.following.setdefault(INDEX, BindingNode(index_kind=written[1:-1]))
                 else:
-                    step = step.following.setdefault(written, Step())
-            step.binding = Binding("".join(canonical for _, canonical in way)[1:], row)
+                    step = step.following.setdefault(written, BindingNode())
+            step.binding = BindingTemplate("".join(canonical for _, canonical in way)[1:], row)
     return root.following
 
 
@@ -147,7 +149,7 @@ def _spellings(step: str) -> list[tuple[str, str]]:
         written = choice.strip("()?")
         is_index = written.startswith(INDEX)
         if choice.startswith("("):
-            ways += [("", ""), (written, _ZERO_IS_SILENT if is_index else "")]
+            ways += [("", ""), (written, _OMITTED_IF_ZERO if is_index else "")]
             continue
         ways.append((written, "[{}]" if is_index else written and f".{written}"))
         if choice.endswith("?"):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from codemotion.languages.arb.binding_table import INDEX, INDICES, Step, binding_tree
+from codemotion.languages.arb.binding_table import INDEX, INDICES, BindingNode, binding_tree
 from codemotion.languages.arb.grammar import parse_path
 from codemotion.languages.assembly.opcodes import OPCODES, Form
 from codemotion.languages.assembly.program import Register
@@ -37,7 +37,7 @@ RESERVED: dict[Stage, frozenset[str]] = {
 _RANGES = ("parameter", "row")  # the kinds of index that an array may give as `a..b`
 
 
-class Bound(NamedTuple):
+class BoundRegisters(NamedTuple):
     registers: tuple[Register, ...]  # several only in an array
     length: int  # how many steps of the path the binding took
 
@@ -51,33 +51,35 @@ def parse_parameter(text: str, stage: Stage) -> Register:
     return bind_whole(path.children, stage, passage)[0]
 
 
-def bind(steps: list[Node], stage: Stage, passage: Passage, *, in_array: bool = False) -> Bound:
+def bind(
+    steps: list[Node], stage: Stage, passage: Passage, *, in_array: bool = False
+) -> BoundRegisters:
     """The binding that `steps` begins with. Its first word must begin some binding."""
-    place = binding_tree(stage)[steps[0]]
+    node = binding_tree(stage)[steps[0]]
     indices: list[int] = []
     last = None  # of a range, which only the final index can be
     length = 1
     for step in steps[1:]:
-        following = place.following.get(step if isinstance(step, str) else INDEX)
+        following = node.following.get(step if isinstance(step, str) else INDEX)
         if following is None:
             break
         if following.index_kind:
             first, last = _read_range(step, following, passage, in_array)
             indices.append(first)
-        place = following
+        node = following
         length += 1
-    if in_array and "row" in place.following and length == len(steps):
-        place, last = place.following["row"].following[INDEX], 3  # a whole matrix
+    if in_array and "row" in node.following and length == len(steps):
+        node, last = node.following["row"].following[INDEX], 3  # a whole matrix
         indices.append(0)
-    if place.binding is None:
-        raise _incomplete(steps, length, place, stage, passage)
-    if place.following and length < len(steps) and _is_misspelt(steps[length], place):
-        raise _incomplete(steps, length, place, stage, passage)
+    if node.binding is None:
+        raise _incomplete(steps, length, node, stage, passage)
+    if node.following and length < len(steps) and _is_misspelt(steps[length], node):
+        raise _incomplete(steps, length, node, stage, passage)
     if last is None:
-        return Bound((place.binding.register(indices),), length)
+        return BoundRegisters((node.binding.register(indices),), length)
     *fixed, first = indices
-    registers = (place.binding.register([*fixed, index]) for index in range(first, last + 1))
-    return Bound(tuple(registers), length)
+    registers = (node.binding.register([*fixed, index]) for index in range(first, last + 1))
+    return BoundRegisters(tuple(registers), length)
 
 
 def bind_whole(
@@ -99,10 +101,10 @@ def read_index(step: Node, allowed: range, passage: Passage) -> int:
 
 
 def _read_range(
-    step: Node, place: Step, passage: Passage, in_array: bool
+    step: Node, node: BindingNode, passage: Passage, in_array: bool
 ) -> tuple[int, int | None]:
-    allowed = INDICES[place.index_kind]
-    if step.data != "index" or len(step.children) == 3 or place.index_kind not in _RANGES:
+    allowed = INDICES[node.index_kind]
+    if step.data != "index" or len(step.children) == 3 or node.index_kind not in _RANGES:
         return read_index(step, allowed, passage), None
     if not in_array:
         raise passage.error(
@@ -122,16 +124,16 @@ def _bounded(number: Node, allowed: range, passage: Passage) -> int:
     return index
 
 
-def _is_misspelt(step: Node, place: Step) -> bool:
-    """Whether a step that would be taken for a swizzle is more like one that could follow."""
-    return isinstance(step, str) and len(step) > 4 and bool(did_you_mean(step, place.following))
+def _is_misspelt(step: Node, node: BindingNode) -> bool:
+    """Whether a step is a misspelt word, such as `secondry`, and not a swizzle."""
+    return isinstance(step, str) and len(step) > 4 and bool(did_you_mean(step, node.following))
 
 
 def _incomplete(
-    steps: list[Node], length: int, place: Step, stage: Stage, passage: Passage
+    steps: list[Node], length: int, node: BindingNode, stage: Stage, passage: Passage
 ) -> ShaderError:
     so_far = quoted(passage.text(steps[0], steps[length - 1]))
-    choices = one_of(["an index" if word == INDEX else f"'.{word}'" for word in place.following])
+    choices = one_of(["an index" if word == INDEX else f"'.{word}'" for word in node.following])
     if length == len(steps):
         return passage.error(f"expected {choices} after {so_far}", steps[0], steps[-1])
     step = steps[length]
@@ -140,7 +142,7 @@ def _incomplete(
     if other := _stage_that_has(steps[: length + 1]):
         binding = quoted(passage.text(steps[0], step))
         return passage.error(f"{binding} exists in {other} programs, not in {stage} programs", step)
-    if hint := did_you_mean(step, place.following):
+    if hint := did_you_mean(step, node.following):
         return passage.error(f"{so_far} has no {quoted(step)}{hint}", step)
     return passage.expected(f"{choices} after {so_far}", step)
 
@@ -149,10 +151,10 @@ def _stage_that_has(steps: list[Node]) -> Stage | None:
     for stage in Stage:
         following = binding_tree(stage)
         for step in steps:
-            place = following.get(step if isinstance(step, str) else INDEX)
-            if place is None:
+            node = following.get(step if isinstance(step, str) else INDEX)
+            if node is None:
                 break
-            following = place.following
+            following = node.following
         else:
             return stage
     return None

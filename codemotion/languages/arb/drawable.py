@@ -14,7 +14,7 @@ from codemotion.languages.assembly.drawing.interface import (
     parameter_of,
     registers_read,
 )
-from codemotion.languages.assembly.program import File, Program
+from codemotion.languages.assembly.program import AssemblyProgram, RegFile
 from codemotion.languages.drawing.drawable import GL, DriverError, Loaded, PairInterface, Values
 from codemotion.source import ShaderError, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
@@ -26,8 +26,8 @@ _TARGETS = {Stage.VERTEX: 0x8620, Stage.FRAGMENT: 0x8804}  # GL_<stage>_PROGRAM_
 class ArbPair:
     """Two ARB programs. With no vertex program, fixed function transforms the vertices."""
 
-    vertex: Program | None
-    fragment: Program
+    vertex: AssemblyProgram | None
+    fragment: AssemblyProgram
     build = ""
 
     @cached_property
@@ -57,7 +57,7 @@ class ArbPair:
 
 
 class _LoadedArbProgram:
-    def __init__(self, gl: GL, program: Program, cleanup: ExitStack) -> None:
+    def __init__(self, gl: GL, program: AssemblyProgram, cleanup: ExitStack) -> None:
         # The two extensions share their entry points.
         self._arb: Any = import_module("OpenGL.GL.ARB.vertex_program")
         if not self._arb.glProgramStringARB:
@@ -67,8 +67,8 @@ class _LoadedArbProgram:
         cleanup.callback(self._arb.glDeleteProgramsARB, 1, [self._handle])
         self._compile(gl, program)
         setters = {
-            File.LOCAL: self._arb.glProgramLocalParameter4fARB,
-            File.ENVIRONMENT: self._arb.glProgramEnvParameter4fARB,
+            RegFile.LOCAL: self._arb.glProgramLocalParameter4fARB,
+            RegFile.ENVIRONMENT: self._arb.glProgramEnvParameter4fARB,
         }
         self._slots = [
             (setters[register.file], register.number, parameter_of(register, program.stage))
@@ -76,7 +76,7 @@ class _LoadedArbProgram:
             if register.file in setters
         ]
 
-    def _compile(self, gl: GL, program: Program) -> None:
+    def _compile(self, gl: GL, program: AssemblyProgram) -> None:
         arb = self._arb
         text = program.text.encode("utf-8", "surrogateescape")
         arb.glBindProgramARB(self.target, self._handle)

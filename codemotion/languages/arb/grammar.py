@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from lark import Lark, Token, UnexpectedInput
 
-from codemotion.languages.assembly.spelling import TERMINALS
+from codemotion.languages.assembly.opengl.spelling import TERMINALS
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_ARRAY_ELEMENTS, MAX_STATEMENTS, check_file_length
 from codemotion.source.syntax import Node, Passage, load_grammar
@@ -54,10 +54,10 @@ def parse_program(passage: Passage, check: Callable[[Node, Token | None], object
     except UnexpectedInput as error:
         fault = passage.syntax_error(error, _describe)
         reached = passage.span_of_fault(error).start - passage.offset
-    sound = max(code.rfind(";", 0, reached) + 1, len("!!ARBvp1.0"))
-    word = _FIRST_WORD.match(code, sound)
+    valid_end = max(code.rfind(";", 0, reached) + 1, len("!!ARBvp1.0"))
+    word = _FIRST_WORD.match(code, valid_end)
     opening = Token("NAME", word[1], word.start(1), end_pos=word.end(1)) if word else None
-    check(lark_parser().parse(text[:sound] + " END", "program"), opening)
+    check(lark_parser().parse(text[:valid_end] + " END", "program"), opening)
     raise fault
 
 
@@ -75,7 +75,7 @@ def _search(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str] | 
 
 
 def _program_text(passage: Passage) -> str:
-    """From the header through END. Without an END, through whatever shows that it is missing."""
+    """From the header through END. Without an END, through the next header or the text."""
     source, start = passage.source, passage.offset
     check_file_length(source)
     header = _HEADER.match(source.text, start)

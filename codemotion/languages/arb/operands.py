@@ -7,14 +7,14 @@ from codemotion.languages.arb.binding_table import INDEX, INDICES, binding_tree
 from codemotion.languages.arb.bindings import read_index
 from codemotion.languages.arb.options import Features
 from codemotion.languages.arb.scope import Scope
-from codemotion.languages.assembly.nvidia import ADDRESS_WRITERS
 from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, Opcode, X
+from codemotion.languages.assembly.opengl.nv_instructions import ADDRESS_WRITERS
 from codemotion.languages.assembly.program import (
     ONE,
     ZERO,
     Destination,
-    File,
     Operand,
+    RegFile,
     Register,
     Relative,
     Sampler,
@@ -25,7 +25,7 @@ from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import one_of, quoted
 
-LOOP_COUNTER = Register(File.ADDRESS, "A0")  # of NV_fragment_program2
+LOOP_COUNTER = Register(RegFile.ADDRESS, "A0")  # of NV_fragment_program2
 
 _ALPHABETS = {Stage.VERTEX: ("xyzw",), Stage.FRAGMENT: ("xyzw", "rgba")}
 _TARGETS = {target.spelling: target for target in TextureTarget}
@@ -50,7 +50,7 @@ class _Reference(NamedTuple):
     suffix: Node | None  # a swizzle or a write mask
 
 
-class OperandReader:
+class ArbOperandReader:
     def __init__(self, features: Features, scope: Scope, passage: Passage) -> None:
         self._features = features
         self._scope = scope
@@ -117,7 +117,7 @@ class OperandReader:
 
     def whole_address(self, node: Node) -> Operand:
         sign, register, _, spelling, symbol, suffix = self._reference(node)
-        if sign or suffix or register.file is not File.ADDRESS:
+        if sign or suffix or register.file is not RegFile.ADDRESS:
             raise self._passage.expected("an address register with no sign or swizzle", node)
         return Operand(register, spelling=spelling, symbol=symbol, span=self._passage.span(node))
 
@@ -130,13 +130,13 @@ class OperandReader:
         if sign:
             raise self._passage.error("a destination cannot have a sign", sign)
         if address and not self._features.nv_level:
-            if register.file is not File.ADDRESS or suffix != "x":
+            if register.file is not RegFile.ADDRESS or suffix != "x":
                 raise self._passage.expected("an address register with the mask '.x'", node)
             return Destination(register, (X,), spelling, symbol, self._passage.span(node))
         file = (register.elements or [register])[0].file
-        if address and file is not File.ADDRESS:
+        if address and file is not RegFile.ADDRESS:
             raise self._passage.expected("an address register to write to", node)
-        if not address and file not in (File.TEMPORARY, File.OUTPUT):
+        if not address and file not in (RegFile.TEMPORARY, RegFile.OUTPUT):
             raise self._passage.expected("a temporary or a result to write to", node)
         if register.name == "result.position" and self._features.options.position_invariant:
             message = "'result.position' cannot be written under 'ARB_position_invariant'"
@@ -172,10 +172,10 @@ class OperandReader:
 
     def _readable(self, node: Node) -> _Reference:
         reference = self._reference(node)
-        if (reference.register.elements or [reference.register])[0].file is File.OUTPUT:
+        if (reference.register.elements or [reference.register])[0].file is RegFile.OUTPUT:
             message = f"{quoted(reference.spelling)} is a result, and results cannot be read"
             raise self._passage.error(message, node)
-        if reference.register.file is File.ADDRESS:
+        if reference.register.file is RegFile.ADDRESS:
             message = f"the address register {quoted(reference.spelling)} can only index an array"
             raise self._passage.error(message, node)
         return reference
@@ -221,7 +221,7 @@ class OperandReader:
         binding = step.following[INDEX].binding
         assert binding
         elements = tuple(binding.register([number]) for number in range(_INDEXABLE[root, name]))
-        return Register(File.ARRAY, f"{root}.{name}", elements=elements)
+        return Register(RegFile.ARRAY, f"{root}.{name}", elements=elements)
 
     def _variable(self, steps: list[Node]) -> tuple[Register, Relative | None, int]:
         """The declared name or array element that a path begins with, and its number of steps."""
@@ -245,7 +245,7 @@ class OperandReader:
         is_vertex = self._features.stage is Stage.VERTEX
         is_counter = name == LOOP_COUNTER.name and not is_vertex
         address = LOOP_COUNTER if is_counter else self._scope.look_up(name).registers[0]
-        if address.file is not File.ADDRESS:
+        if address.file is not RegFile.ADDRESS:
             raise self._passage.expected("an address register", name)
         if self._features.nv_level and is_vertex:
             if component not in tuple("xyzw"):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from codemotion.languages.assembly.program import Fog, Options
+from codemotion.languages.assembly.program import Fog, ProgramOptions
 from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
@@ -33,7 +33,7 @@ class Features(NamedTuple):
     """The language as one program's header and options set it."""
 
     stage: Stage
-    options: Options
+    options: ProgramOptions
     draw_buffers: bool
     shadow: bool
     nv_level: int  # 0 without NVIDIA's options
@@ -49,10 +49,10 @@ def read_options(names: list[Node], stage: Stage, passage: Passage) -> Features:
         if _STAGES[name] is not stage:
             raise passage.error(f"{quoted(name)} is an option of {_STAGES[name]} programs", name)
         for group in (_FOGS, _HINTS):
-            if name in group and (rivals := chosen.intersection(group) - {name}):
-                raise passage.error(f"{quoted(name)} conflicts with {quoted(*rivals)}", name)
+            if name in group and (conflicts := chosen.intersection(group) - {name}):
+                raise passage.error(f"{quoted(name)} conflicts with {quoted(*conflicts)}", name)
         chosen.add(str(name))
-    options = Options(
+    options = ProgramOptions(
         position_invariant=_INVARIANT in chosen,
         fog=next((fog for name, fog in _FOGS.items() if name in chosen), None),
         origin_upper_left=_UPPER_LEFT in chosen,

@@ -9,7 +9,13 @@ from itertools import count, cycle, islice, permutations
 from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.drawing.interface import registers_read
 from codemotion.languages.assembly.opcodes import XYZW, Form
-from codemotion.languages.assembly.program import File, Instruction, Operand, Program, Register
+from codemotion.languages.assembly.program import (
+    AssemblyProgram,
+    Instruction,
+    Operand,
+    RegFile,
+    Register,
+)
 from codemotion.languages.drawing.drawable import COARSE_COORDINATE
 from codemotion.source import Source, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
@@ -20,9 +26,11 @@ _FACTOR_SLOTS = 11
 _LARGEST = 3.4028234e38
 
 
-def with_rounding(program: Program) -> tuple[Program, tuple[Parameter, ...]]:
+def with_rounding(program: AssemblyProgram) -> tuple[AssemblyProgram, tuple[Parameter, ...]]:
     """Every operand that is interpolated, or feeds inexact arithmetic, gains a factor."""
-    used = {register.number for register in registers_read(program) if register.file is File.LOCAL}
+    used = {
+        register.number for register in registers_read(program) if register.file is RegFile.LOCAL
+    }
     free = (f"program.local[{slot}]" for slot in count() if slot not in used)
     slots = list(islice(free, _FACTOR_SLOTS))
     factors = (
@@ -33,13 +41,13 @@ def with_rounding(program: Program) -> tuple[Program, tuple[Parameter, ...]]:
     for instruction in program.instructions:
         lines += _fetch(instruction)
         for index, operand in enumerate(instruction.operands):
-            if instruction.opcode.name not in _EXACT or operand.register.file is File.INPUT:
+            if instruction.opcode.name not in _EXACT or operand.register.file is RegFile.INPUT:
                 lines.append(f"MUL operand{index}, operand{index}, {next(factors)};")
         lines.append(_execute(instruction))
     return _rebuild(program, lines), tuple(Parameter(Stage.FRAGMENT, slot) for slot in slots)
 
 
-def showing_finite_lookups(program: Program) -> Program:
+def showing_finite_lookups(program: AssemblyProgram) -> AssemblyProgram:
     lines = ["MOV finite, 1;"]
     bounds = f"{{{COARSE_COORDINATE}, 0, 0, {_LARGEST}}}"
     for instruction in program.instructions:
@@ -52,7 +60,7 @@ def showing_finite_lookups(program: Program) -> Program:
     return _rebuild(program, [*lines, "MOV result.color, finite;"])
 
 
-def showing(output: Lane) -> Program:
+def showing(output: Lane) -> AssemblyProgram:
     name = output.parameter.name.replace("result.", "fragment.")
     return _read(f"!!ARBfp1.0\nMOV result.color, {name}.{_letters([output.lane])};\nEND")
 
@@ -77,24 +85,24 @@ def _execute(instruction: Instruction) -> str:
     return f"{name}{'_SAT' * instruction.saturate} {', '.join(fields)};"
 
 
-def _rebuild(program: Program, lines: Sequence[str]) -> Program:
+def _rebuild(program: AssemblyProgram, lines: Sequence[str]) -> AssemblyProgram:
     written = {i.destination.register for i in program.instructions if i.destination}
     registers = written | registers_read(program)
-    names = sorted(_spell(register) for register in registers if register.file is File.TEMPORARY)
+    names = sorted(_spell(register) for register in registers if register.file is RegFile.TEMPORARY)
     options = program.source[Span(program.span.start, program.body.start)]
     temporaries = ", ".join(["finite", "operand0", "operand1", "operand2", *names])
     return _read("\n".join([options, f"TEMP {temporaries};", *lines, "END"]))
 
 
-def _read(text: str) -> Program:
+def _read(text: str) -> AssemblyProgram:
     return read(Source(text, "<instrumented fragment program>"), 0)
 
 
 def _spell(register: Register) -> str:
-    if register.file is File.LITERAL:
+    if register.file is RegFile.LITERAL:
         lanes = (repr(max(-_LARGEST, min(_LARGEST, float(lane)))) for lane in register.value)
         return f"{{{', '.join(lanes)}}}"
-    return f"_{register.name}" if register.file is File.TEMPORARY else register.name
+    return f"_{register.name}" if register.file is RegFile.TEMPORARY else register.name
 
 
 def _selectors(operand: Operand) -> str:

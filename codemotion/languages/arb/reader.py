@@ -1,7 +1,7 @@
 """Reads ARB_vertex_program and ARB_fragment_program text into the shared register machine.
 
 Lark finds the statements. They are then checked in order against the opcode table, the binding
-table and the names declared so far, so a `Program` always obeys the specs' semantic rules. It may
+table and the names declared so far, so a program always obeys the specs' semantic rules. It may
 still exceed the resource limits of a given driver: those belong to a target.
 """
 
@@ -10,15 +10,15 @@ from dataclasses import replace
 from functools import cache
 
 from codemotion.languages.arb.bindings import KEYWORDS, MNEMONICS
-from codemotion.languages.arb.extensions import ExtendedReader
+from codemotion.languages.arb.dialect import ArbDialect
 from codemotion.languages.arb.grammar import parse_program
-from codemotion.languages.arb.operands import OperandReader
+from codemotion.languages.arb.nv_options import NvOptionReader
+from codemotion.languages.arb.operands import ArbOperandReader
 from codemotion.languages.arb.options import read_options
 from codemotion.languages.arb.scope import Scope
-from codemotion.languages.arb.spelling import ArbSpelling
-from codemotion.languages.assembly.branches import check_structure
+from codemotion.languages.assembly.control_flow import check_structure
 from codemotion.languages.assembly.opcodes import Form, Opcode
-from codemotion.languages.assembly.program import Instruction, Program
+from codemotion.languages.assembly.program import AssemblyProgram, Instruction
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
@@ -33,10 +33,10 @@ _SPECIAL_OPERANDS = {
 }
 
 
-_dialect_for = cache(ArbSpelling)
+_dialect_for = cache(ArbDialect)
 
 
-def read(source: Source, start: int) -> Program:
+def read(source: Source, start: int) -> AssemblyProgram:
     """The program whose header is at offset `start`. Whatever follows its END is not looked at."""
     passage = Passage(source, start)
 
@@ -51,14 +51,14 @@ def read(source: Source, start: int) -> Program:
     return _program(parse_program(passage, check_before_fault), passage)
 
 
-def _program(tree: Node, passage: Passage) -> Program:
+def _program(tree: Node, passage: Passage) -> AssemblyProgram:
     header, *statements, end = tree.children
     options = [statement for statement in statements if statement.data == "option"]
     features = read_options([option.children[1] for option in options], _STAGES[header], passage)
     stage, dialect = features.stage, _dialect_for(read, features.stage, features.nv_level)
     scope = Scope(features, passage, dialect.reserved_words())
-    operands = OperandReader(features, scope, passage)
-    extended = ExtendedReader(features, operands, passage) if features.nv_level else None
+    operands = ArbOperandReader(features, scope, passage)
+    extended = NvOptionReader(features, operands, passage) if features.nv_level else None
     declarations, instructions = [], []
     for statement in statements[len(options) :]:
         if statement.data == "instruction":
@@ -72,7 +72,7 @@ def _program(tree: Node, passage: Passage) -> Program:
     if extended:
         check_structure(instructions, passage.source)
         instructions = [_with_short(scope.short_outputs, each) for each in instructions]
-    return Program(
+    return AssemblyProgram(
         language="nv" if extended else "arb",
         stage=stage,
         source=passage.source,
@@ -95,7 +95,7 @@ def _with_short(outputs: Collection[str], instruction: Instruction) -> Instructi
 
 
 def _instruction(
-    statement: Node, stage: Stage, reader: OperandReader, passage: Passage
+    statement: Node, stage: Stage, reader: ArbOperandReader, passage: Passage
 ) -> Instruction:
     word, *nodes, _ = statement.children
     if word not in MNEMONICS[stage]:

@@ -8,12 +8,13 @@ from codemotion.languages.arb.binding_table import binding_tree
 from codemotion.languages.arb.bindings import bind, bind_whole, read_index
 from codemotion.languages.arb.options import Features
 from codemotion.languages.assembly.program import (
-    Declaration,
-    File,
+    IoRole,
+    RegFile,
     Register,
-    Role,
     Semantic,
     Symbol,
+    SymbolList,
+    literal_register,
 )
 from codemotion.source import Stage
 from codemotion.source.limits import MAX_ARRAY_ELEMENTS
@@ -29,8 +30,8 @@ _GENERIC = {
     "vertex.color.secondary": 4,
     "vertex.fogcoord": 5,
 } | {f"vertex.texcoord[{n}]": 8 + n for n in range(16)}
-_RIVALS = {name: f"vertex.attrib[{n}]" for name, n in _GENERIC.items()}
-_RIVALS |= {generic: name for name, generic in _RIVALS.items()}
+_ALIASES = {name: f"vertex.attrib[{n}]" for name, n in _GENERIC.items()}
+_ALIASES |= {generic: name for name, generic in _ALIASES.items()}
 
 
 class Scope:
@@ -47,14 +48,14 @@ class Scope:
         self._relative_arrays: set[str] = set()
         self._relative_elements: set[Register] = set()
 
-    def declare(self, statement: Node) -> Declaration:
+    def declare(self, statement: Node) -> SymbolList:
         keyword, name, *rest, _ = statement.children
         if statement.data == "sized":
             symbols = self._sized(keyword, name, rest)
         elif statement.data == "variables":
             if keyword == "ADDRESS" and self._stage is not Stage.VERTEX:
                 raise self._passage.error("only vertex programs have address registers", keyword)
-            file = File.TEMPORARY if keyword == "TEMP" else File.ADDRESS
+            file = RegFile.TEMPORARY if keyword == "TEMP" else RegFile.ADDRESS
             symbols = [self._add(each, (Register(file, str(each)),)) for each in (name, *rest)]
         elif statement.data == "binding":
             symbols = [self._add(name, self._item(keyword, rest[0], in_array=False))]
@@ -65,7 +66,7 @@ class Scope:
             symbols = [self._add(name, original.registers, original.name)]
             if original.name in self._arrays:
                 self._arrays[name] = self._arrays[original.name]
-        return Declaration(tuple(symbols), self._passage.span(statement))
+        return SymbolList(tuple(symbols), self._passage.span(statement))
 
     def _sized(self, size: Node, keyword: Node, rest: list[Node]) -> list[Symbol]:
         if size not in ("SHORT", "LONG") or self._stage is Stage.VERTEX:
@@ -74,7 +75,7 @@ class Scope:
             )
         half = size == "SHORT"
         if keyword == "TEMP":
-            return [self._add(n, (Register(File.TEMPORARY, str(n), half=half),)) for n in rest]
+            return [self._add(n, (Register(RegFile.TEMPORARY, str(n), half=half),)) for n in rest]
         (output,) = self._item(keyword, rest[1], in_array=False)
         if half and output.name == "result.depth":
             raise self._passage.error("only a colour result can be SHORT", size)
@@ -111,30 +112,27 @@ class Scope:
     def _nv_binding(self, steps: list[Node]) -> tuple[Register, int] | None:
         level, is_vertex = self._features.nv_level, self._stage is Stage.VERTEX
         if steps[:2] == ["fragment", "facing"] and level > 1:
-            return Register(File.INPUT, "fragment.facing", semantic=Semantic(Role.FACING)), 2
+            return Register(RegFile.INPUT, "fragment.facing", semantic=Semantic(IoRole.FACING)), 2
         if steps[:2] == ["result", "clip"] and level and is_vertex:
             if len(steps) < 3 or isinstance(steps[2], str):
                 raise self._passage.error("'result.clip' needs an index", steps[0], steps[1])
-            semantic = Semantic(Role.CLIP_DISTANCE, read_index(steps[2], range(8), self._passage))
-            return Register(File.OUTPUT, f"result.clip[{semantic.number}]", semantic=semantic), 3
+            semantic = Semantic(IoRole.CLIP_DISTANCE, read_index(steps[2], range(8), self._passage))
+            return Register(RegFile.OUTPUT, f"result.clip[{semantic.number}]", semantic=semantic), 3
         return None
 
     def literal(self, constant: Node) -> Register:
-        """A bare number fills all four lanes; a short vector is completed from (0, 0, 0, 1)."""
-        value: tuple[float, ...]
+        """A bare number fills all four lanes."""
         if isinstance(constant, Token):
-            value = (self._passage.float32(constant),) * 4
-        elif constant.data == "scalar":
-            value = (self._signed(constant),) * 4
-        else:
-            lanes = constant.children[1:-1]
-            if len(lanes) > 4:
-                raise self._passage.error("a vector has at most 4 numbers", lanes[4], lanes[-1])
-            value = (*map(self._signed, lanes), *(0.0, 0.0, 0.0, 1.0)[len(lanes) :])
-        return Register(File.LITERAL, "", value=value)
+            return literal_register(*[self._passage.float32(constant)] * 4)
+        if constant.data == "scalar":
+            return literal_register(*[self._signed(constant)] * 4)
+        lanes = constant.children[1:-1]
+        if len(lanes) > 4:
+            raise self._passage.error("a vector has at most 4 numbers", lanes[4], lanes[-1])
+        return literal_register(*map(self._signed, lanes))
 
     def address_relatively(self, array: Register, place: Node) -> None:
-        """A driver lays such arrays out in full, and can keep a state vector in one place only."""
+        """A driver stores each state vector once, so it can be in only one indexed array."""
         if array.name in self._relative_arrays:
             return
         self._relative_arrays.add(array.name)
@@ -142,7 +140,7 @@ class Scope:
             if element in self._relative_elements:
                 message = f"'{element.name}' is bound twice in arrays that use an address register"
                 raise self._passage.error(message, place)
-            if element.file is not File.LITERAL:
+            if element.file is not RegFile.LITERAL:
                 self._relative_elements.add(element)
 
     def _add(self, name: Node, registers: tuple[Register, ...], alias_of: str = "") -> Symbol:
@@ -168,7 +166,7 @@ class Scope:
         if size is not None and self._passage.integer(size) != len(elements):
             raise self._passage.expected(f"{len(elements)}, the number of elements given", size)
         self._elements += len(elements)
-        self._arrays[name] = Register(File.ARRAY, str(name), elements=tuple(elements))
+        self._arrays[name] = Register(RegFile.ARRAY, str(name), elements=tuple(elements))
         return self._arrays[name].elements
 
     def _item(self, keyword: str, item: Node, *, in_array: bool) -> tuple[Register, ...]:
@@ -190,12 +188,12 @@ class Scope:
         return -magnitude if scalar.children[0] == "-" else magnitude
 
     def _check_binding(self, register: Register, steps: list[Node]) -> None:
-        if register.file is File.INPUT:
+        if register.file is RegFile.INPUT:
             self._inputs.add(register.name)
-            if (rival := _RIVALS.get(register.name)) in self._inputs:
-                message = f"a program cannot bind both '{register.name}' and '{rival}'"
+            if (alias := _ALIASES.get(register.name)) in self._inputs:
+                message = f"a program cannot bind both '{register.name}' and '{alias}'"
                 raise self._passage.error(message, steps[0], steps[-1])
-        is_target = register.semantic and register.semantic.role is Role.RENDER_TARGET
+        is_target = register.semantic and register.semantic.role is IoRole.RENDER_TARGET
         if is_target and not isinstance(steps[-1], str) and not self._features.draw_buffers:
             message = "an index on 'result.color' needs 'OPTION ARB_draw_buffers;'"
             raise self._passage.error(message, steps[-1])

@@ -11,19 +11,19 @@ from types import MappingProxyType
 
 from codemotion.languages.assembly.opcodes import ARB_OPCODES, Form, Lanes
 from codemotion.languages.assembly.program import (
+    AssemblyProgram,
     Destination,
     Instruction,
     Operand,
-    Program,
     Register,
 )
 from codemotion.languages.assembly.revision import Revision
 from codemotion.source import Source, Stage
 
-Reader = Callable[[Source, int], Program]  # of the program whose header is at an offset
+Reader = Callable[[Source, int], AssemblyProgram]  # of the program whose header is at an offset
 
 
-class Dialect(ABC):
+class AssemblyDialect(ABC):
     comment = "#"  # starts a comment that runs to the end of the line
     comments: re.Pattern[str] | None = None  # finds a comment of any kind, if there are others
     target = "generic"  # the default
@@ -51,12 +51,12 @@ class Dialect(ABC):
         self.read = read
 
     @abstractmethod
-    def carrier(self, program: Program, number: int) -> Register:
+    def carrier(self, program: AssemblyProgram, number: int) -> Register:
         """The register, used so far or not, that has the semantic TEXCOORD `number`."""
 
     @abstractmethod
-    def spare_parameters(self, program: Program) -> Iterator[Register]:
-        """Slots for new uploads, best first and without end. Those in use are skipped later."""
+    def spare_parameters(self, program: AssemblyProgram) -> Iterator[Register]:
+        """An endless series of slots for uploads, best first. The caller skips those in use."""
 
     @abstractmethod
     def parameter(self, name: str, stage: Stage) -> Register | None:
@@ -80,7 +80,7 @@ class Dialect(ABC):
     def reserved_words(self) -> Collection[str]:
         return ()
 
-    def interpolators(self, program: Program) -> Iterable[int]:
+    def interpolators(self, program: AssemblyProgram) -> Iterable[int]:
         """The numbers for which `carrier` has an answer."""
         return range(8)
 
@@ -88,12 +88,12 @@ class Dialect(ABC):
         """What feeds each vertex attribute, if its name does not say."""
         return {}
 
-    def has_literals(self, program: Program) -> bool:
+    def has_literals(self, program: AssemblyProgram) -> bool:
         """Whether new vertex code may use numbers. If not, the host has to upload them."""
         return True
 
-    def takes_uploads(self, program: Program) -> bool:
-        """Whether any parameter slot is out of the program's reach."""
+    def takes_uploads(self, program: AssemblyProgram) -> bool:
+        """Whether a slot can be spared. With relative addressing, the program may read any."""
         return True
 
     def slots(self, instruction: Instruction) -> int:
@@ -107,7 +107,7 @@ class Dialect(ABC):
         return resources
 
     def legalized(
-        self, program: Program, instructions: Sequence[Instruction]
+        self, program: AssemblyProgram, instructions: Sequence[Instruction]
     ) -> Sequence[Instruction]:
         """Applies rules of the dialect's own, such as giving new literals a register.
 
@@ -121,11 +121,11 @@ class Dialect(ABC):
         return False
 
     def port(self, register: Register) -> tuple[Hashable, int] | None:
-        """The port that a register is read through, and how many one instruction may read there."""
+        """Its read port, and how many registers one instruction may read through that port."""
         return None
 
     def share_a_port(self, registers: Collection[Register]) -> bool:
-        """Whether these may be read together although they are too many."""
+        """Whether these may be read together although they exceed the port's width."""
         return False
 
     def accepts_operand(self, instruction: Instruction, number: int) -> bool:
@@ -136,6 +136,6 @@ class Dialect(ABC):
         """Whether the opcode can have this destination, mask and saturation."""
         return True
 
-    def rewritten(self, revision: Revision) -> Program | None:
+    def rewritten(self, revision: Revision) -> AssemblyProgram | None:
         """The new program, for a dialect that is not rewritten by editing its text."""
         return None

@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, cast
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions, OptionError
-from codemotion.languages.assembly.counting import count_original, pair_usage
-from codemotion.languages.assembly.freezing import FrozenRewriter, why_frozen
+from codemotion.languages.assembly.analysis.resource_usage import count_original, pair_usage
+from codemotion.languages.assembly.inputs_outputs import parameter_of
 from codemotion.languages.assembly.interpreter import Interpreter
-from codemotion.languages.assembly.naming import constants_for, texel_lanes, with_binding_names
-from codemotion.languages.assembly.ports import parameter_of
-from codemotion.languages.assembly.program import File, Program, Role
-from codemotion.languages.assembly.rewriter import AssemblyRewriter
+from codemotion.languages.assembly.named_registers import (
+    constants_for,
+    texel_lanes,
+    with_binding_names,
+)
+from codemotion.languages.assembly.program import AssemblyProgram, IoRole, RegFile
+from codemotion.languages.assembly.rewriting.rewriter import AssemblyRewriter
+from codemotion.languages.assembly.rewriting.unsupported import SkippingRewriter, skip_warning
 from codemotion.languages.assembly.symbolic import symbolic_stage
 from codemotion.languages.language import (
     Group,
@@ -39,12 +43,12 @@ class AssemblyLanguage(ABC):
     def find_header(self, source: Source, start: int) -> int | None: ...
 
     @abstractmethod
-    def read(self, source: Source, start: int) -> Program: ...
+    def read(self, source: Source, start: int) -> AssemblyProgram: ...
 
     @abstractmethod
-    def stand_in(self, fragment: Program) -> StandIn: ...
+    def stand_in(self, fragment: AssemblyProgram) -> StandIn: ...
 
-    def default_target(self, programs: Sequence[Program]) -> Target:
+    def default_target(self, programs: Sequence[AssemblyProgram]) -> Target:
         """The most particular one that a dialect names, within the limits of them all."""
         ranked = sorted(programs, key=lambda p: (p.dialect.target == "generic", p.stage))
         target = load_target(ranked[0].dialect.target)
@@ -57,7 +61,9 @@ class AssemblyLanguage(ABC):
         return [group]  # all its fragment programs share the same few interpolators
 
     def runs(
-        self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
+        self,
+        original: tuple[AssemblyProgram, AssemblyProgram],
+        rewritten: tuple[AssemblyProgram, AssemblyProgram],
     ) -> Iterable[Run]:
         before, after = (Pair(*map(Interpreter, pair)) for pair in (original, rewritten))
         return [Run("", before, after, (*original, *rewritten))]
@@ -65,43 +71,49 @@ class AssemblyLanguage(ABC):
     def untried_difference(self, original: object, rewritten: object) -> None:
         return None  # its one run covers the whole text
 
-    def symbolic(self, stage: Program, graph: Graph, conditions: Conditions) -> SymbolicStage:
+    def symbolic(
+        self, stage: AssemblyProgram, graph: Graph, conditions: Conditions
+    ) -> SymbolicStage:
         return symbolic_stage(stage, graph)
 
     def lower(
         self, group: Group, graph: Graph, assumptions: Assumptions, target: Target
     ) -> Rewriter:
-        if any(map(why_frozen, group.programs)):
-            return FrozenRewriter(group, graph, target)
+        if any(map(skip_warning, group.programs)):
+            return SkippingRewriter(group, graph, target)
         return AssemblyRewriter(group, graph, assumptions, target)
 
-    def usage(self, vertex: Program | None, fragment: Program | None, target: Target) -> Usage:
+    def usage(
+        self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
+    ) -> Usage:
         counts = (
             count_original(each, target.rules) if each else None for each in (vertex, fragment)
         )
         return pair_usage(next(counts), next(counts), target.rules)
 
     def inspect(
-        self, vertex: Program | None, fragment: Program | None, target: Target
+        self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
     ) -> Inspection:
-        unread = (p for p in (vertex, fragment) if p and p.frozen and not p.instructions)
-        return Inspection(self.usage(vertex, fragment, target), next(map(why_frozen, unread), None))
+        unread = (p for p in (vertex, fragment) if p and p.skip_reason and not p.instructions)
+        return Inspection(
+            self.usage(vertex, fragment, target), next(map(skip_warning, unread), None)
+        )
 
-    def varyings(self, program: Program) -> Varyings:
+    def varyings(self, program: AssemblyProgram) -> Varyings:
         found = count_original(program, Rules()).varyings
-        return {key: lanes for key, lanes in found.items() if key.role is not Role.POSITION}
+        return {key: lanes for key, lanes in found.items() if key.role is not IoRole.POSITION}
 
-    def executable(self, program: Program) -> Executable:
+    def executable(self, program: AssemblyProgram) -> Executable:
         return Interpreter(program)
 
     def resolve(
-        self, pairs: Sequence[tuple[Program | None, Program]], given: Assumptions
+        self, pairs: Sequence[tuple[AssemblyProgram | None, AssemblyProgram]], given: Assumptions
     ) -> Assumptions:
         programs = [program for pair in pairs for program in pair if program]
         return with_binding_names(given, programs)
 
     def conditions(
-        self, vertex: Program | None, fragment: Program, assumptions: Assumptions
+        self, vertex: AssemblyProgram | None, fragment: AssemblyProgram, assumptions: Assumptions
     ) -> Conditions:
         constants = {
             parameter_of(register, program.stage): value
@@ -114,7 +126,7 @@ class AssemblyLanguage(ABC):
         )
         return Conditions(constants, texels=Texels(assumptions.texture_size, size, step))
 
-    def is_translated(self, program: Program) -> bool:
+    def is_translated(self, program: AssemblyProgram) -> bool:
         return True
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
@@ -125,13 +137,15 @@ class AssemblyLanguage(ABC):
     def unusual_drawables(self, original: Stages, rewritten: Stages, check: "Check") -> tuple[()]:
         return ()  # assembly has no macros
 
-    def _lanes(self, vertex: Program | None, fragment: Program, name: str) -> tuple[Lane, Lane]:
+    def _lanes(
+        self, vertex: AssemblyProgram | None, fragment: AssemblyProgram, name: str
+    ) -> tuple[Lane, Lane]:
         register, (x, y) = texel_lanes(fragment, name)
-        passed_down = register.file is File.INPUT
+        passed_down = register.file is RegFile.INPUT
         if passed_down:
-            if not register.semantic or register.semantic.role is not Role.TEXCOORD:
+            if not register.semantic or register.semantic.role is not IoRole.TEXCOORD:
                 raise OptionError(f"'{name}' cannot be a texel: it is not a texture coordinate")
-            vertex = vertex or cast("Program", self.stand_in(fragment).program)
+            vertex = vertex or cast("AssemblyProgram", self.stand_in(fragment).program)
             output = vertex.dialect.carrier(vertex, register.semantic.number)
             parameter = Parameter(Stage.VERTEX, output.name)
         else:

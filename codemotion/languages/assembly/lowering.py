@@ -2,7 +2,7 @@
 
 Only lanes that are used are evaluated, so a lane that is computed and ignored constrains nothing.
 
-With branches or conditions, a read that one write alone can reach has that write's value, as ever.
+With branches or conditions, a read that one write alone can reach has that write's value.
 Any other read gives a merged value, which nothing can replace. No value is offered for reuse
 there, since being earlier in the text no longer means having been computed.
 """
@@ -12,41 +12,52 @@ from collections.abc import Mapping, Sequence
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.ir.sites import AvailableExpression, Listing, Site, Use, Work, WorkKind
-from codemotion.languages.assembly.cleanup import clean
-from codemotion.languages.assembly.flow import MERGED, Flow, lanes_used_outside, stored_lanes
+from codemotion.languages.assembly.analysis.liveness import (
+    MERGED,
+    DataFlow,
+    lanes_used_outside,
+    stored_lanes,
+)
+from codemotion.languages.assembly.analysis.reaching_definitions import (
+    INITIAL,
+    UNWRITTEN,
+    WRITABLE,
+    Cell,
+    cell,
+)
+from codemotion.languages.assembly.analysis.shadow_lookups import with_possible_shadows
 from codemotion.languages.assembly.opcodes import Form, W, X
+from codemotion.languages.assembly.passes.dead_code import remove_dead_code
+from codemotion.languages.assembly.passes.virtual_registers import virtualize
 from codemotion.languages.assembly.program import (
     ZERO,
-    File,
+    AssemblyProgram,
     Instruction,
+    IoRole,
     Operand,
-    Program,
+    RegFile,
     Register,
-    Role,
     Semantic,
 )
-from codemotion.languages.assembly.reaching import INITIAL, UNWRITTEN, WRITABLE, Cell, cell
 from codemotion.languages.assembly.semantics import result_of
-from codemotion.languages.assembly.shadows import with_possible_shadows
-from codemotion.languages.assembly.virtual import virtualize
 from codemotion.source import Diagnostic, Stage
 
-_EXACT_OUTPUTS = (Role.DEPTH, Role.POSITION, Role.POINT_SIZE, Role.CLIP_DISTANCE)
-_VALUE_FILES = (File.TEMPORARY, File.OUTPUT)
+_EXACT_OUTPUTS = (IoRole.DEPTH, IoRole.POSITION, IoRole.POINT_SIZE, IoRole.CLIP_DISTANCE)
+_VALUE_FILES = (RegFile.TEMPORARY, RegFile.OUTPUT)
 _FOG_SCALE = ("state.fog.params", W)  # 1 / (end - start)
 _INTERPOLATION = {
-    Role.POSITION: Interpolation.WINDOW,
-    Role.FACING: Interpolation.WINDOW,
-    Role.COLOR: Interpolation.COLOR,
+    IoRole.POSITION: Interpolation.WINDOW,
+    IoRole.FACING: Interpolation.WINDOW,
+    IoRole.COLOR: Interpolation.COLOR,
 }
 
 
 class LoweredProgram:
-    """A program with virtual registers, and how its sites and holders refer to it."""
+    """A program with virtual registers, with its sites and its available expressions."""
 
     def __init__(
         self,
-        program: Program,
+        program: AssemblyProgram,
         index: int,
         graph: Graph,
         constants: Mapping[Register, tuple[float, ...]],
@@ -57,12 +68,11 @@ class LoweredProgram:
         self._graph = graph
         self._constants = constants
         self._partners = partners
-        # Where uploads go, one name holds different values for different programs.
+        # In the file that takes uploads, such as program.local, each program has its own values.
         self._own_file = next(program.dialect.spare_parameters(program)).file
         virtual = virtualize(with_possible_shadows(program))
-        self.flow = (
-            clean(virtual, program.dialect) if program.stage is Stage.FRAGMENT else Flow(virtual)
-        )
+        is_fragment = program.stage is Stage.FRAGMENT
+        self.flow = remove_dead_code(virtual, program.dialect) if is_fragment else DataFlow(virtual)
         self.outputs: dict[tuple[Semantic, int], Node] = {}
         self.registers: dict[Node, Register] = {}  # where each input and parameter is read from
         self.operand_of: dict[Site, int] = {}  # absent for a site that is an output
@@ -78,8 +88,8 @@ class LoweredProgram:
             if self.flow.is_needed(position):
                 self._lower(position, instruction)
         merged = {position for writes in self._merges.values() for position, _ in writes}
-        if not self.flow.is_plain:
-            self._settle_outputs()
+        if not self.flow.is_straight_line:
+            self._merge_outputs()
         spans = {work.span for work in self._works.values()}
         self.listing = Listing(
             index,
@@ -89,7 +99,7 @@ class LoweredProgram:
             tuple(
                 work
                 for work in self._works.values()
-                if work.position in merged or not self._leaves_result(work)
+                if work.position in merged or not self._is_pure(work)
             ),
             tuple(self.register_of),
             tuple(self._exact),
@@ -101,12 +111,12 @@ class LoweredProgram:
             },
         )
 
-    def _leaves_result(self, work: Work) -> bool:
+    def _is_pure(self, work: Work) -> bool:
         instruction = self.flow.instructions[work.position]
         result = instruction.destination
         return bool(result and result.register.file in _VALUE_FILES and not instruction.sets)
 
-    def _settle_outputs(self) -> None:
+    def _merge_outputs(self) -> None:
         end, self.outputs = len(self.flow.instructions), {}
         for instruction in self.flow.instructions:
             if (result := instruction.destination) and (semantic := result.register.semantic):
@@ -126,7 +136,7 @@ class LoweredProgram:
         return node
 
     def _initial(self, register: Register, lane: int) -> Node:
-        if self.program.dialect.starts_at_zero and register.file is not File.OUTPUT:
+        if self.program.dialect.starts_at_zero and register.file is not RegFile.OUTPUT:
             return self._graph.constant(0)
         return self._graph.node(ops.UNDEFINED, data=(self.index, cell(register, lane)))
 
@@ -154,7 +164,7 @@ class LoweredProgram:
             self._exact += (value for operand in operands for value in operand.values())
             return
         register = destination.register
-        if not (self.flow.is_plain or self._leaves_result(work)):
+        if not (self.flow.is_straight_line or self._is_pure(work)):
             self._exact += values  # they are compared with zero, or pick an element
         if register.semantic:
             self.outputs.update(
@@ -166,7 +176,7 @@ class LoweredProgram:
                 self._exact += values
             return
         self._cells.update((cell(register, n), v) for n, v in zip(live, values, strict=True))
-        if register.file is File.TEMPORARY and self.flow.is_plain:
+        if register.file is RegFile.TEMPORARY and self.flow.is_straight_line:
             self.register_of[AvailableExpression(position, values, live, (work,))] = register
 
     def _site(self, position: int, number: int, vector: Mapping[int, Node]) -> Site | None:
@@ -180,14 +190,14 @@ class LoweredProgram:
         )
         stored = tuple(dict.fromkeys(stored_lanes(operand, lanes)))
         held = tuple(self._stored(position, number, lane) for lane in stored)
-        if len(producers) > 1 and self.flow.is_plain:
+        if len(producers) > 1 and self.flow.is_straight_line:
             self.register_of[
                 AvailableExpression(producers[-1].position, held, stored, producers)
             ] = operand.register
-        is_input = operand.register.file is File.INPUT and self.program.stage is Stage.FRAGMENT
-        is_garbage = UNWRITTEN in writers.values() and not self.program.dialect.starts_at_zero
-        if is_garbage or (is_input and any(map(_was_not_written, held))):
-            self._warn_of_garbage(operand)
+        is_input = operand.register.file is RegFile.INPUT and self.program.stage is Stage.FRAGMENT
+        is_uninitialized = UNWRITTEN in writers.values() and not self.program.dialect.starts_at_zero
+        if is_uninitialized or (is_input and any(map(_was_not_written, held))):
+            self._warn_of_uninitialized(operand)
         is_coordinate = instruction.opcode.form is Form.LOOKUP and number == 0
         site = Site(
             position,
@@ -197,15 +207,15 @@ class LoweredProgram:
             producers,
             tuple(leaf for leaf in held if is_input and leaf.op is ops.INPUT),
             is_coordinate and operand.is_swizzled(lanes),
-            fixed=MERGED in writers.values() or _is_rigid(instruction, number),
+            fixed=MERGED in writers.values() or _is_fixed_operand(instruction, number),
         )
         self.operand_of[site] = number
         return site
 
-    def _warn_of_garbage(self, operand: Operand) -> None:
+    def _warn_of_uninitialized(self, operand: Operand) -> None:
         if operand.span is None:
             return
-        writer = "the vertex program" if operand.register.file is File.INPUT else "the program"
+        writer = "the vertex program" if operand.register.file is RegFile.INPUT else "the program"
         message = (
             f"'{operand.spelling}' is read in a component that {writer} has not written; "
             "what depends on it is left as it is"
@@ -235,7 +245,7 @@ class LoweredProgram:
         return self.value_of(register, lane)
 
     def _cell(self, position: int, register: Register, lane: int) -> Node:
-        if self.flow.is_plain:
+        if self.flow.is_straight_line:
             return self._cells.get(cell(register, lane)) or self._initial(register, lane)
         if cell(register, lane) not in self.flow.reaching[position]:
             return self._initial(register, lane)
@@ -247,7 +257,7 @@ class LoweredProgram:
             return self._graph.constant(known[lane])
         place = cell(register, lane)
         if place not in self._cells:
-            make = self._input if register.file is File.INPUT else self._uniform
+            make = self._input if register.file is RegFile.INPUT else self._uniform
             leaf = self._cells[place] = make(register, lane)
             self.registers[leaf] = register
         return self._cells[place]
@@ -256,11 +266,11 @@ class LoweredProgram:
         uniform = Uniform(
             register.name,
             lane,
-            stage=None if register.file is File.SHARED_STATE else self.program.stage,
+            stage=None if register.file is RegFile.SHARED_STATE else self.program.stage,
             program=self.index if register.file is self._own_file else None,
-            host_set=register.file in (File.LOCAL, File.ENVIRONMENT),
+            host_set=register.file in (RegFile.LOCAL, RegFile.ENVIRONMENT),
             bounded=(register.name, lane) != _FOG_SCALE,
-            declarable=register.file is not File.SHARED_STATE
+            declarable=register.file is not RegFile.SHARED_STATE
             or all(each.program.dialect.reads_state for each in self._partners),
         )
         return self._graph.node(ops.UNIFORM, data=uniform)
@@ -269,11 +279,11 @@ class LoweredProgram:
         graph, semantic = self._graph, register.semantic
         if self.program.stage is Stage.VERTEX or semantic is None:
             return graph.node(ops.ATTRIBUTE, data=Input(register.name, lane))
-        if semantic.role is Role.FOG and lane != X:
+        if semantic.role is IoRole.FOG and lane != X:
             return graph.constant((lane == W) * self.program.dialect.fog_w)
         mode = _INTERPOLATION.get(semantic.role, Interpolation.PERSPECTIVE)
         partners = () if mode is Interpolation.WINDOW else self._partners
-        back = (Semantic(Role.BACK_COLOR, semantic.number), lane)
+        back = (Semantic(IoRole.BACK_COLOR, semantic.number), lane)
         if mode is Interpolation.COLOR and (
             (semantic.number, lane) == (1, W)
             or any(back in each.outputs or not each.can_clamp_colors for each in partners)
@@ -281,28 +291,28 @@ class LoweredProgram:
             mode = Interpolation.HOST_DEPENDENT
         if (register.half or register.centroid) and mode is not Interpolation.WINDOW:
             mode = Interpolation.UNMATCHED
-        behind = tuple(each.output(semantic, lane) for each in partners)
-        interpolator = semantic.number if semantic.role is Role.TEXCOORD else None
-        return graph.node(ops.INPUT, behind, Input(register.name, lane, mode, interpolator))
+        vertex_values = tuple(each.output(semantic, lane) for each in partners)
+        interpolator = semantic.number if semantic.role is IoRole.TEXCOORD else None
+        return graph.node(ops.INPUT, vertex_values, Input(register.name, lane, mode, interpolator))
 
     @property
     def can_clamp_colors(self) -> bool:
-        """Whether moved code here can do to a colour what is done between the stages."""
+        """Whether moved code can clamp a colour as the hardware does between the stages."""
         dialect = self.program.dialect
         return dialect.clamps_colors and dialect.has_literals(self.program)
 
     def output(self, semantic: Semantic, lane: int) -> Node:
-        """A lane that keeps its initial value is no fault, but is left alone like any unwritten."""
+        """Undefined if it is never written. There is no warning if the dialect initializes it."""
         why = "initial" if self.program.dialect.starts_at_zero else None
         return self.outputs.get((semantic, lane)) or self._graph.node(ops.UNDEFINED, data=why)
 
 
-def _is_rigid(instruction: Instruction, number: int) -> bool:
+def _is_fixed_operand(instruction: Instruction, number: int) -> bool:
     """Whether the operand has to name just this register."""
     operands = instruction.operands
     return (
         instruction.opcode.form is Form.FLOW
-        or operands[number].register.file is File.ADDRESS
+        or operands[number].register.file is RegFile.ADDRESS
         or any(operand.implied for operand in operands[number : number + 2])
     )
 

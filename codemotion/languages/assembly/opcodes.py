@@ -1,7 +1,8 @@
 """The one table of opcodes: their shape, their stages and the lanes they read.
 
-What an opcode computes is stated twice, on purpose: `semantics.py` builds graph nodes and the
-interpreter computes numbers. The verifier could not catch a wrong formula that it shared.
+What an opcode computes is stated twice, on purpose: `semantics.py` builds graph nodes, and
+`interpreter/formulas.py` computes numbers. The verifier could not catch a wrong formula that it
+shared. To be drawn by a driver, it also needs a row in `drawing/to_glsl/formulas.py`.
 
 A name stands for one meaning. Where dialects spell two meanings alike, each has a row of its own.
 """

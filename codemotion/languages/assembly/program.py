@@ -11,12 +11,12 @@ from codemotion.source import Source, Span, Stage
 from codemotion.source.enums import KeyEnum
 
 if TYPE_CHECKING:
-    from codemotion.languages.assembly.dialect import Dialect
+    from codemotion.languages.assembly.dialect import AssemblyDialect
 
 ZERO, ONE = 4, 5  # what an extended swizzle can select besides a lane
 
 
-class File(KeyEnum):
+class RegFile(KeyEnum):
     """The kinds of register."""
 
     TEMPORARY = auto()
@@ -33,7 +33,7 @@ class File(KeyEnum):
     SINK = auto()  # written only for the sake of the condition codes
 
 
-class Role(KeyEnum):
+class IoRole(KeyEnum):
     """What the fixed hardware does with a vertex output, or a fragment input or output."""
 
     POSITION = auto()  # clip space leaving the vertex stage, window space entering the next
@@ -49,15 +49,20 @@ class Role(KeyEnum):
     GENERIC = auto()  # interpolated like a texture coordinate, but never a carrier
 
 
-PARAMETER_FILES = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
+PARAMETER_FILES = (RegFile.LOCAL, RegFile.ENVIRONMENT, RegFile.SHARED_STATE, RegFile.STAGE_STATE)
 # The outputs of which the fixed hardware reads one lane.
-SCALAR_OUTPUTS = {Role.DEPTH: (Z,), Role.FOG: (X,), Role.POINT_SIZE: (X,), Role.CLIP_DISTANCE: (X,)}
+SCALAR_OUTPUTS = {
+    IoRole.DEPTH: (Z,),
+    IoRole.FOG: (X,),
+    IoRole.POINT_SIZE: (X,),
+    IoRole.CLIP_DISTANCE: (X,),
+}
 
 
 class Semantic(NamedTuple):
     """A vertex output feeds the fragment input that has an equal semantic."""
 
-    role: Role
+    role: IoRole
     number: int = 0
 
 
@@ -68,7 +73,7 @@ class Register(NamedTuple):
     canonical spelling (`vertex.texcoord[0]`, `state.matrix.mvp.row[2]`), or empty for a literal.
     """
 
-    file: File
+    file: RegFile
     name: str
     number: int = 0  # of a LOCAL or ENVIRONMENT slot
     semantic: Semantic | None = None  # of outputs, and of fragment inputs
@@ -105,7 +110,7 @@ class Condition(NamedTuple):
     swizzle: Lanes = XYZW
 
 
-class Precision(KeyEnum):
+class NumberFormat(KeyEnum):
     """What an instruction asks for. With DEFAULT, it computes at that of its destination."""
 
     DEFAULT = auto()
@@ -146,7 +151,7 @@ class Sampler(NamedTuple):
     unit: int
     target: TextureTarget
     swizzle: Lanes = XYZW  # of the texel
-    may_compare: bool = False  # the host may have bound a depth texture: see shadows.py
+    may_compare: bool = False  # the host may have bound a depth texture: see shadow_lookups.py
 
     @property
     def compares(self) -> bool:
@@ -161,7 +166,7 @@ class Instruction:
     saturate: bool = False
     sampler: Sampler | None = None
     span: Span | None = field(default=None, compare=False)  # from the opcode to the semicolon
-    precision: Precision = Precision.DEFAULT
+    precision: NumberFormat = NumberFormat.DEFAULT
     signed_saturate: bool = False  # clamps to -1..1
     condition: Condition | None = None  # masks the write lane by lane, or guards a branch or kill
     sets: Register | None = None  # condition codes that get a copy of what is written
@@ -172,7 +177,7 @@ class Instruction:
     def is_exact(self) -> bool:
         """Whether it computes and stores 32-bit floats."""
         stores_half = self.destination is not None and self.destination.register.half
-        return self.precision in (Precision.DEFAULT, Precision.FULL) and not stores_half
+        return self.precision in (NumberFormat.DEFAULT, NumberFormat.FULL) and not stores_half
 
     @property
     def is_copy(self) -> bool:
@@ -202,7 +207,7 @@ class Symbol(NamedTuple):
     initial: str = ""  # of a named parameter: what it holds until the host sets it
 
 
-class Declaration(NamedTuple):
+class SymbolList(NamedTuple):
     symbols: tuple[Symbol, ...]
     span: Span  # from the keyword to the semicolon
 
@@ -214,7 +219,7 @@ class Fog(Enum):
 
 
 @dataclass(frozen=True)
-class Options:
+class ProgramOptions:
     position_invariant: bool = False
     fog: Fog | None = None
     origin_upper_left: bool = False
@@ -222,17 +227,17 @@ class Options:
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class AssemblyProgram:
     language: str
     stage: Stage
     source: Source = field(repr=False)  # the whole file
     span: Span  # from the first character of the header to the last of the end marker
     body: Span  # from the end of the header or last option to the start of the end marker
-    options: Options
-    declarations: tuple[Declaration, ...] = field(repr=False)
+    options: ProgramOptions
+    declarations: tuple[SymbolList, ...] = field(repr=False)
     instructions: tuple[Instruction, ...] = field(repr=False)  # labels among them
-    dialect: "Dialect" = field(repr=False)
-    frozen: str = ""  # if set, no pair with it is rewritten; completes "left as it is, because"
+    dialect: "AssemblyDialect" = field(repr=False)
+    skip_reason: str = ""  # if set, its pairs are "left as it is, because" of this
 
     @property
     def text(self) -> str:
@@ -251,6 +256,11 @@ def written_outputs(instructions: Iterable[Instruction]) -> dict[Register, set[i
     written: dict[Register, set[int]] = {}
     for destination in filter(None, (each.destination for each in instructions)):
         for register in destination.register.elements or (destination.register,):
-            if register.file is File.OUTPUT:
+            if register.file is RegFile.OUTPUT:
                 written.setdefault(register, set()).update(destination.mask)
     return written
+
+
+def literal_register(*given: float) -> Register:
+    """A short vector is completed from (0, 0, 0, 1), as OpenGL does."""
+    return Register(RegFile.LITERAL, "", value=(*given, *(0.0, 0.0, 0.0, 1.0)[len(given) :]))

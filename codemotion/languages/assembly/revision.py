@@ -1,13 +1,13 @@
-"""A program as it is to be, before it has been spelled."""
+"""A program's new instructions and resource counts, before they are turned into text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from codemotion.languages.assembly.program import Instruction, Program, Semantic, Symbol
+from codemotion.languages.assembly.program import AssemblyProgram, Instruction, Semantic, Symbol
 
 
-class Counts(NamedTuple):
+class ProgramUsage(NamedTuple):
     """One program's part of a pair's usage."""
 
     resources: dict[str, int]
@@ -18,7 +18,7 @@ class Counts(NamedTuple):
 class Revision:
     """Instructions that have a span are the original's, edited or not."""
 
-    original: Program
+    original: AssemblyProgram
     instructions: Sequence[Instruction]
     symbols: Sequence[Symbol]  # those that stay declared
-    counts: Counts
+    counts: ProgramUsage

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from codemotion.languages.d3d9.constant_table import variables_in_block
 from codemotion.languages.d3d9.decoding import BytecodeError, Decoder
 from codemotion.languages.d3d9.encoding import END_TOKEN, encode, pack
-from codemotion.languages.d3d9.parsing import Shader, parse
+from codemotion.languages.d3d9.parsing import ParsedShader, parse
 from codemotion.languages.d3d9.statements import spell_statement
 from codemotion.source import ShaderError, Source
 
@@ -19,7 +19,7 @@ _BLOCK = re.compile(r"^// Comment block ([0-9]+):", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Listing(Source):
+class Disassembly(Source):
     data: bytes = field(default=b"", repr=False)
     blocks: tuple[bytes, ...] = field(default=(), repr=False, compare=False)
     # For each line, where its tokens start. The last is that of whatever follows the end token.
@@ -29,11 +29,11 @@ class Listing(Source):
     def encode(self, text: str) -> bytes:
         return self.data if text == self.text else self.assemble(parse(Source(text), 0), text)
 
-    def assemble(self, shader: Shader, text: str = "") -> bytes:
+    def assemble(self, shader: ParsedShader, text: str = "") -> bytes:
         """`text` is what `shader` was parsed from, if not this listing."""
         places = _BLOCK.finditer(text or self.text)
         data = assemble(shader, {match.start(): self.blocks[int(match[1])] for match in places})
-        is_own = data[:4] == self.data[:4]  # rather than a new partner, made in its image
+        is_own = data[:4] == self.data[:4]  # not so for a new vertex shader made for this one
         return data + self.data[self.offsets[-1] :] * is_own
 
     def with_offset(self, error: ShaderError) -> ShaderError:
@@ -43,7 +43,7 @@ class Listing(Source):
         return ShaderError(replace(error.diagnostic, message=message))
 
 
-def assemble(shader: Shader, blocks: Mapping[int, bytes]) -> bytes:
+def assemble(shader: ParsedShader, blocks: Mapping[int, bytes]) -> bytes:
     pieces = {each.span.start: encode(each, shader.profile) for each in shader.statements}
     pieces |= blocks
     return (
@@ -53,7 +53,7 @@ def assemble(shader: Shader, blocks: Mapping[int, bytes]) -> bytes:
     )
 
 
-def has_instructions(data: bytes, shader: Shader) -> bool:
+def has_instructions(data: bytes, shader: ParsedShader) -> bool:
     """Whether the bytecode is the shader's, but for comment blocks."""
     try:
         decoder = Decoder(data)
@@ -64,18 +64,18 @@ def has_instructions(data: bytes, shader: Shader) -> bool:
     return _without_blocks(decoded) == _without_blocks(shader)
 
 
-def with_instructions(data: bytes, shader: Shader) -> bytes:
+def with_instructions(data: bytes, shader: ParsedShader) -> bytes:
     """The shader's bytecode, after the comment blocks of `data`."""
     blocks = (content for _, content in Decoder(data).pieces() if isinstance(content, bytes))
     return assemble(shader, {-1: b"".join(blocks)})
 
 
-def _without_blocks(shader: Shader) -> list[bytes]:
+def _without_blocks(shader: ParsedShader) -> list[bytes]:
     profile = shader.profile
     return [pack(profile.token), *(encode(each, profile) for each in shader.statements)]
 
 
-def disassemble(data: bytes, name: str) -> Listing:
+def disassemble(data: bytes, name: str) -> Disassembly:
     """Never raises: damage ends the listing, and is reported when the listing is read."""
     lines: list[tuple[int, str]] = []
     blocks: list[bytes] = []
@@ -94,7 +94,7 @@ def disassemble(data: bytes, name: str) -> Listing:
         lines = lines or [(0, "vs_1_1" if data[2] == 0xFE else "ps_1_1")]  # still tells the stage
         lines.append((end, f"// {data[end : end + 16].hex(' ') or 'The file ends here.'}"))
     text = "".join(f"{line}\n" for _, line in lines)
-    return Listing(text, name, data, tuple(blocks), (*(at for at, _ in lines), end), fault)
+    return Disassembly(text, name, data, tuple(blocks), (*(at for at, _ in lines), end), fault)
 
 
 def _describe(block: bytes, number: int, offset: int) -> list[str]:

@@ -34,7 +34,7 @@ def array_after(source: Source, offset: int) -> CArray | None:
     return CArray(span, size, b"".join(int(item, 0).to_bytes(size, "little") for item in items))
 
 
-def refilled(array: CArray, data: bytes, source: Source) -> Edit:
+def array_edit(array: CArray, data: bytes, source: Source) -> Edit:
     """Laid out as fxc does it."""
     size, newline = array.item_size, source.newline_at(array.span.start)
     numbers = (int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size))

@@ -15,7 +15,7 @@ _ENTRY = struct.Struct("<IHHH10x")  # D3DXSHADER_CONSTANTINFO
 _MOST_ENTRIES = 4096
 
 
-class Variable(NamedTuple):
+class ConstantEntry(NamedTuple):
     name: str
     bank: str
     first: int
@@ -25,11 +25,13 @@ class Variable(NamedTuple):
         return f"//   {self.name:<20} {self.bank}{self.first:<4} {self.size:>4}"
 
 
-def variables_in_listing(comments: str) -> list[Variable]:
-    return [Variable(name, bank, int(a), int(b)) for name, bank, a, b in _ROW.findall(comments)]
+def variables_in_listing(comments: str) -> list[ConstantEntry]:
+    return [
+        ConstantEntry(name, bank, int(a), int(b)) for name, bank, a, b in _ROW.findall(comments)
+    ]
 
 
-def variables_in_block(block: bytes) -> Iterator[Variable]:
+def variables_in_block(block: bytes) -> Iterator[ConstantEntry]:
     """Raises `ValueError` if the block calls itself a constant table and is none."""
     if block[4:8] != b"CTAB":
         return
@@ -41,6 +43,6 @@ def variables_in_block(block: bytes) -> Iterator[Variable]:
         for number in range(count):
             name, bank, first, size = _ENTRY.unpack_from(table, start + number * _ENTRY.size)
             spelled = re.sub(rb"[^!-~]", b"?", table[name : name + 256].partition(b"\0")[0])
-            yield Variable(spelled.decode() or "?", _BANKS[bank], first, size)
+            yield ConstantEntry(spelled.decode() or "?", _BANKS[bank], first, size)
     except (struct.error, IndexError) as error:
         raise ValueError(error) from None

@@ -15,15 +15,15 @@ from codemotion.languages.d3d9.encoding import (
     RELATIVE,
 )
 from codemotion.languages.d3d9.mnemonics import mnemonics_of
-from codemotion.languages.d3d9.profiles import BANKS, PROFILES, SAMPLER_TYPES, USAGES, Profile
+from codemotion.languages.d3d9.profiles import BANKS, PROFILES, SAMPLER_TYPES, USAGES, ShaderVersion
 from codemotion.languages.d3d9.statements import (
     MASKED,
     RESULT_MODIFIERS,
     SHIFTS,
     SOURCE_MODIFIERS,
     Argument,
-    Statement,
-    Usage,
+    D3dStatement,
+    DclUsage,
 )
 from codemotion.source.limits import MAX_STATEMENTS
 
@@ -36,11 +36,11 @@ class BytecodeError(Exception):
         self.offset = offset
 
 
-class Piece(NamedTuple):
+class DecodedItem(NamedTuple):
     """A statement, or a comment block with its leading token."""
 
     offset: int
-    content: Statement | bytes
+    content: D3dStatement | bytes
 
 
 class Decoder:
@@ -51,10 +51,10 @@ class Decoder:
         profile = next((each for each in PROFILES.values() if each.token == version), None)
         if not profile:
             raise BytecodeError(0, f"0x{version:08X} is no version of Direct3D 9")
-        self.profile: Profile = profile
+        self.profile: ShaderVersion = profile
         self._mnemonics = {(m.code, m.control): m for m in mnemonics_of(profile).values()}
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self) -> Iterator[DecodedItem]:
         for _ in range(MAX_STATEMENTS + 1):
             start, token = self.offset, self._token("an instruction or the end token")
             if token == END_TOKEN:
@@ -64,9 +64,9 @@ class Decoder:
                 if self.offset > len(self._data):
                     size = self.offset - start
                     raise BytecodeError(start, f"the file ends inside a {size}-byte comment block")
-                yield Piece(start, self._data[start : self.offset])
+                yield DecodedItem(start, self._data[start : self.offset])
             else:
-                yield Piece(start, self._statement(token, start))
+                yield DecodedItem(start, self._statement(token, start))
         raise BytecodeError(start, f"it has more than the limit of {MAX_STATEMENTS:,} statements")
 
     def _token(self, expected: str) -> int:
@@ -80,7 +80,7 @@ class Decoder:
             raise BytecodeError(self.offset - 4, f"expected {expected}, found 0x{token:08X}")
         return token
 
-    def _statement(self, token: int, start: int) -> Statement:
+    def _statement(self, token: int, start: int) -> D3dStatement:
         mnemonic = self._mnemonics.get((token & 0xFFFF, token >> 16 & 0xFF))
         if not mnemonic or token & PARAMETER:
             raise BytecodeError(start, f"0x{token:08X} is no instruction of {self.profile.name}")
@@ -105,16 +105,16 @@ class Decoder:
             raise BytecodeError(start, problem)
         usage = None if declared is None else self._usage(declared, arguments[0], start + 4)
         parts = tuple(arguments), tuple(numbers), tuple(modifiers)
-        return Statement(mnemonic, *parts, usage, predicate, bool(token & PAIRED))
+        return D3dStatement(mnemonic, *parts, usage, predicate, bool(token & PAIRED))
 
-    def _usage(self, token: int, register: Argument, offset: int) -> Usage | None:
+    def _usage(self, token: int, register: Argument, offset: int) -> DclUsage | None:
         if register.bank == "s":
             if name := _SAMPLER_NAMES.get(token >> 27 & 15):
-                return Usage(name)
+                return DclUsage(name)
         elif self.profile.is_pixel_2 or register.bank in ("vPos", "vFace"):
             return None
         elif token & 31 < len(USAGES):
-            return Usage(USAGES[token & 31], token >> 16 & 15)
+            return DclUsage(USAGES[token & 31], token >> 16 & 15)
         raise BytecodeError(offset, f"0x{token:08X} is no usage of {register.name}")
 
     def _result(self, what: str) -> tuple[Argument, list[str]]:

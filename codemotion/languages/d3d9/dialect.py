@@ -10,24 +10,24 @@ from itertools import chain, count
 from codemotion.languages.assembly.dialect import Reader
 from codemotion.languages.assembly.opcodes import Lanes
 from codemotion.languages.assembly.program import (
-    File,
+    AssemblyProgram,
     Instruction,
-    Program,
+    RegFile,
     Register,
     written_outputs,
 )
 from codemotion.languages.assembly.revision import Revision
-from codemotion.languages.d3d9 import masks, restrictions
+from codemotion.languages.d3d9 import strict_validation, write_masks
 from codemotion.languages.d3d9.constant_table import variables_in_listing
-from codemotion.languages.d3d9.counting import dependent_order, registers_reached
-from codemotion.languages.d3d9.literals import LiteralPool
+from codemotion.languages.d3d9.literal_pool import LiteralPool
 from codemotion.languages.d3d9.mnemonics import mnemonics_of
-from codemotion.languages.d3d9.parsing import Shader
-from codemotion.languages.d3d9.recognition import REMARK
-from codemotion.languages.d3d9.registers import Registers
-from codemotion.languages.d3d9.rules import declares_inputs
+from codemotion.languages.d3d9.parsing import ParsedShader
+from codemotion.languages.d3d9.recognition import COMMENT_WITH_TEXT
+from codemotion.languages.d3d9.registers import RegisterTable
+from codemotion.languages.d3d9.resource_usage import dependent_order, registers_reached
 from codemotion.languages.d3d9.spelling import Direct3DSpelling
-from codemotion.languages.d3d9.writing import edited
+from codemotion.languages.d3d9.text_edits import edited
+from codemotion.languages.d3d9.validation import declares_inputs
 from codemotion.languages.language import CannotRewriteError
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
@@ -39,7 +39,7 @@ _CUBE_SLOTS = {"TEX": 4, "TXP": 4, "TXL": 5}  # in shader model 3
 
 class Direct3DDialect(Direct3DSpelling):
     comment = "//"
-    comments = REMARK
+    comments = COMMENT_WITH_TEXT
     temporary_prefix = "r"
     zero_may_absorb = True
     names_shadow_lookups = False
@@ -47,8 +47,8 @@ class Direct3DDialect(Direct3DSpelling):
 
     def __init__(
         self,
-        shader: Shader,
-        registers: Registers,
+        shader: ParsedShader,
+        registers: RegisterTable,
         instructions: Sequence[Instruction],
         read: Reader,
     ) -> None:
@@ -66,38 +66,38 @@ class Direct3DDialect(Direct3DSpelling):
         # Any swizzle is an option of ps_2_x, which the device has if the shader relies on it.
         used = {operand.swizzle for each in instructions for operand in each.operands}
         if profile.name == "ps_2_0" or (
-            profile.is_pixel_2 and used <= {*restrictions.PS_2_SWIZZLES}
+            profile.is_pixel_2 and used <= {*strict_validation.PS_2_SWIZZLES}
         ):
-            self.swizzles = restrictions.PS_2_SWIZZLES
+            self.swizzles = strict_validation.PS_2_SWIZZLES
 
-    def carrier(self, program: Program, number: int) -> Register:
+    def carrier(self, program: AssemblyProgram, number: int) -> Register:
         return self.registers.carriers[number]
 
-    def interpolators(self, program: Program) -> Iterable[int]:
+    def interpolators(self, program: AssemblyProgram) -> Iterable[int]:
         return range(len(self.registers.carriers))
 
     def parameter(self, name: str, stage: Stage) -> Register | None:
         match = _CONSTANT.fullmatch(name)
-        return Register(File.ENVIRONMENT, f"c{int(match[1])}", int(match[1])) if match else None
+        return Register(RegFile.ENVIRONMENT, f"c{int(match[1])}", int(match[1])) if match else None
 
     def attribute_usages(self) -> Mapping[str, str]:
         declared = self.registers.declarations.items() if self.profile.stage is Stage.VERTEX else ()
         return {name: str(each.usage) for name, each in declared if each.arguments[0].bank == "v"}
 
-    def takes_uploads(self, program: Program) -> bool:
+    def takes_uploads(self, program: AssemblyProgram) -> bool:
         return not self.registers.indexes_constants
 
-    def has_literals(self, program: Program) -> bool:
+    def has_literals(self, program: AssemblyProgram) -> bool:
         """In Direct3D 8, a `def` also overwrites the host's value for every other shader."""
         return self.takes_uploads(program) and declares_inputs(self.shader)
 
-    def spare_parameters(self, program: Program) -> Iterator[Register]:
+    def spare_parameters(self, program: AssemblyProgram) -> Iterator[Register]:
         """From the top, since compilers fill the bank from c0 and other shaders share it."""
         size = self.registers.constants_guaranteed
         numbers = chain(reversed(self._unused_constants(program)), count(size))
-        return (Register(File.ENVIRONMENT, f"c{number}", number) for number in numbers)
+        return (Register(RegFile.ENVIRONMENT, f"c{number}", number) for number in numbers)
 
-    def _unused_constants(self, program: Program) -> list[int]:
+    def _unused_constants(self, program: AssemblyProgram) -> list[int]:
         taken = set(self.registers.mentioned_constants)
         size = self.registers.constants_guaranteed
         for variable in variables_in_listing(program.source.text[: self.shader.end]):
@@ -124,15 +124,17 @@ class Direct3DDialect(Direct3DSpelling):
         return resources | counts
 
     def legalized(
-        self, program: Program, instructions: Sequence[Instruction]
+        self, program: AssemblyProgram, instructions: Sequence[Instruction]
     ) -> Sequence[Instruction]:
-        code = [row for each in instructions for row in masks.by_rows(each)]
-        code = masks.narrowed(code, self.registers, self._has_new_operands)
+        code = [row for each in instructions for row in write_masks.expand_matrix(each)]
+        code = write_masks.without_unused_lanes(code, self.registers, self._has_new_operands)
         has_literals = self.has_literals(program)
         if program.stage is Stage.VERTEX:
             before = written_outputs(self._instructions)
             end = next((n for n, each in enumerate(code) if each.opcode.name == "RET"), len(code))
-            code[end:end] = list(masks.gap_fillers(code, before, self.registers, has_literals))
+            code[end:end] = list(
+                write_masks.padding_writes(code, before, self.registers, has_literals)
+            )
         taken = {operand.register.name for each in code for operand in each.operands}
         free = (n for n in self._unused_constants(program) if has_literals and f"c{n}" not in taken)
         return LiteralPool(self._defined, free, self.swizzles).placed(code)
@@ -152,21 +154,24 @@ class Direct3DDialect(Direct3DSpelling):
     def port(self, register: Register) -> tuple[Hashable, int] | None:
         bank = register.name[:1]
         return (
-            (bank, 1) if bank in ("c", "v", "t") and register.file is not File.TEMPORARY else None
+            (bank, 1)
+            if bank in ("c", "v", "t") and register.file is not RegFile.TEMPORARY
+            else None
         )
 
     def clobbers_early(self, instruction: Instruction) -> bool:
-        return restrictions.writes_in_stages(instruction)
+        return strict_validation.clobbers_early(instruction)
 
     def accepts_operand(self, instruction: Instruction, number: int) -> bool:
-        fault = restrictions.operand_fault(instruction, number, self.profile)
+        fault = strict_validation.operand_violation(instruction, number, self.profile)
         original = self._originals.get(instruction.span)
         return not fault or bool(
-            original and fault == restrictions.operand_fault(original, number, self.profile)
+            original
+            and fault == strict_validation.operand_violation(original, number, self.profile)
         )
 
     def accepts_result(self, instruction: Instruction) -> bool:
-        fault = restrictions.result_fault(instruction, self.profile)
+        fault = strict_validation.result_violation(instruction, self.profile)
         original = self._originals.get(instruction.span)
         if original and original.destination and instruction.destination:
             is_redirected = (
@@ -175,26 +180,28 @@ class Direct3DDialect(Direct3DSpelling):
             if is_redirected and instruction.opcode.name == "SINCOS":
                 return False  # it would spoil components outside its mask
         return not fault or bool(
-            original and fault == restrictions.result_fault(original, self.profile)
+            original and fault == strict_validation.result_violation(original, self.profile)
         )
 
-    def rewritten(self, revision: Revision) -> Program:
+    def rewritten(self, revision: Revision) -> AssemblyProgram:
         original = revision.original
-        # Only now that registers have their names is it known what the author's masks read.
-        instructions = masks.narrowed(revision.instructions, self.registers, lambda _: True)
+        # Register allocation can change what unused lanes read, so masks are checked again.
+        instructions = write_masks.without_unused_lanes(
+            revision.instructions, self.registers, lambda _: True
+        )
         instructions = list(map(self.with_scalars_replicated, instructions))
         source = edited(replace(revision, instructions=instructions), self.shader, self.registers)
         if source.text == original.source.text:
             return original
         program = self.read(source, original.span.start)
         assert isinstance(program.dialect, Direct3DDialect)
-        if new := program.dialect.breaches() - self.breaches():
+        if new := program.dialect.violations() - self.violations():
             raise CannotRewriteError(f"a rewrite would break the rule that {next(iter(new))}")
         return program
 
-    def breaches(self) -> Counter[str]:
-        found = restrictions.breaches(self._instructions, self.registers)
-        # These bind whatever target the user has chosen.
+    def violations(self) -> Counter[str]:
+        found = strict_validation.violations(self._instructions, self.registers)
+        # These apply whatever target the user has chosen.
         if most := self.limits.get("vertex_instructions"):
             excess = sum(map(self.slots, self._instructions)) - most
             found[f"{self.profile.name} has {most} slots"] = max(excess, 0)

@@ -2,14 +2,14 @@
 
 import struct
 
-from codemotion.languages.d3d9.profiles import BANKS, SAMPLER_TYPES, USAGES, Profile
+from codemotion.languages.d3d9.profiles import BANKS, SAMPLER_TYPES, USAGES, ShaderVersion
 from codemotion.languages.d3d9.statements import (
     MASKED,
     RESULT_MODIFIERS,
     SHIFTS,
     SOURCE_MODIFIERS,
     Argument,
-    Statement,
+    D3dStatement,
 )
 
 COMMENT_CODE, END_TOKEN = 0xFFFE, 0x0000FFFF
@@ -21,7 +21,7 @@ def pack(*tokens: int) -> bytes:
     return struct.pack(f"<{len(tokens)}I", *tokens)
 
 
-def encode(statement: Statement, profile: Profile) -> bytes:
+def encode(statement: D3dStatement, profile: ShaderVersion) -> bytes:
     mnemonic, usage = statement.mnemonic, statement.usage
     parts = []
     if mnemonic.name == "dcl":
@@ -43,7 +43,7 @@ def encode(statement: Statement, profile: Profile) -> bytes:
     return pack(mnemonic.code | mnemonic.control << 16 | length << 24 | flags) + rest
 
 
-def _result_bits(argument: Argument, statement: Statement) -> int:
+def _result_bits(argument: Argument, statement: D3dStatement) -> int:
     bits = sum(1 << lane for lane in argument.lanes)
     for modifier in statement.modifiers:
         bits |= RESULT_MODIFIERS.get(modifier, 0) << 4 | SHIFTS.get(modifier, 0) << 8
@@ -55,7 +55,7 @@ def _source_bits(argument: Argument) -> int:
     return swizzle | SOURCE_MODIFIERS.index((argument.prefix, argument.suffix)) << 8
 
 
-def _register(argument: Argument, bits: int, profile: Profile) -> bytes:
+def _register(argument: Argument, bits: int, profile: ShaderVersion) -> bytes:
     kind, only = BANKS[argument.bank]
     token = PARAMETER | (kind & 7) << 28 | kind >> 3 << 11 | bits << 16 | (only or argument.number)
     if not (index := argument.index):

@@ -1,11 +1,11 @@
 """Writes the vertex shader that fixed-function vertices amount to, without lighting or texgen."""
 
 from codemotion.languages.assembly.opcodes import spell_lanes
-from codemotion.languages.assembly.program import Program
+from codemotion.languages.assembly.program import AssemblyProgram
 from codemotion.languages.d3d9.dialect import Direct3DDialect
-from codemotion.languages.d3d9.masks import up_to_last
 from codemotion.languages.d3d9.reader import read
-from codemotion.languages.d3d9.statements import Usage
+from codemotion.languages.d3d9.statements import DclUsage
+from codemotion.languages.d3d9.write_masks import up_to_last
 from codemotion.languages.language import STAND_IN_NAME, StandIn
 from codemotion.source import Source
 
@@ -17,7 +17,7 @@ _CAVEATS = (
 )
 
 
-def stand_in_for(fragment: Program) -> StandIn:
+def stand_in_for(fragment: AssemblyProgram) -> StandIn:
     """It writes what the pixel shader declares."""
     dialect = fragment.dialect
     assert isinstance(dialect, Direct3DDialect)
@@ -29,8 +29,8 @@ def stand_in_for(fragment: Program) -> StandIn:
         if declared.bank not in ("t", "v"):
             continue
         is_color, number = declared.bank == "v", len(inputs)
-        usage = statement.usage or Usage("color" if is_color else "texcoord", declared.number)
-        if usage in (Usage("position"), Usage("psize")):
+        usage = statement.usage or DclUsage("color" if is_color else "texcoord", declared.number)
+        if usage in (DclUsage("position"), DclUsage("psize")):
             continue  # a pixel shader cannot see these
         name = f"o{number}" if is_linked else f"o{'D' if is_color else 'T'}{declared.number}"
         output = name + spell_lanes(up_to_last(set(declared.lanes)))

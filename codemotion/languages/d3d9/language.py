@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from codemotion.ir.promises import Assumptions
 from codemotion.languages.assembly.language import AssemblyLanguage
 from codemotion.languages.assembly.opcodes import XYZW, X
-from codemotion.languages.assembly.program import Program, Role, Semantic
+from codemotion.languages.assembly.program import AssemblyProgram, IoRole, Semantic
 from codemotion.languages.d3d9 import recognition
 from codemotion.languages.d3d9.dialect import Direct3DDialect
 from codemotion.languages.d3d9.fixed_function import stand_in_for
@@ -20,14 +20,14 @@ class Direct3D(AssemblyLanguage):
     def find_header(self, source: Source, start: int) -> int | None:
         return recognition.find_header(source, start)
 
-    def read(self, source: Source, start: int) -> Program:
+    def read(self, source: Source, start: int) -> AssemblyProgram:
         return read(source, start)
 
-    def stand_in(self, fragment: Program) -> StandIn:
+    def stand_in(self, fragment: AssemblyProgram) -> StandIn:
         return stand_in_for(fragment)
 
     def resolve(
-        self, pairs: Sequence[tuple[Program | None, Program]], given: Assumptions
+        self, pairs: Sequence[tuple[AssemblyProgram | None, AssemblyProgram]], given: Assumptions
     ) -> Assumptions:
         for vertex, fragment in pairs:
             ours, theirs = _dialect(fragment), _dialect(vertex or fragment)
@@ -39,22 +39,22 @@ class Direct3D(AssemblyLanguage):
                 raise ShaderError.at(message, fragment.source, ours.shader.header)
         return super().resolve(pairs, given)
 
-    def varyings(self, program: Program) -> Varyings:
+    def varyings(self, program: AssemblyProgram) -> Varyings:
         dialect = _dialect(program)
-        found = super().varyings(program) if program.instructions else _possible(dialect)
+        found = super().varyings(program) if program.instructions else _possible_varyings(dialect)
         return {(dialect.profile.major == 3, key): lanes for key, lanes in found.items()}
 
 
-def _possible(dialect: Direct3DDialect) -> Varyings:
-    """A shader that was not translated may still be the one that shares another's partner."""
+def _possible_varyings(dialect: Direct3DDialect) -> Varyings:
+    """For a skipped shader: it may still share a vertex or pixel shader with another pair."""
     if dialect.profile.stage is Stage.VERTEX:
-        roles = (Role.TEXCOORD, Role.COLOR)
+        roles = (IoRole.TEXCOORD, IoRole.COLOR)
         return {Semantic(role, number): set(XYZW) for role in roles for number in range(16)}
     arguments = (a for statement in dialect.shader.statements for a in statement.arguments)
     inputs = (dialect.registers.get(a.bank, a.number) for a in arguments if a.bank in ("t", "v"))
     return {register.semantic: {X} for register in inputs}
 
 
-def _dialect(program: Program) -> Direct3DDialect:
+def _dialect(program: AssemblyProgram) -> Direct3DDialect:
     assert isinstance(program.dialect, Direct3DDialect)
     return program.dialect

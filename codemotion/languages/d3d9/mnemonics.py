@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from codemotion.languages.d3d9.profiles import Profile
+from codemotion.languages.d3d9.profiles import ShaderVersion
 from codemotion.source import Stage
 
 COMPARISONS = ("gt", "eq", "ge", "lt", "ne", "le")  # numbered from 1 in bytecode
@@ -26,7 +26,7 @@ class Mnemonic(NamedTuple):
     name: str
     code: int
     shape: str
-    vertex: range  # of `Profile.level`
+    vertex: range  # of `ShaderVersion.level`
     pixel: range
     opcode: str = ""  # the register machine's
     slots: int = 1
@@ -164,7 +164,7 @@ ALL_NAMES = frozenset(row.name for row in _TABLE)
 
 
 @cache
-def mnemonics_of(profile: Profile) -> Mapping[str, Mnemonic]:
+def mnemonics_of(profile: ShaderVersion) -> Mapping[str, Mnemonic]:
     is_vertex = profile.stage is Stage.VERTEX
     return {
         row.name: row for row in _TABLE if profile.level in (row.vertex if is_vertex else row.pixel)

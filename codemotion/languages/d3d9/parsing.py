@@ -10,7 +10,7 @@ from lark import Token, UnexpectedInput
 
 from codemotion.languages.assembly.opcodes import XYZW, Lanes
 from codemotion.languages.d3d9.mnemonics import ALL_NAMES, Mnemonic, mnemonics_of
-from codemotion.languages.d3d9.profiles import BANKS, PROFILES, SAMPLER_TYPES, USAGES, Profile
+from codemotion.languages.d3d9.profiles import BANKS, PROFILES, SAMPLER_TYPES, USAGES, ShaderVersion
 from codemotion.languages.d3d9.recognition import BARE_SEMICOLON, COMMENT, HEADER, find_header
 from codemotion.languages.d3d9.statements import (
     MASKED,
@@ -18,8 +18,8 @@ from codemotion.languages.d3d9.statements import (
     SHIFTS,
     SOURCE_MODIFIERS,
     Argument,
-    Statement,
-    Usage,
+    D3dStatement,
+    DclUsage,
 )
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_STATEMENTS, check_file_length
@@ -46,15 +46,15 @@ _TERMINALS = {
 }
 
 
-class Shader(NamedTuple):
-    profile: Profile
+class ParsedShader(NamedTuple):
+    profile: ShaderVersion
     header: Span
     end: int  # of the text that belongs to it
-    statements: tuple[Statement, ...]
+    statements: tuple[D3dStatement, ...]
     uses_macros: bool = False  # then it has not been parsed
 
 
-def parse(source: Source, start: int) -> Shader:
+def parse(source: Source, start: int) -> ParsedShader:
     """The shader whose version is at offset `start`."""
     check_file_length(source)
     header = HEADER.match(source.text, start)
@@ -69,14 +69,14 @@ def parse(source: Source, start: int) -> Shader:
     ends = (m.start() for m in _NEXT_END.finditer(source.text, span.end, limit) if m[1])
     end = next(ends, limit)
     if _first_directive(source) < end:
-        return Shader(profile, span, end, (), uses_macros=True)
+        return ParsedShader(profile, span, end, (), uses_macros=True)
     passage, text = Passage(source, span.end), source.text[span.end : end]
     _check_size(text, passage)
     try:
         tree = load_grammar("d3d9", "program").parse(text)
     except UnexpectedInput as error:
         raise passage.syntax_error(error, _describe) from None
-    return Shader(
+    return ParsedShader(
         profile, span, end, tuple(map(_Parser(passage, profile).statement, tree.children))
     )
 
@@ -123,12 +123,12 @@ def _check_size(text: str, passage: Passage) -> None:
 
 
 class _Parser:
-    def __init__(self, passage: Passage, profile: Profile) -> None:
+    def __init__(self, passage: Passage, profile: ShaderVersion) -> None:
         self._passage = passage
         self._profile = profile
         self._mnemonics = mnemonics_of(profile)
 
-    def statement(self, tree: Node) -> Statement:
+    def statement(self, tree: Node) -> D3dStatement:
         passage, children = self._passage, tree.children
         at = next(n for n, child in enumerate(children) if _is(child, "WORD"))
         word, nodes = children[at], children[at + 1 :]
@@ -147,7 +147,7 @@ class _Parser:
             raise passage.error("only ps_1_x pairs instructions with '+'", children[0])
         has_predicate, span = at > is_paired, passage.span(tree)
         semicolon = BARE_SEMICOLON.match(passage.source.text, span.end)
-        return Statement(
+        return D3dStatement(
             mnemonic,
             tuple(arguments),
             tuple(numbers),
@@ -159,7 +159,7 @@ class _Parser:
             passage.span(word),
         )
 
-    def _word(self, word: Token) -> tuple[Mnemonic, Usage | None, tuple[str, ...]]:
+    def _word(self, word: Token) -> tuple[Mnemonic, DclUsage | None, tuple[str, ...]]:
         name, *rest = word.lower().replace("break_pred", "breakp").split("_")
         if rest and f"{name}_{rest[0]}" in ALL_NAMES:
             name += f"_{rest.pop(0)}"
@@ -178,14 +178,14 @@ class _Parser:
                 raise self._passage.error(message, word)
         return self._mnemonics[name], usage, tuple(rest)
 
-    def _usage(self, text: str, word: Token) -> Usage:
+    def _usage(self, text: str, word: Token) -> DclUsage:
         if text in SAMPLER_TYPES:
-            return Usage(text)
+            return DclUsage(text)
         match = _NUMBERED.fullmatch(text)
         if not match or match[1] not in USAGES or int(match[2] or 0) > 15:
             hint = did_you_mean(text.rstrip("0123456789"), [*USAGES, *SAMPLER_TYPES])
             raise self._passage.error(f"unknown usage {quoted(text)}{hint}", word)
-        return Usage(match[1], int(match[2] or 0))
+        return DclUsage(match[1], int(match[2] or 0))
 
     def _number(self, node: Node, letter: str) -> float:
         passage = self._passage

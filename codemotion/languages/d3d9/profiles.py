@@ -45,7 +45,7 @@ SAMPLER_TYPES = {"2d": 2, "cube": 3, "volume": 4}
 
 
 @dataclass(frozen=True, eq=False)
-class Profile:
+class ShaderVersion:
     stage: Stage
     major: int
     minor: int
@@ -104,20 +104,20 @@ def _unlimited(registers: Mapping[str, int]) -> dict[str, int]:
 PROFILES = {
     profile.name: profile
     for profile in (
-        Profile(Stage.VERTEX, 1, 0, _VS_1),
-        Profile(Stage.VERTEX, 1, 1, _VS_1),
-        Profile(Stage.VERTEX, 2, 0, _VS_2_0),
-        Profile(Stage.VERTEX, 2, 1, _VS_2_X),
-        Profile(Stage.VERTEX, 2, SOFTWARE, _unlimited(_VS_2_X)),
-        Profile(Stage.VERTEX, 3, 0, _VS_3),
-        Profile(Stage.VERTEX, 3, SOFTWARE, _unlimited(_VS_3)),
-        *(Profile(Stage.FRAGMENT, 1, minor, _PS_1) for minor in range(4)),
-        Profile(Stage.FRAGMENT, 1, 4, _PS_1 | {"r": 6, "t": 6}),
-        Profile(Stage.FRAGMENT, 2, 0, _PS_2_0),
-        Profile(Stage.FRAGMENT, 2, 1, _PS_2_X),
-        Profile(Stage.FRAGMENT, 2, SOFTWARE, _unlimited(_PS_2_X)),
-        Profile(Stage.FRAGMENT, 3, 0, _PS_3),
-        Profile(Stage.FRAGMENT, 3, SOFTWARE, _unlimited(_PS_3)),
+        ShaderVersion(Stage.VERTEX, 1, 0, _VS_1),
+        ShaderVersion(Stage.VERTEX, 1, 1, _VS_1),
+        ShaderVersion(Stage.VERTEX, 2, 0, _VS_2_0),
+        ShaderVersion(Stage.VERTEX, 2, 1, _VS_2_X),
+        ShaderVersion(Stage.VERTEX, 2, SOFTWARE, _unlimited(_VS_2_X)),
+        ShaderVersion(Stage.VERTEX, 3, 0, _VS_3),
+        ShaderVersion(Stage.VERTEX, 3, SOFTWARE, _unlimited(_VS_3)),
+        *(ShaderVersion(Stage.FRAGMENT, 1, minor, _PS_1) for minor in range(4)),
+        ShaderVersion(Stage.FRAGMENT, 1, 4, _PS_1 | {"r": 6, "t": 6}),
+        ShaderVersion(Stage.FRAGMENT, 2, 0, _PS_2_0),
+        ShaderVersion(Stage.FRAGMENT, 2, 1, _PS_2_X),
+        ShaderVersion(Stage.FRAGMENT, 2, SOFTWARE, _unlimited(_PS_2_X)),
+        ShaderVersion(Stage.FRAGMENT, 3, 0, _PS_3),
+        ShaderVersion(Stage.FRAGMENT, 3, SOFTWARE, _unlimited(_PS_3)),
     )
 }
 

@@ -1,29 +1,29 @@
 """Reads a Direct3D 9 shader, from text or from a listing of bytecode, into the register machine.
 
 A shader that is valid, but whose meaning the machine cannot hold or that could not be written
-back safely, is read as frozen: it comes back unchanged, with the reason.
+back safely, gets a `skip_reason`: it comes back unchanged, with a warning.
 """
 
 import math
 from collections.abc import Iterator
 
-from codemotion.languages.assembly.branches import check_structure
+from codemotion.languages.assembly.control_flow import check_structure
 from codemotion.languages.assembly.opcodes import XYZW
-from codemotion.languages.assembly.program import Options, Program
-from codemotion.languages.d3d9 import rules
-from codemotion.languages.d3d9.bytecode import Listing, has_instructions
+from codemotion.languages.assembly.program import AssemblyProgram, ProgramOptions
+from codemotion.languages.d3d9 import validation
+from codemotion.languages.d3d9.bytecode import Disassembly, has_instructions
 from codemotion.languages.d3d9.c_array import CArray, array_after
 from codemotion.languages.d3d9.dialect import Direct3DDialect
-from codemotion.languages.d3d9.parsing import Shader, next_line, parse
-from codemotion.languages.d3d9.registers import Registers
-from codemotion.languages.d3d9.statements import Statement
-from codemotion.languages.d3d9.translation import translate
+from codemotion.languages.d3d9.parsing import ParsedShader, next_line, parse
+from codemotion.languages.d3d9.registers import RegisterTable
+from codemotion.languages.d3d9.statements import D3dStatement
+from codemotion.languages.d3d9.to_instructions import translate
 from codemotion.source import ShaderError, Source, Span
 
 
-def read(source: Source, start: int) -> Program:
+def read(source: Source, start: int) -> AssemblyProgram:
     """The shader whose version is at offset `start`."""
-    if not isinstance(source, Listing):
+    if not isinstance(source, Disassembly):
         return _program(parse(source, start), source)
     if source.fault:
         raise ShaderError.at(source.fault, source, source.line_at(len(source.text) - 1))
@@ -33,22 +33,22 @@ def read(source: Source, start: int) -> Program:
         raise source.with_offset(error) from None
 
 
-def _program(shader: Shader, source: Source) -> Program:
+def _program(shader: ParsedShader, source: Source) -> AssemblyProgram:
     if not shader.profile.is_fixed_point:
-        rules.check(shader, source)
-    registers, array = Registers(shader), array_after(source, shader.end)
+        validation.check(shader, source)
+    registers, array = RegisterTable(shader), array_after(source, shader.end)
     unreadable = next(_unreadable(shader), "")
     executed = (each for each in shader.statements if not each.mnemonic.is_declaration)
     instructions = () if unreadable else tuple(translate(each, registers) for each in executed)
     check_structure(instructions, source)
     last = shader.statements[-1].span if shader.statements else shader.header
-    return Program(
+    return AssemblyProgram(
         "d3d9",
         shader.profile.stage,
         source,
         Span(shader.header.start, array.span.end if array else shader.end),
         Span(shader.header.end, next_line(source, last.end, shader.end)),
-        Options(),
+        ProgramOptions(),
         (),
         instructions,
         Direct3DDialect(shader, registers, instructions, read),
@@ -56,7 +56,7 @@ def _program(shader: Shader, source: Source) -> Program:
     )
 
 
-def _unreadable(shader: Shader) -> Iterator[str]:
+def _unreadable(shader: ParsedShader) -> Iterator[str]:
     if shader.profile.is_fixed_point:
         yield (
             f"{shader.profile.name} computes in fixed point, and ties its coordinates to "
@@ -83,12 +83,12 @@ def _unreadable(shader: Shader) -> Iterator[str]:
                 yield f"its {name} names no one component, and drivers differ on which they take"
 
 
-def _sets_a0(statement: Statement) -> bool:
+def _sets_a0(statement: D3dStatement) -> bool:
     return statement.arguments[0].bank == "a"
 
 
-def _unwritable(shader: Shader, source: Source, array: CArray | None) -> Iterator[str]:
-    if isinstance(source, Listing) and source.assemble(shader) != source.data:
+def _unwritable(shader: ParsedShader, source: Source, array: CArray | None) -> Iterator[str]:
+    if isinstance(source, Disassembly) and source.assemble(shader) != source.data:
         yield "its bytecode has bits set that its listing would lose"
     if array and not (array.data and has_instructions(array.data, shader)):
         yield "the array after its listing holds something other than that listing's bytecode"

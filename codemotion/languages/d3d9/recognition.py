@@ -8,7 +8,7 @@ from codemotion.source import Source, Stage
 COMMENT = re.compile(r"(?://|;|#line\b)[^\r\n]*|/\*[\s\S]*?(?:\*/|\Z)")
 # A semicolon with nothing after it is punctuation, and goes with its statement.
 BARE_SEMICOLON = re.compile(r"[ \t]*+;(?=[ \t]*+(?:[\r\n]|\Z))")
-REMARK = re.compile(rf"(?=[/;#])(?!{BARE_SEMICOLON.pattern})(?:{COMMENT.pattern})")
+COMMENT_WITH_TEXT = re.compile(rf"(?=[/;#])(?!{BARE_SEMICOLON.pattern})(?:{COMMENT.pattern})")
 HEADER = re.compile(r"([vp]s)[._]([1-3])[._]([0-4xab]|sw)(?=[ \t]*(?:[\r\n;\0]|/[/*]|\Z))", re.I)
 _NEXT_HEADER = re.compile(
     rf"{COMMENT.pattern}|(?<![^\r\n\ufeff{{])[ \t]*+(?P<header>{HEADER.pattern})", re.I

@@ -3,38 +3,43 @@
 from functools import cached_property
 
 from codemotion.languages.assembly.opcodes import Lanes
-from codemotion.languages.assembly.program import File, Register, Role, Semantic
-from codemotion.languages.d3d9.parsing import Shader
+from codemotion.languages.assembly.program import IoRole, RegFile, Register, Semantic
+from codemotion.languages.d3d9.parsing import ParsedShader
 from codemotion.languages.d3d9.profiles import USAGES, register_name
-from codemotion.languages.d3d9.statements import Statement, Usage
+from codemotion.languages.d3d9.statements import D3dStatement, DclUsage
 from codemotion.source import Stage
 
-_FILES = {"r": File.TEMPORARY, "a": File.ADDRESS, "aL": File.ADDRESS, "p": File.CONDITION}
-_ROLES = {
-    "oPos": Role.POSITION,
-    "oFog": Role.FOG,
-    "oPts": Role.POINT_SIZE,
-    "oD": Role.COLOR,
-    "oT": Role.TEXCOORD,
-    "oC": Role.RENDER_TARGET,
-    "oDepth": Role.DEPTH,
-    "t": Role.TEXCOORD,
-    "v": Role.COLOR,
-    "vPos": Role.POSITION,
-    "vFace": Role.FACING,
+_FILES = {
+    "r": RegFile.TEMPORARY,
+    "a": RegFile.ADDRESS,
+    "aL": RegFile.ADDRESS,
+    "p": RegFile.CONDITION,
 }
-_FIXED_USAGES = {Usage("position"): Role.POSITION, Usage("psize"): Role.POINT_SIZE}
-_NUMBERED_USAGES = {"texcoord": Role.TEXCOORD, "color": Role.COLOR}
+_ROLES = {
+    "oPos": IoRole.POSITION,
+    "oFog": IoRole.FOG,
+    "oPts": IoRole.POINT_SIZE,
+    "oD": IoRole.COLOR,
+    "oT": IoRole.TEXCOORD,
+    "oC": IoRole.RENDER_TARGET,
+    "oDepth": IoRole.DEPTH,
+    "t": IoRole.TEXCOORD,
+    "v": IoRole.COLOR,
+    "vPos": IoRole.POSITION,
+    "vFace": IoRole.FACING,
+}
+_FIXED_USAGES = {DclUsage("position"): IoRole.POSITION, DclUsage("psize"): IoRole.POINT_SIZE}
+_NUMBERED_USAGES = {"texcoord": IoRole.TEXCOORD, "color": IoRole.COLOR}
 _USAGE_INDICES = 16
 _VARYINGS = 10  # of shader model 3, besides position and point size
 _LEAST_CONSTANTS = {1: 96, 2: 256, 3: 256}  # D3DCAPS9.MaxVertexShaderConst
 
 
-class Registers:
-    def __init__(self, shader: Shader) -> None:
+class RegisterTable:
+    def __init__(self, shader: ParsedShader) -> None:
         self._shader = shader
         self.profile = profile = shader.profile
-        self.declarations: dict[str, Statement] = {}
+        self.declarations: dict[str, D3dStatement] = {}
         for statement in shader.statements:
             if statement.mnemonic.is_declaration:
                 self.declarations.setdefault(statement.arguments[0].name, statement)
@@ -53,17 +58,17 @@ class Registers:
             return Register(_FILES[bank], name)
         if bank in ("c", "i", "b"):
             if not declaration:
-                return Register(File.ENVIRONMENT, name, number)
+                return Register(RegFile.ENVIRONMENT, name, number)
             value = tuple(float(n) for n in declaration.numbers * 4)[:4]
-            return Register(File.LITERAL, name, number, value=value)
+            return Register(RegFile.LITERAL, name, number, value=value)
         if bank == "v" and self.profile.stage is Stage.VERTEX:
-            return Register(File.INPUT, name)
+            return Register(RegFile.INPUT, name)
         modifiers = declaration.modifiers if declaration else ()
         if declaration and declaration.usage:
             semantic = _semantic(declaration.usage)
         else:
-            semantic = Semantic(_ROLES.get(bank, Role.GENERIC), number)
-        file = File.OUTPUT if bank.startswith("o") else File.INPUT
+            semantic = Semantic(_ROLES.get(bank, IoRole.GENERIC), number)
+        file = RegFile.OUTPUT if bank.startswith("o") else RegFile.INPUT
         half, centroid = "pp" in modifiers, "centroid" in modifiers
         return Register(file, name, semantic=semantic, half=half, centroid=centroid)
 
@@ -78,7 +83,7 @@ class Registers:
             if bank == "c":
                 size = max(self.constants_guaranteed, 1 + max(self.mentioned_constants))
             elements = tuple(self.get(bank, number) for number in range(size))
-            self._arrays[bank] = Register(File.ARRAY, bank, elements=elements)
+            self._arrays[bank] = Register(RegFile.ARRAY, bank, elements=elements)
         return self._arrays[bank]
 
     @cached_property
@@ -107,16 +112,16 @@ class Registers:
         varyings = sum(bool(s and s.role not in _FIXED_USAGES.values()) for s in declared)
         free = [r for r in every if r.name not in self.declarations][: max(_VARYINGS - varyings, 0)]
         carriers = []
-        for semantic in (Semantic(Role.TEXCOORD, number) for number in range(_USAGE_INDICES)):
+        for semantic in (Semantic(IoRole.TEXCOORD, number) for number in range(_USAGE_INDICES)):
             if semantic not in declared and not free:
                 break
             carriers.append(declared.get(semantic) or free.pop(0)._replace(semantic=semantic))
         return tuple(carriers)
 
 
-def _semantic(usage: Usage) -> Semantic:
+def _semantic(usage: DclUsage) -> Semantic:
     if usage in _FIXED_USAGES:
         return Semantic(_FIXED_USAGES[usage])
     if usage.name in _NUMBERED_USAGES:
         return Semantic(_NUMBERED_USAGES[usage.name], usage.number)
-    return Semantic(Role.GENERIC, USAGES.index(usage.name) * _USAGE_INDICES + usage.number)
+    return Semantic(IoRole.GENERIC, USAGES.index(usage.name) * _USAGE_INDICES + usage.number)

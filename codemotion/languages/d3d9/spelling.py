@@ -2,26 +2,26 @@
 
 from dataclasses import replace
 
-from codemotion.languages.assembly.dialect import Dialect, Reader
+from codemotion.languages.assembly.dialect import AssemblyDialect, Reader
 from codemotion.languages.assembly.opcodes import Form, spell_lanes, spell_swizzle
 from codemotion.languages.assembly.program import (
     SCALAR_OUTPUTS,
     Condition,
     Destination,
     Instruction,
+    NumberFormat,
     Operand,
-    Precision,
     Register,
     Relative,
     Test,
 )
 from codemotion.languages.d3d9.mnemonics import Mnemonic, mnemonics_of
-from codemotion.languages.d3d9.profiles import Profile
+from codemotion.languages.d3d9.profiles import ShaderVersion
 from codemotion.languages.language import CannotRewriteError
 
 
-class Direct3DSpelling(Dialect):
-    def __init__(self, read: Reader, profile: Profile) -> None:
+class Direct3DSpelling(AssemblyDialect):
+    def __init__(self, read: Reader, profile: ShaderVersion) -> None:
         super().__init__(read)
         self.profile = profile
         self._mnemonics: dict[str, list[Mnemonic]] = {}
@@ -42,7 +42,7 @@ class Direct3DSpelling(Dialect):
         """All that comes before the arguments."""
         mnemonic, condition = self.mnemonic(instruction), instruction.condition
         predicate = f"({_condition(condition)}) " if condition and "b" not in mnemonic.shape else ""
-        is_half = instruction.precision is Precision.HALF
+        is_half = instruction.precision is NumberFormat.HALF
         return predicate + mnemonic.name + "_sat" * instruction.saturate + "_pp" * is_half
 
     def spell_instruction(self, instruction: Instruction) -> str:

@@ -1,4 +1,4 @@
-"""A shader as Direct3D itself sees it: the form that its text and its bytecode share."""
+"""Direct3D's statements: the form that both text and bytecode are read into."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class Argument:
         return register_name(self.bank, self.number)
 
 
-class Usage(NamedTuple):
+class DclUsage(NamedTuple):
     """What follows `dcl_`: a semantic, or a sampler's type."""
 
     name: str
@@ -45,12 +45,12 @@ class Usage(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Statement:
+class D3dStatement:
     mnemonic: Mnemonic
     arguments: tuple[Argument, ...]
     numbers: tuple[float, ...] = ()
     modifiers: tuple[str, ...] = ()
-    usage: Usage | None = None
+    usage: DclUsage | None = None
     predicate: Argument | None = None
     is_paired: bool = False
     span: Span = field(default=Span(0, 0), compare=False)
@@ -64,12 +64,12 @@ def spell_argument(argument: Argument, is_masked: bool = False) -> str:
     return text + (spell_lanes if is_masked else spell_swizzle)(argument.lanes)
 
 
-def spell_word(statement: Statement) -> str:
+def spell_word(statement: D3dStatement) -> str:
     usage = [str(statement.usage)] if statement.usage else []
     return "_".join([statement.mnemonic.name, *usage, *statement.modifiers])
 
 
-def spell_statement(statement: Statement) -> str:
+def spell_statement(statement: D3dStatement) -> str:
     shape = statement.mnemonic.shape
     parts = [
         spell_argument(argument, letter in MASKED)

@@ -29,11 +29,11 @@ from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit, Variable
 from codemotion.languages.glsl.untried import BranchSearch, Choice
 from codemotion.languages.language import Group, Inspection, Link
 from codemotion.source import Diagnostic, Location, Span
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 from codemotion.targets import Target, Usage
 
 
-@headroom()
+@deep_recursion()
 def inspect(vertex: Program | None, fragment: Program | None, target: Target) -> Inspection:
     programs = [program for program in (vertex, fragment) if program]
     faults = [fault for program in programs for fault in _refusals(program, target)]

@@ -27,7 +27,7 @@ from codemotion.languages.language import (
 )
 from codemotion.proof import SymbolicStage
 from codemotion.source import Stage
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Kind, Pair
 
@@ -54,7 +54,7 @@ class Glsl:
     ) -> Rewriter:
         return GlslRewriter(group, graph, assumptions, target)
 
-    @headroom()
+    @deep_recursion()
     def usage(self, vertex: Program | None, fragment: Program | None, target: Target) -> Usage:
         if fragment is None:
             return Usage()  # what a vertex shader uses depends on what its partner reads
@@ -68,7 +68,7 @@ class Glsl:
 
         return inspect(vertex, fragment, target)
 
-    @headroom()
+    @deep_recursion()
     def varyings(self, program: Program) -> Varyings:
         """Keyed by size too, since the stages link only if they declare a varying alike."""
         interface = self.executable(program).interface

@@ -4,8 +4,8 @@ import re
 
 from lark import UnexpectedInput
 
-from codemotion.languages.assembly.branches import MOST_BRANCHING_INSTRUCTIONS
-from codemotion.languages.assembly.spelling import TERMINALS
+from codemotion.languages.assembly.control_flow import MOST_BRANCHING_INSTRUCTIONS
+from codemotion.languages.assembly.opengl.spelling import TERMINALS
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import check_file_length
 from codemotion.source.syntax import Node, Passage, load_grammar

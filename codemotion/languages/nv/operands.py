@@ -7,16 +7,17 @@ from lark import Token
 
 from codemotion.languages.assembly.opcodes import XYZW, Lanes, X
 from codemotion.languages.assembly.program import (
-    Declaration,
     Destination,
-    File,
     Operand,
+    RegFile,
     Register,
     Relative,
     Sampler,
     Symbol,
+    SymbolList,
+    literal_register,
 )
-from codemotion.languages.nv.profiles import Profile
+from codemotion.languages.nv.profiles import NvProfile
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
@@ -25,19 +26,18 @@ from codemotion.source.wording import did_you_mean, one_of, quoted
 _TARGETS = {target.spelling: target for target in TextureTarget if not target.is_shadow}
 _UNIT = re.compile(r"TEX(1[0-5]|[0-9])")
 _KEYWORDS = ("DECLARE", "DEFINE", "OPTION", "f", "o", "p")
-_READABLE = (File.TEMPORARY, File.INPUT, File.LITERAL, File.LOCAL, File.ENVIRONMENT, File.ARRAY)
 
 
-class OperandReader:
-    def __init__(self, profile: Profile, passage: Passage) -> None:
+class NvOperandReader:
+    def __init__(self, profile: NvProfile, passage: Passage) -> None:
         self._profile = profile
         self._passage = passage
         self._names: dict[str, Register] = {}
         self._scalars: set[str] = set()
         self._targets: dict[int, TextureTarget] = {}
-        self._bank = Register(File.ARRAY, "c", elements=profile.parameters)
+        self._bank = Register(RegFile.ARRAY, "c", elements=profile.parameters)
 
-    def declare(self, statement: Node) -> Declaration:
+    def declare(self, statement: Node) -> SymbolList:
         keyword, name, *initial, _ = statement.children
         passage, profile = self._passage, self._profile
         if profile.stage is Stage.VERTEX:
@@ -49,8 +49,8 @@ class OperandReader:
         # Mesa let one parameter start from another's first value, and its own demos do.
         is_copied = keyword == "DECLARE" and initial and passage.text(*initial) in self._names
         value = self._constant(*initial) if initial and not is_copied else None
-        if keyword == "DECLARE":  # the host may change it, so its first value tells nothing
-            register = Register(File.LOCAL, str(name))
+        if keyword == "DECLARE":  # the host may change it, so its initial value is no constant
+            register = Register(RegFile.LOCAL, str(name))
         elif value is None:
             raise passage.error(f"{quoted(name)} needs a value", name)
         else:
@@ -61,7 +61,7 @@ class OperandReader:
         start = passage.text(*initial) if is_copied else str(value.value if value else (0.0,) * 4)
         start = start if keyword == "DECLARE" else ""
         symbol = Symbol(str(name), passage.span(name), (register,), initial=start)
-        return Declaration((symbol,), passage.span(statement))
+        return SymbolList((symbol,), passage.span(statement))
 
     def source(self, node: Node, *, scalar: bool) -> Operand:
         passage, (sign, base, suffix) = self._passage, _parts(node)
@@ -75,7 +75,7 @@ class OperandReader:
             raise passage.error("!!VP1.0 has no '+' sign", sign)
         register, relative = self._register(base)
         spelling = passage.text(base)
-        if register.file not in _READABLE:
+        if register.file in (RegFile.OUTPUT, RegFile.ADDRESS, RegFile.SINK):
             raise passage.error(f"{quoted(spelling)} cannot be read here", base)
         swizzle = XYZW if suffix is None else self._lanes(suffix)
         is_number = isinstance(base, str) or spelling in self._scalars
@@ -94,13 +94,13 @@ class OperandReader:
     def whole_address(self, node: Node) -> Operand:
         sign, base, suffix = _parts(node)
         register = self._register(base)[0] if node.data == "operand" else None
-        if sign or suffix or register is None or register.file is not File.ADDRESS:
+        if sign or suffix or register is None or register.file is not RegFile.ADDRESS:
             raise self._passage.expected("an address register with no sign or swizzle", node)
         return Operand(register, spelling=register.name, span=self._passage.span(node))
 
     def destination(self, node: Node, *, address: bool) -> Destination:
         passage, (sign, base, suffix) = self._passage, _parts(node)
-        files = (File.ADDRESS,) if address else (File.TEMPORARY, File.OUTPUT, File.SINK)
+        files = (RegFile.ADDRESS,) if address else (RegFile.TEMPORARY, RegFile.OUTPUT, RegFile.SINK)
         register = self._register(base)[0] if node.data == "operand" and not sign else None
         if register is None or register.file not in files:
             wanted = "an address register" if address else "a temporary or a result"
@@ -146,7 +146,7 @@ class OperandReader:
         passage, is_first = self._passage, self._profile.is_first_generation
         name, letter, *signed = index.children
         address = self._profile.registers.get(name)
-        if bank != "c" or address is None or address.file is not File.ADDRESS:
+        if bank != "c" or address is None or address.file is not RegFile.ADDRESS:
             raise passage.error("only c can be indexed, and only by an address register", index)
         if letter not in tuple("x" if is_first else "xyzw"):
             raise passage.expected("'x'" if is_first else "one component", letter)
@@ -157,12 +157,12 @@ class OperandReader:
         return Relative(address, offset, "xyzw".index(letter))
 
     def _constant(self, node: Node) -> Register:
-        """A bare number fills all four lanes; a short vector is completed from (0, 0, 0, 1)."""
+        """A bare number fills all four lanes."""
         passage = self._passage
         if isinstance(node, Token):
             if node.endswith("D"):
                 raise passage.expected("a register or a constant", node)
-            return Register(File.LITERAL, "", value=(passage.float32(node),) * 4)
+            return literal_register(*[passage.float32(node)] * 4)
         if node.data == "vector":
             lanes = node.children[1:-1]
             if len(lanes) > 4:
@@ -170,15 +170,12 @@ class OperandReader:
             for word in (lane.children[0] for lane in lanes):
                 if word.type == "NAME" and word not in self._scalars:
                     raise passage.expected("a number, or the name of one", word)
-            given = [self._constant(lane).value[0] for lane in lanes]
-            return Register(File.LITERAL, "", value=(*given, *(0.0, 0.0, 0.0, 1.0)[len(given) :]))
+            return literal_register(*(self._constant(lane).value[0] for lane in lanes))
         *sign, word = node.children
         if word.type == "NUMBER":
             magnitude = passage.float32(word)
-            return Register(
-                File.LITERAL, "", value=(0.0 - magnitude if sign == ["-"] else magnitude,) * 4
-            )
-        if word not in self._names or self._names[word].file is not File.LITERAL:
+            return literal_register(*[0.0 - magnitude if sign == ["-"] else magnitude] * 4)
+        if word not in self._names or self._names[word].file is not RegFile.LITERAL:
             raise passage.expected("a constant", word)
         return self._names[word]
 

@@ -1,6 +1,6 @@
 """Reads NV_vertex_program and NV_fragment_program text into the shared register machine.
 
-A `Program` obeys the specifications' semantic rules. Its length and its number of registers are
+A program obeys the specifications' semantic rules. Its length and its number of registers are
 left to the target, so that a program which is too large can still be made to fit.
 """
 
@@ -8,15 +8,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from codemotion.languages.assembly.branches import check_structure
-from codemotion.languages.assembly.legalizing import ports_suffice
-from codemotion.languages.assembly.nvidia import ADDRESS_WRITERS, ONE_CODE, UNPACKS, read_condition
+from codemotion.languages.assembly.control_flow import check_structure
 from codemotion.languages.assembly.opcodes import OPCODES, Form
-from codemotion.languages.assembly.program import Condition, File, Instruction, Options, Program
+from codemotion.languages.assembly.opengl.nv_instructions import (
+    ADDRESS_WRITERS,
+    ONE_CODE,
+    UNPACKS,
+    read_condition,
+)
+from codemotion.languages.assembly.passes.legalization import ports_suffice
+from codemotion.languages.assembly.program import (
+    AssemblyProgram,
+    Condition,
+    Instruction,
+    ProgramOptions,
+    RegFile,
+)
+from codemotion.languages.nv.dialect import NvDialect
 from codemotion.languages.nv.grammar import parse_program
-from codemotion.languages.nv.operands import OperandReader
-from codemotion.languages.nv.profiles import Profile, profile_for
-from codemotion.languages.nv.rules import NvRules
+from codemotion.languages.nv.operands import NvOperandReader
+from codemotion.languages.nv.profiles import NvProfile, profile_for
 from codemotion.source import Source, Span, Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
@@ -24,15 +35,15 @@ from codemotion.source.wording import did_you_mean, quoted
 _INVARIANT = "NV_position_invariant"
 
 
-_dialect_for = cache(NvRules)
+_dialect_for = cache(NvDialect)
 
 
-def read(source: Source, start: int) -> Program:
+def read(source: Source, start: int) -> AssemblyProgram:
     """The program whose header is at offset `start`. Whatever follows its END is not looked at."""
     passage = Passage(source, start)
     tree = parse_program(passage)
     header, *statements, end = tree.children
-    reader = _Reader(profile := profile_for(str(header)), passage)
+    reader = _InstructionReader(profile := profile_for(str(header)), passage)
     options = [statement for statement in statements if statement.data == "option"]
     for option in options:
         name = option.children[1]
@@ -47,25 +58,25 @@ def read(source: Source, start: int) -> Program:
     check_structure(instructions, source)
     written = reader.outputs(instructions, end)
     is_placed = profile.stage is Stage.FRAGMENT or options or "o[HPOS]" in written
-    return Program(
+    return AssemblyProgram(
         language="nv",
         stage=profile.stage,
         source=source,
         span=passage.span(tree),
         body=Span(passage.span(options[-1] if options else header).end, passage.span(end).start),
-        options=Options(position_invariant=bool(options)),
+        options=ProgramOptions(position_invariant=bool(options)),
         declarations=tuple(declarations),
         instructions=tuple(instructions),
         dialect=_dialect_for(read, profile),
-        frozen="" if is_placed else "it does not write 'o[HPOS]', so a driver will refuse it",
+        skip_reason="" if is_placed else "it does not write 'o[HPOS]', so a driver will refuse it",
     )
 
 
-class _Reader:
-    def __init__(self, profile: Profile, passage: Passage) -> None:
+class _InstructionReader:
+    def __init__(self, profile: NvProfile, passage: Passage) -> None:
         self._profile = profile
         self._passage = passage
-        self.operands = OperandReader(profile, passage)
+        self.operands = NvOperandReader(profile, passage)
 
     def instruction(self, statement: Node, *, is_invariant: bool) -> Instruction:
         passage, profile, dialect = self._passage, self._profile, _dialect_for(read, self._profile)
@@ -97,7 +108,7 @@ class _Reader:
 
     def outputs(self, instructions: Sequence[Instruction], end: Node) -> set[str]:
         results = (each.destination.register for each in instructions if each.destination)
-        written = {register.name for register in results if register.file is File.OUTPUT}
+        written = {register.name for register in results if register.file is RegFile.OUTPUT}
         if self._profile.stage is Stage.FRAGMENT and not written:
             raise self._passage.error("the program must write a result, such as 'o[COLR]'", end)
         if written >= {"o[COLR]", "o[COLH]"}:

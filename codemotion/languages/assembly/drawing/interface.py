@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
+from codemotion.languages.assembly.interpreter.thresholds import find_thresholds
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import (
-    File,
-    Program,
+    AssemblyProgram,
+    IoRole,
+    RegFile,
     Register,
-    Role,
     Sampler,
     Semantic,
 )
 from codemotion.languages.assembly.symbolic import symbolic_stage
-from codemotion.languages.assembly.thresholds import find_thresholds
 from codemotion.languages.drawing.drawable import (
     Origin,
     PairInterface,
@@ -29,7 +29,7 @@ from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
-_PARAMETERS = (File.LOCAL, File.ENVIRONMENT, File.SHARED_STATE, File.STAGE_STATE)
+_PARAMETERS = (RegFile.LOCAL, RegFile.ENVIRONMENT, RegFile.SHARED_STATE, RegFile.STAGE_STATE)
 _POSITION = frozenset(Origin("vertex.position", lane) for lane in XYZW)
 _MVP = {Parameter(None, f"state.matrix.mvp.row[{row}]") for row in XYZW}
 _FOG = {Parameter(None, "state.fog.color"), Parameter(None, "state.fog.params")}
@@ -44,7 +44,7 @@ _ALIASES = {
 }
 
 
-def registers_read(program: Program) -> set[Register]:
+def registers_read(program: AssemblyProgram) -> set[Register]:
     named = {
         use.register
         for instruction in program.instructions
@@ -54,7 +54,7 @@ def registers_read(program: Program) -> set[Register]:
     return {register for each in named for register in each.elements or (each,)}
 
 
-def registers_written(program: Program) -> set[Register]:
+def registers_written(program: AssemblyProgram) -> set[Register]:
     named = {i.destination.register for i in program.instructions if i.destination}
     return {register for each in named for register in each.elements or (each,)}
 
@@ -72,10 +72,10 @@ def sampler_of(sampler: Sampler, stage: Stage) -> TextureUnit:
 
 
 def parameter_of(register: Register, stage: Stage) -> Parameter:
-    return Parameter(None if register.file is File.SHARED_STATE else stage, register.name)
+    return Parameter(None if register.file is RegFile.SHARED_STATE else stage, register.name)
 
 
-def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
+def find_interface(vertex: AssemblyProgram | None, fragment: AssemblyProgram) -> PairInterface:
     semantics = {each.name: each.semantic for each in registers_read(fragment) if each.semantic}
     inputs = set(semantics.values())
     programs = [program for program in (vertex, fragment) if program]
@@ -87,14 +87,14 @@ def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
     }
     if vertex:
         attributes = {
-            r.name: attribute_of(r) for r in registers_read(vertex) if r.file is File.INPUT
+            r.name: attribute_of(r) for r in registers_read(vertex) if r.file is RegFile.INPUT
         }
     else:
         attributes = {name: found for name, s in semantics.items() if (found := _fixed_input(s))}
         parameters |= {
             Parameter(None, f"state.matrix.texture[{number}].row[{row}]")
             for role, number in inputs
-            if role is Role.TEXCOORD
+            if role is IoRole.TEXCOORD
             for row in XYZW
         }
     bindings = _AssemblyBindings(attributes, has_vertex=vertex is not None)
@@ -108,7 +108,7 @@ def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
         names.add("vertex.position")
         parameters |= _MVP
     else:
-        position = origins.of_output(outputs.get(Role.POSITION, ""))
+        position = origins.of_output(outputs.get(IoRole.POSITION, ""))
     lookups = [
         (sampler_of(instruction.sampler, program.stage), instruction.opcode.name)
         for program in programs
@@ -125,12 +125,12 @@ def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
             (register.semantic.number, lane)
             for to in filter(None, (each.destination for each in fragment.instructions))
             for register in to.register.elements or (to.register,)
-            if register.semantic and register.semantic.role is Role.RENDER_TARGET
+            if register.semantic and register.semantic.role is IoRole.RENDER_TARGET
             for lane in to.mask
         ),
-        reads_colors=any(semantic.role is Role.COLOR for semantic in inputs),
-        reads_window_position=Semantic(Role.POSITION) in inputs,
-        writes_back_colors=Role.BACK_COLOR in outputs,
+        reads_colors=any(semantic.role is IoRole.COLOR for semantic in inputs),
+        reads_window_position=Semantic(IoRole.POSITION) in inputs,
+        writes_back_colors=IoRole.BACK_COLOR in outputs,
         position=position,
         coordinates=origins.coordinates(),
         passed_down=origins.passed_down(),
@@ -141,7 +141,7 @@ def find_interface(vertex: Program | None, fragment: Program) -> PairInterface:
     )
 
 
-def _controls(program: Program) -> Iterator[tuple[Parameter, Range]]:
+def _controls(program: AssemblyProgram) -> Iterator[tuple[Parameter, Range]]:
     """The parameters that hold a loop's whole numbers, or a truth value."""
     for instruction in program.instructions:
         uses = [(instruction.condition.register, _BOOLEAN)] if instruction.condition else []
@@ -154,12 +154,12 @@ def _controls(program: Program) -> Iterator[tuple[Parameter, Range]]:
 
 def _fixed_input(semantic: Semantic) -> str | None:
     """The attribute that fixed function passes to a fragment input."""
-    if semantic.role is Role.COLOR:
+    if semantic.role is IoRole.COLOR:
         return "vertex.color.secondary" if semantic.number else "vertex.color"
-    return f"vertex.texcoord[{semantic.number}]" if semantic.role is Role.TEXCOORD else None
+    return f"vertex.texcoord[{semantic.number}]" if semantic.role is IoRole.TEXCOORD else None
 
 
-def _values(program: Program) -> SymbolicStage:
+def _values(program: AssemblyProgram) -> SymbolicStage:
     """If its flow control cannot be followed, the instructions are taken in the order written."""
     try:
         return symbolic_stage(program, Graph())

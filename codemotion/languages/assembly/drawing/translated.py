@@ -16,14 +16,14 @@ from codemotion.languages.assembly.drawing.to_glsl import (
 )
 from codemotion.languages.assembly.opcodes import OPCODES
 from codemotion.languages.assembly.program import (
+    AssemblyProgram,
     Destination,
-    File,
     Instruction,
+    IoRole,
     Operand,
-    Options,
-    Program,
+    ProgramOptions,
+    RegFile,
     Register,
-    Role,
     Semantic,
 )
 from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
@@ -36,8 +36,8 @@ from codemotion.verify.conditions import Lane, Parameter
 class TranslatedPair:
     """Two assembly programs. With no vertex program, fixed function transforms the vertices."""
 
-    vertex: Program | None
-    fragment: Program
+    vertex: AssemblyProgram | None
+    fragment: AssemblyProgram
     mode: TranslationMode = TranslationMode()  # noqa: RUF009 (it is frozen)
     build = ""
 
@@ -80,16 +80,16 @@ class TranslatedPair:
     def showing(self, output: Lane) -> "TranslatedPair":
         written = registers_written(self.vertex) if self.vertex else ()
         semantic = next((r.semantic for r in written if r.name == output.parameter.name), None)
-        shown = Register(File.INPUT, "shown", semantic=semantic or Semantic(Role.GENERIC))
-        color = Register(File.OUTPUT, "color", semantic=Semantic(Role.RENDER_TARGET))
+        shown = Register(RegFile.INPUT, "shown", semantic=semantic or Semantic(IoRole.GENERIC))
+        color = Register(RegFile.OUTPUT, "color", semantic=Semantic(IoRole.RENDER_TARGET))
         copy = Instruction(
             OPCODES["MOV"], Destination(color), (Operand(shown, (output.lane,) * 4),)
         )
-        probe = replace(self.fragment, instructions=(copy,), options=Options())
+        probe = replace(self.fragment, instructions=(copy,), options=ProgramOptions())
         return replace(self, fragment=probe)
 
 
-def _refusal(program: Program, words: str) -> ShaderError:
+def _refusal(program: AssemblyProgram, words: str) -> ShaderError:
     message = f"the driver refuses our translation of this {program.stage} program to GLSL: {words}"
     return ShaderError.at(message, program.source, program.span)
 

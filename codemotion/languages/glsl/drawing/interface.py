@@ -35,7 +35,7 @@ from codemotion.languages.glsl.types import Base, Type
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
-from codemotion.source.headroom import headroom
+from codemotion.source.recursion import deep_recursion
 from codemotion.verify.conditions import Parameter
 
 _TARGETS = {
@@ -60,7 +60,7 @@ _LOOP_BOUND = Range(usual=2, low=0.5, high=3.5)  # a step of zero or less might 
 _BRANCHES = (tree.If, tree.Loop, tree.Switch, tree.Conditional)
 
 
-@headroom()
+@deep_recursion()
 def find_interface(
     vertex: Unit | None, fragment: Unit, locations: Locations, text: str
 ) -> PairInterface:

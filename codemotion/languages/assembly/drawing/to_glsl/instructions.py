@@ -10,13 +10,13 @@ from codemotion.languages.assembly.drawing.to_glsl.variables import VariableTabl
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import (
     ZERO,
+    AssemblyProgram,
     Condition,
     Destination,
-    File,
     Instruction,
+    NumberFormat,
     Operand,
-    Precision,
-    Program,
+    RegFile,
     Relative,
 )
 from codemotion.languages.drawing.drawable import COARSE_COORDINATE
@@ -41,7 +41,9 @@ class TranslationMode:
 
 
 class InstructionTranslator:
-    def __init__(self, program: Program, variables: VariableTable, mode: TranslationMode) -> None:
+    def __init__(
+        self, program: AssemblyProgram, variables: VariableTable, mode: TranslationMode
+    ) -> None:
         self._program, self._mode = program, mode
         self.variables = variables
         self._factors = zip(cycle(FACTORS), cycle(permutations(XYZW)), strict=False)
@@ -63,8 +65,8 @@ class InstructionTranslator:
             value = self.variables.element(register, self._index(operand.relative))
         else:
             value = self.variables.name(register)
-        if register.half and register.file is File.INPUT:
-            value = self._rounded(value, Precision.HALF)
+        if register.half and register.file is RegFile.INPUT:
+            value = self._rounded(value, NumberFormat.HALF)
         if max(swizzle) >= ZERO:
             lanes = (f"{value}.{_letters([n])}" if n < ZERO else str(n - ZERO) for n in swizzle)
             value = f"vec4({', '.join(lanes)})"
@@ -104,17 +106,17 @@ class InstructionTranslator:
         yield f"vec4 result = {self._result(instruction, precision)};"
         yield self.store(instruction)
 
-    def _loaded(self, instruction: Instruction, operand: Operand, precision: Precision) -> str:
+    def _loaded(self, instruction: Instruction, operand: Operand, precision: NumberFormat) -> str:
         name, value = instruction.opcode.name, self.operand(operand)
         if name in formulas.UNPACKS:
             return value
         is_exact = name in formulas.EXACT or instruction.opcode.form is Form.KILL
-        if self._mode.with_factors and (not is_exact or operand.register.file is File.INPUT):
+        if self._mode.with_factors and (not is_exact or operand.register.file is RegFile.INPUT):
             value += f" * {self._factor()}"
         # A lookup's precision is that of its texel, not of its coordinate.
         return value if instruction.sampler else self._rounded(value, precision)
 
-    def _result(self, instruction: Instruction, precision: Precision) -> str:
+    def _result(self, instruction: Instruction, precision: NumberFormat) -> str:
         name, destination = instruction.opcode.name, instruction.destination
         assert destination
         if sampler := instruction.sampler:
@@ -131,17 +133,17 @@ class InstructionTranslator:
         value = self._rounded(value, precision)
         if instruction.saturate or instruction.signed_saturate:
             value = f"clamp({value}, {-1.0 if instruction.signed_saturate else 0.0}, 1.0)"
-        if destination.register.file is File.ADDRESS and self._program.language == "nv":
+        if destination.register.file is RegFile.ADDRESS and self._program.language == "nv":
             value = f"clamp({value}, -512.0, 511.0)"
-        if destination.register.half and precision is Precision.FULL:
-            value = self._rounded(value, Precision.HALF)
+        if destination.register.half and precision is NumberFormat.FULL:
+            value = self._rounded(value, NumberFormat.HALF)
         return value
 
-    def _rounded(self, value: str, precision: Precision) -> str:
+    def _rounded(self, value: str, precision: NumberFormat) -> str:
         """With factors, noise of one ULP is added, since a tiny change can flip the rounding."""
-        if precision not in (Precision.HALF, Precision.FIXED):
+        if precision not in (NumberFormat.HALF, NumberFormat.FIXED):
             return value
-        is_fixed = precision is Precision.FIXED
+        is_fixed = precision is NumberFormat.FIXED
         if self._mode.with_factors:
             noise = _MAGNIFIED.format(self._factor())
             if is_fixed:
@@ -173,10 +175,10 @@ class InstructionTranslator:
         return f"{self.variables.parameter(parameter)}.{_letters(order)}"
 
 
-def _precision(instruction: Instruction) -> Precision:
-    if instruction.precision is not Precision.DEFAULT:
+def _precision(instruction: Instruction) -> NumberFormat:
+    if instruction.precision is not NumberFormat.DEFAULT:
         return instruction.precision
-    return Precision.FULL if instruction.is_exact else Precision.HALF
+    return NumberFormat.FULL if instruction.is_exact else NumberFormat.HALF
 
 
 def _letters(lanes: Iterable[int]) -> str:

@@ -7,7 +7,14 @@ from collections.abc import Iterable
 import numpy as np
 
 from codemotion.languages.assembly.drawing.interface import attribute_of, parameter_of, sampler_of
-from codemotion.languages.assembly.program import File, Program, Register, Role, Sampler, Semantic
+from codemotion.languages.assembly.program import (
+    AssemblyProgram,
+    IoRole,
+    RegFile,
+    Register,
+    Sampler,
+    Semantic,
+)
 from codemotion.languages.drawing.drawable import TextureUnit
 from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.source import Stage
@@ -15,7 +22,14 @@ from codemotion.verify.conditions import Parameter
 
 Entry = Parameter | tuple[float, ...]  # a literal is an entry only where an index can reach it
 
-_VARIABLES = (File.TEMPORARY, File.ADDRESS, File.CONDITION, File.SINK, File.INPUT, File.OUTPUT)
+_VARIABLES = (
+    RegFile.TEMPORARY,
+    RegFile.ADDRESS,
+    RegFile.CONDITION,
+    RegFile.SINK,
+    RegFile.INPUT,
+    RegFile.OUTPUT,
+)
 _BUILT_IN_ATTRIBUTES = {name: variable for variable, name in ATTRIBUTES.items()}
 _WIDENED = {"gl_Normal": "vec4({}, 1.0)", "gl_FogCoord": "vec4({}, 0.0, 0.0, 1.0)"}
 _BUILT_IN_SETS = 8
@@ -23,7 +37,7 @@ UNWRITTEN = "vec4(0.0, 0.0, 0.0, 1.0)"
 
 
 class VariableTable:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: AssemblyProgram) -> None:
         self._program = program
         self.uniform_array = f"{program.stage}_parameters"
         self.entries: list[Entry] = []
@@ -32,7 +46,7 @@ class VariableTable:
         self._starts: dict[tuple[Entry, ...], int] = {}
 
     def name(self, register: Register) -> str:
-        if register.file is File.LITERAL:
+        if register.file is RegFile.LITERAL:
             return f"vec4({', '.join(map(_number, register.value))})"
         if register.file not in _VARIABLES:
             return self.parameter(parameter_of(register, self._program.stage))
@@ -50,7 +64,9 @@ class VariableTable:
             choices = (f"{index} == {n} ? {self.name(each)} : " for n, each in enumerate(elements))
             return f"({''.join(choices)}vec4(0.0))"
         stage = self._program.stage
-        entries = (e.value if e.file is File.LITERAL else parameter_of(e, stage) for e in elements)
+        entries = (
+            e.value if e.file is RegFile.LITERAL else parameter_of(e, stage) for e in elements
+        )
         start = self._start((*entries, (0.0,) * 4))
         return f"{self.uniform_array}[{start} + int(min(uint({index}), {len(elements)}u))]"
 
@@ -59,7 +75,7 @@ class VariableTable:
         name = f"{stage}_texture{len(self.samplers)}"
         return self.samplers.setdefault(sampler_of(sampler, stage), name)
 
-    def registers(self, file: File) -> list[Register]:
+    def registers(self, file: RegFile) -> list[Register]:
         return [register for register in self.variables if register.file is file]
 
     def _start(self, entries: tuple[Entry, ...]) -> int:
@@ -74,7 +90,7 @@ def generic_attribute(register: Register) -> int | None:
     return int(found[1]) if found else None
 
 
-def source_of(register: Register, program: Program) -> str:
+def source_of(register: Register, program: AssemblyProgram) -> str:
     """What an input holds."""
     if not register.semantic:
         if (slot := generic_attribute(register)) is not None:
@@ -84,10 +100,10 @@ def source_of(register: Register, program: Program) -> str:
         return _WIDENED.get(variable, "{}").format(variable)
     role, number = register.semantic
     return {
-        Role.POSITION: "gl_FragCoord",
-        Role.COLOR: f"gl_{'Secondary' * number}Color" if number < 2 else "",
-        Role.FOG: f"vec4(gl_FogFragCoord, 0.0, 0.0, {program.dialect.fog_w:.1f})",
-        Role.FACING: "vec4(gl_FrontFacing ? 1.0 : -1.0, 0.0, 0.0, 1.0)",
+        IoRole.POSITION: "gl_FragCoord",
+        IoRole.COLOR: f"gl_{'Secondary' * number}Color" if number < 2 else "",
+        IoRole.FOG: f"vec4(gl_FogFragCoord, 0.0, 0.0, {program.dialect.fog_w:.1f})",
+        IoRole.FACING: "vec4(gl_FrontFacing ? 1.0 : -1.0, 0.0, 0.0, 1.0)",
     }.get(role) or _varying(register.semantic)
 
 
@@ -95,16 +111,16 @@ def delivery(semantic: Semantic, value: str, stage: Stage) -> str:
     """The statement that hands an output on."""
     role, number = semantic
     if stage is Stage.FRAGMENT:
-        is_depth = role is Role.DEPTH
+        is_depth = role is IoRole.DEPTH
         return f"gl_FragDepth = {value}.z;" if is_depth else f"gl_FragData[{number}] = {value};"
     secondary = "Secondary" * number
     return {
-        Role.POSITION: f"gl_Position = {value};",
-        Role.COLOR: f"gl_Front{secondary}Color = {value};" if number < 2 else "",
-        Role.BACK_COLOR: f"gl_Back{secondary}Color = {value};",
-        Role.FOG: f"gl_FogFragCoord = {value}.x;",
-        Role.POINT_SIZE: f"gl_PointSize = {value}.x;",
-        Role.CLIP_DISTANCE: f"gl_ClipDistance[{number}] = {value}.x;",
+        IoRole.POSITION: f"gl_Position = {value};",
+        IoRole.COLOR: f"gl_Front{secondary}Color = {value};" if number < 2 else "",
+        IoRole.BACK_COLOR: f"gl_Back{secondary}Color = {value};",
+        IoRole.FOG: f"gl_FogFragCoord = {value}.x;",
+        IoRole.POINT_SIZE: f"gl_PointSize = {value}.x;",
+        IoRole.CLIP_DISTANCE: f"gl_ClipDistance[{number}] = {value}.x;",
     }.get(role) or f"{_varying(semantic)} = {value};"
 
 
@@ -114,7 +130,7 @@ def own_varyings(semantics: Iterable[Semantic]) -> list[str]:
 
 
 def _is_own(semantic: Semantic) -> bool:
-    built_in = {Role.TEXCOORD: _BUILT_IN_SETS, Role.COLOR: 2, Role.GENERIC: 0}
+    built_in = {IoRole.TEXCOORD: _BUILT_IN_SETS, IoRole.COLOR: 2, IoRole.GENERIC: 0}
     return semantic.number >= built_in.get(semantic.role, math.inf)
 
 

@@ -1,0 +1,1 @@
+"""Facts about a list of instructions, for the optimizer. The interpreter and the proof use none."""

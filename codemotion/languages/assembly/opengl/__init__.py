@@ -1,0 +1,1 @@
+"""The syntax that ARB and NV programs share."""

@@ -1,0 +1,1 @@
+"""Transformations of a list of instructions that change no used value."""

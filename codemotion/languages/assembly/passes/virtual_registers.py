@@ -1,0 +1,96 @@
+"""Gives each use of a temporary a register of its own, so that passes need not mind reuse.
+
+Writes that one operand reads together form a web, and must stay in one register. Writes of
+different webs only happened to share a name. A virtual register keeps that name as a hint for
+the allocator, and is told apart by its number.
+
+Some temporaries are pinned instead: they keep the number 0, and with it their name. Those are the
+16-bit ones, those that an instruction uses without naming them, and all of a program that has
+branches or conditions.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import fields
+from itertools import count
+from operator import attrgetter
+
+from codemotion.languages.assembly.analysis.liveness import DataFlow
+from codemotion.languages.assembly.analysis.reaching_definitions import UNWRITTEN
+from codemotion.languages.assembly.control_flow import is_straight_line
+from codemotion.languages.assembly.program import (
+    Destination,
+    Instruction,
+    Operand,
+    RegFile,
+    Register,
+)
+
+_other_fields = attrgetter(*(field.name for field in fields(Instruction)[3:]))
+
+
+def virtualize(instructions: Sequence[Instruction]) -> list[Instruction]:
+    """The numbers of the virtual registers run from 1 to `len(instructions) + 1`."""
+    if not is_straight_line(instructions):
+        return list(instructions)
+    flow = DataFlow(instructions)
+    implied = {o.register for each in instructions for o in each.operands if o.implied}
+    parent = list(range(len(instructions)))
+
+    def web(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    def written(writers: dict[int, int]) -> list[int]:
+        return [writer for writer in writers.values() if writer != UNWRITTEN]
+
+    for operands in flow.writers:
+        for writers in map(written, operands):
+            for writer in writers[1:]:
+                parent[web(writer)] = web(writers[0])
+    virtual = []
+    for index, instruction in enumerate(instructions):
+        # Operands that nothing writes share one number, so their name alone tells them apart.
+        sources = (web(w[0]) if w else len(parent) for w in map(written, flow.writers[index]))
+        numbers = iter([*(source + 1 for source in sources), web(index) + 1])
+        virtual.append(with_registers(instruction, _numbering(numbers, implied)))
+    return virtual
+
+
+def _numbering(
+    numbers: Iterator[int], pinned: Collection[Register]
+) -> Callable[[Register], Register]:
+    def numbered(register: Register) -> Register:
+        number = next(numbers)
+        is_free = register.file is RegFile.TEMPORARY and not (register.half or register in pinned)
+        return Register(RegFile.TEMPORARY, register.name, number) if is_free else register
+
+    return numbered
+
+
+def with_registers(instruction: Instruction, rename: Callable[[Register], Register]) -> Instruction:
+    """Renames the operands in order, and then the destination."""
+    operands = []
+    for o in instruction.operands:
+        new = rename(o.register)
+        if new is not o.register:
+            names = (o.spelling, o.symbol) if new.name == o.register.name else ("", "")
+            o = Operand(new, o.swizzle, o.negate, o.relative, *names, o.span, o.absolute, o.implied)
+        operands.append(o)
+    d = instruction.destination
+    if d and (new := rename(d.register)) is not d.register:
+        names = (d.spelling, d.symbol) if new.name == d.register.name else ("", "")
+        d = Destination(new, d.mask, *names, d.span, d.relative)
+    i = instruction
+    return Instruction(i.opcode, d, tuple(operands), *_other_fields(i))
+
+
+class Temporaries:
+    """Makes virtual registers that a program does not have yet."""
+
+    def __init__(self, original_length: int) -> None:
+        self._numbers = count(original_length + 2)
+
+    def new(self, hint: str) -> Register:
+        return Register(RegFile.TEMPORARY, hint, next(self._numbers))

@@ -1,0 +1,53 @@
+"""Finds free parameter slots for values that the host has promised to upload."""
+
+from collections.abc import Collection, Mapping
+
+from codemotion.ir.graph import Node
+from codemotion.ir.plan import Upload
+from codemotion.languages.assembly.builders import operand_for
+from codemotion.languages.assembly.opcodes import XYZW
+from codemotion.languages.assembly.program import AssemblyProgram, Operand, Register
+
+
+class ParameterSlots:
+    def __init__(self, index: int, program: AssemblyProgram, taken: Collection[str]) -> None:
+        self._program = index
+        self._stage = program.stage
+        slots = program.dialect.spare_parameters(program)
+        self._free = (slot for slot in slots if slot.name not in taken)
+        self._mirrors: dict[tuple[str, int | None], Register] = {}
+        self._lanes: dict[Register, dict[int, Node]] = {}
+        self._serves: dict[Register, frozenset[int]] = {}
+
+    def mirror(self, parameter: Node, serves: frozenset[int]) -> Register:
+        """The slot that gets a copy of the whole vector of which `parameter` is a lane."""
+        name = (parameter.data.name, parameter.data.program)
+        slot = self._mirrors[name] = self._mirrors.get(name) or next(self._free)
+        self._lanes.setdefault(slot, {})[parameter.data.lane] = parameter
+        self._serves[slot] = self._serves.get(slot, serves) | serves
+        return slot
+
+    def computed(self, values: Mapping[int, Node], serves: frozenset[int]) -> Operand:
+        """Values for different fragment programs never share a slot: they are uploaded apart."""
+
+        def filled(slot: Register) -> list[Node]:
+            return list(dict.fromkeys([*self._lanes.get(slot, {}).values(), *values.values()]))
+
+        with_room = [
+            slot
+            for slot in self._lanes
+            if self._serves[slot] == serves
+            and slot not in self._mirrors.values()
+            and len(filled(slot)) <= len(XYZW)
+        ]
+        slot = min(with_room, key=lambda s: len(filled(s)) - len(self._lanes[s]), default=None)
+        slot = slot or next(self._free)
+        held = filled(slot)
+        self._lanes[slot], self._serves[slot] = dict(enumerate(held)), serves
+        return operand_for(slot, {lane: held.index(value) for lane, value in values.items()})
+
+    def uploads(self) -> list[Upload]:
+        return [
+            Upload(self._program, slot.name, lanes, self._stage, self._serves[slot])
+            for slot, lanes in self._lanes.items()
+        ]

@@ -1,0 +1,62 @@
+"""Describes an assembly program for the proof, by running it symbolically just as it was read.
+
+No analysis of the optimizer's is used: nothing is taken to be dead, and no write is taken to be the
+only one.
+"""
+
+from collections.abc import Hashable
+
+from codemotion.ir.graph import Graph, Node
+from codemotion.languages.assembly.inputs_outputs import FOG_COORDINATE, interface_of
+from codemotion.languages.assembly.opcodes import X
+from codemotion.languages.assembly.program import AssemblyProgram, Fog, IoRole
+from codemotion.languages.assembly.symbolic.paths import PathExplorer
+from codemotion.languages.assembly.symbolic.registers import SymbolicRegisters
+from codemotion.proof import DISCARD, DeclaredInterface, SymbolicStage
+from codemotion.source import Stage
+from codemotion.verify import Kind
+
+_INTERPOLATED = (IoRole.COLOR, IoRole.BACK_COLOR, IoRole.TEXCOORD, IoRole.GENERIC, IoRole.FOG)
+
+
+def symbolic_stage(program: AssemblyProgram, graph: Graph) -> SymbolicStage:
+    registers = SymbolicRegisters(program, graph)
+    control = PathExplorer(program, graph, registers)
+    state = control.run()
+    outputs, links, fixed = {}, dict[Hashable, Node](), {DISCARD[0]}
+    for port in interface_of(program).outputs:
+        if port.kind is Kind.KILL or not (register := registers.outputs.get(port.name)):
+            continue
+        assert register.semantic
+        for lane in port.lanes:
+            if value := state.get((port.name, lane)):
+                outputs[port.name, lane] = links[register.semantic, lane] = value
+        role = register.semantic.role
+        if role not in _INTERPOLATED or (role is IoRole.FOG and program.dialect.has_fixed_fog):
+            fixed.add(port.name)
+    if program.stage is Stage.FRAGMENT:
+        outputs[DISCARD] = registers.held(state, DISCARD)
+        if program.options.fog:
+            outputs["the fog distance", X] = registers.read(state, FOG_COORDINATE, X)
+    return SymbolicStage(
+        outputs,
+        frozenset(fixed),
+        control.feedback,
+        _declarations(program),
+        links,
+        registers.varyings,
+        clamps_colors=program.dialect.clamps_colors,
+    )
+
+
+def _declarations(program: AssemblyProgram) -> DeclaredInterface:
+    options = (
+        f"the option {name}{f' {value.name}' if isinstance(value, Fog) else ''}"
+        for name, value in vars(program.options).items()
+        if value
+    )
+    usages = program.dialect.attribute_usages()
+    attributes = {f"attribute {name}": usage for name, usage in usages.items()}
+    symbols = (symbol for each in program.declarations for symbol in each.symbols)
+    parameters = {f"parameter {each.name}": each.initial for each in symbols if each.initial}
+    return DeclaredInterface(attributes | parameters, required=frozenset(options))
