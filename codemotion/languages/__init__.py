@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from codemotion.languages import nv
 from codemotion.languages.arb import Arb
+from codemotion.languages.arb import grammar as arb_grammar
+from codemotion.languages.arb import reader as arb_reader
 from codemotion.languages.d3d9 import recognition as d3d9
 from codemotion.languages.d3d9.recognition import is_bytecode
 from codemotion.languages.glsl import reading as glsl
@@ -33,8 +35,8 @@ __all__ = [
 _ARB = Arb()
 # OpenGL lets one stage be NV and the other ARB, so the two differ only in how they are read.
 _ASSEMBLIES = {"arb": _ARB, "nv": _ARB}
-_HEADER_FINDERS = {"arb": _ARB.find_header, "nv": nv.find_header}
-_READERS = {"arb": _ARB.read, "nv": nv.read}
+_HEADER_FINDERS = {"arb": arb_grammar.find_header, "nv": nv.find_header}
+_READERS = {"arb": arb_reader.read, "nv": nv.read}
 
 
 def language_of(program: Program) -> Language:

@@ -4,12 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from codemotion.languages.arb.fixed_function import stand_in_for
-from codemotion.languages.arb.grammar import find_header
-from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.language import AssemblyLanguage
 from codemotion.languages.assembly.program import AssemblyProgram
 from codemotion.languages.language import Stages, StandIn
-from codemotion.source import Source
 
 if TYPE_CHECKING:
     from codemotion.languages.drawing.drawable import Check, Drawable
@@ -17,12 +14,6 @@ if TYPE_CHECKING:
 
 class Arb(AssemblyLanguage):
     name = "arb"
-
-    def find_header(self, source: Source, start: int) -> int | None:
-        return find_header(source, start)
-
-    def read(self, source: Source, start: int) -> AssemblyProgram:
-        return read(source, start)
 
     def stand_in(self, fragment: AssemblyProgram) -> StandIn:
         return stand_in_for(fragment)

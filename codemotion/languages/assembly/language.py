@@ -29,7 +29,7 @@ from codemotion.languages.language import (
     Varyings,
 )
 from codemotion.proof import SymbolicStage
-from codemotion.source import Source, Stage
+from codemotion.source import Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
 from codemotion.verify.conditions import Lane, Parameter, Texels
@@ -39,12 +39,6 @@ if TYPE_CHECKING:
 
 
 class AssemblyLanguage(ABC):
-    @abstractmethod
-    def find_header(self, source: Source, start: int) -> int | None: ...
-
-    @abstractmethod
-    def read(self, source: Source, start: int) -> AssemblyProgram: ...
-
     @abstractmethod
     def stand_in(self, fragment: AssemblyProgram) -> StandIn: ...
 

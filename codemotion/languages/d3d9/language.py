@@ -6,7 +6,6 @@ from codemotion.ir.promises import Assumptions
 from codemotion.languages.assembly.language import AssemblyLanguage
 from codemotion.languages.assembly.opcodes import XYZW, X
 from codemotion.languages.assembly.program import AssemblyProgram, IoRole, Semantic
-from codemotion.languages.d3d9 import recognition
 from codemotion.languages.d3d9.dialect import Direct3DDialect
 from codemotion.languages.d3d9.fixed_function import stand_in_for
 from codemotion.languages.d3d9.reader import read
@@ -16,9 +15,6 @@ from codemotion.source import ShaderError, Source, Stage
 
 class Direct3D(AssemblyLanguage):
     name = "d3d9"
-
-    def find_header(self, source: Source, start: int) -> int | None:
-        return recognition.find_header(source, start)
 
     def read(self, source: Source, start: int) -> AssemblyProgram:
         return read(source, start)
