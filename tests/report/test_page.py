@@ -118,7 +118,7 @@ def test_the_pictures_are_the_test_image_through_the_filter():
 @pytest.mark.usefixtures("driver")
 def test_a_wrong_rewrite_shows_in_the_difference():
     other = BOTH.replace("0.125", "0.13")
-    wrong = replace(optimize(BOTH, BOTH), _rewritten=optimize(other, other).rewritten)
+    wrong = replace(optimize(BOTH, BOTH), rewritten=optimize(other, other).rewritten)
     (render,) = render_all([wrong]).by_result
     assert render.largest_error > 0.1
     assert decoded(render.difference).max() == 255
