@@ -86,7 +86,7 @@ def test_nested_flags_are_found_and_the_most_general_comes_first():
 def test_open_macros_are_varied_one_at_a_time_behind_one_another():
     program = fragment(main("float x;\n#if A & 4\nx++;\n#if B > 3\nx--;\n#endif\n#endif\n"))
     assert [each.macros for each in program.units] == [()]
-    found = [dict(each.macros) for each in program.alternatives]
+    found = [dict(each.macros) for each in program.reader.alternatives]
     assert found == [{"A": "4"}, {"A": "4", "B": "4"}]
 
 
@@ -94,7 +94,11 @@ def test_many_flags_are_not_multiplied_out():
     program = fragment(
         main("float x;" + "".join(f"\n#ifdef A{n}\nx = {n}.;\n#endif\n" for n in range(20)))
     )
-    assert (len(program.units), len(program.alternatives), program.is_exhaustive) == (1, 20, True)
+    assert (len(program.units), len(program.reader.alternatives), program.is_exhaustive) == (
+        1,
+        20,
+        True,
+    )
 
 
 def test_values_that_the_host_can_choose_are_open():
@@ -146,6 +150,33 @@ def test_arrays_get_their_sizes():
     head = "#version 120\nconst ivec2 N = ivec2(2.9, 3);\nfloat a[N.x * N[1]], b[];"
     unit = next(iter(fragment(main("b[4] = b[1];", head)).units.values()))
     assert [each.type.length for each in unit.variables] == [0, 6, 5]
+
+
+@pytest.mark.parametrize(
+    ("size", "length"),
+    [
+        ("int(ceil(3.0 * SIGMA))", 6),
+        ("int(pow(10.0, 2.0))", 100),
+        ("5 + -7 / 2", 2),
+        ("0xffffffff + 3", 2),
+        ("0x7fffffff >> 28", 7),
+        ("int((mat2(2.0) * vec2(1.0)).x)", 2),
+        ("gl_MaxDrawBuffers", 8),
+        ("true ? 2 : u", 2),
+    ],
+)
+def test_an_array_size_is_folded(size, length):
+    head = f"#version 130\nuniform int u;\nconst float SIGMA = 1.7;\nfloat a[{size}];"
+    unit = next(iter(fragment(main("", head)).units.values()))
+    assert [each.type.length for each in unit.variables if each.name == "a"] == [length]
+
+
+@pytest.mark.parametrize(
+    "size", ["u", "u++", "f()", "1 / 0", "(1, 2)", "int(dFdx(1.0))", "int(1e20)", "2.0"]
+)
+def test_an_array_size_must_be_a_defined_constant(size):
+    with pytest.raises(ShaderError, match="expected a constant whole number"):
+        fragment(main(f"float a[{size}];", "#version 130\nint u;\nint f() { return 1; }"))
 
 
 def test_includes_are_read_and_resolved(tmp_path):

@@ -204,7 +204,7 @@ def _finest_precision(unit: Unit) -> Precision:
     """
     declared = {*unit.open_text.names, *unit.open_text.locals}  # nothing that reads them moves
     variables = (v for v in (*unit.variables, *private_variables(unit)) if v.name not in declared)
-    floats = (v for v in variables if v.span and (v.type.element or v.type).base is Base.FLOAT)
+    floats = (v for v in variables if v.span and v.type.without_array.base is Base.FLOAT)
     finest = max((*(v.precision for v in floats), *(f.default_precision for f in unit.functions)))
     is_es = finest or any(variable.precision for variable in unit.variables)
     return (

@@ -1,6 +1,6 @@
 """Matches each way of compiling a pair with the same way of compiling its rewrite."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Build, Program
@@ -24,14 +24,15 @@ def counterparts(
     for old in before:
         # A rewrite may test a macro that the original did not, and so split a build in two.
         matches = [new for new in after if all(map(_covers, old, new))]
-        label = f"as {_describe(old)}" * (len(before) > 1)
-        units = _units(original, old)
+        label = f"as {old.describe()}" * (len(before) > 1)
+        units = _units_in(original, old)
+        assert units
         if not matches:
             # A rewrite may no longer need 1.20, and so be read as 1.10.
             is_unstated = not any(declared_version(each.source) for each in rewritten)
             again = _units_in(rewritten, old) if is_unstated else None
             yield Counterparts(label or "as the original does", units, again)
-        for new_units in (_units(rewritten, new) for new in matches):
+        for new_units in (_units_in(rewritten, new) for new in matches):
             if (units, new_units) not in seen:
                 seen.add((units, new_units))
                 yield Counterparts(label, units, new_units)
@@ -39,7 +40,7 @@ def counterparts(
         old_units, new = _units_in(original, build), _units_in(rewritten, build)
         if old_units and (old_units, new) not in seen:
             seen.add((old_units, new))
-            yield Counterparts(f"as {_describe(build)}", old_units, new)
+            yield Counterparts(f"as {build.describe()}", old_units, new)
 
 
 def alternative_builds(
@@ -51,7 +52,7 @@ def alternative_builds(
     is_one_file = original[0] is not None and original[0].source == original[1].source
     for program in filter(None, dict.fromkeys((*original, *rewritten))):
         own = int(program.stage is Stage.FRAGMENT)
-        for changed in program.alternatives:
+        for changed in program.reader.alternatives:
             like = [b for b in usual if (each := b[own]) and each.agrees_with(changed)]
             like = like or [build for build in usual if build.fragment.es == changed.es]
             if not like:
@@ -60,13 +61,9 @@ def alternative_builds(
             shared = [m for m in changed.macros if is_one_file or not m[0].startswith(SWITCH)]
             macros = [changed.macros if stage == own else shared for stage in (0, 1)]
             vertex, fragment = like[0]
-            found[Build(vertex and _with(vertex, macros[0]), _with(fragment, macros[1]))] = None
+            vertex = vertex and vertex.with_macros(macros[0])
+            found[Build(vertex, fragment.with_macros(macros[1]))] = None
     return list(found)
-
-
-def _with(configuration: Configuration, macros: Iterable[tuple[str, str | None]]) -> Configuration:
-    merged = dict(configuration.macros) | dict(macros)
-    return configuration._replace(macros=tuple(sorted(merged.items())))
 
 
 def _units_in(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit] | None:
@@ -77,13 +74,3 @@ def _units_in(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit] 
 
 def _covers(old: Configuration | None, new: Configuration | None) -> bool:
     return old is not None and new is not None and old.agrees_with(new)
-
-
-def _units(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit]:
-    assert build.vertex
-    return pair[0].units[build.vertex], pair[1].units[build.fragment]
-
-
-def _describe(build: Build) -> str:
-    configuration = _with(build.fragment, build.vertex.macros if build.vertex else ())
-    return configuration.describe()

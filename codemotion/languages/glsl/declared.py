@@ -38,5 +38,5 @@ def _spelled(variable: Variable) -> str:
     layout += variable.layout
     words = [f"layout({', '.join(layout)})"] * bool(layout)
     words += sorted(variable.qualifiers - _IMPLIED)
-    words += [f"{variable.precision.name.lower()}p"] * bool(variable.precision)
+    words += [variable.precision.keyword] * bool(variable.precision)
     return " ".join([*words, variable.type.definition])

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from codemotion.ir.graph import Interpolation
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
+from codemotion.languages.glsl.analysis import Analysis
 from codemotion.languages.glsl.lowering.shapes import shape_of
 from codemotion.languages.glsl.lowering.trace import TooHard
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import read
-from codemotion.languages.glsl.resources import first_free_location
 from codemotion.languages.glsl.rewriting.carriers import HostUniforms, Names, varyings_of
 from codemotion.languages.glsl.rewriting.fragment import FragmentEditor
 from codemotion.languages.glsl.rewriting.sweeping import sweep, unused_texts
@@ -44,8 +44,9 @@ class GlslDraft:
         is_flat = any(each.interpolation is Interpolation.FLAT for each in plan.carriers)
         if is_flat and analysis.flat_needs_promise:
             self.promises |= {Promise.CHEAP_FLAT}
+        self._programs = {rewriter.index: analysis.fragment, **analysis.partners}
         self._names = names = Names(analysis.words)
-        self._varyings = varyings_of(plan, names, first_free_location(analysis))
+        self._varyings = varyings_of(plan, names, rewriter.locations)
         self._fragment = FragmentEditor(analysis, plan, self._varyings, names)
         self._for_vertex = HostUniforms(names.fresh)
         self._hosted = {
@@ -58,17 +59,16 @@ class GlslDraft:
         ]
 
     def programs(self) -> tuple[Program, ...]:
+        assert self._rewriter.analysis
         try:
-            return self._reread(self._swept(self._edited()))
+            return self._reread(self._swept(self._edited(self._rewriter.analysis)))
         except TooHard as why:
             raise CannotRewriteError(str(why)) from why
         except ShaderError as error:
             raise CannotRewriteError(f"a rewrite did not compile: {error.message}") from None
 
-    def _edited(self) -> dict[Source, Source]:
+    def _edited(self, analysis: Analysis) -> dict[Source, Source]:
         """Each file that changes, and what it becomes."""
-        analysis = self._rewriter.analysis
-        assert analysis
         edits = {analysis.fragment.source: self._fragment.edits()}
         needs_high = any(
             precision is Precision.HIGH or unit.open_text.has_precision
@@ -96,9 +96,9 @@ class GlslDraft:
 
     def _swept(self, sources: dict[Source, Source]) -> dict[Source, Source]:
         """Units of one shape need the same statements, so one of each is read for this."""
-        old = self._programs()[self._rewriter.index].source
+        old = self._programs[self._rewriter.index].source
         before, after = [], []
-        for program in (each for each in self._programs().values() if each.source == old):
+        for program in (each for each in self._programs.values() if each.source == old):
             chosen = {shape_of(unit): each for each, unit in program.units.items()}.values()
             before += [program.units[each] for each in chosen]
             after += program.reader.edition(sources[old], chosen)
@@ -106,14 +106,9 @@ class GlslDraft:
             self._passes.append(edits)
         return sources | {old: _with_edits(sources[old], edits)}
 
-    def _programs(self) -> dict[int, Program]:
-        analysis = self._rewriter.analysis
-        assert analysis
-        return {self._rewriter.index: analysis.fragment, **analysis.partners}
-
     def _reread(self, sources: Mapping[Source, Source]) -> tuple[Program, ...]:
         programs = list(self._rewriter.group.programs)
-        for index, old in self._programs().items():
+        for index, old in self._programs.items():
             if old.source in sources:
                 new = programs[index] = read(sources[old.source], old.stage, old.preprocessing)
                 if not all(any(map(c.agrees_with, new.units)) or new.unit_in(c) for c in old.units):

@@ -49,7 +49,7 @@ def stand_in_for(fragment: Program) -> StandIn:
     )
     for varying in filter(_is_plain, own):
         qualifiers = (each for each in _INTERPOLATIONS if each in varying.qualifiers)
-        element, length = varying.type.element or varying.type, varying.type.length
+        element, length = varying.type.without_array, varying.type.length
         name = f"{varying.name}[{length}]" if length else varying.name
         declarations.append(joined(*qualifiers, output, element.name, f"{name};"))
         for part, type_ in varying.type.vectors(varying.name):
@@ -66,7 +66,7 @@ def stand_in_for(fragment: Program) -> StandIn:
 
 
 def _is_plain(varying: Variable) -> bool:
-    return not varying.block and (varying.type.element or varying.type).base is not Base.STRUCT
+    return not varying.block and varying.type.without_array.base is not Base.STRUCT
 
 
 @lru_cache(maxsize=4)

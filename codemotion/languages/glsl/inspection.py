@@ -21,11 +21,16 @@ from codemotion.languages.glsl.pairings import (
     pairings_under,
 )
 from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.reading.versions import HIGH_PRECISION
 from codemotion.languages.glsl.resources import Change, Resources, usage_of
 from codemotion.languages.glsl.rewriter import GlslRewriter
 from codemotion.languages.glsl.stage_errors import stage_errors
-from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit, Variable
+from codemotion.languages.glsl.tree import (
+    HIGH_PRECISION,
+    Configuration,
+    Unit,
+    Variable,
+    edits_a_switch,
+)
 from codemotion.languages.glsl.untried import BranchSearch, Choice
 from codemotion.languages.language import Group, Inspection, Link
 from codemotion.source import Diagnostic, Location, Span
@@ -69,7 +74,7 @@ def _alone(vertex: Program, target: Target) -> tuple[Usage, Diagnostic | None]:
         if not vertex.is_exhaustive:
             raise TooHard("it is too long to read in all of its configurations")
         tracer = Tracer(Graph(), {}, lambda _: True)
-        traces = (tracer.trace(unit, None, True) for unit in dict.fromkeys(vertex.units.values()))
+        traces = (tracer.trace(unit) for unit in dict.fromkeys(vertex.units.values()))
         return Usage(vertex_instructions=max(count_vertex_work(t, t.outputs) for t in traces)), None
     except TooHard as why:
         return Usage(), Diagnostic.warning(f"left as it is, because {why}", vertex.source, why.span)
@@ -98,7 +103,8 @@ def _refusals(program: Program, target: Target) -> Iterator[Diagnostic]:
     if not target.es_version:
         return
     has_none = not any(compiles_on(each, target) for each in program.units)
-    refused = [c for c in program.refusals if compiles_on(c, target) and _is_as_saved(c)]
+    refused = [c for c in program.refusals if compiles_on(c, target)]
+    refused = [c for c in refused if not edits_a_switch(c.macros)]
     seen: set[Location] = set()
     for configuration in sorted(refused, key=_lacks_highp):
         error = program.refusals[configuration]
@@ -140,14 +146,10 @@ def _lacks_highp(configuration: Configuration) -> bool:
     return (HIGH_PRECISION, None) in configuration.macros
 
 
-def _is_as_saved(configuration: Configuration) -> bool:
-    """A user who edits a switch may well edit the other stage's too."""
-    return not any(key.startswith(SWITCH) and value for key, value in configuration.macros)
-
-
 def _judged(some: list[Pairing], target: Target) -> list[Pairing]:
     """Unless the target says so, ES is not asked of a text that is desktop GLSL as well."""
-    every = [each for each in some if _is_as_saved(each.configuration)]
+    # A user who edits a switch may well edit the other stage's too.
+    every = [each for each in some if not edits_a_switch(each.configuration.macros)]
     if target.es_version:
         return on_target(every, target) or every
     return [each for each in every if not each.configuration.es] or every

@@ -10,7 +10,7 @@ from codemotion.languages.glsl.tree import Place, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Type
 from codemotion.source import Span
 
-_NOT_VARYINGS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
+RASTERIZER_INPUTS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
 CALLED_BY_MOVED_CODE = frozenset({*FUNCTIONS, "clamp", "dot"})
 
 
@@ -51,7 +51,7 @@ def named_variables(unit: Unit, storage: Storage) -> list[Variable]:
 
 
 def used_varyings(fragment: Unit) -> list[Variable]:
-    return [v for v in named_variables(fragment, Storage.INPUT) if v.name not in _NOT_VARYINGS]
+    return [v for v in named_variables(fragment, Storage.INPUT) if v.name not in RASTERIZER_INPUTS]
 
 
 def outermost_span(place: Place) -> Span:

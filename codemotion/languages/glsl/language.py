@@ -90,10 +90,10 @@ class Glsl:
     def untried_difference(
         self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
     ) -> str | None:
-        pairs = ((old, new) for old, new in zip(original, rewritten, strict=True) if old is not new)
-        return next(
-            filter(None, (old.outline.difference_from(new.outline) for old, new in pairs)), None
-        )
+        for old, new in zip(original, rewritten, strict=True):
+            if old is not new and (why := old.reader.outline.difference_from(new.reader.outline)):
+                return why
+        return None
 
     def symbolic(self, stage: Unit, graph: Graph, conditions: Conditions) -> SymbolicStage:
         return symbolic_stage(stage, graph, conditions.constants)

@@ -38,7 +38,7 @@ def _uniforms(vertex: Unit, fragment: Unit, configuration: Configuration) -> Ite
         if uniform.type != other.type:
             yield uniform, _differs(name, uniform.type.definition, other.type.definition)
         elif is_compared and uniform.precision != other.precision:
-            here, there = (f"{each.precision.name.lower()}p" for each in (uniform, other))
+            here, there = (each.precision.keyword for each in (uniform, other))
             yield uniform, _differs(name, here, there)
         elif is_compared:
             yield from _member_precisions(uniform, other)
@@ -160,11 +160,7 @@ def _mixed_block(varying: Variable, outputs: list[Variable]) -> Iterator[Fault]:
 
 def _block_members(variable: Variable) -> Sequence[tuple[str, Type]]:
     is_instance = varying_key(variable) == variable.block
-    return (
-        (variable.type.element or variable.type).fields
-        if is_instance
-        else [(variable.name, variable.type)]
-    )
+    return variable.type.without_array.fields if is_instance else [(variable.name, variable.type)]
 
 
 def _feeds(output: Variable, varying: Variable) -> bool:

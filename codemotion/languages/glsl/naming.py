@@ -57,9 +57,5 @@ def conditions(given: Assumptions, fragment: Program) -> Conditions:
 
 
 def _members(programs: Sequence[Program]) -> dict[str, Member]:
-    return {
-        n: m
-        for program in programs
-        for unit in program.units.values()
-        for n, m in members(unit).items()
-    }
+    units = (unit for program in programs for unit in program.units.values())
+    return {name: member for unit in units for name, member in members(unit).items()}

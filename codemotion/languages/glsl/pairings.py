@@ -6,7 +6,6 @@ from typing import NamedTuple
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
-from codemotion.languages.glsl.unread_varyings import switches_of
 from codemotion.targets import Target
 
 Macros = Mapping[str, str | None]
@@ -39,13 +38,11 @@ def other_branches(program: Program) -> dict[Configuration, Unit]:
 
     No limit holds for every length that a host might give an array.
     """
-    if not program.alternatives:
-        return {}
-    numbers = switches_of(program).in_code
+    numbers = program.reader.switches.in_code
     usual = {macro for configuration in program.units for macro in configuration.macros}
     return {
         configuration: unit
-        for configuration, unit in program.alternatives.items()
+        for configuration, unit in program.reader.alternatives.items()
         if not any(
             key.removeprefix(SWITCH) in numbers and value not in (None, "1")
             for key, value in set(configuration.macros) - usual
@@ -71,13 +68,9 @@ def _builds(vertex: Program | None, fragment: Program | None) -> list[Build]:
 def _pairing(
     vertex: Program | None, fragment: Program | None, build: Build, macros: Macros
 ) -> Pairing:
-    def changed(configuration: Configuration, by: Macros) -> Configuration:
-        values = {**dict(configuration.macros), **by}
-        return configuration._replace(macros=tuple(sorted(values.items()))) if by else configuration
-
     ours, theirs = build.vertex or build.fragment, build.fragment
     return Pairing(
-        changed(theirs, {**dict(ours.macros), **macros}),
-        vertex.unit_in(changed(ours, macros)) if vertex else None,
-        fragment.unit_in(changed(theirs, macros)) if fragment else None,
+        theirs.with_macros([*ours.macros, *macros.items()]),
+        vertex.unit_in(ours.with_macros(macros.items())) if vertex else None,
+        fragment.unit_in(theirs.with_macros(macros.items())) if fragment else None,
     )

@@ -125,11 +125,6 @@ def free_locations(analysis: Analysis) -> range | None:
     return range(longest[0], longest[-1] + 1) if longest else range(0)
 
 
-def first_free_location(analysis: Analysis) -> int | None:
-    locations = free_locations(analysis)
-    return None if locations is None else locations.start
-
-
 def _stages(pairing: Pairing) -> _Stages:
     vertex, fragment = (footprint(unit) if unit else Footprint() for unit in pairing[1:])
     return _Stages(vertex, fragment, pairing.configuration.es)

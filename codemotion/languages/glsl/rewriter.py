@@ -54,15 +54,15 @@ class GlslRewriter:
             self.lowered = Lowered(graph, (nothing,), (), VertexStage(OPERATIONS), (warning,), True)
             self.usage: Sequence[Usage] = [Usage(**r.usage(Change())) for r in self._resources]
             return
-        self._locations = free_locations(self.analysis)
+        self.locations = free_locations(self.analysis)
         self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
         self._work = count_work(self.analysis.listing, Plan())
         self.usage = self._usage(self._work, Change(), 0)
         limit = target.limits.get("interpolators", _MOST_ROWS)
         # Two small varyings can share a row. A plan that takes too many is measured and rationed.
         free = 2 * max(0, limit - max(each.interpolators for each in self.usage)) if partners else 0
-        if partners and self._locations is not None:
-            free = sum(location < limit for location in self._locations)
+        if partners and self.locations is not None:
+            free = sum(location < limit for location in self.locations)
         if free and not all(each.is_bounded for each in self._resources):
             free = 0
         self.lowered = Lowered(
@@ -81,7 +81,7 @@ class GlslRewriter:
             return self.usage
         work = count_work(self.analysis.listing, plan)
         modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
-        locations = self._locations or [None] * len(sizes)
+        locations = self.locations or [None] * len(sizes)
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]
         spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
         change = Change(

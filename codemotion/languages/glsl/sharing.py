@@ -77,7 +77,7 @@ class Sharing:
         if own and not is_replaced:
             is_in_scope = own.span is None or own.span.start < vertex.main.span.start
             return is_in_scope and _is_alike(own, uniform)
-        element = uniform.type.element or uniform.type
+        element = uniform.type.without_array
         if (
             element.base in (Base.STRUCT, Base.ARRAY)
             or uniform.block
@@ -111,12 +111,9 @@ class Sharing:
         """Whether its type and its precision are the same whatever the host puts in front."""
         if uniform.name in unit.open_text.names:
             return False
-        if (
-            uniform.name in unit.qualified
-            or (uniform.type.element or uniform.type).base is Base.BOOL
-        ):
+        if uniform.name in unit.qualified or uniform.type.without_array.base is Base.BOOL:
             return True
-        if (uniform.type.element or uniform.type).base in (Base.INT, Base.UINT):
+        if uniform.type.without_array.base in (Base.INT, Base.UINT):
             # The stages' defaults for integers differ, and a host may or may not set its own.
             is_unstated = declared_version(program.source) is None and not self._needs_desktop
             may_be_es = is_unstated or bool(uniform.precision)

@@ -50,7 +50,7 @@ def _shared_locations(unit: Unit) -> Iterator[Fault]:
 def _samplers(unit: Unit) -> Iterator[Fault]:
     """The reader takes one with no precision for `lowp`. Only analysed units tell them apart."""
     for uniform in unit.variables:
-        kind = uniform.type.element or uniform.type
+        kind = uniform.type.without_array
         is_stated = not unit.qualified.isdisjoint((uniform.name, kind.name))
         if (
             kind.base is Base.SAMPLER

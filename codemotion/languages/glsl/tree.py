@@ -3,7 +3,7 @@
 Nodes compare by identity. Each knows where it is in the original text, macros included.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from enum import Enum, IntEnum, auto
 from functools import cache
@@ -13,8 +13,9 @@ from codemotion.languages.glsl.types import Type
 from codemotion.source import Source, Span, Stage
 
 SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
+HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
 # Nearly every libretro file tests these, and its declarations depend on them.
-ROUTINE_FLAGS = frozenset({"PARAMETER_UNIFORM", "GL_FRAGMENT_PRECISION_HIGH"})
+ROUTINE_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
 
 
 class Expansion(NamedTuple):
@@ -45,6 +46,10 @@ class Precision(IntEnum):
     MEDIUM = 2
     HIGH = 3
 
+    @property
+    def keyword(self) -> str:
+        return f"{self.name.lower()}p" if self else ""
+
 
 class Storage(Enum):
     LOCAL = auto()
@@ -72,7 +77,7 @@ class Variable:
     @property
     def linked_name(self) -> str:
         """Blocks are matched by their own name, whatever the instance is called in each stage."""
-        is_instance = self.block and (self.type.element or self.type).name == self.block
+        is_instance = self.block and self.type.without_array.name == self.block
         return self.block if is_instance else self.name
 
 
@@ -270,6 +275,9 @@ class Configuration(NamedTuple):
         theirs = dict(other.macros)
         return self[:2] == other[:2] and all(theirs.get(n, v) == v for n, v in self.macros)
 
+    def with_macros(self, macros: Iterable[tuple[str, str | None]]) -> "Configuration":
+        return self._replace(macros=tuple(sorted(dict([*self.macros, *macros]).items())))
+
     def describe(self) -> str:
         defined = [
             f"'{value}'" if name.startswith(SWITCH) else name if value == "1" else f"{name}={value}"
@@ -278,6 +286,15 @@ class Configuration(NamedTuple):
         ]
         version = f"GLSL {'ES ' * self.es}{self.version / 100:.2f}"
         return f"{version} with {', '.join(defined)}" if defined else version
+
+
+def edits_a_switch(macros: Iterable[tuple[str, str | None]]) -> bool:
+    return any(key.startswith(SWITCH) and value for key, value in macros)
+
+
+def ordinary_span(place: Place | None) -> Span | None:
+    """None unless the place is outside every macro's body."""
+    return place.span if place and not place.expansions else None
 
 
 class Macro(NamedTuple):

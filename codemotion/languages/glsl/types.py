@@ -50,6 +50,10 @@ class Type:
         return self.columns > 1
 
     @property
+    def without_array(self) -> "Type":
+        return self.element or self
+
+    @property
     def definition(self) -> str:
         """Its name with its members, since two structs of one name may differ in those."""
         if self.element:

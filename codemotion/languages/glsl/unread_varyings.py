@@ -15,7 +15,7 @@ from codemotion.languages.glsl.reading.conditionals import live_parts
 from codemotion.languages.glsl.reading.dialect import Dialect
 from codemotion.languages.glsl.reading.mentions import CLOSERS, OPENERS, is_name, items_of
 from codemotion.languages.glsl.reading.switches import Switches
-from codemotion.languages.glsl.reading.words import Directive, File, integer_value, split_file
+from codemotion.languages.glsl.reading.words import Directive, File, integer_value
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import array
 from codemotion.source import Span, Stage
@@ -32,17 +32,12 @@ class UnboundedError(Exception):
     """The host decides how much room a varying takes, or its words do not tell."""
 
 
-@lru_cache(maxsize=16)
-def switches_of(program: Program) -> Switches:
-    return Switches(split_file(program.source), program.preprocessing, program.is_sectioned)
-
-
 def unread_varyings(program: Program, unit: Unit) -> Iterator[Variable]:
     """One name may come with several types. Raises `UnboundedError`."""
     text = unit.open_text
     if not (text.names or text.words):
         return
-    switches, is_vertex = switches_of(program), unit.stage is Stage.VERTEX
+    switches, is_vertex = program.reader.switches, unit.stage is Stage.VERTEX
     version, es, _ = next(c for c, each in program.units.items() if each is unit)
     dialect = Dialect(unit.stage, version, es, frozenset())
     storage = Storage.OUTPUT if is_vertex else Storage.INPUT
@@ -85,7 +80,7 @@ def _values(word: str, switches: Switches) -> set[str]:
     bodies = [each.body for name in names for each in switches.definitions.get(name, ())]
     if names & (switches.tested | switches.given.keys()) or any(len(b) != 1 for b in bodies):
         raise UnboundedError
-    return {word, *(body[0].text for body in bodies)} - switches.definitions.keys()
+    return {w for w in (word, *(b[0].text for b in bodies)) if not switches.definitions.get(w)}
 
 
 def _numbers(word: str, switches: Switches) -> list[int]:

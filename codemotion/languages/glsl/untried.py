@@ -12,9 +12,9 @@ from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading.compiling import Compiler
 from codemotion.languages.glsl.reading.conditionals import CONDITIONALS, Branch, branches_of
 from codemotion.languages.glsl.reading.preprocessor import Preprocessor
-from codemotion.languages.glsl.reading.versions import Version, fixed_macros, versions_of
+from codemotion.languages.glsl.reading.versions import fixed_macros
 from codemotion.languages.glsl.reading.words import Directive
-from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH, Configuration
+from codemotion.languages.glsl.tree import ROUTINE_FLAGS, Configuration, edits_a_switch
 from codemotion.source import Diagnostic, ShaderError, Span
 from codemotion.source.limits import MAX_TOKENS
 
@@ -30,7 +30,7 @@ Choice = dict[str, str | None]
 class BranchSearch:
     def __init__(self, program: Program) -> None:
         self.choices: dict[Branch, Choice] = {}  # under which untried branches compile
-        self._program, self._outline = program, program.outline
+        self._program, self._outline = program, program.reader.outline
         self._switches = self._outline.switches
         self._bases = [*{each[:2]: each for each in reversed([*program.units])}.values()][::-1]
         self._work = 0
@@ -49,7 +49,7 @@ class BranchSearch:
             (
                 {key: value for key, value in each.macros if value is not None and key not in known}
                 for each in self._program.units
-                if not any(key.startswith(SWITCH) and value for key, value in each.macros)
+                if not edits_a_switch(each.macros)
             ),
             key=len,
         )
@@ -63,12 +63,12 @@ class BranchSearch:
 
     def _reach(self, branch: Branch) -> str | None:
         """Why it stays untried, or None if it has now been compiled or cannot matter."""
-        switches, own = self._switches, _conditions(branch)
+        switches, own = self._switches, branch.conditions
         if not self._macros(own):
             return None  # the version or the stage decides it
         branches = branches_of(branch.group.file).values()
         around = [each for each in branches if each.start <= branch.start <= each.end]
-        tests = [test for each in around for test in _conditions(each)]
+        tests = [test for each in around for test in each.conditions]
         # What took the branches around it stays, so that nesting does not multiply the work.
         outer = {k: v for each in around for k, v in self.choices.get(each, {}).items()}
         names = self._macros(own if outer else tests)
@@ -79,8 +79,7 @@ class BranchSearch:
             if self._work > _MOST_WORK or len(errors) == _MOST_FAILURES:
                 break
             choice = outer | dict(zip(map(switches.key, names), values, strict=True))
-            macros = dict(base.macros) | choice
-            configuration = base._replace(macros=tuple(sorted(macros.items())))
+            configuration = base.with_macros(choice.items())
             run = self._preprocessed(configuration)
             if (own[-1], branch.directive.name != "else") not in run.outcomes:
                 continue
@@ -106,31 +105,18 @@ class BranchSearch:
         words = (word.text for test in tests for word in test.arguments)
         return sorted(self._switches.with_expansions(words) & self._switches.tested - ROUTINE_FLAGS)
 
-    def _version(self, configuration: Configuration) -> Version:
-        versions = versions_of(self._switches.includes.files, self._program.is_sectioned)
-        known = (each for each in versions if each[:2] == configuration[:2])
-        return next(known, Version(configuration.version, configuration.es))
-
-    def _choices(self, configuration: Configuration) -> Choice:
-        return {**self._switches.given, **dict(configuration.macros)}
-
     def _preprocessed(self, configuration: Configuration) -> Preprocessor:
-        program = self._program
-        fixed = fixed_macros(self._version(configuration), program.stage, program.is_sectioned)
-        run = Preprocessor(self._switches, fixed, self._choices(configuration), None)
+        program, version = self._program, self._program.reader.version_of(configuration)
+        fixed = fixed_macros(version, program.stage, program.is_sectioned)
+        run = Preprocessor(self._switches, fixed, dict(configuration.macros))
         with suppress(ShaderError):  # its outcomes so far still hold
             self._work += len(run.run())
         self._work += MAX_TOKENS - run.expander.budget + len(run.outcomes)
         return run
 
     def _error(self, configuration: Configuration) -> str:
-        compiler = Compiler(self._switches, self._program.stage, self._program.is_sectioned)
-        error = compiler.compile(self._version(configuration), self._choices(configuration)).result
+        compiler = Compiler(self._switches, self._program.stage)
+        version = self._program.reader.version_of(configuration)
+        error = compiler.compile(version, dict(configuration.macros)).result
         assert isinstance(error, ShaderError)
         return f"as {configuration.describe()}, line {error.line} fails: {error.message}"
-
-
-def _conditions(branch: Branch) -> list[Directive]:
-    """Those of its group that decide whether it is taken."""
-    deciding = (each.directive for each in branch.group.branches if each.start <= branch.start)
-    return [directive for directive in deciding if directive.name != "else"]

@@ -7,17 +7,18 @@ from functools import cache
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
+from codemotion.languages.glsl.interface import RASTERIZER_INPUTS
 from codemotion.languages.glsl.lowering.open_text import OpenTextExecutor
 from codemotion.languages.glsl.lowering.shapes import shape_of
 from codemotion.languages.glsl.lowering.trace import TooHard, Trace
 from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading import builds
-from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
+from codemotion.languages.glsl.tree import HIGH_PRECISION, Configuration, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type
+from codemotion.source import Stage
 
 # A fragment shader's built-in inputs, by the names that the vertex shader writes them under.
 VERTEX_NAMES = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
-_WINDOW = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
 _MODES = {
     frozenset[str](): Interpolation.PERSPECTIVE,
     frozenset({"flat"}): Interpolation.FLAT,
@@ -30,7 +31,6 @@ _TYPES = {
     Base.BOOL: ir.Type.BOOLEAN,
     Base.SAMPLER: ir.Type.SAMPLER,
 }
-_SEEN_BY_BOTH_STAGES = "GL_FRAGMENT_PRECISION_HIGH"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +52,7 @@ def settings(
             continue
         # Only one file is sure to get the same macros in both stages.
         is_one_file = vertex.source == fragment.source
-        shared = [
-            macro for macro in theirs.macros if is_one_file or macro[0] == _SEEN_BY_BOTH_STAGES
-        ]
+        shared = [macro for macro in theirs.macros if is_one_file or macro[0] == HIGH_PRECISION]
         macros = tuple(sorted(dict([*shared, *its.macros]).items()))
         yield its._replace(macros=macros), vertex.units[its], fragment.units[theirs]
 
@@ -79,45 +77,35 @@ class Tracer:
             try:
                 for _, unit, _ in settings(partner, fragment):
                     assert unit
-                    self.trace(unit, None, True)
+                    self.trace(unit)
             except TooHard as why:
                 raise TooHard(str(why), why.span, partner.source) from None
         pairs = partners.items() or [(None, None)]
         return [
-            Build(
-                index,
-                setting,
-                v,
-                f,
-                self.trace(v, None, True) if v else None,
-                self.trace(f, v, False),
-            )
+            Build(index, setting, v, f, self.trace(v) if v else None, self.trace(f, v))
             for index, vertex in pairs
             for setting, v, f in settings(vertex, fragment)
         ]
 
-    def trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
+    def trace(self, unit: Unit, partner: Unit | None = None) -> Trace:
+        """`partner` is the vertex shader that feeds a fragment shader."""
         if (unit, partner) not in self._by_units:
-            self._by_units[unit, partner] = self._shared_trace(unit, partner, is_vertex)
+            # Partners that compute the same outputs in different ways give the same trace.
+            varyings = partner and (
+                frozenset(_written(self.trace(partner)).items()),
+                frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
+            )
+            if (key := (shape_of(unit), varyings)) not in self._traces:
+                self._traces[key] = self._trace(unit, partner)
+            self._by_units[unit, partner] = self._traces[key]
         return self._by_units[unit, partner]
 
-    def _shared_trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
-        # Partners that differ only in how they come by their outputs give the same trace.
-        varyings = partner and (
-            frozenset(_written(self.trace(partner, None, True)).items()),
-            frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
-        )
-        if (key := (shape_of(unit), varyings)) not in self._traces:
-            self._traces[key] = self._trace(unit, partner, is_vertex)
-        return self._traces[key]
-
-    def _trace(self, unit: Unit, partner: Unit | None, is_vertex: bool) -> Trace:
-        written = _written(self.trace(partner, None, True)) if partner else None
+    def _trace(self, unit: Unit, partner: Unit | None) -> Trace:
+        written = _written(self.trace(partner)) if partner else None
 
         @cache
         def initial(variable: Variable) -> Values:
-            vectors = variable.type.vectors(variable.name)
-            lanes = [(name, lane, type_) for name, type_ in vectors for lane in range(type_.size)]
+            lanes = _lanes(variable)
             if variable.storage is Storage.UNIFORM:
                 return tuple(self._uniform(variable, *each) for each in lanes)
             if variable.storage is Storage.OUTPUT and "inout" in variable.qualifiers:
@@ -125,7 +113,7 @@ class Tracer:
                 return tuple(self._graph.node(ops.INPUT, data=each) for each in fetched)
             if variable.storage is not Storage.INPUT:
                 return (self._undefined,) * len(lanes)
-            if is_vertex:
+            if unit.stage is Stage.VERTEX:
                 return tuple(
                     self._graph.node(ops.ATTRIBUTE, data=Input(n, lane)) for n, lane, _ in lanes
                 )
@@ -157,7 +145,7 @@ class Tracer:
             else _MODES.get(qualifiers, Interpolation.UNMATCHED)
         )
         output = VERTEX_NAMES.get(name, name)
-        if name in _WINDOW:
+        if name in RASTERIZER_INPUTS:
             mode, written = Interpolation.WINDOW, None
         elif name in VERTEX_NAMES:
             is_two_sided = (output.replace("Front", "Back"), lane) in (written or ())
@@ -181,17 +169,14 @@ def _is_matched(varying: Variable, vertex: Unit) -> bool:
     return is_named and name not in vertex.macro_names and name not in vertex.open_text.names
 
 
+def _lanes(variable: Variable) -> list[tuple[str, int, Type]]:
+    vectors = variable.type.vectors(variable.name)
+    return [(name, lane, type_) for name, type_ in vectors for lane in range(type_.size)]
+
+
 def _written(vertex: Trace) -> dict[tuple[str, int], Node]:
     return {
-        lane: scalar.node
+        (name, lane): scalar.node
         for variable, value in vertex.outputs.items()
-        for lane, scalar in zip(
-            (
-                (n, lane)
-                for n, type_ in variable.type.vectors(variable.name)
-                for lane in range(type_.size)
-            ),
-            value,
-            strict=True,
-        )
+        for (name, lane, _), scalar in zip(_lanes(variable), value, strict=True)
     }

@@ -62,7 +62,7 @@ class Evaluator(ABC):
         value, type_ = self.evaluate(expression), expression.type
         is_vector = type_.base is Base.FLOAT and not type_.is_matrix
         is_site = is_vector and expression.place and not self._effects.writes(expression)
-        reading = Reading(expression if is_site else None, self.frames, value)
+        reading = Reading(value, expression if is_site else None, self.frames)
         if is_site:
             self.trace.readings.append(reading)
         return reading
@@ -83,19 +83,12 @@ class Evaluator(ABC):
             raise TooHard(why, outermost.span)
         return value
 
-    def unknown(
-        self, node: tree.Node, size: int, sources: Sequence[Value], count: int = 0
-    ) -> Value:
-        """A value that depends on `sources`, and is equal to no other."""
-        name = (node.span, len(self.trace.computations))
-        return self._uninterpreted(name, node, size, sources, count)
-
     def _uninterpreted(
         self, name: Hashable, node: tree.Node, size: int, sources: Sequence[Value], count: int = 1
     ) -> Value:
         """A function of `sources` alone that is not modelled. Equal names mean the same one."""
         values = self._formulas.opaque(name, list(map(nodes_of, sources)), size)
-        return self.trace.compute(node.span, values, [Reading(None, (), s) for s in sources], count)
+        return self.trace.compute(node.span, values, [Reading(s) for s in sources], count)
 
     def _evaluate(self, expression: Expression) -> Value:
         # The commonest come first, and no pattern takes a node apart, which is slow.
@@ -208,7 +201,7 @@ class Evaluator(ABC):
                 why = "compilers differ on an assignment whose right side changes its left"
                 raise TooHard(why, assignment.span)
             value = self._binary(
-                assignment, operator, Reading(None, (), before), right, target, assignment.value
+                assignment, operator, Reading(before), right, target, assignment.value
             )
         else:
             value = self.copy(assignment.value)
@@ -220,7 +213,7 @@ class Evaluator(ABC):
         before = self.fetch(increment.target, place)
         amount = (self._graph.constant(increment.amount),)
         formula = self._formulas.binary("+", nodes_of(before), amount, (type_, type_, type_))
-        after = self.trace.compute(increment.span, formula.values, [Reading(None, (), before)])
+        after = self.trace.compute(increment.span, formula.values, [Reading(before)])
         self.store(increment.target, place, after)
         return after if increment.is_prefix else before
 
@@ -323,12 +316,7 @@ def _origin(coordinate: Reading) -> Reading:
         if not (maker and maker.kind is WorkKind.COPY and maker.values == coordinate.nodes):
             return coordinate
         source = maker.readings[0]
-        if len(source.frames) > len(coordinate.frames) or not _is_ordinary_text(source):
+        is_ordinary = source.expression and tree.ordinary_span(source.place)
+        if len(source.frames) > len(coordinate.frames) or not is_ordinary:
             return coordinate
         coordinate.expression, coordinate = None, source
-
-
-def _is_ordinary_text(reading: Reading) -> bool:
-    return bool(
-        reading.expression and reading.expression.place and not reading.expression.place.expansions
-    )

@@ -51,9 +51,8 @@ class ListingMaker:
 
     def listing(self, program: int, unreadable: frozenset[Node]) -> Listing:
         trace, *others = self._traces
-        for computation in trace.computations:
-            operands = tuple(self._operand(reading) for reading in computation.readings)
-            c = computation
+        for c in trace.computations:
+            operands = tuple(self._operand(reading) for reading in c.readings)
             self._made[c] = self._add(c.span, c.kind, c.values, operands, c.count)
         outputs = [self._site(value) for value in trace.outputs.values()]
         elsewhere = tuple(s.node for t in others for value in t.outputs.values() for s in value)

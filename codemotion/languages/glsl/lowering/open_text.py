@@ -98,7 +98,7 @@ class OpenTextExecutor(Executor):
     def _unknown_like(self, span: Span, value: Value, sources: Node) -> Value:
         """It costs nothing, and keeps alive only the work that this configuration does."""
         lanes = [self._merge([sources, scalar.node]) for scalar in value]
-        return self.trace.compute(span, lanes, [Reading(None, (), value)], 0)
+        return self.trace.compute(span, lanes, [Reading(value)], 0)
 
     def _merge(self, nodes: Iterable[Node]) -> Node:
         written = dict.fromkeys(node for node in nodes if node.op is not ops.UNDEFINED)

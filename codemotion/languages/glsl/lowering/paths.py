@@ -17,7 +17,7 @@ from codemotion.languages.glsl.interface import is_alike_in, outermost_span
 from codemotion.languages.glsl.lowering.trace import Frame, Run, Trace
 from codemotion.languages.glsl.reading.conditionals import CONDITIONALS
 from codemotion.languages.glsl.reading.words import File
-from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants
+from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Span
 from codemotion.source.limits import MAX_WRITTEN_ITERATIONS
@@ -126,7 +126,9 @@ class Paths:
         if isinstance(node, tree.Loop):
             return self._unrolling(node, run)
         function = node.function
-        spans = [_ordinary(p) for p in (function.place, function.name_place, function.body.place)]
+        spans = [
+            ordinary_span(p) for p in (function.place, function.name_place, function.body.place)
+        ]
         whole, name, body = spans
         if not (whole and name and body and node.name_place):
             return None
@@ -152,7 +154,11 @@ class Paths:
         return min(starts, default=None)
 
     def _unrolling(self, loop: tree.Loop, run: Run) -> Unrolling | None:
-        whole, body, counter = _ordinary(loop.place), _ordinary(loop.body.place), run.counter
+        whole, body, counter = (
+            ordinary_span(loop.place),
+            ordinary_span(loop.body.place),
+            run.counter,
+        )
         if not (whole and body and counter and run.counts and loop.start and loop.condition):
             return None
         inside = list(descendants(loop.body))
@@ -174,7 +180,7 @@ class Paths:
         ):
             return None
         names = [n for n in inside if isinstance(n, tree.Name) and n.variable is counter]
-        spans = {_ordinary(name.place) for name in names}
+        spans = {ordinary_span(name.place) for name in names}
         is_hidden = None in spans or any(counter in each.reads for each in unread)
         mentions = None if is_hidden else tuple(sorted(filter(None, spans)))
         statements = loop.body.statements if isinstance(loop.body, tree.Block) else [loop.body]
@@ -192,15 +198,13 @@ class Paths:
         )
 
     def _written_type(self, loop: tree.Loop, counter: tree.Variable) -> str:
-        whole = _ordinary(loop.start.place) if isinstance(loop.start, tree.Declaration) else None
+        whole = (
+            ordinary_span(loop.start.place) if isinstance(loop.start, tree.Declaration) else None
+        )
         if not (whole and counter.span):
             return counter.type.name
         words = self._file.source.text[whole.start : counter.span.start]
         return words.strip() if re.fullmatch(r"[\w \t]+", words) else counter.type.name
-
-
-def _ordinary(place: Place | None) -> Span | None:
-    return place.span if place and not place.expansions else None
 
 
 def _is_within(place: Place, spans: Collection[Span]) -> bool:

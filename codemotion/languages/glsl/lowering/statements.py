@@ -122,7 +122,7 @@ class Executor(Evaluator):
 
     def _logic(self, span: Span, op: Operation, *args: Scalar) -> Scalar:
         node = self._graph.apply(op, *(arg.node for arg in args))
-        return self.trace.compute(span, [node], [Reading(None, (), args)], 0)[0]
+        return self.trace.compute(span, [node], [Reading(args)], 0)[0]
 
     def choose(
         self, condition: Expression, if_true: Callable[[], Value], if_false: Callable[[], Value]
@@ -165,7 +165,7 @@ class Executor(Evaluator):
             self._graph.apply(ops.SELECT, test.node, a[at].node, b[at].node) for at in differing
         )
         sources = [(test,), *(tuple(value[at] for at in differing) for value in (a, b))]
-        chosen = self.trace.compute(span, nodes, [Reading(None, (), each) for each in sources])
+        chosen = self.trace.compute(span, nodes, [Reading(each) for each in sources])
         merged = dict(enumerate(b)) | dict(zip(differing, chosen, strict=True))
         return tuple(merged.values())
 
@@ -336,7 +336,7 @@ class Executor(Evaluator):
         lanes = {
             at: running[variable, at] for at in range(len(before)) if (variable, at) in running
         }
-        made = self.trace.compute(loop.span, lanes.values(), [Reading(None, (), before)], 0)
+        made = self.trace.compute(loop.span, lanes.values(), [Reading(before)], 0)
         return tuple((dict(enumerate(before)) | dict(zip(lanes, made, strict=True))).values())
 
     def _any_iteration(self, loop: tree.Loop) -> None:
@@ -379,7 +379,7 @@ class Executor(Evaluator):
             nodes = tuple(recurrence.last(stop.node, node) for node in nodes_of(value))
             if nodes == nodes_of(value):
                 return value
-            return trace.compute(span, nodes, [Reading(None, (), value)], 0)
+            return trace.compute(span, nodes, [Reading(value)], 0)
 
         def left(path: _Path) -> _Path:
             taken = last((path.guard,))[0] if all(ends) else self._true
@@ -401,7 +401,7 @@ class Executor(Evaluator):
             if isinstance(case, tree.Case) and case.label is not None:
                 number = self._formulas.literal(case.label, type_)
                 equal = self._formulas.compare("==", selector.node, number, type_.base)
-                (test,) = self.trace.compute(span, [equal], [Reading(None, (), (selector,))], 0)
+                (test,) = self.trace.compute(span, [equal], [Reading((selector,))], 0)
                 unmatched = self._logic(span, ops.AND, unmatched, self._logic(span, ops.NOT, test))
                 tests[case.label] = test
 

@@ -55,7 +55,10 @@ class Reading:
     __slots__ = ("expression", "frames", "is_coordinate", "nodes", "place", "value")
 
     def __init__(
-        self, expression: tree.Expression | None, frames: tuple[Frame, ...], value: Value
+        self,
+        value: Value,
+        expression: tree.Expression | None = None,
+        frames: tuple[Frame, ...] = (),
     ) -> None:
         self.expression = expression  # None if other text could not take its place
         self.frames = frames
@@ -119,7 +122,7 @@ class Trace:
 
     def must_run(self, span: Span, kind: WorkKind, values: Sequence[Value], count: int) -> None:
         """Work that needs `values`, whatever reads it."""
-        readings = [Reading(None, (), value) for value in values]
+        readings = [Reading(value) for value in values]
         self.computations.append(Computation(span, kind, (), readings, count))
         self.effects.append(self.computations[-1])
 

@@ -17,9 +17,9 @@ _NO_FLAGS = Preprocessing()
 
 def read(source: Source, stage: Stage, preprocessing: Preprocessing = _NO_FLAGS) -> Program:
     """Raises `ShaderError` if the shader compiles in no configuration."""
-    from codemotion.languages.glsl.reading.configurations import read_program
+    from codemotion.languages.glsl.reading.configurations import GlslReader
 
-    return read_program(source, stage, preprocessing)
+    return GlslReader(source, stage, preprocessing).program()
 
 
 def driver_text(program: Program, configuration: Configuration) -> str:

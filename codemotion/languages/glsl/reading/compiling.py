@@ -29,9 +29,9 @@ class Compiled(NamedTuple):
 class Compiler:
     """Configurations that give the same tokens and the same meaning share one `Unit`."""
 
-    def __init__(self, switches: Switches, stage: Stage, is_sectioned: bool) -> None:
+    def __init__(self, switches: Switches, stage: Stage) -> None:
         self.work = 0  # tokens, over all configurations
-        self._switches, self._stage, self._is_sectioned = switches, stage, is_sectioned
+        self._switches, self._stage = switches, stage
         self._for_analysis: dict[Hashable, Unit | ShaderError] = {}
         self._by_tokens: dict[Hashable, Unit | ShaderError] = {}
 
@@ -42,7 +42,7 @@ class Compiler:
         flags: Collection[str] | None = None,
     ) -> Compiled:
         """Without the `flags` that are enumerated, the unit is fit only to be run."""
-        fixed = fixed_macros(version, self._stage, self._is_sectioned)
+        fixed = fixed_macros(version, self._stage, self._switches.is_sectioned)
         preprocessor = Preprocessor(self._switches, fixed, choices, flags)
         try:
             tokens = preprocessor.run()
@@ -95,9 +95,7 @@ class Compiler:
         try:
             unit = Checker(dialect, places).unit(parse(tokens, dialect, places))
             if is_analysed:
-                unit.open_text = open_text(
-                    unit, tokens, places.claims, preprocessor, self._switches
-                )
+                unit.open_text = open_text(unit, tokens, places.claims, preprocessor)
                 unit.global_words, unit.qualified = _global_words(tokens)
                 unit.names_highp = any(
                     word.text == "highp"

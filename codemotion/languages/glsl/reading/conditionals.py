@@ -19,6 +19,12 @@ class Branch:
     end: int
 
     @property
+    def conditions(self) -> list[Directive]:
+        """Those that decide whether it is taken: its own, and those before it in its group."""
+        earlier = (each.directive for each in self.group.branches if each.start <= self.start)
+        return [directive for directive in earlier if directive.name != "else"]
+
+    @property
     def is_dead(self) -> bool:
         """`#if 0` is a comment, and so is the half of a header that is meant for C++."""
         words = [word.text for word in self.directive.arguments if word.text not in "()"]

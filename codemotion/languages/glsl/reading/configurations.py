@@ -7,6 +7,7 @@ a time, so that the work grows with their number and not with their combinations
 
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Preprocessing, Program
@@ -16,9 +17,15 @@ from codemotion.languages.glsl.reading.linking import host_could_cure
 from codemotion.languages.glsl.reading.outlines import Outline
 from codemotion.languages.glsl.reading.recognition import declared_version, is_sectioned
 from codemotion.languages.glsl.reading.switches import Switches
-from codemotion.languages.glsl.reading.versions import HIGH_PRECISION, Version, versions_of
+from codemotion.languages.glsl.reading.versions import Version, versions_of
 from codemotion.languages.glsl.reading.words import Directive, split_file
-from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH, Configuration, Unit
+from codemotion.languages.glsl.tree import (
+    HIGH_PRECISION,
+    ROUTINE_FLAGS,
+    Configuration,
+    Unit,
+    edits_a_switch,
+)
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.limits import MAX_CONFIGURATIONS, MAX_TOKENS
 
@@ -37,19 +44,15 @@ class Attempt(NamedTuple):
         return frozenset(change for change in self.changes if change[0] not in ROUTINE_FLAGS)
 
 
-def read_program(source: Source, stage: Stage, preprocessing: Preprocessing) -> Program:
-    return _Reader(source, stage, preprocessing).program()
-
-
-class _Reader:
+class GlslReader:
     def __init__(self, source: Source, stage: Stage, preprocessing: Preprocessing) -> None:
         self._source, self._stage, self._preprocessing = source, stage, preprocessing
         self._is_sectioned = is_sectioned(source)
-        self._switches = Switches(split_file(source), preprocessing, self._is_sectioned)
-        self._compiler = Compiler(self._switches, stage, self._is_sectioned)
-        self._versions = versions_of(self._switches.includes.files, self._is_sectioned)
+        self.switches = Switches(split_file(source), preprocessing, self._is_sectioned)
+        self._compiler = Compiler(self.switches, stage)
+        self._versions = versions_of(self.switches.includes.files, self._is_sectioned)
         self._may_be_120 = declared_version(source) is None
-        self._flags = set(self._switches.flags)
+        self._flags = set(self.switches.flags)
         self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
         self._others: dict[Configuration, Unit | None] = {}
@@ -62,7 +65,7 @@ class _Reader:
         if self._open_failing_flags(found):
             found = self._search_flags()
         if tests := set(self._tests_of_unread_branches(found)):
-            self._switches.open_tests |= tests
+            self.switches.open_tests |= tests
             found = self._search_flags()
         refusals = {}
         for attempt in sorted(
@@ -75,14 +78,14 @@ class _Reader:
                 self._usual_outcomes |= outcomes
             else:
                 refusals[configuration] = result.diagnostic
-        if not any(_is_as_saved(each.macros) for each in self._units):
+        if all(edits_a_switch(each.macros) for each in self._units):
             errors = (each.result for attempt, each in found.items() if not attempt.changes)
             # A shader written for ES fails early as desktop GLSL, which is not the fault to show.
             raise max(
                 (error for error in errors if isinstance(error, ShaderError)),
                 key=lambda error: (error.line, error.column),
             )
-        switches = self._switches
+        switches = self.switches
         return Program(
             self._stage,
             self._source,
@@ -101,13 +104,13 @@ class _Reader:
 
     def _open_failing_flags(self, found: Mapping[Attempt, Compiled]) -> bool:
         """Opens the flags if a choice of them needs further macros, and says whether it did."""
-        switches = self._switches
+        switches = self.switches
         compiling = [attempt for attempt, each in found.items() if isinstance(each.result, Unit)]
         if not compiling and switches.left_to_host - self._flags and self._is_exhaustive:
             attempts = self._search(switches.left_to_host, None)
             compiling = next(([a] for a, each in attempts if isinstance(each.result, Unit)), [])
             self._is_exhaustive = True
-        first = next((each for each in compiling if _is_as_saved(each.changes)), None)
+        first = next((each for each in compiling if not edits_a_switch(each.changes)), None)
         failing = {a.unusual for a, each in found.items() if not each.is_ruled_out}
         if first is None or (first in found and failing <= {each.unusual for each in compiling}):
             return False
@@ -130,7 +133,7 @@ class _Reader:
                         yield test.spelling
 
     def _encloses(self, test: Directive, error: ShaderError) -> bool:
-        branch = branches_of(self._switches.main).get(test)
+        branch = branches_of(self.switches.main).get(test)
         if not (branch and branch.group.end) or error.file != self._source.name:
             return False
         first, last = (self._source.locate(d.span.start).line for d in (test, branch.group.end))
@@ -147,7 +150,7 @@ class _Reader:
                 self._is_exhaustive = False
                 return
             attempt, compiled = self._compile(pending.popleft(), flags)
-            tested = {self._switches.key(name) for name in compiled.tested}
+            tested = {self.switches.key(name) for name in compiled.tested}
             if any(key not in tested for key, _ in attempt.changes):
                 continue  # another change has hidden a test
             for name in sorted(compiled.tested.intersection(varied)):
@@ -174,56 +177,61 @@ class _Reader:
 
     def _usual(self, version: Version) -> dict[str, str | None]:
         macros: dict[str, str | None] = {}
-        if "PARAMETER_UNIFORM" in self._switches.main.names or self._is_sectioned:
+        if "PARAMETER_UNIFORM" in self.switches.main.names or self._is_sectioned:
             macros["PARAMETER_UNIFORM"] = "1"
         if version.es and version.number >= 300:
             macros[HIGH_PRECISION] = "1"
-        return macros | self._switches.given | self._needed
+        return macros | self.switches.given | self._needed
 
     def _neighbours(self, attempt: Attempt, name: str) -> Iterator[Changes]:
         if name == HIGH_PRECISION and attempt.version.number >= 300:
             return
-        key = self._switches.key(name)
+        key = self.switches.key(name)
         others = frozenset(change for change in attempt.changes if change[0] != key)
         usual = self._usual(attempt.version).get(key)
-        for value in self._switches.flips(name):
+        for value in self.switches.flips(name):
             yield others if value == usual else others | {(key, value)}
 
     def _configuration(self, attempt: Attempt, tested: Collection[str]) -> Configuration:
         choices = self._usual(attempt.version) | dict(attempt.changes)
-        keys = {*map(self._switches.key, tested), *self._needed, *dict(attempt.changes)}
+        keys = {*map(self.switches.key, tested), *self._needed, *dict(attempt.changes)}
         macros = tuple((key, choices.get(key)) for key in sorted(keys))
         return Configuration(attempt.version.number, attempt.version.es, macros)
 
-    def _version(self, configuration: Configuration) -> Version:
+    def version_of(self, configuration: Configuration) -> Version:
         known = (each for each in self._versions if each[:2] == configuration[:2])
         return next(known, Version(configuration.version, configuration.es))
 
     def unit_in(self, configuration: Configuration) -> Unit | None:
         if configuration not in self._others:
-            attempt = Attempt(self._version(configuration), frozenset(configuration.macros))
+            attempt = Attempt(self.version_of(configuration), frozenset(configuration.macros))
             result = self._compile(attempt, None)[1].result
             self._others[configuration] = result if isinstance(result, Unit) else None
         return self._others[configuration]
 
     def edition(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
-        other = _Reader(source, self._stage, self._preprocessing)
-        other._switches.open_tests = self._switches.open_tests
+        """An edited text of the same shader, in just these configurations."""
+        other = GlslReader(source, self._stage, self._preprocessing)
+        other.switches.open_tests = self.switches.open_tests
         units = []
         for each in configurations:
-            attempt = Attempt(self._version(each), frozenset(each.macros))
+            attempt = Attempt(self.version_of(each), frozenset(each.macros))
             result = other._compile(attempt, self._flags)[1].result
             if isinstance(result, ShaderError):
                 raise result
             units.append(result)
         return units
 
+    @cached_property
     def alternatives(self) -> dict[Configuration, Unit]:
-        """Each macro is varied where it is first met, which may be behind another's test."""
-        switches = self._switches
+        """Configurations beyond the program's `units`, each with another value for one open macro.
+
+        Each macro is varied where it is first met, which may be behind another's test.
+        """
+        switches = self.switches
         found: dict[Configuration, Unit] = {}
         untried = (switches.tested | switches.given.keys()) - self._flags
-        pending = deque(Attempt(self._version(c), frozenset(c.macros)) for c in self._units)
+        pending = deque(Attempt(self.version_of(c), frozenset(c.macros)) for c in self._units)
         known, start = set(self._units.values()), self._compiler.work
         while pending and untried and self._compiler.work - start < _MOST_WORK:
             attempt = pending.popleft()
@@ -241,11 +249,8 @@ class _Reader:
                         found[self._configuration(varied, ())] = unit
         return found
 
+    @cached_property
     def outline(self) -> Outline:
-        """Call it after `alternatives`."""
+        _ = self.alternatives  # reading them records their outcomes
         tried = self._usual_outcomes | self._other_outcomes
-        return Outline(self._switches, self._flags, self._usual_outcomes, tried)
-
-
-def _is_as_saved(macros: Iterable[tuple[str, str | None]]) -> bool:
-    return not any(key.startswith(SWITCH) and value for key, value in macros)
+        return Outline(self.switches, self._flags, self._usual_outcomes, tried)

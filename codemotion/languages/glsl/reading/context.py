@@ -12,7 +12,7 @@ from codemotion.languages.glsl.reading.builtin_variables import (
     builtin_type,
     builtin_variable,
 )
-from codemotion.languages.glsl.reading.constants import Scalars
+from codemotion.languages.glsl.reading.constants import ConstantFolder
 from codemotion.languages.glsl.reading.dialect import Dialect
 from codemotion.languages.glsl.reading.grammar import run_of
 from codemotion.languages.glsl.reading.operators import converts
@@ -41,7 +41,7 @@ class Context:
             else {"int": Precision.MEDIUM}
         )
         self.globals: list[Variable] = []
-        self.constants: dict[Variable, Scalars] = {}
+        self.constants = ConstantFolder()
         self.overloads: dict[str, dict[tuple[Type, ...], tuple[Signature, tree.Function]]] = {}
         self.function: tree.Function | None = None  # the one being checked
         self.calls: dict[tree.Function | None, dict[tree.Function, Node]] = {}
@@ -98,7 +98,8 @@ class Context:
             self.names.maps[-1][variable.name] = variable
             self.globals.append(variable)
             if name in CONSTANTS:
-                self.constants[variable] = [CONSTANTS[name]]
+                value = tree.Literal(CONSTANTS[name], type=variable.type, span=UNPLACED)
+                self.constants.pending.append((variable, value))
             return variable
         return builtin_type(name, self.dialect)
 

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.effects import is_written_back
 from codemotion.languages.glsl.reading.builtin_functions import Signature
 from codemotion.languages.glsl.reading.builtin_variables import builtin_type
-from codemotion.languages.glsl.reading.constants import constant_value
 from codemotion.languages.glsl.reading.context import UNPLACED, Context
 from codemotion.languages.glsl.reading.expressions import Expressions
 from codemotion.languages.glsl.reading.grammar import parts, rule_of, run_of
@@ -16,7 +16,7 @@ from codemotion.source.limits import MAX_STRUCT_DEPTH, MAX_TYPE_SIZE
 from codemotion.source.syntax import Node
 from codemotion.source.wording import quoted
 
-_PRECISIONS = {"lowp": Precision.LOW, "mediump": Precision.MEDIUM, "highp": Precision.HIGH}
+_PRECISIONS = {each.keyword: each for each in Precision if each}
 _STORAGES = {
     "uniform": Storage.UNIFORM,
     "attribute": Storage.INPUT,
@@ -80,7 +80,7 @@ class Declarations:
         kinds = tuple(each.type for each in parameters)
         if any(each.size == 0 for each in kinds) or (returns.element and not returns.length):
             raise context.error("a parameter is void, or an array has no size", name)
-        outputs = tuple(at for at, p in enumerate(parameters) if p.qualifiers & {"out", "inout"})
+        outputs = tuple(at for at, each in enumerate(parameters) if is_written_back(each))
         signature = Signature(returns, kinds, outputs)
         body = tree.Block((), span=UNPLACED)
         fresh = tree.Function(str(name), returns, tuple(parameters), body, span=UNPLACED)
@@ -156,7 +156,7 @@ class Declarations:
     def _struct(self, name: str, members: list[tuple[Node, Type, Qualifiers]], node: Node) -> Type:
         fields = tuple((str(declarator.children[0]), kind) for declarator, kind, _ in members)
         depths = self._struct_depths
-        depth = 1 + max(depths.get((kind.element or kind).name, 0) for _, kind in fields)
+        depth = 1 + max(depths.get(kind.without_array.name, 0) for _, kind in fields)
         depths[name] = max(depth, depths.get(name, 0))
         struct = Type(name, Base.STRUCT, fields=fields)
         if depth > MAX_STRUCT_DEPTH or struct.size > MAX_TYPE_SIZE:
@@ -172,10 +172,10 @@ class Declarations:
     def _spelled(self, kind: Type, qualifiers: Qualifiers, node: Node) -> list[str]:
         """All that qualifies a member, which has no `Variable` to hold it."""
         precision = self._precision(kind, qualifiers, node)
-        words = [word for word, level in _PRECISIONS.items() if level is precision]
+        words = [precision.keyword] * bool(precision)
         words += [f"location={qualifiers.location}"] * (qualifiers.location is not None)
         words += (*sorted(qualifiers.words - _UNRECORDED), *qualifiers.layout)
-        return [*words, *self._member_qualifiers.get(kind.element or kind, ())]
+        return [*words, *self._member_qualifiers.get(kind.without_array, ())]
 
     def _with_dimensions(self, kind: Type, node: Node) -> Type:
         for dimension in parts(node, "dimension"):
@@ -268,13 +268,8 @@ class Declarations:
             context.globals += [] if context.function else [variable]
             if kind.element and not kind.length:
                 context.unsized[variable] = 1
-        is_constant = "const" in qualifiers.words
-        if (
-            initializer
-            and is_constant
-            and (value := constant_value(initializer, context.constants))
-        ):
-            context.constants[variable] = value
+        if initializer and "const" in qualifiers.words:
+            context.constants.pending.append((variable, initializer))
         return context.claim(tree.Declarator(variable, initializer, span=UNPLACED), run_of(node))
 
     def _redeclared(self, name: Node, kind: Type, qualifiers: Qualifiers) -> Variable | None:
@@ -301,14 +296,14 @@ class Declarations:
         span = self._context.places.span(run_of(name))
         words = qualifiers.words - _UNRECORDED
         label = str(name) if isinstance(name, str) else ""
-        layout = qualifiers.layout + self._member_qualifiers.get(kind.element or kind, ())
+        layout = qualifiers.layout + self._member_qualifiers.get(kind.without_array, ())
         if storage is not Storage.UNIFORM:
             layout += self._default_layouts.get(storage, ())
         location = qualifiers.location
         return Variable(label, kind, storage, precision, words, location, span=span, layout=layout)
 
     def _precision(self, kind: Type, qualifiers: Qualifiers, node: Node) -> Precision:
-        context, kind = self._context, kind.element or kind
+        context, kind = self._context, kind.without_array
         if not context.dialect.es or kind.base in (Base.VOID, Base.BOOL, Base.STRUCT):
             return Precision.NONE
         if given := [level for word, level in _PRECISIONS.items() if word in qualifiers.words]:

@@ -8,7 +8,6 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.reading import operators
 from codemotion.languages.glsl.reading.builtin_variables import TYPES
 from codemotion.languages.glsl.reading.calls import check_call
-from codemotion.languages.glsl.reading.constants import cast, constant_value
 from codemotion.languages.glsl.reading.context import UNPLACED, Context
 from codemotion.languages.glsl.reading.grammar import rule_of, run_of
 from codemotion.languages.glsl.reading.operators import BASIC, INTEGERS, NUMBERS, PRECEDENCE
@@ -55,10 +54,10 @@ class Expressions:
     def integer(self, node: Node) -> int:
         with self._context.discarding():
             expression = self.check(node)
-        value = constant_value(expression, self._context.constants)
-        if value is None or expression.type not in (INT, UINT):
+        is_integer = expression.type in (INT, UINT)
+        if not is_integer or (value := self._context.constants.integer(expression)) is None:
             raise self._context.error("expected a constant whole number", node)
-        return int(value[0])
+        return value
 
     def named_type(self, node: Node) -> Type:
         context = self._context
@@ -115,7 +114,8 @@ class Expressions:
             raise self._context.error(f"{quoted(number)} is not a number", number)
         if (kind := UINT if number[-1] in "uU" else INT) is UINT:
             self._context.require("unsigned numbers", (130, 300), number)
-        return tree.Literal(cast(value, kind.base), type=kind, span=UNPLACED)
+        lowest = -(2**31) if kind is INT else 0  # a literal wraps around to 32 bits
+        return tree.Literal((value - lowest) % 2**32 + lowest, type=kind, span=UNPLACED)
 
     def _index(self, node: Node) -> Expression:
         context = self._context
@@ -129,10 +129,10 @@ class Expressions:
             raise context.error(f"{kind.name} cannot be indexed", node)
         element = kind.element or vector(kind.base, kind.rows if kind.is_matrix else 1)
         if isinstance(operand, tree.Name) and operand.variable in context.unsized:
-            if (value := constant_value(index, context.constants)) is None:
+            if (value := context.constants.integer(index)) is None:
                 raise context.error("an array with no size needs constant indices", node)
-            self._check_length(element, value[0] + 1, node)
-            context.unsized[operand.variable] = max(context.unsized[operand.variable], value[0] + 1)
+            self._check_length(element, value + 1, node)
+            context.unsized[operand.variable] = max(context.unsized[operand.variable], value + 1)
         return tree.Index(operand, index, type=element, span=UNPLACED)
 
     def _field(self, node: Node) -> Expression:

@@ -246,12 +246,8 @@ def items_of(words: Words) -> Iterator[Item]:
 
 
 def _declared(words: Words, deepest: int) -> frozenset[str]:
-    return frozenset(_declarators(words, deepest))
-
-
-def _declarators(words: Words, deepest: int) -> Iterable[str]:
     """The names that follow a type, or a comma in a declaration, within `deepest` brackets."""
-    depth, level, is_declaration = 0, 0, False
+    names, depth, level, is_declaration = set(), 0, 0, False
     for at, word in enumerate(words):
         depth += (word in OPENERS) - (word in CLOSERS)
         is_declaration &= word != ";"
@@ -264,7 +260,8 @@ def _declarators(words: Words, deepest: int) -> Iterable[str]:
             follows_type or (before == "," and is_declaration and depth == level)
         ) and after in "=,;[(){":
             is_declaration, level = True, depth
-            yield word
+            names.add(word)
+    return frozenset(names)
 
 
 def is_operand(words: Words) -> bool:

@@ -40,7 +40,6 @@ from codemotion.languages.glsl.reading.mentions import (
 )
 from codemotion.languages.glsl.reading.places import Claim, Kind, Run
 from codemotion.languages.glsl.reading.preprocessor import Preprocessor, Region
-from codemotion.languages.glsl.reading.switches import Switches
 from codemotion.languages.glsl.reading.token_map import TokenMap
 from codemotion.languages.glsl.reading.words import Directive
 from codemotion.languages.glsl.tree import Node, OpenText, Storage, Stretch, Unit, Unread, Variable
@@ -51,11 +50,7 @@ _NOTHING = Mentions()
 
 
 def open_text(
-    unit: Unit,
-    tokens: Sequence[Token],
-    claims: Sequence[Claim],
-    preprocessor: Preprocessor,
-    switches: Switches,
+    unit: Unit, tokens: Sequence[Token], claims: Sequence[Claim], preprocessor: Preprocessor
 ) -> OpenText:
     """It also sets `is_open` on expressions, and clears the places that must not be edited."""
     macros = preprocessor.open_macros
@@ -63,7 +58,7 @@ def open_text(
         token.is_open or token.text in macros for token in tokens
     ):
         return OpenText()
-    return _Opener(unit, tokens, claims, preprocessor, switches).finish()
+    return _Opener(unit, tokens, claims, preprocessor).finish()
 
 
 class _Opener:
@@ -73,9 +68,8 @@ class _Opener:
         tokens: Sequence[Token],
         claims: Sequence[Claim],
         preprocessor: Preprocessor,
-        switches: Switches,
     ) -> None:
-        self._unit, self._switches, self._result = unit, switches, OpenText()
+        self._unit, self._switches, self._result = unit, preprocessor.switches, OpenText()
         self._map = TokenMap(unit, tokens, [c for c in claims if c.kind is not Kind.NAME])
         self._texts = self._map.texts
         self._partners = bracket_partners(self._texts)

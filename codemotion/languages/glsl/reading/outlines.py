@@ -57,7 +57,7 @@ class Outline:
         return [
             branch
             for branch in self._branches()
-            if any(self.switches.is_open(each, self.flags) for each in _conditions(branch))
+            if any(self.switches.is_open(each, self.flags) for each in branch.conditions)
         ]
 
     def _uncovered(self) -> Iterator[Branch]:
@@ -68,7 +68,7 @@ class Outline:
     def _untaken(self, outcomes: Outcomes) -> Iterator[Branch]:
         met = {directive for directive, _ in outcomes}
         for branch in self._branches():
-            conditions = _conditions(branch)
+            conditions = branch.conditions
             names = {w.text for each in conditions for w in each.arguments if w.kind == "name"}
             is_other_stage = names - {"defined"} <= _STAGES - self.switches.tested and bool(names)
             is_met = conditions[0] in met and not is_other_stage
@@ -93,17 +93,11 @@ class Outline:
         return Counter(word.text for line in lines for word in line if word.text in names)
 
 
-def _conditions(branch: Branch) -> list[Directive]:
-    """Its own, and those before it in its group."""
-    earlier = branch.group.branches[: branch.group.branches.index(branch) + 1]
-    return [each.directive for each in earlier if each.directive.name != "else"]
-
-
 def _text(branch: Branch) -> tuple[tuple[str, ...], tuple[str, ...]]:
     words: list[str] = []
     for part in live_parts(branch.group.file, branch.start, branch.end):
         words += [part.spelling] if isinstance(part, Directive) else [word.text for word in part]
-    heading = (*(each.spelling for each in _conditions(branch)), branch.directive.name)
+    heading = (*(each.spelling for each in branch.conditions), branch.directive.name)
     return heading, tuple(words)
 
 

@@ -93,7 +93,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         """
         super().__init__()
         self.expand_filemacro = self.auto_pragma_once_enabled = False
-        self._switches, self._choices, self._flags = switches, choices, flags
+        self.switches, self._choices, self._flags = switches, choices, flags
         main, host = switches.main, {**switches.given, **choices, **fixed}
         self._definitions = {
             name: Definition(_host_words(name, value))
@@ -127,10 +127,10 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         macros, allowance = {}, MAX_TOKENS
         for name, definition in self._definitions.items():
             directive = definition.directive
-            if not directive or directive.source is not self._switches.main.source or allowance < 0:
+            if not directive or directive.source is not self.switches.main.source or allowance < 0:
                 continue
             if definition.parameters is None and name not in self._unstable:
-                expander = Expander(self._switches.main, self._definitions, self.open_macros)
+                expander = Expander(self.switches.main, self._definitions, self.open_macros)
                 expander.budget = _MACRO_BUDGET
                 try:
                     tokens = expander.expand(_tokens(directive.arguments[:1]))
@@ -178,7 +178,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             return  # pcpp's own __DATE__ and the like, which GLSL lacks
         directive: Directive = items[0].content
         name, switch = _macro_name(directive), None
-        if (own := self._switches.switches.get(name)) and own.directive is directive:
+        if (own := self.switches.switches.get(name)) and own.directive is directive:
             switch = self._choices.get(SWITCH + name)
         if switch:
             directive = split_file(Source(switch, f"<switch {name}>")).directives[0]
@@ -195,15 +195,15 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def evalexpr(self, items: list[_Item]) -> tuple[bool, None]:
         directive: Directive = items[0].content
-        names = self._switches.with_expansions(word.text for word in directive.arguments)
-        self.tested |= (names & self._switches.tested) - self._fixed.keys()
+        names = self.switches.with_expansions(word.text for word in directive.arguments)
+        self.tested |= (names & self.switches.tested) - self._fixed.keys()
         holds = self._holds(directive)
         self.outcomes.add((directive, holds))
         file = self._stack[-1].file
         assert file
         branch = branches_of(file)[directive]
         group = branch.group
-        is_open = self._flags is not None and self._switches.is_open(directive, self._flags)
+        is_open = self._flags is not None and self.switches.is_open(directive, self._flags)
         if is_open and group.end not in self._unclosed:
             self._open(branch)
         if holds and group.end in self._unclosed:
@@ -217,7 +217,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             raise directive.error(f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}")
         if self._include_count > MAX_INCLUDES:
             raise directive.error(f"there are more includes than the limit of {MAX_INCLUDES}")
-        file = self._switches.includes.file(directive)
+        file = self.switches.includes.file(directive)
         path = str(Path(file.source.name).resolve())
         inclusion = Inclusion(directive, None if path in self.include_once else file, [])
         self._stack[-1].inclusions.append(inclusion)
@@ -284,7 +284,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         for part in (part for branch in branches for part in self._parts(branch)):
             if isinstance(part, Directive) and part.name in ("define", "undef") and part.arguments:
                 name = part.arguments[0].text
-                definitions = self._switches.definitions
+                definitions = self.switches.definitions
                 is_whole = all(keeps_arguments_whole(d, definitions) for d in definitions[name])
                 self.open_macros.setdefault(name, not is_whole)
                 self.macro_names.add(name)
@@ -303,7 +303,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         pending = list(live_parts(branch.group.file, branch.start, branch.end))[::-1]
         while pending:
             part = pending.pop()
-            file = isinstance(part, Directive) and self._switches.includes.found.get(part)
+            file = isinstance(part, Directive) and self.switches.includes.found.get(part)
             if not file:
                 parts.append(part)
             elif file not in seen:

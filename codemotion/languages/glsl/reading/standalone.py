@@ -6,9 +6,8 @@ from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.reading.conditionals import CONDITIONALS
 from codemotion.languages.glsl.reading.preprocessor import Inclusion, Preprocessor
 from codemotion.languages.glsl.reading.recognition import declared_version
-from codemotion.languages.glsl.reading.switches import Switches
 from codemotion.languages.glsl.reading.versions import Version, fixed_macros
-from codemotion.languages.glsl.reading.words import Directive, File, split_file
+from codemotion.languages.glsl.reading.words import Directive, File
 from codemotion.languages.glsl.tree import SWITCH, Configuration
 from codemotion.source import Edit, apply_edits
 
@@ -22,8 +21,8 @@ def standalone_text(program: Program, configuration: Configuration) -> str:
     own_profile = declared[1] if declared and not es else ""
     version = Version(number, es, "es" if es and number >= 300 else own_profile)
     fixed = fixed_macros(version, program.stage, program.is_sectioned)
-    main, chosen = split_file(program.source), dict(configuration.macros)
-    switches = Switches(main, program.preprocessing, program.is_sectioned)
+    switches = program.reader.switches
+    main, chosen = switches.main, dict(configuration.macros)
     preprocessor = Preprocessor(switches, fixed, chosen)
     if any(directive.name == "include" for directive in main.directives):
         preprocessor.run()

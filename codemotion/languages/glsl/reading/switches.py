@@ -28,7 +28,7 @@ _ALL_BITS = 0xFFFF
 
 class Switches:
     def __init__(self, main: File, preprocessing: Preprocessing, is_sectioned: bool) -> None:
-        self.main = main
+        self.main, self.is_sectioned = main, is_sectioned
         self.includes = Includes(main, preprocessing.include_folders)
         self.given = dict(preprocessing.defines)
         self.definitions: dict[str, list[Definition]] = defaultdict(list)  # in any branch

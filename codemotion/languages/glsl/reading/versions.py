@@ -7,9 +7,9 @@ from typing import NamedTuple
 from codemotion.languages.glsl.reading.conditionals import CONDITIONALS
 from codemotion.languages.glsl.reading.recognition import declared_version
 from codemotion.languages.glsl.reading.words import File
+from codemotion.languages.glsl.tree import HIGH_PRECISION
 from codemotion.source import Stage
 
-HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
 NEWEST_VERSION = 330
 # The compiler decides these.
 FIXED_MACROS = frozenset(

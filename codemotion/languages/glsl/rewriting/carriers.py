@@ -70,11 +70,11 @@ class HostUniforms:
         return [Stored(name, 4, held.index(value)) for value in values]
 
 
-def varyings_of(plan: Plan, names: Names, first_location: int | None) -> dict[int, Varying]:
+def varyings_of(plan: Plan, names: Names, locations: range | None) -> dict[int, Varying]:
     varyings: dict[int, Varying] = {}
     for carrier in plan.carriers:
         if carrier.interpolator not in varyings:
-            location = None if first_location is None else first_location + len(varyings)
+            location = None if locations is None else locations.start + len(varyings)
             varyings[carrier.interpolator] = Varying(
                 names.fresh("carried"), carrier.interpolation, location
             )

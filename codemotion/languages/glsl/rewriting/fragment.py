@@ -146,12 +146,9 @@ def _default(unit: Unit, function: Function) -> Precision:
 
 
 def _as_scalar(factor: Expression) -> Expression:
-    is_even = isinstance(factor, plans.Constants) and len(set(factor.values)) == 1
-    return (
-        plans.Constants(factor.values[:1])
-        if isinstance(factor, plans.Constants) and is_even
-        else factor
-    )
+    if isinstance(factor, plans.Constants) and len(set(factor.values)) == 1:
+        return plans.Constants(factor.values[:1])
+    return factor
 
 
 def _touched(address: Address) -> list[Span]:

@@ -90,7 +90,7 @@ class Instances:
         spelled, done = "", span.start
         for (start, end), text in [*self._edits(span, changes), Edit(Span(span.end, span.end), "")]:
             for piece in (self._source.text[done:start], text):
-                spelled += _blank_between(spelled, piece) + piece
+                spelled += " " * would_join(spelled, piece) + piece
             done = end
         return spelled
 
@@ -98,29 +98,26 @@ class Instances:
         text, before, done = self._source.text, "", 0
         for span, new in edits:
             before = text[done : span.start] or before
-            new = _blank_between(before, new) + new
-            yield Edit(span, new + _blank_between(new or before, text[span.end : span.end + 1]))
+            new = " " * would_join(before, new) + new
+            yield Edit(span, new + " " * would_join(new or before, text[span.end : span.end + 1]))
             before, done = new or before, span.end
 
     def _changes(self, scope: _Scope, inherited: tuple[_Change, ...] = ()) -> list[_Change]:
-        changes = [(span, partial(self._fitted, span, text)) for span, text in scope.texts.items()]
-        all_changes: list[_Change] = [*changes]
+        changes: list[_Change] = [(s, partial(self._fitted, s, t)) for s, t in scope.texts.items()]
         loops: dict[Unrolling, dict[int, _Scope]] = {}
         for step, inner in scope.inner.items():
             if isinstance(step, Iteration):
                 loops.setdefault(step.unrolling, {})[step.number] = inner
             elif isinstance(step, Specialization):
-                all_changes += self._redirect(step, inner)
+                changes += self._redirect(step, inner)
             else:
-                all_changes.append(
-                    (step.invocation, partial(self._expanded, step, inner, all_changes))
-                )
+                changes.append((step.invocation, partial(self._expanded, step, inner, changes)))
         for unrolling, iterations in loops.items():
-            all_changes.append(
-                (unrolling.loop, partial(self._unrolled, unrolling, iterations, all_changes))
+            changes.append(
+                (unrolling.loop, partial(self._unrolled, unrolling, iterations, changes))
             )
-        all_changes += inherited  # in place, since the steps above have yet to read the list
-        return all_changes
+        changes += inherited  # in place, since the steps above have yet to read the list
+        return changes
 
     def _fitted(self, span: Span, text: Text) -> str:
         """The replacement, in parentheses unless what surrounds it makes them needless."""
@@ -237,10 +234,6 @@ class Instances:
             ".", span.end
         )
         return literal.text if is_safe else literal.at(ATOM)
-
-
-def _blank_between(left: str, right: str) -> str:
-    return " " * would_join(left, right)
 
 
 def _unwrapped(inside: str, line_break: str) -> str:

@@ -22,6 +22,7 @@ from codemotion.languages.glsl.tree import (
     Variable,
     children,
     descendants,
+    ordinary_span,
 )
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
@@ -30,7 +31,10 @@ _INTERFACE = (Storage.UNIFORM, Storage.INPUT, Storage.OUTPUT)
 
 
 def unused_texts(source: Source, units: Sequence[Unit]) -> set[str]:
-    return {source[_span(node) or node.span] for node in _Liveness(source, units, ()).all_dead()}
+    return {
+        source[ordinary_span(node.place) or node.span]
+        for node in _Liveness(source, units, ()).all_dead()
+    }
 
 
 def sweep(source: Source, units: Sequence[Unit], spare: Collection[str]) -> list[Edit]:
@@ -51,7 +55,7 @@ def _deletions(
     source: Source, nodes: Iterable[Node], is_live: Callable[[Node], bool]
 ) -> list[Edit]:
     layout = glsl_layout(source)
-    for span, node in {span: node for node in nodes if (span := _span(node))}.items():
+    for span, node in {span: node for node in nodes if (span := ordinary_span(node.place))}.items():
         if isinstance(node, tree.Declaration) and any(map(is_live, node.declarators)):
             for run in _runs_of_dead(node.declarators, is_live):
                 layout.replace(run, "")
@@ -64,7 +68,7 @@ def _runs_of_dead(
     declarators: Sequence[tree.Declarator], is_live: Callable[[Node], bool]
 ) -> Iterator[Span]:
     """Each with the commas before it, or after it if it leads the list."""
-    spans = [_span(each) or each.span for each in declarators]
+    spans = [ordinary_span(each.place) or each.span for each in declarators]
     for stays, run in groupby(range(len(spans)), lambda n: is_live(declarators[n])):
         if not stays:
             first, *_, last = [*run] * 2
@@ -73,10 +77,6 @@ def _runs_of_dead(
                 if first
                 else Span(spans[0].start, spans[last + 1].start)
             )
-
-
-def _span(node: Node) -> Span | None:
-    return node.place.span if node.place and not node.place.expansions else None
 
 
 class _Liveness:
@@ -99,7 +99,7 @@ class _Liveness:
                 break
 
     def is_live(self, node: Node) -> bool:
-        return (_span(node) or node) in self._live
+        return (ordinary_span(node.place) or node) in self._live
 
     def outermost_dead(self) -> Iterator[Node]:
         """A declaration is among them if any of its declarators is dead."""
@@ -127,7 +127,7 @@ class _Liveness:
         parts, fixed = _deletable_parts(node), _fixed_statements(node)
         if node not in self._marked:
             self._marked.add(node)
-            self._live.add(_span(node) or node)
+            self._live.add(ordinary_span(node.place) or node)
             own = [child for child in children(node) if isinstance(child, tree.Expression)]
             self._needed.update(_named(own))
             if isinstance(node, tree.Declarator):
@@ -138,13 +138,12 @@ class _Liveness:
             self._visit(part)
         for statement in fixed:
             self._visit(statement, must_stay=True)
-            for declarator in (
-                statement.declarators if isinstance(statement, tree.Declaration) else ()
-            ):
-                self._visit(declarator, must_stay=True)
+            if isinstance(statement, tree.Declaration):
+                for declarator in statement.declarators:
+                    self._visit(declarator, must_stay=True)
 
     def _is_wanted(self, node: Node) -> bool:
-        span = _span(node)
+        span = ordinary_span(node.place)
         if span is None or "#" in self._source[span] or self._source[span] in self._spare:
             return True
         if not is_alike_in(Place(span), self._units):

@@ -300,10 +300,6 @@ class Printer:
             if self._uses[term] == 1:
                 pending += (part for part, _ in term.parts)
 
-    @property
-    def operations(self) -> int:
-        return sum(bool(term.parts) for term in self._uses)
-
     def spell(self, term: Term) -> Text:
         if term not in self._texts:
             text = term.form.format(*(self.spell(part).at(binds) for part, binds in term.parts))

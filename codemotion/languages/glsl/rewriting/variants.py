@@ -15,13 +15,6 @@ from codemotion.source import Source, Span
 Units = Mapping[Configuration, Unit]
 Lines = Mapping[Configuration, Sequence[str]]
 
-PRECISION_WORDS = {
-    Precision.NONE: "",
-    Precision.LOW: "lowp",
-    Precision.MEDIUM: "mediump",
-    Precision.HIGH: "highp",
-}
-
 
 def has_in_and_out(configuration: Configuration) -> bool:
     """Whether it has the keywords `in`, `out` and `flat` for varyings."""
@@ -33,8 +26,8 @@ def precision_words(
 ) -> list[str]:
     """The qualifiers that give a declaration this precision, the best first."""
     if configuration.es:
-        return [""] * (wanted is default) + [PRECISION_WORDS[wanted]]
-    return list(PRECISION_WORDS.values()) if has_in_and_out(configuration) else [""]
+        return [""] * (wanted is default) + [wanted.keyword]
+    return [each.keyword for each in Precision] if has_in_and_out(configuration) else [""]
 
 
 def one_spelling(acceptable: Lines, units: Units, offset: int) -> str | None:

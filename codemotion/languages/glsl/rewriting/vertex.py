@@ -83,11 +83,8 @@ class MovedCode:
         leaves = (
             n for values in self.values for n in walk(values) if n.op in (ops.UNIFORM, ops.INPUT)
         )
-        self.read = {
-            m.name: m
-            for leaf in leaves
-            if leaf not in self._stand_ins and (m := self._member(leaf))
-        }
+        read = (self._member(leaf) for leaf in leaves if leaf not in self._stand_ins)
+        self.read = {member.name: member for member in read}
         self.redeclared = redeclared & {member.variable.name for member in self.read.values()}
 
     def _own(self, node: Node) -> Node | None:
@@ -150,11 +147,11 @@ class VertexEditor:
     def edits(self, hosted: HostUniforms) -> list[Edit]:
         mains: dict[tuple[Span, Span], dict[Configuration, tree.Unit]] = {}
         for configuration, unit in self._units.items():
-            whole, name = unit.main.place, unit.main.name_place
-            if not whole or not name or whole.expansions or name.expansions:
+            whole, name = map(tree.ordinary_span, (unit.main.place, unit.main.name_place))
+            if not (whole and name):
                 why = "the vertex shader's main is not ordinary text"
                 raise TooHard(why, unit.main.span, self._program.source)
-            mains.setdefault((whole.span, name.span), {})[configuration] = unit
+            mains.setdefault((whole, name), {})[configuration] = unit
         declared = [
             p for unit in self._units.values() for p in declarations_of(self._redeclared, unit)
         ]
@@ -294,9 +291,8 @@ class VertexEditor:
         """The one that it needs, and the default that it would get."""
         if not uniform.precision:  # the fragment shader leaves it to the host, if it is ES at all
             return Precision.HIGH, Precision.HIGH
-        return uniform.precision, self._default(unit, True) if _is_float(
-            uniform
-        ) else Precision.NONE
+        is_float = uniform.type.without_array.base is Base.FLOAT
+        return uniform.precision, self._default(unit, True) if is_float else Precision.NONE
 
     def _indent(self, units: Units) -> str:
         source, main = self._program.source, next(iter(units.values())).main
@@ -305,12 +301,8 @@ class VertexEditor:
         return prefix if prefix.isspace() else _INDENT
 
 
-def _is_float(variable: Variable) -> bool:
-    return (variable.type.element or variable.type).base is Base.FLOAT
-
-
 def _declare_uniform(name: str, variable: Variable, precision: str) -> str:
-    type_ = variable.type.element or variable.type
+    type_ = variable.type.without_array
     length = f"[{variable.type.length}]" if variable.type.element else ""
     return joined(
         "uniform", precision * (type_.base is not Base.BOOL), type_.name, f"{name}{length};"

@@ -67,12 +67,16 @@ class _NoHost:
         raise AssertionError("an initializer is not constant")
 
 
+def without_host() -> Invocation:
+    host = _NoHost()
+    return Invocation({}, host.sample, host, Arithmetic(), 0)
+
+
 def _defaults(unit: Unit) -> dict[Variable, str]:
     declarators = [each for declaration in unit.declarations for each in declaration.declarators]
     if not any(d.initializer and d.variable.storage is Storage.UNIFORM for d in declarators):
         return {}
-    host = _NoHost()
-    machine = Machine(Invocation({}, host.sample, host, Arithmetic(), 0))
+    machine = Machine(without_host())
     defaults = {}
     with np.errstate(all="ignore"):
         for each in declarators:

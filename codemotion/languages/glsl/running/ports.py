@@ -137,7 +137,7 @@ def _key(variable: Variable) -> str:
 
 def _declaration(variable: Variable) -> str:
     words = sorted(variable.qualifiers & _INTERPOLATION)
-    has_precision = (variable.type.element or variable.type).base not in (Base.BOOL, Base.STRUCT)
+    has_precision = variable.type.without_array.base not in (Base.BOOL, Base.STRUCT)
     if variable.storage is Storage.UNIFORM and variable.precision and has_precision:
-        words.append(f"{variable.precision.name.lower()}p")
+        words.append(variable.precision.keyword)
     return " ".join([*words, variable.type.definition])
