@@ -2,7 +2,7 @@
 
 import pytest
 
-from codemotion.languages.glsl.rows import blocks_of, rows_needed
+from codemotion.languages.glsl.resources.row_packing import blocks_of, rows_needed
 from codemotion.languages.glsl.types import FLOAT, Base, array, matrix, vector
 
 VEC2, VEC3, VEC4 = (vector(Base.FLOAT, rows) for rows in (2, 3, 4))

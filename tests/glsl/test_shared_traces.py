@@ -3,7 +3,7 @@
 import pytest
 
 from codemotion.ir.graph import Graph
-from codemotion.languages.glsl.lowering.builds import Tracer
+from codemotion.languages.glsl.lowering.trace_builds import Tracer
 from codemotion.languages.glsl.reading import read
 from codemotion.source import Source, Stage
 from tests.support.glsl_pairs import VERTEX, fragment

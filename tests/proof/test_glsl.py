@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import codemotion
-from codemotion.languages.glsl.rewriting import terms
+from codemotion.languages.glsl.rewriting import expression_printer
 from codemotion.optimize.conditions import conditions_for
 from codemotion.optimize.options import make_options
 from codemotion.optimize.verification import verify_pair

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
-from codemotion.languages.glsl import naming
-from codemotion.languages.glsl.counterparts import counterparts
-from codemotion.languages.glsl.fixed_function import stand_in_for
-from codemotion.languages.glsl.minimums import minimum_target
+from codemotion.languages.glsl import option_names
+from codemotion.languages.glsl.linking.before_and_after import counterparts
+from codemotion.languages.glsl.linking.fixed_function_vertex import stand_in_for
+from codemotion.languages.glsl.resources.minimum_limits import minimum_target
 from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.rewriter import GlslRewriter
-from codemotion.languages.glsl.running import Interpreter
+from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
+from codemotion.languages.glsl.interpreter import Interpreter
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.language import (
@@ -64,7 +64,7 @@ class Glsl:
     def inspect(
         self, vertex: Program | None, fragment: Program | None, target: Target
     ) -> Inspection:
-        from codemotion.languages.glsl.inspection import inspect
+        from codemotion.languages.glsl.checking.check_pair import inspect
 
         return inspect(vertex, fragment, target)
 
@@ -101,12 +101,12 @@ class Glsl:
     def resolve(
         self, pairs: Sequence[tuple[Program | None, Program]], given: Assumptions
     ) -> Assumptions:
-        return naming.checked(given, [program for pair in pairs for program in pair if program])
+        return option_names.checked(given, [program for pair in pairs for program in pair if program])
 
     def conditions(
         self, vertex: Program | None, fragment: Program, assumptions: Assumptions
     ) -> Conditions:
-        return naming.conditions(assumptions, fragment)
+        return option_names.conditions(assumptions, fragment)
 
     def stand_in(self, fragment: Program) -> StandIn:
         return stand_in_for(fragment)

@@ -8,7 +8,7 @@ from codemotion.languages.glsl.tree import Configuration, Unit
 from codemotion.source import Diagnostic, Source, Span, Stage
 
 if TYPE_CHECKING:
-    from codemotion.languages.glsl.reading.configurations import GlslReader
+    from codemotion.languages.glsl.reading.configuration_search import GlslReader
 
 
 class Preprocessing(NamedTuple):

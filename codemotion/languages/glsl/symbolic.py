@@ -10,9 +10,9 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.ir.loops import Feedback
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.declared import declarations
-from codemotion.languages.glsl.lowering.lookups import is_lookup
-from codemotion.languages.glsl.lowering.shapes import nodes_that_run, shape_of
+from codemotion.languages.glsl.proof_interface import declarations
+from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
+from codemotion.languages.glsl.lowering.trace_cache_key import nodes_that_run, shape_of
 from codemotion.languages.glsl.lowering.statements import Executor
 from codemotion.languages.glsl.lowering.trace import TooHard, Value
 from codemotion.languages.glsl.tree import Expression, Precision, Storage, Unit, Variable

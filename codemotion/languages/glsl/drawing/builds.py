@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from codemotion.languages.drawing.drawable import Check
-from codemotion.languages.glsl.counterparts import alternative_builds
+from codemotion.languages.glsl.linking.before_and_after import alternative_builds
 from codemotion.languages.glsl.drawing.drawable import ConfiguredShader, GlslPair
 from codemotion.languages.glsl.drawing.locations import Locations
 from codemotion.languages.glsl.program import Build, Program
 from codemotion.languages.glsl.reading import builds
-from codemotion.languages.glsl.reading.recognition import declared_version
+from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration
 from codemotion.languages.language import Stages
 from codemotion.source import ShaderError, Span

@@ -22,13 +22,13 @@ from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.drawing.built_in_state import state_behind
 from codemotion.languages.glsl.drawing.locations import Locations
-from codemotion.languages.glsl.effects import root_of, targets_of
-from codemotion.languages.glsl.interface import all_nodes, named_variables
-from codemotion.languages.glsl.lowering.shapes import shape_of
-from codemotion.languages.glsl.running.interpreter import interface_of
-from codemotion.languages.glsl.running.lookups import size_parameter
-from codemotion.languages.glsl.running.ports import vectors
-from codemotion.languages.glsl.running.thresholds import uniforms_behind
+from codemotion.languages.glsl.side_effects import root_of, targets_of
+from codemotion.languages.glsl.tree_queries import all_nodes, named_variables
+from codemotion.languages.glsl.lowering.trace_cache_key import shape_of
+from codemotion.languages.glsl.interpreter import interface_of
+from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
+from codemotion.languages.glsl.interpreter.shader_interface import vectors
+from codemotion.languages.glsl.interpreter.comparison_thresholds import uniforms_behind
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base, Type

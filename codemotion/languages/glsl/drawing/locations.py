@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import NamedTuple
 
-from codemotion.languages.glsl.running.ports import vectors
+from codemotion.languages.glsl.interpreter.shader_interface import vectors
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Stage

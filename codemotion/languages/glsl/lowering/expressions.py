@@ -7,9 +7,9 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Values
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.effects import Effects
-from codemotion.languages.glsl.lowering.formulas import Formula, Formulas
-from codemotion.languages.glsl.lowering.lookups import is_lookup, sample
+from codemotion.languages.glsl.side_effects import Effects
+from codemotion.languages.glsl.lowering.operators_and_builtins import Formula, Formulas
+from codemotion.languages.glsl.lowering.texture_lookups import is_lookup, sample
 from codemotion.languages.glsl.lowering.trace import (
     Frame,
     Reading,

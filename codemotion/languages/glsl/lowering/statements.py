@@ -17,7 +17,7 @@ from codemotion.ir.loops import Recurrence, dependencies
 from codemotion.ir.operations import Operation
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.effects import FRAGMENT_FATE, is_written_back
+from codemotion.languages.glsl.side_effects import FRAGMENT_FATE, is_written_back
 from codemotion.languages.glsl.lowering.expressions import Evaluator, State
 from codemotion.languages.glsl.lowering.trace import (
     Frame,

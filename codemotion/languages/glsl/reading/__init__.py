@@ -5,8 +5,8 @@ The steps are `words`, `preprocessor` with `macros`, `grammar`, `checker` and `p
 """
 
 from codemotion.languages.glsl.program import Preprocessing, Program
-from codemotion.languages.glsl.reading.linking import builds
-from codemotion.languages.glsl.reading.recognition import looks_like_glsl, stages_in
+from codemotion.languages.glsl.linking.compatible_configurations import builds
+from codemotion.languages.glsl.reading.language_detection import looks_like_glsl, stages_in
 from codemotion.languages.glsl.tree import Configuration
 from codemotion.source import Source, Stage
 
@@ -17,13 +17,13 @@ _NO_FLAGS = Preprocessing()
 
 def read(source: Source, stage: Stage, preprocessing: Preprocessing = _NO_FLAGS) -> Program:
     """Raises `ShaderError` if the shader compiles in no configuration."""
-    from codemotion.languages.glsl.reading.configurations import GlslReader
+    from codemotion.languages.glsl.reading.configuration_search import GlslReader
 
     return GlslReader(source, stage, preprocessing).program()
 
 
 def driver_text(program: Program, configuration: Configuration) -> str:
     """What a host would hand to a compiler to get this configuration. Lines keep their numbers."""
-    from codemotion.languages.glsl.reading.standalone import standalone_text
+    from codemotion.languages.glsl.reading.text_for_driver import standalone_text
 
     return standalone_text(program, configuration)

@@ -1,0 +1,1 @@
+"""What the `check` command reports: usage, and errors that a driver would give."""

@@ -1,0 +1,161 @@
+"""What `check` learns of a GLSL pair, or of one shader alone: its usage, and whether it links."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from codemotion.ir.graph import Graph
+from codemotion.ir.promises import Assumptions
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.resources.instruction_count import count_vertex_work
+from codemotion.languages.glsl.tree_queries import all_nodes
+from codemotion.languages.glsl.checking.link_errors import link_errors
+from codemotion.languages.glsl.lowering.trace_builds import Tracer
+from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.linking.unit_pairs import (
+    Pairing,
+    compiles_on,
+    on_target,
+    other_branches,
+    pairings,
+    pairings_under,
+)
+from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.resources.pair_usage import Change, Resources, usage_of
+from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
+from codemotion.languages.glsl.checking.stage_errors import stage_errors
+from codemotion.languages.glsl.tree import (
+    HIGH_PRECISION,
+    Configuration,
+    Unit,
+    Variable,
+    edits_a_switch,
+)
+from codemotion.languages.glsl.checking.branch_search import BranchSearch, Choice
+from codemotion.languages.language import Group, Inspection, Link
+from codemotion.source import Diagnostic, Location, Span
+from codemotion.source.recursion import deep_recursion
+from codemotion.targets import Target, Usage
+
+
+@deep_recursion()
+def inspect(vertex: Program | None, fragment: Program | None, target: Target) -> Inspection:
+    programs = [program for program in (vertex, fragment) if program]
+    faults = [fault for program in programs for fault in _refusals(program, target)]
+    usual = pairings(vertex, fragment)
+    if not usual:
+        message = f"it compiles as no version of GLSL that {programs[0].source.name} does"
+        faults += [Diagnostic.error(message, programs[1].source, Span(0, 0))] * (not faults)
+        return Inspection(Usage(), None, tuple(faults))
+    usage, skipped = _of_pair(vertex, fragment, target) if fragment else _alone(programs[0], target)
+    searches = list(map(BranchSearch, programs))
+    skipped = skipped or next((each.skipped for each in searches if each.skipped), None)
+    reaching = [choice for each in searches for choice in each.choices.values()]
+    others = _under_other_macros(vertex, fragment, target, reaching)
+    counts = Counter(asdict(usage))
+    for pairing in (*(on_target(usual, target) or usual), *others):
+        counts |= usage_of(pairing, target)
+    faults += _link_faults(_judged([*usual, *others], target), vertex, fragment, target)
+    return Inspection(Usage(**counts), skipped, tuple(dict.fromkeys(faults)))
+
+
+def _of_pair(
+    vertex: Program | None, fragment: Program, target: Target
+) -> tuple[Usage, Diagnostic | None]:
+    group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
+    rewriter = GlslRewriter(group, Graph(), Assumptions(), target)
+    lowered = rewriter.lowered
+    return rewriter.usage[0], lowered.warnings[0] if lowered.is_abandoned else None
+
+
+def _alone(vertex: Program, target: Target) -> tuple[Usage, Diagnostic | None]:
+    """Some partner may read every output."""
+    try:
+        if not vertex.is_exhaustive:
+            raise TooHard("it is too long to read in all of its configurations")
+        tracer = Tracer(Graph(), {}, lambda _: True)
+        traces = (tracer.trace(unit) for unit in dict.fromkeys(vertex.units.values()))
+        return Usage(vertex_instructions=max(count_vertex_work(t, t.outputs) for t in traces)), None
+    except TooHard as why:
+        return Usage(), Diagnostic.warning(f"left as it is, because {why}", vertex.source, why.span)
+
+
+def _under_other_macros(
+    vertex: Program | None, fragment: Program | None, target: Target, choices: list[Choice]
+) -> list[Pairing]:
+    """Each open macro changed alone, each choice, and then all that take more of anything."""
+    programs = [program for program in (vertex, fragment) if program]
+    usual = {macro for each in programs for c in each.units for macro in c.macros}
+    changes = [set(c.macros) - usual for each in programs for c in other_branches(each)]
+    changes += (set(each.items()) for each in choices)
+    found: list[Pairing] = []
+    together: dict[str, str | None] = {}
+    least = Resources(vertex, fragment, target).usage(Change())
+    for macros in map(dict, dict.fromkeys(map(frozenset, changes))):
+        found += (some := pairings_under([macros], vertex, fragment, target))
+        if any(usage_of(each, target) - least for each in some):
+            together |= macros
+    return found + pairings_under([together] * bool(together), vertex, fragment, target)
+
+
+def _refusals(program: Program, target: Target) -> Iterator[Diagnostic]:
+    """Why an OpenGL ES target does not compile a text that is valid in some other way."""
+    if not target.es_version:
+        return
+    has_none = not any(compiles_on(each, target) for each in program.units)
+    refused = [c for c in program.refusals if compiles_on(c, target)]
+    refused = [c for c in refused if not edits_a_switch(c.macros)]
+    seen: set[Location] = set()
+    for configuration in sorted(refused, key=_lacks_highp):
+        error = program.refusals[configuration]
+        is_first = has_none and not seen
+        if error.location not in seen and (is_first or "needs a precision" in error.message):
+            seen.add(error.location)
+            yield _fault(error, configuration)
+    if has_none and not refused:
+        version = Configuration(*next(iter(program.units))[:2]).describe()
+        message = f"checked as {version}, which target {target.name} does not compile"
+        yield Diagnostic.warning(message, program.source, Span(0, 0))
+
+
+def _link_faults(
+    some: list[Pairing], vertex: Program | None, fragment: Program | None, target: Target
+) -> Iterator[Diagnostic]:
+    seen = set()
+    for configuration, first, second in sorted(some, key=lambda each: _lacks_highp(each[0])):
+        between = link_errors(first, second, configuration) if first and second else ()
+        for program, unit, faults in ((vertex, first, ()), (fragment, second, between)):
+            if not (program and unit):
+                continue
+            for variable, fault in (*stage_errors(unit, configuration, target), *faults):
+                if (unit.stage, fault) not in seen:
+                    seen.add((unit.stage, fault))
+                    error = Diagnostic.error(fault, program.source, _place(variable, unit))
+                    yield _fault(error, configuration)
+
+
+def _fault(error: Diagnostic, configuration: Configuration) -> Diagnostic:
+    message = f"{error.message} (as {configuration.describe()})"
+    if _lacks_highp(configuration):
+        return replace(error, severity="warning", message=f"on a GPU with no highp, {message}")
+    return replace(error, message=message)
+
+
+def _lacks_highp(configuration: Configuration) -> bool:
+    """ES 1.00 allows such a GPU, but few hosts have to run on one."""
+    return (HIGH_PRECISION, None) in configuration.macros
+
+
+def _judged(some: list[Pairing], target: Target) -> list[Pairing]:
+    """Unless the target says so, ES is not asked of a text that is desktop GLSL as well."""
+    # A user who edits a switch may well edit the other stage's too.
+    every = [each for each in some if not edits_a_switch(each.configuration.macros)]
+    if target.es_version:
+        return on_target(every, target) or every
+    return [each for each in every if not each.configuration.es] or every
+
+
+def _place(variable: Variable, unit: Unit) -> Span:
+    """Its declaration, or the first mention of one that is built in."""
+    names = (node for node in all_nodes(unit) if isinstance(node, tree.Name))
+    return variable.span or min(name.span for name in names if name.variable is variable)

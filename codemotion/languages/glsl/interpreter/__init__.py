@@ -1,0 +1,89 @@
+"""One stage in one configuration, as the verifier's `Executable`."""
+
+from collections.abc import Mapping
+from typing import NoReturn
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from codemotion.languages.glsl.interpreter import shader_interface
+from codemotion.languages.glsl.interpreter.statements import Machine, TooLongError
+from codemotion.languages.glsl.interpreter.values import UNDEFINED, filled, join, vectors_of
+from codemotion.languages.glsl.tree import Storage, Unit, Variable
+from codemotion.source import Stage
+from codemotion.verify import Arithmetic, Interface, Invocation, Values
+
+_NOTHING = UNDEFINED.repeat(4, axis=0)
+_INTERFACES: WeakKeyDictionary[Unit, Interface] = WeakKeyDictionary()
+
+
+def interface_of(unit: Unit) -> Interface:
+    """Found once, since many builds and both judges share a unit."""
+    if unit not in _INTERFACES:
+        _INTERFACES[unit] = shader_interface.describe(unit, _defaults(unit))
+    return _INTERFACES[unit]
+
+
+class Interpreter:
+    def __init__(self, unit: Unit) -> None:
+        self.unit = unit
+        self.interface = interface_of(unit)
+
+    def run(self, invocation: Invocation) -> Mapping[str, Values]:
+        try:
+            with np.errstate(all="ignore"):
+                return self._run(Machine(invocation))
+        except (TooLongError, RecursionError):
+            return {port.name: _NOTHING for port in self.interface.outputs}
+
+    def _run(self, machine: Machine) -> dict[str, Values]:
+        is_fragment = self.unit.stage is Stage.FRAGMENT
+        variables = shader_interface.outputs_of(self.unit)
+        for variable in variables if is_fragment else ():
+            # Agreement on a target that nothing wrote must not count as evidence.
+            if "inout" not in variable.qualifiers:
+                machine.memory.declare(variable, filled(variable.type, UNDEFINED), machine.mask)
+        for declaration in self.unit.declarations:
+            machine.execute(declaration)
+        machine.run_body(self.unit.main)
+
+        outputs = {}
+        for variable in variables:
+            found = vectors_of(machine.memory.read(variable))
+            for (name, _), vector in zip(shader_interface.vectors(variable), found, strict=True):
+                outputs[name] = vector if len(vector) == 4 else join([vector, _NOTHING])[:4]
+        if shader_interface.DISCARDED in self.interface.outputs:
+            outputs[shader_interface.DISCARDED.name] = machine.discarded.as_numbers()
+        if is_fragment and machine.abandoned.possibly.any():
+            # Nor must a constant alpha beside a colour that was never finished.
+            return {name: machine.abandoned.write(_NOTHING, outputs[name]) for name in outputs}
+        return outputs
+
+
+class _NoHost:
+    """Constant expressions read no parameter and no texture."""
+
+    def sample(self, *_: object) -> NoReturn:
+        raise AssertionError("an initializer is not constant")
+
+
+def without_host() -> Invocation:
+    host = _NoHost()
+    return Invocation({}, host.sample, host, Arithmetic(), 0)
+
+
+def _defaults(unit: Unit) -> dict[Variable, str]:
+    declarators = [each for declaration in unit.declarations for each in declaration.declarators]
+    if not any(d.initializer and d.variable.storage is Storage.UNIFORM for d in declarators):
+        return {}
+    machine = Machine(without_host())
+    defaults = {}
+    with np.errstate(all="ignore"):
+        for each in declarators:
+            variable, is_uniform = each.variable, each.variable.storage is Storage.UNIFORM
+            if each.initializer and (is_uniform or "const" in variable.qualifiers):
+                value = machine.evaluate(each.initializer)
+                machine.memory.declare(variable, value, machine.mask)
+                if is_uniform:
+                    defaults[variable] = str([part.ravel().tolist() for part in vectors_of(value)])
+    return defaults

@@ -1,0 +1,1 @@
+"""What concerns two stages together: which configurations link, and what they share."""

@@ -1,0 +1,76 @@
+"""Matches each way of compiling a pair with the same way of compiling its rewrite."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from codemotion.languages.glsl.program import Build, Program
+from codemotion.languages.glsl.reading import builds
+from codemotion.languages.glsl.reading.language_detection import declared_version
+from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
+from codemotion.source import Stage
+
+
+class Counterparts(NamedTuple):
+    label: str  # empty if there is only one way
+    original: tuple[Unit, Unit]
+    rewritten: tuple[Unit, Unit] | None  # None if it does not compile that way
+
+
+def counterparts(
+    original: tuple[Program, Program], rewritten: tuple[Program, Program]
+) -> Iterator[Counterparts]:
+    before, after = builds(*original), builds(*rewritten)
+    seen: set[tuple[tuple[Unit, Unit], tuple[Unit, Unit] | None]] = set()
+    for old in before:
+        # A rewrite may test a macro that the original did not, and so split a build in two.
+        matches = [new for new in after if all(map(_covers, old, new))]
+        label = f"as {old.describe()}" * (len(before) > 1)
+        units = _units_in(original, old)
+        assert units
+        if not matches:
+            # A rewrite may no longer need 1.20, and so be read as 1.10.
+            is_unstated = not any(declared_version(each.source) for each in rewritten)
+            again = _units_in(rewritten, old) if is_unstated else None
+            yield Counterparts(label or "as the original does", units, again)
+        for new_units in (_units_in(rewritten, new) for new in matches):
+            if (units, new_units) not in seen:
+                seen.add((units, new_units))
+                yield Counterparts(label, units, new_units)
+    for build in alternative_builds(original, rewritten):
+        old_units, new = _units_in(original, build), _units_in(rewritten, build)
+        if old_units and (old_units, new) not in seen:
+            seen.add((old_units, new))
+            yield Counterparts(f"as {build.describe()}", old_units, new)
+
+
+def alternative_builds(
+    original: tuple[Program | None, Program], rewritten: tuple[Program | None, Program]
+) -> list[Build]:
+    """Those beyond `builds`, each with another value for one open macro of either pair."""
+    usual = builds(*original)
+    found: dict[Build, None] = {}
+    is_one_file = original[0] is not None and original[0].source == original[1].source
+    for program in filter(None, dict.fromkeys((*original, *rewritten))):
+        own = int(program.stage is Stage.FRAGMENT)
+        for changed in program.reader.alternatives:
+            like = [b for b in usual if (each := b[own]) and each.agrees_with(changed)]
+            like = like or [build for build in usual if build.fragment.es == changed.es]
+            if not like:
+                continue
+            # The host gives both stages its macros, but a switch belongs to its file.
+            shared = [m for m in changed.macros if is_one_file or not m[0].startswith(SWITCH)]
+            macros = [changed.macros if stage == own else shared for stage in (0, 1)]
+            vertex, fragment = like[0]
+            vertex = vertex and vertex.with_macros(macros[0])
+            found[Build(vertex, fragment.with_macros(macros[1]))] = None
+    return list(found)
+
+
+def _units_in(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit] | None:
+    assert build.vertex
+    vertex, fragment = pair[0].unit_in(build.vertex), pair[1].unit_in(build.fragment)
+    return (vertex, fragment) if vertex and fragment else None
+
+
+def _covers(old: Configuration | None, new: Configuration | None) -> bool:
+    return old is not None and new is not None and old.agrees_with(new)

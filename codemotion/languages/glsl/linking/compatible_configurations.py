@@ -1,0 +1,58 @@
+"""Which configurations of two stages one host could link."""
+
+import re
+import sys
+
+from codemotion.languages.glsl.program import Build, Program
+from codemotion.languages.glsl.reading.language_detection import declared_version
+from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH, Configuration
+from codemotion.source import Diagnostic
+
+_CURABLE = re.compile(
+    r"is not (declared|a type|a function)|never defined|needs a precision|found '"
+)
+
+
+def builds(
+    vertex: Program | None, fragment: Program, flags_may_differ: bool = False
+) -> list[Build]:
+    """The most general comes first. There are none if the stages share no dialect.
+
+    With `flags_may_differ`, two files need not get the same flags: a host or a user may set either.
+    """
+    if vertex is None:
+        return [Build(None, each) for each in fragment.units]
+    is_fixed = any(declared_version(program.source) for program in (vertex, fragment))
+    is_one_file = vertex.source == fragment.source
+
+    def can_link(ours: Configuration, theirs: Configuration) -> bool:
+        one, other = _versions_like(ours, vertex), _versions_like(theirs, fragment)
+        may_differ = not ours.es and (is_fixed or one.start in other or other.start in one)
+        if ours.es != theirs.es or (ours.version != theirs.version and not may_differ):
+            return False
+        values = dict(ours.macros)
+        # Two files may each have a switch of one name, and a user may flip only one of them.
+        shared = (m for m in theirs.macros if is_one_file or not m[0].startswith(SWITCH))
+        if flags_may_differ and not is_one_file:
+            shared = (macro for macro in shared if macro[0] in ROUTINE_FLAGS)
+        return all((values.get(name, value) is None) == (value is None) for name, value in shared)
+
+    return [
+        Build(ours, theirs)
+        for theirs in fragment.units
+        for ours in vertex.units
+        if can_link(ours, theirs)
+    ]
+
+
+def host_could_cure(error: Diagnostic) -> bool:
+    """Whether a macro, a declaration or a default precision in front of the text might mend it."""
+    return bool(_CURABLE.search(error.message))
+
+
+def _versions_like(own: Configuration, program: Program) -> range:
+    """A stage is read in the oldest of each run of desktop versions that it cannot tell apart."""
+    # It is read as 1.20 only if it fails as 1.10, so the one stands for both.
+    first = 110 if own.version == 120 else own.version
+    tried = (each.version for each in (*program.units, *program.refusals) if not each.es)
+    return range(first, min((v for v in tried if v > max(own.version, 120)), default=sys.maxsize))

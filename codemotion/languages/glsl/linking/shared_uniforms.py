@@ -1,0 +1,192 @@
+"""Decides which of a fragment shader's uniforms its vertex shaders can declare as well.
+
+Linked stages share a uniform by its name, and must agree on its type and, in GLSL ES, on its
+precision. That has to hold under every value of the open macros, and for every other fragment
+shader that is linked with the same vertex shader.
+"""
+
+from collections.abc import Iterator, Sequence
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.tree_queries import (
+    CALLED_BY_MOVED_CODE,
+    all_nodes,
+    is_alike_in,
+    members,
+    named_variables,
+)
+from codemotion.languages.glsl.lowering.trace_builds import settings
+from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
+from codemotion.languages.glsl.reading.language_detection import declared_version
+from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
+from codemotion.languages.glsl.types import Base
+
+_SIGNS_OF_ES = frozenset({"GL_ES", "precision", "lowp", "mediump", "highp"})
+
+
+class Sharing:
+    """For one vertex shader."""
+
+    def __init__(
+        self, vertex: Program, fragment: Program, bystanders: Sequence[Program], is_for_es: bool
+    ) -> None:
+        self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
+        self._is_for_es = is_for_es or not _SIGNS_OF_ES.isdisjoint(vertex.words | fragment.words)
+        self._needs_desktop = not self._is_for_es and any(map(_needs_desktop, (vertex, fragment)))
+        # Uniforms that it declares otherwise but never uses, so that it can declare them anew.
+        self.redeclared: set[str] = set()
+
+    def can_declare(self, name: str) -> bool:
+        found = [
+            (uniform, setting, vertex, unit)
+            for setting, vertex, unit in settings(self._vertex, self._fragment)
+            for uniform in unit.variables
+            if vertex and uniform.name == name and uniform.storage is Storage.UNIFORM
+        ]
+        shapes = {(setting, uniform.type, uniform.precision) for uniform, setting, *_ in found}
+        if len(shapes) > len({setting for setting, *_ in shapes}):
+            return False
+        if all(self._can_share(*each, is_replaced=False) for each in found):
+            return True
+        if self._is_unused(name) and all(
+            self._can_share(*each, is_replaced=True) for each in found
+        ):
+            self.redeclared.add(name)
+            return True
+        return False
+
+    def is_free(self, name: str, configuration: Configuration) -> bool:
+        """Whether no other fragment shader that compiles in this dialect declares the name."""
+        return not any(
+            name in unit.open_text.names or name in unit.global_words or name in members(unit)
+            for other in self._bystanders
+            for each, unit in other.units.items()
+            if each.es == configuration.es
+        )
+
+    def _can_share(
+        self, uniform: Variable, setting: Configuration, vertex: Unit, unit: Unit, is_replaced: bool
+    ) -> bool:
+        name = uniform.name
+        if name in vertex.macro_names or name in vertex.open_text.names:
+            return False
+        if uniform.span is None:
+            return True  # built in
+        own = next((each for each in vertex.variables if each.name == name), None)
+        if own and not is_replaced:
+            is_in_scope = own.span is None or own.span.start < vertex.main.span.start
+            return is_in_scope and _is_alike(own, uniform)
+        element = uniform.type.without_array
+        if (
+            element.base in (Base.STRUCT, Base.ARRAY)
+            or uniform.block
+            or uniform.location is not None
+        ):
+            return False
+        if name in CALLED_BY_MOVED_CODE or (not own and name in _taken_names(vertex)):
+            return False
+        if not self._is_settled(uniform, self._fragment, unit):
+            return False
+        return all(
+            self._agrees(uniform, other, other_unit)
+            for other in self._bystanders
+            for configuration, other_unit in other.units.items()
+            if configuration.es == setting.es
+        )
+
+    def _agrees(self, uniform: Variable, other: Program, unit: Unit) -> bool:
+        is_read = other.is_exhaustive and not unit.open_text.obstacle
+        return (
+            is_read
+            and uniform.name not in unit.open_text.names
+            and all(
+                _is_alike(variable, uniform) and self._is_settled(variable, other, unit)
+                for variable in unit.variables
+                if uniform.name in (variable.name, variable.block)
+            )
+        )
+
+    def _is_settled(self, uniform: Variable, program: Program, unit: Unit) -> bool:
+        """Whether its type and its precision are the same whatever the host puts in front."""
+        if uniform.name in unit.open_text.names:
+            return False
+        if uniform.name in unit.qualified or uniform.type.without_array.base is Base.BOOL:
+            return True
+        if uniform.type.without_array.base in (Base.INT, Base.UINT):
+            # The stages' defaults for integers differ, and a host may or may not set its own.
+            is_unstated = declared_version(program.source) is None and not self._needs_desktop
+            may_be_es = is_unstated or bool(uniform.precision)
+            if may_be_es and not program.is_sectioned and "int" not in unit.qualified:
+                return False
+        if unit.open_text.has_precision:
+            return False
+        # With no default of its own it compiles as ES only after the host's, which we cannot see.
+        has_default = "precision" in program.words or any(each.es for each in program.units)
+        has_version = program.is_sectioned or declared_version(program.source)
+        return bool(has_default or has_version or not self._is_for_es)
+
+    def _is_unused(self, name: str) -> bool:
+        """Whether the vertex shader only declares it, in text that can simply be deleted."""
+        units = list(dict.fromkeys(self._vertex.units.values()))
+        if any(
+            name in unit.open_text.words
+            or name in (v.name for v in named_variables(unit, Storage.UNIFORM))
+            for unit in units
+        ):
+            return False
+        found = [pair for unit in units for pair in declarations_of({name}, unit)]
+        fragment_text = [
+            span
+            for unit in self._fragment.units.values()
+            for span in unit.compiled
+            if self._vertex.source == self._fragment.source
+        ]
+        return bool(found) and all(
+            declarator.variable.storage is Storage.UNIFORM
+            and not (declaration.defines_type or declarator.initializer)
+            and not any(start <= declaration.span.start < end for start, end in fragment_text)
+            and all(
+                n.place and not n.place.expansions and is_alike_in(n.place, units)
+                for n in (declaration, declarator)
+            )
+            for declaration, declarator in found
+        )
+
+
+def declarations_of(
+    names: set[str], unit: Unit
+) -> Iterator[tuple[tree.Declaration, tree.Declarator]]:
+    for declaration in unit.declarations:
+        for declarator in declaration.declarators:
+            if declarator.variable.name in names:
+                yield declaration, declarator
+
+
+def captured_names(vertex: Unit) -> set[str]:
+    """Built-in functions and types whose names would mean something else in moved code."""
+    own = [each.name for each in vertex.functions] + [each.name for each in vertex.variables]
+    return {*own, *vertex.macro_names, *vertex.open_text.names}
+
+
+def _needs_desktop(program: Program) -> bool:
+    """Whether it names a built-in variable that ES lacks, whatever the macros are."""
+    return all(
+        any(
+            is_desktop_only(variable.name, program.stage)
+            and variable.name not in unit.open_text.words
+            for storage in (Storage.INPUT, Storage.OUTPUT, Storage.UNIFORM)
+            for variable in named_variables(unit, storage)
+        )
+        for unit in program.units.values()
+    )
+
+
+def _taken_names(vertex: Unit) -> set[str]:
+    """The functions, types and blocks that a new global would hide, or clash with."""
+    called = (node.name for node in all_nodes(vertex) if isinstance(node, tree.Builtin))
+    return {*called, *vertex.global_words, *vertex.open_text.words}
+
+
+def _is_alike(a: Variable, b: Variable) -> bool:
+    return (a.storage, a.type, a.precision, a.block) == (b.storage, b.type, b.precision, b.block)

@@ -1,0 +1,212 @@
+"""Says which edit reaches one evaluation of an expression, in every build at once.
+
+An expression in a loop, a helper or a macro is evaluated many times. If it has one value each
+time, it is edited where it stands. Otherwise the loop must be unrolled, the helper copied or the
+macro written out, and a path lists those steps from the outside in. A step is allowed only if
+it means the same in every build that has it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.side_effects import OpenEffects
+from codemotion.languages.glsl.tree_queries import is_alike_in, outermost_span
+from codemotion.languages.glsl.lowering.trace import Frame, Run, Trace
+from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
+from codemotion.languages.glsl.preprocessing.lexer import File
+from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
+from codemotion.languages.glsl.types import Base
+from codemotion.source import Span
+from codemotion.source.limits import MAX_WRITTEN_ITERATIONS
+
+
+class Unrolling(NamedTuple):
+    loop: Span
+    body: Span
+    counter: str
+    type: str
+    counts: tuple[float, ...]  # in each iteration, and then after the last
+    is_own_counter: bool  # declared by the loop
+    mentions: tuple[Span, ...] | None  # of the counter in the body, if literals can replace them
+    has_scope: bool  # the body declares something
+    # Its type as written, if it has a precision. A literal would not lend one to an operation.
+    precise_type: str | None
+
+
+class Iteration(NamedTuple):
+    unrolling: Unrolling
+    number: int
+
+
+class Specialization(NamedTuple):
+    name: Span  # in the call
+    function: Span
+    function_name: Span
+    body_start: int
+    caller_start: int | None  # set if the caller comes first, so that the copy needs a prototype
+
+
+Step = Iteration | Specialization | Expansion
+Path = tuple[Step, ...]
+
+
+class Paths:
+    def __init__(
+        self,
+        traces: Sequence[Trace],
+        file: File,
+        units: Collection[Unit],
+        off_limits: Collection[Span],
+    ) -> None:
+        """`off_limits` has the functions that the vertex stage compiles too."""
+        self._file, self._units = file, units
+        self._has_precisions = any(v.precision for unit in units for v in unit.variables)
+        self._off_limits = {*off_limits, *(f.span for u in units for f in u.open_text.functions)}
+        self._effects = OpenEffects(unit.open_text for unit in units)
+        self._unread_callees = {
+            f.span for unit in units for f in unit.functions if f.name in unit.open_text.words
+        }
+        self._shared = set(self._unread_callees)  # the functions that may run more than once
+        for trace in traces:
+            calls = Counter(
+                r.node.function.span for r in trace.runs if isinstance(r.node, tree.Call)
+            )
+            self._shared.update(span for span, count in calls.items() if count > 1)
+        self._editable: dict[Place, bool] = {}
+        self._paths: dict[tuple[Frame, ...], Path | None] = {}
+        self._steps = {run: self._describe(run) for trace in traces for run in trace.runs}
+        self._meanings: dict[tuple[object, ...], set[object]] = {}
+        for run, step in self._steps.items():
+            self._meanings.setdefault(self._address(run), set()).add(step)
+
+    def is_editable(self, place: Place) -> bool:
+        if place not in self._editable:
+            is_within = _is_within(place, self._off_limits)
+            self._editable[place] = not is_within and is_alike_in(place, self._units)
+        return self._editable[place]
+
+    def has_unread_callers(self, place: Place) -> bool:
+        """If so, it may have values that no trace shows, and only a copy of it can be edited."""
+        return _is_within(place, self._unread_callees)
+
+    def to(self, frames: tuple[Frame, ...], place: Place) -> Path | None:
+        if frames not in self._paths:
+            self._paths[frames] = self._into(frames)
+        path = self._paths[frames]
+        return None if path is None else path + place.expansions
+
+    def _into(self, frames: Sequence[Frame]) -> Path | None:
+        path: Path | None = ()
+        for run, iteration in frames:
+            step = self._steps[run]
+            if isinstance(run.node, tree.Call) and run.node.function.span not in self._shared:
+                path = ()
+            elif path is None or step is None or len(self._meanings[self._address(run)]) > 1:
+                path = None
+            elif isinstance(step, Unrolling):
+                path = (*path, Iteration(step, iteration))
+            else:
+                assert run.node.place
+                path = (*path, *run.node.place.expansions, step)
+        return path
+
+    def _address(self, run: Run) -> tuple[object, ...]:
+        return (*((frame.run.node.place, frame.iteration) for frame in run.frames), run.node.place)
+
+    def _describe(self, run: Run) -> Unrolling | Specialization | None:
+        node = run.node
+        if not node.place or not self.is_editable(node.place):
+            return None
+        copied = node if isinstance(node, tree.Loop) else node.function
+        if not self._can_be_copied(copied):
+            return None
+        if isinstance(node, tree.Loop):
+            return self._unrolling(node, run)
+        function = node.function
+        spans = [
+            ordinary_span(p) for p in (function.place, function.name_place, function.body.place)
+        ]
+        whole, name, body = spans
+        if not (whole and name and body and node.name_place):
+            return None
+        if node.name_place.expansions != node.place.expansions or whole in self._off_limits:
+            return None
+        if not self.is_editable(Place(whole)):
+            return None
+        return Specialization(
+            node.name_place.span, whole, name, body.start, self._caller_before(node, whole)
+        )
+
+    def _can_be_copied(self, node: tree.Loop | tree.Function) -> bool:
+        """A copy of `#define` would change the text after it, and a header is not copied whole."""
+        header = Span(node.span.start, node.body.span.start)
+        return not self._file.directives_in(header) and all(
+            each.name in (*CONDITIONALS, "else", "endif", "pragma")
+            for each in self._file.directives_in(node.span)
+        )
+
+    def _caller_before(self, call: tree.Call, callee: Span) -> int | None:
+        spans = (function.span for unit in self._units for function in unit.functions)
+        starts = (s.start for s in spans if s.start <= call.span.start < s.end <= callee.start)
+        return min(starts, default=None)
+
+    def _unrolling(self, loop: tree.Loop, run: Run) -> Unrolling | None:
+        whole, body, counter = (
+            ordinary_span(loop.place),
+            ordinary_span(loop.body.place),
+            run.counter,
+        )
+        if not (whole and body and counter and run.counts and loop.start and loop.condition):
+            return None
+        inside = list(descendants(loop.body))
+        unread = self._effects.unread_in(loop.body)
+        header = [
+            n for part in (loop.start, loop.condition, loop.step) if part for n in descendants(part)
+        ]
+        declared = [d.variable for d in descendants(loop.start) if isinstance(d, tree.Declarator)]
+        if (
+            len(run.counts) > MAX_WRITTEN_ITERATIONS + 1
+            or counter.type.base not in (Base.INT, Base.FLOAT)
+            or counter.storage is not tree.Storage.LOCAL
+            or {*declared, *self._effects.writes(loop.start)} != {counter}
+            or self._effects.writes(loop.condition)
+            or counter in self._effects.writes(loop.body)
+            or any(isinstance(n, tree.Jump) and n.keyword in ("break", "continue") for n in inside)
+            or any(each.keywords & {"break", "continue"} for each in unread)
+            or any(isinstance(n, tree.Expression) and n.is_open for n in header)
+        ):
+            return None
+        names = [n for n in inside if isinstance(n, tree.Name) and n.variable is counter]
+        spans = {ordinary_span(name.place) for name in names}
+        is_hidden = None in spans or any(counter in each.reads for each in unread)
+        mentions = None if is_hidden else tuple(sorted(filter(None, spans)))
+        statements = loop.body.statements if isinstance(loop.body, tree.Block) else [loop.body]
+        return Unrolling(
+            whole,
+            body,
+            counter.name,
+            counter.type.name,
+            tuple(run.counts),
+            bool(declared),
+            mentions,
+            any(isinstance(statement, tree.Declaration) for statement in statements)
+            or bool(unread),
+            self._written_type(loop, counter) if self._has_precisions else None,
+        )
+
+    def _written_type(self, loop: tree.Loop, counter: tree.Variable) -> str:
+        whole = (
+            ordinary_span(loop.start.place) if isinstance(loop.start, tree.Declaration) else None
+        )
+        if not (whole and counter.span):
+            return counter.type.name
+        words = self._file.source.text[whole.start : counter.span.start]
+        return words.strip() if re.fullmatch(r"[\w \t]+", words) else counter.type.name
+
+
+def _is_within(place: Place, spans: Collection[Span]) -> bool:
+    at = outermost_span(place).start
+    return any(start <= at < end for start, end in spans)

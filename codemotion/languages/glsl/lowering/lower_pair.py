@@ -1,0 +1,212 @@
+"""One fragment shader with its vertex partners, lowered in every build."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, walk
+from codemotion.ir.promises import Assumptions, Promise
+from codemotion.ir.sites import Listing, Site, WorkKind
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.tree_queries import (
+    all_nodes,
+    members,
+    private_variables,
+    used_varyings,
+)
+from codemotion.languages.glsl.lowering.trace_builds import Build, Tracer
+from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
+from codemotion.languages.glsl.lowering.merge_traces import Address, ListingMaker
+from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
+from codemotion.languages.glsl.lowering.trace import TooHard, Trace
+from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_cure
+from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
+from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, one_spelling
+from codemotion.languages.glsl.linking.shared_uniforms import Sharing, captured_names
+from codemotion.languages.glsl.tree import Precision, Unit
+from codemotion.languages.glsl.types import Base
+from codemotion.source import Span, Stage
+from codemotion.targets import Target
+
+_ALL_INVARIANT = r"#\s*pragma\s+STDGL\s+invariant\s*\(\s*all"
+# The operations that moved code spells with each function's name.
+_CALLS = {name: {op} for name, op in FUNCTIONS.items()} | {
+    "atan": {ops.ARCTANGENT, ops.ANGLE},
+    "clamp": {ops.SATURATE},
+    "dot": {ops.DOT},
+}
+
+
+class Analysis:
+    """Raises `TooHard` if the shader is past what lowering takes."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        index: int,
+        fragment: Program,
+        partners: Mapping[int, Program],
+        bystanders: Sequence[Program],
+        assumptions: Assumptions,
+        target: Target,
+    ) -> None:
+        for program in (fragment, *partners.values()):
+            _require_whole_view(program)
+        self.graph = graph
+        self.fragment = fragment
+        self.partners = partners
+        self.bystanders = bystanders
+        self.sharing = {
+            number: Sharing(vertex, fragment, bystanders, bool(target.es_version))
+            for number, vertex in partners.items()
+        }
+        tracer = Tracer(graph, assumptions.constants, cache(self._is_declarable))
+        self.builds: Sequence[Build] = tracer.builds(fragment, partners)
+        if not self.builds:
+            raise TooHard("the two stages compile in no common configuration")
+        for vertex in partners.values():
+            _require_every_dialect(vertex, fragment)
+        programs = (fragment, *partners.values())
+        self.words = frozenset[str]().union(*(each.words for each in (*programs, *bystanders)))
+        configurations = [each for program in programs for each in program.units]
+        # ANGLE, which runs WebGL 2, emulates `flat` at great cost. It may be paid already.
+        self.flat_needs_promise = any(build.setting.es for build in self.builds) and not any(
+            "flat" in varying.qualifiers for varying in used_varyings(self.builds[0].fragment_unit)
+        )
+        self.has_flat = (
+            bool(partners)
+            and all(map(has_in_and_out, configurations))
+            and (Promise.CHEAP_FLAT in assumptions or not self.flat_needs_promise)
+        )
+        vertex_units = {unit for vertex in partners.values() for unit in vertex.units.values()}
+        self.operations = OPERATIONS - {
+            op
+            for unit in vertex_units
+            for name in captured_names(unit)
+            for op in _CALLS.get(name, ())
+        }
+        self.precisions = {unit: _finest_precision(unit) for unit in fragment.units.values()}
+        self.lookup_names: dict[Node, str] = {}
+        maker = ListingMaker(self.builds, graph, fragment.source, self._shared_functions())
+        self.listing: Listing = maker.listing(
+            index, frozenset(self._unreadable(self.builds[0].trace))
+        )
+        self.addresses: Mapping[Site, Address] = maker.addresses
+
+    def _is_declarable(self, name: str) -> bool:
+        return all(each.can_declare(name) for each in self.sharing.values())
+
+    def _shared_functions(self) -> set[Span]:
+        """Text that the vertex stage compiles too, or that is not in a function."""
+        source, shared = self.fragment.source, set()
+        for vertex in self.partners.values():
+            if vertex.source == source:
+                shared |= {f.span for unit in vertex.units.values() for f in unit.functions}
+        return shared | {d.span for unit in self.fragment.units.values() for d in unit.declarations}
+
+    def _unreadable(self, trace: Trace) -> Iterator[Node]:
+        """The leaves and lookups that new text in the fragment shader could not safely name."""
+        hidden = {name for unit in self.precisions for name in self._unsafe_names(unit)}
+        for node in walk(
+            value
+            for each in trace.computations
+            for value in (*each.values, *(s.node for r in each.readings for s in r.value))
+        ):
+            if node.op in (ops.INPUT, ops.UNIFORM) and node.data.name in hidden:
+                yield node
+        for computation in trace.computations:
+            first = computation.values[0] if computation.kind is WorkKind.LOOKUP else None
+            if first and first.op is ops.SAMPLE and first.data.plain:
+                sampler = first.data.sampler
+                name = (
+                    sampler.op is ops.UNIFORM
+                    and sampler.data.name not in hidden
+                    and self._lookup_name(computation.span)
+                )
+                if name:
+                    self.lookup_names[sampler] = name
+                else:
+                    yield from computation.values
+
+    def _unsafe_names(self, unit: Unit) -> Iterator[str]:
+        """Those that a local hides, that are declared late, or that would coarsen an expression."""
+        local_names = {variable.name for variable in private_variables(unit)}
+        local_names |= {*unit.macro_names, *unit.open_text.locals, *unit.open_text.names}
+        first_function = min(function.span.start for function in unit.functions)
+        for name, type_, variable in members(unit).values():
+            is_late = variable.span is not None and variable.span.start > first_function
+            is_coarse = type_.base is Base.FLOAT and (
+                variable.precision < self.precisions[unit]
+                or (unit.open_text.has_precision and variable.precision > 0)
+            )
+            if (
+                variable.name in local_names
+                or is_late
+                or is_coarse
+                or type_.base in (Base.INT, Base.UINT, Base.BOOL)
+            ):
+                yield name
+
+    def _lookup_name(self, call: Span) -> str | None:
+        """A spelling of the plain lookup function that is right in every configuration."""
+        units = self.fragment.units
+        names = {c: [found[call]] for c, unit in units.items() if call in (found := _lookups(unit))}
+        return one_spelling(names, units, call.start)
+
+
+@lru_cache(maxsize=64)
+def _lookups(unit: Unit) -> dict[Span, str]:
+    calls = (node for node in all_nodes(unit) if isinstance(node, tree.Builtin))
+    return {call.span: call.name for call in calls if is_lookup(call)}
+
+
+def _require_whole_view(program: Program) -> None:
+    def refusal(why: str, pattern: str) -> TooHard:
+        found = re.search(pattern, program.text)
+        return TooHard(why, Span(*found.span()) if found else Span(0, 0), program.source)
+
+    if not program.is_exhaustive:
+        raise refusal("it is too long to read in all of its configurations", r"#\s*if.*")
+    if program.uses_line_numbers:
+        raise refusal("it uses `__LINE__`, which any new line would change", "__LINE__")
+    if program.stage is Stage.VERTEX and re.search(_ALL_INVARIANT, program.text):
+        raise refusal("the vertex shader asks for every output to be invariant", _ALL_INVARIANT)
+    for unit in program.units.values():
+        text = unit.open_text
+        if text.obstacle:
+            raise TooHard(*text.obstacle)
+        if unit.main in text.functions:
+            raise TooHard(
+                "other macros replace its `main`, or nest it otherwise",
+                unit.main.span,
+                program.source,
+            )
+        defaults = {function.default_precision for function in unit.functions}
+        if text.has_precision and Precision.LOW in defaults:
+            raise refusal("other macros give it a finer default precision", r"\bprecision\b.*")
+
+
+def _require_every_dialect(vertex: Program, fragment: Program) -> None:
+    """The fragment shader is traced only with a partner, and so only where that was read too."""
+    unpaired = {each.es for each in fragment.units} - {each.es for each in vertex.units}
+    for configuration, error in vertex.refusals.items():
+        if configuration.es in unpaired and host_could_cure(error):
+            why = f"the vertex shader needs the host's text as {configuration.describe()}"
+            raise TooHard(f"{why}: {error.message}", source=vertex.source)
+
+
+def _finest_precision(unit: Unit) -> Precision:
+    """The precision of carriers: enough for anything that they could stand in for.
+
+    An integer counts too, since `float(n) * x` is as precise as `n` is.
+    """
+    declared = {*unit.open_text.names, *unit.open_text.locals}  # nothing that reads them moves
+    variables = (v for v in (*unit.variables, *private_variables(unit)) if v.name not in declared)
+    floats = (v for v in variables if v.span and v.type.without_array.base is Base.FLOAT)
+    finest = max((*(v.precision for v in floats), *(f.default_precision for f in unit.functions)))
+    is_es = finest or any(variable.precision for variable in unit.variables)
+    return (
+        max(finest, Precision.HIGH if unit.names_highp else Precision.MEDIUM) if is_es else finest
+    )

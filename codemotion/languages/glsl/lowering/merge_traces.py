@@ -1,0 +1,201 @@
+"""Folds the traces of all builds into the one listing that motion sees.
+
+The work and its costs are those of the first, most general build. A site's values are those of
+every build, so whatever motion proves about a site holds in all of them.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, Values
+from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
+from codemotion.languages.glsl.lowering.trace_builds import Build
+from codemotion.languages.glsl.lowering.edit_paths import Path, Paths
+from codemotion.languages.glsl.lowering.trace import Computation, Reading, Trace, Value, nodes_of
+from codemotion.languages.glsl.preprocessing.lexer import split_file
+from codemotion.languages.glsl.tree import Place
+from codemotion.source import Source, Span, Stage
+
+_STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
+
+
+class Address(NamedTuple):
+    """The text to replace, and what must be written out first."""
+
+    path: Path
+    span: Span
+
+
+class ListingMaker:
+    def __init__(
+        self, builds: Sequence[Build], graph: Graph, source: Source, off_limits: Collection[Span]
+    ) -> None:
+        self.addresses: dict[Site, Address] = {}
+        self._builds = builds
+        self._graph = graph
+        self._traces = list(dict.fromkeys(build.trace for build in builds))
+        self._paths = Paths(
+            self._traces, split_file(source), {build.fragment_unit for build in builds}, off_limits
+        )
+        self._readings: dict[Trace, dict[Place, list[Reading]]] = {}
+        for trace in self._traces:
+            by_place = self._readings[trace] = {}
+            for reading in trace.readings:
+                if place := reading.place:
+                    by_place.setdefault(place, []).append(reading)
+        self._instances: dict[Place, dict[Path, Values] | None] = {}
+        self._gates: dict[Address, Work] = {}
+        self._made: dict[Computation, Work] = {}
+        self._works: list[Work] = []
+
+    def listing(self, program: int, unreadable: frozenset[Node]) -> Listing:
+        trace, *others = self._traces
+        for c in trace.computations:
+            operands = tuple(self._operand(reading) for reading in c.readings)
+            self._made[c] = self._add(c.span, c.kind, c.values, operands, c.count)
+        outputs = [self._site(value) for value in trace.outputs.values()]
+        elsewhere = tuple(s.node for t in others for value in t.outputs.values() for s in value)
+        outputs.append(Site(len(self._works), Use.OPERAND, elsewhere, (), (), fixed=True))
+        effects = tuple(self._made[computation] for computation in trace.effects)
+        works = _reachable(self._works, outputs, effects)
+        exact = tuple(node for each in self._traces for node in _exact(each))
+        feedback: dict[Node, Values] = {}
+        for node, values in (item for each in self._traces for item in each.feedback.items()):
+            feedback[node] = feedback.get(node, ()) + values
+        return Listing(
+            program,
+            Stage.FRAGMENT,
+            works,
+            tuple(outputs),
+            effects,
+            (),
+            exact,
+            (),
+            unreadable,
+            feedback,
+            may_be_regrouped=False,
+        )
+
+    def _add(
+        self, span: Span, kind: WorkKind, values: Values, sites: Sequence[Site], count: int
+    ) -> Work:
+        self._works.append(Work(len(self._works), span, kind, values, tuple(sites), count))
+        return self._works[-1]
+
+    def _operand(self, reading: Reading) -> Site:
+        address, values = self._address(reading)
+        if address is None:
+            return self._site(reading.value, reading.is_coordinate)
+        # Evaluations that one edit changes share a site, as a compiler computes them once.
+        if address not in self._gates:
+            site = self._site(reading.value, reading.is_coordinate, values, len(address.path))
+            self.addresses[site] = address
+            self._gates[address] = self._add(address.span, WorkKind.COPY, reading.nodes, [site], 0)
+        lanes = tuple(range(len(values)))
+        return Site(
+            len(self._works), Use.OPERAND, reading.nodes, lanes, (self._gates[address],), fixed=True
+        )
+
+    def _site(
+        self,
+        value: Value,
+        is_coordinate: bool = False,
+        values: Values = (),
+        expansions_needed: int = 0,
+    ) -> Site:
+        nodes = nodes_of(value)
+        inputs = tuple([node for node in nodes if node.op is ops.INPUT])
+        return Site(
+            len(self._works),
+            Use.COORDINATE if is_coordinate else Use.OPERAND,
+            values or nodes,
+            tuple(range(len(nodes))),
+            tuple({self._made[maker]: None for _, maker in value if maker}),
+            inputs,
+            is_coordinate and inputs == nodes and not is_unswizzled_input(nodes),
+            not values,
+            expansions_needed,
+        )
+
+    def _address(self, reading: Reading) -> tuple[Address | None, Values]:
+        place = reading.expression.place if reading.expression else None
+        is_free = not any(scalar.maker for scalar in reading.value)
+        if place is None or (is_free and not reading.is_coordinate):
+            return None, ()
+        if place not in self._instances:
+            self._instances[place] = self._instances_of(place)
+        instances = self._instances[place] or {}
+        path = (
+            place.expansions
+            if place.expansions in instances
+            else self._paths.to(reading.frames, place)
+        )
+        if path is None or path not in instances:
+            return None, ()
+        return Address(path, place.span), instances[path]
+
+    def _instances_of(self, place: Place) -> dict[Path, Values] | None:
+        """The values behind each edit that can be made at a place."""
+        if not self._paths.is_editable(place):
+            return None
+        seen = {t: by_place[place] for t, by_place in self._readings.items() if place in by_place}
+        is_steady = not self._paths.has_unread_callers(place) and all(
+            len({r.nodes for r in readings}) == 1 for readings in seen.values()
+        )
+        tables: dict[Trace, dict[Path | None, Values]] = {}
+        for trace, readings in seen.items():
+            table = tables[trace] = {}
+            for reading in readings:
+                path = place.expansions if is_steady else self._paths.to(reading.frames, place)
+                if table.setdefault(path, reading.nodes) != reading.nodes and path is not None:
+                    return None
+        first = tables[self._traces[0]]
+        instances = {}
+        for path, values in first.items():
+            by_trace = {trace: table.get(path) for trace, table in tables.items()}
+            if path is not None and (variants := self._variants(by_trace, values)):
+                instances[path] = variants
+        return instances
+
+    def _variants(self, by_trace: Mapping[Trace, Values | None], first: Values) -> Values:
+        """Empty if the vertex shader could not tell which of them to compute."""
+        if all(by_trace.get(trace) == first for trace in self._traces):
+            return first
+        size = len(first)
+        by_setting: dict[object, Values] = {}
+        for build in self._builds:
+            values = by_trace.get(build.trace)
+            known = (
+                by_setting.setdefault((build.vertex, build.setting), values) if values else values
+            )
+            if values and (known != values or len(values) != size):
+                return ()
+        # A build that never gets here needs no value, and must not be made to declare uniforms.
+        idle = (self._graph.constant(0),) * size
+        chosen = [by_setting.get((build.vertex, build.setting), idle) for build in self._builds]
+        return tuple(map(self._graph.variant, zip(*chosen, strict=True)))
+
+
+def is_unswizzled_input(nodes: Values) -> bool:
+    return all(
+        node.op is ops.INPUT and (node.data.name, node.data.lane) == (nodes[0].data.name, lane)
+        for lane, node in enumerate(nodes)
+    )
+
+
+def _exact(trace: Trace) -> Iterator[Node]:
+    yield from trace.exact
+    for variable, value in trace.outputs.items():
+        if variable.name in _STEPPED_OUTPUTS:
+            yield from (scalar.node for scalar in value)
+
+
+def _reachable(
+    works: Sequence[Work], outputs: Sequence[Site], effects: Sequence[Work]
+) -> tuple[Work, ...]:
+    needed = {*effects, *(work for site in outputs for work in site.producers)}
+    for work in reversed(works):
+        if work in needed:
+            needed.update(producer for site in work.operands for producer in site.producers)
+    return tuple(work for work in works if work in needed)

@@ -1,0 +1,182 @@
+"""Runs a pair in each way that a host could compile it, joining the stages by their varyings."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from codemotion.ir import graph as ir
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
+from codemotion.languages.glsl.tree_queries import RASTERIZER_INPUTS
+from codemotion.languages.glsl.lowering.open_macro_values import OpenTextExecutor
+from codemotion.languages.glsl.lowering.trace_cache_key import shape_of
+from codemotion.languages.glsl.lowering.trace import TooHard, Trace
+from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.reading import builds
+from codemotion.languages.glsl.tree import HIGH_PRECISION, Configuration, Storage, Unit, Variable
+from codemotion.languages.glsl.types import Base, Type
+from codemotion.source import Stage
+
+# A fragment shader's built-in inputs, by the names that the vertex shader writes them under.
+VERTEX_NAMES = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
+_MODES = {
+    frozenset[str](): Interpolation.PERSPECTIVE,
+    frozenset({"flat"}): Interpolation.FLAT,
+    frozenset({"noperspective"}): Interpolation.LINEAR,
+    frozenset({"centroid"}): Interpolation.CENTROID,
+}
+_TYPES = {
+    Base.INT: ir.Type.INTEGER,
+    Base.UINT: ir.Type.INTEGER,
+    Base.BOOL: ir.Type.BOOLEAN,
+    Base.SAMPLER: ir.Type.SAMPLER,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    vertex: int | None  # the partner's index in the group
+    setting: Configuration  # as far as conditionals in the vertex shader could tell it
+    vertex_unit: Unit | None
+    fragment_unit: Unit
+    vertex_trace: Trace | None
+    trace: Trace
+
+
+def settings(
+    vertex: Program | None, fragment: Program
+) -> Iterator[tuple[Configuration, Unit | None, Unit]]:
+    for its, theirs in builds(vertex, fragment, flags_may_differ=True):
+        if vertex is None or its is None:
+            yield theirs, None, fragment.units[theirs]
+            continue
+        # Only one file is sure to get the same macros in both stages.
+        is_one_file = vertex.source == fragment.source
+        shared = [macro for macro in theirs.macros if is_one_file or macro[0] == HIGH_PRECISION]
+        macros = tuple(sorted(dict([*shared, *its.macros]).items()))
+        yield its._replace(macros=macros), vertex.units[its], fragment.units[theirs]
+
+
+class Tracer:
+    def __init__(
+        self,
+        graph: Graph,
+        constants: Mapping[str, tuple[float, ...]],
+        is_declarable: Callable[[str], bool],
+    ) -> None:
+        self._graph = graph
+        self._constants = constants
+        self._is_declarable = is_declarable
+        self._undefined = graph.node(ops.UNDEFINED)
+        self._traces: dict[Hashable, Trace] = {}
+        self._by_units: dict[tuple[Unit, Unit | None], Trace] = {}
+
+    def builds(self, fragment: Program, partners: Mapping[int, Program]) -> Sequence[Build]:
+        """The most general comes first."""
+        for partner in partners.values():
+            try:
+                for _, unit, _ in settings(partner, fragment):
+                    assert unit
+                    self.trace(unit)
+            except TooHard as why:
+                raise TooHard(str(why), why.span, partner.source) from None
+        pairs = partners.items() or [(None, None)]
+        return [
+            Build(index, setting, v, f, self.trace(v) if v else None, self.trace(f, v))
+            for index, vertex in pairs
+            for setting, v, f in settings(vertex, fragment)
+        ]
+
+    def trace(self, unit: Unit, partner: Unit | None = None) -> Trace:
+        """`partner` is the vertex shader that feeds a fragment shader."""
+        if (unit, partner) not in self._by_units:
+            # Partners that compute the same outputs in different ways give the same trace.
+            varyings = partner and (
+                frozenset(_written(self.trace(partner)).items()),
+                frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
+            )
+            if (key := (shape_of(unit), varyings)) not in self._traces:
+                self._traces[key] = self._trace(unit, partner)
+            self._by_units[unit, partner] = self._traces[key]
+        return self._by_units[unit, partner]
+
+    def _trace(self, unit: Unit, partner: Unit | None) -> Trace:
+        written = _written(self.trace(partner)) if partner else None
+
+        @cache
+        def initial(variable: Variable) -> Values:
+            lanes = _lanes(variable)
+            if variable.storage is Storage.UNIFORM:
+                return tuple(self._uniform(variable, *each) for each in lanes)
+            if variable.storage is Storage.OUTPUT and "inout" in variable.qualifiers:
+                fetched = (Input(n, lane, Interpolation.WINDOW) for n, lane, _ in lanes)
+                return tuple(self._graph.node(ops.INPUT, data=each) for each in fetched)
+            if variable.storage is not Storage.INPUT:
+                return (self._undefined,) * len(lanes)
+            if unit.stage is Stage.VERTEX:
+                return tuple(
+                    self._graph.node(ops.ATTRIBUTE, data=Input(n, lane)) for n, lane, _ in lanes
+                )
+            is_matched = not partner or _is_matched(variable, partner)
+            return tuple(self._input(variable, *each, written, is_matched) for each in lanes)
+
+        return OpenTextExecutor(self._graph, initial, unit.open_text).run(unit)
+
+    def _uniform(self, variable: Variable, name: str, lane: int, type_: Type) -> Node:
+        if name in self._constants:
+            return self._graph.constant(self._constants[name][lane])
+        bounded = name != "gl_Fog.scale"  # 1 / (end - start)
+        data = Uniform(name, lane, bounded=bounded, declarable=self._is_declarable(variable.name))
+        return self._graph.node(ops.UNIFORM, (), data, _TYPES.get(type_.base, ir.Type.FLOAT))
+
+    def _input(
+        self,
+        variable: Variable,
+        name: str,
+        lane: int,
+        type_: Type,
+        written: Mapping[tuple[str, int], Node] | None,
+        is_matched: bool,
+    ) -> Node:
+        qualifiers = variable.qualifiers - {"in", "smooth"}
+        mode = (
+            Interpolation.UNMATCHED
+            if variable.block or not is_matched
+            else _MODES.get(qualifiers, Interpolation.UNMATCHED)
+        )
+        output = VERTEX_NAMES.get(name, name)
+        if name in RASTERIZER_INPUTS:
+            mode, written = Interpolation.WINDOW, None
+        elif name in VERTEX_NAMES:
+            is_two_sided = (output.replace("Front", "Back"), lane) in (written or ())
+            is_unreliable = is_two_sided or qualifiers or (name, lane) == ("gl_SecondaryColor", 3)
+            mode = Interpolation.HOST_DEPENDENT if is_unreliable else Interpolation.COLOR
+        has_vertex_value = written is not None and mode is not Interpolation.UNMATCHED
+        behind = ((written or {}).get((output, lane), self._undefined),) * has_vertex_value
+        data = Input(name, lane, mode, 0 if mode is Interpolation.PERSPECTIVE else None)
+        return self._graph.node(ops.INPUT, behind, data, _TYPES.get(type_.base, ir.Type.FLOAT))
+
+
+def _is_matched(varying: Variable, vertex: Unit) -> bool:
+    """Whether its name means the output that feeds it, at the end of the vertex shader."""
+    name = VERTEX_NAMES.get(varying.name, varying.name)
+    own = next((each for each in vertex.variables if each.name == name), None)
+    is_late = own is not None and own.span is not None and own.span.start > vertex.main.span.start
+    if varying.storage is not Storage.INPUT or is_late:
+        return False
+    # Locations overrule names, and only names are followed here.
+    is_named = varying.location == (own.location if own else None)
+    return is_named and name not in vertex.macro_names and name not in vertex.open_text.names
+
+
+def _lanes(variable: Variable) -> list[tuple[str, int, Type]]:
+    vectors = variable.type.vectors(variable.name)
+    return [(name, lane, type_) for name, type_ in vectors for lane in range(type_.size)]
+
+
+def _written(vertex: Trace) -> dict[tuple[str, int], Node]:
+    return {
+        (name, lane): scalar.node
+        for variable, value in vertex.outputs.items()
+        for (name, lane, _), scalar in zip(_lanes(variable), value, strict=True)
+    }

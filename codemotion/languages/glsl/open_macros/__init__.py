@@ -1,0 +1,1 @@
+"""Finds the code that open macros could change, so that nothing relies on it."""

@@ -1,0 +1,61 @@
+"""Finds the uniforms and varyings that a user's options name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from codemotion.ir.promises import Assumptions, OptionError
+from codemotion.languages.glsl.tree_queries import Member, members
+from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.tree import Storage
+from codemotion.source import Stage
+from codemotion.verify import Conditions
+from codemotion.verify.conditions import Lane, Parameter, Texels
+
+
+def split_lanes(text: str) -> tuple[str, tuple[int, int]]:
+    """`name`, `name.zw`, or `name.x` for the same value on both axes."""
+    suffixed = re.fullmatch(r"(.*)\.([xyzw]{1,2})", text.strip())
+    name, letters = suffixed.groups() if suffixed else (text.strip(), "xy")
+    return name, ("xyzw".index(letters[0]), "xyzw".index(letters[-1]))
+
+
+def checked(given: Assumptions, programs: Sequence[Program]) -> Assumptions:
+    known = _members(programs)
+    for name in given.constants:
+        if name not in known or known[name].variable.storage is not Storage.UNIFORM:
+            raise OptionError(
+                f"'{name}' is not a scalar or vector uniform of {programs[-1].source.name}"
+            )
+
+    def texel(text: str | None) -> str | None:
+        if text is None:
+            return None
+        name, lanes = split_lanes(text)
+        if name not in known:
+            raise OptionError(
+                f"'{name}' is not a uniform or a varying of {programs[-1].source.name}"
+            )
+        return f"{name}.{''.join('xyzw'[min(lane, known[name].type.size - 1)] for lane in lanes)}"
+
+    return replace(given, texel_size=texel(given.texel_size), texel_step=texel(given.texel_step))
+
+
+def conditions(given: Assumptions, fragment: Program) -> Conditions:
+    def lanes(text: str | None) -> tuple[Lane, Lane] | None:
+        if text is None:
+            return None
+        name, (x, y) = split_lanes(text)
+        member = _members([fragment]).get(name)
+        passed_down = member is not None and member.variable.storage is Storage.INPUT
+        parameter = Parameter(Stage.VERTEX if passed_down else None, name)
+        return Lane(parameter, x, passed_down), Lane(parameter, y, passed_down)
+
+    constants = {Parameter(None, name): value for name, value in given.constants.items()}
+    texels = Texels(given.texture_size, lanes(given.texel_size), lanes(given.texel_step))
+    return Conditions(constants, texels=texels)
+
+
+def _members(programs: Sequence[Program]) -> dict[str, Member]:
+    units = (unit for program in programs for unit in program.units.values())
+    return {name: member for unit in units for name, member in members(unit).items()}

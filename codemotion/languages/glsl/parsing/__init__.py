@@ -1,0 +1,1 @@
+"""Parses and type-checks preprocessed tokens into a `Unit`."""

@@ -1,0 +1,207 @@
+"""Turns a parse tree into a `Unit`: statements, functions, and the rules for a whole shader.
+
+It refuses only what compilers agree to be wrong. A configuration that is wrongly dropped is one
+that a rewrite could break, while one that is wrongly kept only makes us careful.
+"""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.parsing.check_context import UNPLACED, Context
+from codemotion.languages.glsl.parsing.check_declarations import Declarations
+from codemotion.languages.glsl.parsing.version_features import Dialect
+from codemotion.languages.glsl.parsing.check_expressions import Expressions
+from codemotion.languages.glsl.parsing.parser import rule_of, run_of
+from codemotion.languages.glsl.parsing.editable_spans import Places
+from codemotion.languages.glsl.tree import Precision, Statement
+from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, array
+from codemotion.source import Stage
+from codemotion.source.limits import MAX_INLINED_NESTING
+from codemotion.source.syntax import Node
+from codemotion.source.wording import quoted
+
+_DECLARATIONS = ("variables", "prototype", "interface", "precision", "defaults")
+
+
+class Checker:
+    def __init__(self, dialect: Dialect, places: Places) -> None:
+        self._context = Context(dialect, places)
+        self._expressions = Expressions(self._context)
+        self._declarations = Declarations(self._context, self._expressions)
+        self._defined: dict[tree.Function, None] = {}
+        self._enclosing: list[str] = []  # "loop" or "switch"
+
+    def unit(self, root: Node) -> tree.Unit:
+        context, declarations = self._context, []
+        for node in root.children:
+            if rule_of(node) == "function":
+                self._define(node)
+            elif rule_of(node) == "prototype":
+                self._declarations.check(node)
+            elif rule_of(node) != "empty":
+                declarations.append(self._declarations.check(node))
+        _, main = context.overloads.get("main", {}).get((), (None, None))
+        if main is None or main not in self._defined:
+            raise context.error("the shader has no 'void main()'", root.children[-1].children[-1])
+        self._check_calls(main)
+        self._size_arrays()
+        context.places.settle()
+        functions, variables = tuple(self._defined), tuple(context.globals)
+        return tree.Unit(context.dialect.stage, tuple(declarations), functions, main, variables, {})
+
+    def _define(self, node: Node) -> None:
+        context, (name, _, body) = self._context, node.children[-3:]
+        function = self._declarations.function(node)
+        if function in self._defined:
+            raise context.error(f"{quoted(name)} is already defined", name)
+        self._defined[function] = None
+        if context.dialect.es:
+            function.default_precision = context.precisions.get("float", Precision.NONE)
+        context.function = function
+        with context.scope():
+            context.names.update({each.name: each for each in function.parameters})
+            function.body = context.claim(self._block(body), run_of(body))
+        context.function = None
+        context.claim(function, run_of(node))
+        context.claim_name(function, name)
+
+    def _check_calls(self, main: tree.Function) -> None:
+        calls = self._context.calls
+        try:
+            callees_first = list(TopologicalSorter(calls).static_order())
+        except CycleError as error:
+            callee, caller = error.args[1][:2]
+            message = f"{quoted(callee.name)} is recursive, which GLSL forbids"
+            raise self._context.error(message, calls[caller][callee]) from None
+        pending, reached = [None, main], {main}
+        while pending:
+            for callee, name in calls.get(pending.pop(), {}).items():
+                if callee not in self._defined:
+                    raise self._context.error(f"{quoted(name)} is never defined", name)
+                pending += [] if callee in reached else [callee]
+                reached.add(callee)
+        # Fewer nodes cannot nest that deep, even with a conversion around each.
+        if 2 * len(self._context.places.claims) > MAX_INLINED_NESTING:
+            self._check_call_depth(filter(None, callees_first))
+
+    def _check_call_depth(self, callees_first: Iterable[tree.Function]) -> None:
+        """Analysis and the interpreter follow a call by recursion."""
+        depths: dict[tree.Function, int] = {}
+        for function in callees_first:
+            deepest, pending = 0, list[tuple[tree.Node, int]]([(function.body, 1)])
+            while pending:
+                node, depth = pending.pop()
+                pending += ((child, depth + 1) for child in tree.children(node))
+                depth += depths[node.function] if isinstance(node, tree.Call) else 0
+                if depth > MAX_INLINED_NESTING and isinstance(node, tree.Call):
+                    message = f"calls nest deeper than the limit of {MAX_INLINED_NESTING:,} levels"
+                    raise self._context.error(message, self._context.calls[function][node.function])
+                deepest = max(deepest, depth)
+            depths[function] = deepest
+
+    def _size_arrays(self) -> None:
+        for variable, length in self._context.unsized.items():
+            assert variable.type.element
+            variable.type = array(variable.type.element, length)
+        for claim in self._context.places.claims:
+            if type(claim.node) is tree.Name:
+                claim.node.type = claim.node.variable.type
+
+    def _statement(self, node: Node) -> Statement:
+        context, rule = self._context, rule_of(node)
+        if rule in _DECLARATIONS:
+            return self._declarations.check(node)
+        context.descend(1, node)
+        children = node.children
+        statement: Statement
+        if rule in ("evaluate", "empty"):
+            value = self._expressions.check(children[0]) if rule == "evaluate" else None
+            statement = tree.Evaluate(value, span=UNPLACED)
+        elif rule == "block":
+            statement = self._block(node)
+        elif rule == "if":
+            condition = self._expressions.of_type(children[2], BOOL)
+            then = self._scoped(children[4])
+            otherwise = self._scoped(children[6]) if len(children) > 5 else None
+            statement = tree.If(condition, then, otherwise, span=UNPLACED)
+        elif rule == "switch":
+            statement = self._switch(node)
+        elif rule == "jump":
+            statement = self._jump(node)
+        elif rule == "case":
+            raise context.error("a label belongs directly in a switch", node)
+        else:
+            with context.scope():
+                statement = self._loop(node)
+        context.depth -= 1
+        return context.claim(statement, run_of(node))
+
+    def _scoped(self, node: Node) -> Statement:
+        with self._context.scope():
+            return self._statement(node)
+
+    def _block(self, node: Node) -> tree.Block:
+        with self._context.scope():
+            statements = [self._statement(each) for each in node.children[1:-1]]
+        return tree.Block(tuple(statements), span=UNPLACED)
+
+    def _loop(self, node: Node) -> tree.Loop:
+        rule, children = rule_of(node), node.children
+        start = condition = step = None
+        if rule == "for":
+            start, header = self._statement(children[2]), children[3:-2]
+            if rule_of(header[0]) != "SEMICOLON":
+                condition = self._condition(header[0])
+            if rule_of(header[-1]) != "SEMICOLON":
+                step = self._expressions.check(header[-1])
+        elif rule == "while":
+            condition = self._condition(children[2])
+        self._enclosing.append("loop")
+        body = self._scoped(children[1 if rule == "do" else -1])
+        self._enclosing.pop()
+        if rule == "do":
+            condition = self._condition(children[4])
+        return tree.Loop(start, condition, step, body, rule != "do", span=UNPLACED)
+
+    def _condition(self, node: Node) -> tree.Expression:
+        if rule_of(node) != "binding":
+            return self._expressions.of_type(node, BOOL)
+        value = self._expressions.of_type(node.children[-1], BOOL)
+        variable, span = self._declarations.binding(node), self._context.places.span(run_of(node))
+        target = tree.Name(variable, type=variable.type, span=span)
+        self._context.convert(target, BOOL, node)
+        return tree.Assignment("", target, value, type=BOOL, span=span)
+
+    def _switch(self, node: Node) -> tree.Switch:
+        context, selector = self._context, self._expressions.check(node.children[2])
+        if selector.type not in (INT, UINT):
+            raise context.error(f"expected int, found {selector.type.name}", node.children[2])
+        statements: list[Statement] = []
+        self._enclosing.append("switch")
+        with context.scope():
+            for each in node.children[4].children[1:-1]:
+                if rule_of(each) == "case":
+                    is_default = len(each.children) == 2
+                    label = None if is_default else self._expressions.integer(each.children[1])
+                    statements.append(context.claim(tree.Case(label, span=UNPLACED), run_of(each)))
+                else:
+                    statements.append(self._statement(each))
+        self._enclosing.pop()
+        return tree.Switch(selector, tuple(statements), span=UNPLACED)
+
+    def _jump(self, node: Node) -> tree.Jump:
+        context, (keyword, *given, _) = self._context, node.children
+        assert context.function
+        returns = context.function.returns
+        is_misplaced = {
+            "break": not self._enclosing,
+            "continue": "loop" not in self._enclosing,
+            "discard": context.dialect.stage is not Stage.FRAGMENT,
+        }
+        if is_misplaced.get(keyword):
+            raise context.error(f"'{keyword}' cannot stand here", keyword)
+        if keyword == "return" and not given and returns != VOID:
+            raise context.error(f"expected {returns.name} after 'return'", keyword)
+        value = self._expressions.of_type(given[0], returns) if given else None
+        return tree.Jump(str(keyword), value, span=UNPLACED)

@@ -1,0 +1,115 @@
+"""Feeds preprocessed tokens to the parser. A Lark token's position is its index among them."""
+
+from functools import lru_cache
+
+from lark import Token as Terminal
+from lark import UnexpectedToken
+
+from codemotion.languages.glsl.parsing.version_features import NEVER, Dialect
+from codemotion.languages.glsl.preprocessing.macro_expansion import Token
+from codemotion.languages.glsl.parsing.editable_spans import Places, Run
+from codemotion.source.syntax import Node, load_grammar
+from codemotion.source.wording import one_of, quoted
+
+_CLASSES = {
+    "BINARY": "* / % << >> < > <= >= == != & ^ | && ^^ ||",
+    "SIGN": "+ -",
+    "NOT": "! ~",
+    "STEP": "++ --",
+    "COMPOUND": "+= -= *= /= %= <<= >>= &= ^= |=",
+    "BOOLEAN": "true false",
+    "JUMP": "break continue discard",
+    "QUALIFIER": "const in out inout uniform attribute varying invariant centroid flat smooth "
+    "noperspective lowp mediump highp",
+}
+# In earlier versions these are ordinary names.
+_LATER_KEYWORDS = {
+    "invariant": (120, 100),
+    "centroid": (120, 300),
+    "noperspective": (130, NEVER),
+    **dict.fromkeys(("lowp", "mediump", "highp", "precision"), (130, 100)),
+    **dict.fromkeys(("flat", "smooth", "switch", "case", "default"), (130, 300)),
+    "layout": (140, 300),
+}
+_BY_KIND = {"name": "NAME", "number": "NUMBER", "sign": "STRAY"}
+_CLOSERS = {"SEMICOLON": "';'", "RPAR": "')'", "RSQB": "']'", "COLON": "':'", "RBRACE": "'}'"}
+
+
+def parse(tokens: list[Token], dialect: Dialect, places: Places) -> Node:
+    """There is at least one token."""
+    terminals = _terminals(dialect)
+    parser = load_grammar("glsl", "unit").parse_interactive()
+    feed = parser.parser_state.feed_token
+    index = 0
+    try:
+        for index, token in enumerate(tokens):
+            kind = terminals.get(token.text) or _BY_KIND[token.word.kind]
+            feed(Terminal(kind, token.text, index))
+        index += 1
+        return feed(Terminal("$END", ""), True)
+    except UnexpectedToken:
+        accepted = parser.accepts()  # type: ignore[no-untyped-call]
+        message, at = _complaint(tokens, index, accepted, dialect)
+        raise places.error(message, (at, at + 1)) from None
+
+
+def run_of(first: Node, last: Node = None) -> Run:
+    """From the first token of `first` to the last token of `last`, or of `first` itself."""
+    if last is None:
+        last = first
+    while type(first) is not Terminal:
+        first = first.children[0]
+    while type(last) is not Terminal:
+        last = last.children[-1]
+    return first.start_pos or 0, (last.start_pos or 0) + 1
+
+
+def rule_of(node: Node) -> str:
+    """A tree's rule, or a token's terminal."""
+    return node.type if type(node) is Terminal else node.data
+
+
+def parts(node: Node, rule: str) -> list[Node]:
+    return [child for child in node.children if rule_of(child) == rule]
+
+
+@lru_cache(maxsize=64)
+def _terminals(dialect: Dialect) -> dict[str, str]:
+    terminals = {each.pattern.value: each.name for each in load_grammar("glsl", "unit").terminals}
+    terminals |= {text: name for name, texts in _CLASSES.items() for text in texts.split()}
+    for keyword, since in _LATER_KEYWORDS.items():
+        if not dialect.has(*since) and not (keyword == "layout" and _has_layouts(dialect)):
+            del terminals[keyword]
+    return terminals
+
+
+def _has_layouts(dialect: Dialect) -> bool:
+    return dialect.enables("location", "conventions", "separate_shader", "conservative", "blend")
+
+
+def _complaint(
+    tokens: list[Token], index: int, accepted: set[str], dialect: Dialect
+) -> tuple[str, int]:
+    for at in range(min(index, len(tokens) - 1), max(index - 7, -1), -1):
+        if tokens[at].text in _LATER_KEYWORDS and tokens[at].text not in _terminals(dialect):
+            return f"{dialect} has no {quoted(tokens[at].text)}", at
+        if at < index and tokens[at].text in (";", "{", "}"):
+            break
+    if "NUMBER" in accepted:
+        wanted = "a statement" if "IF" in accepted else "an expression"
+        wanted = "a declaration" if "STRUCT" in accepted and "IF" not in accepted else wanted
+    elif closers := [text for name, text in _CLOSERS.items() if name in accepted]:
+        wanted = one_of(closers)
+    else:
+        spelling = {name: quoted(text) for text, name in _terminals(dialect).items()}
+        spelling |= {"NAME": "a name", "QUALIFIER": "a qualifier"}
+        wanted = one_of(sorted(spelling[name] for name in accepted if name in spelling))
+    if index == len(tokens):
+        return f"expected {wanted}, found the end of the text", index - 1
+    text = tokens[index].text
+    found = (
+        quoted(text)
+        if text.isascii() and text.isprintable()
+        else f"the character U+{ord(text):04X}"
+    )
+    return f"expected {wanted}, found {found}", index

@@ -1,0 +1,1 @@
+"""The C preprocessor, which also records the source text behind every token."""

@@ -1,0 +1,344 @@
+"""Expands macros, and records for each token the text that it stands for at every level.
+
+With `#define SQUARE(a) a * a`, the first `x` that `SQUARE(x + 1)` yields has a path of three
+pieces: the invocation in the file, the first `a` in the body, and the `x` in the file. Pieces nest
+like brackets, so a run of tokens is the expansion of some text exactly when it is covered by whole
+pieces with one parent. `places` looks for those.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise
+from typing import NamedTuple
+
+from codemotion.languages.glsl.preprocessing.lexer import Directive, File, Word, split_words, would_join
+from codemotion.languages.glsl.tree import Expansion
+from codemotion.source import ShaderError, Span
+from codemotion.source.limits import MAX_MACRO_DEPTH, MAX_TOKENS
+from codemotion.source.wording import quoted
+
+PASTE = "##"
+_LONGEST_PASTE = 1024  # GLSL ES's limit on a name; pasting can double a length at every level
+
+
+@dataclass(eq=False)
+class Definition:
+    body: list[Word]
+    parameters: list[str] | None = None
+    directive: Directive | None = None  # None if the host or the compiler defines it
+
+    @classmethod
+    def of(cls, directive: Directive) -> "Definition":
+        words = directive.arguments[1:]
+        if not words or words[0].text != "(" or words[0].follows_blank:
+            return cls(words, None, directive)
+        end = next((at for at, word in enumerate(words) if word.text == ")"), 0)
+        names, commas = words[1:end:2], words[2:end:2]
+        if (
+            not end
+            or len(commas) != max(len(names) - 1, 0)
+            or any(word.kind != "name" for word in names)
+            or any(word.text != "," for word in commas)
+        ):
+            raise words[0].error("expected the macro's parameters, as in '(a, b)'")
+        return cls(words[end + 1 :], [word.text for word in names], directive)
+
+
+@dataclass(eq=False, slots=True)
+class Use:
+    """One invocation, as the home of the pieces of its body."""
+
+    parent: "Use | None"
+    expansion: Expansion | None  # None if writing it out would not give the same tokens
+
+
+class Role(Enum):
+    TEXT = auto()
+    MENTION = auto()  # of a parameter, which makes a copy of the argument
+    FOREIGN = auto()  # not in the main file, or not written in one stretch
+
+
+@dataclass(eq=False, slots=True)
+class Piece:
+    """A word or a whole invocation, in the main file or in the body of one use of a macro."""
+
+    use: Use | None
+    span: Span
+    role: Role = Role.TEXT
+
+
+class Token(NamedTuple):
+    text: str
+    word: Word
+    path: tuple[Piece, ...]
+    is_open: bool = False
+    is_final: bool = False  # it names a macro within that macro's own expansion
+    order: int = 0  # rises with the word of ordinary text that it comes from, in whichever file
+
+
+class OpenUse(NamedTuple):
+    """An invocation of an open macro."""
+
+    order: int
+    name: Word
+    words: tuple[str, ...]  # its name and any arguments, as given
+
+
+class Expander:
+    def __init__(
+        self, main: File, definitions: dict[str, Definition], open_: dict[str, bool]
+    ) -> None:
+        """`open_` has the open macros, and for each whether its arguments are open too."""
+        self._open = open_
+        self.open_uses: list[OpenUse] = []
+        self._main = main
+        self._definitions = definitions
+        self._active: dict[str, Use] = {}
+        self.budget = MAX_TOKENS
+        # Where pieces start and end whose text has a second job, such as being pasted.
+        self.fragile: set[tuple[Use | None, int]] = set()
+        # By where a piece starts: the start of the empty macros, often qualifiers, in front of it.
+        self.lead_ins: dict[tuple[Use | None, int], int] = {}
+
+    def expand(self, tokens: list[Token]) -> list[Token]:
+        self._active.clear()
+        return self._scan(tokens, 0, None)
+
+    def _scan(self, tokens: list[Token], depth: int, cause: Word | None) -> list[Token]:
+        """`cause` is the outermost invocation's name, where errors are shown."""
+        output: list[Token] = []
+        pending = tokens[::-1]
+        while pending:
+            token = pending.pop()
+            definition = self._definitions.get(token.text)
+            if definition is None or token.is_final:
+                output.append(
+                    self._line_number(token, cause) if token.text == "__LINE__" else token
+                )
+            elif token.text in self._active:
+                for use in self._active.values():
+                    use.expansion = None
+                output.append(token._replace(is_final=True))
+            elif definition.parameters is not None and not _opens(pending):
+                output.append(token)
+            else:
+                is_alone = not output or output[-1].path[0] is not token.path[0]
+                result = self._invoke(token, is_alone, pending, depth, cause or token.word)
+                output += result
+                last = self._definitions.get(result[-1].text) if result else None
+                if last and last.parameters is not None and _opens(pending):
+                    pending.append(output.pop())  # its arguments follow the expansion
+        return output
+
+    def _invoke(
+        self, name: Token, is_alone: bool, pending: list[Token], depth: int, cause: Word
+    ) -> list[Token]:
+        if depth >= MAX_MACRO_DEPTH:
+            raise cause.error(f"macros nest deeper than the limit of {MAX_MACRO_DEPTH}")
+        definition = self._definitions[name.text]
+        arguments, marks = self._take_arguments(name, pending, cause)
+        first, last = name.path[0], (marks[-1] if marks else name).path[0]
+        piece = Piece(first.use, Span(first.span.start, last.span.end))
+        is_shared = not marks and bool(pending) and pending[-1].path[0] is first
+        is_plain = is_alone and not is_shared and all(len(mark.path) == 1 for mark in marks)
+        if not is_plain or Role.FOREIGN in (first.role, last.role):
+            piece.role = Role.FOREIGN
+            self._make_fragile([name, *marks])
+        elif len(name.path) > 1:
+            self._make_fragile([name._replace(path=name.path[1:])])
+        is_open = name.text in self._open or name.is_open
+        expansion = None if is_open else self._expansion(piece, definition, arguments, marks)
+        if name.text in self._open:
+            listed = [
+                token.text
+                for argument, mark in zip(
+                    [[], *arguments] if arguments else [[], []], marks, strict=False
+                )
+                for token in (*argument, mark)
+            ]
+            self.open_uses.append(OpenUse(name.order, name.word, (name.text, *listed)))
+        use = Use(first.use, expansion)
+        body = self._substitute(definition, use, arguments, depth, cause, name.order)
+        self._active[name.text] = use
+        result = self._scan(body, depth + 1, cause)
+        del self._active[name.text]
+        self._spend(len(result) + 1, cause)
+        if not result and not marks and pending:
+            start = self.lead_ins.get((piece.use, piece.span.start), piece.span.start)
+            self.lead_ins[piece.use, pending[-1].path[0].span.start] = start
+        opens_arguments = name.is_open or self._open.get(name.text, False)
+        return [
+            Token(
+                each.text,
+                each.word,
+                (piece, *each.path),
+                each.is_open or (opens_arguments if each.path[0].role is Role.MENTION else is_open),
+                each.is_final,
+                name.order,
+            )
+            for each in result
+        ]
+
+    def _take_arguments(
+        self, name: Token, pending: list[Token], cause: Word
+    ) -> tuple[list[list[Token]], list[Token]]:
+        """The arguments, and the parentheses and commas around them."""
+        parameters = self._definitions[name.text].parameters
+        if parameters is None:
+            return [], []
+        arguments: list[list[Token]] = [[]]
+        marks, nesting = [pending.pop()], 0
+        while marks[-1].text != ")":
+            if not pending:
+                raise cause.error(f"the arguments of {quoted(name.text)} are never closed")
+            token = pending.pop()
+            if nesting or token.text not in (",", ")"):
+                nesting += (token.text == "(") - (token.text == ")")
+                arguments[-1].append(token)
+            else:
+                marks.append(token)
+                arguments += [[]] if token.text == "," else []
+        self._spend(sum(map(len, arguments)), cause)
+        if not parameters and arguments == [[]]:
+            return [], marks
+        if len(arguments) != len(parameters):
+            wanted = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+            raise cause.error(f"{quoted(name.text)} takes {wanted}, not {len(arguments)}")
+        return arguments, marks
+
+    def _expansion(
+        self, piece: Piece, definition: Definition, arguments: list[list[Token]], marks: list[Token]
+    ) -> Expansion | None:
+        body, parameters = definition.body, definition.parameters or []
+        if piece.role is Role.FOREIGN or not body or body[0].source is not self._main.source:
+            return None
+        if any(word.text == PASTE for word in body):
+            return None
+        if marks and piece.use is None and self._main.directives_in(piece.span):
+            return None
+        if _joins_tokens(body, dict(zip(parameters, arguments, strict=True))):
+            return None  # Mesa reads them as one, and other compilers as two
+        spans = []
+        for argument, before, after in zip(arguments, marks, marks[1:], strict=False):
+            if argument:
+                start = argument[0].path[0].span.start
+                start = self.lead_ins.get((piece.use, start), start)
+                spans.append(Span(start, argument[-1].path[0].span.end))
+            else:
+                spans.append(Span(before.path[0].span.end, after.path[0].span.start))
+        mentions = tuple(
+            (word.span, parameters.index(word.text)) for word in body if word.text in parameters
+        )
+        whole_body = Span(body[0].span.start, body[-1].span.end)
+        return Expansion(piece.span, tuple(spans), whole_body, mentions)
+
+    def _substitute(
+        self,
+        definition: Definition,
+        use: Use,
+        arguments: list[list[Token]],
+        depth: int,
+        cause: Word,
+        order: int,
+    ) -> list[Token]:
+        body = definition.body
+        given = dict(zip(definition.parameters or [], arguments, strict=True))
+        expanded: dict[str, list[Token]] = {}
+        output: list[Token] = []
+        has_left_side = False
+        for at, word in enumerate(body):
+            if word.text == PASTE:
+                continue
+            joins = at > 0 and body[at - 1].text == PASTE
+            if word.text not in given:
+                tokens = [Token(word.text, word, (Piece(use, word.span),), order=order)]
+            else:
+                if joins or (at + 1 < len(body) and body[at + 1].text == PASTE):
+                    self._make_fragile(tokens := given[word.text])
+                elif word.text in expanded:
+                    tokens = expanded[word.text]
+                else:
+                    argument = [Token(*token[:-1], order) for token in given[word.text]]
+                    tokens = expanded[word.text] = self._scan(argument, depth + 1, cause)
+                mention = Piece(use, word.span, Role.MENTION)
+                tokens = [
+                    Token(text, own, (mention, *path), is_open, is_final, order)
+                    for text, own, path, is_open, is_final, _ in tokens
+                ]
+            self._spend(len(tokens) or 1, cause)
+            if joins and has_left_side and tokens:
+                tokens[0] = _paste(output.pop(), tokens[0], Piece(use, word.span), cause)
+                if tokens[0].is_open:
+                    self.open_uses.append(OpenUse(order, word, (PASTE,)))
+            has_left_side = bool(tokens) or (joins and has_left_side)
+            output += tokens
+        return output
+
+    def _make_fragile(self, tokens: list[Token]) -> None:
+        for token in tokens:
+            self.fragile.update((piece.use, at) for piece in token.path for at in piece.span)
+
+    def _spend(self, tokens: int, cause: Word) -> None:
+        self.budget -= tokens
+        if self.budget < 0:
+            raise too_many_tokens(cause)
+
+    def _line_number(self, token: Token, cause: Word | None) -> Token:
+        word = cause or token.word
+        line = str(word.source.locate(word.span.start).line)
+        number = Word(line, "number", token.word.source, token.word.span)
+        return token._replace(text=line, word=number, is_open=True)
+
+
+def keeps_arguments_whole(
+    definition: Definition, macros: Mapping[str, Sequence[Definition]]
+) -> bool:
+    """Whether each argument ends up alone between parentheses or commas."""
+    if definition.parameters is None:
+        return False  # it may be another name for a macro that takes arguments
+    body = ["", *(word.text for word in definition.body), ""]
+    callees = [""]
+    for before, word, after in zip(body, body[1:], body[2:], strict=False):
+        if word == "(":
+            callees.append(before)
+        elif word == ")" and callees[1:]:
+            callees.pop()
+        elif word in definition.parameters:
+            is_alone = before in ("(", ",") and after in (")", ",")
+            if not is_alone or callees[-1] in definition.parameters:
+                return False
+            if not all(
+                keeps_arguments_whole(each, {})
+                for each in macros.get(callees[-1], ())
+                if each.parameters is not None
+            ):
+                return False
+    return True
+
+
+def too_many_tokens(word: Word) -> ShaderError:
+    return word.error(f"the text expands to more than the limit of {MAX_TOKENS:,} tokens")
+
+
+def _joins_tokens(body: list[Word], arguments: Mapping[str, list[Token]]) -> bool:
+    texts = {name: " ".join(each.text for each in tokens) for name, tokens in arguments.items()}
+    spelled = [texts.get(word.text, word.text) for word in body]
+    return any(
+        not word.follows_blank and would_join(*pair)
+        for word, pair in zip(body[1:], pairwise(spelled), strict=True)
+    )
+
+
+def _opens(pending: list[Token]) -> bool:
+    return bool(pending) and pending[-1].text == "("
+
+
+def _paste(left: Token, right: Token, piece: Piece, cause: Word) -> Token:
+    text = left.text + right.text
+    is_word = len(text) <= _LONGEST_PASTE and not text.startswith("/*")
+    words = split_words(text, "<pasted>") if is_word else []
+    if len(words) != 1:
+        raise cause.error(f"pasting {quoted(left.text)} and {quoted(right.text)} gives no token")
+    word = Word(text, words[0].kind, cause.source, cause.span)
+    return Token(text, word, (piece,), left.is_open or right.is_open, order=left.order)

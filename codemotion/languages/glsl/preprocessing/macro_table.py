@@ -1,0 +1,226 @@
+"""Sorts the macros of a shader by who decides them, from its text alone.
+
+A macro that a conditional tests is up to the host, or to a user who edits its `#define`. That
+directive is then a *switch*. Two values tell all there is to know about a *flag*, a macro that is
+only tested for being on or off, so a few flags are enumerated. Every other such macro is *open*:
+no set of values would cover it, so analysis must not rely on it at all.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+
+from codemotion.languages.glsl.program import Preprocessing
+from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, branches_of, live_parts
+from codemotion.languages.glsl.preprocessing.includes import Includes
+from codemotion.languages.glsl.preprocessing.macro_expansion import Definition
+from codemotion.languages.glsl.preprocessing.version_selection import FIXED_MACROS, NEWEST_VERSION
+from codemotion.languages.glsl.preprocessing.lexer import Directive, File, Word, integer_value
+from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH
+from codemotion.source import ShaderError
+
+_MOST_FLAGS = 2  # beyond the routine ones. Each doubles the work, so with more, all are open.
+_LOGIC = {"&&", "||", "!", "(", ")", "defined"}
+_DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)")  # wherever it stands, comments included
+_ALL_BITS = 0xFFFF
+
+
+class Switches:
+    def __init__(self, main: File, preprocessing: Preprocessing, is_sectioned: bool) -> None:
+        self.main, self.is_sectioned = main, is_sectioned
+        self.includes = Includes(main, preprocessing.include_folders)
+        self.given = dict(preprocessing.defines)
+        self.definitions: dict[str, list[Definition]] = defaultdict(list)  # in any branch
+        self._changes: dict[str, list[Directive]] = defaultdict(list)  # `#define` and `#undef`
+        self._tests: dict[str, list[Directive]] = defaultdict(list)
+        code: set[str] = set()
+        for file in self.includes.files:
+            for part in live_parts(file):
+                if isinstance(part, Directive):
+                    self._note(part)
+                else:
+                    code.update(_names(part))
+        self.in_code = self.with_expansions(code)
+        self.uses_line_numbers = "__LINE__" in self.in_code | self.with_expansions(self._tests)
+        guards = filter(None, map(_include_guard, self.includes.files))
+        settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
+        settled |= {"VERTEX", "FRAGMENT"} if is_sectioned else set()
+        self.tested = self.with_expansions(self._tests) - settled
+        # A second definition in a comment is there to be swapped with the first.
+        spelled = Counter(found[1] for found in _DEFINITION.finditer(main.source.text))
+        self.tested |= {
+            name
+            for name, changes in self._changes.items()
+            if name in self.in_code and len(changes) == 1 < spelled[name]
+        }
+        self._in_bodies = self.with_expansions(
+            name for each in self._tests for name in self._bodies(each)
+        )
+        self.switches = {name: d for name in sorted(self.tested) if (d := self._switch(name))}
+        self.open_tests: set[str] = set()  # further ones, by their spelling
+        self.left_to_host = (self.tested | self.given.keys()) - self.switches.keys()
+        flags = [name for name in sorted(self.tested - ROUTINE_FLAGS) if self._is_flag(name)]
+        self.flags = ROUTINE_FLAGS.union(flags if len(flags) <= _MOST_FLAGS else ())
+
+    def _note(self, directive: Directive) -> None:
+        if directive.name in CONDITIONALS:
+            for name in dict.fromkeys(_names(directive.arguments)):
+                self._tests[name].append(directive)
+        elif directive.name in ("define", "undef") and directive.arguments:
+            name = directive.arguments[0].text
+            self._changes[name].append(directive)
+            if directive.name == "define":
+                with suppress(ShaderError):  # an error only if its branch is taken
+                    self.definitions[name].append(Definition.of(directive))
+
+    def _bodies(self, name: str) -> Iterator[str]:
+        for definition in self.definitions.get(name, ()):
+            yield from (
+                n for n in _names(definition.body) if n not in (definition.parameters or ())
+            )
+
+    def with_expansions(self, names: Iterable[str]) -> set[str]:
+        """The names, and all that they could expand to."""
+        found = set(names)
+        pending = list(found)
+        while pending:
+            fresh = set(self._bodies(pending.pop())) - found
+            found |= fresh
+            pending += fresh
+        return found
+
+    def _switch(self, name: str) -> Definition | None:
+        """The definition that a user would edit. A default for the host's macro is none."""
+        for definition in self.definitions.get(name, ()):
+            directive, first_test = definition.directive, self._tests.get(name, [None])[0]
+            if directive and definition.parameters is None and name not in ROUTINE_FLAGS:
+                is_default = (
+                    first_test
+                    and first_test.source is directive.source
+                    and first_test.span.start < directive.span.start
+                )
+                return None if is_default else definition
+        return None
+
+    def _is_flag(self, name: str) -> bool:
+        if name in self.in_code or name in self._in_bodies:
+            return False
+        kinds = {kind for test in self._tests.get(name, ()) for kind in _kinds_of_test(name, test)}
+        if name not in self.switches:
+            commented = _DEFINITION.finditer(self.main.source.text)
+            offsets = [found.start() for found in commented if found[1] == name]
+            is_steady = name not in self._changes and all(self._leads(name, at) for at in offsets)
+            return is_steady and kinds == {"defined"}
+        directive, *others = self._changes[name]
+        if others or directive.source is not self.main.source:
+            return False
+        is_number = integer_value(_spelled(self.switches[name].body)) is not None
+        is_plain = kinds == {"defined"} or (kinds == {"truth"} and is_number)
+        return is_plain and self._leads(name, directive.span.start)
+
+    def _leads(self, name: str, offset: int) -> bool:
+        """Whether a `#define` there holds for every test, and for code that a rewrite adds."""
+        depth = 0
+        for part in self.main.parts:
+            if isinstance(part, Directive):
+                if part.span.start >= offset:
+                    break
+                if part.name == "include" or part in self._tests[name]:
+                    return False
+                depth += part.name.startswith("if") - (part.name == "endif")
+            elif any(word.text == "main" and word.span.start < offset for word in part):
+                return False
+        return depth == 0
+
+    def is_open(self, test: Directive, flags: Collection[str]) -> bool:
+        """Whether the configurations that are enumerated leave this test undecided."""
+        names = set(_names(test.arguments))
+        if test.spelling in self.open_tests:
+            return True
+        if "__VERSION__" in names and any(n > NEWEST_VERSION for n in _numbers(test.arguments)):
+            return True
+        return any(name in self.tested and name not in flags for name in names)
+
+    def key(self, name: str) -> str:
+        """What stands for the macro in a `Configuration`."""
+        return SWITCH + name if name in self.switches else name
+
+    def flips(self, name: str) -> list[str | None]:
+        """The values of its key that are worth trying. A flag has two, the usual one included."""
+        switch = self.switches.get(name)
+        if switch is None:
+            return [None, *(self._values(name) or [self.given.get(name, "1")])]
+        own = _spelled(switch.body)
+        kinds = {kind for test in self._tests.get(name, ()) for kind in _kinds_of_test(name, test)}
+        if kinds == {"truth"} and name not in self.in_code:
+            return [None, f"#define {name} {int(not integer_value(own))}"]
+        edits = [f"#define {name} {value}" for value in self._values(name) if value != own]
+        return [None, *[f"#undef {name}"] * ("defined" in kinds), *edits]
+
+    def _values(self, name: str) -> list[str]:
+        """Those on each side of its tests, and one that differs from its default."""
+        values: list[str] = []
+        for test in self._tests.get(name, ()):
+            if _kinds_of_test(name, test) != {"defined"}:
+                known = self.with_expansions(_names(test.arguments)) - {name}
+                bodies = (d.body for each in known for d in self.definitions.get(each, ()))
+                numbers = {n for words in (test.arguments, *bodies) for n in _numbers(words)}
+                near = {n + step for n in numbers or {0} for step in (-1, 0, 1) if n + step >= 0}
+                has_bits = any(word.text == "&" for word in test.arguments)
+                values += map(str, sorted(near | ({_ALL_BITS} if has_bits else set())))
+        if name in self.in_code:
+            defaults = (_spelled(each.body) for each in self.definitions.get(name, ()))
+            usual = self.given.get(name) or next(defaults, None)
+            values += [_changed(usual)] if usual else ["2.0", "2"]
+        return list(dict.fromkeys(values))
+
+
+def _names(words: Iterable[Word]) -> Iterator[str]:
+    return (word.text for word in words if word.kind == "name" and word.text != "defined")
+
+
+def _numbers(words: Iterable[Word]) -> Iterator[int]:
+    return (number for word in words if (number := integer_value(word.text)) is not None)
+
+
+def _spelled(words: list[Word]) -> str:
+    return "".join(" " * word.follows_blank + word.text for word in words).strip()
+
+
+def _changed(value: str) -> str:
+    """A value of the same type: `vec2(0.5, 1.0)` becomes `vec2(3.5, 1.0)`."""
+    if value in ("true", "false"):
+        return "false" if value == "true" else "true"
+    if value in ("lowp", "mediump", "highp"):
+        return "mediump" if value == "highp" else "highp"
+    return re.sub(r"(?<![\w.])(\d{1,9}\b|\d{0,9}(?=\.\d))", _next_number, value, count=1)
+
+
+def _next_number(found: re.Match[str]) -> str:
+    return str(int(found[0] or 0) + 3)  # neither 0, 1 nor 2, at which many formulas meet
+
+
+def _kinds_of_test(name: str, test: Directive) -> set[str]:
+    """Of `defined`, `truth` and `value`."""
+    if test.name in ("ifdef", "ifndef"):
+        return {"defined"}
+    is_logic = all(word.kind == "name" or word.text in _LOGIC for word in test.arguments)
+    words = ["", *(word.text for word in test.arguments if word.text != "(")]
+    return {
+        "defined" if words[at - 1] == "defined" else "truth" if is_logic else "value"
+        for at, word in enumerate(words)
+        if word == name
+    }
+
+
+def _include_guard(file: File) -> str | None:
+    first, second, *_ = [*file.parts, None, None]
+    if not (isinstance(first, Directive) and isinstance(second, Directive) and first.arguments):
+        return None
+    name = first.arguments[0].text
+    is_pair = (first.name, second.name) == ("ifndef", "define")
+    if not is_pair or [word.text for word in second.arguments] not in ([name], [name, "1"]):
+        return None
+    end = branches_of(file)[first].end
+    return name if 2 < end == len(file.parts) - 1 else None

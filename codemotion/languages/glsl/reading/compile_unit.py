@@ -1,0 +1,130 @@
+"""Preprocesses, parses and checks one stage of a file in one configuration."""
+
+from collections.abc import Collection, Hashable, Mapping
+from typing import NamedTuple
+
+from codemotion.languages.glsl.parsing.check_statements import Checker
+from codemotion.languages.glsl.parsing.version_features import Dialect
+from codemotion.languages.glsl.parsing.parser import parse
+from codemotion.languages.glsl.preprocessing.macro_expansion import Token
+from codemotion.languages.glsl.open_macros.unparsed_effects import CLOSERS, OPENERS
+from codemotion.languages.glsl.open_macros.dependent_code import open_text
+from codemotion.languages.glsl.open_macros.branch_coverage import Outcomes
+from codemotion.languages.glsl.parsing.editable_spans import Places
+from codemotion.languages.glsl.preprocessing.preprocessor import Preprocessor
+from codemotion.languages.glsl.preprocessing.macro_table import Switches
+from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
+from codemotion.languages.glsl.tree import Unit
+from codemotion.source import ShaderError, Span, Stage
+from codemotion.source.limits import MAX_TOKENS
+
+
+class Compiled(NamedTuple):
+    result: Unit | ShaderError
+    tested: set[str]
+    outcomes: Outcomes
+    is_ruled_out: bool = False  # by `#error` or a missing `main`, so no further macro would help
+
+
+class Compiler:
+    """Configurations that give the same tokens and the same meaning share one `Unit`."""
+
+    def __init__(self, switches: Switches, stage: Stage) -> None:
+        self.work = 0  # tokens, over all configurations
+        self._switches, self._stage = switches, stage
+        self._for_analysis: dict[Hashable, Unit | ShaderError] = {}
+        self._by_tokens: dict[Hashable, Unit | ShaderError] = {}
+
+    def compile(
+        self,
+        version: Version,
+        choices: Mapping[str, str | None],
+        flags: Collection[str] | None = None,
+    ) -> Compiled:
+        """Without the `flags` that are enumerated, the unit is fit only to be run."""
+        fixed = fixed_macros(version, self._stage, self._switches.is_sectioned)
+        preprocessor = Preprocessor(self._switches, fixed, choices, flags)
+        try:
+            tokens = preprocessor.run()
+        except ShaderError as error:
+            return Compiled(
+                error, preprocessor.tested, preprocessor.outcomes, preprocessor.has_stopped
+            )
+        finally:
+            self.work += MAX_TOKENS - preprocessor.expander.budget
+        self.work += len(tokens)
+        dialect = Dialect(
+            self._stage, version.number, version.es, frozenset(preprocessor.extensions)
+        )
+        texts = dialect, tuple(token.text for token in tokens)
+        if flags is None:
+            result = self._by_tokens.get(texts) or self._check(tokens, dialect, preprocessor, False)
+        else:
+            result = self._analysed(tokens, dialect, preprocessor)
+        self._by_tokens.setdefault(texts, result)
+        return Compiled(result, preprocessor.tested, preprocessor.outcomes, "main" not in texts[1])
+
+    def _analysed(
+        self, tokens: list[Token], dialect: Dialect, preprocessor: Preprocessor
+    ) -> Unit | ShaderError:
+        key = (
+            dialect,
+            tuple((each.text, each.is_open, *[p.span for p in each.path]) for each in tokens),
+            tuple((region.taken, *region.branches) for region in preprocessor.regions),
+            tuple(preprocessor.expander.open_uses),
+        )
+        is_new = key not in self._for_analysis
+        if is_new:
+            self._for_analysis[key] = self._check(tokens, dialect, preprocessor, True)
+        if isinstance(unit := self._for_analysis[key], Unit):
+            own = preprocessor.stable_macros()
+            unit.macros = (
+                own if is_new else {n: m for n, m in own.items() if unit.macros.get(n) == m}
+            )
+            unit.macro_names |= preprocessor.macro_names
+            unit.compiled |= preprocessor.compiled
+        return unit
+
+    def _check(
+        self, tokens: list[Token], dialect: Dialect, preprocessor: Preprocessor, is_analysed: bool
+    ) -> Unit | ShaderError:
+        main = self._switches.main
+        if not tokens:
+            return ShaderError.at("the shader has no 'void main()'", main.source, Span(0, 0))
+        places = Places(main, tokens, preprocessor.expander)
+        try:
+            unit = Checker(dialect, places).unit(parse(tokens, dialect, places))
+            if is_analysed:
+                unit.open_text = open_text(unit, tokens, places.claims, preprocessor)
+                unit.global_words, unit.qualified = _global_words(tokens)
+                unit.names_highp = any(
+                    word.text == "highp"
+                    and not word.is_open
+                    and (before.text, after.text) != ("precision", "float")
+                    for before, word, after in zip(
+                        [tokens[-1], *tokens], tokens, tokens[1:], strict=False
+                    )
+                )
+        except ShaderError as error:
+            return error
+        except RecursionError:  # the limits fit Python's stack, unless the caller used it up
+            return places.error("the shader nests too deeply", (0, 1))
+        return unit
+
+
+def _global_words(tokens: list[Token]) -> tuple[frozenset[str], frozenset[str]]:
+    """The words outside all brackets, and those that follow a precision qualifier."""
+    words, qualified, depth, has_precision, is_default = set(), set(), 0, False, False
+    for token in tokens:
+        text = token.text
+        depth += (text in OPENERS) - (text in CLOSERS)
+        if depth:
+            continue
+        words.add(text)
+        if text in (";", "}"):
+            has_precision = is_default = False
+        elif has_precision and (is_default or text not in ("float", "int")):
+            qualified.add(text)
+        has_precision |= text in ("lowp", "mediump", "highp")
+        is_default |= text == "precision"
+    return frozenset(words), frozenset(qualified)

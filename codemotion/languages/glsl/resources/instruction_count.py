@@ -1,0 +1,135 @@
+"""Estimates what a shader uses once a compiler has inlined, unrolled and shared equal values.
+
+The machine assumed has four lanes, a multiply-add, and free swizzles, negations and copies.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Set
+from typing import NamedTuple
+
+from codemotion.ir import operations as ops
+from codemotion.ir import plan as plans
+from codemotion.ir.graph import Node, Type, Values, walk
+from codemotion.ir.plan import Expression, Plan
+from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
+from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input
+from codemotion.languages.glsl.lowering.trace import Trace
+from codemotion.languages.glsl.tree import Variable
+
+
+class Counts(NamedTuple):
+    totals: Counter[str]  # the resources of `Usage` that follow from the work
+    uniforms: Set[str]  # the vectors that it reads
+    uploads: int  # the new ones that the host computes for it
+
+
+def count_work(listing: Listing, plan: Plan) -> Counts:
+    """Of the work that is left under a plan."""
+    counting = _Counting(listing, plan)
+    return Counts(counting.totals, counting.uniforms.keys(), len(counting.uploads))
+
+
+def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
+    """The instructions that these outputs need."""
+    needed = set(walk(scalar.node for each in outputs for scalar in trace.outputs[each]))
+    return sum(each.count for each in trace.computations if not needed.isdisjoint(each.values))
+
+
+class _Counting:
+    def __init__(self, listing: Listing, plan: Plan) -> None:
+        self.totals: Counter[str] = Counter(indirections=1)
+        self._plan = plan
+        self._lanes: set[tuple[Hashable, int]] = set()
+        self.uniforms: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
+        self.uploads: set[Values] = set()
+        self._counted: set[Hashable] = set()
+        self._depths: dict[Work, int] = {}
+        alive = {*listing.effects, *(work for site in listing.outputs for work in site.producers)}
+        for work in reversed(listing.works):
+            if work in alive:
+                kept = (site for site in work.operands if site not in plan.replacements)
+                alive.update(producer for site in kept for producer in site.producers)
+        for work in filter(alive.__contains__, listing.works):
+            self._work(work)
+        for site in listing.outputs:
+            self._leaves(site.values if site.lanes else ())
+        totals = self.totals
+        totals["instructions"] = totals["alu"] + totals["lookups"]
+        totals["attributes"] = len({name for name, _ in self._lanes})
+        totals["input_lanes"] = len(self._lanes)
+        totals["parameter_lanes"] = sum(map(len, (*self.uniforms.values(), *self.uploads)))
+
+    def _work(self, work: Work) -> None:
+        depth = max(map(self._site, work.operands), default=0)
+        is_texture = work.kind in (WorkKind.LOOKUP, WorkKind.KILL)
+        if is_texture:
+            is_dependent = depth or any(
+                site.producers and self._is_computed(site) for site in work.operands
+            )
+            depth = max(depth, 1) + bool(is_dependent)
+            self.totals["indirections"] = max(self.totals["indirections"], depth)
+        self._depths[work] = depth
+        if work.count and self._is_first(work.values or work):
+            self.totals["lookups" if is_texture else "alu"] += work.count
+            self.totals["alu_lanes"] += 0 if is_texture else max(len(work.values), work.count)
+
+    def _is_computed(self, site: Site) -> bool:
+        if site in self._plan.replacements:
+            return isinstance(self._plan.replacements[site], plans.Sum)
+        return any(w.count or any(map(self._is_computed, w.operands)) for w in site.producers)
+
+    def _is_first(self, key: Hashable) -> bool:
+        is_new = key not in self._counted
+        self._counted.add(key)
+        return is_new
+
+    def _site(self, site: Site) -> int:
+        """Returns how many lookups, one after another, it waits for."""
+        if replacement := self._plan.replacements.get(site):
+            if site.use is Use.COORDINATE and self._is_first((Use.COORDINATE, site.values)):
+                self._coordinate(replacement)
+            return self._expression(replacement, len(site.values))
+        self._leaves(site.values)
+        if site.use is Use.COORDINATE and self._is_first((Use.COORDINATE, site.values)):
+            self.totals["swizzled_coordinates"] += site.swizzled
+            self.totals["dependent_reads"] += not is_unswizzled_input(site.values)
+        return max((self._depths[work] for work in site.producers), default=0)
+
+    def _leaves(self, values: Values) -> None:
+        for value in values:
+            leaf: Node = value.args[0] if value.op is ops.VARIANT else value
+            if leaf.op is ops.INPUT:
+                self._lanes.add((leaf.data.name, leaf.data.lane))
+            elif leaf.op is ops.UNIFORM:
+                lanes = () if leaf.type is Type.SAMPLER else (leaf.data.lane,)
+                self.uniforms[leaf.data.name].update(lanes)
+
+    def _coordinate(self, coordinate: Expression) -> None:
+        is_stored = isinstance(coordinate, plans.Carried | plans.Read)
+        is_direct = (
+            coordinate.lanes == tuple(range(len(coordinate.lanes)))
+            if isinstance(coordinate, plans.Carried)
+            else isinstance(coordinate, plans.Read) and is_unswizzled_input(coordinate.leaves)
+        )
+        self.totals["swizzled_coordinates"] += is_stored and not is_direct
+        self.totals["dependent_reads"] += not is_direct
+
+    def _expression(self, whole: Expression, size: int) -> int:
+        depth = 0
+        for part in filter(self._is_first, plans.parts(whole)):
+            match part:
+                case plans.Carried(interpolator, lanes):
+                    self._lanes.update((interpolator, lane) for lane in lanes)
+                case plans.Read(leaves):
+                    self._leaves(leaves)
+                case plans.Hosted(values):
+                    self.uploads.add(values)
+                case plans.Sum(terms):
+                    count = len(terms) - any(len(term) == 1 for term in terms)
+                    self.totals.update(alu=count, alu_lanes=count * size)
+                case plans.Fetch(coordinate=coordinate):
+                    self.totals["lookups"] += 1
+                    self._coordinate(coordinate)
+                    depth = max(depth, 1 + isinstance(coordinate, plans.Sum))
+        self.totals["indirections"] = max(self.totals["indirections"], depth)
+        return depth

@@ -1,0 +1,314 @@
+"""Turns scalar values back into GLSL expressions, lanes together wherever they have one shape.
+
+    (u + 2 * s, v)      becomes      uv + vec2(s * 2.0, 0.0)
+
+A subexpression that is needed twice gets a local variable, so the text stays as small as the graph.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from codemotion.ir import graph as ir
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, Values
+from codemotion.languages.glsl.lowering.operators_and_builtins import DIVISION, FUNCTIONS, UNSIGNED
+from codemotion.languages.glsl.types import Base, vector
+from codemotion.source.numbers import spell_float
+
+_NAMES = {op: name for name, op in FUNCTIONS.items()} | {ops.ANGLE: "atan"}
+_TESTS = {ops.LESS: "<", ops.AT_LEAST: ">=", ops.EQUAL: "==", ops.AND: "&&", ops.OR: "||"}
+_STRUCTURAL = (ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.RECIPROCAL, ops.SATURATE, ops.DOT, ops.SELECT)
+_INTEGER_TESTS = {ops.FOR_INTEGERS[op]: _TESTS[op] for op in _TESTS if op in ops.FOR_INTEGERS}
+OPERATIONS = frozenset(
+    {*_NAMES, *_TESTS, *_STRUCTURAL, *ops.FOR_INTEGERS.values(), ops.NOT, ops.TRUNCATE, ops.VARIANT}
+)
+
+CHOICE, TEST, SUM, PRODUCT, SIGNED, ATOM = range(6)  # how tightly each binds
+_DEEPEST = 64  # terms within one another in one statement; compilers limit that
+
+
+class Text(NamedTuple):
+    text: str
+    binds: int = ATOM
+    size: int = 1
+
+    def at(self, binds: int) -> str:
+        return self.text if self.binds >= binds else f"({self.text})"
+
+
+class Term:
+    """A vector expression, made once for each tuple of values. A size of 0 means a truth value."""
+
+    def __init__(
+        self,
+        form: str,
+        parts: Sequence[tuple["Term", int]],
+        size: int,
+        binds: int = ATOM,
+        base: Base = Base.FLOAT,
+    ) -> None:
+        self.form = form  # with {} for each part
+        self.parts = parts  # each with how tightly it must bind there
+        self.size = size
+        self.binds = binds
+        self.type = vector(base, size).name if size else "bool"
+
+
+class Stored(NamedTuple):
+    """How a program reads the vector of which a leaf is a lane."""
+
+    name: str
+    size: int
+    lane: int
+    is_float: bool = True
+
+
+def float_type(size: int) -> str:
+    return vector(Base.FLOAT, size).name
+
+
+def swizzled(name: str, size: int, lanes: Sequence[int]) -> str:
+    if list(lanes) == list(range(size)):
+        return name
+    return (
+        f"{float_type(len(lanes))}({name})"
+        if size == 1
+        else f"{name}.{''.join('xyzw'[n] for n in lanes)}"
+    )
+
+
+class Terms:
+    def __init__(self, graph: Graph, stored: Callable[[Node], Stored]) -> None:
+        self._graph = graph
+        self._stored = stored
+        self._zero = graph.constant(0)
+        self.of = cache(self._vector)
+        self._test = cache(self._truth)
+        self._whole = cache(self._integer)
+
+    def _operand(self, values: Values) -> Term:
+        """Arithmetic takes one scalar for a vector of equal lanes."""
+        return self.of(values[:1] if len(set(values)) == 1 else values)
+
+    def _vector(self, values: Values) -> Term:
+        size, distinct = len(values), tuple(dict.fromkeys(values))
+        if len(distinct) == 1 < size:
+            return Term(f"{float_type(size)}({{}})", [(self.of(distinct), CHOICE)], size)
+        if all(value.op is ops.CONSTANT for value in values):
+            numbers = ", ".join(spell_float(value.data.value) for value in values)
+            is_signed = size == 1 and numbers.startswith("-")
+            return Term(
+                f"{float_type(size)}({numbers})" if size > 1 else numbers,
+                (),
+                size,
+                SIGNED if is_signed else ATOM,
+            )
+        if all(value.is_leaf and value.op is not ops.CONSTANT for value in values):
+            stored = [self._stored(value) for value in values]
+            if len({each.name for each in stored}) == 1:
+                text = swizzled(stored[0].name, stored[0].size, [each.lane for each in stored])
+                return Term(text if stored[0].is_float else f"{float_type(size)}({text})", (), size)
+        term = self._sum(values) or self._product(values) or self._lanewise(values)
+        return term or self._gathered(values)
+
+    def _gathered(self, values: Values) -> Term:
+        runs = [tuple(run) for _, run in groupby(values, _likeness)]
+        runs = [(value,) for value in values] if len(runs) == 1 else runs
+        runs = [
+            part
+            for run in runs
+            for part in ([(v,) for v in run] if run[0].op is ops.CONSTANT else [run])
+        ]
+        form = f"{float_type(len(values))}({', '.join(['{}'] * len(runs))})"
+        return Term(form, [(self.of(run), CHOICE) for run in runs], len(values))
+
+    def _columns(self, values: Values, op: ops.Operation) -> tuple[Values, Values] | None:
+        """The left and right operands of the lanes, turned so that like is under like."""
+        lead = next((value for value in values if value.op is op), None)
+        if lead is None:
+            return None
+        left, right = map(_likeness, lead.args)
+        pairs = []
+        for value in values:
+            if value.op is op:
+                a, b = map(_likeness, value.args)
+                is_crossed = (a == right) + (b == left) > (a == left) + (b == right)
+                pairs.append(value.args[::-1] if is_crossed else value.args)
+            elif op is ops.ADD and _likeness(value) in (left, right):
+                pairs.append(
+                    (value, self._zero) if _likeness(value) == left else (self._zero, value)
+                )
+            else:
+                return None
+        return tuple(a for a, _ in pairs), tuple(b for _, b in pairs)
+
+    def _sum(self, values: Values) -> Term | None:
+        columns = self._columns(values, ops.ADD)
+        if columns is None:
+            return None
+        a, b = sorted(
+            columns, key=lambda column: (_is_negative(column), all(v.uniform for v in column))
+        )
+        sign = "-" if _is_negative(b) else "+"
+        b = tuple(map(self._graph.negate, b)) if sign == "-" else b
+        return Term(
+            f"{{}} {sign} {{}}",
+            [(self._operand(a), SUM), (self._operand(b), PRODUCT)],
+            len(values),
+            SUM,
+        )
+
+    def _product(self, values: Values) -> Term | None:
+        columns = self._columns(values, ops.MULTIPLY)
+        if columns is None:
+            return None
+        # A quotient stays one: it may reach a step, and a product would round differently.
+        a, b = sorted(columns, key=lambda column: all(map(_divisor, column)))
+        divisors = tuple(filter(None, map(_divisor, b)))
+        quotients = {value.data == DIVISION for value in values}
+        if len(quotients) > 1:
+            return None
+        sign, b = ("/", divisors) if quotients.pop() and len(divisors) == len(b) else ("*", b)
+        return Term(
+            f"{{}} {sign} {{}}",
+            [(self._operand(a), PRODUCT), (self._operand(b), SIGNED)],
+            len(values),
+            PRODUCT,
+        )
+
+    def _lanewise(self, values: Values) -> Term | None:
+        first, size = values[0], len(values)
+        op = first.op
+        if first.is_leaf or any(value.op is not op for value in values):
+            return None
+        columns = list(zip(*(value.args for value in values), strict=False))
+        if op in _NAMES:
+            form = f"{_NAMES[op]}({', '.join(['{}'] * len(columns))})"
+            return Term(form, [(self.of(column), CHOICE) for column in columns], size)
+        if op is ops.NEGATE:
+            return Term("-{}", [(self.of(columns[0]), ATOM)], size, SIGNED)
+        if op is ops.RECIPROCAL:
+            return Term("1.0 / {}", [(self.of(columns[0]), SIGNED)], size, PRODUCT)
+        if op is ops.TRUNCATE:  # GLSL has had trunc() only since 1.30
+            form = f"{float_type(size)}({vector(Base.INT, size).name}({{}}))"
+            return Term(form, [(self.of(columns[0]), CHOICE)], size)
+        if op is ops.SATURATE:
+            return Term("clamp({}, 0.0, 1.0)", [(self.of(columns[0]), CHOICE)], size)
+        if op is ops.SELECT and len(set(columns[0])) == 1:
+            parts = [self._test(first.args[0]), self.of(columns[1]), self.of(columns[2])]
+            return Term("{} ? {} : {}", [(part, TEST) for part in parts], size, CHOICE)
+        if size > 1:
+            return None
+        if op.integer and op not in _INTEGER_TESTS:
+            return Term("float({})", [(self._whole(first, Base.INT), CHOICE)], 1)
+        if op is ops.DOT:
+            return Term("dot({}, {})", [(self.of(first.args[n::2]), CHOICE) for n in (0, 1)], 1)
+        return Term("float({})", [(self._test(first), CHOICE)], 1)
+
+    def _truth(self, value: Node) -> Term:
+        if value.op is ops.NOT:
+            return Term("!{}", [(self._test(value.args[0]), ATOM)], 0, SIGNED)
+        if value.op in _INTEGER_TESTS:
+            base = Base.UINT if value.data == UNSIGNED else Base.INT
+            sides = [(self._whole(arg, base), SUM) for arg in value.args]
+            return Term(f"{{}} {_INTEGER_TESTS[value.op]} {{}}", sides, 0, TEST)
+        if value.op in _TESTS:
+            is_logical = value.op in (ops.AND, ops.OR)
+            parts = [self._test(arg) if is_logical else self.of((arg,)) for arg in value.args]
+            return Term(f"{{}} {_TESTS[value.op]} {{}}", [(part, SUM) for part in parts], 0, TEST)
+        if (
+            value.type is ir.Type.BOOLEAN
+            and value.is_leaf
+            and not (stored := self._stored(value)).is_float
+        ):
+            return Term(swizzled(stored.name, stored.size, [stored.lane]), (), 0)
+        return Term("{} != 0.0", [(self.of((value,)), SUM)], 0, TEST)
+
+    def _integer(self, value: Node, base: Base) -> Term:
+        """A scalar that is read as an integer, spelled without passing through a float."""
+        op, args, convert = value.op, value.args, f"{vector(base, 1).name}({{}})"
+
+        def term(form: str, binds: int, *parts: tuple[Node, int]) -> Term:
+            return Term(form, [(self._whole(n, base), at) for n, at in parts], 1, binds, base)
+
+        if op is ops.CONSTANT:
+            number = int(value.data.value)
+            return term(f"{number}{'u' * (base is Base.UINT)}", SIGNED if number < 0 else ATOM)
+        if op is ops.INTEGER_NEGATE:
+            return term("-{}", SIGNED, (args[0], ATOM))
+        if op is ops.INTEGER_MULTIPLY:
+            return term("{} * {}", PRODUCT, (args[0], PRODUCT), (args[1], SIGNED))
+        if op is ops.INTEGER_ADD:
+            a, b = sorted(args, key=lambda arg: _is_negative((arg,), ops.INTEGER_NEGATE))
+            if _is_negative((b,), ops.INTEGER_NEGATE):
+                positive = self._graph.apply(ops.INTEGER_NEGATE, b)
+                return term("{} - {}", SUM, (a, SUM), (positive, PRODUCT))
+            return term("{} + {}", SUM, (a, SUM), (b, PRODUCT))
+        if op is ops.SELECT:
+            parts = [self._test(args[0]), *(self._whole(arg, base) for arg in args[1:])]
+            return Term("{} ? {} : {}", [(part, TEST) for part in parts], 1, CHOICE, base)
+        if op.selects:
+            form = f"{_NAMES[op]}({', '.join(['{}'] * len(args))})"
+            return term(form, ATOM, *((arg, CHOICE) for arg in args))
+        if value.is_leaf and not (stored := self._stored(value)).is_float:
+            name = swizzled(stored.name, stored.size, [stored.lane])
+            return term(name if value.type is ir.Type.INTEGER else convert.format(name), ATOM)
+        if op is ops.TRUNCATE or value.is_leaf:
+            source = self.of((value,) if value.is_leaf else args)
+        else:
+            source = self._test(value)
+        return Term(convert, [(source, CHOICE)], 1, ATOM, base)
+
+
+def _likeness(value: Node) -> Hashable:
+    if value.op is ops.NEGATE:
+        return _likeness(value.args[0])
+    return value.data.name if value.is_leaf and value.op is not ops.CONSTANT else value.op
+
+
+def _is_negative(column: Values, negate: ops.Operation = ops.NEGATE) -> bool:
+    nonzero = [value for value in column if not value.equals(0)]
+    return bool(nonzero) and all(
+        value.op is negate or (value.op is ops.CONSTANT and value.data.value < 0)
+        for value in nonzero
+    )
+
+
+def _divisor(value: Node) -> Node | None:
+    """What the value is the reciprocal of."""
+    if value.op is ops.CONSTANT and isinstance(derivation := value.data.derivation, tuple):
+        return derivation[1][0] if derivation[0] is ops.RECIPROCAL else None
+    return value.args[0] if value.op is ops.RECIPROCAL else None
+
+
+class Printer:
+    """Spells terms. With `new_name`, those that are deep or used twice go into `locals` first."""
+
+    def __init__(self, roots: Iterable[Term], new_name: Callable[[], str] | None = None) -> None:
+        self.locals: list[tuple[str, str, str]] = []  # type, name and value
+        self._new_name = new_name
+        self._uses: Counter[Term] = Counter()
+        self._texts: dict[Term, Text] = {}
+        self._depths: dict[Term, int] = {}
+        pending = list(roots)
+        while pending:
+            term = pending.pop()
+            self._uses[term] += 1
+            if self._uses[term] == 1:
+                pending += (part for part, _ in term.parts)
+
+    def spell(self, term: Term) -> Text:
+        if term not in self._texts:
+            text = term.form.format(*(self.spell(part).at(binds) for part, binds in term.parts))
+            self._texts[term] = Text(text, term.binds, term.size)
+            depth = 1 + max((self._depths[part] for part, _ in term.parts), default=0)
+            self._depths[term] = depth
+            if self._new_name and term.parts and (self._uses[term] > 1 or depth > _DEEPEST):
+                self._depths[term] = 0
+                name = self._new_name()
+                self.locals.append((term.type, name, text))
+                self._texts[term] = Text(name, ATOM, term.size)
+        return self._texts[term]

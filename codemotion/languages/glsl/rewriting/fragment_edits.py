@@ -1,0 +1,162 @@
+"""Makes a plan's replacements in the fragment shader, and declares what they read."""
+
+from collections.abc import Mapping
+
+from codemotion.ir import plan as plans
+from codemotion.ir.graph import Node
+from codemotion.ir.plan import Expression, Plan
+from codemotion.languages.glsl.lowering.lower_pair import Analysis
+from codemotion.languages.glsl.tree_queries import members
+from codemotion.languages.glsl.lowering.merge_traces import Address
+from codemotion.languages.glsl.lowering.edit_paths import Iteration, Specialization
+from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.rewriting.new_variables import (
+    HostUniforms,
+    Names,
+    Varying,
+    declare_varyings,
+    precision_row,
+)
+from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
+from codemotion.languages.glsl.rewriting.unroll_and_specialize import Instances
+from codemotion.languages.glsl.rewriting.expression_printer import (
+    ATOM,
+    PRODUCT,
+    SIGNED,
+    SUM,
+    Printer,
+    Stored,
+    Terms,
+    Text,
+    swizzled,
+)
+from codemotion.languages.glsl.rewriting.ifdef_generation import (
+    conditional_rows,
+    joined,
+    one_spelling,
+    precision_words,
+    require_uncaptured,
+)
+from codemotion.languages.glsl.tree import Configuration, Function, Precision, Unit
+from codemotion.source import Edit, Span, Stage
+
+
+class FragmentEditor:
+    def __init__(
+        self, analysis: Analysis, plan: Plan, varyings: Mapping[int, Varying], names: Names
+    ) -> None:
+        self.hosted = HostUniforms(names.fresh)
+        self._analysis = analysis
+        self._varyings = varyings
+        self._names = names
+        self._members = members(analysis.builds[0].fragment_unit)
+        self._terms = Terms(analysis.graph, self._stored)
+        self._texts = {
+            analysis.addresses[site]: self._spell(expression, len(site.values))
+            for site, expression in plan.replacements.items()
+        }
+
+    def _stored(self, leaf: Node) -> Stored:
+        return Stored(leaf.data.name, self._members[leaf.data.name].type.size, leaf.data.lane)
+
+    def _spell(self, expression: Expression, size: int) -> Text:
+        match expression:
+            case plans.Constants(values):
+                return self._of(tuple(map(self._analysis.graph.constant, values)))
+            case plans.Read(leaves):
+                return self._of(leaves)
+            case plans.Carried(number, lanes):
+                varying = self._varyings[number]
+                return Text(swizzled(varying.name, varying.size, lanes), ATOM, size)
+            case plans.Hosted(values):
+                stored = self.hosted.store(values)
+                return Text(swizzled(stored[0].name, 4, [each.lane for each in stored]), ATOM, size)
+            case plans.Negated(operand):
+                return Text(f"-{self._spell(operand, size).at(ATOM)}", SIGNED, size)
+            case plans.Sum(terms):
+                return Text(" + ".join(self._product(term, size) for term in terms), SUM, size)
+            case plans.Fetch(like, coordinate, channels):
+                lookup = like.values[0].data
+                at = self._spell(coordinate, lookup.dimensions).text
+                function = self._analysis.lookup_names[lookup.sampler]
+                call = f"{function}({lookup.sampler.data.name}, {at})"
+                return Text(swizzled(call, 4, channels), ATOM, size)
+        raise AssertionError("a listing without holders has nothing to hold")
+
+    def _of(self, values: tuple[Node, ...]) -> Text:
+        term = self._terms.of(values)
+        return Printer([term]).spell(term)
+
+    def _product(self, factors: tuple[Expression, ...], size: int) -> str:
+        if len(factors) == 1:
+            return self._spell(factors[0], size).at(PRODUCT)
+        return " * ".join(self._spell(_as_scalar(factor), size).at(SIGNED) for factor in factors)
+
+    def edits(self) -> list[Edit]:
+        program, precisions = self._analysis.fragment, self._analysis.precisions
+        units, source = program.units, program.source
+        spans = [span for address in self._texts for span in _touched(address)]
+        firsts: dict[Configuration, Function] = {}
+        for configuration, unit in units.items():
+            edited = (
+                f
+                for f in unit.functions
+                if any(f.span.start <= s.start < f.span.end for s in spans)
+            )
+            firsts[configuration] = next(edited, unit.main)
+        texts = [text.text for text in self._texts.values()]
+        for unit in units.values():
+            require_uncaptured(texts, unit, source, but=self._analysis.lookup_names.values())
+        explicit = {
+            c: precision_words(c, precisions[u], _default(u, u.main)) for c, u in units.items()
+        }
+        # A helper may stand under another default than main does.
+        is_default_steady = all(
+            len({f.default_precision for f in u.functions}) == 1 for u in units.values()
+        )
+        start = min(function.span.start for function in firsts.values())
+        parameters = one_spelling(explicit, units, start) if is_default_steady else None
+        edits = Instances(source, self._names.fresh, parameters).edits(self._texts)
+        for span in dict.fromkeys(function.span for function in firsts.values()):
+            here = {c: u for c, u in units.items() if any(f.span == span for f in u.functions)}
+            first = {c: firsts[c] for c in here if firsts[c].span == span}
+            if not all(function.place for function in first.values()):
+                why = "there is no ordinary text in front of which to declare the carriers"
+                raise TooHard(why, span)
+            offset = above_heading(source, span.start)
+            wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
+            declaring = {c: units[c] for c in first}
+            precision = precision_row(wanted, declaring, offset)
+            rows = [
+                {c: joined("uniform", precision[c], "vec4", f"{n};") for c in first}
+                for n in self.hosted.lanes
+            ]
+            varyings = declare_varyings(
+                [*self._varyings.values()], Stage.FRAGMENT, precision, declaring, offset
+            )
+            if lines := conditional_rows([*rows, *varyings], here):
+                edits.insert(0, lines_before(source, offset, [*lines, ""]))
+        return edits
+
+
+def _default(unit: Unit, function: Function) -> Precision:
+    """If other macros may lower the default, what has to be `highp` must say so."""
+    is_unreliable = unit.open_text.has_precision and unit.names_highp
+    return Precision.NONE if is_unreliable else function.default_precision
+
+
+def _as_scalar(factor: Expression) -> Expression:
+    if isinstance(factor, plans.Constants) and len(set(factor.values)) == 1:
+        return plans.Constants(factor.values[:1])
+    return factor
+
+
+def _touched(address: Address) -> list[Span]:
+    """Places in the functions whose text, or a copy of it, the replacement ends up in."""
+    spans = [address.span]
+    for step in address.path:
+        if isinstance(step, Specialization):
+            spans += step.name, step.function
+        else:
+            spans.append(step.unrolling.loop if isinstance(step, Iteration) else step.invocation)
+    return spans

@@ -1,0 +1,112 @@
+"""The new varyings and uniforms of a plan: their names, their types and their declarations."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from codemotion.ir.graph import Interpolation, Node
+from codemotion.ir.plan import Plan
+from codemotion.languages.glsl.rewriting.expression_printer import Stored, float_type
+from codemotion.languages.glsl.rewriting.ifdef_generation import (
+    Units,
+    has_in_and_out,
+    joined,
+    precision_words,
+    spellings,
+)
+from codemotion.languages.glsl.tree import Configuration, Precision
+from codemotion.source import Stage
+
+Row = Mapping[Configuration, str]
+
+_QUALIFIERS = {
+    Interpolation.FLAT: "flat",
+    Interpolation.LINEAR: "noperspective",
+    Interpolation.CENTROID: "centroid",
+}
+
+
+@dataclass
+class Varying:
+    name: str
+    interpolation: Interpolation
+    location: int | None
+    lanes: dict[int, Node] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return max(self.lanes) + 1
+
+
+class Names:
+    def __init__(self, taken: frozenset[str]) -> None:
+        self._taken = set(taken)
+
+    def fresh(self, stem: str) -> str:
+        name = next(name for number in count() if (name := f"{stem}{number}") not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def copy(self) -> "Names":
+        return Names(frozenset(self._taken))
+
+
+class HostUniforms:
+    """Four lanes each of what the host has promised to compute."""
+
+    def __init__(self, fresh: Callable[[str], str]) -> None:
+        self.lanes: dict[str, list[Node]] = {}
+        self._fresh = fresh
+
+    def store(self, values: Sequence[Node]) -> list[Stored]:
+        def filled(name: str) -> list[Node]:
+            return list(dict.fromkeys([*self.lanes.get(name, ()), *values]))
+
+        roomy = [name for name in self.lanes if len(filled(name)) <= 4]
+        name = min(
+            roomy, key=lambda n: len(filled(n)) - len(self.lanes[n]), default=None
+        ) or self._fresh("precomputed")
+        held = self.lanes[name] = filled(name)
+        return [Stored(name, 4, held.index(value)) for value in values]
+
+
+def varyings_of(plan: Plan, names: Names, locations: range | None) -> dict[int, Varying]:
+    varyings: dict[int, Varying] = {}
+    for carrier in plan.carriers:
+        if carrier.interpolator not in varyings:
+            location = None if locations is None else locations.start + len(varyings)
+            varyings[carrier.interpolator] = Varying(
+                names.fresh("carried"), carrier.interpolation, location
+            )
+        (varyings[carrier.interpolator].lanes[carrier.lane],) = carrier.values.values()
+    return varyings
+
+
+def declare_varyings(
+    varyings: Sequence[Varying], stage: Stage, precision: Row, units: Units, offset: int
+) -> list[Row]:
+    keyword = "out" if stage is Stage.VERTEX else "in"
+    storage = spellings(
+        {c: [keyword if has_in_and_out(c) else "varying"] for c in units}, units, offset
+    )
+    return [
+        {
+            c: joined(
+                "" if each.location is None else f"layout(location = {each.location})",
+                _QUALIFIERS.get(each.interpolation, ""),
+                storage[c],
+                precision[c],
+                float_type(each.size),
+                f"{each.name};",
+            )
+            for c in units
+        }
+        for each in varyings
+    ]
+
+
+def precision_row(
+    wanted: Mapping[Configuration, tuple[Precision, Precision]], units: Units, offset: int
+) -> Row:
+    """`wanted` has each configuration's precision, and the default in force."""
+    return spellings({c: precision_words(c, *both) for c, both in wanted.items()}, units, offset)

@@ -1,0 +1,162 @@
+"""Lowers one GLSL fragment shader with its partners, and drafts plans for it."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Interpolation, Node, walk
+from codemotion.ir.plan import Plan
+from codemotion.ir.promises import Assumptions, TexelAxes
+from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage
+from codemotion.languages.glsl.lowering.lower_pair import Analysis
+from codemotion.languages.glsl.resources.instruction_count import Counts, count_vertex_work, count_work
+from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
+from codemotion.languages.glsl.resources.static_use import Varying
+from codemotion.languages.glsl.tree_queries import members
+from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.option_names import split_lanes
+from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.resources.pair_usage import Change, Resources, free_locations
+from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
+from codemotion.languages.glsl.types import Base, vector
+from codemotion.languages.language import Group
+from codemotion.source import Diagnostic, Stage
+from codemotion.targets import Target, Usage
+
+_MOST_ROWS = 32  # for a target that states no limit
+_IMPLIED_LITERALS = {ops.RECIPROCAL: 1, ops.SATURATE: 2}  # 1.0 / x and clamp(x, 0.0, 1.0)
+
+
+class GlslRewriter:
+    def __init__(
+        self, group: Group, graph: Graph, assumptions: Assumptions, target: Target
+    ) -> None:
+        self.group = group
+        self.index = group.links[0].fragment
+        self._assumptions = assumptions
+        fragment: Program = group.programs[self.index]
+        partners = {index: group.programs[index] for index in group.partners(self.index)}
+        bystanders = [group.programs[index] for index in group.bystanders]
+        self._resources = [
+            Resources(None if v is None else group.programs[v], fragment, target, bystanders)
+            for v, _ in group.links
+        ]
+        self.analysis: Analysis | None = None
+        try:
+            self.analysis = Analysis(
+                graph, self.index, fragment, partners, bystanders, assumptions, target
+            )
+        except TooHard as why:
+            warning = Diagnostic.warning(
+                f"left as it is, because {why}", why.source or fragment.source, why.span
+            )
+            nothing = Listing(self.index, Stage.FRAGMENT, (), (), (), (), ())
+            self.lowered = Lowered(graph, (nothing,), (), VertexStage(OPERATIONS), (warning,), True)
+            self.usage: Sequence[Usage] = [Usage(**r.usage(Change())) for r in self._resources]
+            return
+        self.locations = free_locations(self.analysis)
+        self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
+        self._work = count_work(self.analysis.listing, Plan())
+        self.usage = self._usage(self._work, Change(), 0)
+        limit = target.limits.get("interpolators", _MOST_ROWS)
+        # Two small varyings can share a row. A plan that takes too many is measured and rationed.
+        free = 2 * max(0, limit - max(each.interpolators for each in self.usage)) if partners else 0
+        if partners and self.locations is not None:
+            free = sum(location < limit for location in self.locations)
+        if free and not all(each.is_bounded for each in self._resources):
+            free = 0
+        self.lowered = Lowered(
+            graph,
+            (self.analysis.listing,),
+            tuple(Interpolator(number, {}) for number in range(free)),
+            VertexStage(
+                self.analysis.operations, has_select=True, has_flat_outputs=self.analysis.has_flat
+            ),
+        )
+
+    def usage_under(self, plan: Plan, sizes: Sequence[int]) -> Sequence[Usage]:
+        """`sizes` are those of the new varyings, in the order of the plan's carriers."""
+        assert self.analysis
+        if not plan.replacements:
+            return self.usage
+        work = count_work(self.analysis.listing, plan)
+        modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
+        locations = self.locations or [None] * len(sizes)
+        moved = [value for carrier in plan.carriers for value in carrier.values.values()]
+        spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
+        change = Change(
+            [
+                Varying(vector(Base.FLOAT, size), mode is Interpolation.FLAT, location)
+                for size, mode, location in zip(sizes, modes.values(), locations, strict=False)
+            ],
+            _whole(node.data.name for node in spelled if node.op is ops.UNIFORM),
+            _whole(self._work.uniforms) - _whole(work.uniforms),
+            # A lane that has nothing to add to it may be padded with a zero.
+            sum(_literals(node) for node in spelled if not (node.is_leaf or node in plan.hosted))
+            + sum(sizes),
+            work.uploads,
+            -(-len(plan.hosted) // 4),
+        )
+        # Moved code is spelled two lanes at a time, or more.
+        return self._usage(work, change, -(-sum(not node.is_leaf for node in walk(moved)) // 2))
+
+    def _usage(self, work: Counts, change: Change, moved_instructions: int) -> list[Usage]:
+        return [
+            Usage(
+                **work.totals,
+                **resources.usage(change),
+                vertex_instructions=own + moved_instructions,
+            )
+            for resources, own in zip(self._resources, self._vertex_work, strict=True)
+        ]
+
+    def _own_vertex_work(self, vertex: int | None) -> int:
+        """Only what this fragment shader reads counts: the linker drops the other outputs."""
+        assert self.analysis
+        build = next((each for each in self.analysis.builds if each.vertex == vertex), None)
+        if not build or not build.vertex_trace:
+            return 0
+        read = {name.split("[")[0] for name in members(build.fragment_unit)}
+        outputs = [v for v in build.vertex_trace.outputs if v.name in read or v.span is None]
+        return count_vertex_work(build.vertex_trace, outputs)
+
+    @property
+    def texel_axes(self) -> TexelAxes:
+        graph, given = self.lowered.graph, self._assumptions
+        name, lanes = split_lanes(given.texel_size or given.texel_step or "")
+        values = (
+            v
+            for ls in self.lowered.listings
+            for w in ls.works
+            for s in w.operands
+            for v in s.values
+        )
+        leaves = {
+            v.data.lane: v
+            for v in walk(values)
+            if v.op in (ops.UNIFORM, ops.INPUT) and v.data.name == name
+        }
+        if name in given.constants:
+            leaves = dict(enumerate(map(graph.constant, given.constants[name])))
+        return given.texel_axes(graph, lambda axis: leaves.get(lanes[axis], graph.constant(0)))
+
+    def parameter_names(self, index: int) -> frozenset[str]:
+        return frozenset(
+            name for unit in self.group.programs[index].units.values() for name in members(unit)
+        )
+
+    def draft(self, plan: Plan) -> GlslDraft:
+        return GlslDraft(self, plan)
+
+
+def _literals(operation: Node) -> int:
+    """How many it is spelled with."""
+    constants = sum(arg.op is ops.CONSTANT for arg in operation.args)
+    if operation.op is ops.VARIANT:
+        return min(constants, 1)
+    return constants + _IMPLIED_LITERALS.get(operation.op, 0)
+
+
+def _whole(vectors: Iterable[str]) -> set[str]:
+    """The author's uniforms count whole, however little of them is read."""
+    return {name if name.startswith("gl_") else re.split(r"[.\[]", name)[0] for name in vectors}

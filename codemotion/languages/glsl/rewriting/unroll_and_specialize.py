@@ -1,0 +1,242 @@
+"""Replaces single evaluations of expressions, writing out the loops, calls and macros on the way.
+
+The replacements form a tree of paths. Each step of it is spelled from the author's own text with
+the replacements below it made, so names, layout and inner macros come through:
+
+- a loop becomes one copy of its body for each iteration;
+- a call goes to a copy of its function, which takes the replacements as extra arguments;
+- a macro invocation becomes its body, with the arguments put in.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from textwrap import dedent
+
+from codemotion.languages.glsl.lowering.merge_traces import Address
+from codemotion.languages.glsl.lowering.edit_paths import Iteration, Specialization, Step, Unrolling
+from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.preprocessing.lexer import would_join
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
+from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED, Text, float_type
+from codemotion.languages.glsl.rewriting.ifdef_generation import joined
+from codemotion.languages.glsl.tree import Expansion
+from codemotion.source import Edit, Source, Span
+from codemotion.source.numbers import spell_float
+
+_Change = tuple[Span, Callable[[], str]]
+_CONTEXT = 80
+_PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
+_DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
+_CONTINUATION = re.compile(r"[ \t]*\\(?:\r\n?|\n)[ \t]*")
+
+
+@dataclass
+class _Scope:
+    """One evaluation of a piece of text."""
+
+    texts: dict[Span, Text] = field(default_factory=dict)
+    inner: dict[Step, "_Scope"] = field(default_factory=dict)
+
+    def all_texts(self) -> Iterator[tuple[dict[Span, Text], Span]]:
+        yield from ((self.texts, span) for span in sorted(self.texts))
+        for scope in self.inner.values():
+            yield from scope.all_texts()
+
+
+class Instances:
+    def __init__(self, source: Source, fresh: Callable[[str], str], precision: str | None) -> None:
+        """`precision` qualifies new parameters. With None, no word will do and none is made."""
+        self._source = source
+        self._fresh = fresh
+        self._precision = precision
+        self._layout = glsl_layout(source)
+        self._copies: dict[Span, dict[str, str]] = {}  # for each function, each copy's name by text
+        self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
+        self._parameters: list[str] = []
+
+    def edits(self, replacements: Mapping[Address, Text]) -> list[Edit]:
+        root = _Scope()
+        for (path, span), text in replacements.items():
+            scope = root
+            for step in path:
+                scope = scope.inner.setdefault(step, _Scope())
+            scope.texts[span] = text
+        edits = list(
+            self._padded(self._edits(Span(0, len(self._source.text)), self._changes(root)))
+        )
+        for function, copies in self._copies.items():
+            blank_line = self._source.newline_at(function.end) + self._layout.line_break(
+                function.start
+            )
+            texts = (blank_line + text.replace("\0", name, 1) for text, name in copies.items())
+            edits.append(Edit(Span(function.end, function.end), "".join(texts)))
+        for start, prototypes in self._prototypes.items():
+            line_break = self._layout.line_break(start)
+            edits.append(Edit(Span(start, start), "".join(p + line_break for p in prototypes)))
+        return edits
+
+    def _edits(self, within: Span, changes: list[_Change]) -> list[Edit]:
+        """A change that lies inside another is that one's business."""
+        edits, done = [], within.start
+        for span, spell in sorted(changes, key=lambda change: (change[0].start, -change[0].end)):
+            if done <= span.start and span.end <= within.end:
+                edits.append(Edit(span, spell()))
+                done = span.end
+        return edits
+
+    def _spelled(self, span: Span, changes: list[_Change]) -> str:
+        spelled, done = "", span.start
+        for (start, end), text in [*self._edits(span, changes), Edit(Span(span.end, span.end), "")]:
+            for piece in (self._source.text[done:start], text):
+                spelled += " " * would_join(spelled, piece) + piece
+            done = end
+        return spelled
+
+    def _padded(self, edits: list[Edit]) -> Iterator[Edit]:
+        text, before, done = self._source.text, "", 0
+        for span, new in edits:
+            before = text[done : span.start] or before
+            new = " " * would_join(before, new) + new
+            yield Edit(span, new + " " * would_join(new or before, text[span.end : span.end + 1]))
+            before, done = new or before, span.end
+
+    def _changes(self, scope: _Scope, inherited: tuple[_Change, ...] = ()) -> list[_Change]:
+        changes: list[_Change] = [(s, partial(self._fitted, s, t)) for s, t in scope.texts.items()]
+        loops: dict[Unrolling, dict[int, _Scope]] = {}
+        for step, inner in scope.inner.items():
+            if isinstance(step, Iteration):
+                loops.setdefault(step.unrolling, {})[step.number] = inner
+            elif isinstance(step, Specialization):
+                changes += self._redirect(step, inner)
+            else:
+                changes.append((step.invocation, partial(self._expanded, step, inner, changes)))
+        for unrolling, iterations in loops.items():
+            changes.append(
+                (unrolling.loop, partial(self._unrolled, unrolling, iterations, changes))
+            )
+        changes += inherited  # in place, since the steps above have yet to read the list
+        return changes
+
+    def _fitted(self, span: Span, text: Text) -> str:
+        """The replacement, in parentheses unless what surrounds it makes them needless."""
+        before, after = self._before(span), self._source.text[span.end : span.end + _CONTEXT]
+        # Between commas it could be a macro's argument, which may be pasted next to anything.
+        is_whole_value = re.search(r"[^=!<>]=\s*$", before) and re.match(r"\s*;", after)
+        spelled = text.text if is_whole_value else text.at(ATOM)
+        return self._layout.keeping_comments(span, spelled)
+
+    def _before(self, span: Span) -> str:
+        return self._source.text[max(0, span.start - _CONTEXT) : span.start]
+
+    def _expanded(self, expansion: Expansion, scope: _Scope, outer: list[_Change]) -> str:
+        around = [change for change in outer if change[0] != expansion.invocation]
+        arguments = tuple(
+            (mention, partial(self._spelled, expansion.arguments[number], around))
+            for mention, number in expansion.parameters
+        )
+        body = self._spelled(expansion.body, self._changes(scope, arguments))
+        return _CONTINUATION.sub(" ", body)
+
+    def _redirect(self, call: Specialization, scope: _Scope) -> list[_Change]:
+        closing = self._closing(call.name.end)
+        extra: list[Text] = []
+
+        def name() -> str:
+            declared = []
+            for number, (texts, span) in enumerate(
+                scope.all_texts() if self._precision is not None else ()
+            ):
+                if number == len(self._parameters):
+                    self._parameters.append(self._fresh("passed"))
+                extra.append(texts[span])
+                texts[span] = Text(self._parameters[number], ATOM, texts[span].size)
+                declared.append(
+                    joined(self._precision or "", float_type(texts[span].size), texts[span].text)
+                )
+            changes = [(call.function_name, lambda: "\0"), *self._changes(scope)]
+            changes += [self._appended(self._closing(call.function_name.end), declared)] * bool(
+                declared
+            )
+            copies = self._copies.setdefault(call.function, {})
+            text = self._spelled(call.function, changes)
+            if text not in copies:
+                copies[text] = self._fresh(self._source[call.function_name].rstrip("_") + "_")
+            if call.caller_start is not None:
+                header = self._spelled(Span(call.function.start, call.body_start), changes)
+                prototype = COMMENT.sub("", header).replace("\0", copies[text]).rstrip() + ";"
+                self._prototypes.setdefault(call.caller_start, {})[prototype] = None
+            return copies[text]
+
+        once = cache(name)  # a macro may repeat the argument that holds the call
+        span, _ = self._appended(closing, [])
+        return [
+            (call.name, once),
+            (span, lambda: self._appended(closing, [e.text for e in extra])[1]()),
+        ]
+
+    def _closing(self, offset: int) -> Span:
+        """The inside of the parentheses that open at or after `offset`."""
+        depth, start = 0, offset
+        for match in _PARENTHESIS.finditer(self._source.text, offset):
+            if match.group() == "(":
+                depth, start = depth + 1, start if depth else match.end()
+            elif match.group() == ")" and not (depth := depth - 1):
+                return Span(start, match.start())
+        raise TooHard("a call's parentheses are hidden in a macro", Span(offset, offset))
+
+    def _appended(self, inside: Span, items: list[str]) -> _Change:
+        if COMMENT.sub("", self._source[inside]).strip() in ("", "void"):
+            return inside, lambda: self._layout.keeping_comments(inside, ", ".join(items))
+        return Span(inside.end, inside.end), lambda: "".join(f", {item}" for item in items)
+
+    def _unrolled(
+        self, loop: Unrolling, iterations: Mapping[int, _Scope], outer: list[_Change]
+    ) -> str:
+        layout, text = self._layout, self._source[loop.body]
+        around = tuple(change for change in outer if change[0] != loop.loop)
+        numbers = [str(int(n)) if loop.type == "int" else spell_float(n) for n in loop.counts]
+        mentions = None if _DIRECTIVE.search(text) else loop.mentions
+        line, statements = layout.line_break(loop.loop.start), []
+        for number, value in enumerate(numbers[:-1]):
+            literal = Text(value, SIGNED if value.startswith("-") else ATOM)
+            named: list[Span] = []  # the mentions that are left, and cannot be literals
+            counter = tuple(
+                (span, partial(self._number, span, literal, loop, named)) for span in mentions or ()
+            )
+            body = self._spelled(
+                loop.body, self._changes(iterations.get(number, _Scope()), around + counter)
+            )
+            if mentions is None or named:
+                body = (
+                    f"{{ const {loop.precise_type or loop.type} {loop.counter} = {value}; {body} }}"
+                )
+            elif body.startswith("{") and not loop.has_scope and not _DIRECTIVE.search(text):
+                body = _unwrapped(body[1:-1], line)
+            statements.append(body)
+        if not loop.is_own_counter:
+            statements.append(f"{loop.counter} = {numbers[-1]};")
+        spelled = line.join(statements)
+        before = COMMENT.sub("", self._source.text[: loop.loop.start]).rstrip()
+        is_in_block = before.endswith((";", "{", "}")) and not self._layout.ends_in_comment(spelled)
+        spelled = spelled if is_in_block else f"{{{line}{spelled}{line}}}"
+        return layout.keeping_comments(Span(loop.loop.start, loop.body.start), spelled)
+
+    def _number(self, span: Span, literal: Text, loop: Unrolling, named: list[Span]) -> str:
+        """A loop counter's value, with a sign in parentheses unless that is plainly needless."""
+        before = self._before(span).rstrip()
+        is_index = before.endswith("[") and self._source.text[span.end :].lstrip().startswith("]")
+        if loop.precise_type and not is_index:
+            named.append(span)
+            return loop.counter
+        is_safe = before.endswith(("float(", "[")) and not self._source.text.startswith(
+            ".", span.end
+        )
+        return literal.text if is_safe else literal.at(ATOM)
+
+
+def _unwrapped(inside: str, line_break: str) -> str:
+    """A block's statements, indented as the block was."""
+    lines = dedent(inside.replace("\r\n", "\n").strip("\n").rstrip()).split("\n")
+    return line_break.join(lines).strip()

@@ -1,0 +1,79 @@
+"""What a shader exchanges with the host and with the other stage."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
+from codemotion.languages.glsl.tree import Place, Storage, Unit, Variable
+from codemotion.languages.glsl.types import Type
+from codemotion.source import Span
+
+RASTERIZER_INPUTS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
+CALLED_BY_MOVED_CODE = frozenset({*FUNCTIONS, "clamp", "dot"})
+
+
+class Member(NamedTuple):
+    """One scalar, vector or matrix column of a variable."""
+
+    name: str
+    type: Type
+    variable: Variable
+
+
+def members(unit: Unit) -> dict[str, Member]:
+    return {
+        name: Member(name, type_, variable)
+        for variable in unit.variables
+        if variable.storage in (Storage.UNIFORM, Storage.INPUT, Storage.OUTPUT)
+        for name, type_ in variable.type.vectors(variable.name)
+    }
+
+
+@lru_cache(maxsize=64)
+def all_nodes(unit: Unit) -> Sequence[tree.Node]:
+    return [n for root in (*unit.declarations, *unit.functions) for n in tree.descendants(root)]
+
+
+@lru_cache(maxsize=64)
+def private_variables(unit: Unit) -> Sequence[Variable]:
+    """Locals and parameters."""
+    declared = [node.variable for node in all_nodes(unit) if isinstance(node, tree.Declarator)]
+    parameters = [each for function in unit.functions for each in function.parameters]
+    return parameters + [each for each in declared if each.storage is Storage.LOCAL]
+
+
+@lru_cache(maxsize=256)
+def named_variables(unit: Unit, storage: Storage) -> list[Variable]:
+    named = dict.fromkeys(n.variable for n in all_nodes(unit) if isinstance(n, tree.Name))
+    return [variable for variable in named if variable.storage is storage]
+
+
+def used_varyings(fragment: Unit) -> list[Variable]:
+    return [v for v in named_variables(fragment, Storage.INPUT) if v.name not in RASTERIZER_INPUTS]
+
+
+def outermost_span(place: Place) -> Span:
+    """The ordinary text that an edit at the place replaces."""
+    return place.expansions[0].invocation if place.expansions else place.span
+
+
+def is_alike_in(place: Place, units: Iterable[Unit]) -> bool:
+    """Whether the text is one whole node of one type, in every unit that compiles any of it.
+
+    `a + b` is no node where a branch goes on with `* c`, nor where a macro is defined otherwise.
+    """
+    start, end = outermost_span(place)
+    kinds = set()
+    for unit in units:
+        kind = _places(unit).get(place)
+        if kind not in kinds and any(first < end and start < last for first, last in unit.compiled):
+            kinds.add(kind)
+    return len(kinds) == 1 and None not in kinds
+
+
+@lru_cache(maxsize=64)
+def _places(unit: Unit) -> dict[Place | None, object]:
+    nodes = all_nodes(unit)
+    return {n.place: n.type if isinstance(n, tree.Expression) else type(n) for n in nodes}
