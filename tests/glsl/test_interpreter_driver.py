@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from codemotion.languages.glsl.interpreter.builtin_functions import FORMULAS
 from codemotion.languages.glsl.reading import read
 from codemotion.languages.glsl.running import Interpreter
-from codemotion.languages.glsl.interpreter.builtin_functions import FORMULAS
 from codemotion.source import Source, Stage
 from codemotion.verify import Addressing, Arithmetic, Invocation
 

@@ -5,7 +5,7 @@ import pytest
 import codemotion
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph
-from codemotion.languages.glsl.lowering.statements import Executor
+from codemotion.languages.glsl.lowering.statements import StatementTracer
 from codemotion.languages.glsl.reading import read
 from codemotion.source import Source, Stage
 from codemotion.source.limits import MAX_TRACED_VALUES
@@ -121,7 +121,7 @@ def test_a_loop_that_is_too_long_is_given_up_early(shape):
     gl_FragColor = sum;"""
     unit, *_ = read(Source(fragment(body.format(*shape)), "a.frag"), Stage.FRAGMENT).units.values()
     graph = Graph()
-    executor = Executor(graph, lambda each: (graph.node(ops.UNDEFINED),) * each.type.size)
+    executor = StatementTracer(graph, lambda each: (graph.node(ops.UNDEFINED),) * each.type.size)
     assert executor.run(unit).feedback
     assert executor.spent < MAX_TRACED_VALUES // 10
 

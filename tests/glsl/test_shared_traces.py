@@ -3,7 +3,7 @@
 import pytest
 
 from codemotion.ir.graph import Graph
-from codemotion.languages.glsl.lowering.trace_builds import Tracer
+from codemotion.languages.glsl.lowering.trace_builds import BuildTracer
 from codemotion.languages.glsl.reading import read
 from codemotion.source import Source, Stage
 from tests.support.glsl_pairs import VERTEX, fragment
@@ -18,6 +18,6 @@ def test_partners_share_a_trace_if_they_write_the_same(statement, traces):
     partners = {n: read(Source(text, f"{n}.vert"), Stage.VERTEX) for n, text in enumerate(texts)}
     text = fragment("gl_FragColor = texture2D(image, uv + texel);")
     program = read(Source(text, "a.frag"), Stage.FRAGMENT)
-    builds = Tracer(Graph(), {}, lambda _: True).builds(program, partners)
+    builds = BuildTracer(Graph(), {}, lambda _: True).builds(program, partners)
     assert len({build.vertex_trace for build in builds}) == 2
     assert len({build.trace for build in builds}) == traces

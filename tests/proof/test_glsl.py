@@ -282,7 +282,7 @@ def test_what_the_host_uploads_is_part_of_the_proof():
 def test_an_unproved_rewrite_is_dropped(monkeypatch):
     pair = rarely("c = texture2D(image, uv + texel * 0.5);")
     assert codemotion.optimize(*pair).changed
-    monkeypatch.setattr(terms, "spell_float", lambda number: repr(number * 1.0001))
+    monkeypatch.setattr(expression_printer, "spell_float", lambda number: repr(number * 1.0001))
     result = codemotion.optimize(*pair)
     assert (result.changed, result.evidence) == (False, None)
     assert "not equal" in result.warnings[0].message

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
 from codemotion.languages.glsl import option_names
-from codemotion.languages.glsl.linking.before_and_after import counterparts
-from codemotion.languages.glsl.linking.fixed_function_vertex import stand_in_for
-from codemotion.languages.glsl.resources.minimum_limits import minimum_target
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
 from codemotion.languages.glsl.interpreter import Interpreter
+from codemotion.languages.glsl.linking.before_and_after import matched_builds
+from codemotion.languages.glsl.linking.fixed_function_vertex import stand_in_for
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.resources.minimum_limits import minimum_target
+from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.language import (
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 class Glsl:
     name = "glsl"
 
-    def default_target(self, programs: Sequence[Program]) -> Target:
+    def default_target(self, programs: Sequence[GlslShader]) -> Target:
         return minimum_target(programs)
 
     def turns(self, group: Group) -> Iterator[Group]:
@@ -55,43 +55,45 @@ class Glsl:
         return GlslRewriter(group, graph, assumptions, target)
 
     @deep_recursion()
-    def usage(self, vertex: Program | None, fragment: Program | None, target: Target) -> Usage:
+    def usage(
+        self, vertex: GlslShader | None, fragment: GlslShader | None, target: Target
+    ) -> Usage:
         if fragment is None:
             return Usage()  # what a vertex shader uses depends on what its partner reads
         group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
         return self.lower(group, Graph(), Assumptions(), target).usage[0]
 
     def inspect(
-        self, vertex: Program | None, fragment: Program | None, target: Target
+        self, vertex: GlslShader | None, fragment: GlslShader | None, target: Target
     ) -> Inspection:
         from codemotion.languages.glsl.checking.check_pair import inspect
 
         return inspect(vertex, fragment, target)
 
     @deep_recursion()
-    def varyings(self, program: Program) -> Varyings:
+    def varyings(self, program: GlslShader) -> Varyings:
         """Keyed by size too, since the stages link only if they declare a varying alike."""
         interface = self.executable(program).interface
         ports = interface.outputs if program.stage is Stage.VERTEX else interface.inputs
         passed = (port for port in ports if port.kind not in (Kind.POSITION, Kind.FACING))
         return {(port.link, port.lanes): set(port.lanes) for port in passed}
 
-    def executable(self, program: Program) -> Executable:
+    def executable(self, program: GlslShader) -> Executable:
         return Interpreter(next(iter(program.units.values())))
 
     def runs(
-        self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
+        self, original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
     ) -> Iterable[Run]:
         interpreter = cache(Interpreter)
-        for label, old, new in counterparts(original, rewritten):
+        for label, old, new in matched_builds(original, rewritten):
             before, after = Pair(*map(interpreter, old)), new and Pair(*map(interpreter, new))
             yield Run(label, before, after, (*old, *(new or ())))
 
     def untried_difference(
-        self, original: tuple[Program, Program], rewritten: tuple[Program, Program]
+        self, original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
     ) -> str | None:
         for old, new in zip(original, rewritten, strict=True):
-            if old is not new and (why := old.reader.outline.difference_from(new.reader.outline)):
+            if old is not new and (why := old.reader.coverage.difference_from(new.reader.coverage)):
                 return why
         return None
 
@@ -99,19 +101,21 @@ class Glsl:
         return symbolic_stage(stage, graph, conditions.constants)
 
     def resolve(
-        self, pairs: Sequence[tuple[Program | None, Program]], given: Assumptions
+        self, pairs: Sequence[tuple[GlslShader | None, GlslShader]], given: Assumptions
     ) -> Assumptions:
-        return option_names.checked(given, [program for pair in pairs for program in pair if program])
+        return option_names.resolve(
+            given, [program for pair in pairs for program in pair if program]
+        )
 
     def conditions(
-        self, vertex: Program | None, fragment: Program, assumptions: Assumptions
+        self, vertex: GlslShader | None, fragment: GlslShader, assumptions: Assumptions
     ) -> Conditions:
         return option_names.conditions(assumptions, fragment)
 
-    def stand_in(self, fragment: Program) -> StandIn:
+    def stand_in(self, fragment: GlslShader) -> StandIn:
         return stand_in_for(fragment)
 
-    def is_translated(self, program: Program) -> bool:
+    def is_translated(self, program: GlslShader) -> bool:
         return False
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from codemotion.ir.promises import Assumptions, OptionError
-from codemotion.languages.glsl.tree_queries import Member, members
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage
+from codemotion.languages.glsl.tree_queries import IoVector, io_vectors
 from codemotion.source import Stage
 from codemotion.verify import Conditions
 from codemotion.verify.conditions import Lane, Parameter, Texels
@@ -20,7 +20,7 @@ def split_lanes(text: str) -> tuple[str, tuple[int, int]]:
     return name, ("xyzw".index(letters[0]), "xyzw".index(letters[-1]))
 
 
-def checked(given: Assumptions, programs: Sequence[Program]) -> Assumptions:
+def resolve(given: Assumptions, programs: Sequence[GlslShader]) -> Assumptions:
     known = _members(programs)
     for name in given.constants:
         if name not in known or known[name].variable.storage is not Storage.UNIFORM:
@@ -41,7 +41,7 @@ def checked(given: Assumptions, programs: Sequence[Program]) -> Assumptions:
     return replace(given, texel_size=texel(given.texel_size), texel_step=texel(given.texel_step))
 
 
-def conditions(given: Assumptions, fragment: Program) -> Conditions:
+def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
     def lanes(text: str | None) -> tuple[Lane, Lane] | None:
         if text is None:
             return None
@@ -56,6 +56,6 @@ def conditions(given: Assumptions, fragment: Program) -> Conditions:
     return Conditions(constants, texels=texels)
 
 
-def _members(programs: Sequence[Program]) -> dict[str, Member]:
+def _members(programs: Sequence[GlslShader]) -> dict[str, IoVector]:
     units = (unit for program in programs for unit in program.units.values())
-    return {name: member for unit in units for name, member in members(unit).items()}
+    return {name: member for unit in units for name, member in io_vectors(unit).items()}

@@ -1,4 +1,4 @@
-"""One stage of a GLSL file, read in the configurations that analysis needs."""
+"""One stage of a GLSL file, with its unit in each configuration that is analysed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ class Preprocessing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class GlslShader:
     stage: Stage
     source: Source = field(repr=False)
     preprocessing: Preprocessing
@@ -31,7 +31,7 @@ class Program:
     is_exhaustive: bool  # False if the file is too long to read in all of those
     words: frozenset[str] = field(repr=False)  # every identifier in it and in what it includes
     uses_line_numbers: bool  # so an edit that adds a line changes what it computes
-    refusals: Mapping[Configuration, Diagnostic] = field(repr=False)  # why others do not compile
+    compile_errors: Mapping[Configuration, Diagnostic] = field(repr=False)  # of the rest
     reader: "GlslReader" = field(repr=False)  # reads it in further configurations on demand
     language: str = "glsl"
 

@@ -1,4 +1,4 @@
-"""A shader's declarations as the host and the linker see them, spelled for comparison."""
+"""A shader's declarations as the host and the linker see them, for the proof to compare."""
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
@@ -8,15 +8,15 @@ from codemotion.source import Stage
 _IMPLIED = frozenset({"in", "out", "smooth"})
 
 
-def declarations(unit: Unit) -> DeclaredInterface:
+def declared_interface(unit: Unit) -> DeclaredInterface:
     """What a vertex shader declares and never uses is left out, unless it fills a block."""
     roots = (*unit.declarations, *unit.functions) if unit.stage is Stage.VERTEX else ()
     used = {n.variable for root in roots for n in tree.descendants(root) if type(n) is tree.Name}
     own, varyings, uniforms, required = {}, {}, {}, set()
     passed = Storage.OUTPUT if unit.stage is Stage.VERTEX else Storage.INPUT
     for variable in unit.variables:
-        is_idle = unit.stage is Stage.VERTEX and variable not in used and not variable.block
-        if variable.storage is Storage.GLOBAL or (is_idle and variable.span):
+        is_unused = unit.stage is Stage.VERTEX and variable not in used and not variable.block
+        if variable.storage is Storage.GLOBAL or (is_unused and variable.span):
             continue
         name, spelling = variable.linked_name, _spelled(variable)
         if variable.span is None:

@@ -1,22 +1,13 @@
-"""What running a piece of a shader can change, judging by its text alone."""
+"""Which variables a statement or an expression may assign."""
 
 from collections.abc import Iterable
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.tree import (
-    Expression,
-    Node,
-    OpenText,
-    Storage,
-    Unread,
-    Variable,
-    children,
-    descendants,
-)
+from codemotion.languages.glsl.tree import Expression, InactiveEffects, Node, Storage, Variable
 from codemotion.languages.glsl.types import VOID
 
 # Written by every `discard`, so that it counts as an effect like any other.
-FRAGMENT_FATE = Variable("discard", VOID, Storage.OUTPUT)
+DISCARD_FLAG = Variable("discard", VOID, Storage.OUTPUT)
 
 
 def root_of(target: Expression) -> Variable | None:
@@ -51,7 +42,7 @@ class Effects:
         """The variables that it may assign, itself or through the functions that it calls."""
         if node not in self._writes:
             written = self._own_writes(node)
-            for child in children(node):
+            for child in tree.children(node):
                 written |= self.writes(child)
             self._writes[node] = frozenset(written)
         return self._writes[node]
@@ -59,7 +50,7 @@ class Effects:
     def _own_writes(self, node: Node) -> set[Variable]:
         written = set(filter(None, map(root_of, targets_of(node))))
         if isinstance(node, tree.Jump) and node.keyword == "discard":
-            written.add(FRAGMENT_FATE)
+            written.add(DISCARD_FLAG)
         elif isinstance(node, tree.Call):
             private = (Storage.LOCAL, Storage.PARAMETER)
             written.update(v for v in self.writes(node.function.body) if v.storage not in private)
@@ -69,18 +60,22 @@ class Effects:
 class OpenEffects(Effects):
     """Counts also what the text that open macros would put in a node could assign."""
 
-    def __init__(self, texts: Iterable[OpenText]) -> None:
+    def __init__(self, texts: Iterable[tree.OpenText]) -> None:
         super().__init__()
-        self._unread: dict[Node, list[Unread]] = {}
+        self._inactive: dict[Node, list[InactiveEffects]] = {}
         for text in texts:
-            self._unread |= {node: [unread] for node, unread in text.expressions.items()}
-            self._unread |= {b: [s.unread for s in each] for b, each in text.stretches.items()}
+            self._inactive |= {node: [inactive] for node, inactive in text.expressions.items()}
+            self._inactive |= {
+                b: [s.inactive for s in each] for b, each in text.statement_ranges.items()
+            }
 
-    def unread_in(self, node: Node) -> list[Unread]:
-        return [unread for each in descendants(node) for unread in self._unread.get(each, ())]
+    def inactive_in(self, node: Node) -> list[InactiveEffects]:
+        return [
+            inactive for each in tree.descendants(node) for inactive in self._inactive.get(each, ())
+        ]
 
     def _own_writes(self, node: Node) -> set[Variable]:
         written = super()._own_writes(node)
-        for unread in self._unread.get(node, ()):
-            written.update(unread.writes, [FRAGMENT_FATE] * ("discard" in unread.keywords))
+        for inactive in self._inactive.get(node, ()):
+            written.update(inactive.writes, [DISCARD_FLAG] * ("discard" in inactive.keywords))
         return written

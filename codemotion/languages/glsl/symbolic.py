@@ -10,11 +10,11 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.ir.loops import Feedback
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.proof_interface import declarations
+from codemotion.languages.glsl.lowering.statements import StatementTracer
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
-from codemotion.languages.glsl.lowering.trace_cache_key import nodes_that_run, shape_of
-from codemotion.languages.glsl.lowering.statements import Executor
-from codemotion.languages.glsl.lowering.trace import TooHard, Value
+from codemotion.languages.glsl.lowering.trace import UnsupportedError, Value
+from codemotion.languages.glsl.lowering.trace_cache_key import nodes_that_run, trace_key
+from codemotion.languages.glsl.proof_interface import declared_interface
 from codemotion.languages.glsl.tree import Expression, Precision, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base
 from codemotion.proof import DISCARD, CannotModelError, PrecisionUse, SymbolicStage, VaryingLink
@@ -34,7 +34,7 @@ Constants = Mapping[Parameter, tuple[float, ...]]
 
 
 class _Evaluation(NamedTuple):
-    """One symbolic run. Expressions are known by their number, so it serves a whole shape."""
+    """One symbolic run. Expressions are known by their number, so equal trace keys share it."""
 
     values: Mapping[int, Collection[Node]]
     outputs: Mapping[int, Value]  # by an expression that names the variable
@@ -70,10 +70,10 @@ def _evaluate(unit: Unit, graph: Graph, constants: Constants) -> _Evaluation:
     def initial(variable: Variable) -> Values:
         return tuple(leaf(variable, *each) for each in _lanes(variable))
 
-    executor = _RecordingExecutor(graph, initial)
+    executor = _RecordingTracer(graph, initial)
     try:
         trace = executor.run(unit)
-    except TooHard as why:
+    except UnsupportedError as why:
         raise CannotModelError(str(why)) from None
     nodes = list(enumerate(nodes_that_run(unit)))
     named = {n.variable: at for at, n in nodes if isinstance(n, tree.Name | tree.Declarator)}
@@ -92,7 +92,7 @@ def symbolic_stage(unit: Unit, graph: Graph, constants: Constants) -> SymbolicSt
 
     They must be the same in every call with one graph.
     """
-    known, shape = _evaluations.setdefault(graph, {}), shape_of(unit)
+    known, shape = _evaluations.setdefault(graph, {}), trace_key(unit)
     if shape not in known:
         known[shape] = _evaluate(unit, graph, constants)
     evaluation, nodes = known[shape], nodes_that_run(unit)
@@ -112,7 +112,7 @@ def symbolic_stage(unit: Unit, graph: Graph, constants: Constants) -> SymbolicSt
         outputs,
         frozenset(fixed),
         evaluation.feedback,
-        declarations(unit),
+        declared_interface(unit),
         links,
         evaluation.varyings,
         _precisions(unit, {nodes[at]: values for at, values in evaluation.values.items()}),
@@ -161,7 +161,7 @@ def _varying(variable: Variable, lane: int, links: tuple[Hashable, ...]) -> Vary
     return VaryingLink(mode, links, back, "centroid" in words)
 
 
-class _RecordingExecutor(Executor):
+class _RecordingTracer(StatementTracer):
     def __init__(self, graph: Graph, initial: Callable[[Variable], Values]) -> None:
         super().__init__(graph, initial)
         self.values: dict[tree.Node, dict[Node, None]] = defaultdict(dict)  # of each expression
@@ -177,7 +177,7 @@ class _RecordingExecutor(Executor):
 def _precisions(
     unit: Unit, values: Mapping[tree.Node, Collection[Node]]
 ) -> tuple[PrecisionUse, ...]:
-    """Those at which GLSL ES may compute or store each value."""
+    """The precisions at which GLSL ES may compute or store each value."""
     if not any(variable.precision for variable in unit.variables):
         return ()
 

@@ -9,13 +9,13 @@ from enum import Enum, IntEnum, auto
 from functools import cache
 from typing import NamedTuple, get_args
 
-from codemotion.languages.glsl.types import Type
+from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Source, Span, Stage
 
 SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
 HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
 # Nearly every libretro file tests these, and its declarations depend on them.
-ROUTINE_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
+COMMON_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
 
 
 class Expansion(NamedTuple):
@@ -63,7 +63,7 @@ class Storage(Enum):
 @dataclass(eq=False)
 class Variable:
     name: str
-    type: Type
+    type: GlslType
     storage: Storage
     precision: Precision = Precision.NONE  # with the default applied
     # As written, among: const in out inout flat smooth noperspective centroid invariant.
@@ -94,7 +94,7 @@ class Node:
 class Expression(Node):
     """Parentheses make no node, but are inside the place of the expression that they enclose."""
 
-    type: Type
+    type: GlslType
     # One of its own tokens (not a child's) could be or mean something else under other macros.
     is_open: bool = False
 
@@ -250,7 +250,7 @@ class Function(Node):
     """One overload. Its place is its definition; prototypes refer to the same object."""
 
     name: str
-    returns: Type
+    returns: GlslType
     parameters: tuple[Variable, ...]
     body: Block = field(repr=False)
     name_place: Place | None = None
@@ -267,11 +267,11 @@ class Configuration(NamedTuple):
     es: bool
     # Each macro that the host decides and the text tests, by name, with None for undefined.
     # GL_ES is not among them; GL_FRAGMENT_PRECISION_HIGH is, if the text tests it.
-    # A switch is `#NAME`, with the directive that a user puts in its place, or None if it stays.
+    # A switch has the key `#NAME`. Its value is the user's edited directive, or None if unedited.
     macros: tuple[tuple[str, str | None], ...] = ()
 
     def agrees_with(self, other: "Configuration") -> bool:
-        """Whether one host could give both: they agree wherever both have something to say."""
+        """Whether one host could give both: no macro that both list has two values."""
         theirs = dict(other.macros)
         return self[:2] == other[:2] and all(theirs.get(n, v) == v for n, v in self.macros)
 
@@ -304,8 +304,8 @@ class Macro(NamedTuple):
     defined_at: int  # where its definition ends in the main file
 
 
-class Unread(NamedTuple):
-    """What the text that other macros would put in some place could do there."""
+class InactiveEffects(NamedTuple):
+    """What inactive text could do, if other values of the open macros put it here."""
 
     reads: tuple[Variable, ...] = ()
     writes: tuple[Variable, ...] = ()
@@ -314,27 +314,27 @@ class Unread(NamedTuple):
     steps_arguments: bool = False
 
 
-class Stretch(NamedTuple):
-    """Statements of a block that other macros would replace. There may be none here."""
+class OpenStatements(NamedTuple):
+    """A range of a block's statements that other macros would replace. It may be empty."""
 
     start: int
     end: int
-    unread: Unread
+    inactive: InactiveEffects
 
 
 @dataclass
 class OpenText:
-    """The parts of a unit that depend on open macros. See `reading/openness.py`."""
+    """The parts of a unit that depend on open macros. See `open_macros/dependent_code.py`."""
 
-    expressions: dict[Node, Unread] = field(default_factory=dict)
-    stretches: dict[Node, list[Stretch]] = field(default_factory=dict)  # by block
+    expressions: dict[Node, InactiveEffects] = field(default_factory=dict)
+    statement_ranges: dict[Node, list[OpenStatements]] = field(default_factory=dict)  # by block
     jumps: set[Node] = field(default_factory=set)  # those that other macros would leave out
     functions: set[Function] = field(default_factory=set)  # likewise
     names: set[str] = field(default_factory=set)  # globals that may be declared otherwise
     locals: set[str] = field(default_factory=set)  # the same within functions
-    words: set[str] = field(default_factory=set)  # every name that unread text could use
+    words: set[str] = field(default_factory=set)  # every name that inactive text could use
     has_precision: bool = False  # it may set a default precision
-    obstacle: tuple[str, Span, Source] | None = None  # why nothing can be said of the rest
+    unsupported: tuple[str, Span, Source] | None = None  # why it cannot be analysed
 
 
 @dataclass(eq=False)
@@ -369,11 +369,11 @@ def children(node: Node) -> list[Node]:
 
 @cache
 def _child_fields(kind: type) -> list[str]:
-    holders = (Expression, Statement, Declarator, Block)
+    child_types = (Expression, Statement, Declarator, Block)
     return [
         each.name
         for each in fields(kind)
-        if any(part in holders for part in (each.type, *get_args(each.type)))
+        if any(part in child_types for part in (each.type, *get_args(each.type)))
     ]
 
 

@@ -1,4 +1,4 @@
-"""What a shader exchanges with the host and with the other stage."""
+"""Queries on a unit's tree: its nodes, its variables, and its inputs and outputs."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -7,24 +7,24 @@ from typing import NamedTuple
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
 from codemotion.languages.glsl.tree import Place, Storage, Unit, Variable
-from codemotion.languages.glsl.types import Type
+from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Span
 
 RASTERIZER_INPUTS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
 CALLED_BY_MOVED_CODE = frozenset({*FUNCTIONS, "clamp", "dot"})
 
 
-class Member(NamedTuple):
+class IoVector(NamedTuple):
     """One scalar, vector or matrix column of a variable."""
 
     name: str
-    type: Type
+    type: GlslType
     variable: Variable
 
 
-def members(unit: Unit) -> dict[str, Member]:
+def io_vectors(unit: Unit) -> dict[str, IoVector]:
     return {
-        name: Member(name, type_, variable)
+        name: IoVector(name, type_, variable)
         for variable in unit.variables
         if variable.storage in (Storage.UNIFORM, Storage.INPUT, Storage.OUTPUT)
         for name, type_ in variable.type.vectors(variable.name)

@@ -19,14 +19,14 @@ class Base(KeyEnum):
 
 
 @dataclass(frozen=True)
-class Type:
+class GlslType:
     name: str  # as a constructor spells it: `vec2`, `mat3x2`, `sampler2D`, `Light`, `float[4]`
     base: Base
     rows: int = 1  # the components of a vector, or of one column of a matrix
     columns: int = 1
-    element: "Type | None" = None  # of an array
+    element: "GlslType | None" = None  # of an array
     length: int = 0
-    fields: tuple[tuple[str, "Type"], ...] = ()
+    fields: tuple[tuple[str, "GlslType"], ...] = ()
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -50,7 +50,7 @@ class Type:
         return self.columns > 1
 
     @property
-    def without_array(self) -> "Type":
+    def without_array(self) -> "GlslType":
         return self.element or self
 
     @property
@@ -61,7 +61,7 @@ class Type:
         members = " ".join(f"{member.definition} {name};" for name, member in self.fields)
         return f"{self.name} {{ {members} }}" if members else self.name
 
-    def vectors(self, name: str) -> list[tuple[str, "Type"]]:
+    def vectors(self, name: str) -> list[tuple[str, "GlslType"]]:
         """A variable's scalars, vectors, columns and samplers in order, as GLSL names them."""
         if self.element:
             element = self.element
@@ -80,20 +80,20 @@ _PREFIXES = {Base.BOOL: "b", Base.INT: "i", Base.UINT: "u", Base.FLOAT: ""}
 
 
 @cache
-def vector(base: Base, rows: int) -> Type:
+def vector(base: Base, rows: int) -> GlslType:
     """A scalar if `rows` is 1."""
-    return Type(f"{_PREFIXES[base]}vec{rows}" if rows > 1 else base.name.lower(), base, rows)
+    return GlslType(f"{_PREFIXES[base]}vec{rows}" if rows > 1 else base.name.lower(), base, rows)
 
 
 @cache
-def matrix(columns: int, rows: int) -> Type:
+def matrix(columns: int, rows: int) -> GlslType:
     name = f"mat{columns}" if columns == rows else f"mat{columns}x{rows}"
-    return Type(name, Base.FLOAT, rows, columns)
+    return GlslType(name, Base.FLOAT, rows, columns)
 
 
-def array(element: Type, length: int) -> Type:
-    return Type(f"{element.name}[{length}]", Base.ARRAY, element=element, length=length)
+def array(element: GlslType, length: int) -> GlslType:
+    return GlslType(f"{element.name}[{length}]", Base.ARRAY, element=element, length=length)
 
 
-VOID = Type("void", Base.VOID)
+VOID = GlslType("void", Base.VOID)
 BOOL, INT, UINT, FLOAT = (vector(base, 1) for base in (Base.BOOL, Base.INT, Base.UINT, Base.FLOAT))

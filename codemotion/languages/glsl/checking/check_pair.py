@@ -7,31 +7,25 @@ from dataclasses import asdict, replace
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.resources.instruction_count import count_vertex_work
-from codemotion.languages.glsl.tree_queries import all_nodes
+from codemotion.languages.glsl.checking.branch_search import BranchSearch, Choice
 from codemotion.languages.glsl.checking.link_errors import link_errors
-from codemotion.languages.glsl.lowering.trace_builds import Tracer
-from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.checking.stage_errors import stage_errors
 from codemotion.languages.glsl.linking.unit_pairs import (
-    Pairing,
+    UnitPair,
     compiles_on,
     on_target,
     other_branches,
-    pairings,
-    pairings_under,
+    unit_pairs,
+    unit_pairs_under,
 )
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.resources.pair_usage import Change, Resources, usage_of
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
+from codemotion.languages.glsl.lowering.trace_builds import BuildTracer
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.resources.instruction_count import count_vertex_work
+from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, usage_of
 from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
-from codemotion.languages.glsl.checking.stage_errors import stage_errors
-from codemotion.languages.glsl.tree import (
-    HIGH_PRECISION,
-    Configuration,
-    Unit,
-    Variable,
-    edits_a_switch,
-)
-from codemotion.languages.glsl.checking.branch_search import BranchSearch, Choice
+from codemotion.languages.glsl.tree import Configuration, Unit, Variable, edits_a_switch
+from codemotion.languages.glsl.tree_queries import all_nodes
 from codemotion.languages.language import Group, Inspection, Link
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.source.recursion import deep_recursion
@@ -39,28 +33,30 @@ from codemotion.targets import Target, Usage
 
 
 @deep_recursion()
-def inspect(vertex: Program | None, fragment: Program | None, target: Target) -> Inspection:
+def inspect(vertex: GlslShader | None, fragment: GlslShader | None, target: Target) -> Inspection:
     programs = [program for program in (vertex, fragment) if program]
-    faults = [fault for program in programs for fault in _refusals(program, target)]
-    usual = pairings(vertex, fragment)
+    faults = [fault for program in programs for fault in _es_compile_errors(program, target)]
+    usual = unit_pairs(vertex, fragment)
     if not usual:
         message = f"it compiles as no version of GLSL that {programs[0].source.name} does"
         faults += [Diagnostic.error(message, programs[1].source, Span(0, 0))] * (not faults)
         return Inspection(Usage(), None, tuple(faults))
-    usage, skipped = _of_pair(vertex, fragment, target) if fragment else _alone(programs[0], target)
+    usage, skipped = (
+        _of_pair(vertex, fragment, target) if fragment else _of_vertex(programs[0], target)
+    )
     searches = list(map(BranchSearch, programs))
     skipped = skipped or next((each.skipped for each in searches if each.skipped), None)
     reaching = [choice for each in searches for choice in each.choices.values()]
     others = _under_other_macros(vertex, fragment, target, reaching)
     counts = Counter(asdict(usage))
-    for pairing in (*(on_target(usual, target) or usual), *others):
-        counts |= usage_of(pairing, target)
-    faults += _link_faults(_judged([*usual, *others], target), vertex, fragment, target)
+    for pair in (*(on_target(usual, target) or usual), *others):
+        counts |= usage_of(pair, target)
+    faults += _link_faults(_pairs_to_check([*usual, *others], target), vertex, fragment, target)
     return Inspection(Usage(**counts), skipped, tuple(dict.fromkeys(faults)))
 
 
 def _of_pair(
-    vertex: Program | None, fragment: Program, target: Target
+    vertex: GlslShader | None, fragment: GlslShader, target: Target
 ) -> tuple[Usage, Diagnostic | None]:
     group = Group((fragment, vertex), (Link(1 if vertex else None, 0),))
     rewriter = GlslRewriter(group, Graph(), Assumptions(), target)
@@ -68,46 +64,46 @@ def _of_pair(
     return rewriter.usage[0], lowered.warnings[0] if lowered.is_abandoned else None
 
 
-def _alone(vertex: Program, target: Target) -> tuple[Usage, Diagnostic | None]:
-    """Some partner may read every output."""
+def _of_vertex(vertex: GlslShader, target: Target) -> tuple[Usage, Diagnostic | None]:
+    """Counts the work for every output, since some partner may read it."""
     try:
         if not vertex.is_exhaustive:
-            raise TooHard("it is too long to read in all of its configurations")
-        tracer = Tracer(Graph(), {}, lambda _: True)
+            raise UnsupportedError("it is too long to read in all of its configurations")
+        tracer = BuildTracer(Graph(), {}, lambda _: True)
         traces = (tracer.trace(unit) for unit in dict.fromkeys(vertex.units.values()))
         return Usage(vertex_instructions=max(count_vertex_work(t, t.outputs) for t in traces)), None
-    except TooHard as why:
+    except UnsupportedError as why:
         return Usage(), Diagnostic.warning(f"left as it is, because {why}", vertex.source, why.span)
 
 
 def _under_other_macros(
-    vertex: Program | None, fragment: Program | None, target: Target, choices: list[Choice]
-) -> list[Pairing]:
-    """Each open macro changed alone, each choice, and then all that take more of anything."""
+    vertex: GlslShader | None, fragment: GlslShader | None, target: Target, choices: list[Choice]
+) -> list[UnitPair]:
+    """Each open macro changed alone, each choice, then all changes that raised the usage."""
     programs = [program for program in (vertex, fragment) if program]
     usual = {macro for each in programs for c in each.units for macro in c.macros}
     changes = [set(c.macros) - usual for each in programs for c in other_branches(each)]
     changes += (set(each.items()) for each in choices)
-    found: list[Pairing] = []
+    found: list[UnitPair] = []
     together: dict[str, str | None] = {}
-    least = Resources(vertex, fragment, target).usage(Change())
+    least = Resources(vertex, fragment, target).usage(UsageChange())
     for macros in map(dict, dict.fromkeys(map(frozenset, changes))):
-        found += (some := pairings_under([macros], vertex, fragment, target))
+        found += (some := unit_pairs_under([macros], vertex, fragment, target))
         if any(usage_of(each, target) - least for each in some):
             together |= macros
-    return found + pairings_under([together] * bool(together), vertex, fragment, target)
+    return found + unit_pairs_under([together] * bool(together), vertex, fragment, target)
 
 
-def _refusals(program: Program, target: Target) -> Iterator[Diagnostic]:
+def _es_compile_errors(program: GlslShader, target: Target) -> Iterator[Diagnostic]:
     """Why an OpenGL ES target does not compile a text that is valid in some other way."""
     if not target.es_version:
         return
     has_none = not any(compiles_on(each, target) for each in program.units)
-    refused = [c for c in program.refusals if compiles_on(c, target)]
+    refused = [c for c in program.compile_errors if compiles_on(c, target)]
     refused = [c for c in refused if not edits_a_switch(c.macros)]
     seen: set[Location] = set()
     for configuration in sorted(refused, key=_lacks_highp):
-        error = program.refusals[configuration]
+        error = program.compile_errors[configuration]
         is_first = has_none and not seen
         if error.location not in seen and (is_first or "needs a precision" in error.message):
             seen.add(error.location)
@@ -119,7 +115,7 @@ def _refusals(program: Program, target: Target) -> Iterator[Diagnostic]:
 
 
 def _link_faults(
-    some: list[Pairing], vertex: Program | None, fragment: Program | None, target: Target
+    some: list[UnitPair], vertex: GlslShader | None, fragment: GlslShader | None, target: Target
 ) -> Iterator[Diagnostic]:
     seen = set()
     for configuration, first, second in sorted(some, key=lambda each: _lacks_highp(each[0])):
@@ -143,10 +139,10 @@ def _fault(error: Diagnostic, configuration: Configuration) -> Diagnostic:
 
 def _lacks_highp(configuration: Configuration) -> bool:
     """ES 1.00 allows such a GPU, but few hosts have to run on one."""
-    return (HIGH_PRECISION, None) in configuration.macros
+    return (tree.HIGH_PRECISION, None) in configuration.macros
 
 
-def _judged(some: list[Pairing], target: Target) -> list[Pairing]:
+def _pairs_to_check(some: list[UnitPair], target: Target) -> list[UnitPair]:
     """Unless the target says so, ES is not asked of a text that is desktop GLSL as well."""
     # A user who edits a switch may well edit the other stage's too.
     every = [each for each in some if not edits_a_switch(each.configuration.macros)]

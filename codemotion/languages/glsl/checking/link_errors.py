@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import Effects, root_of, targets_of
-from codemotion.languages.glsl.resources.static_use import declared_varyings, varying_key
-from codemotion.languages.glsl.tree_queries import named_variables, used_varyings
-from codemotion.languages.glsl.interpreter import interface_of
 from codemotion.languages.glsl.checking.stage_errors import Fault
+from codemotion.languages.glsl.interpreter import interface_of
+from codemotion.languages.glsl.resources.static_use import declared_varyings, varying_key
+from codemotion.languages.glsl.side_effects import Effects, root_of, targets_of
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
-from codemotion.languages.glsl.types import Type
+from codemotion.languages.glsl.tree_queries import named_variables, used_varyings
+from codemotion.languages.glsl.types import GlslType
 
 _FROM_THE_VERTEX_STAGE = ("gl_Color", "gl_SecondaryColor", "gl_TexCoord", "gl_FogFragCoord")
 _INTERPOLATION = frozenset({"flat", "noperspective"})
@@ -101,7 +101,7 @@ def _texture_coordinates(vertex: Unit, fragment: Unit) -> Iterator[Fault]:
     read = {_element(node) for node in indexed if root_of(node) is varying}
     if written and None not in written:
         for index in sorted(each for each in read - written if each is not None):
-            yield varying, _unfed(f"{varying.name}[{index}]", "never writes it")
+            yield varying, _not_written(f"{varying.name}[{index}]", "never writes it")
 
 
 def _element(part: tree.Expression) -> int | None:
@@ -137,18 +137,18 @@ def _varyings(vertex: Unit, fragment: Unit, configuration: Configuration) -> Ite
             yield from _mixed_block(varying, outputs)
         elif varying.span is None:
             if name in _FROM_THE_VERTEX_STAGE and varying in needed and written.isdisjoint(sources):
-                yield varying, _unfed(name, "never writes it")
+                yield varying, _not_written(name, "never writes it")
         elif not sources:
             if varying in read:
                 what = "it" if varying.location is None else f"location {varying.location}"
-                yield varying, _unfed(name, f"does not declare {what}")
+                yield varying, _not_written(name, f"does not declare {what}")
         elif varying.type != sources[0].type:
             yield varying, _differs(name, varying.type.definition, sources[0].type.definition)
         elif differing := compared & (varying.qualifiers ^ sources[0].qualifiers):
             words = [min(differing), f"not {min(differing)}"]
             yield varying, _differs(name, *words[:: 1 if words[0] in varying.qualifiers else -1])
         elif varying in needed and written.isdisjoint(sources):
-            yield varying, _unfed(name, "never writes it")
+            yield varying, _not_written(name, "never writes it")
 
 
 def _mixed_block(varying: Variable, outputs: list[Variable]) -> Iterator[Fault]:
@@ -158,7 +158,7 @@ def _mixed_block(varying: Variable, outputs: list[Variable]) -> Iterator[Fault]:
             yield varying, f"the vertex shader's block '{varying.block}' has no {type_.name} {name}"
 
 
-def _block_members(variable: Variable) -> Sequence[tuple[str, Type]]:
+def _block_members(variable: Variable) -> Sequence[tuple[str, GlslType]]:
     is_instance = varying_key(variable) == variable.block
     return variable.type.without_array.fields if is_instance else [(variable.name, variable.type)]
 
@@ -169,7 +169,7 @@ def _feeds(output: Variable, varying: Variable) -> bool:
     return varying_key(output) == varying_key(varying)
 
 
-def _unfed(name: str, why: str) -> str:
+def _not_written(name: str, why: str) -> str:
     return f"'{name}' is read here, but the vertex shader {why}"
 
 

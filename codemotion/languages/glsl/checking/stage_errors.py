@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.resources.static_use import declared_varyings
-from codemotion.languages.glsl.tree_queries import named_variables
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Unit, Variable
+from codemotion.languages.glsl.tree_queries import named_variables
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Stage
 from codemotion.targets import Target
@@ -48,7 +48,7 @@ def _shared_locations(unit: Unit) -> Iterator[Fault]:
 
 
 def _samplers(unit: Unit) -> Iterator[Fault]:
-    """The reader takes one with no precision for `lowp`. Only analysed units tell them apart."""
+    """The parser defaults every sampler to `lowp`, but ES does so only for a few types."""
     for uniform in unit.variables:
         kind = uniform.type.without_array
         is_stated = not unit.qualified.isdisjoint((uniform.name, kind.name))

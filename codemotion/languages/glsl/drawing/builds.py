@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from codemotion.languages.drawing.drawable import Check
-from codemotion.languages.glsl.linking.before_and_after import alternative_builds
 from codemotion.languages.glsl.drawing.drawable import ConfiguredShader, GlslPair
 from codemotion.languages.glsl.drawing.locations import Locations
-from codemotion.languages.glsl.program import Build, Program
+from codemotion.languages.glsl.linking.before_and_after import alternative_builds
+from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration
@@ -72,7 +72,7 @@ def _with_macros(own: Configuration, other: Configuration, is_one_file: bool) ->
 
 
 def _shader(
-    program: Program, original: Program | None, wanted: Configuration, is_usual: bool
+    program: GlslShader, original: GlslShader | None, wanted: Configuration, is_usual: bool
 ) -> ConfiguredShader:
     """A rewrite may test other macros than its original, or state another version."""
     macros = dict(wanted.macros)

@@ -14,11 +14,11 @@ from codemotion.languages.drawing.shader_objects import attach, link, new_progra
 from codemotion.languages.glsl.drawing.interface import find_interface
 from codemotion.languages.glsl.drawing.locations import Locations
 from codemotion.languages.glsl.drawing.probes import FACTORS, with_nan_test, with_rounded_lookups
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.reading import driver_text, read
 from codemotion.languages.glsl.interpreter.shader_interface import vectors
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.reading import driver_text, read
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
-from codemotion.languages.glsl.types import Base, Type, vector
+from codemotion.languages.glsl.types import Base, GlslType, vector
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
@@ -30,13 +30,15 @@ _PRECISE_SAMPLERS = "precision highp sampler2D; precision highp samplerCube;"
 class ConfiguredShader(NamedTuple):
     """One stage in one configuration."""
 
-    program: Program
+    program: GlslShader
     configuration: Configuration
     unit: Unit
     text: str  # as the driver gets it
 
     @classmethod
-    def of(cls, program: Program, configuration: Configuration, unit: Unit) -> "ConfiguredShader":
+    def of(
+        cls, program: GlslShader, configuration: Configuration, unit: Unit
+    ) -> "ConfiguredShader":
         return cls(program, configuration, unit, driver_text(program, configuration))
 
     def at_full_precision(self) -> "ConfiguredShader":
@@ -153,7 +155,7 @@ def _refusal(shader: ConfiguredShader, words: str) -> ShaderError:
 class _LoadedGlslPair:
     def __init__(self, gl: GL, handle: int, pair: GlslPair) -> None:
         self._gl, self._handle = gl, handle
-        self._uniforms: list[tuple[int, Type, list[Parameter]]] = []
+        self._uniforms: list[tuple[int, GlslType, list[Parameter]]] = []
         declared = {
             variable.name: variable.type
             for shader in pair.shaders
@@ -187,7 +189,7 @@ class _LoadedGlslPair:
                 getattr(gl, f"glUniform{kind.rows}{_SUFFIXES[kind.base]}")(location, *lanes)
 
 
-def _leaves(name: str, kind: Type) -> Iterator[tuple[str, Type]]:
+def _leaves(name: str, kind: GlslType) -> Iterator[tuple[str, GlslType]]:
     """The parts of a uniform that have a location each."""
     if kind.element:
         for index in range(kind.length):

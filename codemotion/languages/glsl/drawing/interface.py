@@ -22,16 +22,16 @@ from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.drawing.built_in_state import state_behind
 from codemotion.languages.glsl.drawing.locations import Locations
-from codemotion.languages.glsl.side_effects import root_of, targets_of
-from codemotion.languages.glsl.tree_queries import all_nodes, named_variables
-from codemotion.languages.glsl.lowering.trace_cache_key import shape_of
 from codemotion.languages.glsl.interpreter import interface_of
-from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
-from codemotion.languages.glsl.interpreter.shader_interface import vectors
 from codemotion.languages.glsl.interpreter.comparison_thresholds import uniforms_behind
+from codemotion.languages.glsl.interpreter.shader_interface import vectors
+from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
+from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
+from codemotion.languages.glsl.side_effects import root_of, targets_of
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.tree_queries import all_nodes, named_variables
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
@@ -283,7 +283,7 @@ class _InterfaceFinder:
 @lru_cache(maxsize=16)
 def _values(unit: Unit) -> SymbolicStage | None:
     try:
-        return symbolic_stage(unit, _graph_for(shape_of(unit)), {})
+        return symbolic_stage(unit, _graph_for(trace_key(unit)), {})
     except CannotModelError:
         return None
 
@@ -314,7 +314,7 @@ def _selected(part: tree.Expression) -> list[int]:
     return [whole[start + n] for start in range(0, len(whole), operand.type.size) for n in chosen]
 
 
-def _identity(kind: Type) -> list[float | None]:
+def _identity(kind: GlslType) -> list[float | None]:
     """For each scalar that is in a matrix, its value in the identity."""
     if kind.element:
         return _identity(kind.element) * kind.length

@@ -5,7 +5,7 @@ Every name that they add starts with `codemotion_`, since the user's macros are 
 
 from dataclasses import replace
 
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Builtin, Expression, Unit, descendants
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span, apply_edits
@@ -39,7 +39,7 @@ void main() { codemotion_shown = vec4(!isnan(codemotion_finite)); }
 """
 
 
-def with_rounded_lookups(program: Program, unit: Unit, es: bool) -> Program | None:
+def with_rounded_lookups(program: GlslShader, unit: Unit, es: bool) -> GlslShader | None:
     """Moves the coordinate of each lookup in the main file by an error of its own.
 
     Taps that are computed from one coordinate all shift together when that is nudged. Once they

@@ -1,4 +1,7 @@
-"""One stage in one configuration, as the verifier's `Executable`."""
+"""Runs one unit on arrays of vertices or pixels, as the verifier's `Executable`.
+
+It shares nothing with the lowering or the value graph, so a fault there cannot approve itself.
+"""
 
 from collections.abc import Mapping
 from typing import NoReturn
@@ -7,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from codemotion.languages.glsl.interpreter import shader_interface
-from codemotion.languages.glsl.interpreter.statements import Machine, TooLongError
+from codemotion.languages.glsl.interpreter.statements import StatementInterpreter, TooLongError
 from codemotion.languages.glsl.interpreter.values import UNDEFINED, filled, join, vectors_of
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.source import Stage
@@ -18,7 +21,7 @@ _INTERFACES: WeakKeyDictionary[Unit, Interface] = WeakKeyDictionary()
 
 
 def interface_of(unit: Unit) -> Interface:
-    """Found once, since many builds and both judges share a unit."""
+    """Found once, since many builds and the driver's tests share a unit."""
     if unit not in _INTERFACES:
         _INTERFACES[unit] = shader_interface.describe(unit, _defaults(unit))
     return _INTERFACES[unit]
@@ -32,11 +35,11 @@ class Interpreter:
     def run(self, invocation: Invocation) -> Mapping[str, Values]:
         try:
             with np.errstate(all="ignore"):
-                return self._run(Machine(invocation))
+                return self._run(StatementInterpreter(invocation))
         except (TooLongError, RecursionError):
             return {port.name: _NOTHING for port in self.interface.outputs}
 
-    def _run(self, machine: Machine) -> dict[str, Values]:
+    def _run(self, machine: StatementInterpreter) -> dict[str, Values]:
         is_fragment = self.unit.stage is Stage.FRAGMENT
         variables = shader_interface.outputs_of(self.unit)
         for variable in variables if is_fragment else ():
@@ -50,12 +53,12 @@ class Interpreter:
         outputs = {}
         for variable in variables:
             found = vectors_of(machine.memory.read(variable))
-            for (name, _), vector in zip(shader_interface.vectors(variable), found, strict=True):
+            for (name, _), vector in zip(variable.type.vectors(variable.name), found, strict=True):
                 outputs[name] = vector if len(vector) == 4 else join([vector, _NOTHING])[:4]
         if shader_interface.DISCARDED in self.interface.outputs:
             outputs[shader_interface.DISCARDED.name] = machine.discarded.as_numbers()
         if is_fragment and machine.abandoned.possibly.any():
-            # Nor must a constant alpha beside a colour that was never finished.
+            # An abandoned pixel is wholly undefined, or a constant alpha would count as evidence.
             return {name: machine.abandoned.write(_NOTHING, outputs[name]) for name in outputs}
         return outputs
 
@@ -76,7 +79,7 @@ def _defaults(unit: Unit) -> dict[Variable, str]:
     declarators = [each for declaration in unit.declarations for each in declaration.declarators]
     if not any(d.initializer and d.variable.storage is Storage.UNIFORM for d in declarators):
         return {}
-    machine = Machine(without_host())
+    machine = StatementInterpreter(without_host())
     defaults = {}
     with np.errstate(all="ignore"):
         for each in declarators:

@@ -9,13 +9,15 @@ import numpy as np
 from codemotion.languages.glsl.interpreter import operators
 from codemotion.languages.glsl.interpreter.operators import any_lane, compare, divide, dot, to_bits
 from codemotion.languages.glsl.interpreter.values import NAN, ZERO, Value, join, select
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.verify import Arithmetic, Values
 
 _Formula = Callable[..., Value]  # of the arithmetic and the arguments
 
 
-def call(arithmetic: Arithmetic, name: str, types: Sequence[Type], values: list[Value]) -> Value:
+def call(
+    arithmetic: Arithmetic, name: str, types: Sequence[GlslType], values: list[Value]
+) -> Value:
     if name == "mix" and types[2].base is Base.BOOL:
         return select(values[2], values[1], values[0])
     for number, kind in enumerate(types):

@@ -37,7 +37,7 @@ _DEEPEST = 24
 
 def find_thresholds(unit: tree.Unit, nodes: Iterable[tree.Node]) -> tuple[Threshold, ...]:
     """`nodes` are all of the unit's."""
-    finder = _Finder()
+    finder = _GlslThresholdFinder()
     by_kind: dict[type, list[Any]] = defaultdict(list)
     for node in nodes:
         by_kind[type(node)].append(node)
@@ -103,7 +103,7 @@ def _assignments(node: tree.Node) -> Iterator[tuple[tree.Variable, Expression, t
             yield target.variable, node if node.operator else node.value, lanes
 
 
-class _Finder:
+class _GlslThresholdFinder:
     def __init__(self) -> None:
         self.found: list[Threshold] = []
         # Each value, with the lanes that it is written to if not all.
@@ -174,8 +174,8 @@ class _Finder:
                 yield [
                     LinearTerm(VaryingSource.WINDOW if is_window else VaryingSource.ATTRIBUTE, lane)
                 ]
-            case tree.Name(holder) | tree.Call(holder):
-                for value, lanes in self._assigned[holder]:
+            case tree.Name(source) | tree.Call(source):
+                for value, lanes in self._assigned[source]:
                     if lane in lanes or not lanes:
                         yield self._terms(value, lanes.index(lane) if lanes else lane)
             case tree.Swizzle(operand, lanes):

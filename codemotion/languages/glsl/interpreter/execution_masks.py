@@ -35,7 +35,7 @@ class Mask:
             return self
         return _mask(self.surely & ~other.possibly, self.possibly & ~other.surely)
 
-    def doubted(self) -> "Mask":
+    def as_uncertain(self) -> "Mask":
         return Mask(NOWHERE.surely, self.possibly)
 
     def write(self, new: Value, old: Value) -> Value:

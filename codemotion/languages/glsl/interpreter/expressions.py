@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.interpreter import values
-from codemotion.languages.glsl.interpreter import operators
-from codemotion.languages.glsl.interpreter import builtin_functions
-from codemotion.languages.glsl.interpreter.texture_lookups import look_up
+from codemotion.languages.glsl.interpreter import builtin_functions, operators, values
 from codemotion.languages.glsl.interpreter.execution_masks import EVERYWHERE, NOWHERE
 from codemotion.languages.glsl.interpreter.memory import Memory, Reference
+from codemotion.languages.glsl.interpreter.texture_lookups import look_up
 from codemotion.languages.glsl.interpreter.values import ONE, ZERO, Step, Value
 from codemotion.languages.glsl.types import Base
 from codemotion.verify import Invocation, Parameter, Values
@@ -21,7 +19,7 @@ from codemotion.verify import Invocation, Parameter, Values
 _Part = tree.Swizzle | tree.Member | tree.Index
 
 
-class Evaluator(ABC):
+class ExpressionInterpreter(ABC):
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
         self._arithmetic = invocation.arithmetic
@@ -174,18 +172,18 @@ def _literal(number: float, base: Base) -> Values:
     return operators.wrap(value, Base.INT) if base is Base.INT else value
 
 
-_RULES: dict[type, Callable[[Evaluator, Any], Value]] = {
-    tree.Literal: Evaluator._literal,
-    tree.Name: Evaluator._name,
-    tree.Swizzle: Evaluator._part,
-    tree.Member: Evaluator._part,
-    tree.Index: Evaluator._part,
-    tree.Unary: Evaluator._unary,
-    tree.Binary: Evaluator._binary,
-    tree.Conditional: Evaluator._conditional,
-    tree.Assignment: Evaluator._assignment,
-    tree.Increment: Evaluator._increment,
-    tree.Construct: Evaluator._construct,
-    tree.Builtin: Evaluator._builtin,
-    tree.Call: Evaluator._call,
+_RULES: dict[type, Callable[[ExpressionInterpreter, Any], Value]] = {
+    tree.Literal: ExpressionInterpreter._literal,
+    tree.Name: ExpressionInterpreter._name,
+    tree.Swizzle: ExpressionInterpreter._part,
+    tree.Member: ExpressionInterpreter._part,
+    tree.Index: ExpressionInterpreter._part,
+    tree.Unary: ExpressionInterpreter._unary,
+    tree.Binary: ExpressionInterpreter._binary,
+    tree.Conditional: ExpressionInterpreter._conditional,
+    tree.Assignment: ExpressionInterpreter._assignment,
+    tree.Increment: ExpressionInterpreter._increment,
+    tree.Construct: ExpressionInterpreter._construct,
+    tree.Builtin: ExpressionInterpreter._builtin,
+    tree.Call: ExpressionInterpreter._call,
 }

@@ -10,7 +10,7 @@ from codemotion.languages.glsl.interpreter.execution_masks import Mask
 from codemotion.languages.glsl.interpreter.operators import wrap
 from codemotion.languages.glsl.interpreter.values import Step, Value
 from codemotion.languages.glsl.tree import Storage, Variable
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.verify import Invocation, Parameter, Values
 
 
@@ -34,7 +34,7 @@ class Memory:
         self._values[variable] = self.unwritten(variable.type) if value is None else value
         self._scopes[variable] = mask
 
-    def unwritten(self, kind: Type) -> Value:
+    def unwritten(self, kind: GlslType) -> Value:
         return values.filled(kind, self._invocation.unwritten)
 
     def read(self, variable: Variable) -> Value:
@@ -65,17 +65,17 @@ class Memory:
         parts = variable.type.vectors(variable.name)
         return values.assemble(variable.type, (fetch(name, kind) for name, kind in parts))
 
-    def _uniform(self, name: str, kind: Type) -> Values:
+    def _uniform(self, name: str, kind: GlslType) -> Values:
         if kind.base is Base.SAMPLER:
             self.textures.append(name)
             return values.constant(len(self.textures) - 1, Base.SAMPLER)
         return _typed(self._invocation.parameter(Parameter(None, name)), kind)
 
-    def _input(self, name: str, kind: Type) -> Values:
+    def _input(self, name: str, kind: GlslType) -> Values:
         return _typed(self._invocation.inputs[name], kind)
 
 
-def _typed(given: Values, kind: Type) -> Values:
+def _typed(given: Values, kind: GlslType) -> Values:
     given = given[: kind.rows].astype(values.storage(kind.base), copy=False)
     if kind.base is Base.FLOAT:
         return given

@@ -15,7 +15,7 @@ from codemotion.languages.glsl.interpreter.values import (
     storage,
     vectors_of,
 )
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.verify import Arithmetic, Values
 
 _RELATIONS = {
@@ -116,7 +116,7 @@ def convert(arithmetic: Arithmetic, value: Values, source: Base, target: Base) -
 
 
 def construct(
-    arithmetic: Arithmetic, kind: Type, types: Sequence[Type], arguments: Sequence[Value]
+    arithmetic: Arithmetic, kind: GlslType, types: Sequence[GlslType], arguments: Sequence[Value]
 ) -> Value:
     if kind.base in (Base.STRUCT, Base.ARRAY):
         return tuple(arguments)

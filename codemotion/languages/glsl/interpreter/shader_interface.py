@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
 from codemotion.languages.glsl.interpreter.comparison_thresholds import find_bounds, find_thresholds
+from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 from codemotion.verify import Domain, Interface, Kind, Linkage, Parameter, Port
 
@@ -59,22 +59,15 @@ def describe(unit: Unit, defaults: Mapping[Variable, str]) -> Interface:
     )
     traits = frozenset("replaces depth" for port in outputs if port.kind is Kind.DEPTH)
     every_input = tuple(dict.fromkeys(inputs))
-    return Interface(
-        every_input,
-        tuple(outputs),
-        traits,
-        domains,
-        linkage,
-        find_thresholds(unit, nodes),
-        find_bounds(nodes),
-    )
+    thresholds, bounds = find_thresholds(unit, nodes), find_bounds(nodes)
+    return Interface(every_input, tuple(outputs), traits, domains, linkage, thresholds, bounds)
 
 
 def outputs_of(unit: Unit) -> list[Variable]:
     return [variable for variable in unit.variables if variable.storage is Storage.OUTPUT]
 
 
-def vectors(variable: Variable) -> list[tuple[str, Type]]:
+def vectors(variable: Variable) -> list[tuple[str, GlslType]]:
     return variable.type.vectors(variable.name)
 
 
@@ -99,7 +92,7 @@ def _location(unit: Unit, variable: Variable) -> int | None:
     return 0 if variable.location is None and is_alone else variable.location
 
 
-def _kind(stage: Stage, variable: Variable, vector: Type) -> Kind:
+def _kind(stage: Stage, variable: Variable, vector: GlslType) -> Kind:
     if variable.name in _FIXED_KINDS:
         return _FIXED_KINDS[variable.name]
     if not _is_varying(stage, variable):

@@ -6,33 +6,32 @@ from itertools import count
 from typing import Any
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.interpreter import values
-from codemotion.languages.glsl.interpreter import operators
-from codemotion.languages.glsl.interpreter.expressions import Evaluator
+from codemotion.languages.glsl.interpreter import operators, values
 from codemotion.languages.glsl.interpreter.execution_masks import NOWHERE, Mask
+from codemotion.languages.glsl.interpreter.expressions import ExpressionInterpreter
 from codemotion.languages.glsl.interpreter.values import Value
 from codemotion.languages.glsl.types import Base
 from codemotion.verify import Invocation
 
 _MOST_STATEMENTS = 100_000
-# Random uniforms make some loops endless. A loop is given up after so many rounds if no more than
-# this share of the pixels that entered it remain.
-_PATIENCE = ((20, 0.125), (64, 0.6), (1024, 0.99), (4096, 1.0))
-# With only doubtful pixels left, this many rounds make what the loop writes undefined.
-_DOUBTFUL_ROUNDS = 2
+# Random uniforms make some loops endless. A loop is given up after so many iterations if no more
+# than this share of the pixels that entered it remain.
+_ITERATION_LIMITS = ((20, 0.125), (64, 0.6), (1024, 0.99), (4096, 1.0))
+# With only uncertain pixels left, this many iterations make what the loop writes undefined.
+_UNCERTAIN_ITERATIONS = 2
 
 
 class TooLongError(Exception):
     """The run has executed more statements than is worth waiting for."""
 
 
-class Machine(Evaluator):
+class StatementInterpreter(ExpressionInterpreter):
     def __init__(self, invocation: Invocation) -> None:
         super().__init__(invocation)
         self.discarded = NOWHERE
         self.abandoned = NOWHERE  # in a loop that was given up
         self._returned = NOWHERE  # from the current function
-        self._continued = NOWHERE  # in the current round of the current loop
+        self._continued = NOWHERE  # in the current iteration of the current loop
         self._result: Value = None
         self._executed = 0
 
@@ -90,15 +89,15 @@ class Machine(Evaluator):
     def _loop(self, node: tree.Loop) -> None:
         self.execute(node.start)
         entry, returned, continued = self.mask, self._returned, self._continued
-        self._returned, doubtful = NOWHERE, 0
-        for rounds in count():
-            if node.condition and (rounds or node.tests_first):
+        self._returned, uncertain = NOWHERE, 0
+        for iterations in count():
+            if node.condition and (iterations or node.tests_first):
                 self.mask = self.mask.where(self.evaluate(node.condition))
-            if self._is_endless(rounds, entry):
+            if self._is_endless(iterations, entry):
                 self.abandoned = self.abandoned.union(Mask(self.mask.surely, self.mask.surely))
-                self.mask = self.mask.doubted()
-            doubtful += self.mask is not entry and not self.mask.surely.any()
-            if self.mask is NOWHERE or doubtful > _DOUBTFUL_ROUNDS:
+                self.mask = self.mask.as_uncertain()
+            uncertain += self.mask is not entry and not self.mask.surely.any()
+            if self.mask is NOWHERE or uncertain > _UNCERTAIN_ITERATIONS:
                 break
             self._continued = NOWHERE
             self.execute(node.body)
@@ -110,8 +109,8 @@ class Machine(Evaluator):
         self.mask = entry.without(self._returned)
         self._returned, self._continued = returned.union(self._returned), continued
 
-    def _is_endless(self, rounds: int, entry: Mask) -> bool:
-        shares = [share for limit, share in _PATIENCE if rounds > limit]
+    def _is_endless(self, iterations: int, entry: Mask) -> bool:
+        shares = [share for limit, share in _ITERATION_LIMITS if iterations > limit]
         if not shares or self.mask is NOWHERE or (self.mask is entry and shares[-1] < 1):
             return False
         return self.mask.share() <= shares[-1] * entry.share()
@@ -152,12 +151,12 @@ class Machine(Evaluator):
         self.mask = NOWHERE
 
 
-_RULES: dict[type, Callable[[Machine, Any], None]] = {
-    tree.Declaration: Machine._declaration,
-    tree.Evaluate: Machine._expression,
-    tree.Block: Machine._block,
-    tree.If: Machine._if,
-    tree.Loop: Machine._loop,
-    tree.Switch: Machine._switch,
-    tree.Jump: Machine._jump,
+_RULES: dict[type, Callable[[StatementInterpreter, Any], None]] = {
+    tree.Declaration: StatementInterpreter._declaration,
+    tree.Evaluate: StatementInterpreter._expression,
+    tree.Block: StatementInterpreter._block,
+    tree.If: StatementInterpreter._if,
+    tree.Loop: StatementInterpreter._loop,
+    tree.Switch: StatementInterpreter._switch,
+    tree.Jump: StatementInterpreter._jump,
 }

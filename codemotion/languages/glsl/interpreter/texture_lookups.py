@@ -6,7 +6,7 @@ import numpy as np
 
 from codemotion.languages.glsl.interpreter.operators import divide, dot
 from codemotion.languages.glsl.interpreter.values import join
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.verify import Addressing, Invocation, Lookup, Parameter, Values
 
 _DIMENSIONS = {"1D": 1, "Buffer": 1, "3D": 3, "Cube": 3}  # the rest have two
@@ -21,8 +21,8 @@ def look_up(
     invocation: Invocation,
     name: str,
     texture: str,
-    sampler: Type,
-    result: Type,
+    sampler: GlslType,
+    result: GlslType,
     arguments: Sequence[Values],
 ) -> Values:
     """`arguments` are those after the sampler."""
@@ -41,7 +41,7 @@ def look_up(
 
 
 def _filtered(
-    invocation: Invocation, name: str, texture: str, sampler: Type, given: Values, *more: Values
+    invocation: Invocation, name: str, texture: str, sampler: GlslType, given: Values, *more: Values
 ) -> Lookup:
     arithmetic, rest = invocation.arithmetic, list(more)
     dimensions, addressing = _dimensions(sampler), _addressing(sampler)
@@ -67,7 +67,7 @@ def _filtered(
 
 
 def _fetch(
-    invocation: Invocation, name: str, texture: str, sampler: Type, given: Values, *more: Values
+    invocation: Invocation, name: str, texture: str, sampler: GlslType, given: Values, *more: Values
 ) -> Lookup:
     rest, dimensions, addressing = list(more), _dimensions(sampler), _addressing(sampler)
     place = given[:dimensions] + (rest.pop() if "Offset" in name else 0) + np.float32(0.5)
@@ -80,7 +80,7 @@ def _fetch(
 
 
 def _other(
-    invocation: Invocation, name: str, texture: str, sampler: Type, given: Values, *more: Values
+    invocation: Invocation, name: str, texture: str, sampler: GlslType, given: Values, *more: Values
 ) -> Lookup:
     """A gather or a query reads a texture of its own, since no filtered lookup can replace it."""
     place, level = invocation.arithmetic.operand(given), _digest(more) if more else None
@@ -93,7 +93,7 @@ def _digest(vectors: Sequence[Values]) -> Values:
 
 
 def _size(
-    invocation: Invocation, texture: str, sampler: Type, level: Values | None = None
+    invocation: Invocation, texture: str, sampler: GlslType, level: Values | None = None
 ) -> Values:
     size = invocation.parameter(size_parameter(texture))
     if level is None or "MS" in sampler.name:
@@ -103,11 +103,11 @@ def _size(
     return join([shrunk, size[dimensions:]])
 
 
-def _dimensions(sampler: Type) -> int:
+def _dimensions(sampler: GlslType) -> int:
     return next((count for word, count in _DIMENSIONS.items() if word in sampler.name), 2)
 
 
-def _addressing(sampler: Type) -> Addressing:
+def _addressing(sampler: GlslType) -> Addressing:
     if "Cube" in sampler.name:
         return Addressing.DIRECTION
     in_texels = "Rect" in sampler.name or "Buffer" in sampler.name

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.verify import Values
 
 Value = Any  # `Values` or a tuple of `Value`; the tree's types say which
@@ -31,7 +31,7 @@ def constant(number: float, base: Base = Base.FLOAT) -> Values:
 ZERO, ONE, UNDEFINED = constant(0), constant(1), constant(np.nan)
 
 
-def assemble(kind: Type, vectors: Iterator[Values]) -> Value:
+def assemble(kind: GlslType, vectors: Iterator[Values]) -> Value:
     """From vectors in the order of `Type.vectors`."""
     if kind.element:
         return tuple(assemble(kind.element, vectors) for _ in range(kind.length))
@@ -48,7 +48,7 @@ def vectors_of(value: Value) -> list[Values]:
     return [value]
 
 
-def filled(kind: Type, scalar: Values) -> Value:
+def filled(kind: GlslType, scalar: Values) -> Value:
     if kind.element:
         return (filled(kind.element, scalar),) * kind.length
     if kind.base is Base.STRUCT:
@@ -104,7 +104,7 @@ def extract(value: Value, step: Step) -> Value:
 
 
 def replace(value: Value, step: Step, part: Value) -> Value:
-    """An index that is out of range changes nothing; an undefined one spoils every element."""
+    """An index that is out of range changes nothing; an undefined one makes all undefined."""
     is_vector = type(value) is not tuple
     parts = list(value[:, None] if is_vector else value)
     if isinstance(step, int):

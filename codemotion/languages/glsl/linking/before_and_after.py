@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from codemotion.languages.glsl.program import Build, Program
+from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
 from codemotion.source import Stage
 
 
-class Counterparts(NamedTuple):
+class MatchedBuild(NamedTuple):
     label: str  # empty if there is only one way
     original: tuple[Unit, Unit]
     rewritten: tuple[Unit, Unit] | None  # None if it does not compile that way
 
 
-def counterparts(
-    original: tuple[Program, Program], rewritten: tuple[Program, Program]
-) -> Iterator[Counterparts]:
+def matched_builds(
+    original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
+) -> Iterator[MatchedBuild]:
     before, after = builds(*original), builds(*rewritten)
     seen: set[tuple[tuple[Unit, Unit], tuple[Unit, Unit] | None]] = set()
     for old in before:
@@ -31,22 +31,23 @@ def counterparts(
             # A rewrite may no longer need 1.20, and so be read as 1.10.
             is_unstated = not any(declared_version(each.source) for each in rewritten)
             again = _units_in(rewritten, old) if is_unstated else None
-            yield Counterparts(label or "as the original does", units, again)
+            yield MatchedBuild(label or "as the original does", units, again)
         for new_units in (_units_in(rewritten, new) for new in matches):
             if (units, new_units) not in seen:
                 seen.add((units, new_units))
-                yield Counterparts(label, units, new_units)
+                yield MatchedBuild(label, units, new_units)
     for build in alternative_builds(original, rewritten):
         old_units, new = _units_in(original, build), _units_in(rewritten, build)
         if old_units and (old_units, new) not in seen:
             seen.add((old_units, new))
-            yield Counterparts(f"as {build.describe()}", old_units, new)
+            yield MatchedBuild(f"as {build.describe()}", old_units, new)
 
 
 def alternative_builds(
-    original: tuple[Program | None, Program], rewritten: tuple[Program | None, Program]
+    original: tuple[GlslShader | None, GlslShader],
+    rewritten: tuple[GlslShader | None, GlslShader],
 ) -> list[Build]:
-    """Those beyond `builds`, each with another value for one open macro of either pair."""
+    """Builds beyond the usual ones, each with another value for one open macro of either pair."""
     usual = builds(*original)
     found: dict[Build, None] = {}
     is_one_file = original[0] is not None and original[0].source == original[1].source
@@ -66,7 +67,7 @@ def alternative_builds(
     return list(found)
 
 
-def _units_in(pair: tuple[Program, Program], build: Build) -> tuple[Unit, Unit] | None:
+def _units_in(pair: tuple[GlslShader, GlslShader], build: Build) -> tuple[Unit, Unit] | None:
     assert build.vertex
     vertex, fragment = pair[0].unit_in(build.vertex), pair[1].unit_in(build.fragment)
     return (vertex, fragment) if vertex and fragment else None

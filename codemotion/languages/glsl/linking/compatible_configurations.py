@@ -3,18 +3,18 @@
 import re
 import sys
 
-from codemotion.languages.glsl.program import Build, Program
+from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH, Configuration
+from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH, Configuration
 from codemotion.source import Diagnostic
 
-_CURABLE = re.compile(
+_FIXABLE = re.compile(
     r"is not (declared|a type|a function)|never defined|needs a precision|found '"
 )
 
 
 def builds(
-    vertex: Program | None, fragment: Program, flags_may_differ: bool = False
+    vertex: GlslShader | None, fragment: GlslShader, flags_may_differ: bool = False
 ) -> list[Build]:
     """The most general comes first. There are none if the stages share no dialect.
 
@@ -34,7 +34,7 @@ def builds(
         # Two files may each have a switch of one name, and a user may flip only one of them.
         shared = (m for m in theirs.macros if is_one_file or not m[0].startswith(SWITCH))
         if flags_may_differ and not is_one_file:
-            shared = (macro for macro in shared if macro[0] in ROUTINE_FLAGS)
+            shared = (macro for macro in shared if macro[0] in COMMON_FLAGS)
         return all((values.get(name, value) is None) == (value is None) for name, value in shared)
 
     return [
@@ -45,14 +45,14 @@ def builds(
     ]
 
 
-def host_could_cure(error: Diagnostic) -> bool:
+def host_could_fix(error: Diagnostic) -> bool:
     """Whether a macro, a declaration or a default precision in front of the text might mend it."""
-    return bool(_CURABLE.search(error.message))
+    return bool(_FIXABLE.search(error.message))
 
 
-def _versions_like(own: Configuration, program: Program) -> range:
-    """A stage is read in the oldest of each run of desktop versions that it cannot tell apart."""
+def _versions_like(own: Configuration, program: GlslShader) -> range:
+    """The desktop versions that `own` represents, since the text is the same in them all."""
     # It is read as 1.20 only if it fails as 1.10, so the one stands for both.
     first = 110 if own.version == 120 else own.version
-    tried = (each.version for each in (*program.units, *program.refusals) if not each.es)
+    tried = (each.version for each in (*program.units, *program.compile_errors) if not each.es)
     return range(first, min((v for v in tried if v > max(own.version, 120)), default=sys.maxsize))

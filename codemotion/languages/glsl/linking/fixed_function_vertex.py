@@ -9,13 +9,13 @@ from functools import lru_cache
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, walk
-from codemotion.languages.glsl.tree_queries import used_varyings
-from codemotion.languages.glsl.lowering.trace_builds import Tracer
-from codemotion.languages.glsl.lowering.trace import TooHard
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
+from codemotion.languages.glsl.lowering.trace_builds import BuildTracer
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading import read
 from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, joined
 from codemotion.languages.glsl.tree import Variable
+from codemotion.languages.glsl.tree_queries import used_varyings
 from codemotion.languages.glsl.types import Base
 from codemotion.languages.language import FOG_CAVEAT, STAND_IN_NAME, StandIn
 from codemotion.source import Source, Stage
@@ -30,7 +30,7 @@ _LAST_VERSION_WITH_FIXED_FUNCTION = 130
 _INTERPOLATIONS = ("flat", "noperspective", "centroid")
 
 
-def stand_in_for(fragment: Program) -> StandIn:
+def stand_in_for(fragment: GlslShader) -> StandIn:
     configuration, unit = next(iter(fragment.units.items()))
     used = {varying.name: varying for varying in used_varyings(unit)}
     own = [varying for varying in used.values() if varying.span]
@@ -70,10 +70,10 @@ def _is_plain(varying: Variable) -> bool:
 
 
 @lru_cache(maxsize=4)
-def _inputs_read(fragment: Program) -> set[str]:
+def _inputs_read(fragment: GlslShader) -> set[str]:
     try:
-        builds = Tracer(Graph(), {}, lambda _: True).builds(fragment, {})
-    except TooHard:
+        builds = BuildTracer(Graph(), {}, lambda _: True).builds(fragment, {})
+    except UnsupportedError:
         return {f"gl_TexCoord[{n}]" for n in range(_COORDINATE_SETS)}
     results = (s.node for build in builds for value in build.trace.outputs.values() for s in value)
     nodes = walk([*results, *(node for build in builds for node in build.trace.exact)])

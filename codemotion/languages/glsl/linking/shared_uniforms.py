@@ -8,28 +8,32 @@ shader that is linked with the same vertex shader.
 from collections.abc import Iterator, Sequence
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.trace_builds import settings
+from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.reading.language_detection import declared_version
+from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
 from codemotion.languages.glsl.tree_queries import (
     CALLED_BY_MOVED_CODE,
     all_nodes,
+    io_vectors,
     is_alike_in,
-    members,
     named_variables,
 )
-from codemotion.languages.glsl.lowering.trace_builds import settings
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
-from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base
 
 _SIGNS_OF_ES = frozenset({"GL_ES", "precision", "lowp", "mediump", "highp"})
 
 
-class Sharing:
+class UniformSharing:
     """For one vertex shader."""
 
     def __init__(
-        self, vertex: Program, fragment: Program, bystanders: Sequence[Program], is_for_es: bool
+        self,
+        vertex: GlslShader,
+        fragment: GlslShader,
+        bystanders: Sequence[GlslShader],
+        is_for_es: bool,
     ) -> None:
         self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
         self._is_for_es = is_for_es or not _SIGNS_OF_ES.isdisjoint(vertex.words | fragment.words)
@@ -59,7 +63,7 @@ class Sharing:
     def is_free(self, name: str, configuration: Configuration) -> bool:
         """Whether no other fragment shader that compiles in this dialect declares the name."""
         return not any(
-            name in unit.open_text.names or name in unit.global_words or name in members(unit)
+            name in unit.open_text.names or name in unit.global_words or name in io_vectors(unit)
             for other in self._bystanders
             for each, unit in other.units.items()
             if each.es == configuration.es
@@ -86,7 +90,7 @@ class Sharing:
             return False
         if name in CALLED_BY_MOVED_CODE or (not own and name in _taken_names(vertex)):
             return False
-        if not self._is_settled(uniform, self._fragment, unit):
+        if not self._is_host_independent(uniform, self._fragment, unit):
             return False
         return all(
             self._agrees(uniform, other, other_unit)
@@ -95,19 +99,19 @@ class Sharing:
             if configuration.es == setting.es
         )
 
-    def _agrees(self, uniform: Variable, other: Program, unit: Unit) -> bool:
-        is_read = other.is_exhaustive and not unit.open_text.obstacle
+    def _agrees(self, uniform: Variable, other: GlslShader, unit: Unit) -> bool:
+        is_read = other.is_exhaustive and not unit.open_text.unsupported
         return (
             is_read
             and uniform.name not in unit.open_text.names
             and all(
-                _is_alike(variable, uniform) and self._is_settled(variable, other, unit)
+                _is_alike(variable, uniform) and self._is_host_independent(variable, other, unit)
                 for variable in unit.variables
                 if uniform.name in (variable.name, variable.block)
             )
         )
 
-    def _is_settled(self, uniform: Variable, program: Program, unit: Unit) -> bool:
+    def _is_host_independent(self, uniform: Variable, program: GlslShader, unit: Unit) -> bool:
         """Whether its type and its precision are the same whatever the host puts in front."""
         if uniform.name in unit.open_text.names:
             return False
@@ -121,7 +125,7 @@ class Sharing:
                 return False
         if unit.open_text.has_precision:
             return False
-        # With no default of its own it compiles as ES only after the host's, which we cannot see.
+        # Without a default precision, it compiles as ES only if the host adds an unknown one.
         has_default = "precision" in program.words or any(each.es for each in program.units)
         has_version = program.is_sectioned or declared_version(program.source)
         return bool(has_default or has_version or not self._is_for_es)
@@ -169,7 +173,7 @@ def captured_names(vertex: Unit) -> set[str]:
     return {*own, *vertex.macro_names, *vertex.open_text.names}
 
 
-def _needs_desktop(program: Program) -> bool:
+def _needs_desktop(program: GlslShader) -> bool:
     """Whether it names a built-in variable that ES lacks, whatever the macros are."""
     return all(
         any(

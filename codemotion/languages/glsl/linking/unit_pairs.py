@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from codemotion.languages.glsl.program import Build, Program
+from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
 from codemotion.targets import Target
@@ -11,34 +11,37 @@ from codemotion.targets import Target
 Macros = Mapping[str, str | None]
 
 
-class Pairing(NamedTuple):
+class UnitPair(NamedTuple):
     configuration: Configuration  # with the macros that either stage tests
     vertex: Unit | None
     fragment: Unit | None
 
 
-def pairings(vertex: Program | None, fragment: Program | None) -> list[Pairing]:
+def unit_pairs(vertex: GlslShader | None, fragment: GlslShader | None) -> list[UnitPair]:
     """With the open macros at their usual values. The most general comes first."""
-    return [_pairing(vertex, fragment, build, {}) for build in _builds(vertex, fragment)]
+    return [_unit_pair(vertex, fragment, build, {}) for build in _builds(vertex, fragment)]
 
 
-def pairings_under(
-    choices: Iterable[Macros], vertex: Program | None, fragment: Program | None, target: Target
-) -> list[Pairing]:
+def unit_pairs_under(
+    choices: Iterable[Macros],
+    vertex: GlslShader | None,
+    fragment: GlslShader | None,
+    target: Target,
+) -> list[UnitPair]:
     """The most general of each version on the target, under each choice in which it compiles."""
     every = _builds(vertex, fragment)
     chosen = [each for each in every if compiles_on(each.fragment, target)] or every
     general = {each.fragment[:2]: each for each in reversed(chosen)}.values()
-    found = (_pairing(vertex, fragment, build, macros) for macros in choices for build in general)
+    found = (_unit_pair(vertex, fragment, build, macros) for macros in choices for build in general)
     return [p for p in found if (p.vertex or not vertex) and (p.fragment or not fragment)]
 
 
-def other_branches(program: Program) -> dict[Configuration, Unit]:
-    """Its alternatives, less those that only guess another value for a number in the code.
+def other_branches(program: GlslShader) -> dict[Configuration, Unit]:
+    """Its alternatives, except those that only try another value for a number in the code.
 
     No limit holds for every length that a host might give an array.
     """
-    numbers = program.reader.switches.in_code
+    numbers = program.reader.macro_table.in_code
     usual = {macro for configuration in program.units for macro in configuration.macros}
     return {
         configuration: unit
@@ -55,21 +58,21 @@ def compiles_on(configuration: Configuration, target: Target) -> bool:
     return is_older or not target.es_version
 
 
-def on_target(some: Sequence[Pairing], target: Target) -> list[Pairing]:
+def on_target(some: Sequence[UnitPair], target: Target) -> list[UnitPair]:
     return [each for each in some if compiles_on(each.configuration, target)]
 
 
-def _builds(vertex: Program | None, fragment: Program | None) -> list[Build]:
+def _builds(vertex: GlslShader | None, fragment: GlslShader | None) -> list[Build]:
     if fragment:
         return builds(vertex, fragment)
     return [Build(each, each) for each in vertex.units] if vertex else []
 
 
-def _pairing(
-    vertex: Program | None, fragment: Program | None, build: Build, macros: Macros
-) -> Pairing:
+def _unit_pair(
+    vertex: GlslShader | None, fragment: GlslShader | None, build: Build, macros: Macros
+) -> UnitPair:
     ours, theirs = build.vertex or build.fragment, build.fragment
-    return Pairing(
+    return UnitPair(
         theirs.with_macros([*ours.macros, *macros.items()]),
         vertex.unit_in(ours.with_macros(macros.items())) if vertex else None,
         fragment.unit_in(theirs.with_macros(macros.items())) if fragment else None,

@@ -12,12 +12,12 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import OpenEffects
-from codemotion.languages.glsl.tree_queries import is_alike_in, outermost_span
-from codemotion.languages.glsl.lowering.trace import Frame, Run, Trace
+from codemotion.languages.glsl.lowering.trace import Activation, Frame, Trace
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
-from codemotion.languages.glsl.preprocessing.lexer import File
+from codemotion.languages.glsl.preprocessing.lexer import LexedFile
+from codemotion.languages.glsl.side_effects import OpenEffects
 from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
+from codemotion.languages.glsl.tree_queries import is_alike_in, outermost_span
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Span
 from codemotion.source.limits import MAX_WRITTEN_ITERATIONS
@@ -32,7 +32,7 @@ class Unrolling(NamedTuple):
     is_own_counter: bool  # declared by the loop
     mentions: tuple[Span, ...] | None  # of the counter in the body, if literals can replace them
     has_scope: bool  # the body declares something
-    # Its type as written, if it has a precision. A literal would not lend one to an operation.
+    # The counter's type as written, if it has a precision, which a literal would lack.
     precise_type: str | None
 
 
@@ -50,61 +50,61 @@ class Specialization(NamedTuple):
 
 
 Step = Iteration | Specialization | Expansion
-Path = tuple[Step, ...]
+EditPath = tuple[Step, ...]
 
 
-class Paths:
+class EditPaths:
     def __init__(
         self,
         traces: Sequence[Trace],
-        file: File,
+        file: LexedFile,
         units: Collection[Unit],
-        off_limits: Collection[Span],
+        uneditable: Collection[Span],
     ) -> None:
-        """`off_limits` has the functions that the vertex stage compiles too."""
+        """`uneditable` has the functions that the vertex stage compiles too."""
         self._file, self._units = file, units
         self._has_precisions = any(v.precision for unit in units for v in unit.variables)
-        self._off_limits = {*off_limits, *(f.span for u in units for f in u.open_text.functions)}
+        self._uneditable = {*uneditable, *(f.span for u in units for f in u.open_text.functions)}
         self._effects = OpenEffects(unit.open_text for unit in units)
-        self._unread_callees = {
+        self._inactive_callees = {
             f.span for unit in units for f in unit.functions if f.name in unit.open_text.words
         }
-        self._shared = set(self._unread_callees)  # the functions that may run more than once
+        self._shared = set(self._inactive_callees)  # the functions that may run more than once
         for trace in traces:
             calls = Counter(
                 r.node.function.span for r in trace.runs if isinstance(r.node, tree.Call)
             )
             self._shared.update(span for span, count in calls.items() if count > 1)
         self._editable: dict[Place, bool] = {}
-        self._paths: dict[tuple[Frame, ...], Path | None] = {}
+        self._paths: dict[tuple[Frame, ...], EditPath | None] = {}
         self._steps = {run: self._describe(run) for trace in traces for run in trace.runs}
-        self._meanings: dict[tuple[object, ...], set[object]] = {}
+        self._steps_at: dict[tuple[object, ...], set[object]] = {}
         for run, step in self._steps.items():
-            self._meanings.setdefault(self._address(run), set()).add(step)
+            self._steps_at.setdefault(self._address(run), set()).add(step)
 
     def is_editable(self, place: Place) -> bool:
         if place not in self._editable:
-            is_within = _is_within(place, self._off_limits)
+            is_within = _is_within(place, self._uneditable)
             self._editable[place] = not is_within and is_alike_in(place, self._units)
         return self._editable[place]
 
-    def has_unread_callers(self, place: Place) -> bool:
-        """If so, it may have values that no trace shows, and only a copy of it can be edited."""
-        return _is_within(place, self._unread_callees)
+    def has_inactive_callers(self, place: Place) -> bool:
+        """Such a function may get arguments that no trace shows, so only a copy is edited."""
+        return _is_within(place, self._inactive_callees)
 
-    def to(self, frames: tuple[Frame, ...], place: Place) -> Path | None:
+    def to(self, frames: tuple[Frame, ...], place: Place) -> EditPath | None:
         if frames not in self._paths:
             self._paths[frames] = self._into(frames)
         path = self._paths[frames]
         return None if path is None else path + place.expansions
 
-    def _into(self, frames: Sequence[Frame]) -> Path | None:
-        path: Path | None = ()
+    def _into(self, frames: Sequence[Frame]) -> EditPath | None:
+        path: EditPath | None = ()
         for run, iteration in frames:
             step = self._steps[run]
             if isinstance(run.node, tree.Call) and run.node.function.span not in self._shared:
                 path = ()
-            elif path is None or step is None or len(self._meanings[self._address(run)]) > 1:
+            elif path is None or step is None or len(self._steps_at[self._address(run)]) > 1:
                 path = None
             elif isinstance(step, Unrolling):
                 path = (*path, Iteration(step, iteration))
@@ -113,10 +113,10 @@ class Paths:
                 path = (*path, *run.node.place.expansions, step)
         return path
 
-    def _address(self, run: Run) -> tuple[object, ...]:
+    def _address(self, run: Activation) -> tuple[object, ...]:
         return (*((frame.run.node.place, frame.iteration) for frame in run.frames), run.node.place)
 
-    def _describe(self, run: Run) -> Unrolling | Specialization | None:
+    def _describe(self, run: Activation) -> Unrolling | Specialization | None:
         node = run.node
         if not node.place or not self.is_editable(node.place):
             return None
@@ -132,7 +132,7 @@ class Paths:
         whole, name, body = spans
         if not (whole and name and body and node.name_place):
             return None
-        if node.name_place.expansions != node.place.expansions or whole in self._off_limits:
+        if node.name_place.expansions != node.place.expansions or whole in self._uneditable:
             return None
         if not self.is_editable(Place(whole)):
             return None
@@ -153,7 +153,7 @@ class Paths:
         starts = (s.start for s in spans if s.start <= call.span.start < s.end <= callee.start)
         return min(starts, default=None)
 
-    def _unrolling(self, loop: tree.Loop, run: Run) -> Unrolling | None:
+    def _unrolling(self, loop: tree.Loop, run: Activation) -> Unrolling | None:
         whole, body, counter = (
             ordinary_span(loop.place),
             ordinary_span(loop.body.place),
@@ -162,7 +162,7 @@ class Paths:
         if not (whole and body and counter and run.counts and loop.start and loop.condition):
             return None
         inside = list(descendants(loop.body))
-        unread = self._effects.unread_in(loop.body)
+        inactive = self._effects.inactive_in(loop.body)
         header = [
             n for part in (loop.start, loop.condition, loop.step) if part for n in descendants(part)
         ]
@@ -175,13 +175,13 @@ class Paths:
             or self._effects.writes(loop.condition)
             or counter in self._effects.writes(loop.body)
             or any(isinstance(n, tree.Jump) and n.keyword in ("break", "continue") for n in inside)
-            or any(each.keywords & {"break", "continue"} for each in unread)
+            or any(each.keywords & {"break", "continue"} for each in inactive)
             or any(isinstance(n, tree.Expression) and n.is_open for n in header)
         ):
             return None
         names = [n for n in inside if isinstance(n, tree.Name) and n.variable is counter]
         spans = {ordinary_span(name.place) for name in names}
-        is_hidden = None in spans or any(counter in each.reads for each in unread)
+        is_hidden = None in spans or any(counter in each.reads for each in inactive)
         mentions = None if is_hidden else tuple(sorted(filter(None, spans)))
         statements = loop.body.statements if isinstance(loop.body, tree.Block) else [loop.body]
         return Unrolling(
@@ -193,7 +193,7 @@ class Paths:
             bool(declared),
             mentions,
             any(isinstance(statement, tree.Declaration) for statement in statements)
-            or bool(unread),
+            or bool(inactive),
             self._written_type(loop, counter) if self._has_precisions else None,
         )
 

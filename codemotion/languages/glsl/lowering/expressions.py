@@ -7,20 +7,20 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Values
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.lowering.operators_and_builtins import Formula, Formulas
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup, sample
 from codemotion.languages.glsl.lowering.trace import (
     Frame,
-    Reading,
+    OperandRead,
     Scalar,
-    TooHard,
     Trace,
+    UnsupportedError,
     Value,
     nodes_of,
 )
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expression, Variable
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source.limits import MAX_TRACED_VALUES
 
 State = dict[object, Value]  # variables, and under each running function what it returns
@@ -28,7 +28,7 @@ Selection = Sequence[int] | None  # some of a value's scalars; None if chosen at
 _UNMODELLED_COUNT = 4
 
 
-class Evaluator(ABC):
+class ExpressionTracer(ABC):
     def __init__(self, graph: Graph, initial: Callable[[Variable], Values]) -> None:
         self.trace = Trace()
         self.state: State = {}
@@ -57,18 +57,18 @@ class Evaluator(ABC):
             self._unassigned[variable] = tuple(map(Scalar, self._initial(variable)))
         return self._unassigned[variable]
 
-    def read(self, expression: Expression) -> Reading:
+    def read(self, expression: Expression) -> OperandRead:
         """Evaluates an operand, which is a site if other text could stand for it."""
         value, type_ = self.evaluate(expression), expression.type
         is_vector = type_.base is Base.FLOAT and not type_.is_matrix
         is_site = is_vector and expression.place and not self._effects.writes(expression)
-        reading = Reading(value, expression if is_site else None, self.frames)
+        reading = OperandRead(value, expression if is_site else None, self.frames)
         if is_site:
             self.trace.readings.append(reading)
         return reading
 
     def copy(self, expression: Expression) -> Value:
-        """Evaluates an expression that is only handed on, but is a site all the same."""
+        """Evaluates a value that is only copied, as in `a = b`. It is still a site."""
         reading = self.read(expression)
         if reading.expression is None:
             return reading.value
@@ -80,7 +80,7 @@ class Evaluator(ABC):
         if self.spent > MAX_TRACED_VALUES:
             outermost = self.frames[0].run.node if self.frames else expression
             why = f"inlined and unrolled, it computes over {MAX_TRACED_VALUES:,} values"
-            raise TooHard(why, outermost.span)
+            raise UnsupportedError(why, outermost.span)
         return value
 
     def _uninterpreted(
@@ -88,7 +88,7 @@ class Evaluator(ABC):
     ) -> Value:
         """A function of `sources` alone that is not modelled. Equal names mean the same one."""
         values = self._formulas.opaque(name, list(map(nodes_of, sources)), size)
-        return self.trace.compute(node.span, values, [Reading(s) for s in sources], count)
+        return self.trace.compute(node.span, values, [OperandRead(s) for s in sources], count)
 
     def _evaluate(self, expression: Expression) -> Value:
         # The commonest come first, and no pattern takes a node apart, which is slow.
@@ -162,7 +162,7 @@ class Evaluator(ABC):
         if isinstance(target, tree.Name):
             return target.variable, range(target.type.size), ()
         if not isinstance(target, tree.Swizzle | tree.Member | tree.Index):
-            raise TooHard("it assigns to something that is not a variable", target.span)
+            raise UnsupportedError("it assigns to something that is not a variable", target.span)
         variable, outer, indices = self.locate(target.operand)
         inner, index = self._select(target)
         selection = None if outer is None or inner is None else [outer[at] for at in inner]
@@ -199,9 +199,9 @@ class Evaluator(ABC):
             right = self.read(assignment.value)
             if self.fetch(target, place) != before and place[1] is not None:
                 why = "compilers differ on an assignment whose right side changes its left"
-                raise TooHard(why, assignment.span)
+                raise UnsupportedError(why, assignment.span)
             value = self._binary(
-                assignment, operator, Reading(before), right, target, assignment.value
+                assignment, operator, OperandRead(before), right, target, assignment.value
             )
         else:
             value = self.copy(assignment.value)
@@ -213,7 +213,7 @@ class Evaluator(ABC):
         before = self.fetch(increment.target, place)
         amount = (self._graph.constant(increment.amount),)
         formula = self._formulas.binary("+", nodes_of(before), amount, (type_, type_, type_))
-        after = self.trace.compute(increment.span, formula.values, [Reading(before)])
+        after = self.trace.compute(increment.span, formula.values, [OperandRead(before)])
         self.store(increment.target, place, after)
         return after if increment.is_prefix else before
 
@@ -230,7 +230,7 @@ class Evaluator(ABC):
         return self.trace.compute(unary.span, values, [operand], 0)  # a modifier on the operand
 
     def _binary(
-        self, whole: Expression, operator: str, a: Reading, b: Reading, *sides: Expression
+        self, whole: Expression, operator: str, a: OperandRead, b: OperandRead, *sides: Expression
     ) -> Value:
         types = (sides[0].type, sides[1].type, whole.type)
         values, count = self._formulas.binary(operator, a.nodes, b.nodes, types)
@@ -239,8 +239,8 @@ class Evaluator(ABC):
         if operator == "*" and computation.count == 1:
             computation.product_of = whole
         elif operator in "+-" and computation.count:
-            makers = (scalar.maker for scalar in (*b.value, *a.value))
-            if product := next((m for m in makers if m and m.product_of in sides), None):
+            producers = (scalar.producer for scalar in (*b.value, *a.value))
+            if product := next((m for m in producers if m and m.product_of in sides), None):
                 product.count = 0  # the two make one multiply-add
         return result
 
@@ -265,7 +265,7 @@ class Evaluator(ABC):
             )
         return tuple(scalars[: type_.size])
 
-    def _converted(self, argument: Expression, target: Type) -> Value:
+    def _converted(self, argument: Expression, target: GlslType) -> Value:
         source = argument.type.base
         if source is target.base or target.base in (Base.STRUCT, Base.ARRAY):
             return self.copy(argument)
@@ -308,14 +308,16 @@ def _access_path(target: Expression) -> tuple[Hashable, ...]:
     return (target.type,)
 
 
-def _origin(coordinate: Reading) -> Reading:
+def _origin(coordinate: OperandRead) -> OperandRead:
     """Where a coordinate is computed, if that is before it is copied: an edit there is smaller."""
     while True:
-        makers = {scalar.maker for scalar in coordinate.value} - {None}
-        maker = makers.pop() if len(makers) == 1 else None
-        if not (maker and maker.kind is WorkKind.COPY and maker.values == coordinate.nodes):
+        producers = {scalar.producer for scalar in coordinate.value} - {None}
+        producer = producers.pop() if len(producers) == 1 else None
+        if not (
+            producer and producer.kind is WorkKind.COPY and producer.values == coordinate.nodes
+        ):
             return coordinate
-        source = maker.readings[0]
+        source = producer.readings[0]
         is_ordinary = source.expression and tree.ordinary_span(source.place)
         if len(source.frames) > len(coordinate.frames) or not is_ordinary:
             return coordinate

@@ -9,23 +9,23 @@ from codemotion.ir.graph import Graph, Node, walk
 from codemotion.ir.promises import Assumptions, Promise
 from codemotion.ir.sites import Listing, Site, WorkKind
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
+from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, captured_names
+from codemotion.languages.glsl.lowering.merge_traces import EditAddress, ListingBuilder
+from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
+from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
+from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
+from codemotion.languages.glsl.lowering.trace_builds import BuildTracer, TracedBuild
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
+from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, one_spelling
+from codemotion.languages.glsl.tree import Precision, Unit
 from codemotion.languages.glsl.tree_queries import (
     all_nodes,
-    members,
+    io_vectors,
     private_variables,
     used_varyings,
 )
-from codemotion.languages.glsl.lowering.trace_builds import Build, Tracer
-from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
-from codemotion.languages.glsl.lowering.merge_traces import Address, ListingMaker
-from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
-from codemotion.languages.glsl.lowering.trace import TooHard, Trace
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.linking.compatible_configurations import host_could_cure
-from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
-from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, one_spelling
-from codemotion.languages.glsl.linking.shared_uniforms import Sharing, captured_names
-from codemotion.languages.glsl.tree import Precision, Unit
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Span, Stage
 from codemotion.targets import Target
@@ -39,39 +39,39 @@ _CALLS = {name: {op} for name, op in FUNCTIONS.items()} | {
 }
 
 
-class Analysis:
-    """Raises `TooHard` if the shader is past what lowering takes."""
+class LoweredPair:
+    """Raises `UnsupportedError` if the shader is past what lowering takes."""
 
     def __init__(
         self,
         graph: Graph,
         index: int,
-        fragment: Program,
-        partners: Mapping[int, Program],
-        bystanders: Sequence[Program],
+        fragment: GlslShader,
+        partners: Mapping[int, GlslShader],
+        bystanders: Sequence[GlslShader],
         assumptions: Assumptions,
         target: Target,
     ) -> None:
         for program in (fragment, *partners.values()):
-            _require_whole_view(program)
+            _require_analysable(program)
         self.graph = graph
         self.fragment = fragment
         self.partners = partners
         self.bystanders = bystanders
         self.sharing = {
-            number: Sharing(vertex, fragment, bystanders, bool(target.es_version))
+            number: UniformSharing(vertex, fragment, bystanders, bool(target.es_version))
             for number, vertex in partners.items()
         }
-        tracer = Tracer(graph, assumptions.constants, cache(self._is_declarable))
-        self.builds: Sequence[Build] = tracer.builds(fragment, partners)
+        tracer = BuildTracer(graph, assumptions.constants, cache(self._is_declarable))
+        self.builds: Sequence[TracedBuild] = tracer.builds(fragment, partners)
         if not self.builds:
-            raise TooHard("the two stages compile in no common configuration")
+            raise UnsupportedError("the two stages compile in no common configuration")
         for vertex in partners.values():
             _require_every_dialect(vertex, fragment)
         programs = (fragment, *partners.values())
         self.words = frozenset[str]().union(*(each.words for each in (*programs, *bystanders)))
         configurations = [each for program in programs for each in program.units]
-        # ANGLE, which runs WebGL 2, emulates `flat` at great cost. It may be paid already.
+        # ANGLE, which runs WebGL 2, emulates `flat` at great cost, unless it is in use already.
         self.flat_needs_promise = any(build.setting.es for build in self.builds) and not any(
             "flat" in varying.qualifiers for varying in used_varyings(self.builds[0].fragment_unit)
         )
@@ -89,11 +89,11 @@ class Analysis:
         }
         self.precisions = {unit: _finest_precision(unit) for unit in fragment.units.values()}
         self.lookup_names: dict[Node, str] = {}
-        maker = ListingMaker(self.builds, graph, fragment.source, self._shared_functions())
-        self.listing: Listing = maker.listing(
+        builder = ListingBuilder(self.builds, graph, fragment.source, self._shared_functions())
+        self.listing: Listing = builder.listing(
             index, frozenset(self._unreadable(self.builds[0].trace))
         )
-        self.addresses: Mapping[Site, Address] = maker.addresses
+        self.addresses: Mapping[Site, EditAddress] = builder.addresses
 
     def _is_declarable(self, name: str) -> bool:
         return all(each.can_declare(name) for each in self.sharing.values())
@@ -131,11 +131,11 @@ class Analysis:
                     yield from computation.values
 
     def _unsafe_names(self, unit: Unit) -> Iterator[str]:
-        """Those that a local hides, that are declared late, or that would coarsen an expression."""
+        """Globals that a local hides, that are declared late, or that would lower a precision."""
         local_names = {variable.name for variable in private_variables(unit)}
         local_names |= {*unit.macro_names, *unit.open_text.locals, *unit.open_text.names}
         first_function = min(function.span.start for function in unit.functions)
-        for name, type_, variable in members(unit).values():
+        for name, type_, variable in io_vectors(unit).values():
             is_late = variable.span is not None and variable.span.start > first_function
             is_coarse = type_.base is Base.FLOAT and (
                 variable.precision < self.precisions[unit]
@@ -162,43 +162,43 @@ def _lookups(unit: Unit) -> dict[Span, str]:
     return {call.span: call.name for call in calls if is_lookup(call)}
 
 
-def _require_whole_view(program: Program) -> None:
-    def refusal(why: str, pattern: str) -> TooHard:
+def _require_analysable(program: GlslShader) -> None:
+    def unsupported(why: str, pattern: str) -> UnsupportedError:
         found = re.search(pattern, program.text)
-        return TooHard(why, Span(*found.span()) if found else Span(0, 0), program.source)
+        return UnsupportedError(why, Span(*found.span()) if found else Span(0, 0), program.source)
 
     if not program.is_exhaustive:
-        raise refusal("it is too long to read in all of its configurations", r"#\s*if.*")
+        raise unsupported("it is too long to read in all of its configurations", r"#\s*if.*")
     if program.uses_line_numbers:
-        raise refusal("it uses `__LINE__`, which any new line would change", "__LINE__")
+        raise unsupported("it uses `__LINE__`, which any new line would change", "__LINE__")
     if program.stage is Stage.VERTEX and re.search(_ALL_INVARIANT, program.text):
-        raise refusal("the vertex shader asks for every output to be invariant", _ALL_INVARIANT)
+        raise unsupported("the vertex shader asks for every output to be invariant", _ALL_INVARIANT)
     for unit in program.units.values():
         text = unit.open_text
-        if text.obstacle:
-            raise TooHard(*text.obstacle)
+        if text.unsupported:
+            raise UnsupportedError(*text.unsupported)
         if unit.main in text.functions:
-            raise TooHard(
+            raise UnsupportedError(
                 "other macros replace its `main`, or nest it otherwise",
                 unit.main.span,
                 program.source,
             )
         defaults = {function.default_precision for function in unit.functions}
         if text.has_precision and Precision.LOW in defaults:
-            raise refusal("other macros give it a finer default precision", r"\bprecision\b.*")
+            raise unsupported("other macros give it a finer default precision", r"\bprecision\b.*")
 
 
-def _require_every_dialect(vertex: Program, fragment: Program) -> None:
-    """The fragment shader is traced only with a partner, and so only where that was read too."""
+def _require_every_dialect(vertex: GlslShader, fragment: GlslShader) -> None:
+    """Raises if the fragment shader compiles as ES, say, and we cannot read its partner so."""
     unpaired = {each.es for each in fragment.units} - {each.es for each in vertex.units}
-    for configuration, error in vertex.refusals.items():
-        if configuration.es in unpaired and host_could_cure(error):
+    for configuration, error in vertex.compile_errors.items():
+        if configuration.es in unpaired and host_could_fix(error):
             why = f"the vertex shader needs the host's text as {configuration.describe()}"
-            raise TooHard(f"{why}: {error.message}", source=vertex.source)
+            raise UnsupportedError(f"{why}: {error.message}", source=vertex.source)
 
 
 def _finest_precision(unit: Unit) -> Precision:
-    """The precision of carriers: enough for anything that they could stand in for.
+    """The precision of carriers: the highest of any value that they could replace.
 
     An integer counts too, since `float(n) * x` is as precise as `n` is.
     """
@@ -207,6 +207,5 @@ def _finest_precision(unit: Unit) -> Precision:
     floats = (v for v in variables if v.span and v.type.without_array.base is Base.FLOAT)
     finest = max((*(v.precision for v in floats), *(f.default_precision for f in unit.functions)))
     is_es = finest or any(variable.precision for variable in unit.variables)
-    return (
-        max(finest, Precision.HIGH if unit.names_highp else Precision.MEDIUM) if is_es else finest
-    )
+    least = Precision.HIGH if unit.names_highp else Precision.MEDIUM
+    return max(finest, least) if is_es else finest

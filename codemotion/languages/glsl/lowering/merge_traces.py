@@ -10,9 +10,15 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
-from codemotion.languages.glsl.lowering.trace_builds import Build
-from codemotion.languages.glsl.lowering.edit_paths import Path, Paths
-from codemotion.languages.glsl.lowering.trace import Computation, Reading, Trace, Value, nodes_of
+from codemotion.languages.glsl.lowering.edit_paths import EditPath, EditPaths
+from codemotion.languages.glsl.lowering.trace import (
+    Computation,
+    OperandRead,
+    Trace,
+    Value,
+    nodes_of,
+)
+from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.tree import Place
 from codemotion.source import Source, Span, Stage
@@ -20,32 +26,36 @@ from codemotion.source import Source, Span, Stage
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
 
 
-class Address(NamedTuple):
+class EditAddress(NamedTuple):
     """The text to replace, and what must be written out first."""
 
-    path: Path
+    path: EditPath
     span: Span
 
 
-class ListingMaker:
+class ListingBuilder:
     def __init__(
-        self, builds: Sequence[Build], graph: Graph, source: Source, off_limits: Collection[Span]
+        self,
+        builds: Sequence[TracedBuild],
+        graph: Graph,
+        source: Source,
+        uneditable: Collection[Span],
     ) -> None:
-        self.addresses: dict[Site, Address] = {}
+        self.addresses: dict[Site, EditAddress] = {}
         self._builds = builds
         self._graph = graph
         self._traces = list(dict.fromkeys(build.trace for build in builds))
-        self._paths = Paths(
-            self._traces, split_file(source), {build.fragment_unit for build in builds}, off_limits
+        self._paths = EditPaths(
+            self._traces, split_file(source), {build.fragment_unit for build in builds}, uneditable
         )
-        self._readings: dict[Trace, dict[Place, list[Reading]]] = {}
+        self._readings: dict[Trace, dict[Place, list[OperandRead]]] = {}
         for trace in self._traces:
             by_place = self._readings[trace] = {}
             for reading in trace.readings:
                 if place := reading.place:
                     by_place.setdefault(place, []).append(reading)
-        self._instances: dict[Place, dict[Path, Values] | None] = {}
-        self._gates: dict[Address, Work] = {}
+        self._instances: dict[Place, dict[EditPath, Values] | None] = {}
+        self._copies: dict[EditAddress, Work] = {}
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
 
@@ -83,18 +93,23 @@ class ListingMaker:
         self._works.append(Work(len(self._works), span, kind, values, tuple(sites), count))
         return self._works[-1]
 
-    def _operand(self, reading: Reading) -> Site:
+    def _operand(self, reading: OperandRead) -> Site:
         address, values = self._address(reading)
         if address is None:
             return self._site(reading.value, reading.is_coordinate)
         # Evaluations that one edit changes share a site, as a compiler computes them once.
-        if address not in self._gates:
+        if address not in self._copies:
             site = self._site(reading.value, reading.is_coordinate, values, len(address.path))
             self.addresses[site] = address
-            self._gates[address] = self._add(address.span, WorkKind.COPY, reading.nodes, [site], 0)
+            self._copies[address] = self._add(address.span, WorkKind.COPY, reading.nodes, [site], 0)
         lanes = tuple(range(len(values)))
         return Site(
-            len(self._works), Use.OPERAND, reading.nodes, lanes, (self._gates[address],), fixed=True
+            len(self._works),
+            Use.OPERAND,
+            reading.nodes,
+            lanes,
+            (self._copies[address],),
+            fixed=True,
         )
 
     def _site(
@@ -111,16 +126,16 @@ class ListingMaker:
             Use.COORDINATE if is_coordinate else Use.OPERAND,
             values or nodes,
             tuple(range(len(nodes))),
-            tuple({self._made[maker]: None for _, maker in value if maker}),
+            tuple({self._made[producer]: None for _, producer in value if producer}),
             inputs,
             is_coordinate and inputs == nodes and not is_unswizzled_input(nodes),
             not values,
             expansions_needed,
         )
 
-    def _address(self, reading: Reading) -> tuple[Address | None, Values]:
+    def _address(self, reading: OperandRead) -> tuple[EditAddress | None, Values]:
         place = reading.expression.place if reading.expression else None
-        is_free = not any(scalar.maker for scalar in reading.value)
+        is_free = not any(scalar.producer for scalar in reading.value)
         if place is None or (is_free and not reading.is_coordinate):
             return None, ()
         if place not in self._instances:
@@ -133,21 +148,21 @@ class ListingMaker:
         )
         if path is None or path not in instances:
             return None, ()
-        return Address(path, place.span), instances[path]
+        return EditAddress(path, place.span), instances[path]
 
-    def _instances_of(self, place: Place) -> dict[Path, Values] | None:
+    def _instances_of(self, place: Place) -> dict[EditPath, Values] | None:
         """The values behind each edit that can be made at a place."""
         if not self._paths.is_editable(place):
             return None
         seen = {t: by_place[place] for t, by_place in self._readings.items() if place in by_place}
-        is_steady = not self._paths.has_unread_callers(place) and all(
+        is_invariant = not self._paths.has_inactive_callers(place) and all(
             len({r.nodes for r in readings}) == 1 for readings in seen.values()
         )
-        tables: dict[Trace, dict[Path | None, Values]] = {}
+        tables: dict[Trace, dict[EditPath | None, Values]] = {}
         for trace, readings in seen.items():
             table = tables[trace] = {}
             for reading in readings:
-                path = place.expansions if is_steady else self._paths.to(reading.frames, place)
+                path = place.expansions if is_invariant else self._paths.to(reading.frames, place)
                 if table.setdefault(path, reading.nodes) != reading.nodes and path is not None:
                     return None
         first = tables[self._traces[0]]
@@ -159,7 +174,7 @@ class ListingMaker:
         return instances
 
     def _variants(self, by_trace: Mapping[Trace, Values | None], first: Values) -> Values:
-        """Empty if the vertex shader could not tell which of them to compute."""
+        """A value for each build. Empty if no `#if` in the vertex shader could choose it."""
         if all(by_trace.get(trace) == first for trace in self._traces):
             return first
         size = len(first)
@@ -172,8 +187,8 @@ class ListingMaker:
             if values and (known != values or len(values) != size):
                 return ()
         # A build that never gets here needs no value, and must not be made to declare uniforms.
-        idle = (self._graph.constant(0),) * size
-        chosen = [by_setting.get((build.vertex, build.setting), idle) for build in self._builds]
+        unused = (self._graph.constant(0),) * size
+        chosen = [by_setting.get((build.vertex, build.setting), unused) for build in self._builds]
         return tuple(map(self._graph.variant, zip(*chosen, strict=True)))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.operations import Operation
-from codemotion.languages.glsl.types import FLOAT, Base, Type
+from codemotion.languages.glsl.types import FLOAT, Base, GlslType
 
 DIVISION = "/"  # marks a product with a reciprocal that was written as a quotient
 UNSIGNED = "uint"  # marks a comparison of unsigned integers
@@ -72,7 +72,7 @@ class Formulas:
             args = (self._graph.node(ops.OPAQUE, args, name),)
         return tuple(self._graph.node(ops.OPAQUE, args, (name, lane)) for lane in range(size))
 
-    def literal(self, value: float, type_: Type) -> Node:
+    def literal(self, value: float, type_: GlslType) -> Node:
         is_too_large = type_.base is not Base.FLOAT and abs(value) > _EXACT_INTEGERS
         if is_too_large or not abs(value) < 2.0**127:
             return self.opaque(value, (), 1)[0]
@@ -97,7 +97,7 @@ class Formulas:
         return self._graph.apply(op, *args, fused=UNSIGNED if base is Base.UINT else None)
 
     def binary(
-        self, operator: str, a: Values, b: Values, types: tuple[Type, Type, Type]
+        self, operator: str, a: Values, b: Values, types: tuple[GlslType, GlslType, GlslType]
     ) -> Formula:
         """`types` are those of the two operands and of the result."""
         left, right, result = types
@@ -156,7 +156,7 @@ class Formulas:
                 return self._graph.constant(number)
         return self.opaque((operator, base), [(a, b)], 1)[0]
 
-    def _matrix_product(self, a: Values, b: Values, left: Type, right: Type) -> Formula:
+    def _matrix_product(self, a: Values, b: Values, left: GlslType, right: GlslType) -> Formula:
         graph = self._graph
         columns = _columns(b, right.rows)
         if not left.is_matrix:
@@ -179,7 +179,9 @@ class Formulas:
     def _all(self, op: Operation, values: Sequence[Node]) -> Node:
         return reduce(lambda a, b: self._graph.apply(op, a, b), values)
 
-    def builtin(self, name: str, args: Sequence[Values], types: Sequence[Type]) -> Formula | None:
+    def builtin(
+        self, name: str, args: Sequence[Values], types: Sequence[GlslType]
+    ) -> Formula | None:
         """None for a function that is not modelled. `types` are the arguments'."""
         graph, base = self._graph, types[0].base if types else Base.VOID
         if name == "sign" and base is Base.INT:
@@ -289,8 +291,8 @@ _LANEWISE: dict[str, tuple[Callable[..., Node], int]] = {
 }
 
 
-def _bases(type_: Type) -> list[Base]:
-    """That of each scalar."""
+def _bases(type_: GlslType) -> list[Base]:
+    """The base type of each scalar in it."""
     return [part.base for _, part in type_.vectors("") for _ in range(part.size)]
 
 

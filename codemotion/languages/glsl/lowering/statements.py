@@ -17,26 +17,28 @@ from codemotion.ir.loops import Recurrence, dependencies
 from codemotion.ir.operations import Operation
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import FRAGMENT_FATE, is_written_back
-from codemotion.languages.glsl.lowering.expressions import Evaluator, State
+from codemotion.languages.glsl.lowering.expressions import ExpressionTracer, State
 from codemotion.languages.glsl.lowering.trace import (
+    Activation,
     Frame,
-    Reading,
-    Run,
+    OperandRead,
     Scalar,
     Trace,
     Value,
     nodes_of,
 )
+from codemotion.languages.glsl.side_effects import DISCARD_FLAG, is_written_back
 from codemotion.languages.glsl.tree import Expression, Storage, Unit, Variable
 from codemotion.source import Span
 from codemotion.source.limits import MAX_TRACED_VALUES, MAX_UNROLLED_ITERATIONS
 
 _UNROLLING_BUDGET = MAX_TRACED_VALUES // 2
-_WORTH_A_FORECAST = 2000  # values computed in one loop
+_ESTIMATE_COST_AFTER = 2000  # values computed in one loop
 
 
-class _Path(NamedTuple):
+class _Edge(NamedTuple):
+    """A control-flow edge that is waiting to be joined with others."""
+
     guard: Scalar  # true where it is the one taken, given that the function was entered
     state: State
 
@@ -45,15 +47,15 @@ class _Path(NamedTuple):
 class _Exits:
     """The paths that are waiting at the end of a function, a loop or an iteration."""
 
-    returns: list[_Path] = field(default_factory=list)
-    breaks: list[_Path] = field(default_factory=list)
-    continues: list[_Path] = field(default_factory=list)
+    returns: list[_Edge] = field(default_factory=list)
+    breaks: list[_Edge] = field(default_factory=list)
+    continues: list[_Edge] = field(default_factory=list)
 
     def count(self) -> int:
         return len(self.returns) + len(self.breaks) + len(self.continues)
 
 
-class Executor(Evaluator):
+class StatementTracer(ExpressionTracer):
     """Runs exactly the text of one configuration."""
 
     def __init__(self, graph: Graph, initial: Callable[[Variable], Values]) -> None:
@@ -117,12 +119,12 @@ class Executor(Evaluator):
         elif self.is_reachable:
             exits = self._exits
             waiting = {"return": exits.returns, "break": exits.breaks, "continue": exits.continues}
-            waiting[jump.keyword].append(_Path(self._guard, dict(self.state)))
+            waiting[jump.keyword].append(_Edge(self._guard, dict(self.state)))
         self.is_reachable = False
 
     def _logic(self, span: Span, op: Operation, *args: Scalar) -> Scalar:
         node = self._graph.apply(op, *(arg.node for arg in args))
-        return self.trace.compute(span, [node], [Reading(args)], 0)[0]
+        return self.trace.compute(span, [node], [OperandRead(args)], 0)[0]
 
     def choose(
         self, condition: Expression, if_true: Callable[[], Value], if_false: Callable[[], Value]
@@ -136,13 +138,13 @@ class Executor(Evaluator):
             self._guard = self._logic(span, ops.AND, guard, taken)
             self.state[condition] = result = arm()
             if self.is_reachable:
-                ends.append(_Path(self._guard, self.state))
+                ends.append(_Edge(self._guard, self.state))
         self._join(span, ends, selector=test)
         if self._exits.count() == exits:
             self._guard = guard
         return self.state.pop(condition, result)
 
-    def _join(self, span: Span, paths: Sequence[_Path], selector: Scalar | None = None) -> None:
+    def _join(self, span: Span, paths: Sequence[_Edge], selector: Scalar | None = None) -> None:
         self.is_reachable = bool(paths)
         if paths:
             self._guard, self.state = paths[-1]
@@ -165,7 +167,7 @@ class Executor(Evaluator):
             self._graph.apply(ops.SELECT, test.node, a[at].node, b[at].node) for at in differing
         )
         sources = [(test,), *(tuple(value[at] for at in differing) for value in (a, b))]
-        chosen = self.trace.compute(span, nodes, [Reading(each) for each in sources])
+        chosen = self.trace.compute(span, nodes, [OperandRead(each) for each in sources])
         merged = dict(enumerate(b)) | dict(zip(differing, chosen, strict=True))
         return tuple(merged.values())
 
@@ -180,7 +182,7 @@ class Executor(Evaluator):
                 passed[parameter] = self.fetch(argument, place)
         self.state.update(passed.items())
         outer = self.frames
-        self.trace.runs.append(Run(call, outer))
+        self.trace.runs.append(Activation(call, outer))
         self.frames = (*outer, Frame(self.trace.runs[-1]))
         returned = self.invoke(function)
         self.frames = outer
@@ -195,17 +197,17 @@ class Executor(Evaluator):
         self._callers.append(self._guard)
         self._guard, self._exits, self._function = self._true, _Exits(), function
         self.execute(function.body)
-        self._join(function.span, [*self._exits.returns, *self._here()])
+        self._join(function.span, [*self._exits.returns, *self._current_path()])
         self._guard, self._exits, self._function = outer
         self._callers.pop()
         for key in self.state.keys() - known:
             if isinstance(key, Variable) and key.storage is Storage.LOCAL:
                 del self.state[key]
-        garbage = (Scalar(self._graph.node(ops.UNDEFINED)),) * function.returns.size
-        return self.state.pop(function, garbage)
+        undefined = (Scalar(self._graph.node(ops.UNDEFINED)),) * function.returns.size
+        return self.state.pop(function, undefined)
 
-    def _here(self) -> list[_Path]:
-        return [_Path(self._guard, self.state)] if self.is_reachable else []
+    def _current_path(self) -> list[_Edge]:
+        return [_Edge(self._guard, self.state)] if self.is_reachable else []
 
     def _loop(self, loop: tree.Loop) -> None:
         self.execute(loop.start)
@@ -213,26 +215,26 @@ class Executor(Evaluator):
             return
         outer, frames, guard, state = self._exits, self.frames, self._guard, dict(self.state)
         returns = len(outer.returns)
-        self.trace.runs.append(run := Run(loop, frames))
+        self.trace.runs.append(run := Activation(loop, frames))
         mark, self._exits = self.trace.mark(), _Exits(outer.returns)
         if self._unroll(loop, run):
-            self._join(loop.span, [*self._exits.breaks, *self._here()])
+            self._join(loop.span, [*self._exits.breaks, *self._current_path()])
         else:
             self.trace.roll_back(mark)
             del outer.returns[returns:]
             self.frames, self._guard, self.state, self.is_reachable = frames, guard, state, True
-            outer.returns += self._recur(loop)
+            outer.returns += self._run_as_recurrence(loop)
         self._exits, self.frames = outer, frames
         if len(outer.returns) == returns:
             self._guard = guard
 
-    def _unroll(self, loop: tree.Loop, run: Run) -> bool:
+    def _unroll(self, loop: tree.Loop, run: Activation) -> bool:
         counters = self._effects.writes(loop.step) if loop.step else frozenset()
         counter, counts = next(iter(counters)) if len(counters) == 1 else None, []
         start: int | None = self.spent
         for iteration in range(MAX_UNROLLED_ITERATIONS + 1):
-            if start is not None and self.spent - start > _WORTH_A_FORECAST:
-                if self._is_hopeless(loop, iteration, (self.spent - start) // iteration):
+            if start is not None and self.spent - start > _ESTIMATE_COST_AFTER:
+                if self._is_too_long_to_unroll(loop, iteration, (self.spent - start) // iteration):
                     break
                 start = None
             if self.spent > _UNROLLING_BUDGET:
@@ -253,8 +255,8 @@ class Executor(Evaluator):
             self._iterate(loop)
         return False
 
-    def _is_hopeless(self, loop: tree.Loop, done: int, cost: int) -> bool:
-        """Whether the rest of the iterations, at `cost` each, would be too many or too dear.
+    def _is_too_long_to_unroll(self, loop: tree.Loop, done: int, cost: int) -> bool:
+        """Whether the rest of the iterations, at `cost` each, would be too many or too costly.
 
         The condition and the step are run without the body, if that cannot affect them.
         """
@@ -280,7 +282,7 @@ class Executor(Evaluator):
         is_endless = done + left > MAX_UNROLLED_ITERATIONS
         jumps = (node for node in tree.descendants(loop.body) if isinstance(node, tree.Jump))
         if any(jump.keyword in ("break", "return") for jump in jumps):
-            # A jump may end it yet. That is unlikely if one has been taken on the data.
+            # A jump may still end it, but that is unlikely once a break has depended on data.
             is_oversized = is_endless and bool(self._exits.breaks)
         elif is_endless:
             return True
@@ -291,17 +293,17 @@ class Executor(Evaluator):
 
     def _iterate(self, loop: tree.Loop) -> None:
         self.execute(loop.body)
-        self._join(loop.span, [*self._exits.continues, *self._here()])
+        self._join(loop.span, [*self._exits.continues, *self._current_path()])
         self._exits.continues.clear()
         if self.is_reachable and loop.step:
             self.evaluate(loop.step)
 
-    def _recur(self, loop: tree.Loop) -> list[_Path]:
+    def _run_as_recurrence(self, loop: tree.Loop) -> list[_Edge]:
         """Runs a loop as a recurrence. Returns the paths that leave the function from within it."""
         guard, entry, mark = self._guard, self.state, self.trace.mark()
         inner = (n.variable for n in tree.descendants(loop.body) if isinstance(n, tree.Declarator))
         assigned = sorted(
-            self._effects.writes(loop) - {FRAGMENT_FATE, *inner},
+            self._effects.writes(loop) - {DISCARD_FLAG, *inner},
             key=lambda variable: (variable.name, variable.span or ()),
         )
         before = {variable: self.load(variable) for variable in assigned}
@@ -325,7 +327,7 @@ class Executor(Evaluator):
         self._callers.pop()
         self.trace.must_run(loop.span, WorkKind.ARITHMETIC, [tuple(following.values())], 0)
         ends = [self._joined(loop.span, each) for each in (self._exits.returns, self._exits.breaks)]
-        returns, breaks = self._leave(loop, recurrence, ends, _Path(guard, entry), discards)
+        returns, breaks = self._loop_exits(loop, recurrence, ends, _Edge(guard, entry), discards)
         self.trace.feedback.update((running[place], (s.node,)) for place, s in following.items())
         self._join(loop.span, breaks)
         return returns
@@ -336,7 +338,7 @@ class Executor(Evaluator):
         lanes = {
             at: running[variable, at] for at in range(len(before)) if (variable, at) in running
         }
-        made = self.trace.compute(loop.span, lanes.values(), [Reading(before)], 0)
+        made = self.trace.compute(loop.span, lanes.values(), [OperandRead(before)], 0)
         return tuple((dict(enumerate(before)) | dict(zip(lanes, made, strict=True))).values())
 
     def _any_iteration(self, loop: tree.Loop) -> None:
@@ -344,24 +346,24 @@ class Executor(Evaluator):
             if self.is_reachable and loop.condition and is_first == loop.tests_first:
                 (holds,), span = self.evaluate(loop.condition), loop.condition.span
                 fails = self._logic(span, ops.AND, self._guard, self._logic(span, ops.NOT, holds))
-                self._exits.breaks.append(_Path(fails, dict(self.state)))
+                self._exits.breaks.append(_Edge(fails, dict(self.state)))
                 self._guard = self._logic(span, ops.AND, self._guard, holds)
             if is_first:
                 self._iterate(loop)
 
-    def _joined(self, span: Span, paths: Sequence[_Path]) -> list[_Path]:
+    def _joined(self, span: Span, paths: Sequence[_Edge]) -> list[_Edge]:
         self._join(span, paths)
-        return self._here()
+        return self._current_path()
 
-    def _leave(
+    def _loop_exits(
         self,
         loop: tree.Loop,
         recurrence: Recurrence,
-        ends: Sequence[list[_Path]],
-        entry: _Path,
+        ends: Sequence[list[_Edge]],
+        entry: _Edge,
         discards: int,
-    ) -> list[list[_Path]]:
-        """Turns the ways out of one iteration into ways out of the loop, and so its discards."""
+    ) -> list[list[_Edge]]:
+        """Turns the exits and the discards of one iteration into those of the whole loop."""
         span, trace, paths = loop.span, self.trace, [path for end in ends for path in end]
         stop = Scalar(self._graph.constant(0))
         for path in paths:
@@ -379,12 +381,12 @@ class Executor(Evaluator):
             nodes = tuple(recurrence.last(stop.node, node) for node in nodes_of(value))
             if nodes == nodes_of(value):
                 return value
-            return trace.compute(span, nodes, [Reading(value)], 0)
+            return trace.compute(span, nodes, [OperandRead(value)], 0)
 
-        def left(path: _Path) -> _Path:
+        def left(path: _Edge) -> _Edge:
             taken = last((path.guard,))[0] if all(ends) else self._true
             state = {key: last(value) for key, value in path.state.items()}
-            return _Path(self._logic(span, ops.AND, entry.guard, taken), state)
+            return _Edge(self._logic(span, ops.AND, entry.guard, taken), state)
 
         return [list(map(left, end)) for end in ends]
 
@@ -401,13 +403,13 @@ class Executor(Evaluator):
             if isinstance(case, tree.Case) and case.label is not None:
                 number = self._formulas.literal(case.label, type_)
                 equal = self._formulas.compare("==", selector.node, number, type_.base)
-                (test,) = self.trace.compute(span, [equal], [Reading((selector,))], 0)
+                (test,) = self.trace.compute(span, [equal], [OperandRead((selector,))], 0)
                 unmatched = self._logic(span, ops.AND, unmatched, self._logic(span, ops.NOT, test))
                 tests[case.label] = test
 
-        def entering(test: Scalar) -> list[_Path]:
+        def entering(test: Scalar) -> list[_Edge]:
             taken = self._logic(span, ops.AND, guard, test)
-            return [] if test.node.equals(0) else [_Path(taken, dict(entry))]
+            return [] if test.node.equals(0) else [_Edge(taken, dict(entry))]
 
         self.is_reachable, skipping = False, entering(unmatched)
         for statement in switch.statements:
@@ -415,10 +417,10 @@ class Executor(Evaluator):
                 label = statement.label
                 jumping = skipping if label is None else entering(tests[label])
                 skipping = [] if label is None else skipping
-                self._join(span, [*jumping, *self._here()])
+                self._join(span, [*jumping, *self._current_path()])
             else:
                 self.execute(statement)
-        self._join(span, [*skipping, *self._exits.breaks, *self._here()])
+        self._join(span, [*skipping, *self._exits.breaks, *self._current_path()])
         self._exits = outer
         if outer.count() == exits:
             self._guard = guard

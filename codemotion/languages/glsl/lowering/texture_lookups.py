@@ -30,7 +30,7 @@ def sample(graph: Graph, call: tree.Builtin, args: Sequence[Values]) -> Values:
     is_plain = is_simple and is_named and bool(_PLAIN.fullmatch(call.name))
     operands = tuple(node for arg in args[1:] for node in arg) + (texture,) * (not is_named)
     function = (texture if is_named else None, call.name, tuple(map(len, args)))
-    # Choosing a layer, or a texel that is never filtered, is as much a step.
+    # Choosing an array layer or an integer texel is a step, like a shadow comparison.
     compares = "Shadow" in sampler or bool(shape["array"]) or sampler[0] in "iu"
     key, is_normalized = texture if is_plain else function, not shape["rect"]
     lookups = (

@@ -15,7 +15,7 @@ _START = Span(0, 0)
 _NODE = attrgetter("node")
 
 
-class TooHard(Exception):
+class UnsupportedError(Exception):
     """The shader cannot be analysed, or a rewrite of it cannot be spelled. It stays as it is."""
 
     def __init__(self, why: str, span: Span = _START, source: Source | None = None) -> None:
@@ -27,14 +27,14 @@ class TooHard(Exception):
 
 class Scalar(NamedTuple):
     node: Node
-    maker: "Computation | None" = None  # None for what costs nothing to read
+    producer: "Computation | None" = None  # None for a literal, an input or a uniform
 
 
 Value = tuple[Scalar, ...]
 
 
 @dataclass(eq=False)
-class Run:
+class Activation:
     """One execution of a call or of a loop."""
 
     node: tree.Call | tree.Loop
@@ -45,11 +45,11 @@ class Run:
 
 
 class Frame(NamedTuple):
-    run: Run
+    run: Activation
     iteration: int = 0
 
 
-class Reading:
+class OperandRead:
     """One evaluation of an operand."""
 
     __slots__ = ("expression", "frames", "is_coordinate", "nodes", "place", "value")
@@ -65,7 +65,7 @@ class Reading:
         self.value = value
         self.nodes = nodes_of(value)
         self.is_coordinate = False
-        self.place = expression.place if expression else None  # kept if the edit goes elsewhere
+        self.place = expression.place if expression else None  # outlives `expression`
 
 
 @dataclass(eq=False, slots=True)
@@ -73,7 +73,7 @@ class Computation:
     span: Span
     kind: WorkKind
     values: Values
-    readings: Sequence[Reading]
+    readings: Sequence[OperandRead]
     count: int  # of instructions, on a machine with four lanes and a multiply-add
     product_of: tree.Expression | None = None  # set if a sum could absorb it
 
@@ -81,8 +81,8 @@ class Computation:
 @dataclass(eq=False)
 class Trace:
     computations: list[Computation] = field(default_factory=list)
-    readings: list[Reading] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    readings: list[OperandRead] = field(default_factory=list)
+    runs: list[Activation] = field(default_factory=list)
     effects: list[Computation] = field(default_factory=list)
     exact: list[Node] = field(default_factory=list)
     discards: list[Node] = field(default_factory=list)  # the fragment is lost if any is true
@@ -103,7 +103,7 @@ class Trace:
         self,
         span: Span,
         values: Iterable[Node],
-        readings: Sequence[Reading],
+        readings: Sequence[OperandRead],
         count: int = 1,
         kind: WorkKind = WorkKind.ARITHMETIC,
     ) -> Value:
@@ -121,8 +121,8 @@ class Trace:
         return tuple(scalars)
 
     def must_run(self, span: Span, kind: WorkKind, values: Sequence[Value], count: int) -> None:
-        """Work that needs `values`, whatever reads it."""
-        readings = [Reading(value) for value in values]
+        """Records a side effect, which keeps `values` live although nothing reads its result."""
+        readings = [OperandRead(value) for value in values]
         self.computations.append(Computation(span, kind, (), readings, count))
         self.effects.append(self.computations[-1])
 

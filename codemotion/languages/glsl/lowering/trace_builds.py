@@ -7,14 +7,14 @@ from functools import cache
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
-from codemotion.languages.glsl.tree_queries import RASTERIZER_INPUTS
-from codemotion.languages.glsl.lowering.open_macro_values import OpenTextExecutor
-from codemotion.languages.glsl.lowering.trace_cache_key import shape_of
-from codemotion.languages.glsl.lowering.trace import TooHard, Trace
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.lowering.open_macro_values import OpenTextTracer
+from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
+from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.tree import HIGH_PRECISION, Configuration, Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.tree_queries import RASTERIZER_INPUTS
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 
 # A fragment shader's built-in inputs, by the names that the vertex shader writes them under.
@@ -34,7 +34,7 @@ _TYPES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Build:
+class TracedBuild:
     vertex: int | None  # the partner's index in the group
     setting: Configuration  # as far as conditionals in the vertex shader could tell it
     vertex_unit: Unit | None
@@ -44,7 +44,7 @@ class Build:
 
 
 def settings(
-    vertex: Program | None, fragment: Program
+    vertex: GlslShader | None, fragment: GlslShader
 ) -> Iterator[tuple[Configuration, Unit | None, Unit]]:
     for its, theirs in builds(vertex, fragment, flags_may_differ=True):
         if vertex is None or its is None:
@@ -57,7 +57,7 @@ def settings(
         yield its._replace(macros=macros), vertex.units[its], fragment.units[theirs]
 
 
-class Tracer:
+class BuildTracer:
     def __init__(
         self,
         graph: Graph,
@@ -71,18 +71,20 @@ class Tracer:
         self._traces: dict[Hashable, Trace] = {}
         self._by_units: dict[tuple[Unit, Unit | None], Trace] = {}
 
-    def builds(self, fragment: Program, partners: Mapping[int, Program]) -> Sequence[Build]:
+    def builds(
+        self, fragment: GlslShader, partners: Mapping[int, GlslShader]
+    ) -> Sequence[TracedBuild]:
         """The most general comes first."""
         for partner in partners.values():
             try:
                 for _, unit, _ in settings(partner, fragment):
                     assert unit
                     self.trace(unit)
-            except TooHard as why:
-                raise TooHard(str(why), why.span, partner.source) from None
+            except UnsupportedError as why:
+                raise UnsupportedError(str(why), why.span, partner.source) from None
         pairs = partners.items() or [(None, None)]
         return [
-            Build(index, setting, v, f, self.trace(v) if v else None, self.trace(f, v))
+            TracedBuild(index, setting, v, f, self.trace(v) if v else None, self.trace(f, v))
             for index, vertex in pairs
             for setting, v, f in settings(vertex, fragment)
         ]
@@ -95,7 +97,7 @@ class Tracer:
                 frozenset(_written(self.trace(partner)).items()),
                 frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
             )
-            if (key := (shape_of(unit), varyings)) not in self._traces:
+            if (key := (trace_key(unit), varyings)) not in self._traces:
                 self._traces[key] = self._trace(unit, partner)
             self._by_units[unit, partner] = self._traces[key]
         return self._by_units[unit, partner]
@@ -120,9 +122,9 @@ class Tracer:
             is_matched = not partner or _is_matched(variable, partner)
             return tuple(self._input(variable, *each, written, is_matched) for each in lanes)
 
-        return OpenTextExecutor(self._graph, initial, unit.open_text).run(unit)
+        return OpenTextTracer(self._graph, initial, unit.open_text).run(unit)
 
-    def _uniform(self, variable: Variable, name: str, lane: int, type_: Type) -> Node:
+    def _uniform(self, variable: Variable, name: str, lane: int, type_: GlslType) -> Node:
         if name in self._constants:
             return self._graph.constant(self._constants[name][lane])
         bounded = name != "gl_Fog.scale"  # 1 / (end - start)
@@ -134,7 +136,7 @@ class Tracer:
         variable: Variable,
         name: str,
         lane: int,
-        type_: Type,
+        type_: GlslType,
         written: Mapping[tuple[str, int], Node] | None,
         is_matched: bool,
     ) -> Node:
@@ -169,7 +171,7 @@ def _is_matched(varying: Variable, vertex: Unit) -> bool:
     return is_named and name not in vertex.macro_names and name not in vertex.open_text.names
 
 
-def _lanes(variable: Variable) -> list[tuple[str, int, Type]]:
+def _lanes(variable: Variable) -> list[tuple[str, int, GlslType]]:
     vectors = variable.type.vectors(variable.name)
     return [(name, lane, type_) for name, type_ in vectors for lane in range(type_.size)]
 

@@ -1,4 +1,4 @@
-"""Tells which units lower alike, so that one trace can stand for all of them.
+"""A key that is equal for units that lower alike, so that they can share one trace.
 
 The versions of a libretro file differ in their precisions, their keywords and the names of their
 lookups and their output. Lowering sees none of that, and would run each to the same result.
@@ -11,20 +11,20 @@ from operator import attrgetter
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable
-from codemotion.languages.glsl.types import Type
+from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Stage
 
-_AS_THEY_ARE = frozenset({tree.Place, Type, bool, str, float, type(None)})
+_AS_THEY_ARE = frozenset({tree.Place, GlslType, bool, str, float, type(None)})
 _NEWER_NAMES = {"texture2D": "texture"}
 _SPELLING = frozenset({"in", "out"})  # of a varying, which older versions call `varying`
 
 
 @lru_cache(maxsize=64)
-def shape_of(unit: Unit) -> Hashable:
+def trace_key(unit: Unit) -> Hashable:
     """Every field of every node that runs, with variables and functions by number."""
     numbers: dict[object, int] = {}
     text = unit.open_text
-    has_open_text = bool(text.expressions or text.stretches or text.jumps)
+    has_open_text = bool(text.expressions or text.statement_ranges or text.jumps)
 
     def plain(value: object) -> Hashable:
         if type(value) in _AS_THEY_ARE:
@@ -36,7 +36,7 @@ def shape_of(unit: Unit) -> Hashable:
         if isinstance(value, Variable):
             is_new = value not in numbers
             return numbers.setdefault(value, len(numbers)), is_new and _signature(value, unit)
-        if type(value) in (tuple, tree.Unread, tree.Stretch):
+        if type(value) in (tuple, tree.InactiveEffects, tree.OpenStatements):
             assert isinstance(value, tuple)
             return tuple(map(plain, value))
         return value
@@ -47,8 +47,8 @@ def shape_of(unit: Unit) -> Hashable:
         if isinstance(node, tree.Builtin):
             own.append(_NEWER_NAMES.get(node.name, node.name))
         if has_open_text:
-            unread = text.expressions.get(node), tuple(text.stretches.get(node, ()))
-            own += plain(unread), node in text.jumps
+            inactive = text.expressions.get(node), tuple(text.statement_ranges.get(node, ()))
+            own += plain(inactive), node in text.jumps
         return tuple(own)
 
     # A frozenset remembers its hash, and a tuple would go through the whole tree at each lookup.
@@ -57,7 +57,7 @@ def shape_of(unit: Unit) -> Hashable:
 
 @lru_cache(maxsize=64)
 def nodes_that_run(unit: Unit) -> Sequence[Node]:
-    """In the same order for all units of one shape."""
+    """In the same order for all units with one key."""
     return [node for root in _roots(unit) for node in tree.descendants(root)]
 
 

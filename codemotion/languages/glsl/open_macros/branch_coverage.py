@@ -1,4 +1,4 @@
-"""Compares two texts in what no set of configurations could cover.
+"""Finds the `#if` branches that no tried configuration takes, and compares two texts in those.
 
 Verification compiles a shader under a few values of its open macros. That says nothing of a branch
 which none of them takes, of what two branches do together, or of the other values. Two texts that
@@ -11,16 +11,16 @@ from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass
 
 from codemotion.languages.glsl.preprocessing.if_groups import Branch, branches_of, live_parts
-from codemotion.languages.glsl.preprocessing.macro_table import Switches
 from codemotion.languages.glsl.preprocessing.lexer import Directive
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 
 Outcomes = Set[tuple[Directive, bool]]  # of the conditions that were evaluated
 _STAGES = frozenset({"VERTEX", "FRAGMENT"})
 
 
 @dataclass(frozen=True)
-class Outline:
-    switches: Switches
+class BranchCoverage:
+    macro_table: MacroTable
     flags: Collection[str]
     usual: Outcomes  # in the configurations that are analysed
     tried: Outcomes  # in those, and with each open macro varied
@@ -28,8 +28,8 @@ class Outline:
     def untried_branches(self) -> list[Branch]:
         return list(self._untaken(self.tried))
 
-    def difference_from(self, other: "Outline") -> str | None:
-        """A clause that names the first, if there is one. This is the original's outline."""
+    def difference_from(self, other: "BranchCoverage") -> str | None:
+        """A clause that names the first difference, if any. `other` is the rewrite's."""
         for one, two in ((self, other), (other, self)):
             conditions = {each.directive.spelling for each in two._branches()}
             for branch in one._open_branches():
@@ -50,14 +50,14 @@ class Outline:
         return None
 
     def _branches(self) -> Iterator[Branch]:
-        for file in self.switches.includes.files:
+        for file in self.macro_table.includes.files:
             yield from (branch for branch in branches_of(file).values() if not branch.is_dead)
 
     def _open_branches(self) -> list[Branch]:
         return [
             branch
             for branch in self._branches()
-            if any(self.switches.is_open(each, self.flags) for each in branch.conditions)
+            if any(self.macro_table.is_open(each, self.flags) for each in branch.conditions)
         ]
 
     def _uncovered(self) -> Iterator[Branch]:
@@ -70,7 +70,7 @@ class Outline:
         for branch in self._branches():
             conditions = branch.conditions
             names = {w.text for each in conditions for w in each.arguments if w.kind == "name"}
-            is_other_stage = names - {"defined"} <= _STAGES - self.switches.tested and bool(names)
+            is_other_stage = names and names - {"defined"} <= _STAGES - self.macro_table.tested
             is_met = conditions[0] in met and not is_other_stage
             is_taken = (conditions[-1], branch.directive.name != "else") in outcomes
             if is_met and not is_taken and _text(branch)[1]:
@@ -78,14 +78,14 @@ class Outline:
 
     def _settings(self) -> Iterator[Directive]:
         """The directives that change how it is compiled, or what the host offers its users."""
-        for file in self.switches.includes.files:
+        for file in self.macro_table.includes.files:
             for part in live_parts(file):
                 if isinstance(part, Directive) and part.name in ("extension", "pragma"):
                     yield part
 
     def _uses(self) -> Counter[str]:
-        names = self.switches.in_code & {*self.switches.tested, *self.switches.given}
-        files = self.switches.includes.files
+        names = self.macro_table.in_code & {*self.macro_table.tested, *self.macro_table.given}
+        files = self.macro_table.includes.files
         parts = (part for file in files for part in live_parts(file))
         lines = (
             p if isinstance(p, list) else p.arguments[1:] * (p.name == "define") for p in parts

@@ -3,14 +3,14 @@
 Under any other values of the open macros, the compiler sees this unit's tokens with three kinds
 of change, and each is recorded so that analysis relies on none of them:
 
-- A group takes another branch. If every branch is whole statements, they form a *stretch* of their
-  block, which may read, assign and jump as the words of any branch allow.
+- A group takes another branch. If every branch is whole statements, they are `OpenStatements`,
+  which may read, assign and jump as the tokens of any branch allow.
 - A macro expands otherwise. If each of its definitions is one operand, only the expression that
   holds it is open. Its siblings stay whole, since an operand can add only looser operators.
 - A name has another declaration, so each use of it is open as well.
 
 Whatever fits none of these, such as a branch in the middle of an expression, opens the whole
-statement around it: nothing in it is edited, and it is a stretch too.
+statement around it: nothing in it is edited, and it counts as `OpenStatements`.
 
 Where a macro of the host's stands for a statement, it may do anything to any variable. Anywhere
 else it is taken to be a value, a type or a qualifier, with no side effects.
@@ -24,13 +24,11 @@ from functools import reduce
 from operator import or_
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import Effects, root_of, targets_of
-from codemotion.languages.glsl.preprocessing.if_groups import Part
-from codemotion.languages.glsl.preprocessing.macro_expansion import OpenUse, Token
+from codemotion.languages.glsl.open_macros.token_to_node import TokenMap
 from codemotion.languages.glsl.open_macros.unparsed_effects import (
     JUMPS,
-    Mentions,
-    Scanner,
+    EffectScanner,
+    NameEffects,
     bracket_partners,
     is_balanced,
     is_operand,
@@ -38,52 +36,56 @@ from codemotion.languages.glsl.open_macros.unparsed_effects import (
     items_of,
     statement_starts,
 )
-from codemotion.languages.glsl.parsing.editable_spans import Claim, Kind, Run
-from codemotion.languages.glsl.preprocessing.preprocessor import Preprocessor, Region
-from codemotion.languages.glsl.open_macros.token_to_node import TokenMap
+from codemotion.languages.glsl.parsing.editable_spans import NodeKind, NodeTokens, TokenRange
+from codemotion.languages.glsl.preprocessing.if_groups import Part
 from codemotion.languages.glsl.preprocessing.lexer import Directive
-from codemotion.languages.glsl.tree import Node, OpenText, Storage, Stretch, Unit, Unread, Variable
+from codemotion.languages.glsl.preprocessing.macro_expansion import OpenUse, Token
+from codemotion.languages.glsl.preprocessing.preprocessor import OpenGroup, Preprocessor
+from codemotion.languages.glsl.side_effects import Effects, root_of, targets_of
+from codemotion.languages.glsl.tree import InactiveEffects, Node, OpenText, Storage, Unit, Variable
 
 _PRIVATE = (Storage.LOCAL, Storage.PARAMETER)
 _READ_ONLY = (Storage.UNIFORM, Storage.INPUT)
-_NOTHING = Mentions()
+_NOTHING = NameEffects()
 
 
 def open_text(
-    unit: Unit, tokens: Sequence[Token], claims: Sequence[Claim], preprocessor: Preprocessor
+    unit: Unit, tokens: Sequence[Token], records: Sequence[NodeTokens], preprocessor: Preprocessor
 ) -> OpenText:
     """It also sets `is_open` on expressions, and clears the places that must not be edited."""
     macros = preprocessor.open_macros
-    if not (preprocessor.regions or preprocessor.expander.open_uses) and not any(
+    if not (preprocessor.open_groups or preprocessor.expander.open_uses) and not any(
         token.is_open or token.text in macros for token in tokens
     ):
         return OpenText()
-    return _Opener(unit, tokens, claims, preprocessor).finish()
+    return _OpenTextFinder(unit, tokens, records, preprocessor).finish()
 
 
-class _Opener:
+class _OpenTextFinder:
     def __init__(
         self,
         unit: Unit,
         tokens: Sequence[Token],
-        claims: Sequence[Claim],
+        records: Sequence[NodeTokens],
         preprocessor: Preprocessor,
     ) -> None:
-        self._unit, self._switches, self._result = unit, preprocessor.switches, OpenText()
-        self._map = TokenMap(unit, tokens, [c for c in claims if c.kind is not Kind.NAME])
+        self._unit, self._macro_table, self._result = unit, preprocessor.macro_table, OpenText()
+        self._map = TokenMap(unit, tokens, [c for c in records if c.kind is not NodeKind.NAME])
         self._texts = self._map.texts
         self._partners = bracket_partners(self._texts)
         self._orders = [token.order for token in tokens]
-        self._effects = Effects()
-        self._expressions: dict[Node, Mentions] = defaultdict(Mentions)
-        self._stretches: dict[tuple[Node, int, int], Mentions] = defaultdict(Mentions)
+        self._side_effects = Effects()
+        self._expressions: dict[Node, NameEffects] = defaultdict(NameEffects)
+        self._open_ranges: dict[tuple[Node, int, int], NameEffects] = defaultdict(NameEffects)
         self._whole: set[Node] = set()
-        self._opened: set[tuple[int, Mentions]] = set()
-        self._pending: list[tuple[int, Mentions]] = []
-        self._scanner = self._make_scanner(preprocessor.regions, preprocessor.expander.open_uses)
+        self._opened: set[tuple[int, NameEffects]] = set()
+        self._pending: list[tuple[int, NameEffects]] = []
+        self._scanner = self._make_scanner(
+            preprocessor.open_groups, preprocessor.expander.open_uses
+        )
 
-        for region in preprocessor.regions:
-            self._open_region(region)
+        for group in preprocessor.open_groups:
+            self._open_group(group)
         for at, token in enumerate(tokens):
             if token.is_open:
                 self._pending.append((at, _NOTHING))
@@ -96,62 +98,64 @@ class _Opener:
                 self._opened.add(entry)
                 self._open_token(*entry)
 
-    def _make_scanner(self, regions: Sequence[Region], uses: Sequence[OpenUse]) -> Scanner:
+    def _make_scanner(
+        self, open_groups: Sequence[OpenGroup], uses: Sequence[OpenUse]
+    ) -> EffectScanner:
         globals_ = {each.name for each in self._unit.variables}
-        scanner = Scanner(self._switches.definitions, self._map.uses.keys(), globals_)
-        changes = [self._run(each.start, each.end)[0] for each in regions]
+        scanner = EffectScanner(self._macro_table.definitions, self._map.uses.keys(), globals_)
+        changes = [self._run(each.start, each.end)[0] for each in open_groups]
         changes += (self._run(use.order, use.order)[0] for use in uses)
         for function in self._unit.functions:
             start, end = self._map.runs[function]
             # Other macros in its heading may make a parameter an output.
             is_open = any(start <= at < self._map.runs[function.body][0] for at in changes)
             words = ["inout"] * is_open + self._texts[start:end]
-            for region in regions:
-                if start < self._run(region.start, region.end)[0] < end:
-                    words += (word for parts in region.unread for word in _words(parts))
+            for group in open_groups:
+                if start < self._run(group.start, group.end)[0] < end:
+                    words += (word for parts in group.inactive for word in _words(parts))
             scanner.functions[function.name].append(words)
-        for parts in (parts for region in regions for parts in region.unread):
+        for parts in (parts for group in open_groups for parts in group.inactive):
             for item in items_of(_words(parts)):
                 for name in item.declares if item.is_function else ():
                     scanner.functions[name].append(item.words)
         return scanner
 
-    def _run(self, first_order: int, end_order: int) -> Run:
+    def _run(self, first_order: int, end_order: int) -> TokenRange:
         return bisect_left(self._orders, first_order), bisect_left(self._orders, end_order)
 
     # Groups
 
-    def _open_region(self, region: Region) -> None:
-        run = start, end = self._run(region.start, region.end)
-        branches = list(map(_words, region.unread))
-        mentions = reduce(or_, map(self._scanner.scan, branches), _NOTHING)
-        if any(self._is_hook(each) for words in branches for each in statement_starts(words)):
-            mentions |= self._anything()
-        self._result.words |= mentions.reads
-        for part in (part for parts in region.unread for part in parts):
+    def _open_group(self, group: OpenGroup) -> None:
+        run = start, end = self._run(group.start, group.end)
+        branches = list(map(_words, group.inactive))
+        effects = reduce(or_, map(self._scanner.scan, branches), _NOTHING)
+        if any(self._is_host_macro(each) for words in branches for each in statement_starts(words)):
+            effects |= self._anything()
+        self._result.words |= effects.reads
+        for part in (part for parts in group.inactive for part in parts):
             if isinstance(part, Directive) and part.name == "include":
                 self._give_up("this file, which was not found, could change anything", part)
         taken = self._texts[start:end]
         if not taken and not any(branches):
             return
         self._result.has_precision |= any("precision" in each for each in (taken, *branches))
-        holder, span = self._map.statements_at(run)
+        enclosing, span = self._map.statements_at(run)
         declared = {n for words in (taken, *branches) for i in items_of(words) for n in i.declares}
-        is_whole = all(map(is_whole_statements, region.unread))
+        is_whole = all(map(is_whole_statements, group.inactive))
         is_followed = self._texts[end : end + 1] == ["else"]
         if not all(map(is_balanced, (taken, *branches))):
-            holder, span = self._map.function_of(holder), None
-            if holder is None:
-                self._give_up("this branch has unbalanced brackets", region.branches[0].directive)
+            enclosing, span = self._map.function_of(enclosing), None
+            if enclosing is None:
+                self._give_up("this branch has unbalanced brackets", group.branches[0].directive)
         if span and is_whole and not is_followed:
-            self._open_statements(holder, span, mentions)
+            self._open_statements(enclosing, span, effects)
         else:  # such as `if (x)` alone, which takes the next statement with it
-            nodes = self._map.touched(holder, run)
-            for node in nodes or filter(None, [holder]):
-                self._open_whole(node, mentions)
-        self._open_names(declared, holder, but=run)
+            nodes = self._map.touched(enclosing, run)
+            for node in nodes or filter(None, [enclosing]):
+                self._open_whole(node, effects)
+        self._open_names(declared, enclosing, but=run)
 
-    def _open_statements(self, block: Node | None, span: Run, mentions: Mentions) -> None:
+    def _open_statements(self, block: Node | None, span: TokenRange, effects: NameEffects) -> None:
         statements = self._map.statements_of(block)[span[0] : span[1]]
         if block is None:
             self._result.functions.update(f for f in statements if isinstance(f, tree.Function))
@@ -159,31 +163,31 @@ class _Opener:
         nodes = (node for statement in statements for node in tree.descendants(statement))
         jumps = [node for node in nodes if isinstance(node, tree.Jump)]
         self._result.jumps.update(jumps)
-        written = frozenset(v.name for each in statements for v in self._effects.writes(each))
+        written = frozenset(v.name for each in statements for v in self._side_effects.writes(each))
         keywords = frozenset(jump.keyword for jump in jumps)
-        self._stretches[block, *span] |= mentions | Mentions(written | keywords, written)
+        self._open_ranges[block, *span] |= effects | NameEffects(written | keywords, written)
 
-    def _open_whole(self, node: Node, mentions: Mentions) -> None:
+    def _open_whole(self, node: Node, effects: NameEffects) -> None:
         """Opens the statement, the function or the global declaration that holds `node`."""
         parent = self._map.parents.get(node)
         while parent and not isinstance(parent, tree.Block):
             node, parent = parent, self._map.parents.get(parent)
         start, end = self._map.runs[node]
         own = self._scanner.scan(self._texts[start:end])
-        # Where the pieces meet, an operator in one may apply to a name in the other.
-        joint = own.reads | mentions.reads
-        mentions |= own | Mentions(
-            writes=joint if mentions.has_assignment else frozenset(),
-            stepped=joint if mentions.has_step or own.has_step else frozenset(),
+        # An operator in the active text may apply to a name in the inactive text, or the reverse.
+        joint = own.reads | effects.reads
+        effects |= own | NameEffects(
+            writes=joint if effects.has_assignment else frozenset(),
+            stepped=joint if effects.has_step or own.has_step else frozenset(),
         )
-        self._result.words |= mentions.reads
-        self._result.has_precision |= "precision" in mentions.reads
+        self._result.words |= effects.reads
+        self._result.has_precision |= "precision" in effects.reads
         if isinstance(node, tree.Function):
             self._result.functions.add(node)
-            self._open_statements(node.body, (0, len(node.body.statements)), mentions)
+            self._open_statements(node.body, (0, len(node.body.statements)), effects)
         else:
             at = self._map.statements_of(parent).index(node)
-            self._open_statements(parent, (at, at + 1), mentions)
+            self._open_statements(parent, (at, at + 1), effects)
         if node in self._whole:
             return
         self._whole.add(node)
@@ -194,8 +198,8 @@ class _Opener:
         declared = {name for item in items_of(self._texts[start:end]) for name in item.declares}
         self._open_names(declared, parent, but=(start, end))
 
-    def _give_up(self, why: str, directive: Directive) -> None:
-        self._result.obstacle = self._result.obstacle or (why, directive.span, directive.source)
+    def _give_up(self, why: str, at: Directive) -> None:
+        self._result.unsupported = self._result.unsupported or (why, at.span, at.source)
 
     # Macros and names
 
@@ -203,21 +207,21 @@ class _Opener:
         name, run = use.words[0], self._run(use.order, use.order + 1)
         # It may be the name of a function, whose arguments follow.
         arguments = self._call_at(run[1] - 1)[1:] if run[0] < run[1] and not use.words[1:] else []
-        mentions = self._scanner.call([*use.words, *arguments])
-        if name in self._switches.left_to_host:
+        effects = self._scanner.call([*use.words, *arguments])
+        if name in self._macro_table.left_to_host:
             self._keep_locals(run[0])
             if use.words[1:] or arguments:  # the host's definition may compare them
-                mentions = replace(mentions, stepped=mentions.reads, steps_arguments=True)
-        self._result.words |= mentions.reads
+                effects = replace(effects, stepped=effects.reads, steps_arguments=True)
+        self._result.words |= effects.reads
         opened = [at for at in range(*run) if tokens[at].is_open]
         is_alone = run[1] < len(self._texts) and isinstance(self._map.owners[run[1]], tree.Evaluate)
         is_alone &= self._texts[run[0] - 1] in (";", "{", "}", ")", "else")
         if opened and self._is_operand(name) and not is_alone:
-            self._pending += ((at, mentions) for at in opened)
+            self._pending += ((at, effects) for at in opened)
         else:
-            if self._is_hook(use.words) and (is_alone or self._is_statement(use, run)):
-                mentions |= self._anything()
-            self._open_loose_text(run, mentions)
+            if self._is_host_macro(use.words) and (is_alone or self._is_statement(use, run)):
+                effects |= self._anything()
+            self._open_overlapping(run, effects)
 
     def _keep_locals(self, at: int) -> None:
         """The host's definition of a macro may name any variable of the function that uses it."""
@@ -227,58 +231,58 @@ class _Opener:
 
     def _open_name_of_macro(self, at: int, opens_arguments: bool) -> None:
         words = self._call_at(at)
-        mentions = self._scanner.call(words)
-        self._result.words |= mentions.reads
+        effects = self._scanner.call(words)
+        self._result.words |= effects.reads
         if self._is_operand(words[0]) and not (opens_arguments and words[1:]):
-            self._pending.append((at, mentions))
+            self._pending.append((at, effects))
         else:
-            self._open_loose_text((at, at + 1), mentions)
+            self._open_overlapping((at, at + 1), effects)
 
-    def _open_loose_text(self, run: Run, mentions: Mentions) -> None:
-        holder, span = self._map.statements_at(run)
+    def _open_overlapping(self, run: TokenRange, effects: NameEffects) -> None:
+        enclosing, span = self._map.statements_at(run)
         if span:
             # An empty expansion may stand for a statement, or for the first word of the next.
-            nodes = self._map.statements_of(holder)[span[0] : span[1] + (run[0] == run[1])]
+            nodes = self._map.statements_of(enclosing)[span[0] : span[1] + (run[0] == run[1])]
         else:
-            nodes = self._map.touched(holder, run)
-        self._result.words |= mentions.reads
+            nodes = self._map.touched(enclosing, run)
+        self._result.words |= effects.reads
         for node in nodes:
-            self._open_whole(node, mentions)
+            self._open_whole(node, effects)
         if span and not nodes:
-            self._open_statements(holder, span, mentions)
-        for name in mentions.reads:
-            for definition in self._switches.definitions.get(name, ()):
+            self._open_statements(enclosing, span, effects)
+        for name in effects.reads:
+            for definition in self._macro_table.definitions.get(name, ()):
                 items = items_of([word.text for word in definition.body])
                 if declared := {each for item in items for each in item.declares}:
-                    # It declares its parameter, as often as not.
+                    # `#define VAR(x) float x` declares whatever name it is given.
                     is_given = not declared.isdisjoint(definition.parameters or ())
-                    self._open_names(mentions.reads if is_given else declared, holder, but=run)
+                    self._open_names(effects.reads if is_given else declared, enclosing, but=run)
 
-    def _is_hook(self, words: Sequence[str]) -> bool:
+    def _is_host_macro(self, words: Sequence[str]) -> bool:
         """Whether the words are one use of a macro that the host may define as it likes."""
         is_call = list(words[1:2]) in ([], ["("], [";"])
-        return is_call and words[0] in self._switches.left_to_host
+        return is_call and words[0] in self._macro_table.left_to_host
 
-    def _is_statement(self, use: OpenUse, run: Run) -> bool:
+    def _is_statement(self, use: OpenUse, run: TokenRange) -> bool:
         """An empty macro with more on its line is taken for a qualifier of what follows."""
         source, end = use.name.source, use.name.span.end
         rest = source.text[end : source.line_at(end).end].lstrip()
         is_qualifier = run[0] == run[1] and rest[:1].isalpha()
         return not is_qualifier and self._map.statements_at(run)[1] is not None
 
-    def _anything(self) -> Mentions:
-        return self._scanner.anything | Mentions(frozenset({"return", "discard"}))
+    def _anything(self) -> NameEffects:
+        return self._scanner.anything | NameEffects(frozenset({"return", "discard"}))
 
     def _is_operand(self, name: str) -> bool:
-        names = self._switches.with_expansions([name])
-        definitions = (d for each in names for d in self._switches.definitions.get(each, ()))
+        names = self._macro_table.with_expansions([name])
+        definitions = (d for each in names for d in self._macro_table.definitions.get(each, ()))
         return all(is_operand([word.text for word in each.body]) for each in definitions)
 
     def _call_at(self, at: int) -> list[str]:
         end = self._partners[at + 1] if self._texts[at + 1 : at + 2] == ["("] else at
         return self._texts[at : end + 1]
 
-    def _open_names(self, names: Iterable[str], scope: Node | None, but: Run) -> None:
+    def _open_names(self, names: Iterable[str], scope: Node | None, but: TokenRange) -> None:
         """Opens each use of names that are declared in `scope`, or globally, by the run `but`."""
         while scope and not isinstance(scope, tree.Block):
             scope = self._map.parents.get(scope)
@@ -292,19 +296,19 @@ class _Opener:
                 is_hidden = is_declared or (is_private and not scope)
                 if start <= at < end and not but[0] <= at < but[1] and not is_hidden:
                     is_call = isinstance(owner, tree.Call | tree.Builtin)
-                    mentions = self._scanner.call(self._call_at(at)) if is_call else _NOTHING
-                    self._pending.append((at, mentions))
+                    effects = self._scanner.call(self._call_at(at)) if is_call else _NOTHING
+                    self._pending.append((at, effects))
 
-    def _open_token(self, at: int, mentions: Mentions) -> None:
+    def _open_token(self, at: int, effects: NameEffects) -> None:
         node = self._map.owners[at]
         if node is None:
             return  # it is in a prototype
-        self._result.words |= mentions.reads
+        self._result.words |= effects.reads
         if isinstance(node, tree.Expression):
-            self._expressions[node] |= mentions
-            self._open_target(node, mentions)
+            self._expressions[node] |= effects
+            self._open_target(node, effects)
         elif not isinstance(node, tree.Declaration | tree.Declarator):
-            self._open_whole(node, mentions)
+            self._open_whole(node, effects)
             return
         is_value = isinstance(node, tree.Expression)
         while not isinstance(node, tree.Statement | tree.Declarator):
@@ -327,7 +331,7 @@ class _Opener:
             )
         self._open_names(names, self._map.parents.get(node), but=(start, start + 1))
 
-    def _open_target(self, node: tree.Expression, mentions: Mentions) -> None:
+    def _open_target(self, node: tree.Expression, effects: NameEffects) -> None:
         """If an open expression is assigned, so may be every variable that it could stand for."""
         outer: Node = node
         while isinstance(
@@ -338,35 +342,35 @@ class _Opener:
             outer = parent
         variable = root_of(node)
         if outer in targets_of(parent) and variable:
-            is_hosts = not mentions.reads.isdisjoint(self._switches.left_to_host)
-            names = (self._scanner.anything if is_hosts else mentions).reads | {variable.name}
-            self._expressions[parent] |= Mentions(names, names)
+            is_hosts = not effects.reads.isdisjoint(self._macro_table.left_to_host)
+            names = (self._scanner.anything if is_hosts else effects).reads | {variable.name}
+            self._expressions[parent] |= NameEffects(names, names)
 
     def finish(self) -> OpenText:
         result = self._result
-        for node, mentions in self._expressions.items():
+        for node, effects in self._expressions.items():
             assert isinstance(node, tree.Expression)
             node.is_open = True
-            result.expressions[node] = self._resolved(mentions, node)
-        for (block, start, end), mentions in self._stretches.items():
-            stretch = Stretch(start, end, self._resolved(mentions, block))
-            result.stretches.setdefault(block, []).append(stretch)
+            result.expressions[node] = self._resolved(effects, node)
+        for (block, start, end), effects in self._open_ranges.items():
+            statements = tree.OpenStatements(start, end, self._resolved(effects, block))
+            result.statement_ranges.setdefault(block, []).append(statements)
         return result
 
-    def _resolved(self, mentions: Mentions, node: Node) -> Unread:
-        if mentions == _NOTHING:
-            return Unread()
+    def _resolved(self, effects: NameEffects, node: Node) -> InactiveEffects:
+        if effects == _NOTHING:
+            return InactiveEffects()
         known = self._map.variables_in(self._map.function_of(node))
 
         def named(names: Iterable[str]) -> tuple[Variable, ...]:
             return tuple(variable for name in sorted(names) for variable in known.get(name, ()))
 
-        return Unread(
-            named(mentions.reads),
-            tuple(v for v in named(mentions.writes) if _can_be_assigned(v)),
-            named(mentions.stepped),
-            mentions.reads & {*JUMPS, "discard"},
-            mentions.steps_arguments,
+        return InactiveEffects(
+            named(effects.reads),
+            tuple(v for v in named(effects.writes) if _can_be_assigned(v)),
+            named(effects.stepped),
+            effects.reads & {*JUMPS, "discard"},
+            effects.steps_arguments,
         )
 
 

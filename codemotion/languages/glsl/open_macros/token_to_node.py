@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from functools import cache
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.parsing.editable_spans import NodeTokens, TokenRange
 from codemotion.languages.glsl.preprocessing.macro_expansion import Token
-from codemotion.languages.glsl.parsing.editable_spans import Claim, Run
 from codemotion.languages.glsl.tree import Node, Unit, Variable
 
 
 class TokenMap:
-    def __init__(self, unit: Unit, tokens: Sequence[Token], claims: Sequence[Claim]) -> None:
+    def __init__(self, unit: Unit, tokens: Sequence[Token], records: Sequence[NodeTokens]) -> None:
         self._unit = unit
         self.texts = [token.text for token in tokens]
-        self.runs: dict[Node, Run] = {claim.node: claim.runs[-1] for claim in claims}
+        self.runs: dict[Node, TokenRange] = {record.node: record.runs[-1] for record in records}
         self._roots = sorted((*unit.declarations, *unit.functions), key=self.runs.__getitem__)
         self.parents: dict[Node, Node] = {}
         self.owners: list[Node | None] = [None] * len(tokens)  # the innermost node of each token
@@ -38,24 +38,24 @@ class TokenMap:
         """With no block, the declarations and functions of the unit."""
         return block.statements if isinstance(block, tree.Block) else self._roots
 
-    def statements_at(self, run: Run) -> tuple[Node | None, Run | None]:
+    def statements_at(self, run: TokenRange) -> tuple[Node | None, TokenRange | None]:
         """The innermost node around a run, and which of its statements the run is, if it is any."""
         start, end = run
-        holder = self.owners[start - 1] if start else None
-        while holder and (holder not in self.runs or self.runs[holder][1] <= end):
-            holder = self.parents.get(holder)
-        if holder and not isinstance(holder, tree.Block):
-            return holder, None
-        runs = [self.runs[each] for each in self.statements_of(holder)]
+        enclosing = self.owners[start - 1] if start else None
+        while enclosing and (enclosing not in self.runs or self.runs[enclosing][1] <= end):
+            enclosing = self.parents.get(enclosing)
+        if enclosing and not isinstance(enclosing, tree.Block):
+            return enclosing, None
+        runs = [self.runs[each] for each in self.statements_of(enclosing)]
         if any(first < edge < last for first, last in runs for edge in run):
-            return holder, None
-        return holder, (bisect_left(runs, (start,)), bisect_left(runs, (end,)))
+            return enclosing, None
+        return enclosing, (bisect_left(runs, (start,)), bisect_left(runs, (end,)))
 
-    def touched(self, holder: Node | None, run: Run) -> list[Node]:
-        """The statements of a block that a run overlaps or adjoins, or else the holder."""
-        if holder and not isinstance(holder, tree.Block):
-            return [holder]
-        nodes = self.statements_of(holder)
+    def touched(self, enclosing: Node | None, run: TokenRange) -> list[Node]:
+        """The statements of a block that a run overlaps or adjoins, or else `enclosing`."""
+        if enclosing and not isinstance(enclosing, tree.Block):
+            return [enclosing]
+        nodes = self.statements_of(enclosing)
         return [n for n in nodes if self.runs[n][0] <= run[1] and run[0] <= self.runs[n][1]]
 
     def function_of(self, node: Node | None) -> tree.Function | None:

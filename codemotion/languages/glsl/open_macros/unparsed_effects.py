@@ -1,13 +1,14 @@
-"""What a piece of text that was not parsed could read, assign and compare, from its words alone.
+"""What unparsed text could read, assign and compare, judged from its tokens alone.
 
-The answer errs towards more. A macro or a function stands for every definition that it has in any
-branch, and a function that is defined nowhere may assign and compare all of its arguments.
+It overestimates. A macro or a function stands for every definition that it has in any branch, and a
+function that is defined nowhere may assign and compare all of its arguments.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
+from operator import or_
 from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import Part
@@ -38,7 +39,7 @@ Words = Sequence[str]
 
 
 @dataclass(frozen=True)
-class Mentions:
+class NameEffects:
     reads: frozenset[str] = frozenset()  # every name, keywords included
     writes: frozenset[str] = frozenset()
     stepped: frozenset[str] = frozenset()  # may reach a floor or a comparison there
@@ -47,16 +48,8 @@ class Mentions:
     has_step: bool = False  # even one whose operands lie outside the text
     has_assignment: bool = False  # likewise
 
-    def __or__(self, other: "Mentions") -> "Mentions":
-        return Mentions(
-            self.reads | other.reads,
-            self.writes | other.writes,
-            self.stepped | other.stepped,
-            self.steps_arguments or other.steps_arguments,
-            self.writes_arguments or other.writes_arguments,
-            self.has_step or other.has_step,
-            self.has_assignment or other.has_assignment,
-        )
+    def __or__(self, other: "NameEffects") -> "NameEffects":
+        return NameEffects(*map(or_, vars(self).values(), vars(other).values()))
 
 
 class Item(NamedTuple):
@@ -67,24 +60,24 @@ class Item(NamedTuple):
     is_function: bool
 
 
-class Scanner:
+class EffectScanner:
     def __init__(
         self, macros: Mapping[str, Sequence[Definition]], names: Set[str], globals_: Set[str]
     ) -> None:
         """`names` are all that the shader has."""
         every = frozenset(names) - JUMPS
-        self.anything = Mentions(every, every, every, True, True, True, True)
+        self.anything = NameEffects(every, every, every, True, True, True, True)
         self.globals = globals_
         self.functions: dict[str, list[Words]] = defaultdict(list)  # to be filled before a scan
         self._macros = macros
-        self._meanings: dict[str, Mentions] = {}
+        self._by_name: dict[str, NameEffects] = {}
 
-    def scan(self, words: Words) -> Mentions:
+    def scan(self, words: Words) -> NameEffects:
         if PASTE in words:  # it can spell any name
             return self.anything
         partners = bracket_partners(words)
         reads = frozenset(self._names(words))
-        meanings = list(map(self._meaning, reads))
+        expanded = list(map(self._effects_of, reads))
         writes: set[str] = set()
         stepped: set[str] = set()
         flows: list[tuple[set[str], set[str]]] = []  # what is assigned, and from what
@@ -95,10 +88,10 @@ class Scanner:
             elif word in _CHANGES:
                 targets = self._names(_target(words, at, partners))
             elif is_name(word) and not (at and words[at - 1] == "."):
-                meaning = self._meaning(word)
-                writes |= meaning.writes
-                stepped |= meaning.stepped
-                targets = set(meaning.writes)
+                effects = self._effects_of(word)
+                writes |= effects.writes
+                stepped |= effects.stepped
+                targets = set(effects.writes)
                 if words[at + 1 : at + 2] == ["("] and (at + 1) in partners:
                     callee = self._callee(word)
                     arguments = self._names(words[at + 2 : partners[at + 1]])
@@ -110,71 +103,65 @@ class Scanner:
         while late := {n for to, by in flows if to & (stepped | _DEPTH) for n in by} - stepped:
             stepped |= late
         has_step = not _COMPARISONS.isdisjoint(words) or any(map(_STEPS.fullmatch, reads))
-        return Mentions(
+        return NameEffects(
             reads,
             frozenset(writes),
             frozenset(stepped),
-            has_step=has_step or any(each.has_step for each in meanings),
+            has_step=has_step or any(each.has_step for each in expanded),
             has_assignment=not _CHANGES.isdisjoint(words)
-            or any(each.has_assignment for each in meanings),
+            or any(each.has_assignment for each in expanded),
         )
 
-    def call(self, words: Words) -> Mentions:
+    def call(self, words: Words) -> NameEffects:
         """For a name with its arguments, if it has any."""
-        callee = self._callee(words[0]) if words[1:] else Mentions()
+        callee = self._callee(words[0]) if words[1:] else NameEffects()
         return replace(self.scan(words), steps_arguments=callee.steps_arguments)
 
     def _names(self, words: Words) -> set[str]:
         own = {w for at, w in enumerate(words) if is_name(w) and not (at and words[at - 1] == ".")}
-        return own.union(*(self._meaning(name).reads for name in own))
+        return own.union(*(self._effects_of(name).reads for name in own))
 
-    def _callee(self, name: str) -> Mentions:
-        builtin = Mentions(steps_arguments=bool(_STEPS.fullmatch(name)))
+    def _callee(self, name: str) -> NameEffects:
+        builtin = NameEffects(steps_arguments=bool(_STEPS.fullmatch(name)))
         is_builtin = builtin.steps_arguments or _CONTINUOUS.fullmatch(name)
         if is_builtin or name in self._macros or name in self.functions:
-            return builtin | self._meaning(name)
-        return Mentions(steps_arguments=True, writes_arguments=True)
+            return builtin | self._effects_of(name)
+        return NameEffects(steps_arguments=True, writes_arguments=True)
 
-    def _meaning(self, name: str) -> Mentions:
-        if name not in self._meanings:
-            self._meanings[name] = meaning = Mentions()  # a macro does not expand within itself
+    def _effects_of(self, name: str) -> NameEffects:
+        if name not in self._by_name:
+            self._by_name[name] = effects = NameEffects()  # a macro does not expand within itself
             for macro in self._macros.get(name, ()):
-                meaning |= self._of_macro(macro)
+                effects |= self._of_macro(macro)
             for words in self.functions.get(name, ()):
-                meaning |= self._of_function(words)
-            self._meanings[name] = meaning
-        return self._meanings[name]
+                effects |= self._of_function(words)
+            self._by_name[name] = effects
+        return self._by_name[name]
 
-    def _of_macro(self, macro: Definition) -> Mentions:
+    def _of_macro(self, macro: Definition) -> NameEffects:
         body = [word.text for word in macro.body]
         found = self.scan(body)
         if macro.parameters is not None and found is not self.anything:
             return _without(found, macro.parameters)
         # It may be another name for a function, as COMPAT_TEXTURE is.
-        callee = self._callee(body[-1]) if body and is_name(body[-1]) else Mentions()
+        callee = self._callee(body[-1]) if body and is_name(body[-1]) else NameEffects()
         return found | replace(callee, reads=frozenset())
 
-    def _of_function(self, words: Words) -> Mentions:
+    def _of_function(self, words: Words) -> NameEffects:
         start = words.index("{") if "{" in words else len(words)
         parameters = _declared(words[:start], deepest=1)
         found = _without(self.scan(words[start:]), parameters)
         # Its locals are not the caller's. One may hide a global for only a part of the function.
         private = _declared(words[start:], deepest=len(words)) - self.globals
-        found = replace(
-            found,
-            reads=found.reads - private,
-            writes=found.writes - private,
-            stepped=found.stepped - private,
-        )
         outputs = not {"out", "inout"}.isdisjoint(self._names(words[:start]))
-        return replace(
-            found, reads=found.reads - JUMPS, writes_arguments=outputs, has_assignment=False
-        )
+        reads, writes = found.reads - private - JUMPS, found.writes - private
+        stepped = found.stepped - private
+        return NameEffects(reads, writes, stepped, found.steps_arguments, outputs, found.has_step)
 
 
-def _without(found: Mentions, parameters: Collection[str]) -> Mentions:
+def _without(found: NameEffects, parameters: Collection[str]) -> NameEffects:
     own = frozenset(parameters)
-    return Mentions(
+    return NameEffects(
         found.reads - own,
         found.writes - own,
         found.stepped - own,

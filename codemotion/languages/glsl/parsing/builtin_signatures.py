@@ -5,14 +5,14 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl.parsing.builtin_variables import SAMPLER_SHAPES, TYPES
-from codemotion.languages.glsl.parsing.version_features import NEVER, Dialect
-from codemotion.languages.glsl.types import FLOAT, INT, Base, Type, matrix, vector
+from codemotion.languages.glsl.parsing.version_features import NEVER, GlslDialect
+from codemotion.languages.glsl.types import FLOAT, INT, Base, GlslType, matrix, vector
 from codemotion.source import Stage
 
 
 class Signature(NamedTuple):
-    returns: Type
-    parameters: tuple[Type, ...]
+    returns: GlslType
+    parameters: tuple[GlslType, ...]
     outputs: tuple[int, ...] = ()  # the parameters that are written
 
 
@@ -87,7 +87,7 @@ _LOOKUP = re.compile(
 
 
 @lru_cache(maxsize=4096)
-def signatures(name: str, first: Type | None, dialect: Dialect) -> list[Signature]:
+def signatures(name: str, first: GlslType | None, dialect: GlslDialect) -> list[Signature]:
     """`first` is the type of the first argument if that is a sampler."""
     if first:
         return _lookups(name, first, dialect)
@@ -138,7 +138,7 @@ def _instances(pattern: str) -> list[Signature]:
     return list(dict.fromkeys(Signature(each[0], tuple(each[1:]), outputs) for each in found))
 
 
-def _lookups(name: str, sampler: Type, dialect: Dialect) -> list[Signature]:
+def _lookups(name: str, sampler: GlslType, dialect: GlslDialect) -> list[Signature]:
     """A lookup's name spells out its parameters, so they are derived rather than listed."""
     form, kind = _LOOKUP.fullmatch(name), _SAMPLER.fullmatch(sampler.name)
     if not form or not kind:

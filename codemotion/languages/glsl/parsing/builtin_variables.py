@@ -3,9 +3,9 @@
 from functools import cache
 from typing import NamedTuple
 
-from codemotion.languages.glsl.parsing.version_features import NEVER, Dialect
+from codemotion.languages.glsl.parsing.version_features import NEVER, GlslDialect
 from codemotion.languages.glsl.tree import Precision, Storage, Variable
-from codemotion.languages.glsl.types import INT, VOID, Base, Type, array, matrix, vector
+from codemotion.languages.glsl.types import INT, VOID, Base, GlslType, array, matrix, vector
 from codemotion.source import Stage
 
 # The lanes that address a texel, and those that a derivative or an offset has.
@@ -25,7 +25,7 @@ SAMPLER_SHAPES = {
 }
 _SIZES = (2, 3, 4)
 
-TYPES: dict[str, Type] = {
+TYPES: dict[str, GlslType] = {
     "void": VOID,
     **{
         vector(base, rows).name: vector(base, rows)
@@ -35,7 +35,7 @@ TYPES: dict[str, Type] = {
     **{f"mat{size}": matrix(size, size) for size in _SIZES},
     **{f"mat{columns}x{rows}": matrix(columns, rows) for columns in _SIZES for rows in _SIZES},
     **{
-        name: Type(name, Base.SAMPLER)
+        name: GlslType(name, Base.SAMPLER)
         for shape in SAMPLER_SHAPES
         for name in (*(f"{kind}sampler{shape}" for kind in ("", "i", "u")), f"sampler{shape}Shadow")
     },
@@ -78,10 +78,10 @@ _STRUCTS = {
 for _name, _members in _STRUCTS.items():
     _groups = [group.split() for group in _members.split(";")]
     _fields = tuple((label, TYPES[kind]) for kind, *labels in _groups for label in labels)
-    TYPES[f"gl_{_name}"] = Type(f"gl_{_name}", Base.STRUCT, fields=_fields)
+    TYPES[f"gl_{_name}"] = GlslType(f"gl_{_name}", Base.STRUCT, fields=_fields)
 
 
-class _Group(NamedTuple):
+class _Variables(NamedTuple):
     stage: Stage | None
     storage: Storage
     declarations: str  # names without their `gl_`; [] is an array of eight
@@ -100,35 +100,39 @@ _MATRICES = " ".join(
 _PLANES = " ".join(f"{space}Plane{axis}[]" for space in ("Eye", "Object") for axis in "STRQ")
 _COORDINATES = " ".join(f"MultiTexCoord{unit}" for unit in range(8))
 _GROUPS = (
-    _Group(_VERTEX, _OUT, "vec4 Position; float PointSize", _ALWAYS),
-    _Group(_VERTEX, _IN, "int VertexID InstanceID", (130, 300)),
-    _Group(_VERTEX, _IN, "int InstanceIDARB InstanceIDEXT", _ALWAYS),
-    _Group(_VERTEX, _IN, f"vec4 Vertex Color SecondaryColor {_COORDINATES}"),
-    _Group(_VERTEX, _IN, "vec3 Normal; float FogCoord"),
-    _Group(_VERTEX, _OUT, "vec4 FrontColor BackColor FrontSecondaryColor BackSecondaryColor"),
-    _Group(_VERTEX, _OUT, "vec4 ClipVertex TexCoord[]; float FogFragCoord"),
-    _Group(_VERTEX, _OUT, "float ClipDistance[]", (130, 300)),
-    _Group(_FRAGMENT, _IN, "vec4 FragCoord; bool FrontFacing; vec2 PointCoord", _ALWAYS, _MEDIUM),
-    _Group(_FRAGMENT, _IN, "vec4 LastFragData[] LastFragColorARM", (NEVER, 100), _MEDIUM),
-    _Group(_FRAGMENT, _IN, "vec4 Color SecondaryColor TexCoord[]; float FogFragCoord"),
-    _Group(_FRAGMENT, _IN, "float ClipDistance[]; int PrimitiveID Layer SampleID", (130, 300)),
-    _Group(_FRAGMENT, _IN, "vec2 SamplePosition", (130, 300), _MEDIUM),
-    _Group(_FRAGMENT, _OUT, "vec4 FragColor FragData[]", _ALWAYS, _MEDIUM),
-    _Group(_FRAGMENT, _OUT, "float FragDepth", (110, 300)),
-    _Group(_FRAGMENT, _OUT, "float FragDepthEXT", (NEVER, 100)),
-    _Group(None, _UNIFORM, "gl_DepthRangeParameters DepthRange", _ALWAYS),
-    _Group(None, _UNIFORM, f"mat4 {_MATRICES}; mat3 NormalMatrix; float NormalScale"),
-    _Group(None, _UNIFORM, f"vec4 ClipPlane[] TextureEnvColor[] {_PLANES}"),
-    _Group(None, _UNIFORM, "gl_PointParameters Point; gl_FogParameters Fog"),
-    _Group(None, _UNIFORM, "gl_MaterialParameters FrontMaterial BackMaterial"),
-    _Group(None, _UNIFORM, "gl_LightSourceParameters LightSource[]"),
-    _Group(None, _UNIFORM, "gl_LightModelParameters LightModel"),
-    _Group(None, _UNIFORM, "gl_LightModelProducts FrontLightModelProduct BackLightModelProduct"),
-    _Group(None, _UNIFORM, "gl_LightProducts FrontLightProduct[] BackLightProduct[]"),
+    _Variables(_VERTEX, _OUT, "vec4 Position; float PointSize", _ALWAYS),
+    _Variables(_VERTEX, _IN, "int VertexID InstanceID", (130, 300)),
+    _Variables(_VERTEX, _IN, "int InstanceIDARB InstanceIDEXT", _ALWAYS),
+    _Variables(_VERTEX, _IN, f"vec4 Vertex Color SecondaryColor {_COORDINATES}"),
+    _Variables(_VERTEX, _IN, "vec3 Normal; float FogCoord"),
+    _Variables(_VERTEX, _OUT, "vec4 FrontColor BackColor FrontSecondaryColor BackSecondaryColor"),
+    _Variables(_VERTEX, _OUT, "vec4 ClipVertex TexCoord[]; float FogFragCoord"),
+    _Variables(_VERTEX, _OUT, "float ClipDistance[]", (130, 300)),
+    _Variables(
+        _FRAGMENT, _IN, "vec4 FragCoord; bool FrontFacing; vec2 PointCoord", _ALWAYS, _MEDIUM
+    ),
+    _Variables(_FRAGMENT, _IN, "vec4 LastFragData[] LastFragColorARM", (NEVER, 100), _MEDIUM),
+    _Variables(_FRAGMENT, _IN, "vec4 Color SecondaryColor TexCoord[]; float FogFragCoord"),
+    _Variables(_FRAGMENT, _IN, "float ClipDistance[]; int PrimitiveID Layer SampleID", (130, 300)),
+    _Variables(_FRAGMENT, _IN, "vec2 SamplePosition", (130, 300), _MEDIUM),
+    _Variables(_FRAGMENT, _OUT, "vec4 FragColor FragData[]", _ALWAYS, _MEDIUM),
+    _Variables(_FRAGMENT, _OUT, "float FragDepth", (110, 300)),
+    _Variables(_FRAGMENT, _OUT, "float FragDepthEXT", (NEVER, 100)),
+    _Variables(None, _UNIFORM, "gl_DepthRangeParameters DepthRange", _ALWAYS),
+    _Variables(None, _UNIFORM, f"mat4 {_MATRICES}; mat3 NormalMatrix; float NormalScale"),
+    _Variables(None, _UNIFORM, f"vec4 ClipPlane[] TextureEnvColor[] {_PLANES}"),
+    _Variables(None, _UNIFORM, "gl_PointParameters Point; gl_FogParameters Fog"),
+    _Variables(None, _UNIFORM, "gl_MaterialParameters FrontMaterial BackMaterial"),
+    _Variables(None, _UNIFORM, "gl_LightSourceParameters LightSource[]"),
+    _Variables(None, _UNIFORM, "gl_LightModelParameters LightModel"),
+    _Variables(
+        None, _UNIFORM, "gl_LightModelProducts FrontLightModelProduct BackLightModelProduct"
+    ),
+    _Variables(None, _UNIFORM, "gl_LightProducts FrontLightProduct[] BackLightProduct[]"),
 )
 
 
-def builtin_type(name: str, dialect: Dialect) -> Type | None:
+def builtin_type(name: str, dialect: GlslDialect) -> GlslType | None:
     found = TYPES.get(name)
     if found and found.base is Base.UINT and not dialect.has(130, 300):
         return None
@@ -137,7 +141,7 @@ def builtin_type(name: str, dialect: Dialect) -> Type | None:
     return found
 
 
-def builtin_variable(name: str, dialect: Dialect) -> Variable | None:
+def builtin_variable(name: str, dialect: GlslDialect) -> Variable | None:
     """A constant such as `gl_MaxLights` is a `const` uniform: the driver decides its value."""
     if name in CONSTANTS:
         precision = Precision.MEDIUM if dialect.es else Precision.NONE
@@ -159,7 +163,7 @@ def is_desktop_only(name: str, stage: Stage) -> bool:
 
 
 @cache
-def _variables(stage: Stage) -> dict[str, tuple[Type, _Group]]:
+def _variables(stage: Stage) -> dict[str, tuple[GlslType, _Variables]]:
     variables = {}
     for group in _GROUPS:
         if group.stage in (stage, None):

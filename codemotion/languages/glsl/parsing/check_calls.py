@@ -8,17 +8,17 @@ from codemotion.languages.glsl.parsing.builtin_signatures import (
     signatures,
 )
 from codemotion.languages.glsl.parsing.builtin_variables import TYPES
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, Context
-from codemotion.languages.glsl.parsing.version_features import Dialect
+from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
 from codemotion.languages.glsl.parsing.type_rules import can_construct, converts
+from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Expression
-from codemotion.languages.glsl.types import Base, Type, array
+from codemotion.languages.glsl.types import Base, GlslType, array
 from codemotion.source.syntax import Node
 from codemotion.source.wording import did_you_mean, quoted
 
 
 def check_call(
-    context: Context, node: Node, made: Type | None, arguments: list[Expression]
+    context: CheckContext, node: Node, made: GlslType | None, arguments: list[Expression]
 ) -> Expression:
     """`made` is the type that it constructs, if it is a constructor."""
     if made:
@@ -35,13 +35,13 @@ def check_call(
     if function is None:
         return tree.Builtin(str(name), tuple(arguments), type=signature.returns, span=UNPLACED)
     call = tree.Call(function, tuple(arguments), type=signature.returns, span=UNPLACED)
-    context.claim_name(call, name)
+    context.record_name(call, name)
     context.calls.setdefault(context.function, {}).setdefault(function, name)
     return call
 
 
 def _resolve(
-    context: Context, name: Node, kinds: list[Type]
+    context: CheckContext, name: Node, kinds: list[GlslType]
 ) -> tuple[Signature, tree.Function | None]:
     dialect, own = context.dialect, context.overloads.get(name, {})
     if exact := own.get(tuple(kinds)):
@@ -63,7 +63,7 @@ def _resolve(
     raise context.error(f"{quoted(name)} is not a function{hint}", name)
 
 
-def _conversions(signature: Signature, kinds: list[Type], dialect: Dialect) -> int | None:
+def _conversions(signature: Signature, kinds: list[GlslType], dialect: GlslDialect) -> int | None:
     if len(kinds) != len(signature.parameters):
         return None
     count = 0
@@ -76,7 +76,9 @@ def _conversions(signature: Signature, kinds: list[Type], dialect: Dialect) -> i
     return count
 
 
-def _construct(context: Context, node: Node, kind: Type, arguments: list[Expression]) -> Expression:
+def _construct(
+    context: CheckContext, node: Node, kind: GlslType, arguments: list[Expression]
+) -> Expression:
     if kind.element:
         context.require("array constructors", (120, 300), node)
         wanted = [kind.element] * (kind.length or len(arguments))

@@ -13,12 +13,17 @@ from codemotion.languages.glsl.parsing.builtin_variables import (
     builtin_variable,
 )
 from codemotion.languages.glsl.parsing.constant_folding import ConstantFolder
-from codemotion.languages.glsl.parsing.version_features import Dialect
-from codemotion.languages.glsl.parsing.parser import run_of
+from codemotion.languages.glsl.parsing.editable_spans import (
+    NodeKind,
+    NodeTokens,
+    PlaceFinder,
+    TokenRange,
+)
+from codemotion.languages.glsl.parsing.parser import range_of
 from codemotion.languages.glsl.parsing.type_rules import converts
-from codemotion.languages.glsl.parsing.editable_spans import Claim, Kind, Places, Run
+from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Precision, Storage, Variable
-from codemotion.languages.glsl.types import Type
+from codemotion.languages.glsl.types import GlslType
 from codemotion.source import ShaderError, Span, Stage
 from codemotion.source.limits import MAX_NESTING
 from codemotion.source.syntax import Node
@@ -26,14 +31,14 @@ from codemotion.source.wording import quoted
 
 N = TypeVar("N", bound=tree.Node)
 
-UNPLACED = Span(0, 0)  # a node's span until it is claimed
+UNPLACED = Span(0, 0)  # a node's span until it is recorded
 
 
-class Context:
-    def __init__(self, dialect: Dialect, places: Places) -> None:
+class CheckContext:
+    def __init__(self, dialect: GlslDialect, places: PlaceFinder) -> None:
         self.dialect = dialect
         self.places = places
-        self.names: ChainMap[str, Variable | Type] = ChainMap()
+        self.names: ChainMap[str, Variable | GlslType] = ChainMap()
         # By type name. Samplers are low unless the shader says otherwise.
         self.precisions: ChainMap[str, Precision] = ChainMap(
             {"float": Precision.HIGH, "int": Precision.HIGH}
@@ -42,7 +47,7 @@ class Context:
         )
         self.globals: list[Variable] = []
         self.constants = ConstantFolder()
-        self.overloads: dict[str, dict[tuple[Type, ...], tuple[Signature, tree.Function]]] = {}
+        self.overloads: dict[str, dict[tuple[GlslType, ...], tuple[Signature, tree.Function]]] = {}
         self.function: tree.Function | None = None  # the one being checked
         self.calls: dict[tree.Function | None, dict[tree.Function, Node]] = {}
         # Arrays declared with no size, and the length that their constant indices call for.
@@ -50,7 +55,7 @@ class Context:
         self.depth = 0
 
     def error(self, message: str, first: Node, last: Node = None) -> ShaderError:
-        return self.places.error(message, run_of(first, last))
+        return self.places.error(message, range_of(first, last))
 
     def require(self, what: str, since: tuple[int, int], node: Node) -> None:
         if not self.dialect.has(*since):
@@ -62,21 +67,21 @@ class Context:
         if self.depth > MAX_NESTING:
             raise self.error(f"this nests deeper than the limit of {MAX_NESTING} levels", node)
 
-    def claim(self, node: N, run: Run) -> N:
+    def record(self, node: N, run: TokenRange) -> N:
         node.span = self.places.span(run)
-        kind = Kind.EXPRESSION if isinstance(node, tree.Expression) else Kind.OTHER
-        self.places.claims.append(Claim(node, kind, [run]))
+        kind = NodeKind.EXPRESSION if isinstance(node, tree.Expression) else NodeKind.OTHER
+        self.places.records.append(NodeTokens(node, kind, [run]))
         return node
 
-    def claim_name(self, node: tree.Call | tree.Function, name: Node) -> None:
-        self.places.claims.append(Claim(node, Kind.NAME, [run_of(name)]))
+    def record_name(self, node: tree.Call | tree.Function, name: Node) -> None:
+        self.places.records.append(NodeTokens(node, NodeKind.NAME, [range_of(name)]))
 
     @contextmanager
     def discarding(self) -> Iterator[None]:
         """For expressions that are folded away, and so are no nodes of the tree."""
-        count = len(self.places.claims)
+        count = len(self.places.records)
         yield
-        del self.places.claims[count:]
+        del self.places.records[count:]
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -85,12 +90,12 @@ class Context:
         yield
         del self.names.maps[0], self.precisions.maps[0]
 
-    def declare(self, name: Node, meaning: Variable | Type) -> None:
+    def declare(self, name: Node, meaning: Variable | GlslType) -> None:
         if name in self.names.maps[0]:
             raise self.error(f"{quoted(name)} is already declared", name)
         self.names[str(name)] = meaning
 
-    def look_up(self, name: str) -> Variable | Type | None:
+    def look_up(self, name: str) -> Variable | GlslType | None:
         for names in self.names.maps:
             if name in names:
                 return names[name]
@@ -103,7 +108,7 @@ class Context:
             return variable
         return builtin_type(name, self.dialect)
 
-    def convert(self, value: tree.Expression, wanted: Type, node: Node) -> tree.Expression:
+    def convert(self, value: tree.Expression, wanted: GlslType, node: Node) -> tree.Expression:
         if value.type is wanted or value.type == wanted:
             return value
         if not converts(value.type, wanted, self.dialect):

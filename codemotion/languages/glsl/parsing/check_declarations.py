@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import is_written_back
 from codemotion.languages.glsl.parsing.builtin_signatures import Signature
 from codemotion.languages.glsl.parsing.builtin_variables import builtin_type
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, Context
-from codemotion.languages.glsl.parsing.check_expressions import Expressions
-from codemotion.languages.glsl.parsing.parser import parts, rule_of, run_of
+from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
+from codemotion.languages.glsl.parsing.parser import parts, range_of, rule_of
+from codemotion.languages.glsl.side_effects import is_written_back
 from codemotion.languages.glsl.tree import Precision, Storage, Variable
-from codemotion.languages.glsl.types import VOID, Base, Type
+from codemotion.languages.glsl.types import VOID, Base, GlslType
 from codemotion.source import Stage
 from codemotion.source.limits import MAX_STRUCT_DEPTH, MAX_TYPE_SIZE
 from codemotion.source.syntax import Node
@@ -33,12 +33,12 @@ class Qualifiers(NamedTuple):
     layout: tuple[str, ...] = ()  # the other settings
 
 
-class Declarations:
-    def __init__(self, context: Context, expressions: Expressions) -> None:
+class DeclarationChecker:
+    def __init__(self, context: CheckContext, expressions: ExpressionChecker) -> None:
         self._context = context
         self._expressions = expressions
         self._struct_depths: dict[str, int] = {}
-        self._member_qualifiers: dict[Type, tuple[str, ...]] = {}  # of structs, spelled
+        self._member_qualifiers: dict[GlslType, tuple[str, ...]] = {}  # of structs, spelled
         self._default_layouts: dict[Storage, tuple[str, ...]] = {}
 
     def check(self, node: Node) -> tree.Declaration:
@@ -59,7 +59,7 @@ class Declarations:
             self.function(node).has_prototype = True
         defines_type = rule == "interface" or bool(parts(node, "struct"))
         declaration = tree.Declaration(tuple(declarators), defines_type, span=UNPLACED)
-        return self._context.claim(declaration, run_of(node))
+        return self._context.record(declaration, range_of(node))
 
     def binding(self, node: Node) -> Variable:
         """The variable that a loop's condition declares."""
@@ -69,7 +69,7 @@ class Declarations:
         return variable
 
     def function(self, node: Node) -> tree.Function:
-        """The overload that a prototype or a definition names. A definition's parameters count."""
+        """The overload that a prototype or a definition names. It takes a definition's names."""
         context = self._context
         qualifiers, (kind, name, listed, _) = self._split(node)
         returns = self._type(kind)
@@ -118,7 +118,7 @@ class Declarations:
         return Qualifiers(words, location, tuple(sorted(others))), node.children[1:]
 
     def _set_default_layout(self, qualifiers: Qualifiers) -> None:
-        """That of uniforms is for later blocks. That of inputs or outputs is for them all."""
+        """`layout(...) uniform;` applies to later blocks, `layout(...) in;` to every input."""
         for storage in (_STORAGES[word] for word in qualifiers.words & _STORAGES.keys()):
             earlier = self._default_layouts.get(storage, ())
             self._default_layouts[storage] = earlier + qualifiers.layout
@@ -126,7 +126,7 @@ class Declarations:
                 if variable.storage is storage is not Storage.UNIFORM:
                     variable.layout += qualifiers.layout
 
-    def _type(self, node: Node) -> Type:
+    def _type(self, node: Node) -> GlslType:
         if rule_of(node) != "struct":
             return self._expressions.named_type(node)
         names = parts(node, "NAME")
@@ -137,7 +137,7 @@ class Declarations:
             self._context.declare(names[0], kind)
         return kind
 
-    def _members(self, node: Node) -> list[tuple[Node, Type, Qualifiers]]:
+    def _members(self, node: Node) -> list[tuple[Node, GlslType, Qualifiers]]:
         members = []
         for line in parts(node, "variables"):
             qualifiers, (specifier, *_) = self._split(line)
@@ -153,12 +153,14 @@ class Declarations:
             raise self._context.error("expected at least one member", node)
         return members
 
-    def _struct(self, name: str, members: list[tuple[Node, Type, Qualifiers]], node: Node) -> Type:
+    def _struct(
+        self, name: str, members: list[tuple[Node, GlslType, Qualifiers]], node: Node
+    ) -> GlslType:
         fields = tuple((str(declarator.children[0]), kind) for declarator, kind, _ in members)
         depths = self._struct_depths
         depth = 1 + max(depths.get(kind.without_array.name, 0) for _, kind in fields)
         depths[name] = max(depth, depths.get(name, 0))
-        struct = Type(name, Base.STRUCT, fields=fields)
+        struct = GlslType(name, Base.STRUCT, fields=fields)
         if depth > MAX_STRUCT_DEPTH or struct.size > MAX_TYPE_SIZE:
             limits = f"{MAX_STRUCT_DEPTH} levels or {MAX_TYPE_SIZE:,} scalars"
             raise self._context.error(f"this struct is over the limit of {limits}", node)
@@ -169,7 +171,7 @@ class Declarations:
         )
         return struct
 
-    def _spelled(self, kind: Type, qualifiers: Qualifiers, node: Node) -> list[str]:
+    def _spelled(self, kind: GlslType, qualifiers: Qualifiers, node: Node) -> list[str]:
         """All that qualifies a member, which has no `Variable` to hold it."""
         precision = self._precision(kind, qualifiers, node)
         words = [precision.keyword] * bool(precision)
@@ -177,7 +179,7 @@ class Declarations:
         words += (*sorted(qualifiers.words - _UNRECORDED), *qualifiers.layout)
         return [*words, *self._member_qualifiers.get(kind.without_array, ())]
 
-    def _with_dimensions(self, kind: Type, node: Node) -> Type:
+    def _with_dimensions(self, kind: GlslType, node: Node) -> GlslType:
         for dimension in parts(node, "dimension"):
             kind = self._expressions.array_of(kind, dimension.children[1:-1], dimension)
         return kind
@@ -244,7 +246,7 @@ class Declarations:
         return _STORAGES[given[0]]
 
     def _declarator(
-        self, node: Node, kind: Type, qualifiers: Qualifiers, storage: Storage
+        self, node: Node, kind: GlslType, qualifiers: Qualifiers, storage: Storage
     ) -> tree.Declarator:
         context, name = self._context, node.children[0]
         kind, initializer = self._with_dimensions(kind, node), None
@@ -270,9 +272,9 @@ class Declarations:
                 context.unsized[variable] = 1
         if initializer and "const" in qualifiers.words:
             context.constants.pending.append((variable, initializer))
-        return context.claim(tree.Declarator(variable, initializer, span=UNPLACED), run_of(node))
+        return context.record(tree.Declarator(variable, initializer, span=UNPLACED), range_of(node))
 
-    def _redeclared(self, name: Node, kind: Type, qualifiers: Qualifiers) -> Variable | None:
+    def _redeclared(self, name: Node, kind: GlslType, qualifiers: Qualifiers) -> Variable | None:
         """A built-in variable may be given qualifiers, and an array with no size may get one."""
         context = self._context
         known = context.look_up(name) if name.startswith("gl_") else context.names.maps[0].get(name)
@@ -290,10 +292,10 @@ class Declarations:
         return None
 
     def _variable(
-        self, name: Node, kind: Type, qualifiers: Qualifiers, storage: Storage
+        self, name: Node, kind: GlslType, qualifiers: Qualifiers, storage: Storage
     ) -> Variable:
         precision = self._precision(kind, qualifiers, name)
-        span = self._context.places.span(run_of(name))
+        span = self._context.places.span(range_of(name))
         words = qualifiers.words - _UNRECORDED
         label = str(name) if isinstance(name, str) else ""
         layout = qualifiers.layout + self._member_qualifiers.get(kind.without_array, ())
@@ -302,7 +304,7 @@ class Declarations:
         location = qualifiers.location
         return Variable(label, kind, storage, precision, words, location, span=span, layout=layout)
 
-    def _precision(self, kind: Type, qualifiers: Qualifiers, node: Node) -> Precision:
+    def _precision(self, kind: GlslType, qualifiers: Qualifiers, node: Node) -> Precision:
         context, kind = self._context, kind.without_array
         if not context.dialect.es or kind.base in (Base.VOID, Base.BOOL, Base.STRUCT):
             return Precision.NONE

@@ -8,13 +8,13 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.parsing import type_rules
 from codemotion.languages.glsl.parsing.builtin_variables import TYPES
 from codemotion.languages.glsl.parsing.check_calls import check_call
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, Context
-from codemotion.languages.glsl.parsing.parser import rule_of, run_of
+from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.editable_spans import TokenRange
+from codemotion.languages.glsl.parsing.parser import range_of, rule_of
 from codemotion.languages.glsl.parsing.type_rules import BASIC, INTEGERS, NUMBERS, PRECEDENCE
-from codemotion.languages.glsl.parsing.editable_spans import Run
 from codemotion.languages.glsl.preprocessing.lexer import integer_value
 from codemotion.languages.glsl.tree import Expression, Variable
-from codemotion.languages.glsl.types import BOOL, FLOAT, INT, UINT, Base, Type, array, vector
+from codemotion.languages.glsl.types import BOOL, FLOAT, INT, UINT, Base, GlslType, array, vector
 from codemotion.source.limits import (
     MAX_ARRAY_ELEMENTS,
     MAX_CHAIN_LENGTH,
@@ -29,8 +29,8 @@ _FLOAT = re.compile(r"((?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|\d+(?
 _LANE_NAMES = ("xyzw", "rgba", "stpq")
 
 
-class Expressions:
-    def __init__(self, context: Context) -> None:
+class ExpressionChecker:
+    def __init__(self, context: CheckContext) -> None:
         self._context = context
         self._chained = 0
 
@@ -39,16 +39,16 @@ class Expressions:
         context.descend(2 if rule == "call" else 1, node)
         if rule == "group":
             result = self.check(node.children[1])
-            context.places.claims[-1].runs.append(run := run_of(node))
+            context.places.records[-1].runs.append(run := range_of(node))
             result.span = context.places.span(run)
         elif rule in ("operation", "expression"):
             result = self._operation(node)
         else:
-            result = context.claim(self._RULES[rule](self, node), run_of(node))
+            result = context.record(self._RULES[rule](self, node), range_of(node))
         context.depth = depth
         return result
 
-    def of_type(self, node: Node, wanted: Type) -> Expression:
+    def of_type(self, node: Node, wanted: GlslType) -> Expression:
         return self._context.convert(self.check(node), wanted, node)
 
     def integer(self, node: Node) -> int:
@@ -59,19 +59,19 @@ class Expressions:
             raise self._context.error("expected a constant whole number", node)
         return value
 
-    def named_type(self, node: Node) -> Type:
+    def named_type(self, node: Node) -> GlslType:
         context = self._context
         if rule_of(node) == "index" and rule_of(node.children[0]) != "index":
             return self.array_of(self.named_type(node.children[0]), node.children[2:-1], node)
         if rule_of(node) != "NAME":
             raise context.error("expected a type", node)
-        if isinstance(found := context.look_up(node), Type):
+        if isinstance(found := context.look_up(node), GlslType):
             return found
         if node in TYPES:
             raise context.error(f"{context.dialect} has no type {quoted(node)}", node)
         raise context.error(f"{quoted(node)} is not a type{did_you_mean(node, TYPES)}", node)
 
-    def array_of(self, element: Type, size: Sequence[Node], node: Node) -> Type:
+    def array_of(self, element: GlslType, size: Sequence[Node], node: Node) -> GlslType:
         """With no `size`, its length is zero until an initializer or the indices settle it."""
         if element.base in (Base.ARRAY, Base.VOID):
             raise self._context.error(f"there are no arrays of {element.name}", node)
@@ -81,7 +81,7 @@ class Expressions:
         self._check_length(element, length, node)
         return array(element, length)
 
-    def _check_length(self, element: Type, length: int, node: Node) -> None:
+    def _check_length(self, element: GlslType, length: int, node: Node) -> None:
         if length > MAX_ARRAY_ELEMENTS or length * element.size > MAX_TYPE_SIZE:
             limits = f"{MAX_ARRAY_ELEMENTS:,} elements or {MAX_TYPE_SIZE:,} scalars"
             raise self._context.error(f"this array is over the limit of {limits}", node)
@@ -161,7 +161,7 @@ class Expressions:
             if not kind.length and length < 2:
                 raise context.error(f"{kind.name} has no length", node)
             return tree.Literal(length, type=INT, span=UNPLACED)
-        is_function = rule == "NAME" and not isinstance(context.look_up(callee), Type)
+        is_function = rule == "NAME" and not isinstance(context.look_up(callee), GlslType)
         made = None if is_function else self.named_type(callee)
         if len(given) == 1 and given[0] == "void":
             given = []
@@ -218,14 +218,14 @@ class Expressions:
         if self._chained > MAX_CHAIN_LENGTH:
             message = f"this has more operators in a row than the limit of {MAX_CHAIN_LENGTH:,}"
             raise context.error(message, node.children[0])
-        operands: list[tuple[Expression, Run]] = []
+        operands: list[tuple[Expression, TokenRange]] = []
         waiting: list[Node] = []
         for operand, sign in zip(node.children[::2], [*signs, None], strict=True):
-            operands.append((self.check(operand), run_of(operand)))
+            operands.append((self.check(operand), range_of(operand)))
             while waiting and (sign is None or PRECEDENCE[waiting[-1]] >= PRECEDENCE[sign]):
                 (right, (_, end)), (left, (start, _)) = operands.pop(), operands.pop()
                 top = waiting.pop()
-                result = context.claim(self._binary(top, str(top), left, right), (start, end))
+                result = context.record(self._binary(top, str(top), left, right), (start, end))
                 operands.append((result, (start, end)))
             waiting.append(sign)
         self._chained -= len(signs)
@@ -244,7 +244,7 @@ class Expressions:
         return tree.Binary(sign, *sides, type=kind, span=UNPLACED)
 
     # Bound methods would make a cycle, which keeps every token alive until a garbage collection.
-    _RULES: ClassVar[Mapping[str, Callable[["Expressions", Node], Expression]]] = {
+    _RULES: ClassVar[Mapping[str, Callable[["ExpressionChecker", Node], Expression]]] = {
         "NAME": _name,
         "NUMBER": _number,
         "BOOLEAN": _boolean,

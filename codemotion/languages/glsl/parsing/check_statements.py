@@ -8,12 +8,12 @@ from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, Context
-from codemotion.languages.glsl.parsing.check_declarations import Declarations
-from codemotion.languages.glsl.parsing.version_features import Dialect
-from codemotion.languages.glsl.parsing.check_expressions import Expressions
-from codemotion.languages.glsl.parsing.parser import rule_of, run_of
-from codemotion.languages.glsl.parsing.editable_spans import Places
+from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.check_declarations import DeclarationChecker
+from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
+from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
+from codemotion.languages.glsl.parsing.parser import range_of, rule_of
+from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Precision, Statement
 from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, array
 from codemotion.source import Stage
@@ -24,11 +24,11 @@ from codemotion.source.wording import quoted
 _DECLARATIONS = ("variables", "prototype", "interface", "precision", "defaults")
 
 
-class Checker:
-    def __init__(self, dialect: Dialect, places: Places) -> None:
-        self._context = Context(dialect, places)
-        self._expressions = Expressions(self._context)
-        self._declarations = Declarations(self._context, self._expressions)
+class UnitChecker:
+    def __init__(self, dialect: GlslDialect, places: PlaceFinder) -> None:
+        self._context = CheckContext(dialect, places)
+        self._expressions = ExpressionChecker(self._context)
+        self._declarations = DeclarationChecker(self._context, self._expressions)
         self._defined: dict[tree.Function, None] = {}
         self._enclosing: list[str] = []  # "loop" or "switch"
 
@@ -46,7 +46,7 @@ class Checker:
             raise context.error("the shader has no 'void main()'", root.children[-1].children[-1])
         self._check_calls(main)
         self._size_arrays()
-        context.places.settle()
+        context.places.assign_places()
         functions, variables = tuple(self._defined), tuple(context.globals)
         return tree.Unit(context.dialect.stage, tuple(declarations), functions, main, variables, {})
 
@@ -61,10 +61,10 @@ class Checker:
         context.function = function
         with context.scope():
             context.names.update({each.name: each for each in function.parameters})
-            function.body = context.claim(self._block(body), run_of(body))
+            function.body = context.record(self._block(body), range_of(body))
         context.function = None
-        context.claim(function, run_of(node))
-        context.claim_name(function, name)
+        context.record(function, range_of(node))
+        context.record_name(function, name)
 
     def _check_calls(self, main: tree.Function) -> None:
         calls = self._context.calls
@@ -82,7 +82,7 @@ class Checker:
                 pending += [] if callee in reached else [callee]
                 reached.add(callee)
         # Fewer nodes cannot nest that deep, even with a conversion around each.
-        if 2 * len(self._context.places.claims) > MAX_INLINED_NESTING:
+        if 2 * len(self._context.places.records) > MAX_INLINED_NESTING:
             self._check_call_depth(filter(None, callees_first))
 
     def _check_call_depth(self, callees_first: Iterable[tree.Function]) -> None:
@@ -104,9 +104,9 @@ class Checker:
         for variable, length in self._context.unsized.items():
             assert variable.type.element
             variable.type = array(variable.type.element, length)
-        for claim in self._context.places.claims:
-            if type(claim.node) is tree.Name:
-                claim.node.type = claim.node.variable.type
+        for record in self._context.places.records:
+            if type(record.node) is tree.Name:
+                record.node.type = record.node.variable.type
 
     def _statement(self, node: Node) -> Statement:
         context, rule = self._context, rule_of(node)
@@ -135,7 +135,7 @@ class Checker:
             with context.scope():
                 statement = self._loop(node)
         context.depth -= 1
-        return context.claim(statement, run_of(node))
+        return context.record(statement, range_of(node))
 
     def _scoped(self, node: Node) -> Statement:
         with self._context.scope():
@@ -168,7 +168,7 @@ class Checker:
         if rule_of(node) != "binding":
             return self._expressions.of_type(node, BOOL)
         value = self._expressions.of_type(node.children[-1], BOOL)
-        variable, span = self._declarations.binding(node), self._context.places.span(run_of(node))
+        variable, span = self._declarations.binding(node), self._context.places.span(range_of(node))
         target = tree.Name(variable, type=variable.type, span=span)
         self._context.convert(target, BOOL, node)
         return tree.Assignment("", target, value, type=BOOL, span=span)
@@ -184,7 +184,9 @@ class Checker:
                 if rule_of(each) == "case":
                     is_default = len(each.children) == 2
                     label = None if is_default else self._expressions.integer(each.children[1])
-                    statements.append(context.claim(tree.Case(label, span=UNPLACED), run_of(each)))
+                    statements.append(
+                        context.record(tree.Case(label, span=UNPLACED), range_of(each))
+                    )
                 else:
                     statements.append(self._statement(each))
         self._enclosing.pop()

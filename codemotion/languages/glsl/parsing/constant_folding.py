@@ -11,8 +11,8 @@ from typing import NoReturn
 import numpy as np
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.interpreter.expressions import Evaluator
 from codemotion.languages.glsl.interpreter import without_host
+from codemotion.languages.glsl.interpreter.expressions import ExpressionInterpreter
 from codemotion.languages.glsl.interpreter.values import Value
 
 _LARGEST = 1024  # scalars; a larger constant is a table, on which no size depends
@@ -23,7 +23,7 @@ class _NotConstantError(Exception):
     pass
 
 
-class ConstantFolder(Evaluator):
+class ConstantFolder(ExpressionInterpreter):
     def __init__(self) -> None:
         super().__init__(without_host())
         # Each `const` with its initializer, in order. Few are ever needed, so they wait here.

@@ -1,8 +1,8 @@
-"""Finds the text that can be edited to change each node.
+"""Finds the text that can be edited to change each node, which is its `Place`.
 
-A run of tokens is the expansion of a stretch of text if whole pieces with one parent cover it (see
-`macros`). If that text is in an argument, the macro may have copied it; editing it is then right
-only if every copy is a node of the same kind, and all of those nodes are given the same place.
+A range of tokens is the expansion of a span of text if whole `TokenOrigin`s with one parent cover
+it. If that text is in an argument, the macro may have copied it; editing it is then right only if
+every copy is a node of the same kind, and all of those nodes are given the same place.
 """
 
 from collections import Counter, defaultdict
@@ -12,40 +12,46 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.preprocessing.macro_expansion import Expander, Piece, Role, Token, Use
-from codemotion.languages.glsl.preprocessing.lexer import File
+from codemotion.languages.glsl.preprocessing.lexer import LexedFile
+from codemotion.languages.glsl.preprocessing.macro_expansion import (
+    Expander,
+    MacroUse,
+    OriginKind,
+    Token,
+    TokenOrigin,
+)
 from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.source import ShaderError, Span
 from codemotion.source.enums import KeyEnum
 
-Run = tuple[int, int]  # the tokens from one index up to another
+TokenRange = tuple[int, int]  # the tokens from one index up to another
 
 _COMPOUND = (tree.Block, tree.If, tree.Loop, tree.Switch, tree.Function)
 
 
-class Kind(KeyEnum):
+class NodeKind(KeyEnum):
     EXPRESSION = auto()
     NAME = auto()  # of a function
     OTHER = auto()
 
 
-class Claim(NamedTuple):
+class NodeTokens(NamedTuple):
     node: tree.Node
-    kind: Kind
-    runs: list[Run]  # one, and another for each pair of parentheses around it
+    kind: NodeKind
+    runs: list[TokenRange]  # one, and another for each pair of parentheses around it
 
 
-class Places:
-    def __init__(self, main: File, tokens: list[Token], expander: Expander) -> None:
+class PlaceFinder:
+    def __init__(self, main: LexedFile, tokens: list[Token], expander: Expander) -> None:
         self._main = main
         self._tokens = tokens
         self._paths = [token.path for token in tokens]
-        self._fragile, self._lead_ins = expander.fragile, expander.lead_ins
-        self._copies: dict[tuple[Kind, Piece, Piece], int] = {}
-        self._chains: dict[Use | None, tuple[Expansion, ...] | None] = {None: ()}
-        self.claims: list[Claim] = []
+        self._uneditable, self._empty_prefixes = expander.uneditable, expander.empty_prefixes
+        self._copies: dict[tuple[NodeKind, TokenOrigin, TokenOrigin], int] = {}
+        self._chains: dict[MacroUse | None, tuple[Expansion, ...] | None] = {None: ()}
+        self.records: list[NodeTokens] = []
 
-    def span(self, run: Run) -> Span:
+    def span(self, run: TokenRange) -> Span:
         """The smallest ordinary text that the tokens come from."""
         head, tail = self._paths[run[0]], self._paths[run[1] - 1]
         if len(head) == 1 and head is tail:
@@ -58,66 +64,66 @@ class Places:
                 break
         return span
 
-    def error(self, message: str, run: Run) -> ShaderError:
+    def error(self, message: str, run: TokenRange) -> ShaderError:
         token = self._tokens[run[0]]
-        if len(token.path) == 1 and token.path[0].role is Role.FOREIGN:
+        if len(token.path) == 1 and token.path[0].kind is OriginKind.UNEDITABLE:
             return token.word.error(message)
         return ShaderError.at(message, self._main.source, self.span(run))
 
-    def settle(self) -> None:
-        """Gives each claimed node its place, once all of them are known."""
-        chosen = [self._best(claim) for claim in self.claims]
-        takers = Counter(
-            (claim.kind, best[0])
-            for claim, best in zip(self.claims, chosen, strict=True)
+    def assign_places(self) -> None:
+        """Gives each recorded node its place, once all of them are known."""
+        chosen = [self._best(record) for record in self.records]
+        copies_found = Counter(
+            (record.kind, best[0])
+            for record, best in zip(self.records, chosen, strict=True)
             if best and best[1] > 1
         )
-        for (node, kind, _), best in zip(self.claims, chosen, strict=True):
-            if not best or (best[1] > 1 and takers[kind, best[0]] != best[1]):
+        for (node, kind, _), best in zip(self.records, chosen, strict=True):
+            if not best or (best[1] > 1 and copies_found[kind, best[0]] != best[1]):
                 continue
-            if kind is Kind.NAME:
+            if kind is NodeKind.NAME:
                 assert isinstance(node, tree.Call | tree.Function)
                 node.name_place = best[0]
             else:
                 node.place = best[0]
                 node.span = node.span if best[0].expansions else best[0].span
 
-    def _best(self, claim: Claim) -> tuple[Place, int] | None:
+    def _best(self, record: NodeTokens) -> tuple[Place, int] | None:
         """The outermost place with the fewest expansions, and how many copies it has."""
-        if plain := self._plain(claim):
+        if plain := self._plain(record):
             return plain, 1
         best = None
-        for run in reversed(claim.runs):
+        for run in reversed(record.runs):
             for level in self._covers(run):
                 first, last = self._paths[run[0]][level], self._paths[run[1] - 1][level]
-                place = self._place(claim, first, last)
+                place = self._place(record, first, last)
                 if not place or (best and len(place.expansions) >= len(best[0].expansions)):
                     continue
-                if copies := self._count_copies(claim.kind, run, level):
+                if copies := self._count_copies(record.kind, run, level):
                     best = place, copies
                     if not place.expansions:
                         return best
         return best
 
-    def _plain(self, claim: Claim) -> Place | None:
+    def _plain(self, record: NodeTokens) -> Place | None:
         """A short cut for most expressions: those that start and end with ordinary words."""
-        start, end = claim.runs[-1]
+        start, end = record.runs[-1]
         head, tail = self._paths[start], self._paths[end - 1]
-        if claim.kind is not Kind.EXPRESSION or len(head) + len(tail) > 2 or self._fragile:
+        if record.kind is not NodeKind.EXPRESSION or len(head) + len(tail) > 2 or self._uneditable:
             return None
         span = Span(head[0].span.start, tail[0].span.end)
-        is_text = head[0].role is Role.TEXT and tail[0].role is Role.TEXT
+        is_text = head[0].kind is OriginKind.TEXT and tail[0].kind is OriginKind.TEXT
         is_unbroken = start + 1 == end or not self._main.directives_in(span)
         return Place(span) if is_text and is_unbroken else None
 
-    def _covers(self, run: Run) -> Iterator[int]:
-        """The levels at which whole pieces with one parent give exactly these tokens."""
+    def _covers(self, run: TokenRange) -> Iterator[int]:
+        """The levels at which whole origins with one parent give exactly these tokens."""
         start, end = run
         head, tail = self._paths[start], self._paths[end - 1]
         before = self._paths[start - 1] if start else ()
         after = self._paths[end] if end < len(self._paths) else ()
         for level, (first, last) in enumerate(zip(head, tail, strict=False)):
-            if first.role is Role.FOREIGN or last.role is Role.FOREIGN:
+            if first.kind is OriginKind.UNEDITABLE or last.kind is OriginKind.UNEDITABLE:
                 return
             depth = level + 1
             if before[:depth] != head[:depth] and after[:depth] != tail[:depth]:
@@ -125,39 +131,41 @@ class Places:
             if first is not last:
                 return
 
-    def _place(self, claim: Claim, first: Piece, last: Piece) -> Place | None:
+    def _place(self, record: NodeTokens, first: TokenOrigin, last: TokenOrigin) -> Place | None:
         use, span = first.use, Span(first.span.start, last.span.end)
-        if last.use is not use or (use, span.start) in self._fragile:
+        if last.use is not use or (use, span.start) in self._uneditable:
             return None
-        if (use, span.end) in self._fragile or (expansions := self._expansions(use)) is None:
+        if (use, span.end) in self._uneditable or (expansions := self._expansions(use)) is None:
             return None
-        if claim.kind is Kind.OTHER and isinstance(claim.node, tree.Declaration | tree.Function):
-            start = self._lead_ins.get((use, span.start), span.start)
+        if record.kind is NodeKind.OTHER and isinstance(
+            record.node, tree.Declaration | tree.Function
+        ):
+            start = self._empty_prefixes.get((use, span.start), span.start)
             if not self._main.directives_in(Span(start, span.start)):
                 span = Span(start, span.end)
         if use is None and (directives := self._main.directives_in(span)):
             names = [directive.name for directive in directives]
-            if not isinstance(claim.node, _COMPOUND) or not _is_balanced(names):
+            if not isinstance(record.node, _COMPOUND) or not _is_balanced(names):
                 return None
         return Place(span, expansions)
 
-    def _expansions(self, use: Use | None) -> tuple[Expansion, ...] | None:
+    def _expansions(self, use: MacroUse | None) -> tuple[Expansion, ...] | None:
         """The places in one use share the tuple, which makes them quick to compare."""
         if use and use not in self._chains:
             outer = self._expansions(use.parent)
             self._chains[use] = None if outer is None else use.expansion and (*outer, use.expansion)
         return self._chains[use]
 
-    def _count_copies(self, kind: Kind, run: Run, level: int) -> int:
+    def _count_copies(self, kind: NodeKind, run: TokenRange, level: int) -> int:
         """Zero if one of them is not a whole node."""
         head = self._paths[run[0]]
-        if not any(piece.role is Role.MENTION for piece in head[:level]):
+        if not any(origin.kind is OriginKind.PARAMETER for origin in head[:level]):
             return 1
         first, last = head[level], self._paths[run[1] - 1][level]
         if (kind, first, last) not in self._copies:
             starts, length = self._starts[first], run[1] - run[0]
             is_whole = all(
-                (kind, (start, start + length)) in self._forms
+                (kind, (start, start + length)) in self._node_ranges
                 and depth in self._covers((start, start + length))
                 and self._paths[start + length - 1][depth] is last
                 for start, depth in starts
@@ -166,18 +174,18 @@ class Places:
         return self._copies[kind, first, last]
 
     @cached_property
-    def _forms(self) -> set[tuple[Kind, Run]]:
-        return {(kind, run) for _, kind, runs in self.claims for run in runs}
+    def _node_ranges(self) -> set[tuple[NodeKind, TokenRange]]:
+        return {(kind, run) for _, kind, runs in self.records for run in runs}
 
     @cached_property
-    def _starts(self) -> dict[Piece, list[tuple[int, int]]]:
-        """For each piece, the token and the level at which each copy of it begins."""
+    def _starts(self) -> dict[TokenOrigin, list[tuple[int, int]]]:
+        """For each origin, the token and the level at which each copy of it begins."""
         starts = defaultdict(list)
-        previous: tuple[Piece, ...] = ()
+        previous: tuple[TokenOrigin, ...] = ()
         for index, path in enumerate(self._paths):
             shared = 0
-            for piece, earlier in zip(path, previous, strict=False):
-                if piece is not earlier:
+            for origin, earlier in zip(path, previous, strict=False):
+                if origin is not earlier:
                     break
                 shared += 1
             for level in range(shared, len(path)):

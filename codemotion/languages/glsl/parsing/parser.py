@@ -5,9 +5,9 @@ from functools import lru_cache
 from lark import Token as Terminal
 from lark import UnexpectedToken
 
-from codemotion.languages.glsl.parsing.version_features import NEVER, Dialect
+from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder, TokenRange
+from codemotion.languages.glsl.parsing.version_features import NEVER, GlslDialect
 from codemotion.languages.glsl.preprocessing.macro_expansion import Token
-from codemotion.languages.glsl.parsing.editable_spans import Places, Run
 from codemotion.source.syntax import Node, load_grammar
 from codemotion.source.wording import one_of, quoted
 
@@ -35,7 +35,7 @@ _BY_KIND = {"name": "NAME", "number": "NUMBER", "sign": "STRAY"}
 _CLOSERS = {"SEMICOLON": "';'", "RPAR": "')'", "RSQB": "']'", "COLON": "':'", "RBRACE": "'}'"}
 
 
-def parse(tokens: list[Token], dialect: Dialect, places: Places) -> Node:
+def parse(tokens: list[Token], dialect: GlslDialect, places: PlaceFinder) -> Node:
     """There is at least one token."""
     terminals = _terminals(dialect)
     parser = load_grammar("glsl", "unit").parse_interactive()
@@ -49,11 +49,11 @@ def parse(tokens: list[Token], dialect: Dialect, places: Places) -> Node:
         return feed(Terminal("$END", ""), True)
     except UnexpectedToken:
         accepted = parser.accepts()  # type: ignore[no-untyped-call]
-        message, at = _complaint(tokens, index, accepted, dialect)
+        message, at = _syntax_error(tokens, index, accepted, dialect)
         raise places.error(message, (at, at + 1)) from None
 
 
-def run_of(first: Node, last: Node = None) -> Run:
+def range_of(first: Node, last: Node = None) -> TokenRange:
     """From the first token of `first` to the last token of `last`, or of `first` itself."""
     if last is None:
         last = first
@@ -74,7 +74,7 @@ def parts(node: Node, rule: str) -> list[Node]:
 
 
 @lru_cache(maxsize=64)
-def _terminals(dialect: Dialect) -> dict[str, str]:
+def _terminals(dialect: GlslDialect) -> dict[str, str]:
     terminals = {each.pattern.value: each.name for each in load_grammar("glsl", "unit").terminals}
     terminals |= {text: name for name, texts in _CLASSES.items() for text in texts.split()}
     for keyword, since in _LATER_KEYWORDS.items():
@@ -83,12 +83,12 @@ def _terminals(dialect: Dialect) -> dict[str, str]:
     return terminals
 
 
-def _has_layouts(dialect: Dialect) -> bool:
+def _has_layouts(dialect: GlslDialect) -> bool:
     return dialect.enables("location", "conventions", "separate_shader", "conservative", "blend")
 
 
-def _complaint(
-    tokens: list[Token], index: int, accepted: set[str], dialect: Dialect
+def _syntax_error(
+    tokens: list[Token], index: int, accepted: set[str], dialect: GlslDialect
 ) -> tuple[str, int]:
     for at in range(min(index, len(tokens) - 1), max(index - 7, -1), -1):
         if tokens[at].text in _LATER_KEYWORDS and tokens[at].text not in _terminals(dialect):

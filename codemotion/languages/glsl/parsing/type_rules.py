@@ -1,7 +1,7 @@
 """The types that operators, constructors and implicit conversions take and give."""
 
-from codemotion.languages.glsl.parsing.version_features import Dialect
-from codemotion.languages.glsl.types import BOOL, Base, Type, matrix, vector
+from codemotion.languages.glsl.parsing.version_features import GlslDialect
+from codemotion.languages.glsl.types import BOOL, Base, GlslType, matrix, vector
 
 INTEGERS = (Base.INT, Base.UINT)
 NUMBERS = (*INTEGERS, Base.FLOAT)
@@ -12,7 +12,7 @@ PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in sig
 INTEGER_OPERATORS = ("%", "&", "|", "^", "<<", ">>", "~")
 
 
-def converts(given: Type, wanted: Type, dialect: Dialect) -> bool:
+def converts(given: GlslType, wanted: GlslType, dialect: GlslDialect) -> bool:
     """Whether there is an implicit conversion between two different types."""
     if given.base not in INTEGERS or wanted.is_matrix or given.rows != wanted.rows:
         return False
@@ -21,7 +21,7 @@ def converts(given: Type, wanted: Type, dialect: Dialect) -> bool:
     return wanted.base is Base.FLOAT and dialect.converts_implicitly
 
 
-def balanced(left: Type, right: Type, dialect: Dialect) -> tuple[Type, Type]:
+def balanced(left: GlslType, right: GlslType, dialect: GlslDialect) -> tuple[GlslType, GlslType]:
     """The types of two operands after implicit conversion."""
     if left.base is not right.base and left.base in NUMBERS and right.base in NUMBERS:
         if converts(left, wider := vector(right.base, left.rows), dialect):
@@ -31,7 +31,7 @@ def balanced(left: Type, right: Type, dialect: Dialect) -> tuple[Type, Type]:
     return left, right
 
 
-def binary_type(sign: str, left: Type, right: Type) -> Type | None:
+def binary_type(sign: str, left: GlslType, right: GlslType) -> GlslType | None:
     if sign == ",":
         return right
     if sign in ("&&", "||", "^^"):
@@ -54,7 +54,7 @@ def binary_type(sign: str, left: Type, right: Type) -> Type | None:
     return left if left == right else None
 
 
-def _product_type(left: Type, right: Type) -> Type | None:
+def _product_type(left: GlslType, right: GlslType) -> GlslType | None:
     if not left.is_matrix:
         return vector(Base.FLOAT, right.columns) if left.rows == right.rows else None
     if left.columns != right.rows:
@@ -62,7 +62,7 @@ def _product_type(left: Type, right: Type) -> Type | None:
     return matrix(right.columns, left.rows) if right.is_matrix else vector(Base.FLOAT, left.rows)
 
 
-def can_construct(kind: Type, arguments: list[Type]) -> bool:
+def can_construct(kind: GlslType, arguments: list[GlslType]) -> bool:
     """For a scalar, a vector or a matrix."""
     if kind.base not in BASIC or not arguments or any(a.base not in BASIC for a in arguments):
         return False

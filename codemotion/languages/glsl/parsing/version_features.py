@@ -7,11 +7,11 @@ from codemotion.source import Stage
 NEVER = 10_000
 
 # Extensions that bring much of a later version. Rather than list what, we allow it all.
-_SWEEPING = ("gpu_shader", "shading_language_420pack", "uniform_buffer_object")
+_BROAD_EXTENSIONS = ("gpu_shader", "shading_language_420pack", "uniform_buffer_object")
 
 
 @dataclass(frozen=True)
-class Dialect:
+class GlslDialect:
     stage: Stage
     version: int
     es: bool
@@ -20,7 +20,7 @@ class Dialect:
     def has(self, desktop: int, es: int = NEVER) -> bool:
         if self.version >= (es if self.es else desktop):
             return True
-        return not self.es and desktop < NEVER and self.enables(*_SWEEPING)
+        return not self.es and desktop < NEVER and self.enables(*_BROAD_EXTENSIONS)
 
     def enables(self, *fragments: str) -> bool:
         """Whether an extension is on whose name holds one of the fragments."""

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from codemotion.languages.glsl.preprocessing.macro_expansion import Token
 from codemotion.languages.glsl.preprocessing.lexer import Directive, integer_value
+from codemotion.languages.glsl.preprocessing.macro_expansion import Token
 from codemotion.source.wording import quoted
 
 _TIGHTER_THAN_SHIFTS = {"+", "-", "*", "/", "%", "!", "~"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from codemotion.languages.glsl.preprocessing.lexer import Directive, File, Word
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, Word
 
 CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
 
@@ -14,7 +14,7 @@ Part = Directive | list[Word]
 @dataclass(eq=False)
 class Branch:
     directive: Directive
-    group: "Group"
+    group: "IfGroup"
     start: int  # its parts in the file, nested groups included
     end: int
 
@@ -37,24 +37,24 @@ class Branch:
 
 
 @dataclass(eq=False)
-class Group:
+class IfGroup:
     """From an `#if` to its `#endif`."""
 
-    file: File
+    file: LexedFile
     branches: list[Branch] = field(default_factory=list)
     end: Directive | None = None  # None if it is never closed, which the preprocessor reports
 
 
 @lru_cache(maxsize=64)
-def branches_of(file: File) -> dict[Directive, Branch]:
+def branches_of(file: LexedFile) -> dict[Directive, Branch]:
     """By the directive that starts each, in order."""
     branches = {}
-    enclosing: list[Group] = []
+    enclosing: list[IfGroup] = []
     for at, part in enumerate(file.parts):
         if not isinstance(part, Directive):
             continue
         if part.name in ("if", "ifdef", "ifndef"):
-            enclosing.append(Group(file))
+            enclosing.append(IfGroup(file))
         elif part.name in ("elif", "else", "endif") and enclosing:
             enclosing[-1].branches[-1].end = at
         else:
@@ -67,7 +67,7 @@ def branches_of(file: File) -> dict[Directive, Branch]:
     return branches
 
 
-def live_parts(file: File, start: int = 0, end: int | None = None) -> Iterator[Part]:
+def live_parts(file: LexedFile, start: int = 0, end: int | None = None) -> Iterator[Part]:
     """The parts of every branch that some choice of macros could take."""
     branches, at = branches_of(file), start
     while at < (len(file.parts) if end is None else end):

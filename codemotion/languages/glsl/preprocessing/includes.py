@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from codemotion.languages.glsl.preprocessing.if_groups import live_parts
-from codemotion.languages.glsl.preprocessing.lexer import Directive, File, split_file
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_FILE_LENGTH, MAX_INCLUDES
 from codemotion.source.wording import quoted
@@ -14,10 +14,10 @@ from codemotion.source.wording import quoted
 class Includes:
     """Every file that a shader could include, in any branch. Each is read once."""
 
-    def __init__(self, main: File, folders: tuple[str, ...]) -> None:
+    def __init__(self, main: LexedFile, folders: tuple[str, ...]) -> None:
         self._folders = folders
-        self._by_path: dict[Path, File] = {}
-        self.found: dict[Directive, File] = {}
+        self._by_path: dict[Path, LexedFile] = {}
+        self.found: dict[Directive, LexedFile] = {}
         self.files = [main]
         for file in islice(self.files, MAX_INCLUDES):  # the list grows as the loop runs
             for part in live_parts(file):
@@ -25,12 +25,12 @@ class Includes:
                     with suppress(ShaderError):  # an error only if its branch is taken
                         self.file(part)
 
-    def file(self, directive: Directive) -> File:
+    def file(self, directive: Directive) -> LexedFile:
         if directive not in self.found:
             self.found[directive] = self._read(directive)
         return self.found[directive]
 
-    def _read(self, directive: Directive) -> File:
+    def _read(self, directive: Directive) -> LexedFile:
         words, source = directive.arguments, directive.source
         if len(words) < 3 or words[0].text + words[-1].text not in ('""', "<>"):
             raise directive.error("expected a file's name in quotes after #include")
@@ -45,7 +45,7 @@ class Includes:
                 raise directive.error(f"cannot read {quoted(name)}: {error.strerror}") from None
         raise directive.error(f"cannot find {quoted(name)}; name its folder with -I")
 
-    def _load(self, path: Path) -> File:
+    def _load(self, path: Path) -> LexedFile:
         with path.open("rb") as stream:
             file = split_file(Source.from_bytes(stream.read(4 * MAX_FILE_LENGTH + 1), str(path)))
         self._by_path[path.resolve()] = file

@@ -1,4 +1,4 @@
-"""Splits a file into words, directives and the runs of text between them. It is done once."""
+"""Splits a file into words, which are tokens before macro expansion, and into directives."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -51,7 +51,7 @@ class Directive:
 
 
 @dataclass(eq=False)
-class File:
+class LexedFile:
     source: Source
     parts: list[Directive | list[Word]]
     directives: list[Directive]
@@ -67,7 +67,7 @@ class File:
 
 
 @lru_cache(maxsize=16)
-def split_file(source: Source) -> File:
+def split_file(source: Source) -> LexedFile:
     check_file_length(source)
     parts: list[Directive | list[Word]] = []
     lines = split_lines(source)
@@ -81,7 +81,7 @@ def split_file(source: Source) -> File:
         else:
             parts.append(list(line))
     names = frozenset(word.text for line in lines for word in line if word.kind == "name")
-    return File(source, parts, [part for part in parts if isinstance(part, Directive)], names)
+    return LexedFile(source, parts, [part for part in parts if isinstance(part, Directive)], names)
 
 
 def split_lines(source: Source) -> list[list[Word]]:

@@ -1,9 +1,8 @@
-"""Expands macros, and records for each token the text that it stands for at every level.
+"""Expands macros, and records where each token comes from at every level of expansion.
 
 With `#define SQUARE(a) a * a`, the first `x` that `SQUARE(x + 1)` yields has a path of three
-pieces: the invocation in the file, the first `a` in the body, and the `x` in the file. Pieces nest
-like brackets, so a run of tokens is the expansion of some text exactly when it is covered by whole
-pieces with one parent. `places` looks for those.
+origins: the invocation in the file, the first `a` in the body, and the `x` in the file. Origins
+nest like brackets. `parsing/editable_spans.py` uses them to find the text to edit.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +11,13 @@ from enum import Enum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
-from codemotion.languages.glsl.preprocessing.lexer import Directive, File, Word, split_words, would_join
+from codemotion.languages.glsl.preprocessing.lexer import (
+    Directive,
+    LexedFile,
+    Word,
+    split_words,
+    would_join,
+)
 from codemotion.languages.glsl.tree import Expansion
 from codemotion.source import ShaderError, Span
 from codemotion.source.limits import MAX_MACRO_DEPTH, MAX_TOKENS
@@ -46,32 +51,32 @@ class Definition:
 
 
 @dataclass(eq=False, slots=True)
-class Use:
-    """One invocation, as the home of the pieces of its body."""
+class MacroUse:
+    """One invocation of a macro. The origins in its body refer to it."""
 
-    parent: "Use | None"
+    parent: "MacroUse | None"
     expansion: Expansion | None  # None if writing it out would not give the same tokens
 
 
-class Role(Enum):
+class OriginKind(Enum):
     TEXT = auto()
-    MENTION = auto()  # of a parameter, which makes a copy of the argument
-    FOREIGN = auto()  # not in the main file, or not written in one stretch
+    PARAMETER = auto()  # of a parameter, which makes a copy of the argument
+    UNEDITABLE = auto()  # not in the main file, or not contiguous there
 
 
 @dataclass(eq=False, slots=True)
-class Piece:
+class TokenOrigin:
     """A word or a whole invocation, in the main file or in the body of one use of a macro."""
 
-    use: Use | None
+    use: MacroUse | None
     span: Span
-    role: Role = Role.TEXT
+    kind: OriginKind = OriginKind.TEXT
 
 
 class Token(NamedTuple):
     text: str
     word: Word
-    path: tuple[Piece, ...]
+    path: tuple[TokenOrigin, ...]
     is_open: bool = False
     is_final: bool = False  # it names a macro within that macro's own expansion
     order: int = 0  # rises with the word of ordinary text that it comes from, in whichever file
@@ -87,26 +92,26 @@ class OpenUse(NamedTuple):
 
 class Expander:
     def __init__(
-        self, main: File, definitions: dict[str, Definition], open_: dict[str, bool]
+        self, main: LexedFile, definitions: dict[str, Definition], open_: dict[str, bool]
     ) -> None:
         """`open_` has the open macros, and for each whether its arguments are open too."""
         self._open = open_
         self.open_uses: list[OpenUse] = []
         self._main = main
         self._definitions = definitions
-        self._active: dict[str, Use] = {}
+        self._active: dict[str, MacroUse] = {}
         self.budget = MAX_TOKENS
-        # Where pieces start and end whose text has a second job, such as being pasted.
-        self.fragile: set[tuple[Use | None, int]] = set()
-        # By where a piece starts: the start of the empty macros, often qualifiers, in front of it.
-        self.lead_ins: dict[tuple[Use | None, int], int] = {}
+        # The starts and ends of origins that an edit must not use, such as operands of `##`.
+        self.uneditable: set[tuple[MacroUse | None, int]] = set()
+        # From an origin's start to that of the empty macros before it, as in `PRECISION float x`.
+        self.empty_prefixes: dict[tuple[MacroUse | None, int], int] = {}
 
     def expand(self, tokens: list[Token]) -> list[Token]:
         self._active.clear()
         return self._scan(tokens, 0, None)
 
-    def _scan(self, tokens: list[Token], depth: int, cause: Word | None) -> list[Token]:
-        """`cause` is the outermost invocation's name, where errors are shown."""
+    def _scan(self, tokens: list[Token], depth: int, outer: Word | None) -> list[Token]:
+        """`outer` is the outermost invocation's name, where errors are shown."""
         output: list[Token] = []
         pending = tokens[::-1]
         while pending:
@@ -114,7 +119,7 @@ class Expander:
             definition = self._definitions.get(token.text)
             if definition is None or token.is_final:
                 output.append(
-                    self._line_number(token, cause) if token.text == "__LINE__" else token
+                    self._line_number(token, outer) if token.text == "__LINE__" else token
                 )
             elif token.text in self._active:
                 for use in self._active.values():
@@ -124,7 +129,7 @@ class Expander:
                 output.append(token)
             else:
                 is_alone = not output or output[-1].path[0] is not token.path[0]
-                result = self._invoke(token, is_alone, pending, depth, cause or token.word)
+                result = self._invoke(token, is_alone, pending, depth, outer or token.word)
                 output += result
                 last = self._definitions.get(result[-1].text) if result else None
                 if last and last.parameters is not None and _opens(pending):
@@ -132,48 +137,49 @@ class Expander:
         return output
 
     def _invoke(
-        self, name: Token, is_alone: bool, pending: list[Token], depth: int, cause: Word
+        self, name: Token, is_alone: bool, pending: list[Token], depth: int, outer: Word
     ) -> list[Token]:
         if depth >= MAX_MACRO_DEPTH:
-            raise cause.error(f"macros nest deeper than the limit of {MAX_MACRO_DEPTH}")
+            raise outer.error(f"macros nest deeper than the limit of {MAX_MACRO_DEPTH}")
         definition = self._definitions[name.text]
-        arguments, marks = self._take_arguments(name, pending, cause)
-        first, last = name.path[0], (marks[-1] if marks else name).path[0]
-        piece = Piece(first.use, Span(first.span.start, last.span.end))
-        is_shared = not marks and bool(pending) and pending[-1].path[0] is first
-        is_plain = is_alone and not is_shared and all(len(mark.path) == 1 for mark in marks)
-        if not is_plain or Role.FOREIGN in (first.role, last.role):
-            piece.role = Role.FOREIGN
-            self._make_fragile([name, *marks])
+        arguments, delimiters = self._take_arguments(name, pending, outer)
+        first, last = name.path[0], (delimiters[-1] if delimiters else name).path[0]
+        origin = TokenOrigin(first.use, Span(first.span.start, last.span.end))
+        is_shared = not delimiters and bool(pending) and pending[-1].path[0] is first
+        is_plain = is_alone and not is_shared and all(len(each.path) == 1 for each in delimiters)
+        if not is_plain or OriginKind.UNEDITABLE in (first.kind, last.kind):
+            origin.kind = OriginKind.UNEDITABLE
+            self._mark_uneditable([name, *delimiters])
         elif len(name.path) > 1:
-            self._make_fragile([name._replace(path=name.path[1:])])
+            self._mark_uneditable([name._replace(path=name.path[1:])])
         is_open = name.text in self._open or name.is_open
-        expansion = None if is_open else self._expansion(piece, definition, arguments, marks)
+        expansion = None if is_open else self._expansion(origin, definition, arguments, delimiters)
         if name.text in self._open:
             listed = [
                 token.text
-                for argument, mark in zip(
-                    [[], *arguments] if arguments else [[], []], marks, strict=False
+                for argument, each in zip(
+                    [[], *arguments] if arguments else [[], []], delimiters, strict=False
                 )
-                for token in (*argument, mark)
+                for token in (*argument, each)
             ]
             self.open_uses.append(OpenUse(name.order, name.word, (name.text, *listed)))
-        use = Use(first.use, expansion)
-        body = self._substitute(definition, use, arguments, depth, cause, name.order)
+        use = MacroUse(first.use, expansion)
+        body = self._substitute(definition, use, arguments, depth, outer, name.order)
         self._active[name.text] = use
-        result = self._scan(body, depth + 1, cause)
+        result = self._scan(body, depth + 1, outer)
         del self._active[name.text]
-        self._spend(len(result) + 1, cause)
-        if not result and not marks and pending:
-            start = self.lead_ins.get((piece.use, piece.span.start), piece.span.start)
-            self.lead_ins[piece.use, pending[-1].path[0].span.start] = start
+        self._spend(len(result) + 1, outer)
+        if not result and not delimiters and pending:
+            start = self.empty_prefixes.get((origin.use, origin.span.start), origin.span.start)
+            self.empty_prefixes[origin.use, pending[-1].path[0].span.start] = start
         opens_arguments = name.is_open or self._open.get(name.text, False)
         return [
             Token(
                 each.text,
                 each.word,
-                (piece, *each.path),
-                each.is_open or (opens_arguments if each.path[0].role is Role.MENTION else is_open),
+                (origin, *each.path),
+                each.is_open
+                or (opens_arguments if each.path[0].kind is OriginKind.PARAMETER else is_open),
                 each.is_final,
                 name.order,
             )
@@ -181,49 +187,57 @@ class Expander:
         ]
 
     def _take_arguments(
-        self, name: Token, pending: list[Token], cause: Word
+        self, name: Token, pending: list[Token], outer: Word
     ) -> tuple[list[list[Token]], list[Token]]:
         """The arguments, and the parentheses and commas around them."""
         parameters = self._definitions[name.text].parameters
         if parameters is None:
             return [], []
         arguments: list[list[Token]] = [[]]
-        marks, nesting = [pending.pop()], 0
-        while marks[-1].text != ")":
+        delimiters, nesting = [pending.pop()], 0
+        while delimiters[-1].text != ")":
             if not pending:
-                raise cause.error(f"the arguments of {quoted(name.text)} are never closed")
+                raise outer.error(f"the arguments of {quoted(name.text)} are never closed")
             token = pending.pop()
             if nesting or token.text not in (",", ")"):
                 nesting += (token.text == "(") - (token.text == ")")
                 arguments[-1].append(token)
             else:
-                marks.append(token)
+                delimiters.append(token)
                 arguments += [[]] if token.text == "," else []
-        self._spend(sum(map(len, arguments)), cause)
+        self._spend(sum(map(len, arguments)), outer)
         if not parameters and arguments == [[]]:
-            return [], marks
+            return [], delimiters
         if len(arguments) != len(parameters):
             wanted = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
-            raise cause.error(f"{quoted(name.text)} takes {wanted}, not {len(arguments)}")
-        return arguments, marks
+            raise outer.error(f"{quoted(name.text)} takes {wanted}, not {len(arguments)}")
+        return arguments, delimiters
 
     def _expansion(
-        self, piece: Piece, definition: Definition, arguments: list[list[Token]], marks: list[Token]
+        self,
+        origin: TokenOrigin,
+        definition: Definition,
+        arguments: list[list[Token]],
+        delimiters: list[Token],
     ) -> Expansion | None:
         body, parameters = definition.body, definition.parameters or []
-        if piece.role is Role.FOREIGN or not body or body[0].source is not self._main.source:
+        if (
+            origin.kind is OriginKind.UNEDITABLE
+            or not body
+            or body[0].source is not self._main.source
+        ):
             return None
         if any(word.text == PASTE for word in body):
             return None
-        if marks and piece.use is None and self._main.directives_in(piece.span):
+        if delimiters and origin.use is None and self._main.directives_in(origin.span):
             return None
         if _joins_tokens(body, dict(zip(parameters, arguments, strict=True))):
             return None  # Mesa reads them as one, and other compilers as two
         spans = []
-        for argument, before, after in zip(arguments, marks, marks[1:], strict=False):
+        for argument, before, after in zip(arguments, delimiters, delimiters[1:], strict=False):
             if argument:
                 start = argument[0].path[0].span.start
-                start = self.lead_ins.get((piece.use, start), start)
+                start = self.empty_prefixes.get((origin.use, start), start)
                 spans.append(Span(start, argument[-1].path[0].span.end))
             else:
                 spans.append(Span(before.path[0].span.end, after.path[0].span.start))
@@ -231,15 +245,15 @@ class Expander:
             (word.span, parameters.index(word.text)) for word in body if word.text in parameters
         )
         whole_body = Span(body[0].span.start, body[-1].span.end)
-        return Expansion(piece.span, tuple(spans), whole_body, mentions)
+        return Expansion(origin.span, tuple(spans), whole_body, mentions)
 
     def _substitute(
         self,
         definition: Definition,
-        use: Use,
+        use: MacroUse,
         arguments: list[list[Token]],
         depth: int,
-        cause: Word,
+        outer: Word,
         order: int,
     ) -> list[Token]:
         body = definition.body
@@ -252,40 +266,40 @@ class Expander:
                 continue
             joins = at > 0 and body[at - 1].text == PASTE
             if word.text not in given:
-                tokens = [Token(word.text, word, (Piece(use, word.span),), order=order)]
+                tokens = [Token(word.text, word, (TokenOrigin(use, word.span),), order=order)]
             else:
                 if joins or (at + 1 < len(body) and body[at + 1].text == PASTE):
-                    self._make_fragile(tokens := given[word.text])
+                    self._mark_uneditable(tokens := given[word.text])
                 elif word.text in expanded:
                     tokens = expanded[word.text]
                 else:
                     argument = [Token(*token[:-1], order) for token in given[word.text]]
-                    tokens = expanded[word.text] = self._scan(argument, depth + 1, cause)
-                mention = Piece(use, word.span, Role.MENTION)
+                    tokens = expanded[word.text] = self._scan(argument, depth + 1, outer)
+                mention = TokenOrigin(use, word.span, OriginKind.PARAMETER)
                 tokens = [
                     Token(text, own, (mention, *path), is_open, is_final, order)
                     for text, own, path, is_open, is_final, _ in tokens
                 ]
-            self._spend(len(tokens) or 1, cause)
+            self._spend(len(tokens) or 1, outer)
             if joins and has_left_side and tokens:
-                tokens[0] = _paste(output.pop(), tokens[0], Piece(use, word.span), cause)
+                tokens[0] = _paste(output.pop(), tokens[0], TokenOrigin(use, word.span), outer)
                 if tokens[0].is_open:
                     self.open_uses.append(OpenUse(order, word, (PASTE,)))
             has_left_side = bool(tokens) or (joins and has_left_side)
             output += tokens
         return output
 
-    def _make_fragile(self, tokens: list[Token]) -> None:
+    def _mark_uneditable(self, tokens: list[Token]) -> None:
         for token in tokens:
-            self.fragile.update((piece.use, at) for piece in token.path for at in piece.span)
+            self.uneditable.update((origin.use, at) for origin in token.path for at in origin.span)
 
-    def _spend(self, tokens: int, cause: Word) -> None:
+    def _spend(self, tokens: int, outer: Word) -> None:
         self.budget -= tokens
         if self.budget < 0:
-            raise too_many_tokens(cause)
+            raise too_many_tokens(outer)
 
-    def _line_number(self, token: Token, cause: Word | None) -> Token:
-        word = cause or token.word
+    def _line_number(self, token: Token, outer: Word | None) -> Token:
+        word = outer or token.word
         line = str(word.source.locate(word.span.start).line)
         number = Word(line, "number", token.word.source, token.word.span)
         return token._replace(text=line, word=number, is_open=True)
@@ -334,11 +348,11 @@ def _opens(pending: list[Token]) -> bool:
     return bool(pending) and pending[-1].text == "("
 
 
-def _paste(left: Token, right: Token, piece: Piece, cause: Word) -> Token:
+def _paste(left: Token, right: Token, origin: TokenOrigin, outer: Word) -> Token:
     text = left.text + right.text
     is_word = len(text) <= _LONGEST_PASTE and not text.startswith("/*")
     words = split_words(text, "<pasted>") if is_word else []
     if len(words) != 1:
-        raise cause.error(f"pasting {quoted(left.text)} and {quoted(right.text)} gives no token")
-    word = Word(text, words[0].kind, cause.source, cause.span)
-    return Token(text, word, (piece,), left.is_open or right.is_open, order=left.order)
+        raise outer.error(f"pasting {quoted(left.text)} and {quoted(right.text)} gives no token")
+    word = Word(text, words[0].kind, outer.source, outer.span)
+    return Token(text, word, (origin,), left.is_open or right.is_open, order=left.order)

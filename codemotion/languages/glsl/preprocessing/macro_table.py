@@ -1,23 +1,17 @@
-"""Sorts the macros of a shader by who decides them, from its text alone.
-
-A macro that a conditional tests is up to the host, or to a user who edits its `#define`. That
-directive is then a *switch*. Two values tell all there is to know about a *flag*, a macro that is
-only tested for being on or off, so a few flags are enumerated. Every other such macro is *open*:
-no set of values would cover it, so analysis must not rely on it at all.
-"""
+"""Classifies a shader's macros as switches, flags, open macros and constants, from its text."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
-from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, branches_of, live_parts
 from codemotion.languages.glsl.preprocessing.includes import Includes
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, Word, integer_value
 from codemotion.languages.glsl.preprocessing.macro_expansion import Definition
 from codemotion.languages.glsl.preprocessing.version_selection import FIXED_MACROS, NEWEST_VERSION
-from codemotion.languages.glsl.preprocessing.lexer import Directive, File, Word, integer_value
-from codemotion.languages.glsl.tree import ROUTINE_FLAGS, SWITCH
+from codemotion.languages.glsl.program import Preprocessing
+from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH
 from codemotion.source import ShaderError
 
 _MOST_FLAGS = 2  # beyond the routine ones. Each doubles the work, so with more, all are open.
@@ -26,8 +20,8 @@ _DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)")  # wherever it stands, com
 _ALL_BITS = 0xFFFF
 
 
-class Switches:
-    def __init__(self, main: File, preprocessing: Preprocessing, is_sectioned: bool) -> None:
+class MacroTable:
+    def __init__(self, main: LexedFile, preprocessing: Preprocessing, is_sectioned: bool) -> None:
         self.main, self.is_sectioned = main, is_sectioned
         self.includes = Includes(main, preprocessing.include_folders)
         self.given = dict(preprocessing.defines)
@@ -60,8 +54,8 @@ class Switches:
         self.switches = {name: d for name in sorted(self.tested) if (d := self._switch(name))}
         self.open_tests: set[str] = set()  # further ones, by their spelling
         self.left_to_host = (self.tested | self.given.keys()) - self.switches.keys()
-        flags = [name for name in sorted(self.tested - ROUTINE_FLAGS) if self._is_flag(name)]
-        self.flags = ROUTINE_FLAGS.union(flags if len(flags) <= _MOST_FLAGS else ())
+        flags = [name for name in sorted(self.tested - COMMON_FLAGS) if self._is_flag(name)]
+        self.flags = COMMON_FLAGS.union(flags if len(flags) <= _MOST_FLAGS else ())
 
     def _note(self, directive: Directive) -> None:
         if directive.name in CONDITIONALS:
@@ -91,10 +85,10 @@ class Switches:
         return found
 
     def _switch(self, name: str) -> Definition | None:
-        """The definition that a user would edit. A default for the host's macro is none."""
+        """The definition that a user would edit. A default under `#ifndef` is not a switch."""
         for definition in self.definitions.get(name, ()):
             directive, first_test = definition.directive, self._tests.get(name, [None])[0]
-            if directive and definition.parameters is None and name not in ROUTINE_FLAGS:
+            if directive and definition.parameters is None and name not in COMMON_FLAGS:
                 is_default = (
                     first_test
                     and first_test.source is directive.source
@@ -110,16 +104,18 @@ class Switches:
         if name not in self.switches:
             commented = _DEFINITION.finditer(self.main.source.text)
             offsets = [found.start() for found in commented if found[1] == name]
-            is_steady = name not in self._changes and all(self._leads(name, at) for at in offsets)
-            return is_steady and kinds == {"defined"}
+            is_fixed = name not in self._changes and all(
+                self._precedes_all_uses(name, at) for at in offsets
+            )
+            return is_fixed and kinds == {"defined"}
         directive, *others = self._changes[name]
         if others or directive.source is not self.main.source:
             return False
         is_number = integer_value(_spelled(self.switches[name].body)) is not None
         is_plain = kinds == {"defined"} or (kinds == {"truth"} and is_number)
-        return is_plain and self._leads(name, directive.span.start)
+        return is_plain and self._precedes_all_uses(name, directive.span.start)
 
-    def _leads(self, name: str, offset: int) -> bool:
+    def _precedes_all_uses(self, name: str, offset: int) -> bool:
         """Whether a `#define` there holds for every test, and for code that a rewrite adds."""
         depth = 0
         for part in self.main.parts:
@@ -146,7 +142,7 @@ class Switches:
         """What stands for the macro in a `Configuration`."""
         return SWITCH + name if name in self.switches else name
 
-    def flips(self, name: str) -> list[str | None]:
+    def values_to_try(self, name: str) -> list[str | None]:
         """The values of its key that are worth trying. A flag has two, the usual one included."""
         switch = self.switches.get(name)
         if switch is None:
@@ -159,7 +155,7 @@ class Switches:
         return [None, *[f"#undef {name}"] * ("defined" in kinds), *edits]
 
     def _values(self, name: str) -> list[str]:
-        """Those on each side of its tests, and one that differs from its default."""
+        """Values to try: 3, 4 and 5 for `#if N > 4`, and one that differs from its default."""
         values: list[str] = []
         for test in self._tests.get(name, ()):
             if _kinds_of_test(name, test) != {"defined"}:
@@ -202,7 +198,7 @@ def _next_number(found: re.Match[str]) -> str:
 
 
 def _kinds_of_test(name: str, test: Directive) -> set[str]:
-    """Of `defined`, `truth` and `value`."""
+    """`defined` for `#ifdef N`, `truth` for `#if N`, and `value` for `#if N > 4`."""
     if test.name in ("ifdef", "ifndef"):
         return {"defined"}
     is_logic = all(word.kind == "name" or word.text in _LOGIC for word in test.arguments)
@@ -214,7 +210,7 @@ def _kinds_of_test(name: str, test: Directive) -> set[str]:
     }
 
 
-def _include_guard(file: File) -> str | None:
+def _include_guard(file: LexedFile) -> str | None:
     first, second, *_ = [*file.parts, None, None]
     if not (isinstance(first, Directive) and isinstance(second, Directive) and first.arguments):
         return None

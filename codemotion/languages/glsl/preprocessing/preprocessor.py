@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import pcpp
 
+from codemotion.languages.glsl.preprocessing.if_expressions import evaluate
 from codemotion.languages.glsl.preprocessing.if_groups import (
     CONDITIONALS,
     Branch,
@@ -19,24 +20,23 @@ from codemotion.languages.glsl.preprocessing.if_groups import (
     branches_of,
     live_parts,
 )
-from codemotion.languages.glsl.preprocessing.if_expressions import evaluate
-from codemotion.languages.glsl.preprocessing.macro_expansion import (
-    Definition,
-    Expander,
-    Piece,
-    Role,
-    Token,
-    keeps_arguments_whole,
-    too_many_tokens,
-)
-from codemotion.languages.glsl.preprocessing.macro_table import Switches
 from codemotion.languages.glsl.preprocessing.lexer import (
     Directive,
-    File,
+    LexedFile,
     Word,
     split_file,
     split_words,
 )
+from codemotion.languages.glsl.preprocessing.macro_expansion import (
+    Definition,
+    Expander,
+    OriginKind,
+    Token,
+    TokenOrigin,
+    keeps_arguments_whole,
+    too_many_tokens,
+)
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.tree import SWITCH, Macro
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
@@ -49,19 +49,19 @@ _MACRO_BUDGET = 2000  # tokens spent on spelling out one macro that the text may
 
 class Inclusion(NamedTuple):
     directive: Directive
-    file: File | None  # None if `#pragma once` keeps it out
+    file: LexedFile | None  # None if `#pragma once` keeps it out
     inclusions: "list[Inclusion]"
 
 
 @dataclass(eq=False)
-class Region:
+class OpenGroup:
     """The branches of a group that open macros choose among."""
 
     branches: list[Branch]
     start: int  # in the order of tokens
     end: int = 0
     taken: Branch | None = None
-    unread: list[list[Part]] = field(default_factory=list)  # each other branch, includes put in
+    inactive: list[list[Part]] = field(default_factory=list)  # each other branch, includes put in
 
 
 class _Item(NamedTuple):
@@ -82,7 +82,7 @@ class _Item(NamedTuple):
 class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def __init__(
         self,
-        switches: Switches,
+        macro_table: MacroTable,
         fixed: Mapping[str, str | None],
         choices: Mapping[str, str | None],
         flags: Collection[str] | None = None,
@@ -93,8 +93,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         """
         super().__init__()
         self.expand_filemacro = self.auto_pragma_once_enabled = False
-        self.switches, self._choices, self._flags = switches, choices, flags
-        main, host = switches.main, {**switches.given, **choices, **fixed}
+        self.macro_table, self._choices, self._flags = macro_table, choices, flags
+        main, host = macro_table.main, {**macro_table.given, **choices, **fixed}
         self._definitions = {
             name: Definition(_host_words(name, value))
             for name, value in host.items()
@@ -104,19 +104,19 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._unstable: set[str] = set()
         self._stack = [Inclusion(Directive("", [], main.source, Span(0, 0)), main, [])]
         self._include_count = self._order = 0
-        self._unclosed: dict[Directive | None, Region] = {}  # by their `#endif`
+        self._unclosed: dict[Directive | None, OpenGroup] = {}  # by their `#endif`
         self.open_macros: dict[str, bool] = {}  # as `Expander` takes them
         if flags is not None:
-            names = {*switches.tested, *switches.given, "__VERSION__"}
+            names = {*macro_table.tested, *macro_table.given, "__VERSION__"}
             self.open_macros = dict.fromkeys(names, True)
         self.expander = Expander(main, self._definitions, self.open_macros)
         self.inclusions = self._stack[0].inclusions
         self.extensions: set[str] = set()
         self.outcomes: set[tuple[Directive, bool]] = set()
         self.has_stopped = False  # at an `#error`
-        self.regions: list[Region] = []
+        self.open_groups: list[OpenGroup] = []
         self.tested: set[str] = set()  # of the macros that the host or a user decides
-        self.macro_names = set(switches.given).difference(flags or ())
+        self.macro_names = set(macro_table.given).difference(flags or ())
         self.compiled: set[Span] = set()
 
     def run(self) -> list[Token]:
@@ -127,10 +127,14 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         macros, allowance = {}, MAX_TOKENS
         for name, definition in self._definitions.items():
             directive = definition.directive
-            if not directive or directive.source is not self.switches.main.source or allowance < 0:
+            if (
+                not directive
+                or directive.source is not self.macro_table.main.source
+                or allowance < 0
+            ):
                 continue
             if definition.parameters is None and name not in self._unstable:
-                expander = Expander(self.switches.main, self._definitions, self.open_macros)
+                expander = Expander(self.macro_table.main, self._definitions, self.open_macros)
                 expander.budget = _MACRO_BUDGET
                 try:
                     tokens = expander.expand(_tokens(directive.arguments[:1]))
@@ -152,8 +156,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                 yield [line[0]._replace(lineno=self._order)]
                 self._order += len(part)
                 continue
-            if region := self._unclosed.pop(part, None):
-                self._close(region)
+            if group := self._unclosed.pop(part, None):
+                self._close(group)
             yield list(line)  # pcpp empties the lines that it skips
 
     def expand_macros(self, items: list[_Item]) -> list[Token]:
@@ -167,7 +171,10 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self.compiled.update(Span(r[0].word.span.start, r[-1].word.span.end) for r in runs)
         if len(self._stack) > 1 and tokens:
             span = self._stack[1].directive.span
-            tokens = [each._replace(path=(Piece(None, span, Role.FOREIGN),)) for each in tokens]
+            tokens = [
+                each._replace(path=(TokenOrigin(None, span, OriginKind.UNEDITABLE),))
+                for each in tokens
+            ]
             self.expander.budget -= len(tokens)
             if self.expander.budget < 0:
                 raise too_many_tokens(tokens[0].word)
@@ -178,7 +185,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             return  # pcpp's own __DATE__ and the like, which GLSL lacks
         directive: Directive = items[0].content
         name, switch = _macro_name(directive), None
-        if (own := self.switches.switches.get(name)) and own.directive is directive:
+        if (own := self.macro_table.switches.get(name)) and own.directive is directive:
             switch = self._choices.get(SWITCH + name)
         if switch:
             directive = split_file(Source(switch, f"<switch {name}>")).directives[0]
@@ -195,15 +202,15 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def evalexpr(self, items: list[_Item]) -> tuple[bool, None]:
         directive: Directive = items[0].content
-        names = self.switches.with_expansions(word.text for word in directive.arguments)
-        self.tested |= (names & self.switches.tested) - self._fixed.keys()
+        names = self.macro_table.with_expansions(word.text for word in directive.arguments)
+        self.tested |= (names & self.macro_table.tested) - self._fixed.keys()
         holds = self._holds(directive)
         self.outcomes.add((directive, holds))
         file = self._stack[-1].file
         assert file
         branch = branches_of(file)[directive]
         group = branch.group
-        is_open = self._flags is not None and self.switches.is_open(directive, self._flags)
+        is_open = self._flags is not None and self.macro_table.is_open(directive, self._flags)
         if is_open and group.end not in self._unclosed:
             self._open(branch)
         if holds and group.end in self._unclosed:
@@ -217,7 +224,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             raise directive.error(f"includes nest deeper than the limit of {MAX_INCLUDE_DEPTH}")
         if self._include_count > MAX_INCLUDES:
             raise directive.error(f"there are more includes than the limit of {MAX_INCLUDES}")
-        file = self.switches.includes.file(directive)
+        file = self.macro_table.includes.file(directive)
         path = str(Path(file.source.name).resolve())
         inclusion = Inclusion(directive, None if path in self.include_once else file, [])
         self._stack[-1].inclusions.append(inclusion)
@@ -280,22 +287,22 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         """Whatever any of its branches defines is open from here on."""
         group = first.group
         branches = [b for b in group.branches[group.branches.index(first) :] if not b.is_dead]
-        self._unclosed[group.end] = Region(branches, self._order)
+        self._unclosed[group.end] = OpenGroup(branches, self._order)
         for part in (part for branch in branches for part in self._parts(branch)):
             if isinstance(part, Directive) and part.name in ("define", "undef") and part.arguments:
                 name = part.arguments[0].text
-                definitions = self.switches.definitions
+                definitions = self.macro_table.definitions
                 is_whole = all(keeps_arguments_whole(d, definitions) for d in definitions[name])
                 self.open_macros.setdefault(name, not is_whole)
                 self.macro_names.add(name)
 
-    def _close(self, region: Region) -> None:
-        last = region.branches[-1]
-        if region.taken is None and last.directive.name == "else":
-            region.taken = last
-        region.end = self._order
-        region.unread = [self._parts(each) for each in region.branches if each is not region.taken]
-        self.regions.append(region)
+    def _close(self, group: OpenGroup) -> None:
+        last = group.branches[-1]
+        if group.taken is None and last.directive.name == "else":
+            group.taken = last
+        group.end = self._order
+        group.inactive = [self._parts(each) for each in group.branches if each is not group.taken]
+        self.open_groups.append(group)
 
     def _parts(self, branch: Branch) -> list[Part]:
         """An `#include` that is left among them names a file that was not found."""
@@ -303,7 +310,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         pending = list(live_parts(branch.group.file, branch.start, branch.end))[::-1]
         while pending:
             part = pending.pop()
-            file = isinstance(part, Directive) and self.switches.includes.found.get(part)
+            file = isinstance(part, Directive) and self.macro_table.includes.found.get(part)
             if not file:
                 parts.append(part)
             elif file not in seen:
@@ -313,7 +320,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
 
 @lru_cache(maxsize=16)
-def _lines(file: File) -> list[list[_Item]]:
+def _lines(file: LexedFile) -> list[list[_Item]]:
     lines = []
     for part in file.parts:
         if isinstance(part, list):
@@ -327,7 +334,7 @@ def _lines(file: File) -> list[list[_Item]]:
 
 
 def _tokens(words: list[Word]) -> list[Token]:
-    return [Token(word.text, word, (Piece(None, word.span),)) for word in words]
+    return [Token(word.text, word, (TokenOrigin(None, word.span),)) for word in words]
 
 
 @lru_cache(maxsize=256)

@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
+from codemotion.languages.glsl.preprocessing.lexer import LexedFile
 from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.preprocessing.lexer import File
 from codemotion.languages.glsl.tree import HIGH_PRECISION
 from codemotion.source import Stage
 
@@ -42,7 +42,7 @@ class Version(NamedTuple):
     profile: str = ""
 
 
-def versions_of(files: list[File], is_sectioned: bool) -> list[Version]:
+def versions_of(files: list[LexedFile], is_sectioned: bool) -> list[Version]:
     """Desktop comes before ES, and old before new. The main file is the first."""
     if declared := declared_version(files[0].source):
         number, profile = declared
@@ -54,7 +54,7 @@ def versions_of(files: list[File], is_sectioned: bool) -> list[Version]:
         return [own, *(Version(n, True) for n in substitutes if (n, True) != own[:2])]
     if not is_sectioned and not any("__VERSION__" in file.names for file in files):
         return [Version(110, False), Version(100, True)]
-    desktop = [Version(number, False) for number in _told_apart(files)]
+    desktop = [Version(number, False) for number in _distinguishable_versions(files)]
     return [*desktop, Version(100, True), Version(300, True)]
 
 
@@ -75,7 +75,7 @@ def fixed_macros(version: Version, stage: Stage, is_sectioned: bool) -> dict[str
     return {**macros, "__VERSION__": str(version.number), "__FILE__": "0", "__cplusplus": None}
 
 
-def _told_apart(files: list[File]) -> list[int]:
+def _distinguishable_versions(files: list[LexedFile]) -> list[int]:
     """The oldest desktop version for each way in which the tests of `__VERSION__` can fall."""
     comparisons = {(">=", "130")}
     for file in files:

@@ -3,35 +3,35 @@
 from collections.abc import Collection, Hashable, Mapping
 from typing import NamedTuple
 
-from codemotion.languages.glsl.parsing.check_statements import Checker
-from codemotion.languages.glsl.parsing.version_features import Dialect
-from codemotion.languages.glsl.parsing.parser import parse
-from codemotion.languages.glsl.preprocessing.macro_expansion import Token
-from codemotion.languages.glsl.open_macros.unparsed_effects import CLOSERS, OPENERS
-from codemotion.languages.glsl.open_macros.dependent_code import open_text
 from codemotion.languages.glsl.open_macros.branch_coverage import Outcomes
-from codemotion.languages.glsl.parsing.editable_spans import Places
+from codemotion.languages.glsl.open_macros.dependent_code import open_text
+from codemotion.languages.glsl.open_macros.unparsed_effects import CLOSERS, OPENERS
+from codemotion.languages.glsl.parsing.check_statements import UnitChecker
+from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
+from codemotion.languages.glsl.parsing.parser import parse
+from codemotion.languages.glsl.parsing.version_features import GlslDialect
+from codemotion.languages.glsl.preprocessing.macro_expansion import Token
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.preprocessing.preprocessor import Preprocessor
-from codemotion.languages.glsl.preprocessing.macro_table import Switches
 from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
 from codemotion.languages.glsl.tree import Unit
 from codemotion.source import ShaderError, Span, Stage
 from codemotion.source.limits import MAX_TOKENS
 
 
-class Compiled(NamedTuple):
+class CompileResult(NamedTuple):
     result: Unit | ShaderError
     tested: set[str]
     outcomes: Outcomes
     is_ruled_out: bool = False  # by `#error` or a missing `main`, so no further macro would help
 
 
-class Compiler:
+class UnitCompiler:
     """Configurations that give the same tokens and the same meaning share one `Unit`."""
 
-    def __init__(self, switches: Switches, stage: Stage) -> None:
+    def __init__(self, macro_table: MacroTable, stage: Stage) -> None:
         self.work = 0  # tokens, over all configurations
-        self._switches, self._stage = switches, stage
+        self._macro_table, self._stage = macro_table, stage
         self._for_analysis: dict[Hashable, Unit | ShaderError] = {}
         self._by_tokens: dict[Hashable, Unit | ShaderError] = {}
 
@@ -40,20 +40,20 @@ class Compiler:
         version: Version,
         choices: Mapping[str, str | None],
         flags: Collection[str] | None = None,
-    ) -> Compiled:
-        """Without the `flags` that are enumerated, the unit is fit only to be run."""
-        fixed = fixed_macros(version, self._stage, self._switches.is_sectioned)
-        preprocessor = Preprocessor(self._switches, fixed, choices, flags)
+    ) -> CompileResult:
+        """Without `flags`, open code is not marked, so the unit can be run but not optimized."""
+        fixed = fixed_macros(version, self._stage, self._macro_table.is_sectioned)
+        preprocessor = Preprocessor(self._macro_table, fixed, choices, flags)
         try:
             tokens = preprocessor.run()
         except ShaderError as error:
-            return Compiled(
+            return CompileResult(
                 error, preprocessor.tested, preprocessor.outcomes, preprocessor.has_stopped
             )
         finally:
             self.work += MAX_TOKENS - preprocessor.expander.budget
         self.work += len(tokens)
-        dialect = Dialect(
+        dialect = GlslDialect(
             self._stage, version.number, version.es, frozenset(preprocessor.extensions)
         )
         texts = dialect, tuple(token.text for token in tokens)
@@ -62,15 +62,17 @@ class Compiler:
         else:
             result = self._analysed(tokens, dialect, preprocessor)
         self._by_tokens.setdefault(texts, result)
-        return Compiled(result, preprocessor.tested, preprocessor.outcomes, "main" not in texts[1])
+        return CompileResult(
+            result, preprocessor.tested, preprocessor.outcomes, "main" not in texts[1]
+        )
 
     def _analysed(
-        self, tokens: list[Token], dialect: Dialect, preprocessor: Preprocessor
+        self, tokens: list[Token], dialect: GlslDialect, preprocessor: Preprocessor
     ) -> Unit | ShaderError:
         key = (
             dialect,
             tuple((each.text, each.is_open, *[p.span for p in each.path]) for each in tokens),
-            tuple((region.taken, *region.branches) for region in preprocessor.regions),
+            tuple((group.taken, *group.branches) for group in preprocessor.open_groups),
             tuple(preprocessor.expander.open_uses),
         )
         is_new = key not in self._for_analysis
@@ -86,16 +88,20 @@ class Compiler:
         return unit
 
     def _check(
-        self, tokens: list[Token], dialect: Dialect, preprocessor: Preprocessor, is_analysed: bool
+        self,
+        tokens: list[Token],
+        dialect: GlslDialect,
+        preprocessor: Preprocessor,
+        is_analysed: bool,
     ) -> Unit | ShaderError:
-        main = self._switches.main
+        main = self._macro_table.main
         if not tokens:
             return ShaderError.at("the shader has no 'void main()'", main.source, Span(0, 0))
-        places = Places(main, tokens, preprocessor.expander)
+        places = PlaceFinder(main, tokens, preprocessor.expander)
         try:
-            unit = Checker(dialect, places).unit(parse(tokens, dialect, places))
+            unit = UnitChecker(dialect, places).unit(parse(tokens, dialect, places))
             if is_analysed:
-                unit.open_text = open_text(unit, tokens, places.claims, preprocessor)
+                unit.open_text = open_text(unit, tokens, places.records, preprocessor)
                 unit.global_words, unit.qualified = _global_words(tokens)
                 unit.names_highp = any(
                     word.text == "highp"

@@ -1,8 +1,8 @@
 """Finds the configurations in which a stage compiles, and reads it in each.
 
-Analysis needs every version with every choice of the flags (see `switches`), and leaves each open
-macro at its usual value. Verification also tries the other values of the open macros, one macro at
-a time, so that the work grows with their number and not with their combinations.
+Analysis needs every version with every choice of the flags, and leaves each open macro at its usual
+value. Verification also tries the other values of the open macros, one macro at a time, so that the
+work grows with their number and not with their combinations.
 """
 
 from collections import deque
@@ -10,18 +10,18 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from codemotion.languages.glsl.program import Preprocessing, Program
-from codemotion.languages.glsl.reading.compile_unit import Compiled, Compiler
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
+from codemotion.languages.glsl.open_macros.branch_coverage import BranchCoverage
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
-from codemotion.languages.glsl.linking.compatible_configurations import host_could_cure
-from codemotion.languages.glsl.open_macros.branch_coverage import Outline
-from codemotion.languages.glsl.reading.language_detection import declared_version, is_sectioned
-from codemotion.languages.glsl.preprocessing.macro_table import Switches
-from codemotion.languages.glsl.preprocessing.version_selection import Version, versions_of
 from codemotion.languages.glsl.preprocessing.lexer import Directive, split_file
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
+from codemotion.languages.glsl.preprocessing.version_selection import Version, versions_of
+from codemotion.languages.glsl.program import GlslShader, Preprocessing
+from codemotion.languages.glsl.reading.compile_unit import CompileResult, UnitCompiler
+from codemotion.languages.glsl.reading.language_detection import declared_version, is_sectioned
 from codemotion.languages.glsl.tree import (
+    COMMON_FLAGS,
     HIGH_PRECISION,
-    ROUTINE_FLAGS,
     Configuration,
     Unit,
     edits_a_switch,
@@ -41,18 +41,18 @@ class Attempt(NamedTuple):
 
     @property
     def unusual(self) -> Changes:
-        return frozenset(change for change in self.changes if change[0] not in ROUTINE_FLAGS)
+        return frozenset(change for change in self.changes if change[0] not in COMMON_FLAGS)
 
 
 class GlslReader:
     def __init__(self, source: Source, stage: Stage, preprocessing: Preprocessing) -> None:
         self._source, self._stage, self._preprocessing = source, stage, preprocessing
         self._is_sectioned = is_sectioned(source)
-        self.switches = Switches(split_file(source), preprocessing, self._is_sectioned)
-        self._compiler = Compiler(self.switches, stage)
-        self._versions = versions_of(self.switches.includes.files, self._is_sectioned)
+        self.macro_table = MacroTable(split_file(source), preprocessing, self._is_sectioned)
+        self._compiler = UnitCompiler(self.macro_table, stage)
+        self._versions = versions_of(self.macro_table.includes.files, self._is_sectioned)
         self._may_be_120 = declared_version(source) is None
-        self._flags = set(self.switches.flags)
+        self._flags = set(self.macro_table.flags)
         self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
         self._others: dict[Configuration, Unit | None] = {}
@@ -60,14 +60,14 @@ class GlslReader:
         self._other_outcomes: set[tuple[Directive, bool]] = set()
         self._is_exhaustive = True
 
-    def program(self) -> Program:
-        found = self._search_flags()
+    def program(self) -> GlslShader:
+        found = dict(self._search(self._flags, self._flags))
         if self._open_failing_flags(found):
-            found = self._search_flags()
+            found = dict(self._search(self._flags, self._flags))
         if tests := set(self._tests_of_unread_branches(found)):
-            self.switches.open_tests |= tests
-            found = self._search_flags()
-        refusals = {}
+            self.macro_table.open_tests |= tests
+            found = dict(self._search(self._flags, self._flags))
+        compile_errors = {}
         for attempt in sorted(
             found, key=lambda a: (len(a.changes), a.version.es, a.version.number)
         ):
@@ -77,7 +77,7 @@ class GlslReader:
                 self._units[configuration] = result
                 self._usual_outcomes |= outcomes
             else:
-                refusals[configuration] = result.diagnostic
+                compile_errors[configuration] = result.diagnostic
         if all(edits_a_switch(each.macros) for each in self._units):
             errors = (each.result for attempt, each in found.items() if not attempt.changes)
             # A shader written for ES fails early as desktop GLSL, which is not the fault to show.
@@ -85,40 +85,37 @@ class GlslReader:
                 (error for error in errors if isinstance(error, ShaderError)),
                 key=lambda error: (error.line, error.column),
             )
-        switches = self.switches
-        return Program(
+        macro_table = self.macro_table
+        return GlslShader(
             self._stage,
             self._source,
             self._preprocessing,
             self._units,
             self._is_sectioned,
             self._is_exhaustive,
-            frozenset().union(*(file.names for file in switches.includes.files)),
-            switches.uses_line_numbers,
-            refusals,
+            frozenset().union(*(file.names for file in macro_table.includes.files)),
+            macro_table.uses_line_numbers,
+            compile_errors,
             self,
         )
 
-    def _search_flags(self) -> dict[Attempt, Compiled]:
-        return dict(self._search(self._flags, self._flags))
-
-    def _open_failing_flags(self, found: Mapping[Attempt, Compiled]) -> bool:
-        """Opens the flags if a choice of them needs further macros, and says whether it did."""
-        switches = self.switches
+    def _open_failing_flags(self, found: Mapping[Attempt, CompileResult]) -> bool:
+        """Treats the flags as open if a choice of them needs further macros. True if it did."""
+        macro_table = self.macro_table
         compiling = [attempt for attempt, each in found.items() if isinstance(each.result, Unit)]
-        if not compiling and switches.left_to_host - self._flags and self._is_exhaustive:
-            attempts = self._search(switches.left_to_host, None)
+        if not compiling and macro_table.left_to_host - self._flags and self._is_exhaustive:
+            attempts = self._search(macro_table.left_to_host, None)
             compiling = next(([a] for a, each in attempts if isinstance(each.result, Unit)), [])
             self._is_exhaustive = True
         first = next((each for each in compiling if not edits_a_switch(each.changes)), None)
         failing = {a.unusual for a, each in found.items() if not each.is_ruled_out}
         if first is None or (first in found and failing <= {each.unusual for each in compiling}):
             return False
-        self._flags, self._needed = set(ROUTINE_FLAGS), dict(first.unusual)
+        self._flags, self._needed = set(COMMON_FLAGS), dict(first.unusual)
         return True
 
-    def _tests_of_unread_branches(self, found: Mapping[Attempt, Compiled]) -> Iterator[str]:
-        """Those that fall another way only in a version that fails for want of the host's text.
+    def _tests_of_unread_branches(self, found: Mapping[Attempt, CompileResult]) -> Iterator[str]:
+        """Conditions with a branch that is only taken where it fails without the host's text.
 
         RetroArch adds no text, so in its files a failure counts only for the group that holds it.
         """
@@ -126,14 +123,14 @@ class GlslReader:
             o for each in found.values() if isinstance(each.result, Unit) for o in each.outcomes
         }
         for error, _, outcomes, _ in found.values() if read else ():
-            if isinstance(error, ShaderError) and host_could_cure(error.diagnostic):
+            if isinstance(error, ShaderError) and host_could_fix(error.diagnostic):
                 for test, holds in outcomes - read:
                     is_held = self._encloses(test, error) and (test, not holds) in read
                     if is_held or not self._is_sectioned:
                         yield test.spelling
 
     def _encloses(self, test: Directive, error: ShaderError) -> bool:
-        branch = branches_of(self.switches.main).get(test)
+        branch = branches_of(self.macro_table.main).get(test)
         if not (branch and branch.group.end) or error.file != self._source.name:
             return False
         first, last = (self._source.locate(d.span.start).line for d in (test, branch.group.end))
@@ -141,7 +138,7 @@ class GlslReader:
 
     def _search(
         self, varied: Collection[str], flags: Collection[str] | None
-    ) -> Iterator[tuple[Attempt, Compiled]]:
+    ) -> Iterator[tuple[Attempt, CompileResult]]:
         """Changing one tested macro at a time reaches every choice of them, the nearest first."""
         pending = deque(map(Attempt, self._versions))
         seen, start = set(pending), self._compiler.work
@@ -150,7 +147,7 @@ class GlslReader:
                 self._is_exhaustive = False
                 return
             attempt, compiled = self._compile(pending.popleft(), flags)
-            tested = {self.switches.key(name) for name in compiled.tested}
+            tested = {self.macro_table.key(name) for name in compiled.tested}
             if any(key not in tested for key, _ in attempt.changes):
                 continue  # another change has hidden a test
             for name in sorted(compiled.tested.intersection(varied)):
@@ -162,7 +159,9 @@ class GlslReader:
                         pending.append(neighbour)
             yield attempt, compiled
 
-    def _compile(self, attempt: Attempt, flags: Collection[str] | None) -> tuple[Attempt, Compiled]:
+    def _compile(
+        self, attempt: Attempt, flags: Collection[str] | None
+    ) -> tuple[Attempt, CompileResult]:
         """A file with no version that fails as 1.10 is tried as 1.20."""
         choices = self._usual(attempt.version) | dict(attempt.changes)
         compiled = self._compiler.compile(attempt.version, choices, flags)
@@ -177,24 +176,24 @@ class GlslReader:
 
     def _usual(self, version: Version) -> dict[str, str | None]:
         macros: dict[str, str | None] = {}
-        if "PARAMETER_UNIFORM" in self.switches.main.names or self._is_sectioned:
+        if "PARAMETER_UNIFORM" in self.macro_table.main.names or self._is_sectioned:
             macros["PARAMETER_UNIFORM"] = "1"
         if version.es and version.number >= 300:
             macros[HIGH_PRECISION] = "1"
-        return macros | self.switches.given | self._needed
+        return macros | self.macro_table.given | self._needed
 
     def _neighbours(self, attempt: Attempt, name: str) -> Iterator[Changes]:
         if name == HIGH_PRECISION and attempt.version.number >= 300:
             return
-        key = self.switches.key(name)
+        key = self.macro_table.key(name)
         others = frozenset(change for change in attempt.changes if change[0] != key)
         usual = self._usual(attempt.version).get(key)
-        for value in self.switches.flips(name):
+        for value in self.macro_table.values_to_try(name):
             yield others if value == usual else others | {(key, value)}
 
     def _configuration(self, attempt: Attempt, tested: Collection[str]) -> Configuration:
         choices = self._usual(attempt.version) | dict(attempt.changes)
-        keys = {*map(self.switches.key, tested), *self._needed, *dict(attempt.changes)}
+        keys = {*map(self.macro_table.key, tested), *self._needed, *dict(attempt.changes)}
         macros = tuple((key, choices.get(key)) for key in sorted(keys))
         return Configuration(attempt.version.number, attempt.version.es, macros)
 
@@ -209,10 +208,10 @@ class GlslReader:
             self._others[configuration] = result if isinstance(result, Unit) else None
         return self._others[configuration]
 
-    def edition(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
+    def read_edited(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
         """An edited text of the same shader, in just these configurations."""
         other = GlslReader(source, self._stage, self._preprocessing)
-        other.switches.open_tests = self.switches.open_tests
+        other.macro_table.open_tests = self.macro_table.open_tests
         units = []
         for each in configurations:
             attempt = Attempt(self.version_of(each), frozenset(each.macros))
@@ -228,15 +227,15 @@ class GlslReader:
 
         Each macro is varied where it is first met, which may be behind another's test.
         """
-        switches = self.switches
+        macro_table = self.macro_table
         found: dict[Configuration, Unit] = {}
-        untried = (switches.tested | switches.given.keys()) - self._flags
+        untried = (macro_table.tested | macro_table.given.keys()) - self._flags
         pending = deque(Attempt(self.version_of(c), frozenset(c.macros)) for c in self._units)
         known, start = set(self._units.values()), self._compiler.work
         while pending and untried and self._compiler.work - start < _MOST_WORK:
             attempt = pending.popleft()
             tested = self._compile(attempt, None)[1].tested
-            for name in sorted(untried & (tested | switches.in_code)):
+            for name in sorted(untried & (tested | macro_table.in_code)):
                 untried.remove(name)
                 for changes in self._neighbours(attempt, name):
                     if changes == attempt.changes or len(found) == MAX_CONFIGURATIONS:
@@ -250,7 +249,7 @@ class GlslReader:
         return found
 
     @cached_property
-    def outline(self) -> Outline:
+    def coverage(self) -> BranchCoverage:
         _ = self.alternatives  # reading them records their outcomes
         tried = self._usual_outcomes | self._other_outcomes
-        return Outline(self.switches, self._flags, self._usual_outcomes, tried)
+        return BranchCoverage(self.macro_table, self._flags, self._usual_outcomes, tried)

@@ -2,12 +2,12 @@
 
 import re
 
-from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile
 from codemotion.languages.glsl.preprocessing.preprocessor import Inclusion, Preprocessor
-from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
-from codemotion.languages.glsl.preprocessing.lexer import Directive, File
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration
 from codemotion.source import Edit, apply_edits
 
@@ -15,20 +15,20 @@ _INCLUDE_EXTENSIONS = ("GL_GOOGLE_include_directive", "GL_ARB_shading_language_i
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
-def standalone_text(program: Program, configuration: Configuration) -> str:
+def standalone_text(program: GlslShader, configuration: Configuration) -> str:
     number, es = configuration.version, configuration.es
     declared = declared_version(program.source)
     own_profile = declared[1] if declared and not es else ""
     version = Version(number, es, "es" if es and number >= 300 else own_profile)
     fixed = fixed_macros(version, program.stage, program.is_sectioned)
-    switches = program.reader.switches
-    main, chosen = switches.main, dict(configuration.macros)
-    preprocessor = Preprocessor(switches, fixed, chosen)
+    macro_table = program.reader.macro_table
+    main, chosen = macro_table.main, dict(configuration.macros)
+    preprocessor = Preprocessor(macro_table, fixed, chosen)
     if any(directive.name == "include" for directive in main.directives):
         preprocessor.run()
     flipped = {
         switch.directive: text
-        for name, switch in switches.switches.items()
+        for name, switch in macro_table.switches.items()
         if switch.directive and (text := chosen.get(SWITCH + name))
     }
 
@@ -53,7 +53,7 @@ def _line(number: int, version: Version) -> str:
 
 
 def _resolved(
-    file: File,
+    file: LexedFile,
     inclusions: list[Inclusion],
     stand_ins: dict[str, str],
     flipped: dict[Directive, str],

@@ -17,16 +17,16 @@ from codemotion.languages.glsl.lowering.trace import Trace
 from codemotion.languages.glsl.tree import Variable
 
 
-class Counts(NamedTuple):
+class WorkCounts(NamedTuple):
     totals: Counter[str]  # the resources of `Usage` that follow from the work
     uniforms: Set[str]  # the vectors that it reads
     uploads: int  # the new ones that the host computes for it
 
 
-def count_work(listing: Listing, plan: Plan) -> Counts:
-    """Of the work that is left under a plan."""
-    counting = _Counting(listing, plan)
-    return Counts(counting.totals, counting.uniforms.keys(), len(counting.uploads))
+def count_work(listing: Listing, plan: Plan) -> WorkCounts:
+    """Counts the work that is left once the plan is applied."""
+    counting = _WorkCounter(listing, plan)
+    return WorkCounts(counting.totals, counting.uniforms.keys(), len(counting.uploads))
 
 
 def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
@@ -35,7 +35,7 @@ def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
     return sum(each.count for each in trace.computations if not needed.isdisjoint(each.values))
 
 
-class _Counting:
+class _WorkCounter:
     def __init__(self, listing: Listing, plan: Plan) -> None:
         self.totals: Counter[str] = Counter(indirections=1)
         self._plan = plan

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Configuration
 from codemotion.targets import Rules, Target
 
@@ -18,7 +18,7 @@ _MINIMUMS = {
 }
 
 
-def minimum_target(programs: Sequence[Program]) -> Target:
+def minimum_target(programs: Sequence[GlslShader]) -> Target:
     """Fewest fragment instructions, within the limits of every version that they compile as."""
     rows = (_minimums(configuration) for each in programs for configuration in each.units)
     return Target(

@@ -12,19 +12,19 @@ from functools import cache, cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from codemotion.languages.glsl.lowering.lower_pair import Analysis
+from codemotion.languages.glsl.linking.unit_pairs import UnitPair, on_target, unit_pairs
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.resources.minimum_limits import minimum_target
 from codemotion.languages.glsl.resources.static_use import (
-    Footprint,
-    Varying,
-    footprint,
-    fullest_footprint,
+    StaticUse,
+    VaryingShape,
     sampler_count,
+    static_use,
     uniform_rows,
     varying_rows,
+    worst_case_use,
 )
-from codemotion.languages.glsl.resources.minimum_limits import minimum_target
-from codemotion.languages.glsl.linking.unit_pairs import Pairing, on_target, pairings
-from codemotion.languages.glsl.program import Program
 from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.glsl.types import Base, vector
 from codemotion.targets import Target
@@ -32,10 +32,10 @@ from codemotion.targets import Target
 _ROW = vector(Base.FLOAT, 4)
 
 
-class Change(NamedTuple):
-    """What a plan adds and frees. Uniforms have the names that a `Footprint` gives them."""
+class UsageChange(NamedTuple):
+    """What a plan adds and frees. Uniforms have the names that a `StaticUse` gives them."""
 
-    varyings: Sequence[Varying] = ()
+    varyings: Sequence[VaryingShape] = ()
     moved_uniforms: Collection[str] = ()  # the vertex shader now reads them
     freed_uniforms: Collection[str] = ()  # the fragment shader no longer does
     moved_literals: int = 0
@@ -43,35 +43,35 @@ class Change(NamedTuple):
     vertex_uploads: int = 0
 
 
-class _Stages(NamedTuple):
-    vertex: Footprint
-    fragment: Footprint
+class _StageUses(NamedTuple):
+    vertex: StaticUse
+    fragment: StaticUse
     is_es: bool
 
 
 class Resources:
     def __init__(
         self,
-        vertex: Program | None,
-        fragment: Program | None,
+        vertex: GlslShader | None,
+        fragment: GlslShader | None,
         target: Target,
-        bystanders: Sequence[Program] = (),
+        bystanders: Sequence[GlslShader] = (),
     ) -> None:
         """`bystanders` are the other fragment shaders that may link with the vertex shader."""
         self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
         self._target = target
-        self._pairings = pairings(vertex, fragment)
-        self._own = _distinct(map(_stages, on_target(self._pairings, target) or self._pairings))
+        self._unit_pairs = unit_pairs(vertex, fragment)
+        self._own = _distinct(map(_stages, on_target(self._unit_pairs, target) or self._unit_pairs))
 
-    def usage(self, change: Change) -> Counter[str]:
-        """A build that the change would push further over a limit gives the figure for it."""
+    def usage(self, change: UsageChange) -> Counter[str]:
+        """The pair's own usage, or a worst case's if the change pushes that over a limit."""
         usage: Counter[str] = Counter()
         for stages in self._own:
             usage |= _count(stages, change, self._target.rules.counts_uniform_components)
         limits = self._target.limits
-        for stages, is_partner in self._fullest if change.varyings or change.uploads else ():
+        for stages, is_partner in self._worst_cases if change.varyings or change.uploads else ():
             # Whatever OpenGL promises, old hardware gives each element of an array a row.
-            before, after = (_count(stages, each, False) for each in (Change(), change))
+            before, after = (_count(stages, each, False) for each in (UsageChange(), change))
             for name in ("interpolators",) if is_partner else after:
                 if name in limits and after[name] > max(before[name], limits[name]):
                     usage[name] = max(usage[name], after[name])
@@ -80,43 +80,43 @@ class Resources:
     @property
     def is_bounded(self) -> bool:
         """If the host decides how many rows the author's varyings take, none is surely free."""
-        return all(s.vertex.is_bounded and s.fragment.is_bounded for s, _ in self._fullest)
+        return all(s.vertex.is_bounded and s.fragment.is_bounded for s, _ in self._worst_cases)
 
     @cached_property
-    def _fullest(self) -> list[tuple[_Stages, bool]]:
+    def _worst_cases(self) -> list[tuple[_StageUses, bool]]:
         """Every build with all that open macros could add, and whether it is another partner's."""
-        fullest = cache(fullest_footprint)
+        worst_case = cache(worst_case_use)
 
-        def of(program: Program | None, unit: Unit | None) -> Footprint:
-            return fullest(program, unit) if program and unit else Footprint()
+        def of(program: GlslShader | None, unit: Unit | None) -> StaticUse:
+            return worst_case(program, unit) if program and unit else StaticUse()
 
         return [
             (stages, fragment is not self._fragment)
             for fragment in (self._fragment, *self._bystanders)
             for stages in _distinct(
-                _Stages(of(self._vertex, p.vertex), of(fragment, p.fragment), p.configuration.es)
-                for p in pairings(self._vertex, fragment)
+                _StageUses(of(self._vertex, p.vertex), of(fragment, p.fragment), p.configuration.es)
+                for p in unit_pairs(self._vertex, fragment)
             )
         ]
 
 
-def usage_of(pairing: Pairing, target: Target) -> Counter[str]:
-    return _count(_stages(pairing), Change(), target.rules.counts_uniform_components)
+def usage_of(pair: UnitPair, target: Target) -> Counter[str]:
+    return _count(_stages(pair), UsageChange(), target.rules.counts_uniform_components)
 
 
-def free_locations(analysis: Analysis) -> range | None:
+def free_locations(pair: LoweredPair) -> range | None:
     """The longest run that new varyings can have, if the author gives varyings their locations."""
-    programs = (analysis.fragment, *analysis.partners.values(), *analysis.bystanders)
+    programs = (pair.fragment, *pair.partners.values(), *pair.bystanders)
     if not any("location" in program.words for program in programs):
         return None
-    usual = (footprint(unit) for program in programs for unit in program.units.values())
+    usual = (static_use(unit) for program in programs for unit in program.units.values())
     if not any(varying.slots for each in usual for varying in each.varyings.values()):
         return None  # the linker places new varyings around those of any other branch
     taken = {
         slot
         for program in programs
         for unit in program.units.values()
-        for varying in fullest_footprint(program, unit).varyings.values()
+        for varying in worst_case_use(program, unit).varyings.values()
         for slot in varying.slots
     }
     promised = range(minimum_target(programs).limits["interpolators"])
@@ -125,19 +125,19 @@ def free_locations(analysis: Analysis) -> range | None:
     return range(longest[0], longest[-1] + 1) if longest else range(0)
 
 
-def _stages(pairing: Pairing) -> _Stages:
-    vertex, fragment = (footprint(unit) if unit else Footprint() for unit in pairing[1:])
-    return _Stages(vertex, fragment, pairing.configuration.es)
+def _stages(pair: UnitPair) -> _StageUses:
+    vertex, fragment = (static_use(unit) if unit else StaticUse() for unit in pair[1:])
+    return _StageUses(vertex, fragment, pair.configuration.es)
 
 
-def _distinct(some: Iterable[_Stages]) -> list[_Stages]:
-    found: list[_Stages] = []
+def _distinct(some: Iterable[_StageUses]) -> list[_StageUses]:
+    found: list[_StageUses] = []
     for stages in some:
         found += [] if stages in found else [stages]
     return found
 
 
-def _count(stages: _Stages, change: Change, counts_components: bool) -> Counter[str]:
+def _count(stages: _StageUses, change: UsageChange, counts_components: bool) -> Counter[str]:
     vertex, fragment, is_es = stages
     by_components = counts_components and not is_es
     moved = {name: t for name, t in fragment.uniforms.items() if name in change.moved_uniforms}

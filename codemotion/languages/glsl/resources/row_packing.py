@@ -8,49 +8,51 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from codemotion.languages.glsl.types import Base, Type
+from codemotion.languages.glsl.types import Base, GlslType
 
 
-class Block(NamedTuple):
+class Rectangle(NamedTuple):
     columns: int
     rows: int
 
 
-SCALAR = Block(1, 1)
+SCALAR = Rectangle(1, 1)
 
 
-def blocks_of(type_: Type, repeats: int = 1, *, square: bool = False) -> Iterator[Block]:
+def rectangles_of(
+    type_: GlslType, repeats: int = 1, *, square: bool = False
+) -> Iterator[Rectangle]:
     """Samplers take none. With `square`, a matrix is as large as the square one that holds it."""
     if type_.element:
-        yield from blocks_of(type_.element, repeats * type_.length, square=square)
+        yield from rectangles_of(type_.element, repeats * type_.length, square=square)
     elif type_.base is Base.STRUCT:
         for _, member in type_.fields:
-            yield from blocks_of(member, repeats, square=square)
+            yield from rectangles_of(member, repeats, square=square)
     elif type_.base is not Base.SAMPLER:
         width, height = type_.rows, type_.columns
         if square and type_.is_matrix:
             width = height = max(width, height)
         takes_whole_rows = type_.is_matrix and width == 2
-        yield Block(4 if takes_whole_rows else width, height * repeats)
+        yield Rectangle(4 if takes_whole_rows else width, height * repeats)
 
 
-def rows_by_area(blocks: Iterable[Block]) -> int:
+def rows_by_area(rectangles: Iterable[Rectangle]) -> int:
     """The rows that they would take with no gap between them."""
-    return -(-sum(block.columns * block.rows for block in blocks) // 4)
+    return -(-sum(rectangle.columns * rectangle.rows for rectangle in rectangles) // 4)
 
 
-def rows_needed(blocks: Iterable[Block]) -> int:
-    ordered = sorted(blocks, reverse=True)
-    least = max([rows_by_area(ordered), *(block.rows for block in ordered)])
+def rows_needed(rectangles: Iterable[Rectangle]) -> int:
+    ordered = sorted(rectangles, reverse=True)
+    least = max([rows_by_area(ordered), *(rectangle.rows for rectangle in ordered)])
     # Scalars come last and fill any gap, so it is enough that they are in the area.
-    larger = [block for block in ordered if block != SCALAR]
+    larger = [rectangle for rectangle in ordered if rectangle != SCALAR]
     return next(rows for rows in count(least) if _fits(larger, rows))
 
 
-def _fits(blocks: Sequence[Block], rows: int) -> bool:
-    """What is free in a column is always one stretch, so its length is all there is to know."""
+def _fits(rectangles: Sequence[Rectangle], rows: int) -> bool:
+    """The free rows of a column are always contiguous, so only their number is kept."""
     free = [rows] * 4
-    for columns, length in blocks:
+    for columns, length in rectangles:
         if columns == 1:
             places = [range(n, n + 1) for n in sorted(range(4), key=free.__getitem__)]
         else:

@@ -1,4 +1,4 @@
-"""What one way of compiling a shader puts in the storage that the specifications limit.
+"""The varyings, uniforms and literals that one unit uses, which the specifications limit.
 
 A variable counts if the preprocessed text names it, whether or not that text ever runs. The
 specifications call this static use.
@@ -11,21 +11,29 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.tree_queries import all_nodes, named_variables
 from codemotion.languages.glsl.linking.unit_pairs import other_branches
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.resources.row_packing import SCALAR, blocks_of, rows_by_area, rows_needed
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.resources.row_packing import (
+    SCALAR,
+    rectangles_of,
+    rows_by_area,
+    rows_needed,
+)
+from codemotion.languages.glsl.resources.worst_case_varyings import (
+    UnboundedError,
+    worst_case_varyings,
+)
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base, Type, array, matrix, vector
-from codemotion.languages.glsl.resources.worst_case_varyings import UnboundedError, unread_varyings
+from codemotion.languages.glsl.tree_queries import all_nodes, named_variables
+from codemotion.languages.glsl.types import Base, GlslType, array, matrix, vector
 from codemotion.source import Stage
 
 _NOT_INTERPOLATED = ("gl_Position", "gl_PointSize", "gl_ClipVertex")
 _RESULTS = ("gl_FragColor", "gl_FragData", "gl_FragDepth")
 
 
-class Varying(NamedTuple):
-    type: Type
+class VaryingShape(NamedTuple):
+    type: GlslType
     is_flat: bool = False
     location: int | None = None
 
@@ -35,8 +43,8 @@ class Varying(NamedTuple):
         first = self.location
         return range(0) if first is None else range(first, first + len(self.type.vectors("")))
 
-    def widened(self, other: "Varying") -> "Varying":
-        """Enough for either: `float[3]` has more rows than `vec4`, but fewer columns."""
+    def widened(self, other: "VaryingShape") -> "VaryingShape":
+        """A shape that holds either: `float[3]` has more rows than `vec4`, but fewer columns."""
         if self.type == other.type:
             return self
         shapes = [each.type.vectors("") for each in (self, other)]
@@ -45,26 +53,26 @@ class Varying(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Footprint:
-    varyings: Mapping[str, Varying] = field(default_factory=dict)  # by what the linker matches
-    uniforms: Mapping[str, Type] = field(default_factory=dict)  # outside blocks
+class StaticUse:
+    varyings: Mapping[str, VaryingShape] = field(default_factory=dict)  # by what the linker matches
+    uniforms: Mapping[str, GlslType] = field(default_factory=dict)  # outside blocks
     literals: int = 0
     is_bounded: bool = True  # False if the host can make its varyings take any number of rows
 
-    def __or__(self, other: "Footprint") -> "Footprint":
-        """Enough for either."""
+    def __or__(self, other: "StaticUse") -> "StaticUse":
+        """The union, with the larger type wherever both have a name."""
         varyings, uniforms = dict(self.varyings), dict(self.uniforms)
         for name, varying in other.varyings.items():
             varyings[name] = varyings.get(name, varying).widened(varying)
         for name, type_ in other.uniforms.items():
             uniforms[name] = max(uniforms.get(name, type_), type_, key=lambda t: t.size)
         literals = max(self.literals, other.literals)
-        return Footprint(varyings, uniforms, literals, self.is_bounded and other.is_bounded)
+        return StaticUse(varyings, uniforms, literals, self.is_bounded and other.is_bounded)
 
 
 @lru_cache(maxsize=256)
-def footprint(unit: Unit) -> Footprint:
-    uniforms: dict[str, Type] = {}
+def static_use(unit: Unit) -> StaticUse:
+    uniforms: dict[str, GlslType] = {}
     for variable in named_variables(unit, Storage.UNIFORM):
         if variable.span is None:
             uniforms |= dict(_state_read(variable, unit))
@@ -74,41 +82,41 @@ def footprint(unit: Unit) -> Footprint:
     if any(isinstance(node, tree.Builtin) and node.name == "ftransform" for node in nodes):
         uniforms |= dict(matrix(4, 4).vectors("gl_ModelViewProjectionMatrix"))
     literals = sum(isinstance(node, tree.Literal) for node in nodes)
-    return Footprint(dict(_varyings(unit)), uniforms, literals)
+    return StaticUse(dict(_varyings(unit)), uniforms, literals)
 
 
-def fullest_footprint(program: Program, unit: Unit) -> Footprint:
-    """Enough for the unit under any mixture of the branches that open macros choose."""
-    text, usual = unit.open_text, footprint(next(iter(program.units.values())))
+def worst_case_use(program: GlslShader, unit: Unit) -> StaticUse:
+    """An upper bound for the unit under any mixture of the branches that open macros choose."""
+    text, usual = unit.open_text, static_use(next(iter(program.units.values())))
     mentioned = [v for v in unit.variables if v.name in text.words and v.span and not v.block]
     unlocated = {v for v in declared_varyings(unit) if v.location is None}
     varyings = {
-        v.name: Varying(v.type, "flat" in v.qualifiers) for v in mentioned if v in unlocated
+        v.name: VaryingShape(v.type, "flat" in v.qualifiers) for v in mentioned if v in unlocated
     }
     uniforms = {v.name: v.type for v in mentioned if v.storage is Storage.UNIFORM}
-    fullest = footprint(unit) | Footprint(varyings, uniforms)
+    worst = static_use(unit) | StaticUse(varyings, uniforms)
     try:
-        for each in unread_varyings(program, unit):
+        for each in worst_case_varyings(program, unit):
             if each.name not in _NOT_INTERPOLATED:
                 key = varying_key(each) if each.location is None else str(each.location)
-                varying = Varying(each.type, "flat" in each.qualifiers, each.location)
-                fullest |= Footprint({key: varying})
+                varying = VaryingShape(each.type, "flat" in each.qualifiers, each.location)
+                worst |= StaticUse({key: varying})
     except UnboundedError:
-        fullest |= Footprint(is_bounded=False)
+        worst |= StaticUse(is_bounded=False)
     # Reading the other branches is slow, so it is done only where names alone do not tell.
     has_built_ins = any(word.startswith("gl_") and word not in _RESULTS for word in text.words)
-    has_literals = unit.stage is Stage.VERTEX and (text.words or text.stretches)
+    has_literals = unit.stage is Stage.VERTEX and (text.words or text.statement_ranges)
     if text.names or has_built_ins or has_literals:
-        for other in map(footprint, other_branches(program).values()):
-            fullest |= Footprint(
+        for other in map(static_use, other_branches(program).values()):
+            worst |= StaticUse(
                 {name: v for name, v in other.varyings.items() if v != usual.varyings.get(name)},
                 {name: t for name, t in other.uniforms.items() if t != usual.uniforms.get(name)},
-                fullest.literals + other.literals - usual.literals,
+                worst.literals + other.literals - usual.literals,
             )
-    return fullest
+    return worst
 
 
-def varying_rows(varyings: Iterable[Varying], is_es: bool) -> int:
+def varying_rows(varyings: Iterable[VaryingShape], is_es: bool) -> int:
     """Explicit locations come first, and flat values share no row with interpolated ones."""
     listed = list(varyings)
     slots = {slot for each in listed for slot in each.slots}
@@ -117,19 +125,19 @@ def varying_rows(varyings: Iterable[Varying], is_es: bool) -> int:
             block
             for each in listed
             if each.location is None and each.is_flat == is_flat
-            for block in blocks_of(each.type, square=is_es)
+            for block in rectangles_of(each.type, square=is_es)
         )
         for is_flat in (False, True)
     )
     return max(len(slots) + packed, max(slots, default=-1) + 1)
 
 
-def uniform_rows(types: Iterable[Type], literals: int, by_components: bool) -> int:
-    blocks = [block for each in types for block in blocks_of(each)] + [SCALAR] * literals
+def uniform_rows(types: Iterable[GlslType], literals: int, by_components: bool) -> int:
+    blocks = [block for each in types for block in rectangles_of(each)] + [SCALAR] * literals
     return rows_by_area(blocks) if by_components else rows_needed(blocks)
 
 
-def sampler_count(type_: Type) -> int:
+def sampler_count(type_: GlslType) -> int:
     if type_.element:
         return type_.length * sampler_count(type_.element)
     return (type_.base is Base.SAMPLER) + sum(sampler_count(each) for _, each in type_.fields)
@@ -146,22 +154,25 @@ def varying_key(variable: Variable) -> str:
     return name if variable.block in ("", name) else f"{variable.block}.{name}"
 
 
-def _varyings(unit: Unit) -> Iterator[tuple[str, Varying]]:
+def _varyings(unit: Unit) -> Iterator[tuple[str, VaryingShape]]:
     """The window position and the other built-in inputs are among them."""
     named = {*named_variables(unit, Storage.INPUT), *named_variables(unit, Storage.OUTPUT)}
     for variable in declared_varyings(unit):
         if variable in named or variable.location is not None:
             name, is_flat = varying_key(variable), "flat" in variable.qualifiers
             if variable.location is not None:
-                yield str(variable.location), Varying(variable.type, is_flat, variable.location)
+                yield (
+                    str(variable.location),
+                    VaryingShape(variable.type, is_flat, variable.location),
+                )
             elif name == variable.block and variable.type.fields:
                 for member, type_ in variable.type.fields:
-                    yield f"{name}.{member}", Varying(type_, is_flat)
+                    yield f"{name}.{member}", VaryingShape(type_, is_flat)
             else:
-                yield name, Varying(_linked_type(variable, unit), is_flat)
+                yield name, VaryingShape(_linked_type(variable, unit), is_flat)
 
 
-def _linked_type(varying: Variable, unit: Unit) -> Type:
+def _linked_type(varying: Variable, unit: Unit) -> GlslType:
     """`gl_TexCoord` is only as long as its use makes it."""
     if varying.name != "gl_TexCoord" or not varying.type.element:
         return varying.type
@@ -173,7 +184,7 @@ def _linked_type(varying: Variable, unit: Unit) -> Type:
     return array(varying.type.element, max(literals) + 1) if is_known else varying.type
 
 
-def _state_read(state: Variable, unit: Unit) -> Iterator[tuple[str, Type]]:
+def _state_read(state: Variable, unit: Unit) -> Iterator[tuple[str, GlslType]]:
     """Of built-in state such as `gl_LightSource`, drivers load only the members that are named."""
     nodes = all_nodes(unit)
     selectors: dict[tree.Node, tree.Member | tree.Index] = {

@@ -1,21 +1,26 @@
-"""The varyings that a unit could have under any values of the open macros, from its words alone.
+"""The varyings that a unit could have under any values of the open macros.
 
-No set of configurations reaches every branch, so this reads the global declarations of all branches
-at once. It errs towards more: a macro stands for each of its definitions, and a declaration that is
-not plain enough to size has no bound.
+No set of configurations reaches every branch, so this scans the unparsed global declarations of all
+branches at once. It overestimates: a macro stands for each of its definitions, and a declaration
+that is too complex to size is unbounded.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.open_macros.unparsed_effects import (
+    CLOSERS,
+    OPENERS,
+    is_name,
+    items_of,
+)
 from codemotion.languages.glsl.parsing.builtin_variables import builtin_type, builtin_variable
+from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.preprocessing.if_groups import live_parts
-from codemotion.languages.glsl.parsing.version_features import Dialect
-from codemotion.languages.glsl.open_macros.unparsed_effects import CLOSERS, OPENERS, is_name, items_of
-from codemotion.languages.glsl.preprocessing.macro_table import Switches
-from codemotion.languages.glsl.preprocessing.lexer import Directive, File, integer_value
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, integer_value
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import array
 from codemotion.source import Span, Stage
@@ -29,79 +34,79 @@ _MOST_ELEMENTS = 1024
 
 
 class UnboundedError(Exception):
-    """The host decides how much room a varying takes, or its words do not tell."""
+    """The host decides how much room a varying takes, or its declaration is too complex to size."""
 
 
-def unread_varyings(program: Program, unit: Unit) -> Iterator[Variable]:
+def worst_case_varyings(program: GlslShader, unit: Unit) -> Iterator[Variable]:
     """One name may come with several types. Raises `UnboundedError`."""
     text = unit.open_text
     if not (text.names or text.words):
         return
-    switches, is_vertex = program.reader.switches, unit.stage is Stage.VERTEX
+    macro_table, is_vertex = program.reader.macro_table, unit.stage is Stage.VERTEX
     version, es, _ = next(c for c, each in program.units.items() if each is unit)
-    dialect = Dialect(unit.stage, version, es, frozenset())
+    dialect = GlslDialect(unit.stage, version, es, frozenset())
     storage = Storage.OUTPUT if is_vertex else Storage.INPUT
     keywords = {"varying", "out" if is_vertex else "in"}
     for name in sorted(text.words):
         if name.startswith("gl_") and (variable := builtin_variable(name, dialect)):
-            yield from [_as_indexed(variable, switches)] * (variable.storage is storage)
-    for words, outermost in _global_items(switches):
-        macros = [w for w in outermost if not keywords.isdisjoint(switches.with_expansions([w]))]
-        if any(each in text.words and _is_declaration(each, switches) for each in macros):
+            yield from [_as_indexed(variable, macro_table)] * (variable.storage is storage)
+    for words, outermost in _global_items(macro_table):
+        macros = [w for w in outermost if not keywords.isdisjoint(macro_table.with_expansions([w]))]
+        if any(each in text.words and _is_declaration(each, macro_table) for each in macros):
             raise UnboundedError
         if macros and any(item.declares & text.names for item in items_of(words)):
-            yield from _declared(words, storage, switches, dialect)
+            yield from _declared(words, storage, macro_table, dialect)
 
 
 def _declared(
-    words: Sequence[str], storage: Storage, switches: Switches, dialect: Dialect
+    words: Sequence[str], storage: Storage, macro_table: MacroTable, dialect: GlslDialect
 ) -> Iterator[Variable]:
-    plain, meant = _PLAIN.fullmatch(" ".join(words)), switches.with_expansions(words)
+    plain, meant = _PLAIN.fullmatch(" ".join(words)), macro_table.with_expansions(words)
     if not plain or words.count("location") != ("location" in meant):
         raise UnboundedError
     # Where branches meet in the middle of a declaration, it has several types.
     types = list(filter(None, (builtin_type(word, dialect) for word in sorted(meant))))
-    if not all(builtin_type(each, dialect) for each in _values(plain["type"], switches)):
+    if not all(builtin_type(each, dialect) for each in _values(plain["type"], macro_table)):
         raise UnboundedError
-    locations = _numbers(plain["location"], switches) if plain["location"] else [None]
+    locations = _numbers(plain["location"], macro_table) if plain["location"] else [None]
     qualifiers = frozenset(meant & {"flat"})
     for name, length in re.findall(r"(\w+) (?:\[ (\w+))?", plain["declarators"]):
         for element in types:
-            kind = array(element, max(_numbers(length, switches))) if length else element
+            kind = array(element, max(_numbers(length, macro_table))) if length else element
             for location in locations:
                 yield Variable(
                     name, kind, storage, qualifiers=qualifiers, location=location, span=Span(0, 0)
                 )
 
 
-def _values(word: str, switches: Switches) -> set[str]:
+def _values(word: str, macro_table: MacroTable) -> set[str]:
     """The single words that it could expand to."""
-    names = switches.with_expansions([word])
-    bodies = [each.body for name in names for each in switches.definitions.get(name, ())]
-    if names & (switches.tested | switches.given.keys()) or any(len(b) != 1 for b in bodies):
+    names = macro_table.with_expansions([word])
+    bodies = [each.body for name in names for each in macro_table.definitions.get(name, ())]
+    if names & (macro_table.tested | macro_table.given.keys()) or any(len(b) != 1 for b in bodies):
         raise UnboundedError
-    return {w for w in (word, *(b[0].text for b in bodies)) if not switches.definitions.get(w)}
+    return {w for w in (word, *(b[0].text for b in bodies)) if not macro_table.definitions.get(w)}
 
 
-def _numbers(word: str, switches: Switches) -> list[int]:
-    values = [integer_value(each) for each in _values(word, switches)]
+def _numbers(word: str, macro_table: MacroTable) -> list[int]:
+    values = [integer_value(each) for each in _values(word, macro_table)]
     numbers = [each for each in values if each is not None and each <= _MOST_ELEMENTS]
     if not numbers or len(numbers) < len(values):
         raise UnboundedError
     return numbers
 
 
-def _is_declaration(macro: str, switches: Switches) -> bool:
+def _is_declaration(macro: str, macro_table: MacroTable) -> bool:
     """Whether it may stand for more than qualifiers."""
-    names = switches.with_expansions([macro])
-    bodies = (each.body for name in names for each in switches.definitions.get(name, ()))
+    names = macro_table.with_expansions([macro])
+    bodies = (each.body for name in names for each in macro_table.definitions.get(name, ()))
     return any(len(body) > 2 or not all(is_name(w.text) for w in body) for body in bodies)
 
 
-def _as_indexed(built_in: Variable, switches: Switches) -> Variable:
+def _as_indexed(built_in: Variable, macro_table: MacroTable) -> Variable:
     """`gl_TexCoord` is only as long as its use in any branch makes it."""
     if element := built_in.type.element:
-        texts = " ".join(file.source.text for file in switches.includes.files)
+        texts = " ".join(file.source.text for file in macro_table.includes.files)
         indices = re.findall(rf"\b{built_in.name}\b(?:\s*\[\s*(\d)\s*\])?", texts)
         if indices and all(indices):
             built_in.type = array(element, int(max(indices)) + 1)
@@ -109,11 +114,11 @@ def _as_indexed(built_in: Variable, switches: Switches) -> Variable:
 
 
 @lru_cache(maxsize=16)
-def _global_items(switches: Switches) -> list[tuple[list[str], list[str]]]:
-    return [item for file in switches.includes.files for item in _items_in(file)]
+def _global_items(macro_table: MacroTable) -> list[tuple[list[str], list[str]]]:
+    return [item for file in macro_table.includes.files for item in _items_in(file)]
 
 
-def _items_in(file: File) -> Iterator[tuple[list[str], list[str]]]:
+def _items_in(file: LexedFile) -> Iterator[tuple[list[str], list[str]]]:
     """The words of each declaration and function, and those of them that are in no brackets."""
     words: list[str] = []
     outermost: list[str] = []

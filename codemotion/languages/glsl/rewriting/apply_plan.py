@@ -6,26 +6,19 @@ from typing import TYPE_CHECKING
 from codemotion.ir.graph import Interpolation
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
-from codemotion.languages.glsl.lowering.lower_pair import Analysis
-from codemotion.languages.glsl.lowering.trace_cache_key import shape_of
-from codemotion.languages.glsl.lowering.trace import TooHard
-from codemotion.languages.glsl.program import Program
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
+from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading import read
-from codemotion.languages.glsl.rewriting.new_variables import HostUniforms, Names, varyings_of
-from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
-from codemotion.languages.glsl.rewriting.dead_code import sweep, unused_texts
+from codemotion.languages.glsl.rewriting.dead_code import dead_code_edits, unused_texts
 from codemotion.languages.glsl.rewriting.expression_printer import swizzled
+from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
+from codemotion.languages.glsl.rewriting.new_variables import FreshNames, HostUniforms, varyings_of
 from codemotion.languages.glsl.rewriting.vertex_edits import MovedCode, VertexEditor
 from codemotion.languages.glsl.tree import Precision
 from codemotion.languages.language import CannotRewriteError, Rewriter
-from codemotion.source import (
-    Edit,
-    ShaderError,
-    Source,
-    Span,
-    apply_edits,
-    original_offset,
-)
+from codemotion.source import Edit, ShaderError, Source, Span, apply_edits, original_offset
 
 if TYPE_CHECKING:
     from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
@@ -39,15 +32,15 @@ class GlslDraft:
         self._rewriter = rewriter
         self._plan = plan
         self._passes: list[list[Edit]] = []  # the edits to the fragment shader's file, in turn
-        if not (analysis := rewriter.analysis):
+        if not (pair := rewriter.pair):
             return
         is_flat = any(each.interpolation is Interpolation.FLAT for each in plan.carriers)
-        if is_flat and analysis.flat_needs_promise:
+        if is_flat and pair.flat_needs_promise:
             self.promises |= {Promise.CHEAP_FLAT}
-        self._programs = {rewriter.index: analysis.fragment, **analysis.partners}
-        self._names = names = Names(analysis.words)
+        self._programs = {rewriter.index: pair.fragment, **pair.partners}
+        self._names = names = FreshNames(pair.words)
         self._varyings = varyings_of(plan, names, rewriter.locations)
-        self._fragment = FragmentEditor(analysis, plan, self._varyings, names)
+        self._fragment = FragmentEditor(pair, plan, self._varyings, names)
         self._for_vertex = HostUniforms(names.fresh)
         self._hosted = {
             node: self._for_vertex.store([node])[0] for node in sorted(plan.hosted, key=hash)
@@ -58,61 +51,56 @@ class GlslDraft:
             for name, lanes in (self._fragment.hosted.lanes | self._for_vertex.lanes).items()
         ]
 
-    def programs(self) -> tuple[Program, ...]:
-        assert self._rewriter.analysis
+    def programs(self) -> tuple[GlslShader, ...]:
+        assert self._rewriter.pair
         try:
-            return self._reread(self._swept(self._edited(self._rewriter.analysis)))
-        except TooHard as why:
+            return self._reread(self._without_dead_code(self._edited(self._rewriter.pair)))
+        except UnsupportedError as why:
             raise CannotRewriteError(str(why)) from why
         except ShaderError as error:
             raise CannotRewriteError(f"a rewrite did not compile: {error.message}") from None
 
-    def _edited(self, analysis: Analysis) -> dict[Source, Source]:
+    def _edited(self, pair: LoweredPair) -> dict[Source, Source]:
         """Each file that changes, and what it becomes."""
-        edits = {analysis.fragment.source: self._fragment.edits()}
+        edits = {pair.fragment.source: self._fragment.edits()}
         needs_high = any(
             precision is Precision.HIGH or unit.open_text.has_precision
-            for unit, precision in analysis.precisions.items()
+            for unit, precision in pair.precisions.items()
         )
         varyings = list(self._varyings.values())
-        for index, vertex in analysis.partners.items() if varyings else ():
-            sharing = analysis.sharing[index]
+        for index, vertex in pair.partners.items() if varyings else ():
+            sharing = pair.sharing[index]
             codes = [
                 MovedCode(
-                    analysis.graph,
-                    analysis.builds,
-                    number,
-                    varyings,
-                    self._hosted,
-                    sharing.redeclared,
+                    pair.graph, pair.builds, number, varyings, self._hosted, sharing.redeclared
                 )
-                for number, build in enumerate(analysis.builds)
+                for number, build in enumerate(pair.builds)
                 if build.vertex == index
             ]
             editor = VertexEditor(vertex, codes, varyings, self._names, sharing, needs_high)
             edits.setdefault(vertex.source, []).extend(editor.edits(self._for_vertex))
-        self._passes = [edits[analysis.fragment.source]]
+        self._passes = [edits[pair.fragment.source]]
         return {old: _with_edits(old, each) for old, each in edits.items()}
 
-    def _swept(self, sources: dict[Source, Source]) -> dict[Source, Source]:
-        """Units of one shape need the same statements, so one of each is read for this."""
+    def _without_dead_code(self, sources: dict[Source, Source]) -> dict[Source, Source]:
+        """Units with one `trace_key` have the same dead code, so only one of them is reread."""
         old = self._programs[self._rewriter.index].source
         before, after = [], []
         for program in (each for each in self._programs.values() if each.source == old):
-            chosen = {shape_of(unit): each for each, unit in program.units.items()}.values()
+            chosen = {trace_key(unit): each for each, unit in program.units.items()}.values()
             before += [program.units[each] for each in chosen]
-            after += program.reader.edition(sources[old], chosen)
-        if edits := sweep(sources[old], after, unused_texts(old, before)):
+            after += program.reader.read_edited(sources[old], chosen)
+        if edits := dead_code_edits(sources[old], after, unused_texts(old, before)):
             self._passes.append(edits)
         return sources | {old: _with_edits(sources[old], edits)}
 
-    def _reread(self, sources: Mapping[Source, Source]) -> tuple[Program, ...]:
+    def _reread(self, sources: Mapping[Source, Source]) -> tuple[GlslShader, ...]:
         programs = list(self._rewriter.group.programs)
         for index, old in self._programs.items():
             if old.source in sources:
                 new = programs[index] = read(sources[old.source], old.stage, old.preprocessing)
                 if not all(any(map(c.agrees_with, new.units)) or new.unit_in(c) for c in old.units):
-                    raise TooHard("a rewrite did not compile in every configuration")
+                    raise UnsupportedError("a rewrite did not compile in every configuration")
         return tuple(programs)
 
     def origins(self, index: int, following: Rewriter) -> Mapping[Span, Span]:

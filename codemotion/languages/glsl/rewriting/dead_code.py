@@ -2,7 +2,7 @@
 
 A statement is needed if it can end the function or assign something that is needed, and then so is
 everything that it names. It is deleted only if no configuration of either stage needs it. What
-cannot be deleted cleanly, what unread text mentions and what the author had left unused count as
+cannot be deleted cleanly, what inactive text names and what the author had left unused count as
 needed, so nothing that remains names something that is gone.
 """
 
@@ -11,19 +11,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import OpenEffects, is_written_back
-from codemotion.languages.glsl.tree_queries import is_alike_in
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
-from codemotion.languages.glsl.tree import (
-    Node,
-    Place,
-    Storage,
-    Unit,
-    Variable,
-    children,
-    descendants,
-    ordinary_span,
-)
+from codemotion.languages.glsl.side_effects import OpenEffects, is_written_back
+from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, descendants, ordinary_span
+from codemotion.languages.glsl.tree_queries import is_alike_in
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
 
@@ -37,16 +28,16 @@ def unused_texts(source: Source, units: Sequence[Unit]) -> set[str]:
     }
 
 
-def sweep(source: Source, units: Sequence[Unit], spare: Collection[str]) -> list[Edit]:
-    """`spare` is what `unused_texts` said of the original."""
-    liveness = _Liveness(source, units, spare)
+def dead_code_edits(source: Source, units: Sequence[Unit], unused: Collection[str]) -> list[Edit]:
+    """`unused` is what `unused_texts` said of the original."""
+    liveness = _Liveness(source, units, unused)
     return _deletions(source, liveness.outermost_dead(), liveness.is_live)
 
 
 def delete_declarators(
     source: Source, found: Sequence[tuple[tree.Declaration, tree.Declarator]]
 ) -> list[Edit]:
-    """Each comes with its declaration, which goes too if nothing is left of it."""
+    """A declaration that loses all of its declarators is deleted too."""
     dead = {declarator.span for _, declarator in found}
     return _deletions(source, (each for each, _ in found), lambda node: node.span not in dead)
 
@@ -67,7 +58,7 @@ def _deletions(
 def _runs_of_dead(
     declarators: Sequence[tree.Declarator], is_live: Callable[[Node], bool]
 ) -> Iterator[Span]:
-    """Each with the commas before it, or after it if it leads the list."""
+    """With their commas: of `float a, b, c;` that is `, b` for b, and `a, ` for a."""
     spans = [ordinary_span(each.place) or each.span for each in declarators]
     for stays, run in groupby(range(len(spans)), lambda n: is_live(declarators[n])):
         if not stays:
@@ -80,9 +71,9 @@ def _runs_of_dead(
 
 
 class _Liveness:
-    def __init__(self, source: Source, units: Sequence[Unit], spare: Collection[str]) -> None:
+    def __init__(self, source: Source, units: Sequence[Unit], unused: Collection[str]) -> None:
         self._source = source
-        self._spare = spare
+        self._unused = unused
         self._bracketed = set(re.findall(r"\w+", " ".join(re.findall(r"\[[^][]*", source.text))))
         self._units = units
         self._effects = OpenEffects(unit.open_text for unit in units)
@@ -122,13 +113,13 @@ class _Liveness:
             )
 
     def _visit(self, node: Node, must_stay: bool = False) -> None:
-        if not (must_stay or self.is_live(node) or self._is_wanted(node)):
+        if not (must_stay or self.is_live(node) or self._is_required(node)):
             return
         parts, fixed = _deletable_parts(node), _fixed_statements(node)
         if node not in self._marked:
             self._marked.add(node)
             self._live.add(ordinary_span(node.place) or node)
-            own = [child for child in children(node) if isinstance(child, tree.Expression)]
+            own = [child for child in tree.children(node) if isinstance(child, tree.Expression)]
             self._needed.update(_named(own))
             if isinstance(node, tree.Declarator):
                 self._needed.add(node.variable)
@@ -142,13 +133,13 @@ class _Liveness:
                 for declarator in statement.declarators:
                     self._visit(declarator, must_stay=True)
 
-    def _is_wanted(self, node: Node) -> bool:
+    def _is_required(self, node: Node) -> bool:
         span = ordinary_span(node.place)
-        if span is None or "#" in self._source[span] or self._source[span] in self._spare:
+        if span is None or "#" in self._source[span] or self._source[span] in self._unused:
             return True
-        if not is_alike_in(Place(span), self._units):
+        if not is_alike_in(tree.Place(span), self._units):
             return True
-        if not isinstance(node, tree.Function) and self._effects.unread_in(node):
+        if not isinstance(node, tree.Function) and self._effects.inactive_in(node):
             return True
         if isinstance(node, tree.Function):
             return node in self._needed or node.has_prototype or node.name in self._mentioned
@@ -158,7 +149,7 @@ class _Liveness:
             case tree.Declarator(variable):
                 return self._is_needed(variable)
             case tree.Declaration(declarators):
-                return node.defines_type or not declarators or any(map(self._is_held, declarators))
+                return node.defines_type or not declarators or any(map(self._is_kept, declarators))
             case tree.Jump() | tree.Case():
                 return True
             case tree.Evaluate():
@@ -174,8 +165,8 @@ class _Liveness:
             n.keyword in kept if isinstance(n, tree.Jump) else self.is_live(n) for n in inner
         )
 
-    def _is_held(self, declarator: tree.Declarator) -> bool:
-        return self.is_live(declarator) or self._is_wanted(declarator)
+    def _is_kept(self, declarator: tree.Declarator) -> bool:
+        return self.is_live(declarator) or self._is_required(declarator)
 
     def _is_needed(self, variable: Variable) -> bool:
         # The tree does not show where a constant gives an array its size, or a case its label.
@@ -196,10 +187,10 @@ def _deletable_parts(node: Node) -> Sequence[Node]:
 
 
 def _fixed_statements(node: Node) -> list[tree.Statement]:
-    """Those that syntax requires as long as the node stays."""
+    """The child statements that syntax requires, such as the body of an `if`."""
     if isinstance(node, tree.Block):
         return []
-    return [child for child in children(node) if isinstance(child, tree.Statement)]
+    return [child for child in tree.children(node) if isinstance(child, tree.Statement)]
 
 
 def _named(expressions: Iterable[tree.Expression]) -> Iterator[Variable | tree.Function]:

@@ -1,4 +1,4 @@
-"""Turns scalar values back into GLSL expressions, lanes together wherever they have one shape.
+"""Turns scalar values back into GLSL expressions, with like lanes joined into vectors.
 
     (u + 2 * s, v)      becomes      uv + vec2(s * 2.0, 0.0)
 
@@ -39,13 +39,13 @@ class Text(NamedTuple):
         return self.text if self.binds >= binds else f"({self.text})"
 
 
-class Term:
+class VectorTerm:
     """A vector expression, made once for each tuple of values. A size of 0 means a truth value."""
 
     def __init__(
         self,
         form: str,
-        parts: Sequence[tuple["Term", int]],
+        parts: Sequence[tuple["VectorTerm", int]],
         size: int,
         binds: int = ATOM,
         base: Base = Base.FLOAT,
@@ -57,7 +57,7 @@ class Term:
         self.type = vector(base, size).name if size else "bool"
 
 
-class Stored(NamedTuple):
+class NamedLane(NamedTuple):
     """How a program reads the vector of which a leaf is a lane."""
 
     name: str
@@ -80,27 +80,27 @@ def swizzled(name: str, size: int, lanes: Sequence[int]) -> str:
     )
 
 
-class Terms:
-    def __init__(self, graph: Graph, stored: Callable[[Node], Stored]) -> None:
+class TermBuilder:
+    def __init__(self, graph: Graph, stored: Callable[[Node], NamedLane]) -> None:
         self._graph = graph
         self._stored = stored
         self._zero = graph.constant(0)
         self.of = cache(self._vector)
-        self._test = cache(self._truth)
-        self._whole = cache(self._integer)
+        self._as_bool = cache(self._boolean)
+        self._as_int = cache(self._integer)
 
-    def _operand(self, values: Values) -> Term:
+    def _operand(self, values: Values) -> VectorTerm:
         """Arithmetic takes one scalar for a vector of equal lanes."""
         return self.of(values[:1] if len(set(values)) == 1 else values)
 
-    def _vector(self, values: Values) -> Term:
+    def _vector(self, values: Values) -> VectorTerm:
         size, distinct = len(values), tuple(dict.fromkeys(values))
         if len(distinct) == 1 < size:
-            return Term(f"{float_type(size)}({{}})", [(self.of(distinct), CHOICE)], size)
+            return VectorTerm(f"{float_type(size)}({{}})", [(self.of(distinct), CHOICE)], size)
         if all(value.op is ops.CONSTANT for value in values):
             numbers = ", ".join(spell_float(value.data.value) for value in values)
             is_signed = size == 1 and numbers.startswith("-")
-            return Term(
+            return VectorTerm(
                 f"{float_type(size)}({numbers})" if size > 1 else numbers,
                 (),
                 size,
@@ -110,42 +110,42 @@ class Terms:
             stored = [self._stored(value) for value in values]
             if len({each.name for each in stored}) == 1:
                 text = swizzled(stored[0].name, stored[0].size, [each.lane for each in stored])
-                return Term(text if stored[0].is_float else f"{float_type(size)}({text})", (), size)
+                return VectorTerm(
+                    text if stored[0].is_float else f"{float_type(size)}({text})", (), size
+                )
         term = self._sum(values) or self._product(values) or self._lanewise(values)
         return term or self._gathered(values)
 
-    def _gathered(self, values: Values) -> Term:
-        runs = [tuple(run) for _, run in groupby(values, _likeness)]
-        runs = [(value,) for value in values] if len(runs) == 1 else runs
-        runs = [
-            part
-            for run in runs
-            for part in ([(v,) for v in run] if run[0].op is ops.CONSTANT else [run])
-        ]
+    def _gathered(self, values: Values) -> VectorTerm:
+        runs: list[Values] = []
+        for _, group in groupby(values, _grouping_key):
+            run = tuple(group)
+            is_split = run == values or run[0].op is ops.CONSTANT
+            runs += [(value,) for value in run] if is_split else [run]
         form = f"{float_type(len(values))}({', '.join(['{}'] * len(runs))})"
-        return Term(form, [(self.of(run), CHOICE) for run in runs], len(values))
+        return VectorTerm(form, [(self.of(run), CHOICE) for run in runs], len(values))
 
     def _columns(self, values: Values, op: ops.Operation) -> tuple[Values, Values] | None:
-        """The left and right operands of the lanes, turned so that like is under like."""
+        """The lanes' left and right operands, swapped to match: u + a, b + v gives uv, ab."""
         lead = next((value for value in values if value.op is op), None)
         if lead is None:
             return None
-        left, right = map(_likeness, lead.args)
+        left, right = map(_grouping_key, lead.args)
         pairs = []
         for value in values:
             if value.op is op:
-                a, b = map(_likeness, value.args)
+                a, b = map(_grouping_key, value.args)
                 is_crossed = (a == right) + (b == left) > (a == left) + (b == right)
                 pairs.append(value.args[::-1] if is_crossed else value.args)
-            elif op is ops.ADD and _likeness(value) in (left, right):
+            elif op is ops.ADD and _grouping_key(value) in (left, right):
                 pairs.append(
-                    (value, self._zero) if _likeness(value) == left else (self._zero, value)
+                    (value, self._zero) if _grouping_key(value) == left else (self._zero, value)
                 )
             else:
                 return None
         return tuple(a for a, _ in pairs), tuple(b for _, b in pairs)
 
-    def _sum(self, values: Values) -> Term | None:
+    def _sum(self, values: Values) -> VectorTerm | None:
         columns = self._columns(values, ops.ADD)
         if columns is None:
             return None
@@ -154,14 +154,14 @@ class Terms:
         )
         sign = "-" if _is_negative(b) else "+"
         b = tuple(map(self._graph.negate, b)) if sign == "-" else b
-        return Term(
+        return VectorTerm(
             f"{{}} {sign} {{}}",
             [(self._operand(a), SUM), (self._operand(b), PRODUCT)],
             len(values),
             SUM,
         )
 
-    def _product(self, values: Values) -> Term | None:
+    def _product(self, values: Values) -> VectorTerm | None:
         columns = self._columns(values, ops.MULTIPLY)
         if columns is None:
             return None
@@ -172,14 +172,14 @@ class Terms:
         if len(quotients) > 1:
             return None
         sign, b = ("/", divisors) if quotients.pop() and len(divisors) == len(b) else ("*", b)
-        return Term(
+        return VectorTerm(
             f"{{}} {sign} {{}}",
             [(self._operand(a), PRODUCT), (self._operand(b), SIGNED)],
             len(values),
             PRODUCT,
         )
 
-    def _lanewise(self, values: Values) -> Term | None:
+    def _lanewise(self, values: Values) -> VectorTerm | None:
         first, size = values[0], len(values)
         op = first.op
         if first.is_leaf or any(value.op is not op for value in values):
@@ -187,52 +187,58 @@ class Terms:
         columns = list(zip(*(value.args for value in values), strict=False))
         if op in _NAMES:
             form = f"{_NAMES[op]}({', '.join(['{}'] * len(columns))})"
-            return Term(form, [(self.of(column), CHOICE) for column in columns], size)
+            return VectorTerm(form, [(self.of(column), CHOICE) for column in columns], size)
         if op is ops.NEGATE:
-            return Term("-{}", [(self.of(columns[0]), ATOM)], size, SIGNED)
+            return VectorTerm("-{}", [(self.of(columns[0]), ATOM)], size, SIGNED)
         if op is ops.RECIPROCAL:
-            return Term("1.0 / {}", [(self.of(columns[0]), SIGNED)], size, PRODUCT)
+            return VectorTerm("1.0 / {}", [(self.of(columns[0]), SIGNED)], size, PRODUCT)
         if op is ops.TRUNCATE:  # GLSL has had trunc() only since 1.30
             form = f"{float_type(size)}({vector(Base.INT, size).name}({{}}))"
-            return Term(form, [(self.of(columns[0]), CHOICE)], size)
+            return VectorTerm(form, [(self.of(columns[0]), CHOICE)], size)
         if op is ops.SATURATE:
-            return Term("clamp({}, 0.0, 1.0)", [(self.of(columns[0]), CHOICE)], size)
+            return VectorTerm("clamp({}, 0.0, 1.0)", [(self.of(columns[0]), CHOICE)], size)
         if op is ops.SELECT and len(set(columns[0])) == 1:
-            parts = [self._test(first.args[0]), self.of(columns[1]), self.of(columns[2])]
-            return Term("{} ? {} : {}", [(part, TEST) for part in parts], size, CHOICE)
+            parts = [self._as_bool(first.args[0]), self.of(columns[1]), self.of(columns[2])]
+            return VectorTerm("{} ? {} : {}", [(part, TEST) for part in parts], size, CHOICE)
         if size > 1:
             return None
         if op.integer and op not in _INTEGER_TESTS:
-            return Term("float({})", [(self._whole(first, Base.INT), CHOICE)], 1)
+            return VectorTerm("float({})", [(self._as_int(first, Base.INT), CHOICE)], 1)
         if op is ops.DOT:
-            return Term("dot({}, {})", [(self.of(first.args[n::2]), CHOICE) for n in (0, 1)], 1)
-        return Term("float({})", [(self._test(first), CHOICE)], 1)
+            return VectorTerm(
+                "dot({}, {})", [(self.of(first.args[n::2]), CHOICE) for n in (0, 1)], 1
+            )
+        return VectorTerm("float({})", [(self._as_bool(first), CHOICE)], 1)
 
-    def _truth(self, value: Node) -> Term:
+    def _boolean(self, value: Node) -> VectorTerm:
         if value.op is ops.NOT:
-            return Term("!{}", [(self._test(value.args[0]), ATOM)], 0, SIGNED)
+            return VectorTerm("!{}", [(self._as_bool(value.args[0]), ATOM)], 0, SIGNED)
         if value.op in _INTEGER_TESTS:
             base = Base.UINT if value.data == UNSIGNED else Base.INT
-            sides = [(self._whole(arg, base), SUM) for arg in value.args]
-            return Term(f"{{}} {_INTEGER_TESTS[value.op]} {{}}", sides, 0, TEST)
+            sides = [(self._as_int(arg, base), SUM) for arg in value.args]
+            return VectorTerm(f"{{}} {_INTEGER_TESTS[value.op]} {{}}", sides, 0, TEST)
         if value.op in _TESTS:
             is_logical = value.op in (ops.AND, ops.OR)
-            parts = [self._test(arg) if is_logical else self.of((arg,)) for arg in value.args]
-            return Term(f"{{}} {_TESTS[value.op]} {{}}", [(part, SUM) for part in parts], 0, TEST)
+            parts = [self._as_bool(arg) if is_logical else self.of((arg,)) for arg in value.args]
+            return VectorTerm(
+                f"{{}} {_TESTS[value.op]} {{}}", [(part, SUM) for part in parts], 0, TEST
+            )
         if (
             value.type is ir.Type.BOOLEAN
             and value.is_leaf
             and not (stored := self._stored(value)).is_float
         ):
-            return Term(swizzled(stored.name, stored.size, [stored.lane]), (), 0)
-        return Term("{} != 0.0", [(self.of((value,)), SUM)], 0, TEST)
+            return VectorTerm(swizzled(stored.name, stored.size, [stored.lane]), (), 0)
+        return VectorTerm("{} != 0.0", [(self.of((value,)), SUM)], 0, TEST)
 
-    def _integer(self, value: Node, base: Base) -> Term:
+    def _integer(self, value: Node, base: Base) -> VectorTerm:
         """A scalar that is read as an integer, spelled without passing through a float."""
         op, args, convert = value.op, value.args, f"{vector(base, 1).name}({{}})"
 
-        def term(form: str, binds: int, *parts: tuple[Node, int]) -> Term:
-            return Term(form, [(self._whole(n, base), at) for n, at in parts], 1, binds, base)
+        def term(form: str, binds: int, *parts: tuple[Node, int]) -> VectorTerm:
+            return VectorTerm(
+                form, [(self._as_int(n, base), at) for n, at in parts], 1, binds, base
+            )
 
         if op is ops.CONSTANT:
             number = int(value.data.value)
@@ -248,8 +254,8 @@ class Terms:
                 return term("{} - {}", SUM, (a, SUM), (positive, PRODUCT))
             return term("{} + {}", SUM, (a, SUM), (b, PRODUCT))
         if op is ops.SELECT:
-            parts = [self._test(args[0]), *(self._whole(arg, base) for arg in args[1:])]
-            return Term("{} ? {} : {}", [(part, TEST) for part in parts], 1, CHOICE, base)
+            parts = [self._as_bool(args[0]), *(self._as_int(arg, base) for arg in args[1:])]
+            return VectorTerm("{} ? {} : {}", [(part, TEST) for part in parts], 1, CHOICE, base)
         if op.selects:
             form = f"{_NAMES[op]}({', '.join(['{}'] * len(args))})"
             return term(form, ATOM, *((arg, CHOICE) for arg in args))
@@ -259,13 +265,13 @@ class Terms:
         if op is ops.TRUNCATE or value.is_leaf:
             source = self.of((value,) if value.is_leaf else args)
         else:
-            source = self._test(value)
-        return Term(convert, [(source, CHOICE)], 1, ATOM, base)
+            source = self._as_bool(value)
+        return VectorTerm(convert, [(source, CHOICE)], 1, ATOM, base)
 
 
-def _likeness(value: Node) -> Hashable:
+def _grouping_key(value: Node) -> Hashable:
     if value.op is ops.NEGATE:
-        return _likeness(value.args[0])
+        return _grouping_key(value.args[0])
     return value.data.name if value.is_leaf and value.op is not ops.CONSTANT else value.op
 
 
@@ -287,12 +293,14 @@ def _divisor(value: Node) -> Node | None:
 class Printer:
     """Spells terms. With `new_name`, those that are deep or used twice go into `locals` first."""
 
-    def __init__(self, roots: Iterable[Term], new_name: Callable[[], str] | None = None) -> None:
+    def __init__(
+        self, roots: Iterable[VectorTerm], new_name: Callable[[], str] | None = None
+    ) -> None:
         self.locals: list[tuple[str, str, str]] = []  # type, name and value
         self._new_name = new_name
-        self._uses: Counter[Term] = Counter()
-        self._texts: dict[Term, Text] = {}
-        self._depths: dict[Term, int] = {}
+        self._uses: Counter[VectorTerm] = Counter()
+        self._texts: dict[VectorTerm, Text] = {}
+        self._depths: dict[VectorTerm, int] = {}
         pending = list(roots)
         while pending:
             term = pending.pop()
@@ -300,7 +308,7 @@ class Printer:
             if self._uses[term] == 1:
                 pending += (part for part, _ in term.parts)
 
-    def spell(self, term: Term) -> Text:
+    def spell(self, term: VectorTerm) -> Text:
         if term not in self._texts:
             text = term.form.format(*(self.spell(part).at(binds) for part, binds in term.parts))
             self._texts[term] = Text(text, term.binds, term.size)

@@ -5,28 +5,18 @@ from collections.abc import Mapping
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node
 from codemotion.ir.plan import Expression, Plan
-from codemotion.languages.glsl.lowering.lower_pair import Analysis
-from codemotion.languages.glsl.tree_queries import members
-from codemotion.languages.glsl.lowering.merge_traces import Address
 from codemotion.languages.glsl.lowering.edit_paths import Iteration, Specialization
-from codemotion.languages.glsl.lowering.trace import TooHard
-from codemotion.languages.glsl.rewriting.new_variables import (
-    HostUniforms,
-    Names,
-    Varying,
-    declare_varyings,
-    precision_row,
-)
-from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
-from codemotion.languages.glsl.rewriting.unroll_and_specialize import Instances
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.merge_traces import EditAddress
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.rewriting.expression_printer import (
     ATOM,
     PRODUCT,
     SIGNED,
     SUM,
+    NamedLane,
     Printer,
-    Stored,
-    Terms,
+    TermBuilder,
     Text,
     swizzled,
 )
@@ -37,32 +27,42 @@ from codemotion.languages.glsl.rewriting.ifdef_generation import (
     precision_words,
     require_uncaptured,
 )
+from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
+from codemotion.languages.glsl.rewriting.new_variables import (
+    FreshNames,
+    HostUniforms,
+    NewVarying,
+    declare_varyings,
+    precision_row,
+)
+from codemotion.languages.glsl.rewriting.unroll_and_specialize import Specializer
 from codemotion.languages.glsl.tree import Configuration, Function, Precision, Unit
+from codemotion.languages.glsl.tree_queries import io_vectors
 from codemotion.source import Edit, Span, Stage
 
 
 class FragmentEditor:
     def __init__(
-        self, analysis: Analysis, plan: Plan, varyings: Mapping[int, Varying], names: Names
+        self, pair: LoweredPair, plan: Plan, varyings: Mapping[int, NewVarying], names: FreshNames
     ) -> None:
         self.hosted = HostUniforms(names.fresh)
-        self._analysis = analysis
+        self._pair = pair
         self._varyings = varyings
         self._names = names
-        self._members = members(analysis.builds[0].fragment_unit)
-        self._terms = Terms(analysis.graph, self._stored)
+        self._members = io_vectors(pair.builds[0].fragment_unit)
+        self._terms = TermBuilder(pair.graph, self._stored)
         self._texts = {
-            analysis.addresses[site]: self._spell(expression, len(site.values))
+            pair.addresses[site]: self._spell(expression, len(site.values))
             for site, expression in plan.replacements.items()
         }
 
-    def _stored(self, leaf: Node) -> Stored:
-        return Stored(leaf.data.name, self._members[leaf.data.name].type.size, leaf.data.lane)
+    def _stored(self, leaf: Node) -> NamedLane:
+        return NamedLane(leaf.data.name, self._members[leaf.data.name].type.size, leaf.data.lane)
 
     def _spell(self, expression: Expression, size: int) -> Text:
         match expression:
             case plans.Constants(values):
-                return self._of(tuple(map(self._analysis.graph.constant, values)))
+                return self._of(tuple(map(self._pair.graph.constant, values)))
             case plans.Read(leaves):
                 return self._of(leaves)
             case plans.Carried(number, lanes):
@@ -78,10 +78,10 @@ class FragmentEditor:
             case plans.Fetch(like, coordinate, channels):
                 lookup = like.values[0].data
                 at = self._spell(coordinate, lookup.dimensions).text
-                function = self._analysis.lookup_names[lookup.sampler]
+                function = self._pair.lookup_names[lookup.sampler]
                 call = f"{function}({lookup.sampler.data.name}, {at})"
                 return Text(swizzled(call, 4, channels), ATOM, size)
-        raise AssertionError("a listing without holders has nothing to hold")
+        raise AssertionError("a GLSL plan reads no value from a temporary")
 
     def _of(self, values: tuple[Node, ...]) -> Text:
         term = self._terms.of(values)
@@ -93,9 +93,9 @@ class FragmentEditor:
         return " * ".join(self._spell(_as_scalar(factor), size).at(SIGNED) for factor in factors)
 
     def edits(self) -> list[Edit]:
-        program, precisions = self._analysis.fragment, self._analysis.precisions
+        program, precisions = self._pair.fragment, self._pair.precisions
         units, source = program.units, program.source
-        spans = [span for address in self._texts for span in _touched(address)]
+        spans = [span for address in self._texts for span in _affected_spans(address)]
         firsts: dict[Configuration, Function] = {}
         for configuration, unit in units.items():
             edited = (
@@ -106,23 +106,23 @@ class FragmentEditor:
             firsts[configuration] = next(edited, unit.main)
         texts = [text.text for text in self._texts.values()]
         for unit in units.values():
-            require_uncaptured(texts, unit, source, but=self._analysis.lookup_names.values())
+            require_uncaptured(texts, unit, source, but=self._pair.lookup_names.values())
         explicit = {
             c: precision_words(c, precisions[u], _default(u, u.main)) for c, u in units.items()
         }
-        # A helper may stand under another default than main does.
-        is_default_steady = all(
+        # A helper may have another default precision than main.
+        has_one_default = all(
             len({f.default_precision for f in u.functions}) == 1 for u in units.values()
         )
         start = min(function.span.start for function in firsts.values())
-        parameters = one_spelling(explicit, units, start) if is_default_steady else None
-        edits = Instances(source, self._names.fresh, parameters).edits(self._texts)
+        parameters = one_spelling(explicit, units, start) if has_one_default else None
+        edits = Specializer(source, self._names.fresh, parameters).edits(self._texts)
         for span in dict.fromkeys(function.span for function in firsts.values()):
             here = {c: u for c, u in units.items() if any(f.span == span for f in u.functions)}
             first = {c: firsts[c] for c in here if firsts[c].span == span}
             if not all(function.place for function in first.values()):
                 why = "there is no ordinary text in front of which to declare the carriers"
-                raise TooHard(why, span)
+                raise UnsupportedError(why, span)
             offset = above_heading(source, span.start)
             wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
             declaring = {c: units[c] for c in first}
@@ -151,7 +151,7 @@ def _as_scalar(factor: Expression) -> Expression:
     return factor
 
 
-def _touched(address: Address) -> list[Span]:
+def _affected_spans(address: EditAddress) -> list[Span]:
     """Places in the functions whose text, or a copy of it, the replacement ends up in."""
     spans = [address.span]
     for step in address.path:

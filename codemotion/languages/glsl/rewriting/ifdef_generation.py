@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Precision, Unit
 from codemotion.source import Source, Span
 
@@ -58,11 +58,11 @@ def joined(*words: str) -> str:
 
 
 def conditional(lines: Lines, units: Units) -> list[str]:
-    """Lines that give each configuration its own."""
+    """One text, with `#if`s where needed, that gives each configuration its lines."""
     left = {configuration: tuple(each) for configuration, each in lines.items()}
     result: list[str] = []
     while any(left.values()):
-        # Lines that all have stand outside any directive, with what differs between them.
+        # A line that every configuration has is written once, outside any `#if`.
         first = next(iter(left.values()))
         shared = next((line for line in first if all(line in each for each in left.values())), None)
         ends = {c: len(each) if shared is None else each.index(shared) for c, each in left.items()}
@@ -96,7 +96,7 @@ def _branches(lines: Mapping[Configuration, tuple[str, ...]], units: Units) -> l
         if all(sides):
             splits.append((sum(len(set(side.values())) for side in sides), test, sides))
     if not splits:
-        raise TooHard("no conditional directive can tell its configurations apart")
+        raise UnsupportedError("no conditional directive can tell its configurations apart")
     _, test, sides = min(splits, key=lambda split: split[0])
     then, otherwise = (conditional(side, units) for side in sides)
     name = test.removeprefix("defined ")
@@ -112,7 +112,7 @@ def _tests(
     def defines(name: str) -> Callable[[Configuration], bool]:
         return lambda c: dict(c.macros).get(name) is not None
 
-    def flips(key: str, to: str) -> Callable[[Configuration], bool]:
+    def switch_is_on(key: str, to: str) -> Callable[[Configuration], bool]:
         """Whether the switch is on, given what it is flipped to."""
         turns_on = to.startswith("#define") and not to.endswith(" 0")
         return lambda c: (dict(c.macros).get(key) == to) == turns_on
@@ -123,8 +123,8 @@ def _tests(
     ):
         name = key.removeprefix(SWITCH)
         if key != name:
-            yield "defined " * value.startswith("#undef") + name, flips(key, value)
-        # A macro that the file goes on to define itself tells nothing by now.
+            yield "defined " * value.startswith("#undef") + name, switch_is_on(key, value)
+        # If the file may define the macro itself, testing it does not tell what the host did.
         elif not any(name in units[c].macro_names for c in configurations if not defines(name)(c)):
             yield f"defined {name}", defines(name)
     yield "__VERSION__ >= 130", has_in_and_out
@@ -138,4 +138,6 @@ def require_uncaptured(
         if name in unit.macro_names and name not in but:
             found = re.search(rf"#\s*define\s+{name}\b", source.text)
             span = Span(*found.span()) if found else unit.main.span
-            raise TooHard(f"new code needs the name '{name}', which is a macro here", span, source)
+            raise UnsupportedError(
+                f"new code needs the name '{name}', which is a macro here", span, source
+            )

@@ -6,7 +6,7 @@ from itertools import count
 
 from codemotion.ir.graph import Interpolation, Node
 from codemotion.ir.plan import Plan
-from codemotion.languages.glsl.rewriting.expression_printer import Stored, float_type
+from codemotion.languages.glsl.rewriting.expression_printer import NamedLane, float_type
 from codemotion.languages.glsl.rewriting.ifdef_generation import (
     Units,
     has_in_and_out,
@@ -27,7 +27,7 @@ _QUALIFIERS = {
 
 
 @dataclass
-class Varying:
+class NewVarying:
     name: str
     interpolation: Interpolation
     location: int | None
@@ -38,7 +38,7 @@ class Varying:
         return max(self.lanes) + 1
 
 
-class Names:
+class FreshNames:
     def __init__(self, taken: frozenset[str]) -> None:
         self._taken = set(taken)
 
@@ -47,35 +47,35 @@ class Names:
         self._taken.add(name)
         return name
 
-    def copy(self) -> "Names":
-        return Names(frozenset(self._taken))
+    def copy(self) -> "FreshNames":
+        return FreshNames(frozenset(self._taken))
 
 
 class HostUniforms:
-    """Four lanes each of what the host has promised to compute."""
+    """Packs the values that the host has promised to compute into `vec4` uniforms."""
 
     def __init__(self, fresh: Callable[[str], str]) -> None:
         self.lanes: dict[str, list[Node]] = {}
         self._fresh = fresh
 
-    def store(self, values: Sequence[Node]) -> list[Stored]:
+    def store(self, values: Sequence[Node]) -> list[NamedLane]:
         def filled(name: str) -> list[Node]:
             return list(dict.fromkeys([*self.lanes.get(name, ()), *values]))
 
-        roomy = [name for name in self.lanes if len(filled(name)) <= 4]
+        with_room = [name for name in self.lanes if len(filled(name)) <= 4]
         name = min(
-            roomy, key=lambda n: len(filled(n)) - len(self.lanes[n]), default=None
+            with_room, key=lambda n: len(filled(n)) - len(self.lanes[n]), default=None
         ) or self._fresh("precomputed")
-        held = self.lanes[name] = filled(name)
-        return [Stored(name, 4, held.index(value)) for value in values]
+        lanes = self.lanes[name] = filled(name)
+        return [NamedLane(name, 4, lanes.index(value)) for value in values]
 
 
-def varyings_of(plan: Plan, names: Names, locations: range | None) -> dict[int, Varying]:
-    varyings: dict[int, Varying] = {}
+def varyings_of(plan: Plan, names: FreshNames, locations: range | None) -> dict[int, NewVarying]:
+    varyings: dict[int, NewVarying] = {}
     for carrier in plan.carriers:
         if carrier.interpolator not in varyings:
             location = None if locations is None else locations.start + len(varyings)
-            varyings[carrier.interpolator] = Varying(
+            varyings[carrier.interpolator] = NewVarying(
                 names.fresh("carried"), carrier.interpolation, location
             )
         (varyings[carrier.interpolator].lanes[carrier.lane],) = carrier.values.values()
@@ -83,7 +83,7 @@ def varyings_of(plan: Plan, names: Names, locations: range | None) -> dict[int, 
 
 
 def declare_varyings(
-    varyings: Sequence[Varying], stage: Stage, precision: Row, units: Units, offset: int
+    varyings: Sequence[NewVarying], stage: Stage, precision: Row, units: Units, offset: int
 ) -> list[Row]:
     keyword = "out" if stage is Stage.VERTEX else "in"
     storage = spellings(

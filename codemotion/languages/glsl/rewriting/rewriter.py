@@ -8,16 +8,20 @@ from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.ir.plan import Plan
 from codemotion.ir.promises import Assumptions, TexelAxes
 from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage
-from codemotion.languages.glsl.lowering.lower_pair import Analysis
-from codemotion.languages.glsl.resources.instruction_count import Counts, count_vertex_work, count_work
-from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
-from codemotion.languages.glsl.resources.static_use import Varying
-from codemotion.languages.glsl.tree_queries import members
-from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.option_names import split_lanes
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.resources.pair_usage import Change, Resources, free_locations
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.resources.instruction_count import (
+    WorkCounts,
+    count_vertex_work,
+    count_work,
+)
+from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, free_locations
+from codemotion.languages.glsl.resources.static_use import VaryingShape
+from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
 from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
+from codemotion.languages.glsl.tree_queries import io_vectors
 from codemotion.languages.glsl.types import Base, vector
 from codemotion.languages.language import Group
 from codemotion.source import Diagnostic, Stage
@@ -34,32 +38,32 @@ class GlslRewriter:
         self.group = group
         self.index = group.links[0].fragment
         self._assumptions = assumptions
-        fragment: Program = group.programs[self.index]
+        fragment: GlslShader = group.programs[self.index]
         partners = {index: group.programs[index] for index in group.partners(self.index)}
         bystanders = [group.programs[index] for index in group.bystanders]
         self._resources = [
             Resources(None if v is None else group.programs[v], fragment, target, bystanders)
             for v, _ in group.links
         ]
-        self.analysis: Analysis | None = None
+        self.pair: LoweredPair | None = None
         try:
-            self.analysis = Analysis(
+            self.pair = LoweredPair(
                 graph, self.index, fragment, partners, bystanders, assumptions, target
             )
-        except TooHard as why:
+        except UnsupportedError as why:
             warning = Diagnostic.warning(
                 f"left as it is, because {why}", why.source or fragment.source, why.span
             )
             nothing = Listing(self.index, Stage.FRAGMENT, (), (), (), (), ())
             self.lowered = Lowered(graph, (nothing,), (), VertexStage(OPERATIONS), (warning,), True)
-            self.usage: Sequence[Usage] = [Usage(**r.usage(Change())) for r in self._resources]
+            self.usage: Sequence[Usage] = [Usage(**r.usage(UsageChange())) for r in self._resources]
             return
-        self.locations = free_locations(self.analysis)
+        self.locations = free_locations(self.pair)
         self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
-        self._work = count_work(self.analysis.listing, Plan())
-        self.usage = self._usage(self._work, Change(), 0)
+        self._work = count_work(self.pair.listing, Plan())
+        self.usage = self._usage(self._work, UsageChange(), 0)
         limit = target.limits.get("interpolators", _MOST_ROWS)
-        # Two small varyings can share a row. A plan that takes too many is measured and rationed.
+        # Two small varyings can share a row. A plan that takes too many is scaled back later.
         free = 2 * max(0, limit - max(each.interpolators for each in self.usage)) if partners else 0
         if partners and self.locations is not None:
             free = sum(location < limit for location in self.locations)
@@ -67,31 +71,29 @@ class GlslRewriter:
             free = 0
         self.lowered = Lowered(
             graph,
-            (self.analysis.listing,),
+            (self.pair.listing,),
             tuple(Interpolator(number, {}) for number in range(free)),
-            VertexStage(
-                self.analysis.operations, has_select=True, has_flat_outputs=self.analysis.has_flat
-            ),
+            VertexStage(self.pair.operations, has_select=True, has_flat_outputs=self.pair.has_flat),
         )
 
     def usage_under(self, plan: Plan, sizes: Sequence[int]) -> Sequence[Usage]:
         """`sizes` are those of the new varyings, in the order of the plan's carriers."""
-        assert self.analysis
+        assert self.pair
         if not plan.replacements:
             return self.usage
-        work = count_work(self.analysis.listing, plan)
+        work = count_work(self.pair.listing, plan)
         modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
         locations = self.locations or [None] * len(sizes)
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]
         spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
-        change = Change(
+        change = UsageChange(
             [
-                Varying(vector(Base.FLOAT, size), mode is Interpolation.FLAT, location)
+                VaryingShape(vector(Base.FLOAT, size), mode is Interpolation.FLAT, location)
                 for size, mode, location in zip(sizes, modes.values(), locations, strict=False)
             ],
             _whole(node.data.name for node in spelled if node.op is ops.UNIFORM),
             _whole(self._work.uniforms) - _whole(work.uniforms),
-            # A lane that has nothing to add to it may be padded with a zero.
+            # Each lane may be padded with a zero, as in `uv + vec2(s, 0.0)`.
             sum(_literals(node) for node in spelled if not (node.is_leaf or node in plan.hosted))
             + sum(sizes),
             work.uploads,
@@ -100,7 +102,7 @@ class GlslRewriter:
         # Moved code is spelled two lanes at a time, or more.
         return self._usage(work, change, -(-sum(not node.is_leaf for node in walk(moved)) // 2))
 
-    def _usage(self, work: Counts, change: Change, moved_instructions: int) -> list[Usage]:
+    def _usage(self, work: WorkCounts, change: UsageChange, moved_instructions: int) -> list[Usage]:
         return [
             Usage(
                 **work.totals,
@@ -112,11 +114,11 @@ class GlslRewriter:
 
     def _own_vertex_work(self, vertex: int | None) -> int:
         """Only what this fragment shader reads counts: the linker drops the other outputs."""
-        assert self.analysis
-        build = next((each for each in self.analysis.builds if each.vertex == vertex), None)
+        assert self.pair
+        build = next((each for each in self.pair.builds if each.vertex == vertex), None)
         if not build or not build.vertex_trace:
             return 0
-        read = {name.split("[")[0] for name in members(build.fragment_unit)}
+        read = {name.split("[")[0] for name in io_vectors(build.fragment_unit)}
         outputs = [v for v in build.vertex_trace.outputs if v.name in read or v.span is None]
         return count_vertex_work(build.vertex_trace, outputs)
 
@@ -124,13 +126,8 @@ class GlslRewriter:
     def texel_axes(self) -> TexelAxes:
         graph, given = self.lowered.graph, self._assumptions
         name, lanes = split_lanes(given.texel_size or given.texel_step or "")
-        values = (
-            v
-            for ls in self.lowered.listings
-            for w in ls.works
-            for s in w.operands
-            for v in s.values
-        )
+        (listing,) = self.lowered.listings
+        values = (v for work in listing.works for site in work.operands for v in site.values)
         leaves = {
             v.data.lane: v
             for v in walk(values)
@@ -142,7 +139,7 @@ class GlslRewriter:
 
     def parameter_names(self, index: int) -> frozenset[str]:
         return frozenset(
-            name for unit in self.group.programs[index].units.values() for name in members(unit)
+            name for unit in self.group.programs[index].units.values() for name in io_vectors(unit)
         )
 
     def draft(self, plan: Plan) -> GlslDraft:
@@ -150,7 +147,7 @@ class GlslRewriter:
 
 
 def _literals(operation: Node) -> int:
-    """How many it is spelled with."""
+    """How many literals its GLSL text has."""
     constants = sum(arg.op is ops.CONSTANT for arg in operation.args)
     if operation.op is ops.VARIANT:
         return min(constants, 1)
@@ -158,5 +155,5 @@ def _literals(operation: Node) -> int:
 
 
 def _whole(vectors: Iterable[str]) -> set[str]:
-    """The author's uniforms count whole, however little of them is read."""
+    """The variables of these vectors: reading `light.color` counts all of `light`."""
     return {name if name.startswith("gl_") else re.split(r"[.\[]", name)[0] for name in vectors}

@@ -14,18 +14,18 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from textwrap import dedent
 
-from codemotion.languages.glsl.lowering.merge_traces import Address
 from codemotion.languages.glsl.lowering.edit_paths import Iteration, Specialization, Step, Unrolling
-from codemotion.languages.glsl.lowering.trace import TooHard
+from codemotion.languages.glsl.lowering.merge_traces import EditAddress
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.preprocessing.lexer import would_join
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
 from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED, Text, float_type
 from codemotion.languages.glsl.rewriting.ifdef_generation import joined
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
 from codemotion.languages.glsl.tree import Expansion
 from codemotion.source import Edit, Source, Span
 from codemotion.source.numbers import spell_float
 
-_Change = tuple[Span, Callable[[], str]]
+_LazyEdit = tuple[Span, Callable[[], str]]
 _CONTEXT = 80
 _PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
@@ -34,7 +34,7 @@ _CONTINUATION = re.compile(r"[ \t]*\\(?:\r\n?|\n)[ \t]*")
 
 @dataclass
 class _Scope:
-    """One evaluation of a piece of text."""
+    """The replacements within one iteration, call or macro invocation."""
 
     texts: dict[Span, Text] = field(default_factory=dict)
     inner: dict[Step, "_Scope"] = field(default_factory=dict)
@@ -45,9 +45,9 @@ class _Scope:
             yield from scope.all_texts()
 
 
-class Instances:
+class Specializer:
     def __init__(self, source: Source, fresh: Callable[[str], str], precision: str | None) -> None:
-        """`precision` qualifies new parameters. With None, no word will do and none is made."""
+        """`precision` qualifies new parameters. None means that none can be declared."""
         self._source = source
         self._fresh = fresh
         self._precision = precision
@@ -56,7 +56,7 @@ class Instances:
         self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
         self._parameters: list[str] = []
 
-    def edits(self, replacements: Mapping[Address, Text]) -> list[Edit]:
+    def edits(self, replacements: Mapping[EditAddress, Text]) -> list[Edit]:
         root = _Scope()
         for (path, span), text in replacements.items():
             scope = root
@@ -77,8 +77,8 @@ class Instances:
             edits.append(Edit(Span(start, start), "".join(p + line_break for p in prototypes)))
         return edits
 
-    def _edits(self, within: Span, changes: list[_Change]) -> list[Edit]:
-        """A change that lies inside another is that one's business."""
+    def _edits(self, within: Span, changes: list[_LazyEdit]) -> list[Edit]:
+        """Only the outermost: an unrolled loop, say, applies the changes inside it itself."""
         edits, done = [], within.start
         for span, spell in sorted(changes, key=lambda change: (change[0].start, -change[0].end)):
             if done <= span.start and span.end <= within.end:
@@ -86,7 +86,7 @@ class Instances:
                 done = span.end
         return edits
 
-    def _spelled(self, span: Span, changes: list[_Change]) -> str:
+    def _spelled(self, span: Span, changes: list[_LazyEdit]) -> str:
         spelled, done = "", span.start
         for (start, end), text in [*self._edits(span, changes), Edit(Span(span.end, span.end), "")]:
             for piece in (self._source.text[done:start], text):
@@ -102,24 +102,26 @@ class Instances:
             yield Edit(span, new + " " * would_join(new or before, text[span.end : span.end + 1]))
             before, done = new or before, span.end
 
-    def _changes(self, scope: _Scope, inherited: tuple[_Change, ...] = ()) -> list[_Change]:
-        changes: list[_Change] = [(s, partial(self._fitted, s, t)) for s, t in scope.texts.items()]
+    def _changes(self, scope: _Scope, inherited: tuple[_LazyEdit, ...] = ()) -> list[_LazyEdit]:
+        changes: list[_LazyEdit] = [
+            (s, partial(self._parenthesized, s, t)) for s, t in scope.texts.items()
+        ]
         loops: dict[Unrolling, dict[int, _Scope]] = {}
         for step, inner in scope.inner.items():
             if isinstance(step, Iteration):
                 loops.setdefault(step.unrolling, {})[step.number] = inner
             elif isinstance(step, Specialization):
-                changes += self._redirect(step, inner)
+                changes += self._specialize_call(step, inner)
             else:
                 changes.append((step.invocation, partial(self._expanded, step, inner, changes)))
         for unrolling, iterations in loops.items():
             changes.append(
                 (unrolling.loop, partial(self._unrolled, unrolling, iterations, changes))
             )
-        changes += inherited  # in place, since the steps above have yet to read the list
+        changes += inherited  # in place: the callbacks above hold this list
         return changes
 
-    def _fitted(self, span: Span, text: Text) -> str:
+    def _parenthesized(self, span: Span, text: Text) -> str:
         """The replacement, in parentheses unless what surrounds it makes them needless."""
         before, after = self._before(span), self._source.text[span.end : span.end + _CONTEXT]
         # Between commas it could be a macro's argument, which may be pasted next to anything.
@@ -130,7 +132,7 @@ class Instances:
     def _before(self, span: Span) -> str:
         return self._source.text[max(0, span.start - _CONTEXT) : span.start]
 
-    def _expanded(self, expansion: Expansion, scope: _Scope, outer: list[_Change]) -> str:
+    def _expanded(self, expansion: Expansion, scope: _Scope, outer: list[_LazyEdit]) -> str:
         around = [change for change in outer if change[0] != expansion.invocation]
         arguments = tuple(
             (mention, partial(self._spelled, expansion.arguments[number], around))
@@ -139,8 +141,8 @@ class Instances:
         body = self._spelled(expansion.body, self._changes(scope, arguments))
         return _CONTINUATION.sub(" ", body)
 
-    def _redirect(self, call: Specialization, scope: _Scope) -> list[_Change]:
-        closing = self._closing(call.name.end)
+    def _specialize_call(self, call: Specialization, scope: _Scope) -> list[_LazyEdit]:
+        inside = self._inside_parentheses(call.name.end)
         extra: list[Text] = []
 
         def name() -> str:
@@ -156,9 +158,9 @@ class Instances:
                     joined(self._precision or "", float_type(texts[span].size), texts[span].text)
                 )
             changes = [(call.function_name, lambda: "\0"), *self._changes(scope)]
-            changes += [self._appended(self._closing(call.function_name.end), declared)] * bool(
-                declared
-            )
+            changes += [
+                self._appended(self._inside_parentheses(call.function_name.end), declared)
+            ] * bool(declared)
             copies = self._copies.setdefault(call.function, {})
             text = self._spelled(call.function, changes)
             if text not in copies:
@@ -170,13 +172,13 @@ class Instances:
             return copies[text]
 
         once = cache(name)  # a macro may repeat the argument that holds the call
-        span, _ = self._appended(closing, [])
+        span, _ = self._appended(inside, [])
         return [
             (call.name, once),
-            (span, lambda: self._appended(closing, [e.text for e in extra])[1]()),
+            (span, lambda: self._appended(inside, [e.text for e in extra])[1]()),
         ]
 
-    def _closing(self, offset: int) -> Span:
+    def _inside_parentheses(self, offset: int) -> Span:
         """The inside of the parentheses that open at or after `offset`."""
         depth, start = 0, offset
         for match in _PARENTHESIS.finditer(self._source.text, offset):
@@ -184,15 +186,15 @@ class Instances:
                 depth, start = depth + 1, start if depth else match.end()
             elif match.group() == ")" and not (depth := depth - 1):
                 return Span(start, match.start())
-        raise TooHard("a call's parentheses are hidden in a macro", Span(offset, offset))
+        raise UnsupportedError("a call's parentheses are hidden in a macro", Span(offset, offset))
 
-    def _appended(self, inside: Span, items: list[str]) -> _Change:
+    def _appended(self, inside: Span, items: list[str]) -> _LazyEdit:
         if COMMENT.sub("", self._source[inside]).strip() in ("", "void"):
             return inside, lambda: self._layout.keeping_comments(inside, ", ".join(items))
         return Span(inside.end, inside.end), lambda: "".join(f", {item}" for item in items)
 
     def _unrolled(
-        self, loop: Unrolling, iterations: Mapping[int, _Scope], outer: list[_Change]
+        self, loop: Unrolling, iterations: Mapping[int, _Scope], outer: list[_LazyEdit]
     ) -> str:
         layout, text = self._layout, self._source[loop.body]
         around = tuple(change for change in outer if change[0] != loop.loop)

@@ -15,22 +15,12 @@ from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.side_effects import OpenEffects
-from codemotion.languages.glsl.tree_queries import CALLED_BY_MOVED_CODE, Member, members
-from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, Build
-from codemotion.languages.glsl.lowering.trace import TooHard
-from codemotion.languages.glsl.program import Program
-from codemotion.languages.glsl.rewriting.new_variables import (
-    HostUniforms,
-    Names,
-    Row,
-    Varying,
-    declare_varyings,
-    precision_row,
-)
-from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
+from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, declarations_of
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
+from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
+from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import delete_declarators
-from codemotion.languages.glsl.rewriting.expression_printer import Printer, Stored, Terms
+from codemotion.languages.glsl.rewriting.expression_printer import NamedLane, Printer, TermBuilder
 from codemotion.languages.glsl.rewriting.ifdef_generation import (
     Units,
     conditional,
@@ -38,8 +28,22 @@ from codemotion.languages.glsl.rewriting.ifdef_generation import (
     joined,
     require_uncaptured,
 )
-from codemotion.languages.glsl.linking.shared_uniforms import Sharing, declarations_of
+from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
+from codemotion.languages.glsl.rewriting.new_variables import (
+    FreshNames,
+    HostUniforms,
+    NewVarying,
+    Row,
+    declare_varyings,
+    precision_row,
+)
+from codemotion.languages.glsl.side_effects import OpenEffects
 from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Variable
+from codemotion.languages.glsl.tree_queries import (
+    CALLED_BY_MOVED_CODE,
+    IoVector,
+    io_vectors,
+)
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Span, Stage
 
@@ -53,28 +57,28 @@ class MovedCode:
     def __init__(
         self,
         graph: Graph,
-        builds: Sequence[Build],
+        builds: Sequence[TracedBuild],
         number: int,
-        varyings: Sequence[Varying],
-        hosted: Mapping[Node, Stored],
+        varyings: Sequence[NewVarying],
+        hosted: Mapping[Node, NamedLane],
         redeclared: set[str],
     ) -> None:
-        """`redeclared` names the uniforms whose unused declarations give way to the fragment's."""
+        """`redeclared` names unused uniforms to declare anew, as the fragment shader has them."""
         build = builds[number]
         assert build.vertex_unit
         self.build = build
         self._hosted = hosted
         # Builds that the vertex shader cannot tell apart share their code, and so their uniforms.
-        twins = (b for b in builds if (b.vertex, b.setting) == (build.vertex, build.setting))
-        units = (*(twin.fragment_unit for twin in twins), build.fragment_unit, build.vertex_unit)
+        alike = (b for b in builds if (b.vertex, b.setting) == (build.vertex, build.setting))
+        units = (*(each.fragment_unit for each in alike), build.fragment_unit, build.vertex_unit)
         self._members = {
             name: member
             for unit in units
-            for name, member in members(unit).items()
+            for name, member in io_vectors(unit).items()
             if unit is not build.vertex_unit or member.variable.name not in redeclared
         }
         self._graph, self._number = graph, number
-        self._stand_ins: dict[Node, Stored] = {}
+        self._host_leaves: dict[Node, NamedLane] = {}
         zero = graph.constant(0)
         self.values = [
             graph.substitute([each.lanes.get(lane, zero) for lane in range(each.size)], self._own)
@@ -83,7 +87,7 @@ class MovedCode:
         leaves = (
             n for values in self.values for n in walk(values) if n.op in (ops.UNIFORM, ops.INPUT)
         )
-        read = (self._member(leaf) for leaf in leaves if leaf not in self._stand_ins)
+        read = (self._member(leaf) for leaf in leaves if leaf not in self._host_leaves)
         self.read = {member.name: member for member in read}
         self.redeclared = redeclared & {member.variable.name for member in self.read.values()}
 
@@ -93,28 +97,28 @@ class MovedCode:
             return graph.substitute([node.args[self._number]], self._own)[0]
         if node in self._hosted:
             stored = self._hosted[node]
-            stand_in = graph.node(ops.UNIFORM, data=ir.Uniform(stored.name, stored.lane))
-            self._stand_ins[stand_in] = stored
-            return stand_in
+            leaf = graph.node(ops.UNIFORM, data=ir.Uniform(stored.name, stored.lane))
+            self._host_leaves[leaf] = stored
+            return leaf
         if node.op is ops.INPUT and node.data.interpolation is Interpolation.COLOR:
             return graph.apply(ops.SATURATE, node)
         return None
 
-    def _member(self, leaf: Node) -> Member:
+    def _member(self, leaf: Node) -> IoVector:
         return self._members[VERTEX_NAMES.get(leaf.data.name, leaf.data.name)]
 
-    def printer(self, copies: Mapping[str, str], names: Names) -> tuple[Printer, list[str]]:
+    def printer(self, copies: Mapping[str, str], names: FreshNames) -> tuple[Printer, list[str]]:
         """`copies` names the high-precision copy of each vector that has one."""
 
-        def stored(leaf: Node) -> Stored:
-            if leaf in self._stand_ins:
-                return self._stand_ins[leaf]
+        def stored(leaf: Node) -> NamedLane:
+            if leaf in self._host_leaves:
+                return self._host_leaves[leaf]
             name, type_, _ = self._member(leaf)
-            return Stored(
+            return NamedLane(
                 copies.get(name, name), type_.size, leaf.data.lane, type_.base is Base.FLOAT
             )
 
-        terms = list(map(Terms(self._graph, stored).of, self.values))
+        terms = list(map(TermBuilder(self._graph, stored).of, self.values))
         printer = Printer(terms, lambda: names.fresh("moved"))
         return printer, [printer.spell(term).text for term in terms]
 
@@ -122,11 +126,11 @@ class MovedCode:
 class VertexEditor:
     def __init__(
         self,
-        program: Program,
+        program: GlslShader,
         codes: Sequence[MovedCode],
-        varyings: Sequence[Varying],
-        names: Names,
-        sharing: Sharing,
+        varyings: Sequence[NewVarying],
+        names: FreshNames,
+        sharing: UniformSharing,
         needs_high: bool,
     ) -> None:
         """`needs_high` is set if the fragment shader may have computed in high precision."""
@@ -150,7 +154,7 @@ class VertexEditor:
             whole, name = map(tree.ordinary_span, (unit.main.place, unit.main.name_place))
             if not (whole and name):
                 why = "the vertex shader's main is not ordinary text"
-                raise TooHard(why, unit.main.span, self._program.source)
+                raise UnsupportedError(why, unit.main.span, self._program.source)
             mains.setdefault((whole, name), {})[configuration] = unit
         declared = [
             p for unit in self._units.values() for p in declarations_of(self._redeclared, unit)
@@ -171,7 +175,9 @@ class VertexEditor:
             offset,
         )
         exact = precision_row(
-            {c: (Precision.HIGH, self._default(u, True)) for c, u in units.items()}, units, offset
+            {c: (Precision.HIGH, self._default(u, True)) for c, u in units.items()},
+            units,
+            offset,
         )
         integers = precision_row(
             dict.fromkeys(units, (Precision.HIGH, Precision.NONE)), units, offset
@@ -203,7 +209,7 @@ class VertexEditor:
         needed = {
             member.variable.name for code in codes.values() if code for member in code.read.values()
         }
-        if not any(_is_obstructed(unit, needed) for unit in units.values()):
+        if not any(_needs_wrapper_main(unit, needed) for unit in units.values()):
             return [*edits, lines_before(source, main.end - 1, body, self._indent(units))]
         renamed, newline = self._names.fresh("main_"), source.newline_at(main.end)
         lines = [
@@ -222,7 +228,7 @@ class VertexEditor:
         return unit.main.default_precision if is_known else Precision.NONE
 
     def _code_for(self, configuration: Configuration, unit: tree.Unit) -> MovedCode | None:
-        """Where the carriers have no reader, any code will do that compiles and saves an #if."""
+        """Where the carriers are not read, reuse any code that compiles, which saves an #if."""
         if configuration in self._codes:
             return self._codes[configuration]
         own = self._own_variables(unit)
@@ -288,7 +294,7 @@ class VertexEditor:
         return rows
 
     def _precision_of(self, uniform: Variable, unit: tree.Unit) -> tuple[Precision, Precision]:
-        """The one that it needs, and the default that it would get."""
+        """The precision that it needs, and the default that it would get."""
         if not uniform.precision:  # the fragment shader leaves it to the host, if it is ES at all
             return Precision.HIGH, Precision.HIGH
         is_float = uniform.type.without_array.base is Base.FLOAT
@@ -309,13 +315,13 @@ def _declare_uniform(name: str, variable: Variable, precision: str) -> str:
     )
 
 
-def _is_obstructed(unit: tree.Unit, needed: set[str]) -> bool:
+def _needs_wrapper_main(unit: tree.Unit, needed: set[str]) -> bool:
     main, text = unit.main, unit.open_text
     declarations = (s for s in main.body.statements if isinstance(s, tree.Declaration))
     declared = {d.variable.name for each in declarations for d in each.declarators} | text.locals
     return (
         not declared.isdisjoint(needed | CALLED_BY_MOVED_CODE)
-        or any("return" in unread.keywords for unread in OpenEffects([text]).unread_in(main))
+        or any("return" in inactive.keywords for inactive in OpenEffects([text]).inactive_in(main))
         or any(isinstance(n, tree.Jump) and n.keyword == "return" for n in tree.descendants(main))
     )
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codemotion.languages.glsl.resources.row_packing import blocks_of, rows_needed
+from codemotion.languages.glsl.resources.row_packing import rectangles_of, rows_needed
 from codemotion.languages.glsl.types import FLOAT, Base, array, matrix, vector
 
 VEC2, VEC3, VEC4 = (vector(Base.FLOAT, rows) for rows in (2, 3, 4))
@@ -23,4 +23,4 @@ VEC2, VEC3, VEC4 = (vector(Base.FLOAT, rows) for rows in (2, 3, 4))
     ],
 )
 def test_rows(types, rows):
-    assert rows_needed(block for each in types for block in blocks_of(each)) == rows
+    assert rows_needed(block for each in types for block in rectangles_of(each)) == rows
