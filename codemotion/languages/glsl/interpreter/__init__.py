@@ -21,7 +21,7 @@ _INTERFACES: WeakKeyDictionary[Unit, Interface] = WeakKeyDictionary()
 
 
 def interface_of(unit: Unit) -> Interface:
-    """Found once, since many builds and the driver's tests share a unit."""
+    """Found once, since many builds, the verifier and the driver share a unit."""
     if unit not in _INTERFACES:
         _INTERFACES[unit] = shader_interface.describe(unit, _defaults(unit))
     return _INTERFACES[unit]

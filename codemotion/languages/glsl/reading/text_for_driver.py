@@ -3,7 +3,8 @@
 import re
 
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
-from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.preprocessing.preprocessor import Inclusion, Preprocessor
 from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
 from codemotion.languages.glsl.program import GlslShader
@@ -21,8 +22,9 @@ def standalone_text(program: GlslShader, configuration: Configuration) -> str:
     own_profile = declared[1] if declared and not es else ""
     version = Version(number, es, "es" if es and number >= 300 else own_profile)
     fixed = fixed_macros(version, program.stage, program.is_sectioned)
-    macro_table = program.reader.macro_table
-    main, chosen = macro_table.main, dict(configuration.macros)
+    # Not the reader's table: a probe replaces the program's source and keeps its reader.
+    main, chosen = split_file(program.source), dict(configuration.macros)
+    macro_table = MacroTable(main, program.preprocessing, program.is_sectioned)
     preprocessor = Preprocessor(macro_table, fixed, chosen)
     if any(directive.name == "include" for directive in main.directives):
         preprocessor.run()
