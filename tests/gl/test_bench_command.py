@@ -90,7 +90,7 @@ def test_a_broken_file_does_not_stop_the_others(folder):
 
 
 def test_a_different_picture_is_a_finding(folder, monkeypatch):
-    wrong = replace(gallery.optimized("gaussian7"), _rewritten=gallery.optimized("box").rewritten)
+    wrong = replace(gallery.optimized("gaussian7"), rewritten=gallery.optimized("box").rewritten)
     monkeypatch.setattr(bench, "optimize_pairs", lambda pairs, options: [wrong])
     outcome = run("gaussian7.vfp")
     assert outcome.exit_code == 1
