@@ -117,3 +117,9 @@ def test_only_what_bounds_a_loop_is_kept_positive(driver):
 def test_the_lanes_that_are_judged_come_from_the_text(driver, target, lanes):
     fragment = f"varying vec2 uv; void main() {{ {UNMODELLED} {target} = uv; }}"
     assert drawable(driver, PLACE.format(""), fragment).interface.targets == lanes
+
+
+def test_a_texture_whose_size_is_passed_down_is_no_parameter(driver):
+    vertex = "#version 130\nuniform sampler2D image;" + PLACE.format("uv /= textureSize(image, 0);")
+    pair = drawable(driver, vertex, "#version 130\n" + SAMPLE.format("", "", "uv"))
+    assert {origin.source for origin in pair.interface.passed_down["uv", 0]} == {"vertex.attrib[1]"}

@@ -6,6 +6,7 @@ vertices and lookups, and a stage that has no graph gets a guess.
 
 import re
 from collections.abc import Collection, Hashable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from codemotion.ir import operations as ops
@@ -91,7 +92,8 @@ class _InterfaceFinder:
         }
         self._attributes = dict(self._find_attributes())  # by the vector that each feeds
         self._has_fixed_transform = not vertex or any(c.name == "ftransform" for c in self._calls)
-        self._graphs = {u.stage: graph for u in self._units if (graph := _values(u))}
+        graphs = {unit.stage: _values(_KeyedUnit(trace_key(unit), unit)) for unit in self._units}
+        self._graphs = {stage: graph for stage, graph in graphs.items() if graph}
 
     def interface(self, text: str) -> PairInterface:
         inputs = {each.name for each in named_variables(self._fragment, Storage.INPUT)}
@@ -150,7 +152,7 @@ class _InterfaceFinder:
     def origin(self, leaf: Node) -> Origin | None:
         name, lane = scalar = leaf.data.name, leaf.data.lane
         if leaf.op is ops.UNIFORM:
-            is_own = scalar in self._identities
+            is_own = scalar in self._identities and name not in self._samplers
             return Origin(Parameter(None, name), lane, self._identities[scalar]) if is_own else None
         is_varying = leaf.op is ops.INPUT and self._vertex  # gl_Color is in both stages
         attribute = None if is_varying else self._attributes.get(name)
@@ -161,7 +163,7 @@ class _InterfaceFinder:
             key = node.data.sampler  # the sampler's node, or a tuple that starts with it or None
             texture, coordinates = (key[0] if isinstance(key, tuple) else key), node.args
             textures = (texture,) if texture else tuple(walk(node.args[-1:]))
-        elif node.op is ops.OPAQUE and str(node.data).startswith("('texelFetch"):
+        elif _is_fetch(node):
             textures, coordinates = node.args[:1], node.args[1:]
         else:
             return
@@ -280,18 +282,26 @@ class _InterfaceFinder:
                 yield f"an integer render target for {variable.name}"
 
 
+@dataclass(frozen=True)
+class _KeyedUnit:
+    """Most builds of a shader have equal trace keys, and so can share one symbolic run."""
+
+    key: Hashable
+    unit: Unit = field(compare=False)
+
+
 @lru_cache(maxsize=16)
-def _values(unit: Unit) -> SymbolicStage | None:
+def _values(keyed: _KeyedUnit) -> SymbolicStage | None:
     try:
-        return symbolic_stage(unit, _graph_for(trace_key(unit)), {})
+        return symbolic_stage(keyed.unit, Graph(), {})
     except CannotModelError:
         return None
 
 
-@lru_cache(maxsize=16)
-def _graph_for(shape: Hashable) -> Graph:
-    """Most builds of a shader have one shape, and sharing a graph lets them share one run."""
-    return Graph()
+def _is_fetch(node: Node) -> bool:
+    """The graph has `texelFetch` as an opaque function of the sampler and the coordinates."""
+    name = node.data[0] if node.op is ops.OPAQUE and isinstance(node.data, tuple) else None
+    return isinstance(name, str) and name.startswith("texelFetch")
 
 
 def _scalars(variable: Variable) -> list[tuple[str, int]]:
