@@ -11,5 +11,5 @@ Terms used throughout this package:
   nothing may rely on it. Code that it can change is *open*, and what it could put there is
   *inactive*.
 - *ordinary text*: text of the main file outside every macro's body.
-- *step*: a discontinuous operation, such as `floor` or `<`. A value that reaches one is *stepped*.
+- *stepped*: said of a value that reaches a step, such as `floor` or `<`.
 """
