@@ -7,15 +7,15 @@ shared. To be drawn by a driver, it also needs a row in `drawing/to_glsl/formula
 A name stands for one meaning. Where dialects spell two meanings alike, each has a row of its own.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
 
 from codemotion.source import Stage
 
 Lanes = tuple[int, ...]
+Reads = tuple[Lanes, Lanes, Lanes, Lanes]  # of one operand, for each result lane
 X, Y, Z, W = XYZW = (0, 1, 2, 3)
 
 
@@ -39,11 +39,7 @@ class Opcode:
     stages: frozenset[Stage]  # those in which plain ARB has it
     # For each operand and each result lane, the operand lanes (after the swizzle) that it needs.
     # A lookup's depend on its target as well: see `Instruction.lanes_read`.
-    reads: tuple[tuple[Lanes, Lanes, Lanes, Lanes], ...]
-    # An opcode that a dialect defines for itself brings its rows for `formulas.py` and for
-    # `semantics.py`. With no row for the graph, it is opaque.
-    numbers: Callable[..., Any] | None = None
-    nodes: Callable[..., Any] | None = None
+    reads: tuple[Reads, ...]
 
     @cached_property
     def is_texture(self) -> bool:
@@ -58,12 +54,12 @@ class Opcode:
         return self.name
 
 
-def _all(*lanes: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+def _all(*lanes: int) -> Reads:
     return (lanes, lanes, lanes, lanes)
 
 
-_SAME: tuple[Lanes, Lanes, Lanes, Lanes] = ((X,), (Y,), (Z,), (W,))
-_CROSS: tuple[Lanes, Lanes, Lanes, Lanes] = ((Y, Z), (Z, X), (X, Y), ())
+_SAME: Reads = ((X,), (Y,), (Z,), (W,))
+_CROSS: Reads = ((Y, Z), (Z, X), (X, Y), ())
 _BOTH = frozenset(Stage)
 _VERTEX = frozenset({Stage.VERTEX})
 _FRAGMENT = frozenset({Stage.FRAGMENT})
@@ -111,20 +107,20 @@ ARB_OPCODES: dict[str, Opcode] = {
 }
 
 _DOT3, _DOT4 = _all(X, Y, Z), _all(*XYZW)
-_XYZ_TO_XYZ: tuple[Lanes, Lanes, Lanes, Lanes] = ((X, Y, Z), (X, Y, Z), (X, Y, Z), ())
+_XYZ_TO_XYZ: Reads = ((X, Y, Z), (X, Y, Z), (X, Y, Z), ())
 
 
-def _matrix(columns: int, rows: int) -> list[tuple[Lanes, Lanes, Lanes, Lanes]]:
+def _matrix(columns: int, rows: int) -> list[Reads]:
     """A vector, then one operand for each row."""
 
-    def for_lanes(*results: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    def for_lanes(*results: int) -> Reads:
         x, y, z, w = (XYZW[:columns] * (lane in results) for lane in XYZW)
         return x, y, z, w
 
     return [for_lanes(*range(rows)), *map(for_lanes, range(rows))]
 
 
-_EXTENDED: tuple[tuple[str, Form, list[tuple[Lanes, Lanes, Lanes, Lanes]]], ...] = (
+_EXTENDED: tuple[tuple[str, Form, list[Reads]], ...] = (
     ("ARA", Form.VECTOR, [((X, Z), (Y, W), (X, Z), (Y, W))]),
     ("ARL_VECTOR", Form.VECTOR, [_SAME]),
     ("ARR", Form.VECTOR, [_SAME]),  # rounds to the nearest; also `mova`
@@ -134,9 +130,10 @@ _EXTENDED: tuple[tuple[str, Form, list[tuple[Lanes, Lanes, Lanes, Lanes]]], ...]
     ("DIV", Form.VECTOR, [_SAME, _all(X)]),
     ("DP2", Form.VECTOR, [_all(X, Y)] * 2),
     ("DP2A", Form.VECTOR, [_all(X, Y), _all(X, Y), _all(X)]),
+    ("EXPP", Form.SCALAR, [_all(X)]),  # EX2 at low precision
     ("KIL_IF", Form.KILL, []),  # on its condition
-    ("KIL_XYZ", Form.KILL, [_DOT3]),
     ("LG2_ABS", Form.SCALAR, [_all(X)]),
+    ("LOGP", Form.SCALAR, [_all(X)]),  # LG2_ABS at low precision
     ("M3X2", Form.VECTOR, _matrix(3, 2)),
     ("M3X3", Form.VECTOR, _matrix(3, 3)),
     ("M3X4", Form.VECTOR, _matrix(3, 4)),
@@ -153,6 +150,8 @@ _EXTENDED: tuple[tuple[str, Form, list[tuple[Lanes, Lanes, Lanes, Lanes]]], ...]
     ("RFL", Form.VECTOR, [_XYZ_TO_XYZ] * 2),
     ("RSQ_SIGNED", Form.SCALAR, [_all(X)]),  # NaN for a negative operand
     *((name, Form.VECTOR, [_SAME] * 2) for name in ("SEQ", "SFL", "SGT", "SLE", "SNE", "STR")),
+    ("SGN", Form.VECTOR, [_SAME, _all(), _all()]),  # SSG, with two scratch registers
+    ("SINCOS", Form.SCALAR, [((X,), (X,), (), ()), _all(), _all()]),  # SCS, with two constants
     ("SSG", Form.VECTOR, [_SAME]),
     ("TXD", Form.LOOKUP, [_all()] * 3),
     ("TXL", Form.LOOKUP, [_all(W)]),

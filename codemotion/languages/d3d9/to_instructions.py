@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-from codemotion.languages.assembly import semantics
-from codemotion.languages.assembly.interpreter import formulas
-from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Opcode, X
+from codemotion.languages.assembly.opcodes import OPCODES, XYZW, X
 from codemotion.languages.assembly.program import (
     SCALAR_OUTPUTS,
     Condition,
@@ -28,32 +26,9 @@ _TARGETS = {
 }
 
 
-def _variant(name: str, of: str, ignored: int = 0) -> Opcode:
-    """Another mnemonic for an opcode of one operand, with more that do not affect the result.
-
-    It is opaque to the analysis.
-    """
-    base = OPCODES[of]
-    return replace(
-        base,
-        name=name,
-        arity=1 + ignored,
-        reads=base.reads + (((), (), (), ()),) * ignored,
-        numbers=lambda arithmetic, first, *_: formulas.FORMULAS[of](arithmetic, first),
-    )
-
-
-MEANINGS = OPCODES | {
-    "EXPP": _variant("EXPP", "EX2"),
-    "LOGP": _variant("LOGP", "LG2_ABS"),
-    "SGN": _variant("SGN", "SSG", 2),
-    "SINCOS": replace(_variant("SINCOS", "SCS", 2), nodes=semantics.FORMULAS["SCS"]),
-}
-
-
 def translate(statement: D3dStatement, registers: RegisterTable) -> Instruction:
     mnemonic = statement.mnemonic
-    opcode = MEANINGS[mnemonic.opcode]
+    opcode = OPCODES[mnemonic.opcode]
     destination = sampler = None
     operands: list[Operand] = []
     condition = _condition(statement.predicate, registers) if statement.predicate else None

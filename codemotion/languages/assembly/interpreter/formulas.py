@@ -82,7 +82,7 @@ def _cross(_: Arithmetic, a: Values, b: Values) -> Values:
     return vector(product[:1], product[1:2], product[2:], np.nan)
 
 
-def _sine_cosine(_: Arithmetic, a: Values) -> Values:
+def _sine_cosine(_: Arithmetic, a: Values, *constants: Values) -> Values:
     # The specification leaves angles beyond pi undefined. Drivers compute them, and real programs
     # rely on that, so a rewrite has to keep those results too.
     return vector(_rounded(np.cos, a), _rounded(np.sin, a), np.nan, np.nan)
@@ -195,9 +195,11 @@ FORMULAS: dict[str, Callable[..., Values]] = {
     "RFL": _reflect,
     "RSQ_SIGNED": _inverse_root,
     **{f"S{name}": partial(compare, Test[name]) for name in ("EQ", "FL", "GT", "LE", "NE", "TR")},
-    "SSG": lambda arithmetic, a: arithmetic.less(-a, 0) - arithmetic.less(a, 0),
+    "SINCOS": _sine_cosine,
+    "SSG": lambda arithmetic, a, *scratch: arithmetic.less(-a, 0) - arithmetic.less(a, 0),
     "X2D": _transform_2d,
 }
+FORMULAS |= {"EXPP": FORMULAS["EX2"], "LOGP": FORMULAS["LG2_ABS"], "SGN": FORMULAS["SSG"]}
 ABSORBING_FORMULAS = _products(lambda a, b: np.where((a == 0) | (b == 0), np.float32(0), a * b))
 
 # A vertex program's LIT need only be good to about eleven bits, so it must not stand in for a

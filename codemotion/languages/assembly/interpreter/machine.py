@@ -80,7 +80,7 @@ class RegisterMachine:
         else:
             if not (instruction.is_exact or opcode.name.startswith("UP")):
                 operands = [narrowed(each, precision, self._arithmetic) for each in operands]
-            result = (opcode.numbers or self._formulas[opcode.name])(self._arithmetic, *operands)
+            result = self._formulas[opcode.name](self._arithmetic, *operands)
         if instruction.saturate or instruction.signed_saturate:
             result = saturate(result) if instruction.saturate else np.clip(result, -1, 1)
         for format_ in dict.fromkeys(() if instruction.is_exact else (precision, storage)):
@@ -215,8 +215,7 @@ class RegisterMachine:
     def _kill(self, instruction: Instruction, operands: list[Values]) -> None:
         kills = self.is_taken(instruction)
         for operand in operands:
-            negative = self._arithmetic.less(operand[list(instruction.lanes_read(0, XYZW))], 0)
-            kills = kills * _any_lane(negative)
+            kills = kills * _any_lane(self._arithmetic.less(operand, 0))
         if self.active is not None:
             kills = np.where(self.active, kills, 0)
         self.killed = _any_lane(vector(self.killed, kills))

@@ -38,7 +38,7 @@ _BETWEEN_OPERANDS = {
     "MIN": 1,
     "MAX": -1,
 }
-_WITH_ZERO = {"CMP": -1, "CMP_AT_LEAST": -1, "KIL": -1, "KIL_XYZ": -1, "SSG": 0}
+_WITH_ZERO = {"CMP": -1, "CMP_AT_LEAST": -1, "KIL": -1, "SSG": 0}
 
 
 def find_thresholds(program: AssemblyProgram) -> tuple[Threshold, ...]:
