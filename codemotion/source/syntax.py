@@ -8,7 +8,7 @@ from importlib.resources import files
 from math import isinf
 from typing import Any, TypeAlias
 
-from lark import Lark, Token, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from codemotion.source.diagnostics import ShaderError
 from codemotion.source.limits import MAX_NUMBER_LENGTH
@@ -17,6 +17,8 @@ from codemotion.source.wording import one_of, quoted
 
 # A Lark tree or token. The grammar fixes which one stands where, and a type cannot say so.
 Node: TypeAlias = Any
+# Puts the terminals that would have been accepted into the user's words.
+Describe = Callable[[set[str]], list[str]]
 
 _ESCAPED_BYTES = range(0xDC80, 0xDD00)  # how "surrogateescape" keeps what is not UTF-8
 
@@ -39,13 +41,11 @@ class Passage:
         """From the first token of `first` to the last token of `last`, or of `first` itself."""
         if last is None:
             last = first
-        while not isinstance(first, str):
+        while isinstance(first, Tree):
             first = first.children[0]
-        while not isinstance(last, str):
+        while isinstance(last, Tree):
             last = last.children[-1]
-        start: Node = first
-        end: Node = last
-        return Span(self.offset + start.start_pos, self.offset + end.end_pos)
+        return Span(self.offset + first.start_pos, self.offset + last.end_pos)
 
     def text(self, first: Node, last: Node = None) -> str:
         return self.source[self.span(first, last)]
@@ -70,10 +70,13 @@ class Passage:
             raise self.error(f"{quoted(number)} is too large for a 32-bit float", number)
         return value
 
-    def syntax_error(
-        self, error: UnexpectedInput, describe: Callable[[set[str]], list[str]]
-    ) -> ShaderError:
-        """`describe` puts the terminals that would have been accepted into the user's words."""
+    def parse(self, parser: Lark, text: str, describe: Describe, start: str | None = None) -> Node:
+        try:
+            return parser.parse(text, start)
+        except UnexpectedInput as error:
+            raise self.syntax_error(error, describe) from None
+
+    def syntax_error(self, error: UnexpectedInput, describe: Describe) -> ShaderError:
         span = self.span_of_fault(error)
         if span.start == span.end:
             found = "the end of the text"

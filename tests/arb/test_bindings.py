@@ -3,7 +3,8 @@
 import pytest
 
 from codemotion.languages.arb.binding_table import INDEX, INDICES, binding_tree
-from codemotion.languages.arb.bindings import RESERVED, parse_parameter
+from codemotion.languages.arb.bindings import parse_parameter
+from codemotion.languages.arb.options import reserved_words
 from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.program import IoRole, RegFile, Register, Semantic
 from codemotion.source import ShaderError, Source, Stage
@@ -136,6 +137,6 @@ def test_parse_parameter_refuses(text, message):
 )
 def test_reserved_words_cannot_be_declared(stage, words):
     for word in words.split():
-        assert word in RESERVED[stage]
+        assert word in reserved_words(stage)
         with pytest.raises(ShaderError, match=f"'{word}' is a reserved word in {stage} programs"):
             read(Source(f"{HEADERS[stage]} TEMP {word}; END"), 0)

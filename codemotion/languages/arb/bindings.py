@@ -1,45 +1,13 @@
 """Turns a dotted path such as `state.light[0].half` into the registers that it names."""
 
-from typing import NamedTuple
-
 from codemotion.languages.arb.binding_table import INDEX, INDICES, BindingNode, binding_tree
 from codemotion.languages.arb.grammar import parse_path
-from codemotion.languages.assembly.opcodes import OPCODES, Form
 from codemotion.languages.assembly.program import Register
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, one_of, quoted
 
-_DECLARATIONS = ("ALIAS", "ATTRIB", "OUTPUT", "PARAM", "TEMP")
-KEYWORDS = {Stage.VERTEX: ("ADDRESS", *_DECLARATIONS), Stage.FRAGMENT: _DECLARATIONS}
-
-# Each instruction word of a stage, with its opcode and whether it saturates.
-MNEMONICS = {
-    stage: {
-        opcode.name + suffix: (opcode, bool(suffix))
-        for opcode in OPCODES.values()
-        for suffix in ("", "_SAT")
-        if stage in opcode.stages
-        and (not suffix or (stage is Stage.FRAGMENT and opcode.form is not Form.KILL))
-    }
-    for stage in Stage
-}
-
-# The spec leaves CUBE and RECT free, but Mesa does not.
-_OWN_WORDS = {Stage.VERTEX: ("vertex",), Stage.FRAGMENT: ("fragment", "texture", "CUBE", "RECT")}
-RESERVED: dict[Stage, frozenset[str]] = {
-    stage: frozenset({"END", "OPTION", "program", "result", "state"}).union(
-        KEYWORDS[stage], MNEMONICS[stage], _OWN_WORDS[stage]
-    )
-    for stage in Stage
-}
-
 _RANGES = ("parameter", "row")  # the kinds of index that an array may give as `a..b`
-
-
-class BoundRegisters(NamedTuple):
-    registers: tuple[Register, ...]  # several only in an array
-    length: int  # how many steps of the path the binding took
 
 
 def parse_parameter(text: str, stage: Stage) -> Register:
@@ -53,8 +21,8 @@ def parse_parameter(text: str, stage: Stage) -> Register:
 
 def bind(
     steps: list[Node], stage: Stage, passage: Passage, *, in_array: bool = False
-) -> BoundRegisters:
-    """The binding that `steps` begins with. Its first word must begin some binding."""
+) -> tuple[tuple[Register, ...], int]:
+    """The registers of the binding that `steps` must begin with, and how many steps it takes."""
     node = binding_tree(stage)[steps[0]]
     indices: list[int] = []
     last = None  # of a range, which only the final index can be
@@ -76,10 +44,10 @@ def bind(
     if node.following and length < len(steps) and _is_misspelt(steps[length], node):
         raise _incomplete(steps, length, node, stage, passage)
     if last is None:
-        return BoundRegisters((node.binding.register(indices),), length)
+        return (node.binding.register(indices),), length
     *fixed, first = indices
     registers = (node.binding.register([*fixed, index]) for index in range(first, last + 1))
-    return BoundRegisters(tuple(registers), length)
+    return tuple(registers), length
 
 
 def bind_whole(

@@ -45,10 +45,7 @@ def parse_program(passage: Passage, check: Callable[[Node, Token | None], object
     code = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     _check_size(code, passage)
     if _NV_OPTION.search(code):
-        try:
-            return load_grammar("arb", "nv_program").parse(text)
-        except UnexpectedInput as error:
-            raise passage.syntax_error(error, _describe) from None
+        return passage.parse(load_grammar("arb", "nv_program"), text, _describe)
     try:
         return lark_parser().parse(text, "program")
     except UnexpectedInput as error:
@@ -64,10 +61,7 @@ def parse_program(passage: Passage, check: Callable[[Node, Token | None], object
 def parse_path(passage: Passage) -> Node:
     """The tree of a text that is one dotted path."""
     check_file_length(passage.source)
-    try:
-        return lark_parser().parse(passage.source.text[passage.offset :], "path")
-    except UnexpectedInput as error:
-        raise passage.syntax_error(error, _describe) from None
+    return passage.parse(lark_parser(), passage.source.text, _describe, "path")
 
 
 def _search(pattern: re.Pattern[str], text: str, start: int) -> re.Match[str] | None:

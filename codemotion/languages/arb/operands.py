@@ -123,7 +123,7 @@ class ArbOperandReader:
 
     def is_test(self, word: str) -> bool:
         """The names of the tests are not reserved."""
-        return word in Test.__members__ and word not in self._scope
+        return word in Test.__members__ and word not in self._scope.symbols
 
     def destination(self, node: Node, *, address: bool) -> Destination:
         sign, register, relative, spelling, symbol, suffix = self._reference(node)
@@ -227,7 +227,7 @@ class ArbOperandReader:
         """The declared name or array element that a path begins with, and its number of steps."""
         name = steps[0]
         symbol = self._scope.look_up(name)
-        array = self._scope.array(name)
+        array = self._scope.arrays.get(name)
         if array is None:
             return symbol.registers[0], None, 1
         if len(steps) == 1 or isinstance(steps[1], str):

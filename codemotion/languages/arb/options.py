@@ -1,8 +1,11 @@
-"""The OPTION statements that ARB programs can start with."""
+"""The OPTION statements that ARB programs can start with, and the words that each level has."""
 
+from functools import cache
 from typing import NamedTuple
 
-from codemotion.languages.assembly.program import Fog, ProgramOptions
+from codemotion.languages.assembly.opcodes import ARB_OPCODES
+from codemotion.languages.assembly.opengl import nv_instructions as nv
+from codemotion.languages.assembly.program import Fog, Instruction, ProgramOptions
 from codemotion.source import Stage
 from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
@@ -27,6 +30,17 @@ _STAGES = {_INVARIANT: Stage.VERTEX} | dict.fromkeys(
     (*_FOGS, *_HINTS, *_DRAW_BUFFERS, _SHADOW, _UPPER_LEFT, _INTEGER_CENTER), Stage.FRAGMENT
 )
 _STAGES |= {name: Stage.VERTEX if "vertex" in name else Stage.FRAGMENT for name in _NV_LEVELS}
+
+_ADDED = {
+    (Stage.VERTEX, 1): f"ARA ARL_VECTOR ARR BRA CAL COS RCC RET SIN SSG {nv.COMPARISONS}",
+    (Stage.VERTEX, 2): "POPA PUSHA TEX TXB TXL TXP",
+    (Stage.FRAGMENT, 1): f"DDX DDY RFL TXD X2D {nv.COMPARISONS} {' '.join(nv.PACKS + nv.UNPACKS)}",
+    (Stage.FRAGMENT, 2): "BRK CAL DIV DP2 DP2A ELSE ENDIF ENDLOOP ENDREP IF LOOP NRM REP RET TXL",
+}
+_DECLARATIONS = ("ALIAS", "ATTRIB", "OUTPUT", "PARAM", "TEMP")
+KEYWORDS = {Stage.VERTEX: ("ADDRESS", *_DECLARATIONS), Stage.FRAGMENT: _DECLARATIONS}
+# The spec leaves CUBE and RECT free, but Mesa does not.
+_OWN_WORDS = {Stage.VERTEX: ("vertex",), Stage.FRAGMENT: ("fragment", "texture", "CUBE", "RECT")}
 
 
 class Features(NamedTuple):
@@ -60,3 +74,21 @@ def read_options(names: list[Node], stage: Stage, passage: Passage) -> Features:
     )
     level = max((_NV_LEVELS.get(name, 0) for name in chosen), default=0)
     return Features(stage, options, not chosen.isdisjoint(_DRAW_BUFFERS), _SHADOW in chosen, level)
+
+
+@cache
+def mnemonics_for(stage: Stage, nv_level: int = 0) -> dict[str, Instruction]:
+    names = [name for name, opcode in ARB_OPCODES.items() if stage in opcode.stages]
+    names += (name for each in range(nv_level) for name in _ADDED[stage, each + 1].split())
+    codes = nv.ONE_CODE if nv_level else {}
+    if stage is Stage.FRAGMENT:
+        clamps = ["_SAT", "_SSAT"] if nv_level > 1 else ["_SAT"]
+        return nv.mnemonics(names, codes, clamps, has_precisions=nv_level > 0)
+    return (
+        nv.mnemonics(names, nv.TWO_CODES, ["_SAT"]) if nv_level > 1 else nv.mnemonics(names, codes)
+    )
+
+
+def reserved_words(stage: Stage, nv_level: int = 0) -> set[str]:
+    common = {"END", "OPTION", "program", "result", "state"}
+    return common.union(KEYWORDS[stage], mnemonics_for(stage, nv_level), _OWN_WORDS[stage])

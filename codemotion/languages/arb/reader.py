@@ -9,15 +9,14 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
 
-from codemotion.languages.arb.bindings import KEYWORDS, MNEMONICS
 from codemotion.languages.arb.dialect import ArbDialect
 from codemotion.languages.arb.grammar import parse_program
 from codemotion.languages.arb.nv_options import NvOptionReader
 from codemotion.languages.arb.operands import ArbOperandReader
-from codemotion.languages.arb.options import read_options
+from codemotion.languages.arb.options import KEYWORDS, mnemonics_for, read_options
 from codemotion.languages.arb.scope import Scope
 from codemotion.languages.assembly.control_flow import check_structure
-from codemotion.languages.assembly.opcodes import Form, Opcode
+from codemotion.languages.assembly.opcodes import Form
 from codemotion.languages.assembly.program import AssemblyProgram, Instruction
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.syntax import Node, Passage
@@ -32,7 +31,6 @@ _SPECIAL_OPERANDS = {
     Form.EXTENDED_SWIZZLE: (6, "a destination, a source and 4 components"),
 }
 
-
 _dialect_for = cache(ArbDialect)
 
 
@@ -44,7 +42,7 @@ def read(source: Source, start: int) -> AssemblyProgram:
         program = _program(tree, passage)
         stage = program.stage
         is_first = not program.declarations and not program.instructions
-        legal = (*KEYWORDS[stage], *MNEMONICS[stage], "END", *["OPTION"] * is_first)
+        legal = (*KEYWORDS[stage], *mnemonics_for(stage), "END", *["OPTION"] * is_first)
         if first_word is not None and first_word not in legal:
             raise _unknown_instruction(first_word, stage, passage)
 
@@ -56,7 +54,7 @@ def _program(tree: Node, passage: Passage) -> AssemblyProgram:
     options = [statement for statement in statements if statement.data == "option"]
     features = read_options([option.children[1] for option in options], _STAGES[header], passage)
     stage, dialect = features.stage, _dialect_for(read, features.stage, features.nv_level)
-    scope = Scope(features, passage, dialect.reserved_words())
+    scope = Scope(features, passage, dialect.reserved_words)
     operands = ArbOperandReader(features, scope, passage)
     extended = NvOptionReader(features, operands, passage) if features.nv_level else None
     declarations, instructions = [], []
@@ -98,33 +96,28 @@ def _instruction(
     statement: Node, stage: Stage, reader: ArbOperandReader, passage: Passage
 ) -> Instruction:
     word, *nodes, _ = statement.children
-    if word not in MNEMONICS[stage]:
+    if not (mnemonic := mnemonics_for(stage).get(word)):
         raise _unknown_instruction(word, stage, passage)
-    opcode, saturate = MNEMONICS[stage][word]
-    _check_count(opcode, statement, passage)
-    span = passage.span(statement)
-    if opcode.form is Form.KILL:
-        return Instruction(opcode, None, (reader.source(nodes[0], scalar=False),), span=span)
-    destination, sources, sampler = reader.operands(opcode, nodes)
-    return Instruction(opcode, destination, sources, saturate, sampler, span)
-
-
-def _check_count(opcode: Opcode, statement: Node, passage: Passage) -> None:
-    word, *nodes, _ = statement.children
+    opcode = mnemonic.opcode
     count, wanted = _SPECIAL_OPERANDS.get(opcode.form, (1 + opcode.arity, ""))
     if len(nodes) != count:
         wanted = wanted or f"a destination and {opcode.arity} source{'s' * (opcode.arity > 1)}"
         given = f"{len(nodes)} operand{'s' * (len(nodes) > 1)}"
         raise passage.error(f"{word} takes {wanted}, but has {given}", word, nodes[-1])
+    span = passage.span(statement)
+    if opcode.form is Form.KILL:
+        return Instruction(opcode, None, (reader.source(nodes[0], scalar=False),), span=span)
+    destination, sources, sampler = reader.operands(opcode, nodes)
+    return Instruction(opcode, destination, sources, mnemonic.saturate, sampler, span)
 
 
 def _unknown_instruction(word: Node, stage: Stage, passage: Passage) -> ShaderError:
     other = Stage.FRAGMENT if stage is Stage.VERTEX else Stage.VERTEX
     if word == "OPTION":
         message = "options must come before all other statements"
-    elif word in MNEMONICS[other] or word in KEYWORDS[other]:
+    elif word in mnemonics_for(other) or word in KEYWORDS[other]:
         message = f"{quoted(word)} exists in {other} programs, not in {stage} programs"
     else:
-        hint = did_you_mean(word, [*KEYWORDS[stage], *MNEMONICS[stage], "OPTION", "END"])
+        hint = did_you_mean(word, [*KEYWORDS[stage], *mnemonics_for(stage), "OPTION", "END"])
         message = f"unknown instruction {quoted(word)}{hint}"
     return passage.error(message, word)

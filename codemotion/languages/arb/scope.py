@@ -41,8 +41,8 @@ class Scope:
         self._features = features
         self._stage = features.stage
         self._passage = passage
-        self._symbols: dict[str, Symbol] = {}
-        self._arrays: dict[str, Register] = {}  # under their aliases too
+        self.symbols: dict[str, Symbol] = {}
+        self.arrays: dict[str, Register] = {}  # under their aliases too
         self._elements = 0
         self._inputs: set[str] = set()
         self._relative_arrays: set[str] = set()
@@ -64,8 +64,8 @@ class Scope:
         else:
             original = self.look_up(rest[0])
             symbols = [self._add(name, original.registers, original.name)]
-            if original.name in self._arrays:
-                self._arrays[name] = self._arrays[original.name]
+            if original.name in self.arrays:
+                self.arrays[name] = self.arrays[original.name]
         return SymbolList(tuple(symbols), self._passage.span(statement))
 
     def _sized(self, size: Node, keyword: Node, rest: list[Node]) -> list[Symbol]:
@@ -83,23 +83,17 @@ class Scope:
             self.short_outputs.add(output.name)
         return [self._add(rest[0], (output,))]
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._symbols
-
     def look_up(self, name: Node) -> Symbol:
-        if symbol := self._symbols.get(name):
+        if symbol := self.symbols.get(name):
             return symbol
         if name in self._reserved:
             raise self._passage.expected("a declared name", name)
         if name in tuple(Stage):
             message = f"a {self._stage} program cannot read {quoted(name)} bindings"
         else:
-            hint = did_you_mean(name, [*binding_tree(self._stage), *self._symbols])
+            hint = did_you_mean(name, [*binding_tree(self._stage), *self.symbols])
             message = f"{quoted(name)} is not declared{hint}"
         raise self._passage.error(message, name)
-
-    def array(self, name: str) -> Register | None:
-        return self._arrays.get(name)
 
     def bind(self, steps: list[Node]) -> tuple[Register, int]:
         """The binding that an operand's path begins with, and how many steps it takes."""
@@ -147,11 +141,11 @@ class Scope:
         if name in self._reserved:
             message = f"{quoted(name)} is a reserved word in {self._stage} programs"
             raise self._passage.error(message, name)
-        if earlier := self._symbols.get(name):
+        if earlier := self.symbols.get(name):
             line = self._passage.source.locate(earlier.span.start).line
             raise self._passage.error(f"{quoted(name)} is already declared, on line {line}", name)
         symbol = Symbol(str(name), self._passage.span(name), registers, alias_of)
-        self._symbols[symbol.name] = symbol
+        self.symbols[symbol.name] = symbol
         return symbol
 
     def _array(self, name: Node, rest: list[Node]) -> tuple[Register, ...]:
@@ -166,8 +160,8 @@ class Scope:
         if size is not None and self._passage.integer(size) != len(elements):
             raise self._passage.expected(f"{len(elements)}, the number of elements given", size)
         self._elements += len(elements)
-        self._arrays[name] = Register(RegFile.ARRAY, str(name), elements=tuple(elements))
-        return self._arrays[name].elements
+        self.arrays[name] = Register(RegFile.ARRAY, str(name), elements=tuple(elements))
+        return self.arrays[name].elements
 
     def _item(self, keyword: str, item: Node, *, in_array: bool) -> tuple[Register, ...]:
         if keyword == "PARAM" and item.data != "path":

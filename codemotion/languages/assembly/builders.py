@@ -40,11 +40,7 @@ def literal(values: Mapping[int, float]) -> Operand:
 
 
 def negated(operand: Operand) -> Operand:
-    flipped = tuple(not lane for lane in operand.negate)
-    o = operand
-    return Operand(
-        o.register, o.swizzle, flipped, o.relative, o.spelling, o.symbol, None, o.absolute
-    )
+    return replace(operand, negate=tuple(not lane for lane in operand.negate), span=None)
 
 
 def with_operand(instruction: Instruction, number: int, operand: Operand) -> Instruction:

@@ -6,7 +6,7 @@ are ARB's, which has the fewest restrictions.
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 
 from codemotion.languages.assembly.opcodes import ARB_OPCODES, Form, Lanes
@@ -28,6 +28,9 @@ class AssemblyDialect(ABC):
     comments: re.Pattern[str] | None = None  # finds a comment of any kind, if there are others
     target = "generic"  # the default
     limits: Mapping[str, int] = MappingProxyType({})  # the language's own, by resource
+    reserved_words: Collection[str] = ()
+    interpolators = 8  # `carrier` has an answer for the numbers below this
+    attribute_usages: Mapping[str, str] = MappingProxyType({})  # where a name does not say
 
     # What programs can count on.
     starts_at_zero = False  # temporaries and addresses; vertex outputs then start at (0, 0, 0, 1)
@@ -43,19 +46,21 @@ class AssemblyDialect(ABC):
     vertex_opcodes: Collection[str] = frozenset(
         name for name, opcode in ARB_OPCODES.items() if Stage.VERTEX in opcode.stages
     )
+    has_literals = True  # otherwise the host has to upload the numbers in new vertex code
     swizzles: Collection[Lanes] | None = None  # if only some exist; they must include xxxx to wwww
     temporary_prefix = ""  # if set, temporaries are numbered under it and never declared
     keeps_declarations = False  # even those that a rewrite leaves unused
 
-    def __init__(self, read: Reader) -> None:
+    def __init__(self, read: Reader, stage: Stage) -> None:
         self.read = read
+        self.stage = stage
 
     @abstractmethod
-    def carrier(self, program: AssemblyProgram, number: int) -> Register:
+    def carrier(self, number: int) -> Register:
         """The register, used so far or not, that has the semantic TEXCOORD `number`."""
 
     @abstractmethod
-    def spare_parameters(self, program: AssemblyProgram) -> Iterator[Register]:
+    def spare_parameters(self) -> Iterator[Register]:
         """An endless series of slots for uploads, best first. The caller skips those in use."""
 
     @abstractmethod
@@ -77,21 +82,6 @@ class AssemblyDialect(ABC):
     def within_own_limits(self, limits: Mapping[str, int]) -> dict[str, int]:
         return {**limits, **{n: min(own, limits.get(n, own)) for n, own in self.limits.items()}}
 
-    def reserved_words(self) -> Collection[str]:
-        return ()
-
-    def interpolators(self, program: AssemblyProgram) -> Iterable[int]:
-        """The numbers for which `carrier` has an answer."""
-        return range(8)
-
-    def attribute_usages(self) -> Mapping[str, str]:
-        """What feeds each vertex attribute, if its name does not say."""
-        return {}
-
-    def has_literals(self, program: AssemblyProgram) -> bool:
-        """Whether new vertex code may use numbers. If not, the host has to upload them."""
-        return True
-
     def takes_uploads(self, program: AssemblyProgram) -> bool:
         """Whether a slot can be spared. With relative addressing, the program may read any."""
         return True
@@ -100,15 +90,11 @@ class AssemblyDialect(ABC):
         """How much it counts against the limits on instructions."""
         return int(instruction.opcode.name != "LABEL")
 
-    def recount(
-        self, stage: Stage, instructions: Sequence[Instruction], resources: dict[str, int]
-    ) -> dict[str, int]:
-        """Corrects the counts, where the language has other rules for them than ARB."""
-        return resources
+    def recount(self, instructions: Sequence[Instruction]) -> dict[str, int]:
+        """The counts for which the language has other rules than ARB."""
+        return {}
 
-    def legalized(
-        self, program: AssemblyProgram, instructions: Sequence[Instruction]
-    ) -> Sequence[Instruction]:
+    def legalized(self, instructions: Sequence[Instruction]) -> Sequence[Instruction]:
         """Applies rules of the dialect's own, such as giving new literals a register.
 
         It runs on virtual registers, after missing opcodes have been expanded and before the
@@ -120,12 +106,12 @@ class AssemblyDialect(ABC):
         """Whether its destination must be another register than its sources."""
         return False
 
-    def port(self, register: Register) -> tuple[Hashable, int] | None:
-        """Its read port, and how many registers one instruction may read through that port."""
+    def port(self, register: Register) -> str | None:
+        """Its read port, if it has one. An instruction reads one register through each."""
         return None
 
     def share_a_port(self, registers: Collection[Register]) -> bool:
-        """Whether these may be read together although they exceed the port's width."""
+        """Whether these may be read together through one port."""
         return False
 
     def accepts_operand(self, instruction: Instruction, number: int) -> bool:

@@ -140,7 +140,7 @@ class AssemblyLanguage(ABC):
             if not register.semantic or register.semantic.role is not IoRole.TEXCOORD:
                 raise OptionError(f"'{name}' cannot be a texel: it is not a texture coordinate")
             vertex = vertex or cast("AssemblyProgram", self.stand_in(fragment).program)
-            output = vertex.dialect.carrier(vertex, register.semantic.number)
+            output = vertex.dialect.carrier(register.semantic.number)
             parameter = Parameter(Stage.VERTEX, output.name)
         else:
             parameter = parameter_of(register, Stage.FRAGMENT)

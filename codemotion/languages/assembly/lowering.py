@@ -69,7 +69,9 @@ class LoweredProgram:
         self._constants = constants
         self._partners = partners
         # In the file that takes uploads, such as program.local, each program has its own values.
-        self._own_file = next(program.dialect.spare_parameters(program)).file
+        self._own_file = next(program.dialect.spare_parameters()).file
+        # Whether moved code can clamp a colour as the hardware does between the stages.
+        self.can_clamp_colors = program.dialect.clamps_colors and program.dialect.has_literals
         virtual = virtualize(with_possible_shadows(program))
         is_fragment = program.stage is Stage.FRAGMENT
         self.flow = remove_dead_code(virtual, program.dialect) if is_fragment else DataFlow(virtual)
@@ -294,12 +296,6 @@ class LoweredProgram:
         vertex_values = tuple(each.output(semantic, lane) for each in partners)
         interpolator = semantic.number if semantic.role is IoRole.TEXCOORD else None
         return graph.node(ops.INPUT, vertex_values, Input(register.name, lane, mode, interpolator))
-
-    @property
-    def can_clamp_colors(self) -> bool:
-        """Whether moved code can clamp a colour as the hardware does between the stages."""
-        dialect = self.program.dialect
-        return dialect.clamps_colors and dialect.has_literals(self.program)
 
     def output(self, semantic: Semantic, lane: int) -> Node:
         """Undefined if it is never written. There is no warning if the dialect initializes it."""

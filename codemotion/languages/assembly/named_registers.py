@@ -93,14 +93,12 @@ def _split_lanes(text: str) -> tuple[str, str]:
 
 
 def _lookup(program: AssemblyProgram, name: str) -> Register | None:
-    for declaration in program.declarations:
-        for symbol in declaration.symbols:
-            if symbol.name == name and not symbol.is_array:
-                return symbol.registers[0]
+    for symbol in program.symbols:
+        if symbol.name == name and not symbol.is_array:
+            return symbol.registers[0]
     for instruction in program.instructions:
         for operand in instruction.operands:
             if name in (operand.spelling, operand.register.name):
                 return operand.register
-    dialect = program.dialect
-    inputs = (dialect.carrier(program, number) for number in dialect.interpolators(program))
+    inputs = map(program.dialect.carrier, range(program.dialect.interpolators))
     return next((register for register in inputs if register.name == name), None)

@@ -244,6 +244,10 @@ class AssemblyProgram:
         """What a host would hand to the driver."""
         return self.source[self.span]
 
+    @property
+    def symbols(self) -> list[Symbol]:
+        return [symbol for declaration in self.declarations for symbol in declaration.symbols]
+
 
 def registers_in(instructions: Iterable[Instruction]) -> Iterator[Register]:
     """Of each instruction, the destination and then the operands."""

@@ -46,33 +46,27 @@ class Disassembly(Source):
 def assemble(shader: ParsedShader, blocks: Mapping[int, bytes]) -> bytes:
     pieces = {each.span.start: encode(each, shader.profile) for each in shader.statements}
     pieces |= blocks
-    return (
-        pack(shader.profile.token)
-        + b"".join(map(pieces.__getitem__, sorted(pieces)))
-        + pack(END_TOKEN)
-    )
+    body = b"".join(pieces[start] for start in sorted(pieces))
+    return pack(shader.profile.token) + body + pack(END_TOKEN)
 
 
 def has_instructions(data: bytes, shader: ParsedShader) -> bool:
     """Whether the bytecode is the shader's, but for comment blocks."""
     try:
         decoder = Decoder(data)
-        statements = tuple(c for _, c in decoder.pieces() if not isinstance(c, bytes))
+        found = [
+            encode(c, decoder.profile) for _, c in decoder.pieces() if not isinstance(c, bytes)
+        ]
     except BytecodeError:
         return False
-    decoded = shader._replace(profile=decoder.profile, statements=statements)
-    return _without_blocks(decoded) == _without_blocks(shader)
+    listed = [encode(each, shader.profile) for each in shader.statements]
+    return decoder.profile is shader.profile and found == listed
 
 
 def with_instructions(data: bytes, shader: ParsedShader) -> bytes:
     """The shader's bytecode, after the comment blocks of `data`."""
     blocks = (content for _, content in Decoder(data).pieces() if isinstance(content, bytes))
     return assemble(shader, {-1: b"".join(blocks)})
-
-
-def _without_blocks(shader: ParsedShader) -> list[bytes]:
-    profile = shader.profile
-    return [pack(profile.token), *(encode(each, profile) for each in shader.statements)]
 
 
 def disassemble(data: bytes, name: str) -> Disassembly:

@@ -3,10 +3,10 @@
 What the author declared and never used stays. New declarations follow the last of their kind.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from codemotion.languages.assembly.opcodes import Lanes
+from codemotion.languages.assembly.opcodes import Lanes, X
 from codemotion.languages.assembly.program import Instruction, RegFile, Register, written_outputs
 from codemotion.languages.d3d9.mnemonics import mnemonics_of
 from codemotion.languages.d3d9.parsing import ParsedShader
@@ -66,16 +66,11 @@ def _required_declarations(
     is_linked = profile.stage is Stage.VERTEX and profile.major == 3
     needs = written_outputs(instructions) if is_linked else {}
     for instruction in instructions:
-        for register, lanes in _declared_reads(instruction):
-            needs.setdefault(register, set()).update(lanes)
+        for register, lanes in stored_reads(instruction):
+            is_float = register.file is RegFile.LITERAL and register.name.startswith("c")
+            if is_float or register.semantic:
+                needs.setdefault(register, set()).update(lanes or {X})
     return needs
-
-
-def _declared_reads(instruction: Instruction) -> Iterator[tuple[Register, set[int]]]:
-    for register, lanes in stored_reads(instruction):
-        is_float = register.file is RegFile.LITERAL and register.name.startswith("c")
-        if is_float or register.semantic:
-            yield register, lanes or {0}
 
 
 def _insertion_point(new: D3dStatement, shader: ParsedShader) -> Span | None:
@@ -85,9 +80,6 @@ def _insertion_point(new: D3dStatement, shader: ParsedShader) -> Span | None:
         if not statement.mnemonic.is_declaration:
             break
         last = statement.span
-        if (statement.mnemonic, statement.arguments[0].bank) == (
-            new.mnemonic,
-            new.arguments[0].bank,
-        ):
+        if statement.arguments[0].bank == new.arguments[0].bank:
             alike = statement.span
     return alike or (last if new.mnemonic.name == "dcl" else None)

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from codemotion.languages.assembly.opcodes import XYZW, X
 from codemotion.languages.d3d9.encoding import (
@@ -36,13 +35,6 @@ class BytecodeError(Exception):
         self.offset = offset
 
 
-class DecodedItem(NamedTuple):
-    """A statement, or a comment block with its leading token."""
-
-    offset: int
-    content: D3dStatement | bytes
-
-
 class Decoder:
     def __init__(self, data: bytes) -> None:
         self._data = data
@@ -54,7 +46,8 @@ class Decoder:
         self.profile: ShaderVersion = profile
         self._mnemonics = {(m.code, m.control): m for m in mnemonics_of(profile).values()}
 
-    def pieces(self) -> Iterator[DecodedItem]:
+    def pieces(self) -> Iterator[tuple[int, D3dStatement | bytes]]:
+        """Each statement, or comment block with its leading token, after its offset."""
         for _ in range(MAX_STATEMENTS + 1):
             start, token = self.offset, self._token("an instruction or the end token")
             if token == END_TOKEN:
@@ -64,9 +57,9 @@ class Decoder:
                 if self.offset > len(self._data):
                     size = self.offset - start
                     raise BytecodeError(start, f"the file ends inside a {size}-byte comment block")
-                yield DecodedItem(start, self._data[start : self.offset])
+                yield start, self._data[start : self.offset]
             else:
-                yield DecodedItem(start, self._statement(token, start))
+                yield start, self._statement(token, start)
         raise BytecodeError(start, f"it has more than the limit of {MAX_STATEMENTS:,} statements")
 
     def _token(self, expected: str) -> int:

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import chain, count
 
 from codemotion.languages.assembly.dialect import Reader
@@ -30,7 +29,7 @@ from codemotion.languages.d3d9.text_edits import edited
 from codemotion.languages.d3d9.validation import declares_inputs
 from codemotion.languages.language import CannotRewriteError
 from codemotion.languages.texture_target import TextureTarget
-from codemotion.source import Stage
+from codemotion.source import Source, Stage
 from codemotion.targets import load_target
 
 _CONSTANT = re.compile(r"c([0-9]{1,4})")
@@ -50,16 +49,26 @@ class Direct3DDialect(Direct3DSpelling):
         shader: ParsedShader,
         registers: RegisterTable,
         instructions: Sequence[Instruction],
+        source: Source,
         read: Reader,
     ) -> None:
         super().__init__(read, profile := shader.profile)
         self.shader = shader
         self.registers = registers
+        self._source = source
         self._instructions = instructions
         self._originals = {each.span: each for each in instructions}
         self.target = profile.target
         self.limits = load_target(self.target).limits
         self.clamps_colors = self.has_fixed_fog = profile.major < 3
+        self.interpolators = len(registers.carriers)
+        self.attribute_usages = {
+            name: str(each.usage)
+            for name, each in registers.declarations.items()
+            if self.stage is Stage.VERTEX and each.arguments[0].bank == "v"
+        }
+        # In Direct3D 8, a `def` also overwrites the host's value for every other shader.
+        self.has_literals = declares_inputs(shader) and not registers.indexes_constants
         # fxc never emits sub, two macros want extra registers, and vs_1_1 has frc for two lanes.
         unusable = ("SUB", "SINCOS", "SGN", *["FRC"] * (profile.major == 1))
         self.vertex_opcodes = {r.opcode for r in mnemonics_of(profile).values()} - {*unusable}
@@ -70,37 +79,26 @@ class Direct3DDialect(Direct3DSpelling):
         ):
             self.swizzles = strict_validation.PS_2_SWIZZLES
 
-    def carrier(self, program: AssemblyProgram, number: int) -> Register:
+    def carrier(self, number: int) -> Register:
         return self.registers.carriers[number]
-
-    def interpolators(self, program: AssemblyProgram) -> Iterable[int]:
-        return range(len(self.registers.carriers))
 
     def parameter(self, name: str, stage: Stage) -> Register | None:
         match = _CONSTANT.fullmatch(name)
         return Register(RegFile.ENVIRONMENT, f"c{int(match[1])}", int(match[1])) if match else None
 
-    def attribute_usages(self) -> Mapping[str, str]:
-        declared = self.registers.declarations.items() if self.profile.stage is Stage.VERTEX else ()
-        return {name: str(each.usage) for name, each in declared if each.arguments[0].bank == "v"}
-
     def takes_uploads(self, program: AssemblyProgram) -> bool:
         return not self.registers.indexes_constants
 
-    def has_literals(self, program: AssemblyProgram) -> bool:
-        """In Direct3D 8, a `def` also overwrites the host's value for every other shader."""
-        return self.takes_uploads(program) and declares_inputs(self.shader)
-
-    def spare_parameters(self, program: AssemblyProgram) -> Iterator[Register]:
+    def spare_parameters(self) -> Iterator[Register]:
         """From the top, since compilers fill the bank from c0 and other shaders share it."""
         size = self.registers.constants_guaranteed
-        numbers = chain(reversed(self._unused_constants(program)), count(size))
+        numbers = chain(reversed(self._unused_constants()), count(size))
         return (Register(RegFile.ENVIRONMENT, f"c{number}", number) for number in numbers)
 
-    def _unused_constants(self, program: AssemblyProgram) -> list[int]:
+    def _unused_constants(self) -> list[int]:
         taken = set(self.registers.mentioned_constants)
         size = self.registers.constants_guaranteed
-        for variable in variables_in_listing(program.source.text[: self.shader.end]):
+        for variable in variables_in_listing(self._source.text[: self.shader.end]):
             if variable.bank == "c":
                 taken.update(range(variable.first, min(variable.first + variable.size, size)))
         return [number for number in range(size) if number not in taken]
@@ -111,33 +109,30 @@ class Direct3DDialect(Direct3DSpelling):
             return _CUBE_SLOTS.get(instruction.opcode.name, slots)
         return slots
 
-    def recount(
-        self, stage: Stage, instructions: Sequence[Instruction], resources: dict[str, int]
-    ) -> dict[str, int]:
-        prefix = "vertex_" * (stage is Stage.VERTEX)
+    def recount(self, instructions: Sequence[Instruction]) -> dict[str, int]:
+        prefix = "vertex_" * (self.stage is Stage.VERTEX)
         counts = {
             f"{prefix}temporaries": registers_reached(instructions, "r"),
             f"{prefix}local_slots": registers_reached(instructions, "c"),
         }
-        if stage is Stage.FRAGMENT:
+        if self.stage is Stage.FRAGMENT:
             counts["indirections"] = 1 + dependent_order(instructions)
-        return resources | counts
+        return counts
 
-    def legalized(
-        self, program: AssemblyProgram, instructions: Sequence[Instruction]
-    ) -> Sequence[Instruction]:
+    def legalized(self, instructions: Sequence[Instruction]) -> Sequence[Instruction]:
         code = [row for each in instructions for row in write_masks.expand_matrix(each)]
         code = write_masks.without_unused_lanes(code, self.registers, self._has_new_operands)
-        has_literals = self.has_literals(program)
-        if program.stage is Stage.VERTEX:
+        if self.stage is Stage.VERTEX:
             before = written_outputs(self._instructions)
             end = next((n for n, each in enumerate(code) if each.opcode.name == "RET"), len(code))
-            code[end:end] = list(
-                write_masks.padding_writes(code, before, self.registers, has_literals)
+            code[end:end] = write_masks.padding_writes(
+                code, before, self.registers, self.has_literals
             )
         taken = {operand.register.name for each in code for operand in each.operands}
-        free = (n for n in self._unused_constants(program) if has_literals and f"c{n}" not in taken)
-        return LiteralPool(self._defined, free, self.swizzles).placed(code)
+        free = (n for n in self._unused_constants() if self.has_literals and f"c{n}" not in taken)
+        declared = (each.arguments[0] for each in self.registers.declarations.values())
+        defined = [self.registers.get("c", each.number) for each in declared if each.bank == "c"]
+        return LiteralPool(defined, free, self.swizzles).placed(code)
 
     def _has_new_operands(self, instruction: Instruction) -> bool:
         def read(each: Instruction) -> list[tuple[str, Lanes]]:
@@ -146,18 +141,9 @@ class Direct3DDialect(Direct3DSpelling):
         original = self._originals.get(instruction.span)
         return original is None or read(original) != read(instruction)
 
-    @cached_property
-    def _defined(self) -> list[Register]:
-        statements = (each for each in self.shader.statements if each.mnemonic.name == "def")
-        return [self.registers.get("c", each.arguments[0].number) for each in statements]
-
-    def port(self, register: Register) -> tuple[Hashable, int] | None:
+    def port(self, register: Register) -> str | None:
         bank = register.name[:1]
-        return (
-            (bank, 1)
-            if bank in ("c", "v", "t") and register.file is not RegFile.TEMPORARY
-            else None
-        )
+        return bank if bank in ("c", "v", "t") and register.file is not RegFile.TEMPORARY else None
 
     def clobbers_early(self, instruction: Instruction) -> bool:
         return strict_validation.clobbers_early(instruction)
@@ -200,7 +186,9 @@ class Direct3DDialect(Direct3DSpelling):
         return program
 
     def violations(self) -> Counter[str]:
-        found = strict_validation.violations(self._instructions, self.registers)
+        found = Counter(
+            filter(None, strict_validation.violations(self._instructions, self.registers))
+        )
         # These apply whatever target the user has chosen.
         if most := self.limits.get("vertex_instructions"):
             excess = sum(map(self.slots, self._instructions)) - most

@@ -24,13 +24,10 @@ def pack(*tokens: int) -> bytes:
 def encode(statement: D3dStatement, profile: ShaderVersion) -> bytes:
     mnemonic, usage = statement.mnemonic, statement.usage
     parts = []
-    if mnemonic.name == "dcl":
-        if usage and usage.name in SAMPLER_TYPES:
-            parts.append(pack(PARAMETER | SAMPLER_TYPES[usage.name] << 27))
-        else:
-            parts.append(
-                pack(PARAMETER | (USAGES.index(usage[0]) | usage[1] << 16 if usage else 0))
-            )
+    if usage and usage.name in SAMPLER_TYPES:
+        parts.append(pack(PARAMETER | SAMPLER_TYPES[usage.name] << 27))
+    elif mnemonic.name == "dcl":
+        parts.append(pack(PARAMETER | (USAGES.index(usage[0]) | usage[1] << 16 if usage else 0)))
     for argument, letter in zip(statement.arguments, mnemonic.shape, strict=False):
         bits = _result_bits(argument, statement) if letter in MASKED else _source_bits(argument)
         parts.append(_register(argument, bits, profile))

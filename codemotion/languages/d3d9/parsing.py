@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from lark import Token, UnexpectedInput
+from lark import Token
 
 from codemotion.languages.assembly.opcodes import XYZW, Lanes
 from codemotion.languages.d3d9.mnemonics import ALL_NAMES, Mnemonic, mnemonics_of
@@ -72,13 +72,9 @@ def parse(source: Source, start: int) -> ParsedShader:
         return ParsedShader(profile, span, end, (), uses_macros=True)
     passage, text = Passage(source, span.end), source.text[span.end : end]
     _check_size(text, passage)
-    try:
-        tree = load_grammar("d3d9", "program").parse(text)
-    except UnexpectedInput as error:
-        raise passage.syntax_error(error, _describe) from None
-    return ParsedShader(
-        profile, span, end, tuple(map(_Parser(passage, profile).statement, tree.children))
-    )
+    tree = passage.parse(load_grammar("d3d9", "program"), text, _describe)
+    statements = tuple(map(_Parser(passage, profile).statement, tree.children))
+    return ParsedShader(profile, span, end, statements)
 
 
 def _before_indent(text: str, offset: int) -> int:

@@ -16,7 +16,6 @@ from codemotion.languages.d3d9.c_array import CArray, array_after
 from codemotion.languages.d3d9.dialect import Direct3DDialect
 from codemotion.languages.d3d9.parsing import ParsedShader, next_line, parse
 from codemotion.languages.d3d9.registers import RegisterTable
-from codemotion.languages.d3d9.statements import D3dStatement
 from codemotion.languages.d3d9.to_instructions import translate
 from codemotion.source import ShaderError, Source, Span
 
@@ -51,7 +50,7 @@ def _program(shader: ParsedShader, source: Source) -> AssemblyProgram:
         ProgramOptions(),
         (),
         instructions,
-        Direct3DDialect(shader, registers, instructions, read),
+        Direct3DDialect(shader, registers, instructions, source, read),
         unreadable or next(_unwritable(shader, source, array), ""),
     )
 
@@ -78,13 +77,9 @@ def _unreadable(shader: ParsedShader) -> Iterator[str]:
                 yield "it swizzles a sampler"
             if letter == "k" and argument.lanes != XYZW:
                 yield "it has a texkill with a mask, which drivers read in different ways"
-            is_scalar = letter == "x" or (letter == "s" and name == "mov" and _sets_a0(statement))
+            is_scalar = letter == "x" or (letter == "s" and statement.loads_address)
             if is_scalar and len(set(argument.lanes)) > 1:
                 yield f"its {name} names no one component, and drivers differ on which they take"
-
-
-def _sets_a0(statement: D3dStatement) -> bool:
-    return statement.arguments[0].bank == "a"
 
 
 def _unwritable(shader: ParsedShader, source: Source, array: CArray | None) -> Iterator[str]:

@@ -22,7 +22,7 @@ from codemotion.languages.language import CannotRewriteError
 
 class Direct3DSpelling(AssemblyDialect):
     def __init__(self, read: Reader, profile: ShaderVersion) -> None:
-        super().__init__(read)
+        super().__init__(read, profile.stage)
         self.profile = profile
         self._mnemonics: dict[str, list[Mnemonic]] = {}
         for row in mnemonics_of(profile).values():

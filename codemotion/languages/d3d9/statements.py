@@ -56,6 +56,11 @@ class D3dStatement:
     span: Span = field(default=Span(0, 0), compare=False)
     word: Span = field(default=Span(0, 0), compare=False)  # the mnemonic with its modifiers
 
+    @property
+    def loads_address(self) -> bool:
+        """vs_1_1 has no `mova`, and writes a0 with `mov`."""
+        return self.mnemonic.name == "mov" and self.arguments[0].bank == "a"
+
 
 def spell_argument(argument: Argument, is_masked: bool = False) -> str:
     text = argument.prefix + argument.name + f"_{argument.suffix}" * bool(argument.suffix)

@@ -4,7 +4,6 @@ Shaders that games ship break some of them, and no runtime was at hand to tell w
 So an input may break any, and a rewrite must not break one more often than its input did.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from codemotion.languages.assembly.opcodes import XYZW, Form, Lanes, W, X, Y, Z
@@ -27,6 +26,7 @@ PS_2_SWIZZLES: tuple[Lanes, ...] = (
 CONSTANTS = (RegFile.LITERAL, RegFile.ENVIRONMENT, RegFile.ARRAY)
 # Macros are several instructions, which keep their intermediate results in the destination.
 MACROS = (*MATRICES, "LRP", "NRM_XYZW", "POW_ABS", "SCS", "SGN", "SINCOS", "XPD")
+_MAY_BE_DESTINATION = {"POW_ABS": 0, "LRP": 1}  # the one source, by its number
 
 
 def operand_violation(instruction: Instruction, number: int, profile: ShaderVersion) -> str:
@@ -100,18 +100,8 @@ def clobbers_early(instruction: Instruction) -> bool:
     )
 
 
-def sources_kept_apart(instruction: Instruction) -> list[Register]:
-    """The sources that must be other registers than the destination."""
-    name, sources = instruction.opcode.name, [each.register for each in instruction.operands]
-    exempt = {"POW_ABS": 0, "LRP": 1}.get(name)
-    return [source for n, source in enumerate(sources) if name in MACROS and n != exempt]
-
-
-def violations(instructions: Sequence[Instruction], registers: RegisterTable) -> Counter[str]:
-    return Counter(filter(None, _violations(instructions, registers)))
-
-
-def _violations(instructions: Sequence[Instruction], registers: RegisterTable) -> Iterator[str]:
+def violations(instructions: Sequence[Instruction], registers: RegisterTable) -> Iterator[str]:
+    """Each rule, as often as it is broken. Empty strings stand for none."""
     profile = registers.profile
     for instruction in instructions:
         destination = instruction.destination
@@ -120,7 +110,9 @@ def _violations(instructions: Sequence[Instruction], registers: RegisterTable) -
             yield operand_violation(instruction, number, profile)
             if profile.name == "ps_2_0" and operand.swizzle not in PS_2_SWIZZLES:
                 yield "ps_2_0 has only a few swizzles"
-        if destination and destination.register in sources_kept_apart(instruction):
+        exempt = _MAY_BE_DESTINATION.get(instruction.opcode.name)
+        sources = [each.register for n, each in enumerate(instruction.operands) if n != exempt]
+        if destination and instruction.opcode.name in MACROS and destination.register in sources:
             yield "a macro's destination is none of its sources"
     yield from _uninitialized_reads(instructions, registers)
     for register, lanes in written_outputs(instructions).items():

@@ -28,7 +28,7 @@ _TARGETS = {
 
 def translate(statement: D3dStatement, registers: RegisterTable) -> Instruction:
     mnemonic = statement.mnemonic
-    opcode = OPCODES[mnemonic.opcode]
+    opcode = OPCODES["ARL" if statement.loads_address else mnemonic.opcode]
     destination = sampler = None
     operands: list[Operand] = []
     condition = _condition(statement.predicate, registers) if statement.predicate else None
@@ -52,8 +52,6 @@ def translate(statement: D3dStatement, registers: RegisterTable) -> Instruction:
             for row in range(1, mnemonic.rows if letter == "m" else 0):
                 following = _operand(replace(argument, number=argument.number + row), registers)
                 operands.append(replace(following, implied=True, span=None))
-    if mnemonic.name == "mov" and statement.arguments[0].bank == "a":
-        opcode = OPCODES["ARL"]
     compares = opcode.name.endswith("_COMPARE")
     return Instruction(
         opcode,

@@ -70,7 +70,7 @@ class _Checker:
             return
         self._has_begun = True
         for argument, letter in zip(statement.arguments, mnemonic.shape, strict=True):
-            self._expect(argument, *self._wanted(statement, argument, letter))
+            self._expect(argument, *self._wanted(statement, letter))
             self._argument(argument, letter)
             fits = argument.number + mnemonic.rows <= self._profile.registers[argument.bank]
             message = "the matrix runs past the last register"
@@ -80,14 +80,12 @@ class _Checker:
             self._argument(predicate, "p")
         self._ports(statement)
 
-    def _wanted(
-        self, statement: D3dStatement, argument: Argument, letter: str
-    ) -> tuple[Collection[str], str]:
+    def _wanted(self, statement: D3dStatement, letter: str) -> tuple[Collection[str], str]:
         name = statement.mnemonic.name
         if letter == "d" and name.startswith("setp"):
             return ("p",), "p0"
         if letter == "d" and (
-            name == "mova" or (name, argument.bank, self._profile.major) == ("mov", "a", 1)
+            name == "mova" or (statement.loads_address and self._profile.major == 1)
         ):
             return ("a",), "a0"
         return (("p",), "p0") if name == "breakp" else _ARGUMENTS[letter]
@@ -96,16 +94,14 @@ class _Checker:
         mnemonic, profile = statement.mnemonic, self._profile
         writes = mnemonic.shape.startswith("d")
         allowed = ["sat"] * (writes and (profile.stage is Stage.FRAGMENT or profile.major == 3))
-        if profile.stage is Stage.FRAGMENT and (
-            mnemonic.shape[:1] in "dk" or mnemonic.name == "dcl"
-        ):
-            allowed += ["pp", "centroid"] * bool(mnemonic.shape)
+        takes_predicate = writes or mnemonic.shape == "k"
+        if profile.stage is Stage.FRAGMENT and (takes_predicate or mnemonic.name == "dcl"):
+            allowed += ["pp", "centroid"]
         for modifier in statement.modifiers:
             message = f"{mnemonic.name} takes no _{modifier} in {profile.name}"
             self._require(modifier in allowed, message, statement.word)
         if statement.predicate:
-            is_allowed = writes or mnemonic.shape == "k"
-            self._require(is_allowed, f"{mnemonic.name} takes no predicate", statement.span)
+            self._require(takes_predicate, f"{mnemonic.name} takes no predicate", statement.span)
 
     def _declaration(self, statement: D3dStatement) -> None:
         name, usage, (register,) = statement.mnemonic.name, statement.usage, statement.arguments

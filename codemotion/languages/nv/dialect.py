@@ -1,6 +1,6 @@
 """What the register machine has to know to rewrite an NV program."""
 
-from collections.abc import Collection, Hashable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, count
 from math import ceil
@@ -33,44 +33,41 @@ class NvDialect(OpenGLSpelling):
     keeps_declarations = True  # setting a named parameter that is not declared is an error
 
     def __init__(self, read: Reader, profile: NvProfile) -> None:
-        super().__init__(read)
+        super().__init__(read, profile.stage)
         self._profile = profile
         self.limits = profile.limits
         self.zero_absorbs = profile.is_first_generation
+        self.has_literals = profile.stage is Stage.FRAGMENT
         self.vertex_opcodes = {mnemonic.opcode.name for mnemonic in profile.mnemonics.values()}
 
-    def carrier(self, program: AssemblyProgram, number: int) -> Register:
-        letter = "o" if program.stage is Stage.VERTEX else "f"
+    def carrier(self, number: int) -> Register:
+        letter = "o" if self.stage is Stage.VERTEX else "f"
         return self._profile.registers[f"{letter}[TEX{number}]"]
 
-    def spare_parameters(self, program: AssemblyProgram) -> Iterator[Register]:
+    def spare_parameters(self) -> Iterator[Register]:
         """All vertex programs share the c registers, and hosts fill them from the bottom."""
         slots = self._profile.parameters
         file, letter = slots[0].file, slots[0].name[0]
         beyond = (Register(file, f"{letter}[{number}]", number) for number in count(len(slots)))
-        return chain(reversed(slots) if program.stage is Stage.VERTEX else slots, beyond)
+        return chain(reversed(slots) if self.stage is Stage.VERTEX else slots, beyond)
 
     def parameter(self, name: str, stage: Stage) -> Register | None:
-        register = self._profile.registers.get(name) if stage is self._profile.stage else None
+        register = self._profile.registers.get(name) if stage is self.stage else None
         return register if register and register.file in _PARAMETERS else None
-
-    def has_literals(self, program: AssemblyProgram) -> bool:
-        return program.stage is Stage.FRAGMENT
 
     def takes_uploads(self, program: AssemblyProgram) -> bool:
         return not any(o.relative for each in program.instructions for o in each.operands)
 
-    def recount(
-        self, stage: Stage, instructions: Sequence[Instruction], resources: dict[str, int]
-    ) -> dict[str, int]:
-        if stage is Stage.VERTEX:
-            return resources
-        return resources | {"temporaries": ceil(half_registers(instructions) / 2)}
+    def recount(self, instructions: Sequence[Instruction]) -> dict[str, int]:
+        """Temporaries and results share one register file, where a 32-bit register counts twice."""
+        files = (RegFile.TEMPORARY, RegFile.OUTPUT)
+        halves = sum(2 - r.half for r in set(registers_in(instructions)) if r.file in files)
+        return {} if self.stage is Stage.VERTEX else {"temporaries": ceil(halves / 2)}
 
-    def port(self, register: Register) -> tuple[Hashable, int] | None:
+    def port(self, register: Register) -> str | None:
         if register.file is RegFile.INPUT:
-            return "attribute", 1
-        return ("parameter", 1) if register.file in _PARAMETERS else None
+            return "attribute"
+        return "parameter" if register.file in _PARAMETERS else None
 
     def share_a_port(self, registers: Collection[Register]) -> bool:
         """The driver merges constants that have four distinct numbers between them."""
@@ -90,11 +87,3 @@ class NvDialect(OpenGLSpelling):
 
     def spell_sampler(self, sampler: Sampler) -> str:
         return f"TEX{sampler.unit}, {sampler.target.spelling}"
-
-
-def half_registers(instructions: Sequence[Instruction]) -> int:
-    """Temporaries and outputs share one register file, in which a 32-bit register counts twice."""
-    registers = {
-        r for r in registers_in(instructions) if r.file in (RegFile.TEMPORARY, RegFile.OUTPUT)
-    }
-    return sum(2 - register.half for register in registers)

@@ -2,8 +2,6 @@
 
 import re
 
-from lark import UnexpectedInput
-
 from codemotion.languages.assembly.control_flow import MOST_BRANCHING_INSTRUCTIONS
 from codemotion.languages.assembly.opengl.spelling import TERMINALS
 from codemotion.source import ShaderError, Source, Span
@@ -28,10 +26,7 @@ def find_header(source: Source, start: int = 0) -> int | None:
 
 
 def parse_program(passage: Passage) -> Node:
-    try:
-        return load_grammar("nv", "program").parse(_program_text(passage))
-    except UnexpectedInput as error:
-        raise passage.syntax_error(error, _describe) from None
+    return passage.parse(load_grammar("nv", "program"), _program_text(passage), _describe)
 
 
 def _program_text(passage: Passage) -> str:

@@ -14,7 +14,9 @@ from codemotion.languages.assembly.opengl.nv_instructions import (
     ADDRESS_WRITERS,
     ONE_CODE,
     UNPACKS,
+    operand_nodes,
     read_condition,
+    with_condition,
 )
 from codemotion.languages.assembly.passes.legalization import ports_suffice
 from codemotion.languages.assembly.program import (
@@ -33,7 +35,6 @@ from codemotion.source.syntax import Node, Passage
 from codemotion.source.wording import did_you_mean, quoted
 
 _INVARIANT = "NV_position_invariant"
-
 
 _dialect_for = cache(NvDialect)
 
@@ -117,21 +118,15 @@ class _InstructionReader:
 
     def _operation(self, statement: Node) -> Instruction:
         passage, profile, reader = self._passage, self._profile, self.operands
-        word, *parts, _ = statement.children
+        word = statement.children[0]
         if word not in profile.mnemonics:
             hint = did_you_mean(word, profile.mnemonics)
             raise passage.error(f"{profile.header} has no instruction {quoted(word)}{hint}", word)
-        opcode = profile.mnemonics[word].opcode
-        form, span = opcode.form, passage.span(statement)
-        nodes = [part for part in parts if part.data != "condition"]
-        masks = [self._condition(p.children[1:-1]) for p in parts if p.data == "condition"]
-        bare = replace(profile.mnemonics[word], span=span, condition=masks[0] if masks else None)
-        count = (opcode.name != "RET") + opcode.arity + 2 * (form is Form.LOOKUP)
-        if len(nodes) != count:
-            message = f"{word} takes {count} operand{'s' * (count != 1)}, but has {len(nodes)}"
-            raise passage.error(message, statement)
+        bare = with_condition(profile.mnemonics[word], statement, self._condition, passage)
+        opcode, form = bare.opcode, bare.opcode.form
+        nodes = operand_nodes(opcode, statement, passage)
         if form is Form.KILL:
-            if masks:
+            if bare.condition:
                 raise passage.error("KIL takes its test with no parentheses", statement)
             return replace(bare, condition=self._condition(self._words(nodes[0])))
         if form is Form.FLOW:

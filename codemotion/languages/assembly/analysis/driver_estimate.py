@@ -39,8 +39,8 @@ _Vector = dict[int, _Value]
 
 class DriverEstimate:
     def __init__(self, flow: DataFlow, rules: Rules) -> None:
-        self.arithmetic = self.copies = self.lookups = self.lanes = self.swizzled = 0
-        self.indirections = 1
+        counted = ("alu", "alu_lanes", "copies", "lookups", "swizzled_coordinates")
+        self.resources = dict.fromkeys(counted, 0)
         self._flow = flow
         self._rules = rules
         self._results: list[_Vector] = []
@@ -50,6 +50,8 @@ class DriverEstimate:
         self._literals: list[list[float]] = []
         for position in range(len(flow.instructions)):
             self._results.append(self._number(position) if flow.is_needed(position) else {})
+        self.resources["alu"] += self.resources["copies"]
+        self.resources["indirections"] = max(self._phases.values(), default=1)
         self.literal_registers = sum(map(bool, self._literals))
 
     def _number(self, position: int) -> _Vector:
@@ -57,7 +59,8 @@ class DriverEstimate:
         operands = [self._operand(position, n) for n in range(len(instruction.operands))]
         if instruction.is_copy:
             if instruction.destination and instruction.destination.register.file is RegFile.OUTPUT:
-                self.copies += any(not isinstance(v.location, int) for v in operands[0].values())
+                is_computed = all(isinstance(v.location, int) for v in operands[0].values())
+                self.resources["copies"] += not is_computed
             return operands[0]
         operation = (
             instruction.opcode,
@@ -103,13 +106,12 @@ class DriverEstimate:
         )
         gathered = sum(map(self._gather, operands))
         if instruction.opcode.is_texture:
-            self.lookups += 1
+            self.resources["lookups"] += 1
             prepared = self._prepare(position, operands[0]) or gathered
             phase = max(phase, 1 if prepared else 0) + 1
-            self.indirections = max(self.indirections, phase)
         else:
-            self.arithmetic += 1
-            self.lanes += lanes
+            self.resources["alu"] += 1
+            self.resources["alu_lanes"] += lanes
         self._phases[position] = max(phase, 1)
 
     def _gather(self, vector: _Vector) -> bool:
@@ -119,7 +121,9 @@ class DriverEstimate:
         if (scattered or None in locations) and key not in self._gathered:
             self._gathered.add(key)
             if scattered:  # computed lanes can be written in place
-                self.copies += sum(not isinstance(location, int) for location in locations)
+                self.resources["copies"] += sum(
+                    not isinstance(location, int) for location in locations
+                )
             if numbers := {lane: v.lane for lane, v in vector.items() if v.location is None}:
                 self._store(numbers)
         return scattered
@@ -132,7 +136,7 @@ class DriverEstimate:
             self._literals.append(held := [])
         held += [number for number in distinct if number not in held]
         swizzle = {lane: ZERO if n == 0 else held.index(n) for lane, n in numbers.items()}
-        self.copies += self._splits(swizzle)
+        self.resources["copies"] += self._splits(swizzle)
 
     def _prepare(self, position: int, coordinate: _Vector) -> bool:
         """Counts the driver's own work on a coordinate; whether there is any."""
@@ -144,7 +148,7 @@ class DriverEstimate:
             return False
         (location,) = locations
         swizzled = any(v.lane != lane or v.negated for lane, v in coordinate.items())
-        self.swizzled += swizzled
+        self.resources["swizzled_coordinates"] += swizzled
         if not self._rules.copies_swizzled_coordinates:
             return False
         constant = location is None or (
@@ -152,7 +156,7 @@ class DriverEstimate:
         )
         scaled = bool(instruction.sampler and instruction.sampler.target in _RECTANGLES)
         if is_copied := swizzled or constant or scaled:
-            self.copies += 1 + self._splits({n: v.lane for n, v in coordinate.items()})
+            self.resources["copies"] += 1 + self._splits({n: v.lane for n, v in coordinate.items()})
         return is_copied
 
     def _splits(self, swizzle: Mapping[int, float]) -> bool:

@@ -62,7 +62,7 @@ def count(
         }
         outputs = written_outputs(instructions).items()
         written = {register.semantic: lanes for register, lanes in outputs if register.semantic}
-        return ProgramUsage(dialect.recount(stage, instructions, resources), written)
+        return ProgramUsage(resources | dialect.recount(instructions), written)
     read = {r.semantic: lanes for r, lanes in flow.input_lanes().items() if r.semantic}
     bound = {r.semantic for r in registers if r.file is RegFile.INPUT}
     fog = options.fog is not None
@@ -70,7 +70,7 @@ def count(
         read.setdefault(Semantic(IoRole.FOG), set()).add(0)
     if rules.driver_optimizes and flow.is_straight_line:
         compiled = DriverEstimate(flow, rules)
-        resources = _as_compiled(compiled)
+        resources = compiled.resources
         parameters += compiled.literal_registers - sum(r.file is RegFile.LITERAL for r in registers)
     else:
         resources = _as_written(flow, rules)
@@ -85,7 +85,7 @@ def count(
         "input_lanes": sum(map(len, read.values())),
         "parameter_lanes": sum(map(len, flow.used_lanes(PARAMETER_FILES).values())),
     }
-    return ProgramUsage(dialect.recount(stage, instructions, resources), read)
+    return ProgramUsage(resources | dialect.recount(instructions), read)
 
 
 def _as_written(flow: DataFlow, rules: Rules) -> dict[str, int]:
@@ -108,20 +108,8 @@ def _as_written(flow: DataFlow, rules: Rules) -> dict[str, int]:
     }
 
 
-def _as_compiled(compiled: DriverEstimate) -> dict[str, int]:
-    return {
-        "alu": compiled.arithmetic + compiled.copies,
-        "lookups": compiled.lookups,
-        "indirections": compiled.indirections,
-        "copies": compiled.copies,
-        "alu_lanes": compiled.lanes,
-        "swizzled_coordinates": compiled.swizzled,
-    }
-
-
 def count_original(program: AssemblyProgram, rules: Rules) -> ProgramUsage:
-    symbols = [symbol for declaration in program.declarations for symbol in declaration.symbols]
-    return count(program, symbols, DataFlow(program.instructions), rules)
+    return count(program, program.symbols, DataFlow(program.instructions), rules)
 
 
 def pair_usage(vertex: ProgramUsage | None, fragment: ProgramUsage | None, rules: Rules) -> Usage:

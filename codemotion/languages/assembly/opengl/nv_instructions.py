@@ -1,9 +1,10 @@
 """What NVIDIA's own languages and its options for ARB programs read alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 
-from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Form, Lanes
+from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Form, Lanes, Opcode
 from codemotion.languages.assembly.opengl.spelling import PRECISIONS, mnemonic_of
 from codemotion.languages.assembly.program import Condition, Instruction, RegFile, Register, Test
 from codemotion.source.syntax import Node, Passage
@@ -18,6 +19,7 @@ PACKS = ("PK2H", "PK2US", "PK4B", "PK4UB")
 UNPACKS = ("UP2H", "UP2US", "UP4B", "UP4UB")
 ADDRESS_WRITERS = ("ARA", "ARL", "ARL_VECTOR", "ARR", "POPA")
 
+_BARE = ("BRK", "ELSE", "ENDIF", "ENDLOOP", "ENDREP", "RET")
 _ANY_PRECISION = f"ABS ADD DP2 DP2A DP3 DP4 DPH FLR FRC LRP MAD MAX MIN MOV MUL SUB {COMPARISONS}"
 _NO_PRECISION = ("CMP", "TEX", "TXB", "TXD", "TXL", "TXP", *UNPACKS)
 
@@ -52,6 +54,25 @@ def mnemonics(
                 sets=sets[code],
             )
     return table
+
+
+def with_condition(
+    mnemonic: Instruction, statement: Node, read: Callable[[Node], Condition], passage: Passage
+) -> Instruction:
+    """The statement without its operands. `read` gets the words between its parentheses."""
+    masks = (read(p.children[1:-1]) for p in statement.children[1:-1] if p.data == "condition")
+    return replace(mnemonic, span=passage.span(statement), condition=next(masks, None))
+
+
+def operand_nodes(opcode: Opcode, statement: Node, passage: Passage) -> list[Node]:
+    word, *parts, _ = statement.children
+    nodes = [part for part in parts if part.data != "condition"]
+    count = 1 + opcode.arity + {Form.LOOKUP: 2, Form.EXTENDED_SWIZZLE: 4}.get(opcode.form, 0)
+    count = int(word not in _BARE) if opcode.form in (Form.FLOW, Form.KILL) else count
+    if len(nodes) != count:
+        message = f"{word} takes {count} operand{'s' * (count != 1)}, but has {len(nodes)}"
+        raise passage.error(message, statement)
+    return nodes
 
 
 def read_condition(

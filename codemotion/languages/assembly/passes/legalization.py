@@ -6,13 +6,14 @@ belongs is copied there afterwards. Copies change no bits. They are ordinary ins
 are counted, and a plan that needs too many of them loses.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from codemotion.languages.assembly.builders import build, negated, with_operand
 from codemotion.languages.assembly.dialect import AssemblyDialect
 from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Lanes, W, X, Y
+from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import (
     AssemblyProgram,
     Destination,
@@ -21,7 +22,7 @@ from codemotion.languages.assembly.program import (
     Register,
 )
 
-NewTemporary = Callable[[str], Register]
+_Ports = dict[str, dict[Hashable, Register]]  # what an instruction reads through each so far
 
 # For a dialect that lacks the key: an opcode with the same result wherever the key has one.
 SUBSTITUTES = {"LG2": "LG2_ABS", "POW": "POW_ABS", "RSQ": "RSQ_SIGNED"}
@@ -33,7 +34,7 @@ def legalized(
     dialect, untouched = program.dialect, {each.span: each for each in program.instructions}
     code = [part for each in instructions for part in _expanded(each, dialect, new)]
     result: list[Instruction] = []
-    for each in dialect.legalized(program, code):
+    for each in dialect.legalized(code):
         if untouched.get(each.span) is each:
             result.append(each)
         else:
@@ -78,7 +79,7 @@ def _with_readable_operands(
     instruction: Instruction, dialect: AssemblyDialect, new: NewTemporary, before: list[Instruction]
 ) -> Instruction:
     result = instruction.destination
-    ports: dict[Hashable, dict[Hashable, Register]] = {}
+    ports: _Ports = {}
     for number, operand in enumerate(instruction.operands):
         lanes = instruction.lanes_read(number, result.mask if result else XYZW)
         if operand.implied or not lanes:
@@ -108,21 +109,18 @@ def _swizzle(wanted: Lanes, lanes: Lanes, dialect: AssemblyDialect) -> Lanes | N
     return min(alike, key=lambda swizzle: (swizzle != XYZW, swizzle), default=None)
 
 
-def _claims_port(
-    operand: Operand, dialect: AssemblyDialect, ports: dict[Hashable, dict[Hashable, Register]]
-) -> bool:
+def _claims_port(operand: Operand, dialect: AssemblyDialect, ports: _Ports) -> bool:
     if (port := dialect.port(operand.register)) is None:
         return True
-    name, width = port
-    readers = {**ports.get(name, {}), (operand.register, operand.relative): operand.register}
-    if len(readers) > width and not dialect.share_a_port(readers.values()):
+    readers = {**ports.get(port, {}), (operand.register, operand.relative): operand.register}
+    if len(readers) > 1 and not dialect.share_a_port(readers.values()):
         return False
-    ports[name] = readers
+    ports[port] = readers
     return True
 
 
 def ports_suffice(instruction: Instruction, dialect: AssemblyDialect) -> bool:
-    ports: dict[Hashable, dict[Hashable, Register]] = {}
+    ports: _Ports = {}
     return all(o.implied or _claims_port(o, dialect, ports) for o in instruction.operands)
 
 

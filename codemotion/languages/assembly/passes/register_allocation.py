@@ -7,6 +7,7 @@ is live throughout, and a pinned register has its name to itself.
 """
 
 from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 
@@ -32,9 +33,7 @@ class LiveRanges:
     def __init__(self) -> None:
         self.intervals: tuple[list[Interval], ...] = ([], [], [], [])
         self.alu_since: dict[int, int] = {}  # for each indirection, its first use by arithmetic
-        self.lookups: list[
-            tuple[int, int]
-        ] = []  # the indirection and position of each lookup into it
+        self.lookups: list[tuple[int, int]] = []  # those into it, by indirection and position
         self.conflicts: set[int] = set()  # the ids of the ranges that may not share its name
         self.members = {id(self)}
 
@@ -113,12 +112,8 @@ def allocate(
 
 def live_ranges(flow: DataFlow, dialect: AssemblyDialect) -> dict[Register, LiveRanges]:
     """In order of first appearance."""
-    ranges: dict[Register, LiveRanges] = {}
+    ranges: dict[Register, LiveRanges] = defaultdict(LiveRanges)
     last_read: dict[tuple[Register, int, int], int] = {}
-
-    def ranges_of(register: Register) -> LiveRanges:
-        return ranges.get(register) or ranges.setdefault(register, LiveRanges())
-
     always_live: set[Register] = set()
     last_branch = UNWRITTEN
     for position, phase in enumerate(indirection_numbers(flow.instructions)):
@@ -126,7 +121,7 @@ def live_ranges(flow: DataFlow, dialect: AssemblyDialect) -> dict[Register, Live
         used = []
         for operand, writers in zip(instruction.operands, flow.writers[position], strict=True):
             if operand.register.file is RegFile.TEMPORARY:
-                used.append(ranges_of(operand.register))
+                used.append(ranges[operand.register])
                 for lane, writer in writers.items():
                     last_read[operand.register, lane, writer] = 2 * position
                     if writer == MERGED or writer < last_branch:
@@ -135,7 +130,7 @@ def live_ranges(flow: DataFlow, dialect: AssemblyDialect) -> dict[Register, Live
             last_branch = position
         destination = instruction.destination
         if destination and destination.register.file is RegFile.TEMPORARY:
-            used.append(ranges_of(destination.register))
+            used.append(ranges[destination.register])
             for lane in destination.mask:
                 last_read[destination.register, lane, position] = 2 * position + 1
             if dialect.clobbers_early(instruction):

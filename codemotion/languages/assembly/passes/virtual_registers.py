@@ -25,6 +25,8 @@ from codemotion.languages.assembly.program import (
     Register,
 )
 
+NewTemporary = Callable[[str], Register]  # from a hint for its name
+
 _other_fields = attrgetter(*(field.name for field in fields(Instruction)[3:]))
 
 
@@ -86,11 +88,7 @@ def with_registers(instruction: Instruction, rename: Callable[[Register], Regist
     return Instruction(i.opcode, d, tuple(operands), *_other_fields(i))
 
 
-class Temporaries:
+def temporary_maker(original_length: int) -> NewTemporary:
     """Makes virtual registers that a program does not have yet."""
-
-    def __init__(self, original_length: int) -> None:
-        self._numbers = count(original_length + 2)
-
-    def new(self, hint: str) -> Register:
-        return Register(RegFile.TEMPORARY, hint, next(self._numbers))
+    numbers = count(original_length + 2)
+    return lambda hint: Register(RegFile.TEMPORARY, hint, next(numbers))

@@ -23,7 +23,7 @@ from codemotion.languages.assembly.analysis.reaching_definitions import Cell, ce
 from codemotion.languages.assembly.builders import build
 from codemotion.languages.assembly.control_flow import ControlFlowGraph, is_straight_line
 from codemotion.languages.assembly.lowering import LoweredProgram
-from codemotion.languages.assembly.passes.virtual_registers import Temporaries
+from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import (
     AssemblyProgram,
     Destination,
@@ -46,15 +46,15 @@ class CarrierWriter:
         program: AssemblyProgram,
         instructions: Sequence[Instruction],
         graph: Graph,
-        temporaries: Temporaries,
+        new_temporary: NewTemporary,
         slots: ParameterSlots,
     ) -> None:
         self._program = program
         self._instructions = instructions
         self._is_straight_line = is_straight_line(instructions)
-        self._has_literals = program.dialect.has_literals(program)
+        self._has_literals = program.dialect.has_literals
         self._graph = graph
-        self._temporaries = temporaries
+        self._new_temporary = new_temporary
         self._slots = slots
         self._locations: dict[Node, tuple[Register, int]] = {}
         self._hosted: dict[Node, HostedValue] = {}
@@ -87,11 +87,11 @@ class CarrierWriter:
             self._locations,
             self._hosted,
             self._slots.computed,
-            self._temporaries,
+            self._new_temporary,
             upload,
         )
         for number, values in outputs.items():
-            vectorizer.write(self._program.dialect.carrier(self._program, number), values)
+            vectorizer.write(self._program.dialect.carrier(number), values)
         return self._with_repeats(redirects), vectorizer.instructions
 
     def _in_vertex_terms(
@@ -134,7 +134,7 @@ class CarrierWriter:
                 return self._graph.negate(value) if source.negate[lane] else value
         if semantic not in self._repeated:
             hint = f"{semantic.role.name.lower()}{semantic.number}"
-            self._repeated[semantic] = self._temporaries.new(hint)
+            self._repeated[semantic] = self._new_temporary(hint)
         for position in positions:
             mask = {lane, *(self._repeats[position].mask if position in self._repeats else ())}
             self._repeats[position] = Destination(self._repeated[semantic], tuple(sorted(mask)))

@@ -13,7 +13,7 @@ class ParameterSlots:
     def __init__(self, index: int, program: AssemblyProgram, taken: Collection[str]) -> None:
         self._program = index
         self._stage = program.stage
-        slots = program.dialect.spare_parameters(program)
+        slots = program.dialect.spare_parameters()
         self._free = (slot for slot in slots if slot.name not in taken)
         self._mirrors: dict[tuple[str, int | None], Register] = {}
         self._lanes: dict[Register, dict[int, Node]] = {}

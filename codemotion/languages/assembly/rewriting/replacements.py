@@ -24,7 +24,7 @@ from codemotion.languages.assembly.builders import (
 from codemotion.languages.assembly.lowering import LoweredProgram
 from codemotion.languages.assembly.opcodes import Form, Lanes
 from codemotion.languages.assembly.passes.dead_code import forward_copies
-from codemotion.languages.assembly.passes.virtual_registers import Temporaries
+from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import (
     Destination,
     Instruction,
@@ -47,12 +47,12 @@ class Replacer:
     def __init__(
         self,
         lowered: LoweredProgram,
-        temporaries: Temporaries,
+        new_temporary: NewTemporary,
         slots: ParameterSlots,
         serves: frozenset[int],
     ) -> None:
         self._lowered = lowered
-        self._temporaries = temporaries
+        self._new_temporary = new_temporary
         self._slots = slots
         self._serves = serves
         self._instructions = list(lowered.flow.instructions)
@@ -113,8 +113,8 @@ class Replacer:
                 stored = tuple(leaf.data.lane for leaf in leaves)
                 located = _Located(self._lowered.registers[leaves[0]], stored, _BEFORE_ALL)
             case plan.Carried(number, stored):
-                program = self._lowered.program
-                located = _Located(program.dialect.carrier(program, number), stored, _BEFORE_ALL)
+                carrier = self._lowered.program.dialect.carrier(number)
+                located = _Located(carrier, stored, _BEFORE_ALL)
             case plan.Reused(available, components):
                 stored = tuple(available.lanes[component] for component in components)
                 located = _Located(self._copy_of(available), stored, available.position)
@@ -129,7 +129,7 @@ class Replacer:
         """A copy, in case its register is overwritten. `forward_copies` removes it if not."""
         if available not in self._copies:
             source = self._lowered.register_of[available]
-            copy = self._copies[available] = self._temporaries.new(source.name)
+            copy = self._copies[available] = self._new_temporary(source.name)
             inserted = self._inserted.setdefault(available.position, [])
             inserted.insert(0, build("MOV", copy, available.lanes, Operand(source)))
         return self._copies[available]
@@ -142,13 +142,13 @@ class Replacer:
             assert like.sampler
             coordinates = like.sampler.target.coordinates
             coordinate, after = self._operand(expression.coordinate, coordinates, earliest, "tap")
-            result, lanes = self._temporaries.new("tap"), expression.channels
+            result, lanes = self._new_temporary("tap"), expression.channels
             destination = Destination(result, tuple(sorted(set(lanes))))
             code = [Instruction(like.opcode, destination, (coordinate,), sampler=like.sampler)]
         else:
             terms = [[self._operand(f, lanes, earliest) for f in term] for term in expression.terms]
             after = max(ready for term in terms for _, ready in term)
-            result = self._temporaries.new(hint)
+            result = self._new_temporary(hint)
             code = _accumulate(result, lanes, [[operand for operand, _ in term] for term in terms])
         after = max(after, earliest)
         self._inserted.setdefault(after, []).extend(code)

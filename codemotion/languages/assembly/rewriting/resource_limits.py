@@ -48,7 +48,7 @@ class LimitFitter:
         self._program = program
         self._dialect = program.dialect
         self._target = target
-        self._symbols = [s for declaration in program.declarations for s in declaration.symbols]
+        self._symbols = program.symbols
         self._names = {
             symbol.registers[0]: symbol.name
             for symbol in reversed(self._symbols)
@@ -191,7 +191,7 @@ class LimitFitter:
 
     def _name_maker(self) -> Callable[[str], str]:
         taken = {*self._temporaries, *(symbol.name for symbol in self._symbols)}
-        taken.update(self._dialect.reserved_words())
+        taken.update(self._dialect.reserved_words)
         counters: dict[str, Iterator[int]] = {}
 
         def fresh(hint: str) -> str:

@@ -19,7 +19,7 @@ from codemotion.languages.assembly.named_registers import (
 from codemotion.languages.assembly.opcodes import XYZW
 from codemotion.languages.assembly.passes.dead_code import remove_dead_code
 from codemotion.languages.assembly.passes.legalization import legalized
-from codemotion.languages.assembly.passes.virtual_registers import Temporaries
+from codemotion.languages.assembly.passes.virtual_registers import temporary_maker
 from codemotion.languages.assembly.program import AssemblyProgram, IoRole, Semantic
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.assembly.rewriting.carriers import (
@@ -73,7 +73,7 @@ class AssemblyDraft:
     def describe_carrier(self, interpolator: int, lanes: Sequence[int]) -> str:
         programs = (revision.original for revision in self._revisions.values())
         reader = next(program for program in programs if program.stage is Stage.FRAGMENT)
-        name = reader.dialect.carrier(reader, interpolator).name
+        name = reader.dialect.carrier(interpolator).name
         return f"{name}.{''.join('xyzw'[lane] for lane in lanes)}"
 
 
@@ -121,15 +121,14 @@ class AssemblyRewriter:
     def _interpolators(self) -> list[Interpolator]:
         if all(vertex is None for vertex, _ in self._group.links):
             return []
-        offered = (set(program.dialect.interpolators(program)) for program in self._group.programs)
-        available = sorted(set.intersection(*offered))[: self._target.limits.get("interpolators")]
+        offered = min(program.dialect.interpolators for program in self._group.programs)
         interpolators = []
-        for number in available:
+        for number in range(offered)[: self._target.limits.get("interpolators")]:
             taken: dict[int, Node | None] = {}
             for index, each in self._programs.items():
                 is_reader = each.program.stage is Stage.FRAGMENT
                 varyings = self._fitters[index].original.counts.varyings
-                register = each.program.dialect.carrier(each.program, number)
+                register = each.program.dialect.carrier(number)
                 if register.half or register.centroid:
                     taken = dict.fromkeys(XYZW)
                     break
@@ -159,7 +158,7 @@ class AssemblyRewriter:
 
     def parameter_names(self, index: int) -> frozenset[str]:
         program = self._programs[index].program
-        declared = (r for d in program.declarations for s in d.symbols for r in s.registers)
+        declared = (register for symbol in program.symbols for register in symbol.registers)
         inline = (operand.register for each in program.instructions for operand in each.operands)
         return frozenset(register.name for register in (*declared, *inline))
 
@@ -176,15 +175,15 @@ class AssemblyRewriter:
         for index, each in reversed(self._programs.items()):  # fragment programs first
             reserved = self._group.reserved.get(index, frozenset())
             slots = ParameterSlots(index, each.program, self.parameter_names(index) | reserved)
-            temporaries = Temporaries(len(each.program.instructions))
+            new_temporary = temporary_maker(len(each.program.instructions))
             serves = frozenset(link.fragment for link in self._group.links if index in link)
-            code = Replacer(each, temporaries, slots, serves).apply(plan.replacements)
+            code = Replacer(each, new_temporary, slots, serves).apply(plan.replacements)
             fitter, is_replaced = self._fitters[index], code != each.flow.instructions
             dialect = each.program.dialect
             if each.program.stage is Stage.FRAGMENT:
                 flow = remove_dead_code(code, dialect) if is_replaced else each.flow
             else:
-                writer = CarrierWriter(each.program, code, self._graph, temporaries, slots)
+                writer = CarrierWriter(each.program, code, self._graph, new_temporary, slots)
                 kept, moved = writer.write(plan, self._partners(index), self._exclusive)
                 if self._exclusive:
                     needed = without_unread_outputs(
@@ -197,7 +196,7 @@ class AssemblyRewriter:
                 flow = (
                     remove_dead_code(code, dialect, copies=False) if is_replaced else DataFlow(code)
                 )
-            code = legalized(each.program, flow.instructions, temporaries.new)
+            code = legalized(each.program, flow.instructions, new_temporary)
             revisions[index] = fitter.fit(flow if code == flow.instructions else DataFlow(code))
             uploads += slots.uploads()
             before, after = fitter.original.counts.resources, revisions[index].counts.resources

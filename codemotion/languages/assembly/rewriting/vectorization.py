@@ -17,7 +17,7 @@ from codemotion.ir.sites import VertexStage
 from codemotion.languages.assembly.builders import build, literal, negated, operand_for
 from codemotion.languages.assembly.opcodes import OPCODES, X
 from codemotion.languages.assembly.passes.legalization import SUBSTITUTES
-from codemotion.languages.assembly.passes.virtual_registers import Temporaries
+from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import AssemblyProgram, Instruction, Operand, Register
 from codemotion.languages.assembly.semantics import LANEWISE, SCALAR
 from codemotion.source import Stage
@@ -34,7 +34,7 @@ _SCALAR = {
 
 def vertex_stage(programs: Sequence[AssemblyProgram]) -> VertexStage:
     """The operations that every one of these vertex programs supports."""
-    has_literals = all(program.dialect.has_literals(program) for program in programs)
+    has_literals = all(program.dialect.has_literals for program in programs)
     operations = {ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.DOT, ops.ABSOLUTE}
     operations.update((ops.SATURATE, ops.SELECT) * has_literals)
     for op, name in (_LANEWISE | _SCALAR).items():
@@ -63,7 +63,7 @@ class Vectorizer:
         locations: Mapping[Node, tuple[Register, int]],
         hosted: Mapping[Node, HostedValue],
         host: Callable[[Vector, frozenset[int]], Operand],
-        temporaries: Temporaries,
+        new_temporary: NewTemporary,
         upload: Callable[[Vector], Operand] | None = None,
     ) -> None:
         """A leaf is in `locations`, or else in `hosted`, and then `host` gives it a parameter.
@@ -76,7 +76,7 @@ class Vectorizer:
         self._locations = dict(locations)
         self._hosted = hosted
         self._host = host
-        self._temporaries = temporaries
+        self._new_temporary = new_temporary
         self._zero, self._one, self._minus_one = map(graph.constant, (0, 1, -1))
 
     def write(self, register: Register, values: Vector) -> None:
@@ -220,7 +220,7 @@ class Vectorizer:
             return operand_for(self._locations[nodes[0]][0], stored)
         if all(node.op is ops.NEGATE and node not in self._locations for node in nodes):
             return negated(self._operand({lane: node.args[0] for lane, node in values.items()}))
-        temporary = self._temporaries.new("moved")
+        temporary = self._new_temporary("moved")
         first_lanes = {node: lane for lane, node in reversed(list(values.items()))}
         self.write(temporary, {lane: node for node, lane in reversed(first_lanes.items())})
         for node, lane in first_lanes.items():

@@ -55,8 +55,7 @@ def _declarations(program: AssemblyProgram) -> DeclaredInterface:
         for name, value in vars(program.options).items()
         if value
     )
-    usages = program.dialect.attribute_usages()
+    usages = program.dialect.attribute_usages
     attributes = {f"attribute {name}": usage for name, usage in usages.items()}
-    symbols = (symbol for each in program.declarations for symbol in each.symbols)
-    parameters = {f"parameter {each.name}": each.initial for each in symbols if each.initial}
+    parameters = {f"parameter {s.name}": s.initial for s in program.symbols if s.initial}
     return DeclaredInterface(attributes | parameters, required=frozenset(options))
