@@ -15,7 +15,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """Edits must not overlap. Insertions at one place keep their order."""
     pieces: list[str] = []
     done = 0
-    for span, replacement in _in_order(edits):
+    for span, replacement in sorted(edits, key=lambda edit: edit.span):
         assert span.start >= done, "edits overlap"
         pieces += text[done : span.start], replacement
         done = span.end
@@ -25,14 +25,10 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
 def original_offset(offset: int, edits: Iterable[Edit]) -> int:
     """Where an offset of the edited text was before; new text maps to what it replaced."""
     growth = 0
-    for span, replacement in _in_order(edits):
+    for span, replacement in sorted(edits, key=lambda edit: edit.span):
         if offset < span.start + growth:
             break
         if offset < span.start + growth + len(replacement):
             return span.start
         growth += len(replacement) - (span.end - span.start)
     return offset - growth
-
-
-def _in_order(edits: Iterable[Edit]) -> list[Edit]:
-    return sorted(edits, key=lambda edit: edit.span)

@@ -86,10 +86,9 @@ class ArbOperandReader:
             swizzle = (X,)  # a bare number
         if scalar and len(swizzle) != 1:
             raise self._passage.expected(f"one component, such as {quoted(spelling + '.x')}", node)
-        if len(swizzle) == 1:
-            swizzle *= 4
-        elif len(swizzle) != 4:
+        if len(swizzle) not in (1, 4):
             raise self._passage.expected("a swizzle of 1 or 4 components", suffix)
+        swizzle *= 4 // len(swizzle)
         negate = (sign == "-",) * 4
         span = self._passage.span(node)
         return Operand(register, swizzle, negate, relative, spelling, symbol, span)
@@ -129,11 +128,9 @@ class ArbOperandReader:
         sign, register, relative, spelling, symbol, suffix = self._reference(node)
         if sign:
             raise self._passage.error("a destination cannot have a sign", sign)
-        if address and not self._features.nv_level:
-            if register.file is not RegFile.ADDRESS or suffix != "x":
-                raise self._passage.expected("an address register with the mask '.x'", node)
-            return Destination(register, (X,), spelling, symbol, self._passage.span(node))
         file = (register.elements or [register])[0].file
+        if address and not self._features.nv_level and (file, suffix) != (RegFile.ADDRESS, "x"):
+            raise self._passage.expected("an address register with the mask '.x'", node)
         if address and file is not RegFile.ADDRESS:
             raise self._passage.expected("an address register to write to", node)
         if not address and file not in (RegFile.TEMPORARY, RegFile.OUTPUT):

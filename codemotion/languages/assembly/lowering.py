@@ -149,9 +149,9 @@ class LoweredProgram:
             for number, lanes in enumerate(self.flow.reads[position])
         ]
         sites = [self._site(position, number, vector) for number, vector in enumerate(operands)]
-        values = tuple(result_of(self._graph, instruction, operands, lane) for lane in live)
-        is_flow = instruction.opcode.form is Form.FLOW
-        self._written.update(((position, n), v) for n, v in zip(live, values, strict=True))
+        results = {lane: result_of(self._graph, instruction, operands, lane) for lane in live}
+        values = tuple(results.values())
+        self._written.update(((position, lane), value) for lane, value in results.items())
         assert instruction.span
         work = Work(
             position,
@@ -162,22 +162,20 @@ class LoweredProgram:
             self.program.dialect.slots(instruction),
         )
         self._works[position] = work
-        if destination is None or is_flow:
+        if destination is None or work.kind is WorkKind.BRANCH:
             self._exact += (value for operand in operands for value in operand.values())
             return
         register = destination.register
         if not (self.flow.is_straight_line or self._is_pure(work)):
             self._exact += values  # they are compared with zero, or pick an element
         if register.semantic:
-            self.outputs.update(
-                ((register.semantic, n), v) for n, v in zip(live, values, strict=True)
-            )
+            self.outputs.update(((register.semantic, n), value) for n, value in results.items())
             is_fixed = bool(instruction.condition or instruction.sets)
             self._results.append(Site(position, Use.OUTPUT, values, live, (work,), fixed=is_fixed))
             if register.semantic.role in _EXACT_OUTPUTS:
                 self._exact += values
             return
-        self._cells.update((cell(register, n), v) for n, v in zip(live, values, strict=True))
+        self._cells.update((cell(register, n), value) for n, value in results.items())
         if register.file is RegFile.TEMPORARY and self.flow.is_straight_line:
             self.register_of[AvailableExpression(position, values, live, (work,))] = register
 

@@ -6,7 +6,7 @@ What the author declared and never used stays. New declarations follow the last 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from codemotion.languages.assembly.opcodes import Lanes, X
+from codemotion.languages.assembly.opcodes import X
 from codemotion.languages.assembly.program import Instruction, RegFile, Register, written_outputs
 from codemotion.languages.d3d9.mnemonics import mnemonics_of
 from codemotion.languages.d3d9.parsing import ParsedShader
@@ -44,18 +44,15 @@ def update_declarations(
             usage = DclUsage("texcoord", register.semantic.number) if is_named else None
             additions.append(D3dStatement(rows["dcl"], (argument,), usage=usage))
         elif register.semantic and declaration and not lanes <= old.get(register, set()):
-            _widen(declaration.arguments[0], up_to_last(lanes), layout)
+            declared = declaration.arguments[0]
+            if (mask := tuple(sorted({*declared.lanes, *up_to_last(lanes)}))) != declared.lanes:
+                layout.replace(declared.span, spell_argument(replace(declared, lanes=mask), True))
     still_named = {register.name for register in new}
     for register in old:
         is_reachable = register.file is RegFile.LITERAL and registers.indexes_constants
         if register.name not in still_named and not is_reachable:
             layout.delete(registers.declarations[register.name].span)
     return [(_insertion_point(each, shader), spell_statement(each)) for each in additions]
-
-
-def _widen(declared: Argument, lanes: Lanes, layout: Layout) -> None:
-    if (mask := tuple(sorted({*declared.lanes, *lanes}))) != declared.lanes:
-        layout.replace(declared.span, spell_argument(replace(declared, lanes=mask), True))
 
 
 def _required_declarations(

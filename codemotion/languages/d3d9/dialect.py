@@ -146,7 +146,15 @@ class Direct3DDialect(Direct3DSpelling):
         return bank if bank in ("c", "v", "t") and register.file is not RegFile.TEMPORARY else None
 
     def clobbers_early(self, instruction: Instruction) -> bool:
-        return strict_validation.clobbers_early(instruction)
+        """The macros do, and so does cmp, which MojoShader computes one component at a time."""
+        if instruction.opcode.name != "CMP_AT_LEAST" or not instruction.destination:
+            return instruction.opcode.name in strict_validation.MACROS
+        mask = instruction.destination.mask
+        return any(
+            operand.register.file is RegFile.TEMPORARY and operand.swizzle[lane] in mask[:done]
+            for operand in instruction.operands
+            for done, lane in enumerate(mask)
+        )
 
     def accepts_operand(self, instruction: Instruction, number: int) -> bool:
         fault = strict_validation.operand_violation(instruction, number, self.profile)
@@ -159,12 +167,10 @@ class Direct3DDialect(Direct3DSpelling):
     def accepts_result(self, instruction: Instruction) -> bool:
         fault = strict_validation.result_violation(instruction, self.profile)
         original = self._originals.get(instruction.span)
-        if original and original.destination and instruction.destination:
-            is_redirected = (
-                instruction.destination.register.name != original.destination.register.name
-            )
-            if is_redirected and instruction.opcode.name == "SINCOS":
-                return False  # it would spoil components outside its mask
+        old, new = original and original.destination, instruction.destination
+        is_redirected = old and new and old.register.name != new.register.name
+        if is_redirected and instruction.opcode.name == "SINCOS":
+            return False  # it would spoil components outside its mask
         return not fault or bool(
             original and fault == strict_validation.result_violation(original, self.profile)
         )

@@ -101,12 +101,9 @@ def _any_swizzle(held: LaneValues, values: LaneValues) -> Lanes | None:
     new, selectors = dict(held), {}
     for lane, value in values.items():
         lanes = (lane, *XYZW)
-        having, empty = (
-            [n for n in lanes if new.get(n) == value],
-            [n for n in lanes if n not in new],
-        )
-        if not (having or empty):
+        places = [n for n in lanes if new.get(n) == value] or [n for n in lanes if n not in new]
+        if not places:
             return None
-        selectors[lane] = (having or empty)[0]
+        selectors[lane] = places[0]
         new[selectors[lane]] = value
     return swizzle_for(selectors)

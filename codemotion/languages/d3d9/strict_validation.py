@@ -88,18 +88,6 @@ def result_violation(instruction: Instruction, profile: ShaderVersion) -> str:
     return ""
 
 
-def clobbers_early(instruction: Instruction) -> bool:
-    """Besides the macros there is cmp, which MojoShader computes one component after another."""
-    if instruction.opcode.name != "CMP_AT_LEAST" or not instruction.destination:
-        return instruction.opcode.name in MACROS
-    mask = instruction.destination.mask
-    return any(
-        operand.register.file is RegFile.TEMPORARY and operand.swizzle[lane] in mask[:done]
-        for operand in instruction.operands
-        for done, lane in enumerate(mask)
-    )
-
-
 def violations(instructions: Sequence[Instruction], registers: RegisterTable) -> Iterator[str]:
     """Each rule, as often as it is broken. Empty strings stand for none."""
     profile = registers.profile

@@ -1,6 +1,6 @@
 """Counts what a program uses, by the specifications' rules or as a driver compiles it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from math import ceil
 
 from codemotion.languages.assembly.analysis.driver_estimate import DriverEstimate
@@ -68,19 +68,22 @@ def count(
     fog = options.fog is not None
     if fog:
         read.setdefault(Semantic(IoRole.FOG), set()).add(0)
+    coordinates = {at: each.operands[0] for at, each in enumerate(instructions) if each.sampler}
+    swizzled = {at for at, each in coordinates.items() if each.is_swizzled(flow.reads[at][0])}
+    computed = {at for at, each in coordinates.items() if each.register.file is not RegFile.INPUT}
     if rules.driver_optimizes and flow.is_straight_line:
         compiled = DriverEstimate(flow, rules)
         resources = compiled.resources
         parameters += compiled.literal_registers - sum(r.file is RegFile.LITERAL for r in registers)
     else:
-        resources = _as_written(flow, rules)
+        resources = _as_written(flow, swizzled, rules)
     resources["alu"] += _FOG_INSTRUCTIONS[options.fog] + slots - len(instructions)
     resources |= {
         "instructions": resources["alu"] + resources["lookups"],
         "temporaries": temporaries + fog,
         "parameters": parameters + 2 * fog,
         "local_slots": local_slots,
-        "dependent_reads": len(swizzled_lookups(flow) | _computed_lookups(instructions)),
+        "dependent_reads": len(swizzled | computed),
         "attributes": len(bound | read.keys()),
         "input_lanes": sum(map(len, read.values())),
         "parameter_lanes": sum(map(len, flow.used_lanes(PARAMETER_FILES).values())),
@@ -88,10 +91,9 @@ def count(
     return ProgramUsage(resources | dialect.recount(instructions), read)
 
 
-def _as_written(flow: DataFlow, rules: Rules) -> dict[str, int]:
+def _as_written(flow: DataFlow, swizzled: set[int], rules: Rules) -> dict[str, int]:
     instructions = flow.instructions
     lookups = sum(instruction.opcode.is_texture for instruction in instructions)
-    swizzled = swizzled_lookups(flow)
     hidden_copies = len(swizzled) * rules.copies_swizzled_coordinates
     computing = [not (i.opcode.is_texture or i.is_copy) for i in instructions]
     return {
@@ -120,24 +122,8 @@ def pair_usage(vertex: ProgramUsage | None, fragment: ProgramUsage | None, rules
     return Usage(interpolators=total, **vertex.resources, **fragment.resources)
 
 
-def _computed_lookups(instructions: Sequence[Instruction]) -> set[int]:
-    return {
-        position
-        for position, instruction in enumerate(instructions)
-        if instruction.sampler and instruction.operands[0].register.file is not RegFile.INPUT
-    }
-
-
-def swizzled_lookups(flow: DataFlow) -> set[int]:
-    return {
-        position
-        for position, instruction in enumerate(flow.instructions)
-        if instruction.sampler and instruction.operands[0].is_swizzled(flow.reads[position][0])
-    }
-
-
 def indirection_numbers(
-    instructions: Sequence[Instruction], copied: Sequence[int] | set[int] = ()
+    instructions: Sequence[Instruction], copied: Collection[int] = ()
 ) -> Iterator[int]:
     """The texture indirection that each instruction belongs to, counted from 1.
 

@@ -19,7 +19,7 @@ from codemotion.languages.assembly.analysis.reaching_definitions import UNWRITTE
 from codemotion.languages.assembly.builders import MOV, swizzle_for
 from codemotion.languages.assembly.dialect import AssemblyDialect
 from codemotion.languages.assembly.opcodes import Form
-from codemotion.languages.assembly.passes.virtual_registers import with_registers
+from codemotion.languages.assembly.passes.virtual_registers import renamed
 from codemotion.languages.assembly.program import Instruction, RegFile, Register
 
 
@@ -117,8 +117,4 @@ def forward_copies(flow: DataFlow, copies: Collection[Register]) -> list[Instruc
         if destination:
             next_write.update((cell(destination.register, n), index) for n in destination.mask)
         kept.append(instruction)
-
-    def forwarded(register: Register) -> Register:
-        return sources.get(register, register) if register.file is RegFile.TEMPORARY else register
-
-    return [with_registers(instruction, forwarded) for instruction in reversed(kept)]
+    return list(renamed(kept[::-1], sources))

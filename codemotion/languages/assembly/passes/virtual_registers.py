@@ -9,7 +9,8 @@ Some temporaries are pinned instead: they keep the number 0, and with it their n
 branches or conditions.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from itertools import count
 from operator import attrgetter
@@ -51,27 +52,33 @@ def virtualize(instructions: Sequence[Instruction]) -> list[Instruction]:
         for writers in map(written, operands):
             for writer in writers[1:]:
                 parent[web(writer)] = web(writers[0])
-    virtual = []
+    numbers: deque[int] = deque()  # in the order in which `_with_registers` asks for them
     for index, instruction in enumerate(instructions):
         # Operands that nothing writes share one number, so their name alone tells them apart.
-        sources = (web(w[0]) if w else len(parent) for w in map(written, flow.writers[index]))
-        numbers = iter([*(source + 1 for source in sources), web(index) + 1])
-        virtual.append(with_registers(instruction, _numbering(numbers, implied)))
-    return virtual
+        numbers += (web(w[0]) if w else len(parent) for w in map(written, flow.writers[index]))
+        if instruction.destination:
+            numbers.append(web(index))
 
-
-def _numbering(
-    numbers: Iterator[int], pinned: Collection[Register]
-) -> Callable[[Register], Register]:
     def numbered(register: Register) -> Register:
-        number = next(numbers)
-        is_free = register.file is RegFile.TEMPORARY and not (register.half or register in pinned)
+        number = numbers.popleft() + 1
+        is_free = register.file is RegFile.TEMPORARY and not (register.half or register in implied)
         return Register(RegFile.TEMPORARY, register.name, number) if is_free else register
 
-    return numbered
+    return [_with_registers(each, numbered) for each in instructions]
 
 
-def with_registers(instruction: Instruction, rename: Callable[[Register], Register]) -> Instruction:
+def renamed(
+    instructions: Sequence[Instruction], names: Mapping[Register, Register]
+) -> Sequence[Instruction]:
+    def rename(register: Register) -> Register:  # only temporaries, since an array hashes slowly
+        return names.get(register, register) if register.file is RegFile.TEMPORARY else register
+
+    return [_with_registers(each, rename) for each in instructions] if names else instructions
+
+
+def _with_registers(
+    instruction: Instruction, rename: Callable[[Register], Register]
+) -> Instruction:
     """Renames the operands in order, and then the destination."""
     operands = []
     for o in instruction.operands:
@@ -84,8 +91,7 @@ def with_registers(instruction: Instruction, rename: Callable[[Register], Regist
     if d and (new := rename(d.register)) is not d.register:
         names = (d.spelling, d.symbol) if new.name == d.register.name else ("", "")
         d = Destination(new, d.mask, *names, d.span, d.relative)
-    i = instruction
-    return Instruction(i.opcode, d, tuple(operands), *_other_fields(i))
+    return Instruction(instruction.opcode, d, tuple(operands), *_other_fields(instruction))
 
 
 def temporary_maker(original_length: int) -> NewTemporary:

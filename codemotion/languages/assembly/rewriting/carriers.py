@@ -14,7 +14,6 @@ so it does no harm before a conditional return that is not taken: it runs again 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Uniform
@@ -49,10 +48,9 @@ class CarrierWriter:
         new_temporary: NewTemporary,
         slots: ParameterSlots,
     ) -> None:
-        self._program = program
+        self._dialect = program.dialect
         self._instructions = instructions
         self._is_straight_line = is_straight_line(instructions)
-        self._has_literals = program.dialect.has_literals
         self._graph = graph
         self._new_temporary = new_temporary
         self._slots = slots
@@ -80,18 +78,17 @@ class CarrierWriter:
                     carrier.values[partner.index], partner, serves, plan.hosted
                 )
                 outputs.setdefault(carrier.interpolator, {})[carrier.lane] = value
-        all_partners = frozenset(partner.index for partner in partners)
-        upload = None if self._has_literals else partial(self._slots.computed, serves=all_partners)
+        uploads_for = None if self._dialect.has_literals else frozenset(p.index for p in partners)
         vectorizer = Vectorizer(
             self._graph,
             self._locations,
             self._hosted,
-            self._slots.computed,
+            self._slots,
             self._new_temporary,
-            upload,
+            uploads_for,
         )
         for number, values in outputs.items():
-            vectorizer.write(self._program.dialect.carrier(number), values)
+            vectorizer.write(self._dialect.carrier(number), values)
         return self._with_repeats(redirects), vectorizer.instructions
 
     def _in_vertex_terms(
@@ -127,7 +124,7 @@ class CarrierWriter:
             stored = source.swizzle[lane]
             overwritten = self._writes.get(cell(source.register, stored), ())
             if not overwritten or (self._is_straight_line and overwritten[-1] < positions[0]):
-                if source.register.file is RegFile.LITERAL and self._has_literals:
+                if source.register.file is RegFile.LITERAL and self._dialect.has_literals:
                     value = self._graph.constant(source.register.value[stored])
                 else:
                     value = self._leaf(source.register, stored, finite)
@@ -188,11 +185,10 @@ def before_every_exit(code: Sequence[Instruction], moved: list[Instruction]) -> 
 
 
 def without_unread_outputs(
-    instructions: Sequence[Instruction],
-    read: Collection[tuple[Semantic, int]],
-    claimed: Collection[tuple[Semantic, int]],
+    instructions: Sequence[Instruction], read: Collection[tuple[Semantic, int]], plan: Plan
 ) -> list[Instruction]:
     """Drops the writes that no fragment program reads, and the lanes that carriers have claimed."""
+    claimed = {(Semantic(IoRole.TEXCOORD, each.interpolator), each.lane) for each in plan.carriers}
     kept = []
     for instruction in instructions:
         destination = instruction.destination

@@ -21,7 +21,7 @@ from codemotion.languages.assembly.passes.register_allocation import (
     allocate,
     live_ranges,
 )
-from codemotion.languages.assembly.passes.virtual_registers import with_registers
+from codemotion.languages.assembly.passes.virtual_registers import renamed
 from codemotion.languages.assembly.program import (
     AssemblyProgram,
     Instruction,
@@ -112,13 +112,7 @@ class LimitFitter:
     ) -> Revision:
         limit, dialect = self._most_temporaries, self._dialect
         names = allocate(ranges, self._temporaries, self._name_maker(), policy, limit)
-
-        def named(register: Register) -> Register:
-            return names.get(register, register) if register.file is RegFile.TEMPORARY else register
-
-        instructions = flow.instructions
-        if names:
-            instructions = [with_registers(each, named) for each in instructions]
+        instructions = renamed(flow.instructions, names)
         if dialect.temporary_prefix:
             instructions = self._numbered(instructions)
         flow = flow.renamed(instructions)
@@ -147,10 +141,7 @@ class LimitFitter:
         prefix, own = self._dialect.temporary_prefix, set(registers_in(self._program.instructions))
         candidates = (Register(RegFile.TEMPORARY, f"{prefix}{number}") for number in numbers())
         free = (register for register in candidates if register not in used)
-        names = {register: next(free) for register in used if register not in own}
-        if not names:
-            return instructions
-        return [with_registers(each, lambda r: names.get(r, r)) for each in instructions]
+        return renamed(instructions, {each: next(free) for each in used if each not in own})
 
     def _with_authors_names(self, instruction: Instruction) -> Instruction:
         if all(operand.spelling for operand in instruction.operands):

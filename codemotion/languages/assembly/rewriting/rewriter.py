@@ -186,9 +186,7 @@ class AssemblyRewriter:
                 writer = CarrierWriter(each.program, code, self._graph, new_temporary, slots)
                 kept, moved = writer.write(plan, self._partners(index), self._exclusive)
                 if self._exclusive:
-                    needed = without_unread_outputs(
-                        kept, self._read(index, revisions), _claimed(plan)
-                    )
+                    needed = without_unread_outputs(kept, self._read(index, revisions), plan)
                     if needed != kept:
                         promises.add(Promise.EXCLUSIVE_PAIR)
                         kept, is_replaced = needed, True
@@ -200,20 +198,14 @@ class AssemblyRewriter:
             revisions[index] = fitter.fit(flow if code == flow.instructions else DataFlow(code))
             uploads += slots.uploads()
             before, after = fitter.original.counts.resources, revisions[index].counts.resources
-            if any(
-                after.get(n, 0) > max(most, before.get(n, 0))
-                for n, most in self._language_limits(each)
-            ):
-                raise CannotRewriteError("the language itself has no room")
+            for name, most in dialect.limits.items():
+                is_tighter = most < self._target.limits.get(name, most + 1)
+                if is_tighter and after.get(name, 0) > max(most, before.get(name, 0)):
+                    raise CannotRewriteError("the language itself has no room")
         if any(value.op is ops.CONSTANT for each in uploads for value in each.lanes.values()):
             promises |= self._promises_for_literals(promises)
         usage = link_usage(self._group, revisions, self._target.rules)
         return AssemblyDraft(usage, uploads, frozenset(promises), revisions)
-
-    def _language_limits(self, lowered: LoweredProgram) -> list[tuple[str, int]]:
-        """The limits of the language that are tighter than the target's."""
-        own, given = lowered.program.dialect.limits, self._target.limits
-        return [(name, most) for name, most in own.items() if given.get(name, most + 1) > most]
 
     def _promises_for_literals(self, used: set[Promise]) -> set[Promise]:
         """The further promise, if any, under which the host uploads literals."""
@@ -238,7 +230,3 @@ def link_usage(group: Group, revisions: Mapping[int, Revision], rules: Rules) ->
         pair_usage(None if v is None else revisions[v].counts, revisions[f].counts, rules)
         for v, f in group.links
     ]
-
-
-def _claimed(plan: Plan) -> set[tuple[Semantic, int]]:
-    return {(Semantic(IoRole.TEXCOORD, each.interpolator), each.lane) for each in plan.carriers}

@@ -7,7 +7,7 @@ is exact as long as what gets multiplied by zero is finite:
     (u + s, u - s, u + 2*s, v)      becomes      MAD out, s.x, {1, -1, 2, 0}, uv.xxxy;
 """
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from codemotion.languages.assembly.opcodes import OPCODES, X
 from codemotion.languages.assembly.passes.legalization import SUBSTITUTES
 from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import AssemblyProgram, Instruction, Operand, Register
+from codemotion.languages.assembly.rewriting.parameter_slots import ParameterSlots
 from codemotion.languages.assembly.semantics import LANEWISE, SCALAR
 from codemotion.source import Stage
 
@@ -62,20 +63,21 @@ class Vectorizer:
         graph: Graph,
         locations: Mapping[Node, tuple[Register, int]],
         hosted: Mapping[Node, HostedValue],
-        host: Callable[[Vector, frozenset[int]], Operand],
+        slots: ParameterSlots,
         new_temporary: NewTemporary,
-        upload: Callable[[Vector], Operand] | None = None,
+        uploads_for: frozenset[int] | None,
     ) -> None:
-        """A leaf is in `locations`, or else in `hosted`, and then `host` gives it a parameter.
+        """A leaf is in `locations`, or else in `hosted`, and then it gets a parameter slot.
 
-        `upload` provides the numbers of a program that has no literals. There is no padding then.
+        A program that has no literals gets its numbers as uploads for the fragment programs in
+        `uploads_for`. There is no padding then.
         """
-        self._upload = upload
+        self._uploads_for = uploads_for
         self.instructions: list[Instruction] = []
         self._graph = graph
         self._locations = dict(locations)
         self._hosted = hosted
-        self._host = host
+        self._slots = slots
         self._new_temporary = new_temporary
         self._zero, self._one, self._minus_one = map(graph.constant, (0, 1, -1))
 
@@ -152,7 +154,7 @@ class Vectorizer:
             return {}
 
         def fits(other: _Shape) -> bool:
-            if self._upload and self._padding(other) != self._padding(shape):
+            if self._uploads_for is not None and self._padding(other) != self._padding(shape):
                 return False
             return other.opcode == shape.opcode and all(
                 lead.finite if b is None else a is not None and self._source(a) == self._source(b)
@@ -187,7 +189,7 @@ class Vectorizer:
             return ("ADD", [a, c]) if adds else ("MOV", [a])
         if factors == {self._minus_one} and adds:
             return "SUB", [c, a]
-        if factors == {self._minus_one} and self._upload:
+        if factors == {self._minus_one} and self._uploads_for is not None:
             return "MOV", [{lane: self._graph.negate(value) for lane, value in a.items()}]
         return ("MAD", [a, b, c]) if adds else ("MUL", [a, b])
 
@@ -208,13 +210,13 @@ class Vectorizer:
     def _operand(self, values: Vector) -> Operand:
         nodes = list(values.values())
         if all(node.op is ops.CONSTANT for node in nodes):
-            if self._upload:
-                return self._upload(values)
+            if self._uploads_for is not None:
+                return self._slots.computed(values, self._uploads_for)
             return literal({lane: node.data.value for lane, node in values.items()})
         is_one_source = len(set(map(self._source, nodes))) == 1
         if is_one_source and all(node in self._hosted for node in nodes):
             formulas = {lane: self._hosted[node].formula for lane, node in values.items()}
-            return self._host(formulas, self._hosted[nodes[0]].serves)
+            return self._slots.computed(formulas, self._hosted[nodes[0]].serves)
         if is_one_source and all(node in self._locations for node in nodes):
             stored = {lane: self._locations[node][1] for lane, node in values.items()}
             return operand_for(self._locations[nodes[0]][0], stored)
