@@ -221,8 +221,7 @@ class Device:
 
     def _runner_for(self, job: FilterJob | Reduction) -> Runner:
         """If the user named no back end, shader pairs fall back to OpenGL."""
-        passes = job.passes if isinstance(job, FilterJob) else ()
-        has_pairs = any(isinstance(each, ShaderPair) for each in passes)
+        has_pairs = any(isinstance(each, ShaderPair) for each in job.passes)
         if not has_pairs or self._is_named or self._runner.backend.runs_pairs:
             return self._runner
         with self._runner.lock:

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from threading import Thread, current_thread
 from typing import Any, Generic, TypeVar
 
-from codemotion.pipeline.backends import Backend, open_backend
+from codemotion.pipeline.backends import open_backend
 from codemotion.pipeline.errors import PipelineError
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class DeviceThread:
         self._thread = Thread(target=self._serve, name="codemotion device", daemon=True)
         self._thread.start()
         try:
-            self.backend: Backend = self.submit(open_backend, name).result()
+            self.backend = self.submit(open_backend, name).result()
         except BaseException:
             self._calls.put(None)
             raise

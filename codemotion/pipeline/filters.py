@@ -5,7 +5,7 @@ Separable filters take SciPy's passes in SciPy's order, which matters at a const
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from operator import add
 from typing import Any
 
@@ -25,6 +25,7 @@ Size = int | Sequence[int]
 
 _TRUNCATE = 4.0
 _LARGEST_MEDIAN = 81  # its network grows as n log² n
+_LEAST, _GREATEST = partial(reduce, np.fmin), partial(reduce, np.fmax)
 _IDENTITY = stencil(lambda u: u).passes
 
 
@@ -87,15 +88,14 @@ def median(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
 def erode(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
     """`grey_erosion` with a flat structure. NaN spreads."""
     shapes = _lines(size) if footprint is None else [_footprint(footprint)]
-    return Filter("erode", tuple(FormulaPass(_rank_kernel(_least, s)) for s in shapes) or _IDENTITY)
+    return Filter("erode", tuple(FormulaPass(_rank_kernel(_LEAST, s)) for s in shapes) or _IDENTITY)
 
 
 def dilate(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
     """`grey_dilation` with a flat structure, which is flipped. NaN spreads."""
     shapes = map(_flipped, _lines(size) if footprint is None else [_footprint(footprint)])
-    return Filter(
-        "dilate", tuple(FormulaPass(_rank_kernel(_greatest, s)) for s in shapes) or _IDENTITY
-    )
+    passes = tuple(FormulaPass(_rank_kernel(_GREATEST, offsets)) for offsets in shapes)
+    return Filter("dilate", passes or _IDENTITY)
 
 
 def jacobi(*, spacing: float | None = None) -> Filter:
@@ -189,14 +189,6 @@ def _rank_kernel(choose: Callable[[list[Any]], Any], offsets: Offsets) -> Kernel
         return propagate_nan(choose(values), values)
 
     return trace(formula, 1, 0)
-
-
-def _least(values: list[Any]) -> Any:
-    return reduce(np.fmin, values)
-
-
-def _greatest(values: list[Any]) -> Any:
-    return reduce(np.fmax, values)
 
 
 def _median(values: list[Any]) -> Any:

@@ -120,8 +120,8 @@ def creating(
         _remove(_marker(partial))
 
 
-def open_array(path: Path, mode: Any = "r+") -> Array:
-    return _zarr().open_array(path, mode=mode) if becomes_zarr(path) else np.load(path, mode)
+def open_array(path: Path) -> Array:
+    return _zarr().open_array(path, mode="r+") if becomes_zarr(path) else np.load(path, "r+")
 
 
 @contextmanager

@@ -66,6 +66,8 @@ class Operator:
 
     def of_pixels(self, pixels: NDArray[np.float32]) -> Summary:
         flat, summaries = pixels.reshape(-1, pixels.shape[2]), []
+        if self.ufunc:  # it needs no large temporaries, and so no blocks
+            return self.fold(flat[None])
         if not self.find_index:
             # Start from the identity as kernels do, so that back ends agree even if it is wrong.
             summaries.append(np.full((1, flat.shape[1]), self.identity[0]))
@@ -103,6 +105,10 @@ class Reduction:
     transform: FormulaPass | None = None  # pointwise; applied before the operator
     repeatable: bool = True
     schedule: Schedule = AUTOMATIC
+
+    @property
+    def passes(self) -> tuple[FormulaPass, ...]:
+        return (self.transform,) if self.transform else ()
 
 
 def associative(
@@ -161,9 +167,8 @@ def _fold_columns(ufunc: np.ufunc, rows: NDArray[Any]) -> NDArray[np.float64]:
     """NumPy reduces a tall, narrow array slowly, so it is first reshaped to a wide one."""
     whole, channels = len(rows) - len(rows) % _ROWS_SIDE_BY_SIDE, rows.shape[1]
     if whole:
-        wide = ufunc.reduce(
-            rows[:whole].reshape(-1, _ROWS_SIDE_BY_SIDE * channels), dtype=np.float64
-        )
+        dtype = np.float64 if ufunc is np.add else None  # only a sum rounds
+        wide = ufunc.reduce(rows[:whole].reshape(-1, _ROWS_SIDE_BY_SIDE * channels), dtype=dtype)
         rows = np.concatenate([wide.reshape(-1, channels), rows[whole:]])
     return np.asarray(ufunc.reduce(rows, dtype=np.float64))
 

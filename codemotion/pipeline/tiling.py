@@ -132,10 +132,6 @@ def filter_tiling(
     staged_bytes = (SLOTS * staging_buffers(arrays, limits) + copies) * host_bytes
     tiled_pixel = device_bytes + staged_bytes * is_staged
     budget = limits.default_memory if memory is None else memory
-    axes = (_Axis(length, length, 0, wraps) for length in shape[:2])
-    in_core = Tiling(job.steps, next(axes), next(axes), shape.channels)
-    if limits.holds(shape) and whole <= budget:
-        return in_core
     needs = [whole] if limits.holds(shape) else []
     if halo is not None:
         rows, columns = (min(2 * halo[axis] + 1, shape[axis]) for axis in (0, 1))
@@ -155,7 +151,8 @@ def filter_tiling(
             f"{min(needs):,}, and is much faster with a few MiB or more{advice}"
         )
     if halo is None or (limits.holds(shape) and whole <= budget):
-        return in_core
+        down, across = (_Axis(length, length, 0, wraps) for length in shape[:2])
+        return Tiling(job.steps, down, across, shape.channels)
     pixels = min(budget // tiled_pixel, limits.largest_buffer // limits.pixel_bytes(shape.channels))
     tilings = (
         tiling

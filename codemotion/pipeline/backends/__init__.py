@@ -8,8 +8,6 @@ from codemotion.gl import DriverError
 from codemotion.pipeline.backends.base import Backend
 from codemotion.pipeline.errors import PipelineError
 
-__all__ = ["NAMES", "Backend", "open_backend", "preferred"]
-
 # Best first, where no back end has a GPU. Opening one raises `DriverError`, saying what to install,
 # if it is not present.
 _CLASSES = {

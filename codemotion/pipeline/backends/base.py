@@ -4,8 +4,8 @@ A back end sees only float32 buffers that fit its limits, and by default is call
 thread that opened it. It must give the same bits for the same neighbours wherever a pixel lies in
 whatever size of buffer: that is what makes a tiled result equal to the whole.
 
-The abstract methods are enough. A back end that can do several passes in one launch overrides
-`run`, and one that can work in the caller's memory overrides `process`.
+The abstract methods and `run_pass` are enough. A back end that can do several passes in one launch
+overrides `run` instead, and one that can work in the caller's memory overrides `process`.
 """
 
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window
 from codemotion.pipeline.passes import Pass
-from codemotion.pipeline.reductions import OPERATORS, Reduction, Summary
+from codemotion.pipeline.reductions import Operator, Reduction, Summary
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule
 
 Pixels = NDArray[np.float32]  # (rows, columns, channels), aligned and, but for views, C-contiguous
@@ -86,21 +86,14 @@ class Backend(ABC):
         """Fills `pixels`, which is the size of the window."""
 
     @abstractmethod
+    def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
+        """The program of each launch in one step."""
+
     def run_pass(
         self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
     ) -> None:
         """Computes at least the window. The buffers have one shape, and `out` is no input."""
-
-    @abstractmethod
-    def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
-        """Each channel's "sum", "min" or "max", repeatably. A NaN propagates.
-
-        Sums of 16-bit integers are exact.
-        """
-
-    @abstractmethod
-    def source(self, each: Pass) -> str:
-        """The program that runs the pass."""
+        raise NotImplementedError("a back end overrides either `run_pass` or `run`")
 
     def close(self) -> None:
         while self.buffers:
@@ -171,35 +164,22 @@ class Backend(ABC):
             self.download(self.run(job, buffers, region, owned), region, out)
 
     def summarize(self, reduction: Reduction, inputs: Sequence[Pixels | Buffer]) -> Summary:
-        """The filter runs as a pass, and operators that `reduce` lacks run on the host."""
-        operator = reduction.operator
+        """The filter runs as a pass, before `fold`."""
         with self.temporaries() as owned:
             buffer, *others = (self.as_buffer(each, owned) for each in inputs)
-            whole = Window.whole(buffer.shape)
             if reduction.transform:
-                job = FilterJob((reduction.transform,), 1, Boundary("nearest"))
-                buffer = self.run(job, [buffer, *others], whole, owned)
-            if operator.ufunc:
-                return self.reduce(operator.name, buffer)[None]
-            self.download(buffer, whole, pixels := np.empty(buffer.shape, np.float32))
-        return operator.of_pixels(pixels)
+                job = FilterJob(reduction.passes, 1, Boundary("nearest"))
+                buffer = self.run(job, [buffer, *others], Window.whole(buffer.shape), owned)
+            return self.fold(reduction.operator, buffer)
 
-    def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
-        """The program of each launch in one step."""
-        passes = job.passes if isinstance(job, FilterJob) else filter(None, [job.transform])
-        return [self.source(each) for each in passes]
+    def fold(self, operator: Operator, buffer: Buffer) -> Summary:
+        """Reduces each channel, repeatably. Sums of 16-bit integers are exact."""
+        pixels = np.empty(buffer.shape, np.float32)
+        self.download(buffer, Window.whole(buffer.shape), pixels)
+        return operator.of_pixels(pixels)
 
     def tune(
         self, job: FilterJob | Reduction, inputs: Sequence[Pixels | Buffer], again: bool
     ) -> Schedule:
         """The fastest schedule, on a back end that has a choice."""
         return AUTOMATIC
-
-
-def reduce_on_host(reduction: str, pixels: NDArray[Any]) -> NDArray[np.float64]:
-    """For each channel, which is the last axis."""
-    ufunc = OPERATORS[reduction].ufunc
-    assert ufunc
-    with np.errstate(invalid="ignore"):
-        channels = (pixels[..., channel] for channel in range(pixels.shape[-1]))
-        return np.array([ufunc.reduce(each, axis=None, dtype=np.float64) for each in channels])

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from codemotion.pipeline.backends.base import Backend, Buffer, Limits, Pixels, reduce_on_host
+from codemotion.pipeline.backends.base import Backend, Buffer, Limits, Pixels
+from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, remap
 from codemotion.pipeline.kernel import Tap
 from codemotion.pipeline.passes import FormulaPass, Pass, require_formula
+from codemotion.pipeline.reductions import Operator, Reduction, Summary
 
 _BLOCK_ROWS, _BLOCK_COLUMNS = 64, 512  # temporaries stay in the cache, and out of the budget
 
@@ -41,11 +42,12 @@ class NumpyBackend(Backend):
                 block = Window(top, bottom, left, min(left + _BLOCK_COLUMNS, window.right))
                 out.handle[block.slices] = _evaluate(formula, arrays, boundary, block)
 
-    def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
-        return reduce_on_host(reduction, buffer.handle)
+    def fold(self, operator: Operator, buffer: Buffer) -> Summary:
+        return operator.of_pixels(buffer.handle)
 
-    def source(self, each: Pass) -> str:
-        return "".join(f"{node}\n" for node in require_formula(each).kernel.nodes)
+    def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
+        kernels = (require_formula(each).kernel for each in job.passes)
+        return ["".join(f"{node}\n" for node in kernel.nodes) for kernel in kernels]
 
 
 def _evaluate(formula: FormulaPass, arrays: list[Pixels], boundary: Boundary, block: Window) -> Any:

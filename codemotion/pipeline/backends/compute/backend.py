@@ -10,14 +10,13 @@ from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codemotion.gl import DriverError
 from codemotion.pipeline.backends.base import Backend, Buffer, CancelledError, Pixels
 from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
+from codemotion.pipeline.backends.compute.emitter import Launch
 from codemotion.pipeline.backends.compute.filter_launches import LaunchPlanner
-from codemotion.pipeline.backends.compute.launch import Launch
 from codemotion.pipeline.backends.compute.reduction_launches import (
     ReductionLaunch,
     plan_launch,
@@ -27,9 +26,9 @@ from codemotion.pipeline.backends.compute.reduction_launches import (
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Boundary, Shape, Window
-from codemotion.pipeline.passes import Pass, require_formula
-from codemotion.pipeline.reductions import OPERATORS, Reduction, Summary
+from codemotion.pipeline.geometry import Shape, Window
+from codemotion.pipeline.passes import require_formula
+from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
 
 LONGEST_SIDE, LARGEST_BUFFER = 1 << 27, 1 << 31  # kernels count floats in 32 bits
@@ -79,38 +78,52 @@ class ComputeBackend(Backend):
         self._program.cache_clear()
         super().close()
 
-    def run_pass(
-        self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
-    ) -> None:
-        whole = Window.whole(out.shape)
-        self._run(FilterJob((each,), 1, boundary), inputs, window, [], (out, whole))
-
     def run(
-        self, job: FilterJob, inputs: Sequence[Buffer], region: Window, owned: list[Buffer]
+        self,
+        job: FilterJob,
+        inputs: Sequence[Buffer],
+        region: Window,
+        owned: list[Buffer],
+        result: tuple[Buffer, Window] | None = None,
     ) -> Buffer:
-        return self._run(job, inputs, region, owned, None)
+        """If there is a `result`, the last launch writes to it. It holds just its window."""
+        current, *others = inputs
+        planner, spare = self._planner(job, current.shape), None
+        launches = pairwise(chain(planner.launches(job, region), [None]))
+        for number, (planned, following) in enumerate(launches, 1):
+            if self.cancelled.is_set():
+                raise CancelledError
+            if result and not following:
+                out, extent = result
+            else:
+                if spare is None:
+                    owned.append(spare := self.acquire(current.shape))
+                out, extent = spare, Window.whole(spare.shape)
+            assert planned
+            fused, window = planned
+            launch = planner.launch(fused, job.boundary, window, extent)
+            self._launch(launch, [current, *others], out)
+            current, spare = out, current if current in owned else None
+            if number % _QUEUED_LAUNCHES == 0:
+                self.finish()
+        return current
 
     def process(self, job: FilterJob, inputs: Inputs, region: Window, out: Pixels) -> None:
         if not self.shares_memory:
             super().process(job, inputs, region, out)
             return
         with self._inputs(inputs) as (buffers, owned), self.host_buffer(out, True) as result:
-            self._run(job, buffers, region, owned, (result, region))
-
-    def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
-        return np.asarray(self.summarize(Reduction(OPERATORS[reduction]), [buffer])[0])
+            self.run(job, buffers, region, owned, (result, region))
 
     def summarize(self, reduction: Reduction, inputs: Inputs) -> Summary:
         shape = Shape(*inputs[0].shape)
         planned = self._reduction_launch(reduction, shape)
-        partials = planned.new_partials()
+        # The atomic variant merges into the partials, and the others overwrite them.
+        partials = np.full(planned.partials, reduction.operator.identity[0], np.float32)
         column = partials.reshape(-1, 1, 1)
         with self._inputs(inputs) as (buffers, _), self.host_buffer(column, True) as out:
             self._launch(planned.launch, buffers, out)
         return planned.finish(reduction, partials, shape.channels)
-
-    def source(self, each: Pass) -> str:
-        return self.sources(FilterJob((each,), 1, Boundary("nearest")), 1)[0]
 
     def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
         shape = Shape(1, 1, channels)
@@ -183,36 +196,6 @@ class ComputeBackend(Backend):
                 for each in inputs
             ]
             yield buffers, owned
-
-    def _run(
-        self,
-        job: FilterJob,
-        inputs: Sequence[Buffer],
-        region: Window,
-        owned: list[Buffer],
-        result: tuple[Buffer, Window] | None,
-    ) -> Buffer:
-        """As `run`, but the last launch writes to `result`, which holds just its window."""
-        current, *others = inputs
-        planner, spare = self._planner(job, current.shape), None
-        launches = pairwise(chain(planner.launches(job, region), [None]))
-        for number, (planned, following) in enumerate(launches, 1):
-            if self.cancelled.is_set():
-                raise CancelledError
-            if result and not following:
-                out, extent = result
-            else:
-                if spare is None:
-                    owned.append(spare := self.acquire(current.shape))
-                out, extent = spare, Window.whole(spare.shape)
-            assert planned
-            fused, window = planned
-            launch = planner.launch(fused, job.boundary, window, extent)
-            self._launch(launch, [current, *others], out)
-            current, spare = out, current if current in owned else None
-            if number % _QUEUED_LAUNCHES == 0:
-                self.finish()
-        return current
 
     def _launch(self, launch: Launch, inputs: Sequence[Buffer], out: Buffer) -> None:
         arrays, most = launch.signature.arrays, self.caps.max_arrays

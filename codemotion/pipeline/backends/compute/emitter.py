@@ -6,11 +6,13 @@ A template declares a variable by calling its type, as in `{{ int("x") }} = 0;`.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from numpy.typing import NDArray
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
@@ -30,8 +32,35 @@ _CONDITIONS = {
 }
 
 
+class Launch(NamedTuple):
+    """One launch of a kernel, ready to be enqueued through OpenCL or WebGPU."""
+
+    source: str
+    signature: KernelSignature
+    numbers: NDArray[np.int32]  # the first is the count of groups
+
+    @property
+    def groups(self) -> int:
+        return int(self.numbers[0])
+
+
+def make_launch(
+    template: str,
+    syntax: Syntax,
+    signature: KernelSignature,
+    named: Mapping[str, int],
+    parameters: Sequence[float],
+    *tables: NDArray[np.int32],
+    **details: Any,
+) -> Launch:
+    source = _emit(template, syntax, signature, tuple(named), len(parameters), **details)
+    bits = np.array(parameters, np.float32).view(np.int32)
+    numbers = np.concatenate([np.array(list(named.values()), np.int32), bits, *tables])
+    return Launch(source, signature, numbers)
+
+
 @lru_cache(maxsize=256)
-def emit(
+def _emit(
     template: str,
     syntax: Syntax,
     signature: KernelSignature,

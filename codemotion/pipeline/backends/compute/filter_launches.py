@@ -14,8 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
-from codemotion.pipeline.backends.compute.emitter import emit
-from codemotion.pipeline.backends.compute.launch import Launch, pack_numbers
+from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div, remap, round_up
@@ -109,16 +108,17 @@ class LaunchPlanner:
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
         arrays, (down, items_across) = max(each.arrays for each in fused.passes), self._group
         signature = KernelSignature(arrays, down * items_across, tile.local_floats)
-        source = emit(
+        return make_launch(
             "tiled" if tile.local_floats else "direct",
             self.syntax,
             signature,
-            tuple(named),
-            len(parameters),
+            named,
+            parameters,
+            row_table,
+            column_table,
             across=items_across,
             passes=tuple(zip((each.kernel for each in fused.passes), firsts, strict=False)),
         )
-        return Launch(source, signature, pack_numbers(named, parameters, row_table, column_table))
 
     @property
     def _group(self) -> tuple[int, int]:

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
-from codemotion.pipeline.backends.compute.emitter import emit
-from codemotion.pipeline.backends.compute.launch import Launch, pack_numbers
+from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.geometry import Shape, ceil_div
@@ -58,14 +57,8 @@ def resolve_schedule(reduction: Reduction, fallback: Schedule, caps: Capabilitie
 class ReductionLaunch(NamedTuple):
     launch: Launch
     partials: tuple[int, int, int]  # parts, slots, and floats in a unit
-    start: float | None  # the initial value of the partials, if the kernel needs one
     slots_in_block: int
     units_in_block: int
-
-    def new_partials(self) -> NDArray[np.float32]:
-        if self.start is None:
-            return np.empty(self.partials, np.float32)
-        return np.full(self.partials, self.start, np.float32)
 
     def finish(self, reduction: Reduction, states: NDArray[np.float32], channels: int) -> Summary:
         if reduction.operator.has_index:
@@ -108,17 +101,15 @@ def plan_launch(
         subgroups=variant == "subgroup",
         atomic=is_atomic,
     )
-    source = emit(
+    launch = make_launch(
         "reduction",
         syntax,
         signature,
-        tuple(named),
-        len(parameters),
+        named,
+        parameters,
         variant=variant,
         combine=operator.combine,
         transform=transform and transform.kernel,
         in_order=not operator.commutative,
     )
-    launch = Launch(source, signature, pack_numbers(named, parameters))
-    start = operator.identity[0] if is_atomic else None
-    return ReductionLaunch(launch, partials, start, 1 if is_shared else items, items * length)
+    return ReductionLaunch(launch, partials, 1 if is_shared else items, items * length)

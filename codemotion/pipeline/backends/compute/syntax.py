@@ -5,7 +5,7 @@ The templates use what the two have in common, and call a `Syntax` for the rest.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -29,6 +29,7 @@ class Syntax(ABC):
     width: int  # of `Vector`
     has_fma: bool = False
     barrier: ClassVar[str]
+    lane_names: ClassVar[Sequence[str]]
     operations: ClassVar[dict[Operation, str]]
     splat: ClassVar[Callable[..., str]]  # of a scalar
     choose: ClassVar[Callable[..., str]]  # of a condition, and the values if true and if false
@@ -70,10 +71,7 @@ class Syntax(ABC):
         return f"select({no}, {yes}, {condition})"
 
     def lane(self, vector: str, number: int) -> str:
-        return vector if self.width == 1 else f"{vector}.{self._lane_name(number)}"
-
-    def _lane_name(self, number: int) -> str:
-        return "xyzw"[number]
+        return vector if self.width == 1 else f"{vector}.{self.lane_names[number]}"
 
 
 # PoCL builds its vloadn from pairs of floats, which is several times slower than one load.
@@ -95,6 +93,7 @@ def _space(array: str) -> str:
 
 class OpenClSyntax(Syntax):
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
+    lane_names = tuple(f"s{number:x}" for number in range(16))
     operations: ClassVar = C_LIKE | {
         ops.ABSOLUTE: "fabs({0})",
         ops.MINIMUM: "fmin({0}, {1})",
@@ -158,12 +157,10 @@ class OpenClSyntax(Syntax):
             f"done = found == {expected};\n{expected} = found;"
         )
 
-    def _lane_name(self, number: int) -> str:
-        return f"s{number:x}"
-
 
 class WgslSyntax(Syntax):
     barrier = "workgroupBarrier();"
+    lane_names = "xyzw"
     operations = C_LIKE
     splat = "Vector({})".format
     choose = "select({2}, {1}, {0})".format

@@ -39,7 +39,7 @@ class TunedSchedule(NamedTuple):
 
 class ScheduleCache:
     def __init__(self, device: str, caps: Capabilities) -> None:
-        self._device, self._traits = device, caps
+        self._device, self._caps = device, caps
         self._known: dict[object, TunedSchedule | None] = {}
 
     def read_once(self, key: object) -> TunedSchedule | None:
@@ -56,7 +56,7 @@ class ScheduleCache:
             entry = TunedSchedule(Schedule(**saved["schedule"]), saved["trial"])
             if saved["digest"] != entry.checksum:  # damage can leave a valid schedule
                 return None
-            self._traits.check(entry.schedule)
+            self._caps.check(entry.schedule)
         except (OSError, ValueError, LookupError, TypeError, RecursionError, PipelineError):
             return None
         self._known[key] = entry

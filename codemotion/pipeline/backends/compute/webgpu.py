@@ -18,7 +18,7 @@ from codemotion.pipeline.backends.compute.backend import (
     ComputeBackend,
 )
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
-from codemotion.pipeline.backends.compute.launch import Launch
+from codemotion.pipeline.backends.compute.emitter import Launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, WgslSyntax
 from codemotion.pipeline.geometry import Shape, Window, ceil_div
 

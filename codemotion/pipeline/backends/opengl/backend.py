@@ -9,34 +9,24 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from ctypes import c_void_p
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
-from codemotion.optimize.result import Rewrite
-from codemotion.pipeline.backends.base import (
-    Backend,
-    Buffer,
-    CancelledError,
-    Limits,
-    Pixels,
-    reduce_on_host,
-)
+from codemotion.pipeline.backends.base import Backend, Buffer, CancelledError, Limits, Pixels
 from codemotion.pipeline.backends.opengl import emitter
 from codemotion.pipeline.backends.opengl.programs import (
     ArbProgram,
     GlslProgram,
-    Values,
     optimized,
-    target_for,
-    with_uploads,
+    parameter_values,
 )
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div
 from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, signs
+from codemotion.pipeline.reductions import SUM, Operator, Reduction, Summary
 from codemotion.pipeline.tracing import propagate_nan, trace
 
 _MAX_PROGRAMS = 64
@@ -70,7 +60,8 @@ class _OpenGlBackend(Backend):
             self._context, self._gl = context, context.gl
         self.description = self._driver.name
         self.is_software = self._driver.is_software
-        self.target = target_for(self._driver)
+        software = (name for name in ("llvmpipe", "softpipe") if name in self._driver.name)
+        self.target = next(software, "generic")
         info = context.moderngl.info
         side = min(info["GL_MAX_TEXTURE_SIZE"], *info["GL_MAX_VIEWPORT_DIMS"])
         self.limits = Limits(
@@ -166,37 +157,26 @@ class _OpenGlBackend(Backend):
             draw()
         self._prepared.clear()
 
-    def reduce(self, reduction: str, buffer: Buffer) -> NDArray[np.float64]:
-        boundary = Boundary("constant" if reduction == "sum" else "nearest")
+    def fold(self, operator: Operator, buffer: Buffer) -> Summary:
+        """Sums, minima and maxima shrink on the device before the host finishes them."""
+        boundary = Boundary("constant" if operator == SUM else "nearest")
         with self.temporaries() as owned:
-            for _ in range(_LEVELS):
+            for _ in range(_LEVELS if operator.ufunc else 0):
                 rows, columns, channels = buffer.shape
-                out = self.acquire(
-                    Shape(ceil_div(rows, _BLOCK), ceil_div(columns, _BLOCK), channels)
-                )
-                owned.append(out)
+                shape = Shape(ceil_div(rows, _BLOCK), ceil_div(columns, _BLOCK), channels)
+                owned.append(out := self.acquire(shape))
                 # The centre of pixel n must land on the centre of texel n * _BLOCK.
-                x, y = (
-                    _BLOCK * out.shape.columns / columns / 2,
-                    _BLOCK * out.shape.rows / rows / 2,
-                )
+                x, y = _BLOCK * shape.columns / columns / 2, _BLOCK * shape.rows / rows / 2
                 shift = (_BLOCK - 1) / 2
                 frame = (x, y, x - shift / columns, y - shift / rows)
-                whole = Window.whole(out.shape)
-                self._prepare(_block_reduction(reduction), [buffer], out, boundary, whole, frame)()
+                each = _block_reduction(operator.name)
+                self._prepare(each, [buffer], out, boundary, Window.whole(shape), frame)()
                 buffer = out
-            partial = np.empty(buffer.shape, np.float32)
-            self.download(buffer, Window.whole(buffer.shape), partial)
-        return reduce_on_host(reduction, partial)
+            return super().fold(operator, buffer)
 
-    def source(self, each: Pass) -> str:
-        result = optimized(*self._texts(each), self.target, isinstance(each, FormulaPass))
-        return "\n".join(dict.fromkeys([result.vertex or "", result.fragment]))
-
-    def _texts(self, each: Pass) -> tuple[str, str]:
-        if isinstance(each, ShaderPair):
-            return each.vertex, each.fragment
-        return self.syntax.write(each.kernel)
+    def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
+        results = (optimized(each, self.syntax, self.target) for each in job.passes)
+        return ["\n".join(dict.fromkeys([each.vertex or "", each.fragment])) for each in results]
 
     def _prepare(
         self,
@@ -216,10 +196,8 @@ class _OpenGlBackend(Backend):
             # triangle covers the whole target.
             width, height, (x, y, left, top) = 2 * width, 2 * height, frame
             frame = (2 * x, 2 * y, left + x, top + y)
-        texts = self._texts(each)
-        result = optimized(*texts, self.target, is_formula)
-        values = _parameter_values(texts, self.target, self.syntax, each, inputs[0].shape, frame)
-        program = self._program(each, texts, result)
+        values = parameter_values(each, self.syntax, self.target, inputs[0].shape, frame)
+        program = self._program(each)
         framebuffer, viewport = out.handle.framebuffer, (0, 0, width, height)
         scissor = _rectangle(window.aligned(self.limits.block_side, out.shape))
         if isinstance(each, ShaderPair):
@@ -244,11 +222,11 @@ class _OpenGlBackend(Backend):
 
         return draw
 
-    def _program(
-        self, each: Pass, texts: tuple[str, str], result: Rewrite
-    ) -> ArbProgram | GlslProgram:
+    def _program(self, each: Pass) -> ArbProgram | GlslProgram:
+        result = optimized(each, self.syntax, self.target)
         # A parameter that a pass leaves out must keep its default, not another pass's value.
-        key = texts, isinstance(each, ShaderPair) and tuple(name for name, _ in each.parameters)
+        names = isinstance(each, ShaderPair) and tuple(name for name, _ in each.parameters)
+        key = result.vertex, result.fragment, names
         if key not in self.programs:
             if len(self.programs) == _MAX_PROGRAMS:
                 self.programs.popitem(last=False)[1].cleanup.close()
@@ -288,25 +266,6 @@ class ArbBackend(_OpenGlBackend):
 
 def _rectangle(window: Window) -> tuple[int, int, int, int]:
     return window.left, window.top, window.right - window.left, window.bottom - window.top
-
-
-@lru_cache(maxsize=256)
-def _parameter_values(
-    texts: tuple[str, str],
-    target: str,
-    syntax: emitter.ShaderSyntax,
-    each: Pass,
-    shape: Shape,
-    frame: tuple[float, ...],
-) -> Values:
-    texel = (1 / shape.columns, 1 / shape.rows, shape.columns, shape.rows)
-    if isinstance(each, ShaderPair):
-        given = dict(each.parameters) | ({each.texel_size: texel} if each.texel_size else {})
-    else:
-        padded = (*each.values, 0.0, 0.0, 0.0)
-        given = {syntax.vector(n): padded[4 * n : 4 * n + 4] for n in range(len(padded) // 4)}
-        given |= {syntax.frame: frame, syntax.texel: texel}
-    return with_uploads(optimized(*texts, target, isinstance(each, FormulaPass)), given)
 
 
 @cache

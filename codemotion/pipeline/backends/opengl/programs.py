@@ -18,7 +18,10 @@ from codemotion.gl.context import GlContext
 from codemotion.ir.promises import Promise
 from codemotion.optimize.api import optimize
 from codemotion.optimize.result import Rewrite
+from codemotion.pipeline.backends.opengl.emitter import ShaderSyntax
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.geometry import Shape
+from codemotion.pipeline.passes import Pass, ShaderPair
 from codemotion.source import Stage
 
 Values = Mapping[str, tuple[float, ...]]  # a vertex program's parameters are named `vertex:...`
@@ -30,21 +33,32 @@ _COORDINATE_NAME = re.compile(r"tex|uv|coord", re.IGNORECASE)
 _QUAD = ((0, 0), (1, 0), (0, 1), (1, 1))
 
 
-@lru_cache(maxsize=256)
-def optimized(vertex: str, fragment: str, target: str, is_generated: bool) -> Rewrite:
+def optimized(each: Pass, syntax: ShaderSyntax, target: str) -> Rewrite:
     """A user's pair may read GL state and defaults that the library could not precompute from."""
-    promises = _PROMISES if is_generated else _PROMISES[:2]
-    return cast(Rewrite, optimize(vertex, fragment, target=target, assume=promises))
+    if isinstance(each, ShaderPair):
+        return _optimize(each.vertex, each.fragment, target=target, assume=_PROMISES[:2])
+    return _optimize(*syntax.write(each.kernel), target=target, assume=_PROMISES)
 
 
-def target_for(driver: Driver) -> str:
-    return next((name for name in ("llvmpipe", "softpipe") if name in driver.name), "generic")
+@lru_cache(maxsize=256)
+def _optimize(vertex: str, fragment: str, target: str, assume: tuple[Promise, ...]) -> Rewrite:
+    return cast(Rewrite, optimize(vertex, fragment, target=target, assume=assume))
 
 
-def with_uploads(result: Rewrite, given: Values) -> Values:
-    """The parameters, and those that the rewrite asks the host to add."""
+@lru_cache(maxsize=256)
+def parameter_values(
+    each: Pass, syntax: ShaderSyntax, target: str, shape: Shape, frame: tuple[float, ...]
+) -> Values:
+    """The pass's parameters, and those that the rewrite asks the host to add."""
+    texel = (1 / shape.columns, 1 / shape.rows, shape.columns, shape.rows)
+    if isinstance(each, ShaderPair):
+        given = dict(each.parameters) | ({each.texel_size: texel} if each.texel_size else {})
+    else:
+        padded = (*each.values, 0.0, 0.0, 0.0)
+        given = {syntax.vector(n): padded[4 * n : 4 * n + 4] for n in range(len(padded) // 4)}
+        given |= {syntax.frame: frame, syntax.texel: texel}
     values = dict(given)
-    for task in result.todo:
+    for task in optimized(each, syntax, target).todo:
         if task.compute:
             vectors = {name: _vector(_given(given, name)) for name in task.inputs}
             values[_name(task.stage, task.parameter)] = task.compute(vectors)
