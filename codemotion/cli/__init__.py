@@ -1,12 +1,16 @@
 """The command line: the only code that prints or exits."""
 
+import errno
 import gc
 from importlib import import_module
 from typing import Any
 
 import click
 
-from codemotion.cli.console import reporting_failures
+from codemotion.cli.console import Status, complain, finish
+from codemotion.ir.promises import OptionError
+from codemotion.project import Problem
+from codemotion.source import ShaderError
 
 __all__ = ["main"]
 
@@ -36,9 +40,24 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Turns what a user can cause into a message on standard error and an exit status."""
         gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-        with reporting_failures():
+        try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            finish(Status.INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno == errno.EPIPE:
+                raise  # the pipe was closed, as by `head`, and click exits quietly
+            if not isinstance(error, ShaderError | OptionError | OSError):
+                from codemotion.gl import DriverError
+
+                if not isinstance(error, DriverError):
+                    raise
+            complain([Problem.of(error)])
+            finish(Status.FAILED)
 
 
 @click.group("codemotion", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

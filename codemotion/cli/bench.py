@@ -1,27 +1,18 @@
 """`codemotion bench`: optimizes, then times each rewrite beside its original."""
 
-import json
+from importlib import import_module
 from pathlib import Path
 
 import click
 
 from codemotion import gl
-from codemotion.cli.common import (
-    Settings,
-    Status,
-    complain,
-    echo,
-    finish,
-    format_option,
-    load_pairs,
-    paths_argument,
-    shared_options,
-)
+from codemotion.cli.common import format_option, load_pairs, paths_argument, shared_options
+from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.gl.timing import FEWEST_ROUNDS
 from codemotion.optimize import timing
 from codemotion.optimize.steps import optimize_pairs
-from codemotion.project import Problem, Project
+from codemotion.project import Problem, Project, Settings
 from codemotion.report import chart, timings
 from codemotion.source import ShaderError
 
@@ -39,9 +30,10 @@ def _chart_path(ctx: click.Context, param: click.Parameter, path: Path | None) -
     if not path.parent.is_dir():
         raise click.BadParameter(f"there is no folder '{path.parent}'")
     try:
-        chart.require_matplotlib()
-    except chart.ChartError as error:
-        raise click.BadParameter(str(error)) from None
+        import_module("matplotlib")
+    except ImportError as error:
+        advice = "in a clone, run: pip install '.[chart]'"
+        raise click.BadParameter(f"cannot import matplotlib ({error}); {advice}") from None
     return path
 
 
@@ -91,10 +83,8 @@ def command(
         project = load_pairs(paths, settings)
         with gl.Driver() as driver:
             measured, all_loaded = _measure(driver, project, size, rounds)
-    if output_format == "json":
-        echo(json.dumps(timings.as_json(measured, driver.name, size, rounds), indent=2))
-    else:
-        echo(timings.as_text(measured, driver.name, size, rounds))
+    written = timings.as_json if output_format == "json" else timings.as_text
+    echo(written(measured, driver.name, size, rounds))
     if chart_path:
         route = f", NV and Direct3D {gl.TRANSLATED}" * any(m.is_translated for m in measured)
         panels = {driver.name + route: {"optimized": {each.name: each.timing for each in measured}}}

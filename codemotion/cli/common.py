@@ -13,7 +13,6 @@ A command need not catch ShaderError, OptionError, DriverError or OSError: `main
 """
 
 import re
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial, wraps
@@ -23,29 +22,13 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from codemotion.cli.console import Status, complain, echo, finish, use_color
+from codemotion.cli.console import Status, complain, finish
 from codemotion.ir.promises import OptionError, Promise
-from codemotion.project import STANDARD_INPUT, Problem, Project, Settings, load_project
+from codemotion.project import Project, Settings, load_project
 from codemotion.project.files import Skip
 from codemotion.targets import target_names
 
-__all__ = [
-    "Settings",
-    "Status",
-    "complain",
-    "echo",
-    "finish",
-    "format_option",
-    "load",
-    "load_pairs",
-    "lone_vertex_notes",
-    "paths_argument",
-    "paths_or_hook",
-    "shared_options",
-    "use_color",
-]
-
-_ALONE = "a vertex program needs its fragment partner; give both files, or their folder"
+LONE_VERTEX = "a vertex program needs its fragment partner; give both files, or their folder"
 
 _paths = partial(
     click.argument,
@@ -91,8 +74,7 @@ def load(
     paths: Sequence[Path], settings: Settings, *, output: Path | None = None, hook: bool = False
 ) -> Project:
     """Reads and pairs the programs. Faults in single files are left in `project.problems`."""
-    stdin = sys.stdin.buffer if STANDARD_INPUT in paths else None
-    project = load_project(paths, settings, stdin=stdin, skip=Skip(output, git_ignored=hook))
+    project = load_project(paths, settings, Skip(output, git_ignored=hook))
     if not (project.files or project.problems or hook):
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
     return project
@@ -105,32 +87,26 @@ def load_pairs(paths: Sequence[Path], settings: Settings) -> Project:
     if not project.jobs and project.failed:
         finish(Status.FAILED)
     if not project.jobs:
-        raise OptionError(f"no fragment program found in {', '.join(map(str, paths))}: {_ALONE}")
+        names = ", ".join(map(str, paths))
+        raise OptionError(f"no fragment program found in {names}: {LONE_VERTEX}")
     return project
-
-
-def lone_vertex_notes(project: Project) -> list[Problem]:
-    """Says why there is nothing to do, if vertex programs are all that was given."""
-    if project.jobs or project.withheld or not project.files:
-        return []
-    return [Problem("note", _ALONE, project.files[0].source.name)]
 
 
 def _promises(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> tuple[str, ...]:
     return tuple(name.strip() for each in lists for name in each.split(",") if name.strip())
 
 
-def _constants(
+def named_numbers(
     ctx: click.Context, param: click.Parameter, texts: Sequence[str]
 ) -> dict[str, tuple[float, ...]]:
-    constants = {}
+    numbers = {}
     for text in texts:
         name, _, value = text.partition("=")
         try:
-            constants[name.strip()] = tuple(map(float, value.strip(" (){}").split(",")))
+            numbers[name.strip()] = tuple(map(float, value.strip(" (){}").split(",")))
         except ValueError:
-            raise click.BadParameter(f"expected NAME=X,Y,Z,W, found '{text}'") from None
-    return constants
+            raise click.BadParameter(f"expected {param.metavar}, found '{text}'") from None
+    return numbers
 
 
 def _defines(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
@@ -176,7 +152,7 @@ _OPTIONS = (
         "constants",
         metavar="NAME=X,Y,Z,W",
         multiple=True,
-        callback=_constants,
+        callback=named_numbers,
         help="A parameter that the host never changes, such as 'program.local[0]=1,0,0,0' or "
         "'sigma=2'. Start the name with 'vertex:' for one of the vertex program.",
     ),

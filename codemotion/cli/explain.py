@@ -1,32 +1,21 @@
 """`codemotion explain`."""
 
-import json
-from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import click
 
-from codemotion.cli.common import (
-    Settings,
-    Status,
-    complain,
-    echo,
-    finish,
-    format_option,
-    load_pairs,
-    paths_argument,
-    shared_options,
-)
+from codemotion.cli.common import format_option, load_pairs, paths_argument, shared_options
+from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
 from codemotion.optimize.dump import Dump
 from codemotion.optimize.promise_gains import Explainer
 from codemotion.optimize.steps import optimize_pairs
-from codemotion.project import Problem
-from codemotion.report.explanation import explanation, explanation_fields
-from codemotion.report.json_output import FORMAT_VERSION
+from codemotion.project import Problem, Settings
+from codemotion.report.explanation import explanation
+from codemotion.report.json_output import document, explanation_fields, problem_fields
 from codemotion.source import ShaderError
 from codemotion.source.diagnostics import printable
 
@@ -62,7 +51,7 @@ def command(
                 )
             explainer = Explainer(job.programs, job.options)
         except (ShaderError, OptionError) as error:
-            problems.append(Problem.of(error, job.pairs[0].fragment_name))
+            problems.append(Problem.of(error, job.pairs[0].fragment.label))
             complain(problems[-1:])
             continue
         for index, (pair, result) in enumerate(zip(job.pairs, explainer.results, strict=True)):
@@ -71,15 +60,12 @@ def command(
             problems += warnings
             find_prospects = (lambda: None) if brief else partial(explainer.prospects, index)
             if output_format == "json":
-                names = {"vertex": pair.vertex_name, "fragment": pair.fragment_name}
+                names = {"vertex": pair.vertex_name, "fragment": pair.fragment.label}
                 records.append(names | explanation_fields(result, find_prospects()))
             else:
                 for line in chain(separator, explanation(pair.name, result, find_prospects)):
                     echo(line)
                 separator = [""]
     if output_format == "json":
-        listed = [{k: v for k, v in asdict(each).items() if k != "excerpt"} for each in problems]
-        echo(
-            json.dumps({"version": FORMAT_VERSION, "pairs": records, "problems": listed}, indent=2)
-        )
+        echo(document(pairs=records, problems=problem_fields(problems)))
     finish(Status.FAILED if any(each.severity == "error" for each in problems) else Status.DONE)

@@ -7,13 +7,7 @@ from pathlib import Path
 
 import click
 
-from codemotion.cli.common import (
-    format_option,
-    load,
-    lone_vertex_notes,
-    paths_or_hook,
-    shared_options,
-)
+from codemotion.cli.common import LONE_VERTEX, format_option, load, paths_or_hook, shared_options
 from codemotion.cli.console import Status, complain, echo, finish, use_color
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
@@ -121,7 +115,8 @@ def command(
     with ProgressDisplay(paths) as progress:
         project = load(paths, settings, output=mode.folder, hook=hook)
         complain(project.problems)
-        complain(lone_vertex_notes(project))
+        if project.files and not (project.jobs or project.withheld):
+            complain([Problem("note", LONE_VERTEX, project.files[0].source.name)])
         workers = 1 if report else jobs  # a page needs the parsed programs
         finished = _run(project, workers, measure, progress)
     outcomes = {
@@ -130,7 +125,8 @@ def command(
         for pair, outcome in zip(each.job.pairs, each.outcomes, strict=False)
     }
     problems = [each.failure for each in finished if each.failure]
-    problems += dict.fromkeys(each for outcome in outcomes.values() for each in outcome.warnings)
+    warnings = dict.fromkeys(each for outcome in outcomes.values() for each in outcome.warnings)
+    problems += map(Problem.from_diagnostic, warnings)
     complain(problems)
 
     planned = batches(project, outcomes)

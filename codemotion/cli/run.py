@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from codemotion.cli.common import named_numbers
 from codemotion.cli.console import complain
 from codemotion.languages import read_all
 from codemotion.pipeline import Device, Filter, PipelineError, filters, shader_pair
@@ -24,14 +25,6 @@ from codemotion.source import Source, Stage
 
 # Their weights need not sum to one, so they would make an opaque picture invisible.
 _KEEP_ALPHA = {"convolve", "laplace", "sobel"}
-
-
-def _parameters(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> dict[str, Any]:
-    pairs = [text.partition("=") for text in texts]
-    try:
-        return {name.strip(): [float(n) for n in value.split(",")] for name, _, value in pairs}
-    except ValueError:
-        raise click.BadParameter("write it as NAME=1 or NAME=1,0.5,0,1") from None
 
 
 @click.command("run")
@@ -59,7 +52,7 @@ def _parameters(ctx: click.Context, param: click.Parameter, texts: Sequence[str]
     "parameters",
     metavar="NAME=X,...",
     multiple=True,
-    callback=_parameters,
+    callback=named_numbers,
     help="A parameter of the shaders.",
 )
 @click.option("--texel-size", metavar="NAME", help="The shaders' parameter for one texel's size.")

@@ -1,33 +1,23 @@
 """`codemotion verify`."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
-from codemotion.cli.common import (
-    Settings,
-    Status,
-    complain,
-    echo,
-    finish,
-    format_option,
-    load,
-    shared_options,
-)
+from codemotion.cli.common import format_option, load, shared_options
+from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.mirrored_parameters import conditions_between
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
-from codemotion.project import Problem, ShaderFile
+from codemotion.project import Problem, Settings, ShaderFile
 from codemotion.project.config import Configs
 from codemotion.project.files import FileName, FileSet
 from codemotion.project.writing import Write, write_together
 from codemotion.report import mismatch
-from codemotion.report.json_output import FORMAT_VERSION
+from codemotion.report.json_output import document
 from codemotion.report.listing import pair_name
 from codemotion.source import Stage
 from codemotion.source.diagnostics import printable
@@ -38,12 +28,6 @@ _STATUSES = {
     Verdict.DIFFERENT: Status.FINDINGS,
     Verdict.INCONCLUSIVE: Status.FAILED,
 }
-
-
-class _Sides(NamedTuple):
-    original: Programs
-    rewritten: Programs
-    original_paths: Sequence[Path]
 
 
 @click.command("verify")
@@ -87,8 +71,7 @@ def command(
     """
     if image.suffix.lower() != ".png":
         raise click.BadParameter("the name must end in .png", param_hint="--image")
-    original, rewritten, original_paths = _read(paths, settings)
-    options = _options(original, original_paths, settings)
+    original, rewritten, options = _read(paths, settings)
     conditions = conditions_between(original, rewritten, options, mirrors)
     if driver:
         finding = _on_driver(original, rewritten, conditions)
@@ -102,18 +85,18 @@ def command(
         echo("\n".join(mismatch.describe(finding)))
     written = _write_image(finding, image)
     if output_format == "json":
-        fields = {**names, **mismatch.report_fields(finding), "image": written and str(written)}
-        echo(json.dumps({"version": FORMAT_VERSION, **fields}, indent=2))
+        echo(document(**names, **mismatch.report_fields(finding), image=written and str(written)))
     elif written:
         echo(f"\nWrote both pictures and their difference to {printable(str(written))}")
     complain(Problem("note", note) for note in _notes(original, rewritten, options, finding))
     finish(_STATUSES[finding.verdict])
 
 
-def _read(paths: Sequence[Path], settings: Settings) -> _Sides:
+def _read(paths: Sequence[Path], settings: Settings) -> tuple[Programs, Programs, Options]:
+    """The original, the rewrite, and the options that hold for the original."""
     # A rewrite is compiled as its original is, wherever it was saved.
-    tree = Configs(settings.config).of(paths[0].parent).settings
-    file_set = FileSet(Configs(settings.config), settings.over(tree))
+    configs = Configs(settings.config)
+    file_set = FileSet(configs, settings.over(configs.of(paths[0].parent).settings))
     files = [file_set.add(FileName(path, path)) for path in paths]
     if file_set.problems:
         complain(file_set.problems)
@@ -123,9 +106,8 @@ def _read(paths: Sequence[Path], settings: Settings) -> _Sides:
         if (first := _pair(files[:split])) and (second := _pair(files[split:])):
             if len({program.language for program in (*first, *second) if program}) > 1:
                 raise OptionError("the programs to compare must all be in one language")
-            return _Sides(
-                first, second._replace(vertex=second.vertex or first.vertex), paths[:split]
-            )
+            second = second._replace(vertex=second.vertex or first.vertex)
+            return first, second, _options(first, paths[:split], settings)
     found = ", ".join(
         f"{file.source.name} ({' and '.join(each.stage for each in file.programs)})"
         for file in files

@@ -7,19 +7,11 @@ from pathlib import Path
 import click
 import numpy as np
 
-from codemotion.cli.common import (
-    Settings,
-    Status,
-    complain,
-    echo,
-    finish,
-    load_pairs,
-    paths_argument,
-    shared_options,
-)
+from codemotion.cli.common import load_pairs, paths_argument, shared_options
+from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.ir.promises import OptionError
 from codemotion.optimize.steps import optimize_pairs
-from codemotion.project import Job, Problem, Project, ProjectPair
+from codemotion.project import Job, Problem, Project, ProjectPair, Settings
 from codemotion.source.diagnostics import printable
 
 _LARGEST_SIDE = 2048  # pixels; a larger image is scaled down
@@ -76,7 +68,7 @@ def _require_display() -> None:
 def _only_pair(project: Project, paths: tuple[Path, ...]) -> tuple[Job, ProjectPair]:
     """A codemotion.toml may bring in pairs that share a program with the one that was named."""
     every = [(job, pair) for job in project.jobs for pair in job.pairs]
-    named = [(job, pair) for job, pair in every if pair.fragment_file.path in paths] or every
+    named = [(job, pair) for job, pair in every if pair.fragment.file.path in paths] or every
     if named[1:]:
         examples = ", ".join(pair.name for _, pair in named[:3]) + ", ..." * (len(named) > 3)
         raise OptionError(f"view shows one pair, but there are {len(named)}: {examples}")

@@ -45,10 +45,10 @@ class Batch:
 
 def new_vertex_file(pair: ProjectPair, outcome: PairOutcome) -> FileName | None:
     """Where the pair's vertex program goes, if not back where it came from."""
-    is_new = outcome.vertex is not None and Promise.NEW_VERTEX_PROGRAM in outcome.promises
+    is_new = outcome.new_vertex is not None and Promise.NEW_VERTEX_PROGRAM in outcome.promises
     if not is_new or pair.owns_vertex:
         return None
-    path, relative = pair.fragment_file.names[0]
+    path, relative = pair.fragment.file.names[0]
     return FileName(path.with_name(pair.new_vertex_name), relative.with_name(pair.new_vertex_name))
 
 
@@ -67,18 +67,18 @@ def batches(project: Project, outcomes: PairOutcomes) -> list[Batch]:
 
 
 def _changes(files: Sequence[ShaderFile], outcomes: PairOutcomes) -> list[Change]:
-    edits: dict[ShaderFile | None, set[Edit]] = defaultdict(set)
+    edits: dict[ShaderFile, set[Edit]] = defaultdict(set)
     changes = []
     for pair, outcome in outcomes.items():
         vertex, fragment = pair.programs
-        if outcome.fragment is not None:
-            edits[pair.fragment_file].add(Edit(fragment.span, outcome.fragment))
+        if outcome.new_fragment is not None:
+            edits[pair.fragment.file].add(Edit(fragment.span, outcome.new_fragment))
         if name := new_vertex_file(pair, outcome):
             changes.append(
-                Change([name], None, _new_vertex_contents(pair, outcome), pair.fragment_file)
+                Change([name], None, _new_vertex_contents(pair, outcome), pair.fragment.file)
             )
-        elif vertex and outcome.vertex is not None:
-            edits[pair.vertex_file].add(Edit(vertex.span, outcome.vertex))
+        elif pair.vertex and vertex and outcome.new_vertex is not None:
+            edits[pair.vertex.file].add(Edit(vertex.span, outcome.new_vertex))
     for file in sorted(files, key=_writing_order):
         new = file.source.encode(apply_edits(file.source.text, edits[file]))
         changes.append(Change(file.names, file.source.to_bytes(), new, file))
@@ -92,11 +92,11 @@ def _writing_order(file: ShaderFile) -> tuple[bool, bool]:
 def _new_vertex_contents(pair: ProjectPair, outcome: PairOutcome) -> bytes:
     """A copy of a whole file keeps the text around the program, such as a licence."""
     vertex, fragment = pair.programs
-    assert outcome.vertex is not None
-    if vertex and pair.vertex_file and len(pair.vertex_file.programs) == 1:
-        text = apply_edits(vertex.source.text, [Edit(vertex.span, outcome.vertex)])
+    assert outcome.new_vertex is not None
+    if vertex and pair.vertex and len(pair.vertex.file.programs) == 1:
+        text = apply_edits(vertex.source.text, [Edit(vertex.span, outcome.new_vertex)])
     else:
-        text = outcome.vertex.rstrip("\r\n") + fragment.source.newline_at(fragment.span.start)
+        text = outcome.new_vertex.rstrip("\r\n") + fragment.source.newline_at(fragment.span.start)
     return (vertex or fragment).source.encode(text)
 
 

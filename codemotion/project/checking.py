@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from codemotion.languages import Program, language_of
-from codemotion.optimize.grouping import target_for
+from codemotion.optimize.grouping import error_on, target_for
 from codemotion.optimize.options import Options
 from codemotion.project.loading import Project
-from codemotion.source import Diagnostic, Span, Stage
+from codemotion.source import Diagnostic, Stage
 from codemotion.targets import Target, Usage
 
 
@@ -34,7 +34,7 @@ def check_project(project: Project) -> list[CheckResult]:
     checked = [_check(pair.name, pair.options, *pair.programs) for pair in project.pairs]
     paired = {program for pair in project.pairs for program in pair.programs}
     return checked + [
-        _check(file.label(program), project.settings[file].options(), program)
+        _check(file.label(program), file.settings.options(), program)
         for file in project.files
         for program in file.programs
         if program not in paired
@@ -49,11 +49,7 @@ def _check(name: str, options: Options, *programs: Program | None) -> CheckResul
     if language_of(other := present[-1]).name != language.name:
         ours, theirs = present[0].language.upper(), other.language.upper()
         message = f"this is {ours}, but its partner {other.source.name} is {theirs}"
-        error = Diagnostic.error(message, present[0].source, _start(present[0]))
+        error = error_on(present[0], message).diagnostic
         return CheckResult(name, target_for([other], options), Usage(), link_faults=(error,))
     target = target_for(programs, options)
     return CheckResult(name, target, *language.inspect(vertex, fragment, target))
-
-
-def _start(program: Program) -> Span:
-    return Span(program.span.start, program.span.start)

@@ -31,6 +31,10 @@ class Entry:
     # writes all that it reads.
     is_fallback: bool = False
 
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return (*(self.vertices or ()), *self.fragments)
+
 
 @dataclass(frozen=True)
 class Config:

@@ -1,19 +1,13 @@
 """Finds shader files by their content, and reads each one once."""
 
 import os
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from codemotion.languages import (
-    Preprocessing,
-    Program,
-    is_bytecode,
-    looks_like_shader,
-    read_all,
-    source_of,
-)
+from codemotion.languages import Program, is_bytecode, looks_like_shader, read_all, source_of
 from codemotion.project import sniffing
 from codemotion.project.config import Configs
 from codemotion.project.gitignore import ignored_paths
@@ -38,24 +32,20 @@ class FileName(NamedTuple):
     relative: Path  # where it goes in an output folder
 
 
-@dataclass(frozen=True)
-class Skip:
+class Skip(NamedTuple):
     """What a walk passes over, besides hidden files and what `exclude` names."""
 
     folder: Path | None = None
     git_ignored: bool = False
 
 
-SKIP_NOTHING = Skip()
-
-
 @dataclass(eq=False)
 class ShaderFile:
     names: list[FileName]  # several if links lead to it
     source: Source
+    settings: Settings  # the command line's, over those of its tree
     programs: list[Program] = field(default_factory=list)  # none if it could not be read
     stages: frozenset[Stage] = frozenset(Stage)  # those that it holds or, if unread, may hold
-    preprocessing: Preprocessing = field(default_factory=Preprocessing)
 
     @property
     def is_sectioned(self) -> bool:
@@ -93,10 +83,10 @@ class FileSet:
     def find(self, path: Path) -> ShaderFile | None:
         return self._files.get(identity(path))
 
-    def add_stream(self, stream: BinaryIO) -> ShaderFile:
+    def add_standard_input(self) -> ShaderFile:
         if STANDARD_INPUT not in self._files:
-            source = source_of(stream.read(_MAX_BYTES + 1), "<stdin>")
-            file = ShaderFile([FileName(STANDARD_INPUT, Path("stdin"))], source)
+            file = self._unread(FileName(STANDARD_INPUT, Path("stdin")))
+            file.source = source_of(sys.stdin.buffer.read(_MAX_BYTES + 1), "<stdin>")
             self._keep(STANDARD_INPUT, file, self._parse(file))
         return self._files[STANDARD_INPUT]
 
@@ -104,7 +94,7 @@ class FileSet:
         """Reads a file that the user named. Unlike in a walk, any fault in it is an error."""
         if known := self._known(name):
             return known
-        file = ShaderFile([name], Source("", str(name.path)))
+        file = self._unread(name)
         try:
             with name.path.open("rb") as stream:
                 file.source = source_of(stream.read(_MAX_BYTES + 1), str(name.path))
@@ -121,7 +111,7 @@ class FileSet:
                 self._add_if_shader(name)
 
     def _add_if_shader(self, name: FileName) -> None:
-        file = ShaderFile([name], Source("", str(name.path)))
+        file = self._unread(name)
         try:
             with name.path.open("rb") as stream:
                 head = stream.read(_HEAD_BYTES)
@@ -146,14 +136,14 @@ class FileSet:
             problem = replace(problem, severity="warning", message=f"skipped: {problem.message}")
         self._keep(identity(name.path), file, problem)
 
-    def _preprocessing(self, file: ShaderFile) -> Preprocessing:
-        return self._settings.over(self._configs.of(file.path.parent).settings).preprocessing()
+    def _unread(self, name: FileName) -> ShaderFile:
+        settings = self._settings.over(self._configs.of(name.path.parent).settings)
+        return ShaderFile([name], Source("", str(name.path)), settings)
 
     def _parse(self, file: ShaderFile) -> Problem | None:
-        file.preprocessing = self._preprocessing(file)
         try:
             check_file_length(file.source)
-            file.programs = read_all(file.source, file.preprocessing)
+            file.programs = read_all(file.source, file.settings.preprocessing())
         except ShaderError as error:
             file.stages = sniffing.stages_mentioned(file.source) or file.stages
             return Problem.of(error)
@@ -162,7 +152,7 @@ class FileSet:
 
     def _note_includes(self, file: ShaderFile) -> None:
         for name in sniffing.included_names(file.source.text):
-            for folder in (file.path.parent, *map(Path, self._preprocessing(file).include_folders)):
+            for folder in (file.path.parent, *file.settings.include_dirs):
                 self.includers.setdefault(identity(folder / name), file.path)
 
     def _walk(self, folder: Path, skip: Skip) -> Iterator[Path]:

@@ -15,12 +15,10 @@ it with any of its candidates, so those vertex programs must keep working with i
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 from codemotion.ir.promises import OptionError, Promise
-from codemotion.languages import Program
 from codemotion.optimize.options import Options
-from codemotion.optimize.result import Programs
 from codemotion.project import file_names
 from codemotion.project.files import ShaderFile
 from codemotion.project.jobs import (
@@ -40,54 +38,32 @@ _MOST_NAMES = 12
 _ADVICE = "state the pair in codemotion.toml"
 
 
-class Binding(NamedTuple):
-    vertex: FileProgram | None
-    fragment: FileProgram
-    paired_by: PairedBy
-    candidates: tuple[FileProgram, ...]
-    options: Options
-    new_vertex_name: str
+class JobPlanner:
+    """`jobs` also fills in the files that are `withheld`, and the `problems` that say why."""
 
-    @property
-    def files(self) -> list[ShaderFile]:
-        return [each.file for each in (self.vertex, self.fragment) if each]
-
-
-def plan_jobs(
-    bindings: Sequence[Binding],
-    outside_bindings: Sequence[Binding],
-    files: Sequence[ShaderFile],
-    matcher: Matcher,
-) -> tuple[list[Job], frozenset[ShaderFile], list[Problem]]:
-    """Returns the jobs, the files that are withheld, and the messages that say why."""
-    planner = _JobPlanner(bindings, outside_bindings, files, matcher)
-    return planner.jobs(), frozenset(planner.withheld), list(dict.fromkeys(planner.problems))
-
-
-class _JobPlanner:
     def __init__(
         self,
-        bindings: Sequence[Binding],
-        outside_bindings: Sequence[Binding],
+        pairs: Sequence[ProjectPair],
+        outside_pairs: Sequence[ProjectPair],
         files: Sequence[ShaderFile],
         matcher: Matcher,
     ) -> None:
-        self._bindings = bindings
-        self._outside_bindings = outside_bindings
+        self._pairs = pairs
+        self._outside_pairs = outside_pairs
         self._matcher = matcher
-        self._partners = Counter(binding.vertex for binding in bindings)
+        self._partners = Counter(pair.vertex for pair in pairs)
         self._unpaired = [
-            each for each in bindings if each.paired_by in (PairedBy.NONE, PairedBy.AMBIGUOUS)
+            each for each in pairs if each.paired_by in (PairedBy.NONE, PairedBy.AMBIGUOUS)
         ]
         self.withheld = {file for file in files if not file.programs}
         self.problems: list[Problem] = []
 
     def jobs(self) -> list[Job]:
         self._withhold()
-        pairs = [self._pair(b) for b in self._bindings if b.fragment.file not in self.withheld]
-        users: dict[Program | None, list[ProjectPair]] = defaultdict(list)
+        pairs = [self._restricted(p) for p in self._pairs if p.fragment.file not in self.withheld]
+        users = defaultdict(list)
         for pair in pairs:
-            users[pair.programs.vertex].append(pair)
+            users[pair.vertex].append(pair)
         jobs = []
         for group in groups(pairs):
             try:
@@ -102,7 +78,7 @@ class _JobPlanner:
 
     def _withhold(self) -> None:
         faulty = set(self.withheld)
-        for vertex, fragment, *_ in self._bindings:
+        for vertex, fragment in ((pair.vertex, pair.fragment) for pair in self._pairs):
             is_generated = (
                 vertex and vertex.program and file_names.is_new_vertex_name(vertex.file.path)
             )
@@ -110,8 +86,8 @@ class _JobPlanner:
                 message = f"it no longer fits {fragment.label}; delete it, or restore that file"
                 self._report("error", vertex.label, message)
                 faulty.add(vertex.file)
-        for component in connected_components(self._bindings, lambda binding: binding.files):
-            files = list(dict.fromkeys(file for binding in component for file in binding.files))
+        for component in connected_components(self._pairs, lambda pair: pair.files):
+            files = list(dict.fromkeys(file for pair in component for file in pair.files))
             if cause := next((file for file in files if file in faulty), None):
                 self.withheld.update(files)
                 for file in files:
@@ -119,44 +95,34 @@ class _JobPlanner:
                         message = f"left out, because it goes with {cause.source.name}"
                         self._report("note", file.source.name, message)
 
-    def _pair(self, binding: Binding) -> ProjectPair:
-        vertex, fragment, paired_by, candidates, options, new_vertex_name = binding
-        assert fragment.program
-        if paired_by is PairedBy.AMBIGUOUS:
-            names = [candidate.label for candidate in candidates]
+    def _restricted(self, pair: ProjectPair) -> ProjectPair:
+        """The pair without the vertex program or the promises that could break another program."""
+        vertex, fragment, options = pair.vertex, pair.fragment, pair.options
+        if pair.paired_by is PairedBy.AMBIGUOUS:
+            names = [candidate.label for candidate in pair.candidates]
             shown = ", ".join(names[:_MOST_NAMES])
             shown += f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
             message = f"only cleaned up, as its vertex program is ambiguous. Candidates: {shown}"
             self._report("warning", fragment.label, f"{message}; {_ADVICE}, or vertex = false")
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
-        elif vertex and paired_by is PairedBy.VARYINGS:
+        elif vertex and pair.paired_by is PairedBy.VARYINGS:
             message = f"paired with {vertex.label}, the only program that writes what it reads"
             self._report(
                 "note", fragment.label, f"{message}; if the host does otherwise, {_ADVICE}"
             )
-        if (
-            vertex
-            and not allows_new_vertex(options)
-            and (reader := self._reader_of_unwritten(vertex))
-        ):
-            message = f"left as it is, because {reader.label} may use it and reads unwritten lanes"
-            self._report("warning", vertex.label, f"{message}; {_ADVICE}")
-            vertex = None
-        if (
-            vertex
-            and not allows_new_vertex(options)
-            and (clash := self._uniform_clash(vertex, fragment))
-        ):
-            self._report("warning", fragment.label, f"only cleaned up, because {clash}; {_ADVICE}")
-            vertex = None
+        if vertex and not allows_new_vertex(options):
+            if reader := self._reader_of_unwritten(vertex):
+                why = f"{reader.label} may use it and reads unwritten lanes"
+                self._report("warning", vertex.label, f"left as it is, because {why}; {_ADVICE}")
+                vertex = None
+            elif clash := self._uniform_clash(vertex, fragment):
+                message = f"only cleaned up, because {clash}; {_ADVICE}"
+                self._report("warning", fragment.label, message)
+                vertex = None
         if fragment.file.is_sectioned:  # no other file can use its VERTEX section
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
-        programs = Programs(vertex.program if vertex else None, fragment.program)
-        vertex_file = vertex.file if vertex else None
         owns = vertex is not None and self._is_own(vertex, fragment)
-        return ProjectPair(
-            programs, vertex_file, fragment.file, paired_by, options, new_vertex_name, owns
-        )
+        return replace(pair, vertex=vertex, options=options, owns_vertex=owns)
 
     def _is_own(self, vertex: FileProgram, fragment: FileProgram) -> bool:
         """Whether only this fragment program uses the vertex program.
@@ -190,27 +156,25 @@ class _JobPlanner:
         return None
 
     def _options(
-        self, group: list[ProjectPair], users: dict[Program | None, list[ProjectPair]]
+        self, group: list[ProjectPair], users: dict[FileProgram | None, list[ProjectPair]]
     ) -> Options:
         options = common_options(group)
         if any(pair.options.assumptions != options.assumptions for pair in group):
             message = "it shares a program with other pairs, so only what they all assume is used"
-            self._report("warning", group[0].fragment_name, message)
+            self._report("warning", group[0].fragment.label, message)
         if Promise.EXCLUSIVE_PAIR not in options.assumptions or allows_new_vertex(options):
             return options
-        for pair in group:
-            if pair.vertex_file and pair.programs.vertex:
-                vertex = FileProgram(pair.vertex_file, pair.programs.vertex)
-                others = [p.fragment_name for p in users[vertex.program] if p not in group]
-                if others := others or self._possible_users(vertex):
-                    message = f"exclusive-pair is not used, because {others[0]} may use it too"
-                    self._report("warning", vertex.label, message)
-                    return without(options, Promise.EXCLUSIVE_PAIR)
+        for vertex in (pair.vertex for pair in group if pair.vertex):
+            others = [p.fragment.label for p in users[vertex] if p not in group]
+            if others := others or self._possible_users(vertex):
+                message = f"exclusive-pair is not used, because {others[0]} may use it too"
+                self._report("warning", vertex.label, message)
+                return without(options, Promise.EXCLUSIVE_PAIR)
         return options
 
     def _possible_users(self, vertex: FileProgram) -> list[str]:
         return [
             unpaired.fragment.label
-            for unpaired in (*self._unpaired, *self._outside_bindings)
+            for unpaired in (*self._unpaired, *self._outside_pairs)
             if vertex in unpaired.candidates or not (unpaired.fragment.program or unpaired.vertex)
         ]

@@ -10,7 +10,7 @@ from codemotion.optimize.grouping import target_for
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.project.files import ShaderFile
-from codemotion.project.pairing import PairedBy
+from codemotion.project.pairing import FileProgram, PairedBy
 
 Item = TypeVar("Item")
 
@@ -19,32 +19,34 @@ Item = TypeVar("Item")
 class ProjectPair:
     """A fragment program and a vertex program that the host binds together."""
 
-    programs: Programs
-    vertex_file: ShaderFile | None
-    fragment_file: ShaderFile
+    vertex: FileProgram | None
+    fragment: FileProgram
     paired_by: PairedBy
+    candidates: tuple[FileProgram, ...]  # those that may be serving it, if it has no partner
     options: Options  # as the user gave them; the job uses those that all its pairs share
     new_vertex_name: str  # the file name to use under new-vertex-program
-    owns_vertex: bool  # if so, new-vertex-program rewrites the vertex program where it is
+    owns_vertex: bool = False  # if so, new-vertex-program rewrites the vertex program where it is
+
+    @property
+    def shaders(self) -> list[FileProgram]:
+        return [each for each in (self.vertex, self.fragment) if each]
+
+    @property
+    def programs(self) -> Programs:
+        assert self.fragment.program, "a pair with an unreadable file is in no job"
+        return Programs(self.vertex.program if self.vertex else None, self.fragment.program)
 
     @property
     def vertex_name(self) -> str | None:
-        vertex = self.programs.vertex
-        return self.vertex_file.label(vertex) if self.vertex_file and vertex else None
-
-    @property
-    def fragment_name(self) -> str:
-        return self.fragment_file.label(self.programs.fragment)
+        return self.vertex.label if self.vertex else None
 
     @property
     def name(self) -> str:
-        if self.vertex_name in (None, self.fragment_name):
-            return self.fragment_name
-        return f"{self.vertex_name} + {self.fragment_name}"
+        return " + ".join(dict.fromkeys(each.label for each in self.shaders))
 
     @property
     def files(self) -> list[ShaderFile]:
-        return [file for file in (self.vertex_file, self.fragment_file) if file]
+        return [each.file for each in self.shaders]
 
 
 @dataclass(frozen=True, eq=False)

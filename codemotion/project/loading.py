@@ -4,21 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import BinaryIO
 
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.project import file_names
 from codemotion.project.config import Configs, Entry
-from codemotion.project.files import (
-    SKIP_NOTHING,
-    STANDARD_INPUT,
-    FileName,
-    FileSet,
-    ShaderFile,
-    Skip,
-    identity,
-)
-from codemotion.project.job_planning import Binding, plan_jobs
+from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
+from codemotion.project.job_planning import JobPlanner
 from codemotion.project.jobs import Job, ProjectPair, connected_components
 from codemotion.project.pairing import (
     FileProgram,
@@ -42,7 +33,6 @@ class Project:
     jobs: tuple[Job, ...]
     problems: tuple[Problem, ...]
     withheld: frozenset[ShaderFile]  # unreadable, or bound with something that is
-    settings: dict[ShaderFile, Settings]  # for a file that is in no pair
 
     @property
     def pairs(self) -> list[ProjectPair]:
@@ -53,25 +43,20 @@ class Project:
         return any(problem.severity == "error" for problem in self.problems)
 
 
-def load_project(
-    paths: Sequence[Path],
-    settings: Settings,
-    *,
-    stdin: BinaryIO | None = None,
-    skip: Skip = SKIP_NOTHING,
-) -> Project:
-    """`stdin` is read for the path `-`.
+def load_project(paths: Sequence[Path], settings: Settings, skip: Skip | None = None) -> Project:
+    """The path `-` is standard input.
 
     Raises `OptionError` for bad settings. A fault in one file becomes one of the problems.
     """
     settings.options()
     settings.preprocessing()
-    return _Loader(paths, settings).load(stdin, skip)
+    return _Loader(paths, settings, skip or Skip()).load()
 
 
 class _Loader:
-    def __init__(self, paths: Sequence[Path], settings: Settings) -> None:
+    def __init__(self, paths: Sequence[Path], settings: Settings, skip: Skip) -> None:
         self._paths = paths
+        self._skip = skip
         self._folders = [path for path in paths if path != STANDARD_INPUT and path.is_dir()]
         self._settings = settings
         self._configs = Configs(settings.config)
@@ -80,27 +65,26 @@ class _Loader:
         self._fallbacks: dict[FileProgram, dict[FileProgram, Settings]] = defaultdict(dict)
         self._overrides: dict[FileProgram, Settings] = {}
 
-    def load(self, stdin: BinaryIO | None, skip: Skip) -> Project:
-        file_set = self._file_set
-        bindings, matcher = self._pair_up(stdin, skip)
-        outside_bindings = list(self._outside_bindings(bindings, skip))
-        jobs, withheld, problems = plan_jobs(bindings, outside_bindings, file_set.files, matcher)
-        settings = {file: self._settings.over(self._tree_settings(file)) for file in file_set.files}
-        return Project(
-            tuple(file_set.files), tuple(jobs), (*file_set.problems, *problems), withheld, settings
-        )
+    def load(self) -> Project:
+        pairs, matcher = self._pair_up()
+        outside_pairs = list(self._outside_pairs(pairs))
+        files = tuple(self._file_set.files)
+        planner = JobPlanner(pairs, outside_pairs, files, matcher)
+        jobs = tuple(planner.jobs())
+        problems = (*self._file_set.problems, *dict.fromkeys(planner.problems))
+        return Project(files, jobs, problems, frozenset(planner.withheld))
 
-    def _pair_up(self, stdin: BinaryIO | None, skip: Skip) -> tuple[list[Binding], Matcher]:
+    def _pair_up(self) -> tuple[list[ProjectPair], Matcher]:
         file_set = self._file_set
         named = [
-            file_set.add_stream(stdin)
-            if stdin and path == STANDARD_INPUT
+            file_set.add_standard_input()
+            if path == STANDARD_INPUT
             else file_set.add(FileName(path, Path(path.name)))
             for path in self._paths
             if path not in self._folders
         ]
         for folder in self._folders:
-            file_set.add_folder(folder, skip)
+            file_set.add_folder(folder, self._skip)
         for entry in self._relevant_entries():
             self._apply_entry(entry)
         if len(named) == len(self._paths) == 2:
@@ -109,8 +93,8 @@ class _Loader:
         stated = {f: Match(PairedBy.STATED, tuple(found)) for f, found in self._stated.items()}
         matcher = Matcher(file_set.files)
         matches = matcher.match_all(dict(self._included()) | stated, self._fallbacks)
-        bindings = [each for f, match in matches.items() for each in self._bindings(f, match)]
-        return bindings, matcher
+        pairs = [self._pair(f, match, v) for f, match in matches.items() for v in match.vertices]
+        return pairs, matcher
 
     def _included(self) -> Iterator[tuple[FileProgram, Match]]:
         """A fragment program that is part of another file may be bound with that file's partner."""
@@ -125,7 +109,7 @@ class _Loader:
                     self._file_set.problems.append(Problem("warning", message, fragment.label))
                     yield fragment, Match(PairedBy.NONE)
 
-    def _outside_bindings(self, bindings: Sequence[Binding], skip: Skip) -> Iterator[Binding]:
+    def _outside_pairs(self, pairs: Sequence[ProjectPair]) -> Iterator[ProjectPair]:
         """Fragment programs that were not given, each with the given programs that it may use.
 
         A configuration promises `exclusive-pair` for its whole tree, not for the part that is run.
@@ -133,40 +117,29 @@ class _Loader:
         if Promise.EXCLUSIVE_PAIR in self._settings.options().assumptions:
             return
         trees = {
-            self._configs.of(binding.fragment.file.path.parent).folder: None
-            for binding in bindings
-            if Promise.EXCLUSIVE_PAIR in binding.options.assumptions
+            self._configs.of(pair.fragment.file.path.parent).folder: None
+            for pair in pairs
+            if Promise.EXCLUSIVE_PAIR in pair.options.assumptions
         }
         for tree in trees:
             if not any(tree.resolve().is_relative_to(each.resolve()) for each in self._folders):
-                whole = _Loader([tree], replace(self._settings, assume=()))
-                for other in whole._pair_up(None, skip)[0]:
+                whole = _Loader([tree], replace(self._settings, assume=()), self._skip)
+                for other in whole._pair_up()[0]:
                     if not self._file_set.find(other.fragment.file.path):
                         theirs = filter(None, (other.vertex, *other.candidates))
                         files = filter(None, (self._file_set.find(v.file.path) for v in theirs))
                         ours = tuple(v for file in files for v in programs_in(file, Stage.VERTEX))
-                        yield other._replace(candidates=ours)
-
-    def _tree_settings(self, file: ShaderFile) -> Settings:
-        return self._configs.of(file.path.parent).settings
+                        yield replace(other, candidates=ours)
 
     def _relevant_entries(self) -> list[Entry]:
         """The entries connected to a given file: a shared program changes for all its partners."""
-        for file in self._file_set.files:
-            self._configs.of(file.path.parent)
         entries = self._configs.entries()
         given = [each for each in entries if each.vertices is None]
-
-        def paths(entry: Entry) -> tuple[Path, ...]:
-            return (*(entry.vertices or ()), *entry.fragments)
-
         pairing = [each for each in entries if each.vertices]
         reached = [
             entry
-            for component in connected_components(
-                pairing, lambda entry: map(identity, paths(entry))
-            )
-            if any(self._file_set.find(path) for entry in component for path in paths(entry))
+            for component in connected_components(pairing, lambda entry: map(identity, entry.paths))
+            if any(self._file_set.find(path) for entry in component for path in entry.paths)
             for entry in component
         ]
         return reached + [each for each in entries if each.vertices == ()] + given
@@ -213,20 +186,16 @@ class _Loader:
                     if not has_own or (fragment.program and same_language(vertex, fragment)):
                         self._stated[fragment].setdefault(vertex, None)
 
-    def _bindings(self, fragment: FileProgram, match: Match) -> list[Binding]:
-        bindings = []
-        for vertex in match.vertices:
-            stated = self._stated.get(fragment, {}).get(vertex)
-            if vertex and not stated:
-                stated = self._fallbacks.get(fragment, {}).get(vertex)
-            base = self._overrides.get(fragment) or stated or self._tree_settings(fragment.file)
-            name = _new_vertex_name(fragment, match, vertex)
-            options = self._settings.over(base).options()
-            binding = Binding(vertex, fragment, match.paired_by, match.candidates, options, name)
-            if earlier := self._generated_vertex(fragment.file, name):
-                binding = binding._replace(vertex=earlier, paired_by=PairedBy.NAME, candidates=())
-            bindings.append(binding)
-        return bindings
+    def _pair(self, fragment: FileProgram, match: Match, vertex: FileProgram | None) -> ProjectPair:
+        stated = self._stated.get(fragment, {}).get(vertex)
+        if vertex and not stated:
+            stated = self._fallbacks.get(fragment, {}).get(vertex)
+        base = self._overrides.get(fragment) or stated
+        options = (self._settings.over(base) if base else fragment.file.settings).options()
+        name = _new_vertex_name(fragment, match, vertex)
+        if earlier := self._generated_vertex(fragment.file, name):
+            return ProjectPair(earlier, fragment, PairedBy.NAME, (), options, name)
+        return ProjectPair(vertex, fragment, match.paired_by, match.candidates, options, name)
 
     def _generated_vertex(self, fragment: ShaderFile, name: str) -> FileProgram | None:
         """The vertex program that an earlier run wrote for it, which replaces the old partner."""

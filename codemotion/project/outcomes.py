@@ -1,34 +1,17 @@
 """A pair's result as plain data, which can come back from another process."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
-from codemotion.ir.promises import Promise
-from codemotion.optimize.host_tasks import HostTask
-from codemotion.optimize.result import Rewrite, Step
+from codemotion.optimize.result import Result, Rewrite
 from codemotion.project.jobs import ProjectPair
-from codemotion.project.problems import Problem
-from codemotion.source import Diagnostic
-from codemotion.targets import Target, Usage
-from codemotion.verify import Evidence
 
 
 @dataclass(frozen=True)
-class PairOutcome:
-    vertex: str | None  # the new text of the program alone; None if it is as it was
-    fragment: str | None
-    target: Target
-    before: Usage
-    after: Usage
-    gain_from_motion: int
-    gain_from_cleanup: int
-    steps: tuple[Step, ...]
-    promises: tuple[Promise, ...]
-    todo: tuple[HostTask, ...]
-    warnings: tuple[Problem, ...]
-    timed_faster: bool = False
-    evidence: Evidence | None = None
-    skipped: Diagnostic | None = None
+class PairOutcome(Result[str]):
+    new_vertex: str | None  # the text of the program alone; None if it is as it was
+    new_fragment: str | None
+    timed_faster: bool
 
     @classmethod
     def of(cls, result: Rewrite) -> Self:
@@ -36,30 +19,13 @@ class PairOutcome:
             new.text if new and (old is None or new.text != old.text) else None
             for old, new in zip(result.original, result.rewritten, strict=True)
         )
-        return cls(
-            vertex,
-            fragment,
-            result.target,
-            result.before,
-            result.after,
-            result.gain_from_motion,
-            result.gain_from_cleanup,
-            result.steps,
-            result.promises,
-            tuple(replace(task, compute=None) for task in result.todo),
-            tuple(map(Problem.from_diagnostic, result.warnings)),
-            result.timed_faster,
-            result.evidence,
-            result.skipped,
-        )
-
-    @property
-    def changed(self) -> bool:
-        return self.vertex is not None or self.fragment is not None
+        plain = {f.name: getattr(result, f.name) for f in fields(cls) if hasattr(result, f.name)}
+        plain["todo"] = tuple(replace(task, compute=None) for task in result.todo)
+        return cls(**plain, new_vertex=vertex, new_fragment=fragment)
 
     @property
     def now_fits(self) -> bool:
-        return bool(self.target.exceeded(self.before)) and not self.target.exceeded(self.after)
+        return self.target.now_fits(self.before, self.after)
 
     @property
     def verdict(self) -> str:

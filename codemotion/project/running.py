@@ -5,18 +5,18 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from codemotion.ir.promises import OptionError
-from codemotion.languages import Preprocessing, Program, read_all
+from codemotion.languages import Preprocessing, read_all
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
 from codemotion.optimize.steps import optimize_pairs
-from codemotion.project.files import ShaderFile
-from codemotion.project.jobs import Job, ProjectPair
+from codemotion.project.jobs import Job
 from codemotion.project.outcomes import PairOutcome
+from codemotion.project.pairing import FileProgram
 from codemotion.project.problems import Problem
-from codemotion.source import ShaderError, Source, Stage
+from codemotion.source import ShaderError, Source
 
 Optimizer = Callable[[Sequence[Programs], Options], list[Rewrite]]
 
@@ -34,8 +34,13 @@ class _ProgramRef(NamedTuple):
 
     source: Source
     preprocessing: Preprocessing
-    stage: Stage
-    start: int
+    number: int  # among the file's programs
+
+    @classmethod
+    def of(cls, shader: FileProgram) -> Self:
+        file, program = shader
+        assert program
+        return cls(file.source, file.settings.preprocessing(), file.programs.index(program))
 
 
 def available_cores() -> int:
@@ -80,34 +85,21 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
         pool.shutdown(cancel_futures=True)
 
 
-def _references(job: Job) -> list[tuple[_ProgramRef | None, _ProgramRef]]:
-    def reference(program: Program, file: ShaderFile) -> _ProgramRef:
-        return _ProgramRef(program.source, file.preprocessing, program.stage, program.span.start)
-
-    def both(pair: ProjectPair) -> tuple[_ProgramRef | None, _ProgramRef]:
-        vertex, fragment = pair.programs
-        first = reference(vertex, pair.vertex_file) if vertex and pair.vertex_file else None
-        return first, reference(fragment, pair.fragment_file)
-
-    return list(map(both, job.pairs))
+def _references(job: Job) -> list[list[_ProgramRef]]:
+    return [list(map(_ProgramRef.of, pair.shaders)) for pair in job.pairs]
 
 
-def _work(
-    pairs: list[tuple[_ProgramRef | None, _ProgramRef]], options: Options
-) -> list[PairOutcome]:
+def _work(pairs: list[list[_ProgramRef]], options: Options) -> list[PairOutcome]:
     programs_in = cache(read_all)
-
-    def program(reference: _ProgramRef) -> Program:
-        source, preprocessing, stage, start = reference
-        found = programs_in(source, preprocessing)
-        return next(p for p in found if (p.stage, p.span.start) == (stage, start))
-
-    programs = [Programs(program(v) if v else None, program(f)) for v, f in pairs]
+    programs = []
+    for pair in pairs:
+        *vertex, fragment = (programs_in(r.source, r.preprocessing)[r.number] for r in pair)
+        programs.append(Programs(vertex[0] if vertex else None, fragment))
     return [PairOutcome.of(result) for result in optimize_pairs(programs, options)]
 
 
 def _failure(error: Exception, job: Job) -> Problem:
-    name = job.pairs[0].fragment_name
+    name = job.pairs[0].fragment.label
     if isinstance(error, ShaderError | OptionError):
         return Problem.of(error, name)
     return Problem("error", f"left as it is, after a fault in codemotion itself: {error!r}", name)

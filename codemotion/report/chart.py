@@ -20,24 +20,11 @@ _SETTINGS = {
 }
 
 
-class ChartError(Exception):
-    """A chart cannot be drawn here. The message says what would help."""
-
-
-def require_matplotlib() -> Any:
-    try:
-        return import_module("matplotlib")
-    except ImportError as error:
-        raise ChartError(
-            f"cannot import matplotlib ({error}); in a clone, run: pip install '.[chart]'"
-        ) from error
-
-
 def draw_chart(panels: Mapping[str, Panel], file_format: str) -> bytes:
     """One panel beside another, each under its title, with a row for every pair."""
     every_series = [series for panel in panels.values() for series in panel.values()]
     rows = list(dict.fromkeys(row for series in every_series for row in series))
-    with require_matplotlib().rc_context(_SETTINGS):
+    with import_module("matplotlib").rc_context(_SETTINGS):
         size = (2.5 + 3.5 * len(panels), 1.3 + 0.26 * len(rows))
         figure = import_module("matplotlib.figure").Figure(figsize=size, layout="constrained")
         (all_axes,) = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)

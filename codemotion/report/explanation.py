@@ -3,15 +3,12 @@
 import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
 from itertools import groupby
-from typing import Any
 
 from click import style
 
 from codemotion.optimize.promise_gains import Offer, Prospects
 from codemotion.optimize.result import Rewrite
-from codemotion.report.json_output import evidence_fields, skipped_fields
 from codemotion.report.listing import Line, Note, lines_of, notes_on
 from codemotion.report.summary import where_and_why
 from codemotion.source.diagnostics import printable
@@ -47,41 +44,6 @@ def explanation(
             yield ""
             yield from [style(title, bold=True)] if title else []
             yield from indented
-
-
-def explanation_fields(result: Rewrite, prospects: Prospects | None) -> dict[str, Any]:
-    return {
-        "target": result.target.name,
-        "changed": result.changed,
-        "evidence": evidence_fields(result.evidence),
-        "skipped": skipped_fields(result.skipped),
-        "before": asdict(result.before),
-        "after": asdict(result.after),
-        "limits": dict(result.target.limits),
-        "promises": result.promises,
-        "todo": [task.text for task in result.todo],
-        "steps": [
-            {
-                "line": step.location.line,
-                "column": step.location.column,
-                "text": step.text,
-                "action": step.action,
-                "carriers": step.carriers,
-                "reason": step.reason,
-            }
-            for step in result.steps
-        ],
-        "offers": prospects
-        and [
-            {
-                "promises": offer.promises,
-                "texture_size": offer.texture_size,
-                "instructions_saved": result.after.instructions - offer.result.after.instructions,
-                "after": asdict(offer.result.after),
-            }
-            for offer in prospects.offers
-        ],
-    }
 
 
 def _listing(result: Rewrite) -> Iterator[str]:

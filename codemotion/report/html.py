@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from codemotion.motion.legality.reasons import Reason
 from codemotion.optimize.result import Rewrite
-from codemotion.report.lanes import LETTERS, InterpolatorRow, lane_map, lanes_named
-from codemotion.report.listing import Row, lines_of, notes_on, pair_name, side_by_side
+from codemotion.report.lanes import LETTERS, lane_map, lanes_named
+from codemotion.report.listing import lines_of, notes_on, pair_name, side_by_side
 from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
 from codemotion.report.summary import where_and_why
 from codemotion.source.diagnostics import printable
@@ -18,38 +16,27 @@ _HUES = 8
 _MOST_OPEN = 3  # with more pairs than this, each starts folded
 
 
-@dataclass(frozen=True)
 class _Section:
     """One pair, as the template needs it."""
 
-    anchor: str
-    name: str
-    result: Rewrite
-    vertex: list[Row]
-    fragment: list[Row]
-    interpolators: list[InterpolatorRow]
-    render: Render | str | None
-
-    @property
-    def saved(self) -> int:
-        return self.result.before.instructions - self.result.after.instructions
+    def __init__(self, anchor: str, result: Rewrite, render: Render | str | None) -> None:
+        self.anchor, self.result, self.render = anchor, result, render
+        old, new = result.original, result.rewritten
+        self.name = pair_name(old)
+        self.vertex = side_by_side(lines_of(old.vertex), lines_of(new.vertex, file=result.vertex))
+        self.fragment = side_by_side(
+            lines_of(old.fragment, result.steps), lines_of(new.fragment, file=result.fragment)
+        )
+        self.interpolators = lane_map(result)
+        self.saved = result.before.instructions - result.after.instructions
+        self.exceeded = result.target.exceeded(result.after)
+        self.now_fits = result.target.now_fits(result.before, result.after)
+        self.reasons = Counter(step.reason for step in result.steps if step.reason).most_common()
 
     @property
     def is_one_text(self) -> bool:
         vertex, fragment = self.result.original
         return bool(vertex and (vertex.source, vertex.span) == (fragment.source, fragment.span))
-
-    @property
-    def exceeded(self) -> tuple[str, ...]:
-        return self.result.target.exceeded(self.result.after)
-
-    @property
-    def now_fits(self) -> bool:
-        return bool(self.result.target.exceeded(self.result.before)) and not self.exceeded
-
-    @property
-    def reasons(self) -> list[tuple[Reason, int]]:
-        return Counter(step.reason for step in self.result.steps if step.reason).most_common()
 
     def marks(self, text: str) -> str:
         """A class for each carrier that the text names. Lines that share one light up together."""
@@ -77,7 +64,7 @@ def page(results: Sequence[Rewrite]) -> str:
     """The whole report. It has pictures if a driver can be opened, or else says why not."""
     renders = render_all(results)
     sections = [
-        _section(f"p{number}", *each)
+        _Section(f"p{number}", *each)
         for number, each in enumerate(zip(results, renders.by_result, strict=True), 1)
     ]
     sections.sort(key=lambda section: (not section.result.changed, -section.saved))
@@ -98,21 +85,4 @@ def page(results: Sequence[Rewrite]) -> str:
         hues=_HUES,
         letters=LETTERS,
         gain=DIFFERENCE_GAIN,
-    )
-
-
-def _section(anchor: str, result: Rewrite, render: Render | str | None) -> _Section:
-    old, new = result.original, result.rewritten
-    return _Section(
-        anchor,
-        pair_name(old),
-        result,
-        list(side_by_side(lines_of(old.vertex), lines_of(new.vertex, file=result.vertex))),
-        list(
-            side_by_side(
-                lines_of(old.fragment, result.steps), lines_of(new.fragment, file=result.fragment)
-            )
-        ),
-        lane_map(result),
-        render,
     )

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from codemotion.optimize.host_tasks import HostTask
-from codemotion.optimize.result import Step
+from codemotion.optimize.promise_gains import Offer, Prospects
+from codemotion.optimize.result import Result, Step
 from codemotion.project import Problem, ProjectPair
 from codemotion.project.changes import Change
 from codemotion.project.checking import CheckResult
@@ -29,7 +30,7 @@ def optimize_json(
 ) -> str:
     every = list(outcomes.values())
     kinds = [each.evidence.kind for each in every if each.evidence]
-    return _document(
+    return document(
         pairs=[_pair(pair, outcome, folder) for pair, outcome in outcomes.items()],
         summary={
             **{name: sum(each.verdict == name for each in every) for name in VERDICTS},
@@ -46,7 +47,7 @@ def optimize_json(
             for each in changes
         ],
         written=written,
-        problems=_problems(problems),
+        problems=problem_fields(problems),
     )
 
 
@@ -59,46 +60,75 @@ def check_json(checked: Sequence[CheckResult], problems: Sequence[Problem]) -> s
             "limits": dict(each.target.limits),
             "exceeded": each.exceeded,
             "links": each.links,
-            "skipped": skipped_fields(each.skipped),
+            "skipped": _skipped(each.skipped),
         }
         for each in checked
     ]
-    return _document(shaders=shaders, problems=_problems(problems))
+    return document(shaders=shaders, problems=problem_fields(problems))
+
+
+def explanation_fields(result: Result[str], prospects: Prospects | None) -> dict[str, Any]:
+    return _result(result) | {
+        "limits": dict(result.target.limits),
+        "todo": [task.text for task in result.todo],
+        "steps": [_step(step) | {"text": step.text} for step in result.steps],
+        "offers": prospects and [_offer(result, offer) for offer in prospects.offers],
+    }
 
 
 def evidence_fields(evidence: Evidence | None) -> dict[str, Any] | None:
     return {"kind": evidence.kind, "reason": evidence.reason or None} if evidence else None
 
 
-def skipped_fields(why: Diagnostic | None) -> dict[str, Any] | None:
-    return {"reason": skip_reason(why.message), **why.location._asdict()} if why else None
-
-
-def _document(**fields: Any) -> str:
+def document(**fields: Any) -> str:
     return json.dumps({"version": FORMAT_VERSION, **fields}, indent=2)
+
+
+def problem_fields(problems: Iterable[Problem]) -> list[dict[str, Any]]:
+    fields = ("severity", "message", "file", "line", "column")
+    return [{name: getattr(problem, name) for name in fields} for problem in problems]
+
+
+def _skipped(why: Diagnostic | None) -> dict[str, Any] | None:
+    return {"reason": skip_reason(why.message), **why.location._asdict()} if why else None
 
 
 def _pair(pair: ProjectPair, outcome: PairOutcome, folder: Path | None) -> dict[str, Any]:
     new_vertex = new_vertex_path(pair, outcome, folder)
     return {
         "vertex": pair.vertex_name,
-        "fragment": pair.fragment_name,
+        "fragment": pair.fragment.label,
         "new_vertex": new_vertex and str(new_vertex),
         "paired_by": pair.paired_by,
-        "target": outcome.target.name,
-        "changed": outcome.changed,
+        **_result(outcome),
         "verdict": outcome.verdict,
-        "evidence": evidence_fields(outcome.evidence),
-        "skipped": skipped_fields(outcome.skipped),
-        "before": asdict(outcome.before),
-        "after": asdict(outcome.after),
         "gain_from_motion": outcome.gain_from_motion,
         "gain_from_cleanup": outcome.gain_from_cleanup,
         "now_fits": outcome.now_fits,
         "exceeded": outcome.target.exceeded(outcome.after),
-        "promises": outcome.promises,
         "todo": [_task(task) for task in host_tasks(pair, outcome, folder)],
         "steps": [_step(step) for step in outcome.steps],
+    }
+
+
+def _result(result: Result[str]) -> dict[str, Any]:
+    return {
+        "target": result.target.name,
+        "changed": result.changed,
+        "evidence": evidence_fields(result.evidence),
+        "skipped": _skipped(result.skipped),
+        "before": asdict(result.before),
+        "after": asdict(result.after),
+        "promises": result.promises,
+    }
+
+
+def _offer(result: Result[str], offer: Offer) -> dict[str, Any]:
+    return {
+        "promises": offer.promises,
+        "texture_size": offer.texture_size,
+        "instructions_saved": result.after.instructions - offer.result.after.instructions,
+        "after": asdict(offer.result.after),
     }
 
 
@@ -122,8 +152,3 @@ def _totals(outcomes: Sequence[PairOutcome]) -> dict[str, dict[str, int]]:
         "before": {name: sum(each.before[name] for each in outcomes) for name in RESOURCES},
         "after": {name: sum(each.after[name] for each in outcomes) for name in RESOURCES},
     }
-
-
-def _problems(problems: Iterable[Problem]) -> list[dict[str, Any]]:
-    fields = ("severity", "message", "file", "line", "column")
-    return [{name: getattr(problem, name) for name in fields} for problem in problems]

@@ -1,7 +1,7 @@
 """A program's lines with the steps on each, and two versions of a program set side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
@@ -73,15 +73,16 @@ def notes_on(line: Line) -> list[Note]:
     return notes
 
 
-def side_by_side(old: Sequence[Line], new: Sequence[Line]) -> Iterator[Row]:
+def side_by_side(old: Sequence[Line], new: Sequence[Line]) -> list[Row]:
     """A removed line gets an empty cell beside it, so an edited line is next to its new form."""
     kept = {line.text for line in new}
     gone = [line for line in reversed(old) if line.is_gone and line.text not in kept]
     staying = sorted(set(old).difference(gone), key=lambda line: line.number)
     texts = [line.text for line in staying], [line.text for line in new]
+    rows = []
     for _, start, end, new_start, new_end in SequenceMatcher(None, *texts).get_opcodes():
         for left, right in zip_longest(staying[start:end], new[new_start:new_end]):
             while left and gone and gone[-1].number < left.number:
-                yield Row(gone.pop(), None)
-            yield Row(left, right)
-    yield from (Row(line, None) for line in reversed(gone))
+                rows.append(Row(gone.pop(), None))
+            rows.append(Row(left, right))
+    return rows + [Row(line, None) for line in reversed(gone)]

@@ -6,9 +6,9 @@ from typing import Any
 
 from codemotion.gl import TRANSLATED, Timing, Verdict
 from codemotion.optimize.timing import ENOUGH_DRAWN, Measurement
+from codemotion.report.json_output import document
 from codemotion.source.diagnostics import printable
 
-FORMAT_VERSION = 1
 _CLOCKS = {"gpu": "GPU timer queries", "cpu": "processor time", "wall": "wall-clock time"}
 _HEADINGS = ("pair", "instructions", "time ratio", "95% interval", "largest error", "verdict")
 
@@ -42,16 +42,8 @@ def as_text(measurements: Sequence[Measurement], driver: str, size: int, rounds:
     return "\n".join([printable(driver), method, "", *lines, *notes, *disagreements])
 
 
-def as_json(
-    measurements: Sequence[Measurement], driver: str, size: int, rounds: int
-) -> dict[str, Any]:
-    return {
-        "version": FORMAT_VERSION,
-        "driver": driver,
-        "size": size,
-        "rounds": rounds,
-        "pairs": list(map(_record, measurements)),
-    }
+def as_json(measurements: Sequence[Measurement], driver: str, size: int, rounds: int) -> str:
+    return document(driver=driver, size=size, rounds=rounds, pairs=list(map(_record, measurements)))
 
 
 def _row(measurement: Measurement) -> tuple[str, ...]:

@@ -11,17 +11,7 @@ from codemotion.targets.target import Rules, Target
 from codemotion.targets.usage import RESOURCES
 
 FORMAT_VERSION = 1
-_KEYS = (
-    "version",
-    "description",
-    "base",
-    "margin",
-    "noise",
-    "es_version",
-    "limits",
-    "costs",
-    "rules",
-)
+_KEYS = ("version", "base", *(field.name for field in fields(Target) if field.name != "name"))
 _ES_VERSIONS = (0, 100, 300, 310, 320)
 _LARGEST = 10**9  # far past any real figure, and well within what the solver takes for finite
 _PROFILES = Path(__file__).parent

@@ -46,11 +46,14 @@ class Target:
         limits = self.limits
         return sum((usage[n] - limits[n]) / max(limits[n], 1) for n in self.exceeded(usage))
 
+    def now_fits(self, before: Usage, after: Usage) -> bool:
+        return bool(self.exceeded(before)) and not self.exceeded(after)
+
     def trusts(self, before: Usage, after: Usage, only_cleans: bool) -> bool:
         """Whether a rewrite gains enough to show after the driver's own compiler."""
-        now_fits = bool(self.exceeded(before)) and not self.exceeded(after)
         least = max(self.noise, self.margin * only_cleans)
-        return not least or now_fits or self.cost(after) <= self.cost(before) * (1 - least)
+        is_enough = not least or self.cost(after) <= self.cost(before) * (1 - least)
+        return is_enough or self.now_fits(before, after)
 
     def violations(self, before: Usage, after: Usage) -> tuple[str, ...]:
         """The limits that a rewrite newly exceeds, or exceeds by more."""

@@ -15,7 +15,7 @@ def load(files, *paths, **settings):
 
 
 def pairs(project):
-    return {(pair.vertex_name, pair.fragment_name) for pair in project.pairs}
+    return {(pair.vertex_name, pair.fragment.label) for pair in project.pairs}
 
 
 def said(project):

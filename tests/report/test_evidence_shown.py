@@ -8,9 +8,9 @@ import pytest
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.project import Settings, load_project
 from codemotion.project.outcomes import PairOutcome
-from codemotion.report.explanation import explanation, explanation_fields
+from codemotion.report.explanation import explanation
 from codemotion.report.html import page
-from codemotion.report.json_output import optimize_json
+from codemotion.report.json_output import explanation_fields, optimize_json
 from codemotion.report.summary import summary
 from codemotion.verify import Evidence
 from tests.support.small_project import BOTH
