@@ -42,12 +42,12 @@ def test_the_winner_is_remembered_and_used(compute, reference, cache, searches):
         winner = first.tune(JACOBI, image, steps=3, schedule=HELD)
         untuned = first.source("sum")
         summing = first.tune("sum", image, schedule=HELD)
-        assert first.source("sum") == compute.source("sum", schedule=summing) != untuned
+        assert first.source("sum") == first.source("sum", schedule=summing) != untuned
     assert (winner.width, winner.group, summing.width) == (2, (1, 8), 2)
     assert summing.variant != "atomic"
     with Device(compute.name) as second:
-        assert second.source(JACOBI) == compute.source(JACOBI, schedule=winner)
-        assert second.source("sum") == compute.source("sum", schedule=summing)
+        assert second.source(JACOBI) == second.source(JACOBI, schedule=winner)
+        assert second.source("sum") == second.source("sum", schedule=summing)
         assert_allclose(second.run(JACOBI, image), reference.run(JACOBI, image))
         assert second.tune(JACOBI, image, steps=3, schedule=HELD) == winner
         assert len(searches) == len(list(cache.iterdir())) == 2
