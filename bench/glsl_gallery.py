@@ -4,7 +4,8 @@ from functools import cache
 
 import codemotion
 from bench.gallery import SHADERS, programs
-from codemotion.languages.glsl.reading import builds, driver_text
+from codemotion.languages.glsl.reading import builds
+from codemotion.languages.glsl.reading.text_for_driver import driver_text
 
 FOLDER = SHADERS / "glsl"
 NAMES = sorted(path.stem for path in FOLDER.iterdir() if path.suffix in (".frag", ".glsl"))

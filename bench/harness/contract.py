@@ -7,7 +7,7 @@ import codemotion
 from bench.harness import glslang
 from codemotion import gl
 from codemotion.gl import Verdict
-from codemotion.languages.glsl.reading import driver_text
+from codemotion.languages.glsl.reading.text_for_driver import driver_text
 from codemotion.source import Stage
 
 _COMMENTS = {"glsl": r"//[^\r\n]*|/\*.*?\*/", "d3d9": r"(?://|;)[^\r\n]*|/\*.*?\*/"}

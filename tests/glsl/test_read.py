@@ -5,7 +5,8 @@ import pytest
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.program import Preprocessing
-from codemotion.languages.glsl.reading import builds, driver_text, looks_like_glsl, read, stages_in
+from codemotion.languages.glsl.reading import builds, looks_like_glsl, read, stages_in
+from codemotion.languages.glsl.reading.text_for_driver import driver_text
 from codemotion.source import ShaderError, Source, Stage
 
 SECTIONED = """

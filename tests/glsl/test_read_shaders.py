@@ -9,7 +9,8 @@ import pytest
 
 from bench.corpus.listing import listed
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.reading import driver_text, looks_like_glsl, read, stages_in
+from codemotion.languages.glsl.reading import looks_like_glsl, read, stages_in
+from codemotion.languages.glsl.reading.text_for_driver import driver_text
 from codemotion.source import Edit, ShaderError, Source, Span, Stage, apply_edits
 
 MACROS = """

@@ -7,7 +7,7 @@ from dataclasses import replace
 from codemotion.ir.promises import Assumptions, OptionError
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage
-from codemotion.languages.glsl.tree_queries import IoVector, io_vectors
+from codemotion.languages.glsl.tree_queries import io_vectors
 from codemotion.source import Stage
 from codemotion.verify import Conditions
 from codemotion.verify.conditions import Lane, Parameter, Texels
@@ -21,21 +21,18 @@ def split_lanes(text: str) -> tuple[str, tuple[int, int]]:
 
 
 def resolve(given: Assumptions, programs: Sequence[GlslShader]) -> Assumptions:
-    known = _members(programs)
+    known = io_vectors(*(unit for program in programs for unit in program.units.values()))
+    file = programs[-1].source.name
     for name in given.constants:
         if name not in known or known[name].variable.storage is not Storage.UNIFORM:
-            raise OptionError(
-                f"'{name}' is not a scalar or vector uniform of {programs[-1].source.name}"
-            )
+            raise OptionError(f"'{name}' is not a scalar or vector uniform of {file}")
 
     def texel(text: str | None) -> str | None:
         if text is None:
             return None
         name, lanes = split_lanes(text)
         if name not in known:
-            raise OptionError(
-                f"'{name}' is not a uniform or a varying of {programs[-1].source.name}"
-            )
+            raise OptionError(f"'{name}' is not a uniform or a varying of {file}")
         return f"{name}.{''.join('xyzw'[min(lane, known[name].type.size - 1)] for lane in lanes)}"
 
     return replace(given, texel_size=texel(given.texel_size), texel_step=texel(given.texel_step))
@@ -46,7 +43,7 @@ def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
         if text is None:
             return None
         name, (x, y) = split_lanes(text)
-        member = _members([fragment]).get(name)
+        member = io_vectors(*fragment.units.values()).get(name)
         passed_down = member is not None and member.variable.storage is Storage.INPUT
         parameter = Parameter(Stage.VERTEX if passed_down else None, name)
         return Lane(parameter, x, passed_down), Lane(parameter, y, passed_down)
@@ -54,8 +51,3 @@ def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
     constants = {Parameter(None, name): value for name, value in given.constants.items()}
     texels = Texels(given.texture_size, lanes(given.texel_size), lanes(given.texel_step))
     return Conditions(constants, texels=texels)
-
-
-def _members(programs: Sequence[GlslShader]) -> dict[str, IoVector]:
-    units = (unit for program in programs for unit in program.units.values())
-    return {name: member for unit in units for name, member in io_vectors(unit).items()}

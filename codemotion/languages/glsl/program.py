@@ -30,7 +30,6 @@ class GlslShader:
     is_sectioned: bool  # the host picks the stage by defining VERTEX or FRAGMENT
     is_exhaustive: bool  # False if the file is too long to read in all of those
     words: frozenset[str] = field(repr=False)  # every identifier in it and in what it includes
-    uses_line_numbers: bool  # so an edit that adds a line changes what it computes
     compile_errors: Mapping[Configuration, Diagnostic] = field(repr=False)  # of the rest
     reader: "GlslReader" = field(repr=False)  # reads it in further configurations on demand
     language: str = "glsl"

@@ -12,7 +12,7 @@ DISCARD_FLAG = Variable("discard", VOID, Storage.OUTPUT)
 
 def root_of(target: Expression) -> Variable | None:
     """The variable of which an assignment's target is a part."""
-    while isinstance(target, tree.Swizzle | tree.Member | tree.Index):
+    while isinstance(target, tree.Access):
         target = target.operand
     return target.variable if isinstance(target, tree.Name) else None
 
@@ -35,8 +35,15 @@ def targets_of(node: Node) -> list[Expression]:
 
 
 class Effects:
-    def __init__(self) -> None:
+    """Given `texts`, it also counts what open macros could put in a node."""
+
+    def __init__(self, texts: Iterable[tree.OpenText] = ()) -> None:
         self._writes: dict[Node, frozenset[Variable]] = {}
+        self._inactive: dict[Node, list[InactiveEffects]] = {}
+        for text in texts:
+            self._inactive |= {node: [inactive] for node, inactive in text.expressions.items()}
+            for block, ranges in text.statement_ranges.items():
+                self._inactive[block] = [each.inactive for each in ranges]
 
     def writes(self, node: Node) -> frozenset[Variable]:
         """The variables that it may assign, itself or through the functions that it calls."""
@@ -47,6 +54,9 @@ class Effects:
             self._writes[node] = frozenset(written)
         return self._writes[node]
 
+    def inactive_in(self, node: Node) -> list[InactiveEffects]:
+        return [each for inner in tree.descendants(node) for each in self._inactive.get(inner, ())]
+
     def _own_writes(self, node: Node) -> set[Variable]:
         written = set(filter(None, map(root_of, targets_of(node))))
         if isinstance(node, tree.Jump) and node.keyword == "discard":
@@ -54,28 +64,6 @@ class Effects:
         elif isinstance(node, tree.Call):
             private = (Storage.LOCAL, Storage.PARAMETER)
             written.update(v for v in self.writes(node.function.body) if v.storage not in private)
-        return written
-
-
-class OpenEffects(Effects):
-    """Counts also what the text that open macros would put in a node could assign."""
-
-    def __init__(self, texts: Iterable[tree.OpenText]) -> None:
-        super().__init__()
-        self._inactive: dict[Node, list[InactiveEffects]] = {}
-        for text in texts:
-            self._inactive |= {node: [inactive] for node, inactive in text.expressions.items()}
-            self._inactive |= {
-                b: [s.inactive for s in each] for b, each in text.statement_ranges.items()
-            }
-
-    def inactive_in(self, node: Node) -> list[InactiveEffects]:
-        return [
-            inactive for each in tree.descendants(node) for inactive in self._inactive.get(each, ())
-        ]
-
-    def _own_writes(self, node: Node) -> set[Variable]:
-        written = super()._own_writes(node)
         for inactive in self._inactive.get(node, ()):
             written.update(inactive.writes, [DISCARD_FLAG] * ("discard" in inactive.keywords))
         return written

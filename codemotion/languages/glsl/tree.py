@@ -16,6 +16,7 @@ SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
 HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
 # Nearly every libretro file tests these, and its declarations depend on them.
 COMMON_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
+_UNPLACED = Span(0, 0)  # a node's span until the checker records it
 
 
 class Expansion(NamedTuple):
@@ -84,7 +85,7 @@ class Variable:
 @dataclass(eq=False, kw_only=True)
 class Node:
     # For messages: the smallest ordinary text of the main file that it comes from.
-    span: Span
+    span: Span = _UNPLACED
     # None if no edit can change it alone: it comes from an included file or from pasted tokens,
     # straddles a macro's edge or a conditional directive, or is an implicit conversion.
     place: Place | None = None
@@ -125,6 +126,9 @@ class Member(Expression):
 class Index(Expression):
     operand: Expression  # an array, a matrix or a vector
     index: Expression
+
+
+Access = Swizzle | Member | Index  # of a part of its operand
 
 
 @dataclass(eq=False)

@@ -5,13 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
 from codemotion.languages.glsl.tree import Place, Storage, Unit, Variable
 from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Span
 
 RASTERIZER_INPUTS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
-CALLED_BY_MOVED_CODE = frozenset({*FUNCTIONS, "clamp", "dot"})
 
 
 class IoVector(NamedTuple):
@@ -22,9 +20,10 @@ class IoVector(NamedTuple):
     variable: Variable
 
 
-def io_vectors(unit: Unit) -> dict[str, IoVector]:
+def io_vectors(*units: Unit) -> dict[str, IoVector]:
     return {
         name: IoVector(name, type_, variable)
+        for unit in units
         for variable in unit.variables
         if variable.storage in (Storage.UNIFORM, Storage.INPUT, Storage.OUTPUT)
         for name, type_ in variable.type.vectors(variable.name)

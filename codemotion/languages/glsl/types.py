@@ -41,9 +41,11 @@ class GlslType:
         return 0 if self.base is Base.VOID else self.rows * self.columns
 
     @cached_property
-    def holds_sampler(self) -> bool:
-        parts = [self.element] if self.element else [member for _, member in self.fields]
-        return self.base is Base.SAMPLER or any(part.holds_sampler for part in parts)
+    def sampler_count(self) -> int:
+        """An array that has no size yet counts as one element."""
+        if self.element:
+            return max(self.length, 1) * self.element.sampler_count
+        return (self.base is Base.SAMPLER) + sum(each.sampler_count for _, each in self.fields)
 
     @property
     def is_matrix(self) -> bool:

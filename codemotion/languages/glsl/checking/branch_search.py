@@ -11,7 +11,6 @@ from itertools import islice, product
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, Branch, branches_of
 from codemotion.languages.glsl.preprocessing.lexer import Directive
 from codemotion.languages.glsl.preprocessing.preprocessor import Preprocessor
-from codemotion.languages.glsl.preprocessing.version_selection import fixed_macros
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading.compile_unit import UnitCompiler
 from codemotion.languages.glsl.tree import COMMON_FLAGS, Configuration, edits_a_switch
@@ -103,14 +102,12 @@ class BranchSearch:
 
     def _macros(self, tests: list[Directive]) -> list[str]:
         words = (word.text for test in tests for word in test.arguments)
-        return sorted(
-            self._macro_table.with_expansions(words) & self._macro_table.tested - COMMON_FLAGS
-        )
+        table = self._macro_table
+        return sorted(table.with_expansions(words) & table.tested - COMMON_FLAGS)
 
     def _preprocessed(self, configuration: Configuration) -> Preprocessor:
-        program, version = self._program, self._program.reader.version_of(configuration)
-        fixed = fixed_macros(version, program.stage, program.is_sectioned)
-        run = Preprocessor(self._macro_table, fixed, dict(configuration.macros))
+        stage, version = self._program.stage, self._program.reader.version_of(configuration)
+        run = Preprocessor(self._macro_table, stage, version, dict(configuration.macros))
         with suppress(ShaderError):  # its outcomes so far still hold
             self._work += len(run.run())
         self._work += MAX_TOKENS - run.expander.budget + len(run.outcomes)

@@ -49,7 +49,7 @@ def inspect(vertex: GlslShader | None, fragment: GlslShader | None, target: Targ
     reaching = [choice for each in searches for choice in each.choices.values()]
     others = _under_other_macros(vertex, fragment, target, reaching)
     counts = Counter(asdict(usage))
-    for pair in (*(on_target(usual, target) or usual), *others):
+    for pair in (*on_target(usual, target), *others):
         counts |= usage_of(pair, target)
     faults += _link_faults(_pairs_to_check([*usual, *others], target), vertex, fragment, target)
     return Inspection(Usage(**counts), skipped, tuple(dict.fromkeys(faults)))
@@ -88,10 +88,10 @@ def _under_other_macros(
     together: dict[str, str | None] = {}
     least = Resources(vertex, fragment, target).usage(UsageChange())
     for macros in map(dict, dict.fromkeys(map(frozenset, changes))):
-        found += (some := unit_pairs_under([macros], vertex, fragment, target))
+        found += (some := unit_pairs_under(macros, vertex, fragment, target))
         if any(usage_of(each, target) - least for each in some):
             together |= macros
-    return found + unit_pairs_under([together] * bool(together), vertex, fragment, target)
+    return found + (unit_pairs_under(together, vertex, fragment, target) if together else [])
 
 
 def _es_compile_errors(program: GlslShader, target: Target) -> Iterator[Diagnostic]:
@@ -147,7 +147,7 @@ def _pairs_to_check(some: list[UnitPair], target: Target) -> list[UnitPair]:
     # A user who edits a switch may well edit the other stage's too.
     every = [each for each in some if not edits_a_switch(each.configuration.macros)]
     if target.es_version:
-        return on_target(every, target) or every
+        return on_target(every, target)
     return [each for each in every if not each.configuration.es] or every
 
 

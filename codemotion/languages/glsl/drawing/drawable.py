@@ -16,7 +16,8 @@ from codemotion.languages.glsl.drawing.locations import Locations
 from codemotion.languages.glsl.drawing.probes import FACTORS, with_nan_test, with_rounded_lookups
 from codemotion.languages.glsl.interpreter.shader_interface import vectors
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.reading import driver_text, read
+from codemotion.languages.glsl.reading import read
+from codemotion.languages.glsl.reading.text_for_driver import driver_text
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
 from codemotion.languages.glsl.types import Base, GlslType, vector
 from codemotion.source import ShaderError, Source, Span, Stage

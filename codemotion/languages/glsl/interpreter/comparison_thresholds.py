@@ -10,6 +10,7 @@ from typing import Any
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
+from codemotion.languages.glsl.side_effects import root_of
 from codemotion.languages.glsl.tree import Expression, Storage
 from codemotion.languages.glsl.types import Base
 from codemotion.verify import Parameter
@@ -37,22 +38,7 @@ _DEEPEST = 24
 
 def find_thresholds(unit: tree.Unit, nodes: Iterable[tree.Node]) -> tuple[Threshold, ...]:
     """`nodes` are all of the unit's."""
-    finder = _GlslThresholdFinder()
-    by_kind: dict[type, list[Any]] = defaultdict(list)
-    for node in nodes:
-        by_kind[type(node)].append(node)
-    for kind in (tree.Declarator, tree.Assignment, tree.Call):
-        for node in reversed(by_kind[kind]):
-            finder.note_assignments(node)
-    for function in unit.functions:
-        if function.returns.base is not Base.VOID:
-            finder.note_results(function)
-    tests = [n for n in by_kind[tree.Binary] if n.operator not in "+-*/"]
-    for node in reversed(
-        (*tests, *by_kind[tree.Builtin], *by_kind[tree.If], *by_kind[tree.Switch])
-    ):
-        finder.note_comparisons(node)
-    return tuple(dict.fromkeys(finder.found))
+    return tuple(dict.fromkeys(_ThresholdFinder(unit, nodes).found))
 
 
 def find_bounds(nodes: Sequence[tree.Node]) -> frozenset[Parameter]:
@@ -61,9 +47,8 @@ def find_bounds(nodes: Sequence[tree.Node]) -> frozenset[Parameter]:
     for node in nodes:
         if isinstance(node, tree.Loop):
             never_fails = node.condition is None or isinstance(node.condition, tree.Literal)
-            pending += (
-                [node] if never_fails else filter(None, (node.start, node.condition, node.step))
-            )
+            head = filter(None, (node.start, node.condition, node.step))
+            pending += [node] if never_fails else head
     return uniforms_behind(pending, nodes)
 
 
@@ -97,30 +82,33 @@ def _assignments(node: tree.Node) -> Iterator[tuple[tree.Variable, Expression, t
     elif isinstance(node, tree.Assignment):
         target = node.target
         lanes = target.lanes if isinstance(target, tree.Swizzle) else ()
-        while isinstance(target, tree.Swizzle | tree.Index | tree.Member):
-            target = target.operand
-        if isinstance(target, tree.Name):
-            yield target.variable, node if node.operator else node.value, lanes
+        if variable := root_of(target):
+            yield variable, node if node.operator else node.value, lanes
 
 
-class _GlslThresholdFinder:
-    def __init__(self) -> None:
+class _ThresholdFinder:
+    def __init__(self, unit: tree.Unit, nodes: Iterable[tree.Node]) -> None:
         self.found: list[Threshold] = []
         # Each value, with the lanes that it is written to if not all.
         self._assigned: dict[object, list[tuple[Expression, tuple[int, ...]]]] = defaultdict(list)
         self._known: dict[tuple[object, int], Terms] = {}
         self._depth = 0
+        by_kind: dict[type, list[Any]] = defaultdict(list)
+        for node in nodes:
+            by_kind[type(node)].append(node)
+        for kind in (tree.Declarator, tree.Assignment, tree.Call):
+            for node in reversed(by_kind[kind]):
+                for variable, value, lanes in _assignments(node):
+                    self._assigned[variable].append((value, lanes))
+        for function in (each for each in unit.functions if each.returns.base is not Base.VOID):
+            jumps = (n for n in tree.descendants(function.body) if isinstance(n, tree.Jump))
+            self._assigned[function] = [(jump.value, ()) for jump in jumps if jump.value]
+        tests = [n for n in by_kind[tree.Binary] if n.operator not in "+-*/"]
+        tests += (*by_kind[tree.Builtin], *by_kind[tree.If], *by_kind[tree.Switch])
+        for node in reversed(tests):
+            self._note_comparisons(node)
 
-    def note_assignments(self, node: tree.Node) -> None:
-        for variable, value, lanes in _assignments(node):
-            self._assigned[variable].append((value, lanes))
-
-    def note_results(self, function: tree.Function) -> None:
-        for node in tree.descendants(function.body):
-            if isinstance(node, tree.Jump) and node.value:
-                self._assigned[function].append((node.value, ()))
-
-    def note_comparisons(self, node: tree.Node) -> None:
+    def _note_comparisons(self, node: tree.Node) -> None:
         match node:
             case tree.Binary(name, left, right) | tree.Builtin(name, (left, right)) if (
                 name in _SIDES
@@ -171,9 +159,8 @@ class _GlslThresholdFinder:
                 yield constant(number)
             case tree.Name(variable) if variable.storage is Storage.INPUT:
                 is_window = variable.name == "gl_FragCoord"
-                yield [
-                    LinearTerm(VaryingSource.WINDOW if is_window else VaryingSource.ATTRIBUTE, lane)
-                ]
+                origin = VaryingSource.WINDOW if is_window else VaryingSource.ATTRIBUTE
+                yield [LinearTerm(origin, lane)]
             case tree.Name(source) | tree.Call(source):
                 for value, lanes in self._assigned[source]:
                     if lane in lanes or not lanes:

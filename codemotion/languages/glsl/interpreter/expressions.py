@@ -11,12 +11,10 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.interpreter import builtin_functions, operators, values
 from codemotion.languages.glsl.interpreter.execution_masks import EVERYWHERE, NOWHERE
 from codemotion.languages.glsl.interpreter.memory import Memory, Reference
-from codemotion.languages.glsl.interpreter.texture_lookups import look_up
+from codemotion.languages.glsl.interpreter.texture_lookups import Sampler
 from codemotion.languages.glsl.interpreter.values import ONE, ZERO, Step, Value
 from codemotion.languages.glsl.types import Base
 from codemotion.verify import Invocation, Parameter, Values
-
-_Part = tree.Swizzle | tree.Member | tree.Index
 
 
 class ExpressionInterpreter(ABC):
@@ -39,10 +37,10 @@ class ExpressionInterpreter(ABC):
     def _name(self, node: tree.Name) -> Value:
         return self.memory.read(node.variable)
 
-    def _part(self, node: _Part) -> Value:
+    def _part(self, node: tree.Access) -> Value:
         return values.extract(self.evaluate(node.operand), self._step(node))
 
-    def _step(self, node: _Part) -> Step:
+    def _step(self, node: tree.Access) -> Step:
         if isinstance(node, tree.Index):
             index: Values = self.evaluate(node.index)
             return index
@@ -51,9 +49,7 @@ class ExpressionInterpreter(ABC):
     def _reference(self, node: tree.Expression) -> Reference:
         if isinstance(node, tree.Name):
             return Reference(node.variable)
-        if isinstance(node, tree.Construct):  # an `out` argument that is converted
-            return self._reference(node.arguments[0])
-        assert isinstance(node, _Part)
+        assert isinstance(node, tree.Access)
         variable, steps = self._reference(node.operand)
         return Reference(variable, (*steps, self._step(node)))
 
@@ -135,7 +131,7 @@ class ExpressionInterpreter(ABC):
     def _lookup(self, node: tree.Builtin, sampler: Values, rest: list[Values]) -> Value:
         def read(number: float) -> Values:
             texture, kind = self.memory.textures[int(number)], node.arguments[0].type
-            return look_up(self._invocation, node.name, texture, kind, node.type, rest)
+            return Sampler(self._invocation, texture, kind).look_up(node.name, node.type, rest)
 
         if sampler.size == 1 and sampler.item() >= 0:
             return read(sampler.item())
@@ -152,8 +148,7 @@ class ExpressionInterpreter(ABC):
                 given.append(self.evaluate(argument))
                 continue
             target = self._reference(argument)
-            written = argument.arguments[0] if isinstance(argument, tree.Construct) else argument
-            results.append((parameter, target, written.type))
+            results.append((parameter, target, argument.type))
             given.append(self.memory.load(target) if "inout" in parameter.qualifiers else None)
         for parameter, value in zip(parameters, given, strict=True):
             self.memory.declare(parameter, value, self.mask)

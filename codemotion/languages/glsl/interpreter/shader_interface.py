@@ -6,6 +6,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.interpreter.comparison_thresholds import find_bounds, find_thresholds
 from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
+from codemotion.languages.glsl.tree_queries import all_nodes
 from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 from codemotion.verify import Domain, Interface, Kind, Linkage, Parameter, Port
@@ -40,8 +41,7 @@ _INTERPOLATION = frozenset({"flat", "noperspective", "centroid"})
 
 def describe(unit: Unit, defaults: Mapping[Variable, str]) -> Interface:
     """`defaults` spells the value of each uniform that has an initializer."""
-    roots = (*unit.declarations, *(function.body for function in unit.functions))
-    nodes = [node for root in roots for node in tree.descendants(root)]
+    nodes = all_nodes(unit)
     named = {node.variable for node in nodes if isinstance(node, tree.Name)}
     read = [each for each in unit.variables if each.storage is Storage.INPUT and each in named]
     inputs = [port for variable in read for port in _ports(unit, variable)]

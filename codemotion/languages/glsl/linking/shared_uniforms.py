@@ -12,9 +12,9 @@ from codemotion.languages.glsl.lowering.trace_builds import settings
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading.language_detection import declared_version
+from codemotion.languages.glsl.rewriting.expression_printer import CALLS
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
 from codemotion.languages.glsl.tree_queries import (
-    CALLED_BY_MOVED_CODE,
     all_nodes,
     io_vectors,
     is_alike_in,
@@ -53,9 +53,8 @@ class UniformSharing:
             return False
         if all(self._can_share(*each, is_replaced=False) for each in found):
             return True
-        if self._is_unused(name) and all(
-            self._can_share(*each, is_replaced=True) for each in found
-        ):
+        can_replace = (self._can_share(*each, is_replaced=True) for each in found)
+        if self._is_unused(name) and all(can_replace):
             self.redeclared.add(name)
             return True
         return False
@@ -81,14 +80,10 @@ class UniformSharing:
         if own and not is_replaced:
             is_in_scope = own.span is None or own.span.start < vertex.main.span.start
             return is_in_scope and _is_alike(own, uniform)
-        element = uniform.type.without_array
-        if (
-            element.base in (Base.STRUCT, Base.ARRAY)
-            or uniform.block
-            or uniform.location is not None
-        ):
+        is_struct = uniform.type.without_array.base is Base.STRUCT
+        if is_struct or uniform.block or uniform.location is not None:
             return False
-        if name in CALLED_BY_MOVED_CODE or (not own and name in _taken_names(vertex)):
+        if name in CALLS or (not own and name in _taken_names(vertex)):
             return False
         if not self._is_host_independent(uniform, self._fragment, unit):
             return False
@@ -100,15 +95,13 @@ class UniformSharing:
         )
 
     def _agrees(self, uniform: Variable, other: GlslShader, unit: Unit) -> bool:
-        is_read = other.is_exhaustive and not unit.open_text.unsupported
-        return (
-            is_read
-            and uniform.name not in unit.open_text.names
-            and all(
-                _is_alike(variable, uniform) and self._is_host_independent(variable, other, unit)
-                for variable in unit.variables
-                if uniform.name in (variable.name, variable.block)
-            )
+        text = unit.open_text
+        if not other.is_exhaustive or text.unsupported or uniform.name in text.names:
+            return False
+        return all(
+            _is_alike(variable, uniform) and self._is_host_independent(variable, other, unit)
+            for variable in unit.variables
+            if uniform.name in (variable.name, variable.block)
         )
 
     def _is_host_independent(self, uniform: Variable, program: GlslShader, unit: Unit) -> bool:
@@ -133,19 +126,12 @@ class UniformSharing:
     def _is_unused(self, name: str) -> bool:
         """Whether the vertex shader only declares it, in text that can simply be deleted."""
         units = list(dict.fromkeys(self._vertex.units.values()))
-        if any(
-            name in unit.open_text.words
-            or name in (v.name for v in named_variables(unit, Storage.UNIFORM))
-            for unit in units
-        ):
+        named = {each.name for unit in units for each in named_variables(unit, Storage.UNIFORM)}
+        if name in named or any(name in unit.open_text.words for unit in units):
             return False
         found = [pair for unit in units for pair in declarations_of({name}, unit)]
-        fragment_text = [
-            span
-            for unit in self._fragment.units.values()
-            for span in unit.compiled
-            if self._vertex.source == self._fragment.source
-        ]
+        in_same_file = self._fragment.units if self._vertex.source == self._fragment.source else {}
+        fragment_text = [span for unit in in_same_file.values() for span in unit.compiled]
         return bool(found) and all(
             declarator.variable.storage is Storage.UNIFORM
             and not (declaration.defines_type or declarator.initializer)

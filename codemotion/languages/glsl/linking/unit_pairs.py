@@ -1,6 +1,6 @@
 """The units that a host could link, and which of them a target would."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from codemotion.languages.glsl.program import Build, GlslShader
@@ -23,16 +23,13 @@ def unit_pairs(vertex: GlslShader | None, fragment: GlslShader | None) -> list[U
 
 
 def unit_pairs_under(
-    choices: Iterable[Macros],
-    vertex: GlslShader | None,
-    fragment: GlslShader | None,
-    target: Target,
+    macros: Macros, vertex: GlslShader | None, fragment: GlslShader | None, target: Target
 ) -> list[UnitPair]:
-    """The most general of each version on the target, under each choice in which it compiles."""
+    """The most general of each version on the target, if it compiles with these macros."""
     every = _builds(vertex, fragment)
     chosen = [each for each in every if compiles_on(each.fragment, target)] or every
     general = {each.fragment[:2]: each for each in reversed(chosen)}.values()
-    found = (_unit_pair(vertex, fragment, build, macros) for macros in choices for build in general)
+    found = (_unit_pair(vertex, fragment, build, macros) for build in general)
     return [p for p in found if (p.vertex or not vertex) and (p.fragment or not fragment)]
 
 
@@ -58,8 +55,9 @@ def compiles_on(configuration: Configuration, target: Target) -> bool:
     return is_older or not target.es_version
 
 
-def on_target(some: Sequence[UnitPair], target: Target) -> list[UnitPair]:
-    return [each for each in some if compiles_on(each.configuration, target)]
+def on_target(some: list[UnitPair], target: Target) -> list[UnitPair]:
+    """All of them, if the target compiles none."""
+    return [each for each in some if compiles_on(each.configuration, target)] or some
 
 
 def _builds(vertex: GlslShader | None, fragment: GlslShader | None) -> list[Build]:

@@ -15,7 +15,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import Activation, Frame, Trace
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
 from codemotion.languages.glsl.preprocessing.lexer import LexedFile
-from codemotion.languages.glsl.side_effects import OpenEffects
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in, outermost_span
 from codemotion.languages.glsl.types import Base
@@ -65,7 +65,7 @@ class EditPaths:
         self._file, self._units = file, units
         self._has_precisions = any(v.precision for unit in units for v in unit.variables)
         self._uneditable = {*uneditable, *(f.span for u in units for f in u.open_text.functions)}
-        self._effects = OpenEffects(unit.open_text for unit in units)
+        self._effects = Effects(unit.open_text for unit in units)
         self._inactive_callees = {
             f.span for unit in units for f in unit.functions if f.name in unit.open_text.words
         }
@@ -126,19 +126,15 @@ class EditPaths:
         if isinstance(node, tree.Loop):
             return self._unrolling(node, run)
         function = node.function
-        spans = [
-            ordinary_span(p) for p in (function.place, function.name_place, function.body.place)
-        ]
-        whole, name, body = spans
+        places = (function.place, function.name_place, function.body.place)
+        whole, name, body = map(ordinary_span, places)
         if not (whole and name and body and node.name_place):
             return None
-        if node.name_place.expansions != node.place.expansions or whole in self._uneditable:
+        is_together = node.name_place.expansions == node.place.expansions
+        if not is_together or not self.is_editable(Place(whole)):
             return None
-        if not self.is_editable(Place(whole)):
-            return None
-        return Specialization(
-            node.name_place.span, whole, name, body.start, self._caller_before(node, whole)
-        )
+        caller = self._caller_before(node, whole)
+        return Specialization(node.name_place.span, whole, name, body.start, caller)
 
     def _can_be_copied(self, node: tree.Loop | tree.Function) -> bool:
         """A copy of `#define` would change the text after it, and a header is not copied whole."""
@@ -154,18 +150,14 @@ class EditPaths:
         return min(starts, default=None)
 
     def _unrolling(self, loop: tree.Loop, run: Activation) -> Unrolling | None:
-        whole, body, counter = (
-            ordinary_span(loop.place),
-            ordinary_span(loop.body.place),
-            run.counter,
-        )
+        whole, body = ordinary_span(loop.place), ordinary_span(loop.body.place)
+        counter = run.counter
         if not (whole and body and counter and run.counts and loop.start and loop.condition):
             return None
         inside = list(descendants(loop.body))
         inactive = self._effects.inactive_in(loop.body)
-        header = [
-            n for part in (loop.start, loop.condition, loop.step) if part for n in descendants(part)
-        ]
+        header = filter(None, (loop.start, loop.condition, loop.step))
+        in_header = (node for part in header for node in descendants(part))
         declared = [d.variable for d in descendants(loop.start) if isinstance(d, tree.Declarator)]
         if (
             len(run.counts) > MAX_WRITTEN_ITERATIONS + 1
@@ -176,7 +168,7 @@ class EditPaths:
             or counter in self._effects.writes(loop.body)
             or any(isinstance(n, tree.Jump) and n.keyword in ("break", "continue") for n in inside)
             or any(each.keywords & {"break", "continue"} for each in inactive)
-            or any(isinstance(n, tree.Expression) and n.is_open for n in header)
+            or any(isinstance(n, tree.Expression) and n.is_open for n in in_header)
         ):
             return None
         names = [n for n in inside if isinstance(n, tree.Name) and n.variable is counter]
@@ -192,15 +184,12 @@ class EditPaths:
             tuple(run.counts),
             bool(declared),
             mentions,
-            any(isinstance(statement, tree.Declaration) for statement in statements)
-            or bool(inactive),
+            bool(inactive) or any(isinstance(each, tree.Declaration) for each in statements),
             self._written_type(loop, counter) if self._has_precisions else None,
         )
 
     def _written_type(self, loop: tree.Loop, counter: tree.Variable) -> str:
-        whole = (
-            ordinary_span(loop.start.place) if isinstance(loop.start, tree.Declaration) else None
-        )
+        whole = isinstance(loop.start, tree.Declaration) and ordinary_span(loop.start.place)
         if not (whole and counter.span):
             return counter.type.name
         words = self._file.source.text[whole.start : counter.span.start]

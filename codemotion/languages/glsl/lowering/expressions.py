@@ -25,6 +25,8 @@ from codemotion.source.limits import MAX_TRACED_VALUES
 
 State = dict[object, Value]  # variables, and under each running function what it returns
 Selection = Sequence[int] | None  # some of a value's scalars; None if chosen at run time
+Destination = tuple[Variable, Selection, Value]  # of an assignment, with the indices into it
+_Operation = tree.Binary | tree.Assignment
 _UNMODELLED_COUNT = 4
 
 
@@ -125,7 +127,7 @@ class ExpressionTracer(ABC):
             self._literals[literal] = (Scalar(self._formulas.literal(literal.value, literal.type)),)
         return self._literals[literal]
 
-    def _part(self, part: tree.Swizzle | tree.Member | tree.Index) -> Value:
+    def _part(self, part: tree.Access) -> Value:
         whole = self.evaluate(part.operand)
         selection, index = self._select(part)
         if selection is None:
@@ -142,9 +144,9 @@ class ExpressionTracer(ABC):
             decided = (Scalar(self._graph.constant(operator == "||")),)
             arms = [lambda: self.evaluate(right), lambda: decided]
             return self.choose(left, *(arms if operator == "&&" else arms[::-1]))
-        return self._binary(binary, operator, self.read(left), self.read(right), left, right)
+        return self._binary(binary, self.read(left), self.read(right), left, right)
 
-    def _select(self, part: Expression) -> tuple[Selection, Value]:
+    def _select(self, part: tree.Access) -> tuple[Selection, Value]:
         """Which scalars of its operand a swizzle, member or element is; and the index, if any."""
         if isinstance(part, tree.Swizzle):
             return part.lanes, ()
@@ -152,23 +154,20 @@ class ExpressionTracer(ABC):
         if isinstance(part, tree.Member):
             start = sum(type_.size for _, type_ in part.operand.type.fields[: part.number])
             return range(start, start + size), ()
-        assert isinstance(part, tree.Index)
         index = self.evaluate(part.index)
         start = int(index[0].node.data.value) * size if index[0].node.is_exact_constant else -1
         return range(start, start + size) if 0 <= start < part.operand.type.size else None, index
 
-    def locate(self, target: Expression) -> tuple[Variable, Selection, Value]:
-        """The scalars that an assignment writes, and the indices that chose them."""
+    def locate(self, target: Expression) -> Destination:
         if isinstance(target, tree.Name):
             return target.variable, range(target.type.size), ()
-        if not isinstance(target, tree.Swizzle | tree.Member | tree.Index):
-            raise UnsupportedError("it assigns to something that is not a variable", target.span)
+        assert isinstance(target, tree.Access)
         variable, outer, indices = self.locate(target.operand)
         inner, index = self._select(target)
         selection = None if outer is None or inner is None else [outer[at] for at in inner]
         return variable, selection, indices + index
 
-    def fetch(self, target: Expression, place: tuple[Variable, Selection, Value]) -> Value:
+    def fetch(self, target: Expression, place: Destination) -> Value:
         variable, selection, indices = place
         whole = self.load(variable)
         if selection is None:
@@ -176,9 +175,7 @@ class ExpressionTracer(ABC):
             return self._uninterpreted(name, target, target.type.size, [whole, indices])
         return tuple(whole[at] for at in selection)
 
-    def store(
-        self, target: Expression, place: tuple[Variable, Selection, Value], value: Value
-    ) -> None:
+    def store(self, target: Expression, place: Destination, value: Value) -> None:
         variable, selection, indices = place
         whole = list(self.load(variable))
         self.spent += len(whole) // 8
@@ -192,17 +189,14 @@ class ExpressionTracer(ABC):
         self.state[variable] = tuple(whole)
 
     def _assign(self, assignment: tree.Assignment) -> Value:
-        target, operator = assignment.target, assignment.operator
-        place = self.locate(target)
-        if operator:
+        target, place = assignment.target, self.locate(assignment.target)
+        if assignment.operator:
             before = self.fetch(target, place)
             right = self.read(assignment.value)
             if self.fetch(target, place) != before and place[1] is not None:
                 why = "compilers differ on an assignment whose right side changes its left"
                 raise UnsupportedError(why, assignment.span)
-            value = self._binary(
-                assignment, operator, OperandRead(before), right, target, assignment.value
-            )
+            value = self._binary(assignment, OperandRead(before), right, target, assignment.value)
         else:
             value = self.copy(assignment.value)
         self.store(target, place, value)
@@ -230,9 +224,9 @@ class ExpressionTracer(ABC):
         return self.trace.compute(unary.span, values, [operand], 0)  # a modifier on the operand
 
     def _binary(
-        self, whole: Expression, operator: str, a: OperandRead, b: OperandRead, *sides: Expression
+        self, whole: _Operation, a: OperandRead, b: OperandRead, *sides: Expression
     ) -> Value:
-        types = (sides[0].type, sides[1].type, whole.type)
+        operator, types = whole.operator, (sides[0].type, sides[1].type, whole.type)
         values, count = self._formulas.binary(operator, a.nodes, b.nodes, types)
         result = self.trace.compute(whole.span, values, [a, b], count)
         computation = self.trace.computations[-1]
@@ -276,10 +270,9 @@ class ExpressionTracer(ABC):
     def _builtin(self, call: tree.Builtin) -> Value:
         size = call.type.size
         if call.name == "modf":
-            whole, place = self.evaluate(call.arguments[0]), self.locate(call.arguments[1])
-            self.store(
-                call.arguments[1], place, self._uninterpreted("modf whole", call, size, [whole])
-            )
+            source, target = call.arguments
+            whole, place = self.evaluate(source), self.locate(target)
+            self.store(target, place, self._uninterpreted("modf whole", call, size, [whole]))
             return self._uninterpreted("modf fraction", call, size, [whole])
         readings = [self.read(argument) for argument in call.arguments]
         args = [reading.nodes for reading in readings]
@@ -313,9 +306,7 @@ def _origin(coordinate: OperandRead) -> OperandRead:
     while True:
         producers = {scalar.producer for scalar in coordinate.value} - {None}
         producer = producers.pop() if len(producers) == 1 else None
-        if not (
-            producer and producer.kind is WorkKind.COPY and producer.values == coordinate.nodes
-        ):
+        if not producer or (producer.kind, producer.values) != (WorkKind.COPY, coordinate.nodes):
             return coordinate
         source = producer.readings[0]
         is_ordinary = source.expression and tree.ordinary_span(source.place)

@@ -7,17 +7,16 @@ from functools import cache, lru_cache
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, walk
 from codemotion.ir.promises import Assumptions, Promise
-from codemotion.ir.sites import Listing, Site, WorkKind
+from codemotion.ir.sites import Site, WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, captured_names
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, ListingBuilder
-from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
 from codemotion.languages.glsl.lowering.trace_builds import BuildTracer, TracedBuild
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
+from codemotion.languages.glsl.rewriting.expression_printer import CALLS, OPERATIONS
 from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, one_spelling
 from codemotion.languages.glsl.tree import Precision, Unit
 from codemotion.languages.glsl.tree_queries import (
@@ -31,12 +30,6 @@ from codemotion.source import Span, Stage
 from codemotion.targets import Target
 
 _ALL_INVARIANT = r"#\s*pragma\s+STDGL\s+invariant\s*\(\s*all"
-# The operations that moved code spells with each function's name.
-_CALLS = {name: {op} for name, op in FUNCTIONS.items()} | {
-    "atan": {ops.ARCTANGENT, ops.ANGLE},
-    "clamp": {ops.SATURATE},
-    "dot": {ops.DOT},
-}
 
 
 class LoweredPair:
@@ -52,7 +45,8 @@ class LoweredPair:
         assumptions: Assumptions,
         target: Target,
     ) -> None:
-        for program in (fragment, *partners.values()):
+        programs = (fragment, *partners.values())
+        for program in programs:
             _require_analysable(program)
         self.graph = graph
         self.fragment = fragment
@@ -68,7 +62,6 @@ class LoweredPair:
             raise UnsupportedError("the two stages compile in no common configuration")
         for vertex in partners.values():
             _require_every_dialect(vertex, fragment)
-        programs = (fragment, *partners.values())
         self.words = frozenset[str]().union(*(each.words for each in (*programs, *bystanders)))
         configurations = [each for program in programs for each in program.units]
         # ANGLE, which runs WebGL 2, emulates `flat` at great cost, unless it is in use already.
@@ -81,18 +74,12 @@ class LoweredPair:
             and (Promise.CHEAP_FLAT in assumptions or not self.flat_needs_promise)
         )
         vertex_units = {unit for vertex in partners.values() for unit in vertex.units.values()}
-        self.operations = OPERATIONS - {
-            op
-            for unit in vertex_units
-            for name in captured_names(unit)
-            for op in _CALLS.get(name, ())
-        }
+        captured = {name for unit in vertex_units for name in captured_names(unit)}
+        self.operations = OPERATIONS - {op for name in captured for op in CALLS.get(name, ())}
         self.precisions = {unit: _finest_precision(unit) for unit in fragment.units.values()}
         self.lookup_names: dict[Node, str] = {}
         builder = ListingBuilder(self.builds, graph, fragment.source, self._shared_functions())
-        self.listing: Listing = builder.listing(
-            index, frozenset(self._unreadable(self.builds[0].trace))
-        )
+        self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses
 
     def _is_declarable(self, name: str) -> bool:
@@ -120,12 +107,8 @@ class LoweredPair:
             first = computation.values[0] if computation.kind is WorkKind.LOOKUP else None
             if first and first.op is ops.SAMPLE and first.data.plain:
                 sampler = first.data.sampler
-                name = (
-                    sampler.op is ops.UNIFORM
-                    and sampler.data.name not in hidden
-                    and self._lookup_name(computation.span)
-                )
-                if name:
+                is_named = sampler.op is ops.UNIFORM and sampler.data.name not in hidden
+                if is_named and (name := self._lookup_name(computation.span)):
                     self.lookup_names[sampler] = name
                 else:
                     yield from computation.values
@@ -141,12 +124,8 @@ class LoweredPair:
                 variable.precision < self.precisions[unit]
                 or (unit.open_text.has_precision and variable.precision > 0)
             )
-            if (
-                variable.name in local_names
-                or is_late
-                or is_coarse
-                or type_.base in (Base.INT, Base.UINT, Base.BOOL)
-            ):
+            is_discrete = type_.base in (Base.INT, Base.UINT, Base.BOOL)
+            if variable.name in local_names or is_late or is_coarse or is_discrete:
                 yield name
 
     def _lookup_name(self, call: Span) -> str | None:
@@ -169,7 +148,7 @@ def _require_analysable(program: GlslShader) -> None:
 
     if not program.is_exhaustive:
         raise unsupported("it is too long to read in all of its configurations", r"#\s*if.*")
-    if program.uses_line_numbers:
+    if program.reader.macro_table.uses_line_numbers:
         raise unsupported("it uses `__LINE__`, which any new line would change", "__LINE__")
     if program.stage is Stage.VERTEX and re.search(_ALL_INVARIANT, program.text):
         raise unsupported("the vertex shader asks for every output to be invariant", _ALL_INVARIANT)
@@ -178,11 +157,8 @@ def _require_analysable(program: GlslShader) -> None:
         if text.unsupported:
             raise UnsupportedError(*text.unsupported)
         if unit.main in text.functions:
-            raise UnsupportedError(
-                "other macros replace its `main`, or nest it otherwise",
-                unit.main.span,
-                program.source,
-            )
+            why = "other macros replace its `main`, or nest it otherwise"
+            raise UnsupportedError(why, unit.main.span, program.source)
         defaults = {function.default_precision for function in unit.functions}
         if text.has_precision and Precision.LOW in defaults:
             raise unsupported("other macros give it a finer default precision", r"\bprecision\b.*")

@@ -45,16 +45,15 @@ class ListingBuilder:
         self._builds = builds
         self._graph = graph
         self._traces = list(dict.fromkeys(build.trace for build in builds))
-        self._paths = EditPaths(
-            self._traces, split_file(source), {build.fragment_unit for build in builds}, uneditable
-        )
+        units = {build.fragment_unit for build in builds}
+        self._paths = EditPaths(self._traces, split_file(source), units, uneditable)
         self._readings: dict[Trace, dict[Place, list[OperandRead]]] = {}
         for trace in self._traces:
             by_place = self._readings[trace] = {}
             for reading in trace.readings:
                 if place := reading.place:
                     by_place.setdefault(place, []).append(reading)
-        self._instances: dict[Place, dict[EditPath, Values] | None] = {}
+        self._instances: dict[Place, dict[EditPath, Values]] = {}
         self._copies: dict[EditAddress, Work] = {}
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
@@ -68,7 +67,7 @@ class ListingBuilder:
         elsewhere = tuple(s.node for t in others for value in t.outputs.values() for s in value)
         outputs.append(Site(len(self._works), Use.OPERAND, elsewhere, (), (), fixed=True))
         effects = tuple(self._made[computation] for computation in trace.effects)
-        works = _reachable(self._works, outputs, effects)
+        works = live_works(self._works, outputs, effects)
         exact = tuple(node for each in self._traces for node in _exact(each))
         feedback: dict[Node, Values] = {}
         for node, values in (item for each in self._traces for item in each.feedback.items()):
@@ -102,15 +101,8 @@ class ListingBuilder:
             site = self._site(reading.value, reading.is_coordinate, values, len(address.path))
             self.addresses[site] = address
             self._copies[address] = self._add(address.span, WorkKind.COPY, reading.nodes, [site], 0)
-        lanes = tuple(range(len(values)))
-        return Site(
-            len(self._works),
-            Use.OPERAND,
-            reading.nodes,
-            lanes,
-            (self._copies[address],),
-            fixed=True,
-        )
+        lanes, copy = tuple(range(len(values))), self._copies[address]
+        return Site(len(self._works), Use.OPERAND, reading.nodes, lanes, (copy,), fixed=True)
 
     def _site(
         self,
@@ -140,20 +132,17 @@ class ListingBuilder:
             return None, ()
         if place not in self._instances:
             self._instances[place] = self._instances_of(place)
-        instances = self._instances[place] or {}
-        path = (
-            place.expansions
-            if place.expansions in instances
-            else self._paths.to(reading.frames, place)
-        )
+        instances = self._instances[place]
+        is_in_place = place.expansions in instances
+        path = place.expansions if is_in_place else self._paths.to(reading.frames, place)
         if path is None or path not in instances:
             return None, ()
         return EditAddress(path, place.span), instances[path]
 
-    def _instances_of(self, place: Place) -> dict[EditPath, Values] | None:
+    def _instances_of(self, place: Place) -> dict[EditPath, Values]:
         """The values behind each edit that can be made at a place."""
         if not self._paths.is_editable(place):
-            return None
+            return {}
         seen = {t: by_place[place] for t, by_place in self._readings.items() if place in by_place}
         is_invariant = not self._paths.has_inactive_callers(place) and all(
             len({r.nodes for r in readings}) == 1 for readings in seen.values()
@@ -164,7 +153,7 @@ class ListingBuilder:
             for reading in readings:
                 path = place.expansions if is_invariant else self._paths.to(reading.frames, place)
                 if table.setdefault(path, reading.nodes) != reading.nodes and path is not None:
-                    return None
+                    return {}
         first = tables[self._traces[0]]
         instances = {}
         for path, values in first.items():
@@ -180,12 +169,10 @@ class ListingBuilder:
         size = len(first)
         by_setting: dict[object, Values] = {}
         for build in self._builds:
-            values = by_trace.get(build.trace)
-            known = (
-                by_setting.setdefault((build.vertex, build.setting), values) if values else values
-            )
-            if values and (known != values or len(values) != size):
-                return ()
+            if values := by_trace.get(build.trace):
+                known = by_setting.setdefault((build.vertex, build.setting), values)
+                if known != values or len(values) != size:
+                    return ()
         # A build that never gets here needs no value, and must not be made to declare uniforms.
         unused = (self._graph.constant(0),) * size
         chosen = [by_setting.get((build.vertex, build.setting), unused) for build in self._builds]
@@ -206,11 +193,16 @@ def _exact(trace: Trace) -> Iterator[Node]:
             yield from (scalar.node for scalar in value)
 
 
-def _reachable(
-    works: Sequence[Work], outputs: Sequence[Site], effects: Sequence[Work]
+def live_works(
+    works: Sequence[Work],
+    outputs: Sequence[Site],
+    effects: Sequence[Work],
+    replaced: Collection[Site] = (),
 ) -> tuple[Work, ...]:
-    needed = {*effects, *(work for site in outputs for work in site.producers)}
+    """Those that the outputs and the effects need, other than through a replaced site."""
+    live = {*effects, *(work for site in outputs for work in site.producers)}
     for work in reversed(works):
-        if work in needed:
-            needed.update(producer for site in work.operands for producer in site.producers)
-    return tuple(work for work in works if work in needed)
+        if work in live:
+            kept = (site for site in work.operands if site not in replaced)
+            live.update(producer for site in kept for producer in site.producers)
+    return tuple(work for work in works if work in live)

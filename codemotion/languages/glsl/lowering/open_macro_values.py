@@ -15,7 +15,7 @@ from codemotion.ir.graph import Graph, Node, Values
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.statements import StatementTracer
 from codemotion.languages.glsl.lowering.trace import OperandRead, Scalar, Value, nodes_of
-from codemotion.languages.glsl.side_effects import OpenEffects
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import InactiveEffects, OpenStatements, OpenText, Variable
 from codemotion.languages.glsl.types import BOOL
 from codemotion.source import Span
@@ -25,7 +25,7 @@ class OpenTextTracer(StatementTracer):
     def __init__(self, graph: Graph, initial: Callable[[Variable], Values], text: OpenText) -> None:
         super().__init__(graph, initial)
         self._text = text
-        self._effects = OpenEffects([text])
+        self._effects = Effects([text])
         self._numbers = count()
         self._is_stepped = False  # within the arguments of something that may compare them
 

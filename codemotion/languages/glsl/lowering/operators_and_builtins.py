@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
+from itertools import chain
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
-from codemotion.ir.operations import Operation
 from codemotion.languages.glsl.types import FLOAT, Base, GlslType
 
 DIVISION = "/"  # marks a product with a reciprocal that was written as a quotient
@@ -103,10 +103,8 @@ class Formulas:
         left, right, result = types
         graph = self._graph
         if operator in ("==", "!="):
-            same = self._all(
-                ops.AND,
-                [self.compare("==", *lane) for lane in zip(a, b, _bases(left), strict=True)],
-            )
+            lanes = [self.compare("==", *lane) for lane in zip(a, b, _bases(left), strict=True)]
+            same = reduce(partial(graph.apply, ops.AND), lanes)
             return Formula((same if operator == "==" else graph.apply(ops.NOT, same),))
         if operator in ("&&", "||"):
             return Formula((graph.apply(ops.AND if operator == "&&" else ops.OR, a[0], b[0]),))
@@ -114,14 +112,11 @@ class Formulas:
             return Formula((self.compare(operator, a[0], b[0], left.base),))
         if operator == "*" and (left.is_matrix or right.is_matrix) and min(len(a), len(b)) > 1:
             return self._matrix_product(a, b, left, right)
-        pairs = list(zip(*_broadcast([a, b]), strict=True))
         if result.base is not Base.FLOAT:
-            return Formula(tuple(self._integer(operator, x, y, result.base) for x, y in pairs))
-        reciprocals = (
-            len({y for _, y in pairs if y.op is not ops.CONSTANT}) if operator == "/" else 0
-        )
+            return Formula(_per_lane(partial(self._integer, operator, base=result.base), a, b))
+        reciprocals = len({y for y in b if y.op is not ops.CONSTANT}) if operator == "/" else 0
         only_inverts = reciprocals and all(x is self._one for x in a)
-        values = tuple(self._arithmetic(operator, *pair) for pair in pairs)
+        values = _per_lane(partial(self._arithmetic, operator), a, b)
         return Formula(values, reciprocals + result.columns * (not only_inverts))
 
     def _arithmetic(self, operator: str, a: Node, b: Node) -> Node:
@@ -143,12 +138,12 @@ class Formulas:
             apply = self._graph.apply
             op = ops.INTEGER_MULTIPLY if operator == "*" else ops.INTEGER_ADD
             result = apply(op, a, apply(ops.INTEGER_NEGATE, b) if operator == "-" else b)
-            if result.op is not ops.CONSTANT:
-                if base is Base.INT:
-                    return result
-            elif abs(result.data.value) < _EXACT_INTEGERS and (
-                base is Base.INT or result.data.value >= 0
-            ):
+            if result.op is ops.CONSTANT:
+                is_modelled = abs(result.data.value) < _EXACT_INTEGERS
+                is_modelled &= base is Base.INT or result.data.value >= 0
+            else:
+                is_modelled = base is Base.INT
+            if is_modelled:
                 return result
         elif a.is_exact_constant and b.is_exact_constant and a.data.value >= 0 < b.data.value:
             number = _INTEGER_OPERATORS[operator](int(a.data.value), int(b.data.value))
@@ -162,22 +157,13 @@ class Formulas:
         if not left.is_matrix:
             return Formula(tuple(self._dot(a, column) for column in columns), len(columns))
         rows = list(zip(*_columns(a, left.rows), strict=True))
-        values = (
-            reduce(graph.add, map(graph.multiply, row, column))
-            for column in columns
-            for row in rows
-        )
+        values = (reduce(graph.add, map(graph.multiply, r, c)) for c in columns for r in rows)
         return Formula(tuple(values), left.columns * len(columns))
 
     def _dot(self, a: Values, b: Values) -> Node:
         if len(a) == 1:
             return self._graph.multiply(a[0], b[0])
-        return self._graph.apply(
-            ops.DOT, *(node for pair in zip(a, b, strict=True) for node in pair)
-        )
-
-    def _all(self, op: Operation, values: Sequence[Node]) -> Node:
-        return reduce(lambda a, b: self._graph.apply(op, a, b), values)
+        return self._graph.apply(ops.DOT, *chain.from_iterable(zip(a, b, strict=True)))
 
     def builtin(
         self, name: str, args: Sequence[Values], types: Sequence[GlslType]
@@ -188,29 +174,21 @@ class Formulas:
             return Formula(tuple(map(self._integer_sign, args[0])), 2)
         if name in FUNCTIONS:
             op = ops.ANGLE if name == "atan" and args[1:] else FUNCTIONS[name]
-            values = tuple(graph.apply(op, *lane) for lane in zip(*_broadcast(args), strict=True))
+            values = _per_lane(partial(graph.apply, op), *args)
             return Formula(values, len(values) if op.approximate else int(op is not ops.ABSOLUTE))
         if name in _COMPARISONS:
-            return Formula(
-                tuple(
-                    self.compare(_COMPARISONS[name], a, b, base) for a, b in zip(*args, strict=True)
-                )
-            )
+            return Formula(_per_lane(partial(self.compare, _COMPARISONS[name], base=base), *args))
         if name in ("any", "all"):
-            return Formula((self._all(ops.AND if name == "all" else ops.OR, args[0]),))
+            op = ops.AND if name == "all" else ops.OR
+            return Formula((reduce(partial(graph.apply, op), args[0]),))
         if name == "transpose":
-            return Formula(
-                tuple(n for row in zip(*_columns(args[0], types[0].rows), strict=True) for n in row)
-            )
+            rows = zip(*_columns(args[0], types[0].rows), strict=True)
+            return Formula(tuple(chain.from_iterable(rows)))
         if name == "mix" and types[2].base is Base.BOOL:
-            return Formula(
-                tuple(graph.apply(ops.SELECT, c, b, a) for a, b, c in zip(*args, strict=True))
-            )
+            return Formula(_per_lane(partial(graph.apply, ops.SELECT), *reversed(args)))
         if name in _LANEWISE:
             formula, count = _LANEWISE[name]
-            return Formula(
-                tuple(formula(self, *lane) for lane in zip(*_broadcast(args), strict=True)), count
-            )
+            return Formula(_per_lane(partial(formula, self), *args), count)
         return self._geometric(name, *args)
 
     def _geometric(self, name: str, a: Values = (), b: Values = (), *_: Values) -> Formula | None:
@@ -221,7 +199,7 @@ class Formulas:
             case "length":
                 return Formula((graph.apply(ops.ROOT, self._dot(a, a)),), 3)
             case "distance":
-                offset = tuple(self._arithmetic("-", *pair) for pair in zip(a, b, strict=True))
+                offset = _per_lane(partial(self._arithmetic, "-"), a, b)
                 return Formula((graph.apply(ops.ROOT, self._dot(offset, offset)),), 4)
             case "normalize":
                 scale = graph.apply(ops.INVERSE_ROOT, self._dot(a, a))
@@ -234,12 +212,8 @@ class Formulas:
                 return Formula(tuple(self._arithmetic("-", *pair) for pair in products), 2)
             case "reflect":
                 scale = graph.multiply(self._dot(b, a), graph.constant(-2))
-                return Formula(
-                    tuple(
-                        graph.add(i, graph.multiply(scale, n)) for i, n in zip(a, b, strict=True)
-                    ),
-                    3,
-                )
+                values = _per_lane(lambda i, n: graph.add(i, graph.multiply(scale, n)), a, b)
+                return Formula(values, 3)
         return None
 
     def _clamp(self, x: Node, low: Node, high: Node) -> Node:
@@ -257,9 +231,7 @@ class Formulas:
         return self._graph.negate(self._graph.apply(ops.FLOOR, self._graph.negate(x)))
 
     def _sign(self, x: Node) -> Node:
-        return self._arithmetic(
-            "-", self.compare(">", x, self._zero), self.compare("<", x, self._zero)
-        )
+        return self._arithmetic("-", *(self.compare(operator, x, self._zero) for operator in "><"))
 
     def _integer_sign(self, x: Node) -> Node:
         above, below = (self.compare(operator, x, self._zero, Base.INT) for operator in "><")
@@ -296,9 +268,10 @@ def _bases(type_: GlslType) -> list[Base]:
     return [part.base for _, part in type_.vectors("") for _ in range(part.size)]
 
 
-def _broadcast(args: Sequence[Values]) -> list[Values]:
+def _per_lane(formula: Callable[..., Node], *args: Values) -> Values:
+    """A scalar argument serves every lane."""
     size = max(map(len, args))
-    return [arg * size if len(arg) == 1 else arg for arg in args]
+    return tuple(map(formula, *(arg * size if len(arg) == 1 else arg for arg in args)))
 
 
 def _columns(values: Values, rows: int) -> list[Values]:

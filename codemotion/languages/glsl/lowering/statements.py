@@ -8,7 +8,7 @@ in which one pass over the body stands for every iteration.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
@@ -112,10 +112,8 @@ class StatementTracer(ExpressionTracer):
         if jump.keyword == "discard":
             guards = (*self._callers, self._guard)
             self.trace.must_run(jump.span, WorkKind.KILL, [guards], 1)
-            self.trace.exact += nodes_of(guards)
-            self.trace.discards.append(
-                reduce(lambda a, b: self._graph.apply(ops.AND, a, b), nodes_of(guards))
-            )
+            self.trace.exact += (tests := nodes_of(guards))
+            self.trace.discards.append(reduce(partial(self._graph.apply, ops.AND), tests))
         elif self.is_reachable:
             exits = self._exits
             waiting = {"return": exits.returns, "break": exits.breaks, "continue": exits.continues}

@@ -78,15 +78,12 @@ class BranchCoverage:
 
     def _settings(self) -> Iterator[Directive]:
         """The directives that change how it is compiled, or what the host offers its users."""
-        for file in self.macro_table.includes.files:
-            for part in live_parts(file):
-                if isinstance(part, Directive) and part.name in ("extension", "pragma"):
-                    yield part
+        directives = (part for part in self.macro_table.parts if isinstance(part, Directive))
+        return (each for each in directives if each.name in ("extension", "pragma"))
 
     def _uses(self) -> Counter[str]:
         names = self.macro_table.in_code & {*self.macro_table.tested, *self.macro_table.given}
-        files = self.macro_table.includes.files
-        parts = (part for file in files for part in live_parts(file))
+        parts = self.macro_table.parts
         lines = (
             p if isinstance(p, list) else p.arguments[1:] * (p.name == "define") for p in parts
         )

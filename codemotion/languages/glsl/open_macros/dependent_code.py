@@ -36,7 +36,7 @@ from codemotion.languages.glsl.open_macros.unparsed_effects import (
     items_of,
     statement_starts,
 )
-from codemotion.languages.glsl.parsing.editable_spans import NodeKind, NodeTokens, TokenRange
+from codemotion.languages.glsl.parsing.editable_spans import NodeTokens, TokenRange
 from codemotion.languages.glsl.preprocessing.if_groups import Part
 from codemotion.languages.glsl.preprocessing.lexer import Directive
 from codemotion.languages.glsl.preprocessing.macro_expansion import OpenUse, Token
@@ -58,19 +58,13 @@ def open_text(
         token.is_open or token.text in macros for token in tokens
     ):
         return OpenText()
-    return _OpenTextFinder(unit, tokens, records, preprocessor).finish()
+    return _OpenTextFinder(TokenMap(unit, tokens, records), preprocessor).finish()
 
 
 class _OpenTextFinder:
-    def __init__(
-        self,
-        unit: Unit,
-        tokens: Sequence[Token],
-        records: Sequence[NodeTokens],
-        preprocessor: Preprocessor,
-    ) -> None:
-        self._unit, self._macro_table, self._result = unit, preprocessor.macro_table, OpenText()
-        self._map = TokenMap(unit, tokens, [c for c in records if c.kind is not NodeKind.NAME])
+    def __init__(self, token_map: TokenMap, preprocessor: Preprocessor) -> None:
+        self._map, self._macro_table, self._result = token_map, preprocessor.macro_table, OpenText()
+        tokens = token_map.tokens
         self._texts = self._map.texts
         self._partners = bracket_partners(self._texts)
         self._orders = [token.order for token in tokens]
@@ -80,9 +74,7 @@ class _OpenTextFinder:
         self._whole: set[Node] = set()
         self._opened: set[tuple[int, NameEffects]] = set()
         self._pending: list[tuple[int, NameEffects]] = []
-        self._scanner = self._make_scanner(
-            preprocessor.open_groups, preprocessor.expander.open_uses
-        )
+        self._scanner = self._make_scanner(preprocessor)
 
         for group in preprocessor.open_groups:
             self._open_group(group)
@@ -92,20 +84,19 @@ class _OpenTextFinder:
             elif token.text in preprocessor.open_macros:  # a macro only in another branch
                 self._open_name_of_macro(at, preprocessor.open_macros[token.text])
         for use in preprocessor.expander.open_uses:
-            self._open_use(use, tokens)
+            self._open_use(use)
         while self._pending:
             if (entry := self._pending.pop()) not in self._opened:
                 self._opened.add(entry)
                 self._open_token(*entry)
 
-    def _make_scanner(
-        self, open_groups: Sequence[OpenGroup], uses: Sequence[OpenUse]
-    ) -> EffectScanner:
-        globals_ = {each.name for each in self._unit.variables}
+    def _make_scanner(self, preprocessor: Preprocessor) -> EffectScanner:
+        open_groups, uses = preprocessor.open_groups, preprocessor.expander.open_uses
+        globals_ = {each.name for each in self._map.unit.variables}
         scanner = EffectScanner(self._macro_table.definitions, self._map.uses.keys(), globals_)
         changes = [self._run(each.start, each.end)[0] for each in open_groups]
         changes += (self._run(use.order, use.order)[0] for use in uses)
-        for function in self._unit.functions:
+        for function in self._map.unit.functions:
             start, end = self._map.runs[function]
             # Other macros in its heading may make a parameter an output.
             is_open = any(start <= at < self._map.runs[function.body][0] for at in changes)
@@ -140,13 +131,14 @@ class _OpenTextFinder:
             return
         self._result.has_precision |= any("precision" in each for each in (taken, *branches))
         enclosing, span = self._map.statements_at(run)
-        declared = {n for words in (taken, *branches) for i in items_of(words) for n in i.declares}
+        declared = {name for words in (taken, *branches) for name in _declared(words)}
         is_whole = all(map(is_whole_statements, group.inactive))
         is_followed = self._texts[end : end + 1] == ["else"]
         if not all(map(is_balanced, (taken, *branches))):
             enclosing, span = self._map.function_of(enclosing), None
             if enclosing is None:
-                self._give_up("this branch has unbalanced brackets", group.branches[0].directive)
+                first = next(iter(group.branches)).directive
+                self._give_up("this branch has unbalanced brackets", first)
         if span and is_whole and not is_followed:
             self._open_statements(enclosing, span, effects)
         else:  # such as `if (x)` alone, which takes the next statement with it
@@ -195,15 +187,14 @@ class _OpenTextFinder:
             inner.place = None
             if isinstance(inner, tree.Expression):
                 self._expressions[inner] |= _NOTHING
-        declared = {name for item in items_of(self._texts[start:end]) for name in item.declares}
-        self._open_names(declared, parent, but=(start, end))
+        self._open_names(_declared(self._texts[start:end]), parent, but=(start, end))
 
     def _give_up(self, why: str, at: Directive) -> None:
         self._result.unsupported = self._result.unsupported or (why, at.span, at.source)
 
     # Macros and names
 
-    def _open_use(self, use: OpenUse, tokens: Sequence[Token]) -> None:
+    def _open_use(self, use: OpenUse) -> None:
         name, run = use.words[0], self._run(use.order, use.order + 1)
         # It may be the name of a function, whose arguments follow.
         arguments = self._call_at(run[1] - 1)[1:] if run[0] < run[1] and not use.words[1:] else []
@@ -213,7 +204,7 @@ class _OpenTextFinder:
             if use.words[1:] or arguments:  # the host's definition may compare them
                 effects = replace(effects, stepped=effects.reads, steps_arguments=True)
         self._result.words |= effects.reads
-        opened = [at for at in range(*run) if tokens[at].is_open]
+        opened = [at for at in range(*run) if self._map.tokens[at].is_open]
         is_alone = run[1] < len(self._texts) and isinstance(self._map.owners[run[1]], tree.Evaluate)
         is_alone &= self._texts[run[0] - 1] in (";", "{", "}", ")", "else")
         if opened and self._is_operand(name) and not is_alone:
@@ -252,8 +243,7 @@ class _OpenTextFinder:
             self._open_statements(enclosing, span, effects)
         for name in effects.reads:
             for definition in self._macro_table.definitions.get(name, ()):
-                items = items_of([word.text for word in definition.body])
-                if declared := {each for item in items for each in item.declares}:
+                if declared := _declared([word.text for word in definition.body]):
                     # `#define VAR(x) float x` declares whatever name it is given.
                     is_given = not declared.isdisjoint(definition.parameters or ())
                     self._open_names(effects.reads if is_given else declared, enclosing, but=run)
@@ -274,8 +264,7 @@ class _OpenTextFinder:
         return self._scanner.anything | NameEffects(frozenset({"return", "discard"}))
 
     def _is_operand(self, name: str) -> bool:
-        names = self._macro_table.with_expansions([name])
-        definitions = (d for each in names for d in self._macro_table.definitions.get(each, ()))
+        definitions = self._macro_table.definitions_behind([name])
         return all(is_operand([word.text for word in each.body]) for each in definitions)
 
     def _call_at(self, at: int) -> list[str]:
@@ -326,17 +315,13 @@ class _OpenTextFinder:
         start, end = self._map.runs[node]
         names = {each.variable.name for each in declarators}
         if isinstance(node, tree.Declaration) and node.defines_type:
-            names.update(
-                name for item in items_of(self._texts[start:end]) for name in item.declares
-            )
+            names |= _declared(self._texts[start:end])
         self._open_names(names, self._map.parents.get(node), but=(start, start + 1))
 
     def _open_target(self, node: tree.Expression, effects: NameEffects) -> None:
         """If an open expression is assigned, so may be every variable that it could stand for."""
         outer: Node = node
-        while isinstance(
-            parent := self._map.parents[outer], tree.Swizzle | tree.Member | tree.Index
-        ):
+        while isinstance(parent := self._map.parents[outer], tree.Access):
             if parent.operand is not outer:
                 return
             outer = parent
@@ -376,6 +361,10 @@ class _OpenTextFinder:
 
 def _can_be_assigned(variable: Variable) -> bool:
     return variable.storage not in _READ_ONLY and "const" not in variable.qualifiers
+
+
+def _declared(words: Sequence[str]) -> set[str]:
+    return {name for item in items_of(words) for name in item.declares}
 
 
 def _words(parts: Iterable[Part]) -> list[str]:

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from functools import cache
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.parsing.editable_spans import NodeTokens, TokenRange
+from codemotion.languages.glsl.parsing.editable_spans import NodeKind, NodeTokens, TokenRange
 from codemotion.languages.glsl.preprocessing.macro_expansion import Token
 from codemotion.languages.glsl.tree import Node, Unit, Variable
 
 
 class TokenMap:
     def __init__(self, unit: Unit, tokens: Sequence[Token], records: Sequence[NodeTokens]) -> None:
-        self._unit = unit
+        self.unit, self.tokens = unit, tokens
         self.texts = [token.text for token in tokens]
-        self.runs: dict[Node, TokenRange] = {record.node: record.runs[-1] for record in records}
+        self.runs = {node: runs[-1] for node, kind, runs in records if kind is not NodeKind.NAME}
         self._roots = sorted((*unit.declarations, *unit.functions), key=self.runs.__getitem__)
         self.parents: dict[Node, Node] = {}
         self.owners: list[Node | None] = [None] * len(tokens)  # the innermost node of each token
@@ -65,7 +65,7 @@ class TokenMap:
 
     def _variables_in(self, function: tree.Function | None) -> dict[str, list[Variable]]:
         """By name, whichever scope of the function each is in."""
-        variables = list(self._unit.variables)
+        variables = list(self.unit.variables)
         if function:
             nodes = tree.descendants(function.body)
             variables += function.parameters

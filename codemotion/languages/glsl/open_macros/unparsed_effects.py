@@ -103,13 +103,10 @@ class EffectScanner:
         while late := {n for to, by in flows if to & (stepped | _DEPTH) for n in by} - stepped:
             stepped |= late
         has_step = not _COMPARISONS.isdisjoint(words) or any(map(_STEPS.fullmatch, reads))
+        has_step |= any(each.has_step for each in expanded)
+        assigns = not _CHANGES.isdisjoint(words) or any(each.has_assignment for each in expanded)
         return NameEffects(
-            reads,
-            frozenset(writes),
-            frozenset(stepped),
-            has_step=has_step or any(each.has_step for each in expanded),
-            has_assignment=not _CHANGES.isdisjoint(words)
-            or any(each.has_assignment for each in expanded),
+            reads, frozenset(writes), frozenset(stepped), has_step=has_step, has_assignment=assigns
         )
 
     def call(self, words: Words) -> NameEffects:
@@ -176,6 +173,11 @@ def is_name(word: str) -> bool:
     return word[0].isalpha() or word[0] == "_"
 
 
+def nesting(word: str) -> int:
+    """How it changes the depth of brackets."""
+    return (word in OPENERS) - (word in CLOSERS)
+
+
 def bracket_partners(words: Words) -> dict[int, int]:
     partners, pending = {}, []
     for at, word in enumerate(words):
@@ -236,16 +238,15 @@ def _declared(words: Words, deepest: int) -> frozenset[str]:
     """The names that follow a type, or a comma in a declaration, within `deepest` brackets."""
     names, depth, level, is_declaration = set(), 0, 0, False
     for at, word in enumerate(words):
-        depth += (word in OPENERS) - (word in CLOSERS)
+        depth += nesting(word)
         is_declaration &= word != ";"
         if not at or depth > deepest or not is_name(word):
             continue
         before, after = words[at - 1], words[at + 1] if at + 1 < len(words) else ";"
         follows_type = (is_name(before) and before not in _KEYWORDS) or before == "]"
         follows_type |= before == "}" and bool(deepest)
-        if (
-            follows_type or (before == "," and is_declaration and depth == level)
-        ) and after in "=,;[(){":
+        follows_comma = before == "," and is_declaration and depth == level
+        if (follows_type or follows_comma) and after in "=,;[(){":
             is_declaration, level = True, depth
             names.add(word)
     return frozenset(names)
@@ -270,7 +271,7 @@ def is_whole_statements(parts: Iterable[Part]) -> bool:
     for part in (part for part in parts if isinstance(part, list)):
         if not depth and part[0].text == "else":
             return False
-        depth += sum((word.text in OPENERS) - (word.text in CLOSERS) for word in part)
+        depth += sum(nesting(word.text) for word in part)
         if not depth and part[-1].text not in (";", "}"):
             return False
     return not depth

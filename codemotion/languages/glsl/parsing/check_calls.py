@@ -8,7 +8,7 @@ from codemotion.languages.glsl.parsing.builtin_signatures import (
     signatures,
 )
 from codemotion.languages.glsl.parsing.builtin_variables import TYPES
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.type_rules import can_construct, converts
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Expression
@@ -25,16 +25,15 @@ def check_call(
         return _construct(context, node, made, arguments)
     name, kinds = node.children[0], [each.type for each in arguments]
     signature, function = _resolve(context, name, kinds)
-    for at, (wanted, given) in enumerate(
-        zip(signature.parameters, node.children[2::2], strict=False)
-    ):
+    for at, wanted in enumerate(signature.parameters):
+        given = node.children[2 + 2 * at]
         if at in signature.outputs:
             context.check_writable(arguments[at], given)
         else:
             arguments[at] = context.convert(arguments[at], wanted, given)
     if function is None:
-        return tree.Builtin(str(name), tuple(arguments), type=signature.returns, span=UNPLACED)
-    call = tree.Call(function, tuple(arguments), type=signature.returns, span=UNPLACED)
+        return tree.Builtin(str(name), tuple(arguments), type=signature.returns)
+    call = tree.Call(function, tuple(arguments), type=signature.returns)
     context.record_name(call, name)
     context.calls.setdefault(context.function, {}).setdefault(function, name)
     return call
@@ -90,4 +89,4 @@ def _construct(
     elif not can_construct(kind, [each.type for each in arguments]):
         given = quoted(", ".join(each.type.name for each in arguments)) if arguments else "nothing"
         raise context.error(f"{kind.name} cannot be made from {given}", node)
-    return tree.Construct(tuple(arguments), type=kind, span=UNPLACED)
+    return tree.Construct(tuple(arguments), type=kind)

@@ -24,14 +24,12 @@ from codemotion.languages.glsl.parsing.type_rules import converts
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Precision, Storage, Variable
 from codemotion.languages.glsl.types import GlslType
-from codemotion.source import ShaderError, Span, Stage
+from codemotion.source import ShaderError, Stage
 from codemotion.source.limits import MAX_NESTING
 from codemotion.source.syntax import Node
 from codemotion.source.wording import quoted
 
 N = TypeVar("N", bound=tree.Node)
-
-UNPLACED = Span(0, 0)  # a node's span until it is recorded
 
 
 class CheckContext:
@@ -103,7 +101,7 @@ class CheckContext:
             self.names.maps[-1][variable.name] = variable
             self.globals.append(variable)
             if name in CONSTANTS:
-                value = tree.Literal(CONSTANTS[name], type=variable.type, span=UNPLACED)
+                value = tree.Literal(CONSTANTS[name], type=variable.type)
                 self.constants.pending.append((variable, value))
             return variable
         return builtin_type(name, self.dialect)
@@ -116,7 +114,7 @@ class CheckContext:
         return tree.Construct((value,), type=wanted, span=value.span)
 
     def check_writable(self, target: tree.Expression, node: Node) -> None:
-        while isinstance(target, tree.Swizzle | tree.Member | tree.Index):
+        while isinstance(target, tree.Access):
             if isinstance(target, tree.Swizzle) and len(set(target.lanes)) < len(target.lanes):
                 raise self.error("a swizzle that repeats a lane cannot be written", node)
             target = target.operand

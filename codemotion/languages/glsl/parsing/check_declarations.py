@@ -5,7 +5,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.parsing.builtin_signatures import Signature
 from codemotion.languages.glsl.parsing.builtin_variables import builtin_type
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
 from codemotion.languages.glsl.parsing.parser import parts, range_of, rule_of
 from codemotion.languages.glsl.side_effects import is_written_back
@@ -58,7 +58,7 @@ class DeclarationChecker:
         elif rule == "prototype":
             self.function(node).has_prototype = True
         defines_type = rule == "interface" or bool(parts(node, "struct"))
-        declaration = tree.Declaration(tuple(declarators), defines_type, span=UNPLACED)
+        declaration = tree.Declaration(tuple(declarators), defines_type)
         return self._context.record(declaration, range_of(node))
 
     def binding(self, node: Node) -> Variable:
@@ -82,8 +82,8 @@ class DeclarationChecker:
             raise context.error("a parameter is void, or an array has no size", name)
         outputs = tuple(at for at, each in enumerate(parameters) if is_written_back(each))
         signature = Signature(returns, kinds, outputs)
-        body = tree.Block((), span=UNPLACED)
-        fresh = tree.Function(str(name), returns, tuple(parameters), body, span=UNPLACED)
+        body = tree.Block(())
+        fresh = tree.Function(str(name), returns, tuple(parameters), body)
         overloads = context.overloads.setdefault(str(name), {})
         earlier, function = overloads.setdefault(kinds, (signature, fresh))
         if earlier != signature:
@@ -95,9 +95,8 @@ class DeclarationChecker:
     def _parameter(self, node: Node) -> Variable:
         qualifiers, (specifier, *rest) = self._split(node)
         kind = self._with_dimensions(self._type(specifier), node)
-        variable = self._variable(
-            rest[0] if rest else specifier, kind, qualifiers, Storage.PARAMETER
-        )
+        name = rest[0] if rest else specifier
+        variable = self._variable(name, kind, qualifiers, Storage.PARAMETER)
         variable.name = variable.name if rest else ""
         return variable
 
@@ -206,15 +205,14 @@ class DeclarationChecker:
         if storage is Storage.UNIFORM:
             layout = self._default_layouts.get(storage, ()) + qualifiers.layout
             qualifiers = qualifiers._replace(layout=layout)
+        found = []
         if instances := parts(node, "declarator"):
             # The tree has no place for a member's interpolation, so the whole block takes it on.
             words = qualifiers.words.union(*(own.words - set(_PRECISIONS) for *_, own in members))
             kind = self._struct(str(name), members, node)
-            found = [
-                self._declarator(instances[0], kind, qualifiers._replace(words=words), storage)
-            ]
+            merged = qualifiers._replace(words=words)
+            found.append(self._declarator(instances[0], kind, merged, storage))
         else:
-            found = []
             whole = f"{name} {{ {' '.join(f'{kind.name};' for _, kind, _ in members)} }}"
             if qualifiers.location is not None:
                 whole += f" at location {qualifiers.location}"
@@ -252,7 +250,7 @@ class DeclarationChecker:
         kind, initializer = self._with_dimensions(kind, node), None
         if kind == VOID:
             raise context.error("a variable cannot be void", name)
-        if kind.holds_sampler and storage in (Storage.INPUT, Storage.OUTPUT):
+        if kind.sampler_count and storage in (Storage.INPUT, Storage.OUTPUT):
             raise context.error("an input or output cannot hold a sampler; use 'uniform'", name)
         if parts(node, "EQUAL"):
             initializer = self._expressions.check(node.children[-1])
@@ -272,7 +270,7 @@ class DeclarationChecker:
                 context.unsized[variable] = 1
         if initializer and "const" in qualifiers.words:
             context.constants.pending.append((variable, initializer))
-        return context.record(tree.Declarator(variable, initializer, span=UNPLACED), range_of(node))
+        return context.record(tree.Declarator(variable, initializer), range_of(node))
 
     def _redeclared(self, name: Node, kind: GlslType, qualifiers: Qualifiers) -> Variable | None:
         """A built-in variable may be given qualifiers, and an array with no size may get one."""

@@ -8,7 +8,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.parsing import type_rules
 from codemotion.languages.glsl.parsing.builtin_variables import TYPES
 from codemotion.languages.glsl.parsing.check_calls import check_call
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.editable_spans import TokenRange
 from codemotion.languages.glsl.parsing.parser import range_of, rule_of
 from codemotion.languages.glsl.parsing.type_rules import BASIC, INTEGERS, NUMBERS, PRECEDENCE
@@ -87,7 +87,7 @@ class ExpressionChecker:
             raise self._context.error(f"this array is over the limit of {limits}", node)
 
     def _boolean(self, word: Node) -> Expression:
-        return tree.Literal(word == "true", type=BOOL, span=UNPLACED)
+        return tree.Literal(word == "true", type=BOOL)
 
     def _suffix(self, node: Node) -> Expression:
         return self._increment(node.children[1], node.children[0], False)
@@ -95,7 +95,7 @@ class ExpressionChecker:
     def _name(self, name: Node) -> Expression:
         context = self._context
         if isinstance(found := context.look_up(name), Variable):
-            return tree.Name(found, type=found.type, span=UNPLACED)
+            return tree.Name(found, type=found.type)
         if found:
             raise context.error(f"expected a value, found the type {quoted(name)}", name)
         if name.startswith("gl_"):
@@ -109,13 +109,13 @@ class ExpressionChecker:
             message = f"this number is longer than the limit of {MAX_NUMBER_LENGTH} characters"
             raise self._context.error(message, number)
         if found := _FLOAT.fullmatch(number):
-            return tree.Literal(to_float32(float(found[1])), type=FLOAT, span=UNPLACED)
+            return tree.Literal(to_float32(float(found[1])), type=FLOAT)
         if (value := integer_value(number)) is None:
             raise self._context.error(f"{quoted(number)} is not a number", number)
         if (kind := UINT if number[-1] in "uU" else INT) is UINT:
             self._context.require("unsigned numbers", (130, 300), number)
         lowest = -(2**31) if kind is INT else 0  # a literal wraps around to 32 bits
-        return tree.Literal((value - lowest) % 2**32 + lowest, type=kind, span=UNPLACED)
+        return tree.Literal((value - lowest) % 2**32 + lowest, type=kind)
 
     def _index(self, node: Node) -> Expression:
         context = self._context
@@ -133,21 +133,21 @@ class ExpressionChecker:
                 raise context.error("an array with no size needs constant indices", node)
             self._check_length(element, value + 1, node)
             context.unsized[operand.variable] = max(context.unsized[operand.variable], value + 1)
-        return tree.Index(operand, index, type=element, span=UNPLACED)
+        return tree.Index(operand, index, type=element)
 
     def _field(self, node: Node) -> Expression:
         operand, name = self.check(node.children[0]), node.children[2]
         kind = operand.type
         for number, (label, member) in enumerate(kind.fields):
             if label == name:
-                return tree.Member(operand, number, type=member, span=UNPLACED)
+                return tree.Member(operand, number, type=member)
         has_lanes = kind.base in BASIC and (kind.rows > 1 or self._context.dialect.has(420))
         if has_lanes and not kind.is_matrix and len(name) <= 4:
             for letters in _LANE_NAMES:
                 lanes = tuple(map(letters[: kind.rows].find, name))
                 if -1 not in lanes:
                     result = vector(kind.base, len(lanes))
-                    return tree.Swizzle(operand, lanes, type=result, span=UNPLACED)
+                    return tree.Swizzle(operand, lanes, type=result)
         hint = did_you_mean(name, dict(kind.fields))
         raise self._context.error(f"{kind.name} has no field {quoted(name)}{hint}", name)
 
@@ -160,7 +160,7 @@ class ExpressionChecker:
             length = kind.length if kind.element else kind.columns if kind.is_matrix else kind.rows
             if not kind.length and length < 2:
                 raise context.error(f"{kind.name} has no length", node)
-            return tree.Literal(length, type=INT, span=UNPLACED)
+            return tree.Literal(length, type=INT)
         is_function = rule == "NAME" and not isinstance(context.look_up(callee), GlslType)
         made = None if is_function else self.named_type(callee)
         if len(given) == 1 and given[0] == "void":
@@ -177,7 +177,7 @@ class ExpressionChecker:
         bases = INTEGERS if sign == "~" else NUMBERS
         if not (operand.type == BOOL if sign == "!" else operand.type.base in bases):
             raise self._context.error(f"'{sign}' cannot take {operand.type.name}", node)
-        return tree.Unary(str(sign), operand, type=operand.type, span=UNPLACED)
+        return tree.Unary(str(sign), operand, type=operand.type)
 
     def _increment(self, sign: Node, inner: Node, is_prefix: bool) -> Expression:
         target = self.check(inner)
@@ -185,16 +185,16 @@ class ExpressionChecker:
         if target.type.base not in NUMBERS:
             raise self._context.error(f"'{sign}' cannot take {target.type.name}", inner)
         amount = 1 if sign == "++" else -1
-        return tree.Increment(amount, target, is_prefix, type=target.type, span=UNPLACED)
+        return tree.Increment(amount, target, is_prefix, type=target.type)
 
     def _choice(self, node: Node) -> Expression:
         context = self._context
         test, _, first, _, second = node.children
-        condition = context.convert(self.check(test), BOOL, test)
+        condition = self.of_type(test, BOOL)
         if_true, if_false = self.check(first), self.check(second)
         kind, _ = type_rules.balanced(if_true.type, if_false.type, context.dialect)
         sides = context.convert(if_true, kind, first), context.convert(if_false, kind, second)
-        return tree.Conditional(condition, *sides, type=kind, span=UNPLACED)
+        return tree.Conditional(condition, *sides, type=kind)
 
     def _assign(self, node: Node) -> Expression:
         left, sign, right = node.children
@@ -208,7 +208,7 @@ class ExpressionChecker:
                 message = f"'{sign}' gives {result.type.name}, which is not {target.type.name}"
                 raise self._context.error(message, sign)
             value = result.right
-        return tree.Assignment(sign[:-1], target, value, type=target.type, span=UNPLACED)
+        return tree.Assignment(sign[:-1], target, value, type=target.type)
 
     def _operation(self, node: Node) -> Expression:
         """Groups a flat run of operands and operators by precedence, without recursion."""
@@ -241,7 +241,7 @@ class ExpressionChecker:
             message = f"'{node}' cannot take {left.type.name} and {right.type.name}"
             raise context.error(f"{message} in {context.dialect}", node)
         sides = context.convert(left, kinds[0], node), context.convert(right, kinds[1], node)
-        return tree.Binary(sign, *sides, type=kind, span=UNPLACED)
+        return tree.Binary(sign, *sides, type=kind)
 
     # Bound methods would make a cycle, which keeps every token alive until a garbage collection.
     _RULES: ClassVar[Mapping[str, Callable[["ExpressionChecker", Node], Expression]]] = {

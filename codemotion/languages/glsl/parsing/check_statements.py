@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.parsing.check_context import UNPLACED, CheckContext
+from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_declarations import DeclarationChecker
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
 from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
@@ -117,14 +117,14 @@ class UnitChecker:
         statement: Statement
         if rule in ("evaluate", "empty"):
             value = self._expressions.check(children[0]) if rule == "evaluate" else None
-            statement = tree.Evaluate(value, span=UNPLACED)
+            statement = tree.Evaluate(value)
         elif rule == "block":
             statement = self._block(node)
         elif rule == "if":
             condition = self._expressions.of_type(children[2], BOOL)
             then = self._scoped(children[4])
             otherwise = self._scoped(children[6]) if len(children) > 5 else None
-            statement = tree.If(condition, then, otherwise, span=UNPLACED)
+            statement = tree.If(condition, then, otherwise)
         elif rule == "switch":
             statement = self._switch(node)
         elif rule == "jump":
@@ -144,7 +144,7 @@ class UnitChecker:
     def _block(self, node: Node) -> tree.Block:
         with self._context.scope():
             statements = [self._statement(each) for each in node.children[1:-1]]
-        return tree.Block(tuple(statements), span=UNPLACED)
+        return tree.Block(tuple(statements))
 
     def _loop(self, node: Node) -> tree.Loop:
         rule, children = rule_of(node), node.children
@@ -162,7 +162,7 @@ class UnitChecker:
         self._enclosing.pop()
         if rule == "do":
             condition = self._condition(children[4])
-        return tree.Loop(start, condition, step, body, rule != "do", span=UNPLACED)
+        return tree.Loop(start, condition, step, body, rule != "do")
 
     def _condition(self, node: Node) -> tree.Expression:
         if rule_of(node) != "binding":
@@ -184,13 +184,11 @@ class UnitChecker:
                 if rule_of(each) == "case":
                     is_default = len(each.children) == 2
                     label = None if is_default else self._expressions.integer(each.children[1])
-                    statements.append(
-                        context.record(tree.Case(label, span=UNPLACED), range_of(each))
-                    )
+                    statements.append(context.record(tree.Case(label), range_of(each)))
                 else:
                     statements.append(self._statement(each))
         self._enclosing.pop()
-        return tree.Switch(selector, tuple(statements), span=UNPLACED)
+        return tree.Switch(selector, tuple(statements))
 
     def _jump(self, node: Node) -> tree.Jump:
         context, (keyword, *given, _) = self._context, node.children
@@ -206,4 +204,4 @@ class UnitChecker:
         if keyword == "return" and not given and returns != VOID:
             raise context.error(f"expected {returns.name} after 'return'", keyword)
         value = self._expressions.of_type(given[0], returns) if given else None
-        return tree.Jump(str(keyword), value, span=UNPLACED)
+        return tree.Jump(str(keyword), value)

@@ -137,9 +137,8 @@ class PlaceFinder:
             return None
         if (use, span.end) in self._uneditable or (expansions := self._expansions(use)) is None:
             return None
-        if record.kind is NodeKind.OTHER and isinstance(
-            record.node, tree.Declaration | tree.Function
-        ):
+        declares = isinstance(record.node, tree.Declaration | tree.Function)
+        if declares and record.kind is NodeKind.OTHER:
             start = self._empty_prefixes.get((use, span.start), span.start)
             if not self._main.directives_in(Span(start, span.start)):
                 span = Span(start, span.end)

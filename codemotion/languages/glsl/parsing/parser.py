@@ -31,6 +31,7 @@ _LATER_KEYWORDS = {
     **dict.fromkeys(("flat", "smooth", "switch", "case", "default"), (130, 300)),
     "layout": (140, 300),
 }
+_LAYOUT_EXTENSIONS = ("location", "conventions", "separate_shader", "conservative", "blend")
 _BY_KIND = {"name": "NAME", "number": "NUMBER", "sign": "STRAY"}
 _CLOSERS = {"SEMICOLON": "';'", "RPAR": "')'", "RSQB": "']'", "COLON": "':'", "RBRACE": "'}'"}
 
@@ -77,14 +78,11 @@ def parts(node: Node, rule: str) -> list[Node]:
 def _terminals(dialect: GlslDialect) -> dict[str, str]:
     terminals = {each.pattern.value: each.name for each in load_grammar("glsl", "unit").terminals}
     terminals |= {text: name for name, texts in _CLASSES.items() for text in texts.split()}
+    has_layouts = dialect.enables(*_LAYOUT_EXTENSIONS)
     for keyword, since in _LATER_KEYWORDS.items():
-        if not dialect.has(*since) and not (keyword == "layout" and _has_layouts(dialect)):
+        if not dialect.has(*since) and not (keyword == "layout" and has_layouts):
             del terminals[keyword]
     return terminals
-
-
-def _has_layouts(dialect: GlslDialect) -> bool:
-    return dialect.enables("location", "conventions", "separate_shader", "conservative", "blend")
 
 
 def _syntax_error(
@@ -107,9 +105,6 @@ def _syntax_error(
     if index == len(tokens):
         return f"expected {wanted}, found the end of the text", index - 1
     text = tokens[index].text
-    found = (
-        quoted(text)
-        if text.isascii() and text.isprintable()
-        else f"the character U+{ord(text):04X}"
-    )
+    is_printable = text.isascii() and text.isprintable()
+    found = quoted(text) if is_printable else f"the character U+{ord(text):04X}"
     return f"expected {wanted}, found {found}", index

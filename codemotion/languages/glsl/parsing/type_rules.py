@@ -16,9 +16,10 @@ def converts(given: GlslType, wanted: GlslType, dialect: GlslDialect) -> bool:
     """Whether there is an implicit conversion between two different types."""
     if given.base not in INTEGERS or wanted.is_matrix or given.rows != wanted.rows:
         return False
-    if wanted.base is Base.UINT and given.base is Base.INT:
-        return dialect.has(400) or dialect.enables("implicit_conversions")
-    return wanted.base is Base.FLOAT and dialect.converts_implicitly
+    if wanted.base is not Base.FLOAT and (given.base, wanted.base) != (Base.INT, Base.UINT):
+        return False
+    since = 120 if wanted.base is Base.FLOAT else 400
+    return dialect.has(since) or dialect.enables("implicit_conversions")
 
 
 def balanced(left: GlslType, right: GlslType, dialect: GlslDialect) -> tuple[GlslType, GlslType]:

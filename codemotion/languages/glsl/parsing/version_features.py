@@ -26,9 +26,5 @@ class GlslDialect:
         """Whether an extension is on whose name holds one of the fragments."""
         return any(part in name or name == "all" for name in self.extensions for part in fragments)
 
-    @property
-    def converts_implicitly(self) -> bool:
-        return self.has(120) or self.enables("implicit_conversions")
-
     def __str__(self) -> str:
         return f"GLSL {'ES ' * self.es}{self.version // 100}.{self.version % 100:02}"

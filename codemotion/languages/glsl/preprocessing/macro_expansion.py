@@ -19,7 +19,7 @@ from codemotion.languages.glsl.preprocessing.lexer import (
     would_join,
 )
 from codemotion.languages.glsl.tree import Expansion
-from codemotion.source import ShaderError, Span
+from codemotion.source import Span
 from codemotion.source.limits import MAX_MACRO_DEPTH, MAX_TOKENS
 from codemotion.source.wording import quoted
 
@@ -155,20 +155,15 @@ class Expander:
         is_open = name.text in self._open or name.is_open
         expansion = None if is_open else self._expansion(origin, definition, arguments, delimiters)
         if name.text in self._open:
-            listed = [
-                token.text
-                for argument, each in zip(
-                    [[], *arguments] if arguments else [[], []], delimiters, strict=False
-                )
-                for token in (*argument, each)
-            ]
+            pieces = zip([[], *arguments, []], delimiters, strict=False)
+            listed = (token.text for argument, after in pieces for token in (*argument, after))
             self.open_uses.append(OpenUse(name.order, name.word, (name.text, *listed)))
         use = MacroUse(first.use, expansion)
         body = self._substitute(definition, use, arguments, depth, outer, name.order)
         self._active[name.text] = use
         result = self._scan(body, depth + 1, outer)
         del self._active[name.text]
-        self._spend(len(result) + 1, outer)
+        self.spend(len(result) + 1, outer)
         if not result and not delimiters and pending:
             start = self.empty_prefixes.get((origin.use, origin.span.start), origin.span.start)
             self.empty_prefixes[origin.use, pending[-1].path[0].span.start] = start
@@ -205,7 +200,7 @@ class Expander:
             else:
                 delimiters.append(token)
                 arguments += [[]] if token.text == "," else []
-        self._spend(sum(map(len, arguments)), outer)
+        self.spend(sum(map(len, arguments)), outer)
         if not parameters and arguments == [[]]:
             return [], delimiters
         if len(arguments) != len(parameters):
@@ -221,13 +216,9 @@ class Expander:
         delimiters: list[Token],
     ) -> Expansion | None:
         body, parameters = definition.body, definition.parameters or []
-        if (
-            origin.kind is OriginKind.UNEDITABLE
-            or not body
-            or body[0].source is not self._main.source
-        ):
+        if origin.kind is OriginKind.UNEDITABLE or not body:
             return None
-        if any(word.text == PASTE for word in body):
+        if body[0].source is not self._main.source or any(word.text == PASTE for word in body):
             return None
         if delimiters and origin.use is None and self._main.directives_in(origin.span):
             return None
@@ -280,7 +271,7 @@ class Expander:
                     Token(text, own, (mention, *path), is_open, is_final, order)
                     for text, own, path, is_open, is_final, _ in tokens
                 ]
-            self._spend(len(tokens) or 1, outer)
+            self.spend(len(tokens) or 1, outer)
             if joins and has_left_side and tokens:
                 tokens[0] = _paste(output.pop(), tokens[0], TokenOrigin(use, word.span), outer)
                 if tokens[0].is_open:
@@ -293,10 +284,10 @@ class Expander:
         for token in tokens:
             self.uneditable.update((origin.use, at) for origin in token.path for at in origin.span)
 
-    def _spend(self, tokens: int, outer: Word) -> None:
+    def spend(self, tokens: int, outer: Word) -> None:
         self.budget -= tokens
         if self.budget < 0:
-            raise too_many_tokens(outer)
+            raise outer.error(f"the text expands to more than the limit of {MAX_TOKENS:,} tokens")
 
     def _line_number(self, token: Token, outer: Word | None) -> Token:
         word = outer or token.word
@@ -322,17 +313,10 @@ def keeps_arguments_whole(
             is_alone = before in ("(", ",") and after in (")", ",")
             if not is_alone or callees[-1] in definition.parameters:
                 return False
-            if not all(
-                keeps_arguments_whole(each, {})
-                for each in macros.get(callees[-1], ())
-                if each.parameters is not None
-            ):
+            taking = (each for each in macros.get(callees[-1], ()) if each.parameters is not None)
+            if not all(keeps_arguments_whole(each, {}) for each in taking):
                 return False
     return True
-
-
-def too_many_tokens(word: Word) -> ShaderError:
-    return word.error(f"the text expands to more than the limit of {MAX_TOKENS:,} tokens")
 
 
 def _joins_tokens(body: list[Word], arguments: Mapping[str, list[Token]]) -> bool:

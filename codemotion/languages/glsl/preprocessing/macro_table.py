@@ -1,7 +1,7 @@
 """Classifies a shader's macros as switches, flags, open macros and constants, from its text."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
@@ -28,26 +28,26 @@ class MacroTable:
         self.definitions: dict[str, list[Definition]] = defaultdict(list)  # in any branch
         self._changes: dict[str, list[Directive]] = defaultdict(list)  # `#define` and `#undef`
         self._tests: dict[str, list[Directive]] = defaultdict(list)
+        self.parts = [part for file in self.includes.files for part in live_parts(file)]
         code: set[str] = set()
-        for file in self.includes.files:
-            for part in live_parts(file):
-                if isinstance(part, Directive):
-                    self._note(part)
-                else:
-                    code.update(_names(part))
+        for part in self.parts:
+            if isinstance(part, Directive):
+                self._note(part)
+            else:
+                code.update(_names(part))
         self.in_code = self.with_expansions(code)
+        # If so, an edit that adds a line changes what the shader computes.
         self.uses_line_numbers = "__LINE__" in self.in_code | self.with_expansions(self._tests)
         guards = filter(None, map(_include_guard, self.includes.files))
         settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
         settled |= {"VERTEX", "FRAGMENT"} if is_sectioned else set()
         self.tested = self.with_expansions(self._tests) - settled
         # A second definition in a comment is there to be swapped with the first.
-        spelled = Counter(found[1] for found in _DEFINITION.finditer(main.source.text))
-        self.tested |= {
-            name
-            for name, changes in self._changes.items()
-            if name in self.in_code and len(changes) == 1 < spelled[name]
-        }
+        self._defined_at: dict[str, list[int]] = defaultdict(list)
+        for found in _DEFINITION.finditer(main.source.text):
+            self._defined_at[found[1]].append(found.start())
+        only_once = (name for name, changes in self._changes.items() if len(changes) == 1)
+        self.tested |= {name for name in only_once if self._defined_at[name][1:]} & self.in_code
         self._in_bodies = self.with_expansions(
             name for each in self._tests for name in self._bodies(each)
         )
@@ -69,10 +69,8 @@ class MacroTable:
                     self.definitions[name].append(Definition.of(directive))
 
     def _bodies(self, name: str) -> Iterator[str]:
-        for definition in self.definitions.get(name, ()):
-            yield from (
-                n for n in _names(definition.body) if n not in (definition.parameters or ())
-            )
+        for each in self.definitions.get(name, ()):
+            yield from (word for word in _names(each.body) if word not in (each.parameters or ()))
 
     def with_expansions(self, names: Iterable[str]) -> set[str]:
         """The names, and all that they could expand to."""
@@ -84,15 +82,18 @@ class MacroTable:
             pending += fresh
         return found
 
+    def definitions_behind(self, names: Iterable[str]) -> list[Definition]:
+        """Those of the names, and of all that they could expand to."""
+        return [d for name in self.with_expansions(names) for d in self.definitions.get(name, ())]
+
     def _switch(self, name: str) -> Definition | None:
         """The definition that a user would edit. A default under `#ifndef` is not a switch."""
         for definition in self.definitions.get(name, ()):
-            directive, first_test = definition.directive, self._tests.get(name, [None])[0]
+            directive = definition.directive
             if directive and definition.parameters is None and name not in COMMON_FLAGS:
-                is_default = (
-                    first_test
-                    and first_test.source is directive.source
-                    and first_test.span.start < directive.span.start
+                is_default = any(
+                    test.source is directive.source and test.span.start < directive.span.start
+                    for test in self._tests.get(name, [])[:1]
                 )
                 return None if is_default else definition
         return None
@@ -102,12 +103,8 @@ class MacroTable:
             return False
         kinds = {kind for test in self._tests.get(name, ()) for kind in _kinds_of_test(name, test)}
         if name not in self.switches:
-            commented = _DEFINITION.finditer(self.main.source.text)
-            offsets = [found.start() for found in commented if found[1] == name]
-            is_fixed = name not in self._changes and all(
-                self._precedes_all_uses(name, at) for at in offsets
-            )
-            return is_fixed and kinds == {"defined"}
+            are_early = (self._precedes_all_uses(name, at) for at in self._defined_at[name])
+            return name not in self._changes and all(are_early) and kinds == {"defined"}
         directive, *others = self._changes[name]
         if others or directive.source is not self.main.source:
             return False

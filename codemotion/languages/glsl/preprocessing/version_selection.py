@@ -11,19 +11,6 @@ from codemotion.languages.glsl.tree import HIGH_PRECISION
 from codemotion.source import Stage
 
 NEWEST_VERSION = 330
-# The compiler decides these.
-FIXED_MACROS = frozenset(
-    {
-        "GL_ES",
-        "GL_core_profile",
-        "GL_compatibility_profile",
-        "__VERSION__",
-        "__FILE__",
-        "__LINE__",
-        "__cplusplus",
-    }
-)
-
 _DESKTOP = (110, 120, 130, 140, 150, NEWEST_VERSION)
 _COMPARISON = re.compile(r"__VERSION__ ([<>]=?|[=!]=) (\d{1,4})(?= \)| &&| \|\||$)")
 _TESTS = {
@@ -73,6 +60,10 @@ def fixed_macros(version: Version, stage: Stage, is_sectioned: bool) -> dict[str
         flags |= {each.name: each is stage for each in Stage}
     macros = {name: "1" if is_set else None for name, is_set in flags.items()}
     return {**macros, "__VERSION__": str(version.number), "__FILE__": "0", "__cplusplus": None}
+
+
+# The compiler decides these, whatever the version.
+FIXED_MACROS = frozenset({*fixed_macros(Version(100, True), Stage.VERTEX, False), "__LINE__"})
 
 
 def _distinguishable_versions(files: list[LexedFile]) -> list[int]:

@@ -7,10 +7,9 @@
 from codemotion.languages.glsl.linking.compatible_configurations import builds
 from codemotion.languages.glsl.program import GlslShader, Preprocessing
 from codemotion.languages.glsl.reading.language_detection import looks_like_glsl, stages_in
-from codemotion.languages.glsl.tree import Configuration
 from codemotion.source import Source, Stage
 
-__all__ = ["builds", "driver_text", "looks_like_glsl", "read", "stages_in"]
+__all__ = ["builds", "looks_like_glsl", "read", "stages_in"]
 
 _NO_FLAGS = Preprocessing()
 
@@ -20,10 +19,3 @@ def read(source: Source, stage: Stage, preprocessing: Preprocessing = _NO_FLAGS)
     from codemotion.languages.glsl.reading.configuration_search import GlslReader
 
     return GlslReader(source, stage, preprocessing).program()
-
-
-def driver_text(program: GlslShader, configuration: Configuration) -> str:
-    """What a host would hand to a compiler to get this configuration. Lines keep their numbers."""
-    from codemotion.languages.glsl.reading.text_for_driver import standalone_text
-
-    return standalone_text(program, configuration)

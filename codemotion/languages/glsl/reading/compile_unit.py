@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.open_macros.branch_coverage import Outcomes
 from codemotion.languages.glsl.open_macros.dependent_code import open_text
-from codemotion.languages.glsl.open_macros.unparsed_effects import CLOSERS, OPENERS
+from codemotion.languages.glsl.open_macros.unparsed_effects import nesting
 from codemotion.languages.glsl.parsing.check_statements import UnitChecker
 from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
 from codemotion.languages.glsl.parsing.parser import parse
@@ -13,7 +13,7 @@ from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.preprocessing.macro_expansion import Token
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.preprocessing.preprocessor import Preprocessor
-from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
+from codemotion.languages.glsl.preprocessing.version_selection import Version
 from codemotion.languages.glsl.tree import Unit
 from codemotion.source import ShaderError, Span, Stage
 from codemotion.source.limits import MAX_TOKENS
@@ -42,29 +42,24 @@ class UnitCompiler:
         flags: Collection[str] | None = None,
     ) -> CompileResult:
         """Without `flags`, open code is not marked, so the unit can be run but not optimized."""
-        fixed = fixed_macros(version, self._stage, self._macro_table.is_sectioned)
-        preprocessor = Preprocessor(self._macro_table, fixed, choices, flags)
+        preprocessor = Preprocessor(self._macro_table, self._stage, version, choices, flags)
+        seen = preprocessor.tested, preprocessor.outcomes  # filled as it runs
         try:
             tokens = preprocessor.run()
         except ShaderError as error:
-            return CompileResult(
-                error, preprocessor.tested, preprocessor.outcomes, preprocessor.has_stopped
-            )
+            return CompileResult(error, *seen, preprocessor.has_stopped)
         finally:
             self.work += MAX_TOKENS - preprocessor.expander.budget
         self.work += len(tokens)
-        dialect = GlslDialect(
-            self._stage, version.number, version.es, frozenset(preprocessor.extensions)
-        )
+        extensions = frozenset(preprocessor.extensions)
+        dialect = GlslDialect(self._stage, version.number, version.es, extensions)
         texts = dialect, tuple(token.text for token in tokens)
         if flags is None:
-            result = self._by_tokens.get(texts) or self._check(tokens, dialect, preprocessor, False)
+            result = self._by_tokens.get(texts) or self._check(tokens, dialect, preprocessor)
         else:
             result = self._analysed(tokens, dialect, preprocessor)
         self._by_tokens.setdefault(texts, result)
-        return CompileResult(
-            result, preprocessor.tested, preprocessor.outcomes, "main" not in texts[1]
-        )
+        return CompileResult(result, *seen, "main" not in texts[1])
 
     def _analysed(
         self, tokens: list[Token], dialect: GlslDialect, preprocessor: Preprocessor
@@ -77,22 +72,16 @@ class UnitCompiler:
         )
         is_new = key not in self._for_analysis
         if is_new:
-            self._for_analysis[key] = self._check(tokens, dialect, preprocessor, True)
+            self._for_analysis[key] = self._check(tokens, dialect, preprocessor)
         if isinstance(unit := self._for_analysis[key], Unit):
             own = preprocessor.stable_macros()
-            unit.macros = (
-                own if is_new else {n: m for n, m in own.items() if unit.macros.get(n) == m}
-            )
+            unit.macros = {n: m for n, m in own.items() if is_new or unit.macros.get(n) == m}
             unit.macro_names |= preprocessor.macro_names
             unit.compiled |= preprocessor.compiled
         return unit
 
     def _check(
-        self,
-        tokens: list[Token],
-        dialect: GlslDialect,
-        preprocessor: Preprocessor,
-        is_analysed: bool,
+        self, tokens: list[Token], dialect: GlslDialect, preprocessor: Preprocessor
     ) -> Unit | ShaderError:
         main = self._macro_table.main
         if not tokens:
@@ -100,17 +89,10 @@ class UnitCompiler:
         places = PlaceFinder(main, tokens, preprocessor.expander)
         try:
             unit = UnitChecker(dialect, places).unit(parse(tokens, dialect, places))
-            if is_analysed:
+            if preprocessor.flags is not None:
                 unit.open_text = open_text(unit, tokens, places.records, preprocessor)
                 unit.global_words, unit.qualified = _global_words(tokens)
-                unit.names_highp = any(
-                    word.text == "highp"
-                    and not word.is_open
-                    and (before.text, after.text) != ("precision", "float")
-                    for before, word, after in zip(
-                        [tokens[-1], *tokens], tokens, tokens[1:], strict=False
-                    )
-                )
+                unit.names_highp = _names_highp(tokens)
         except ShaderError as error:
             return error
         except RecursionError:  # the limits fit Python's stack, unless the caller used it up
@@ -118,12 +100,17 @@ class UnitCompiler:
         return unit
 
 
+def _names_highp(tokens: list[Token]) -> bool:
+    uses = (at for at, each in enumerate(tokens) if each.text == "highp" and not each.is_open)
+    return any((tokens[at - 1].text, tokens[at + 1].text) != ("precision", "float") for at in uses)
+
+
 def _global_words(tokens: list[Token]) -> tuple[frozenset[str], frozenset[str]]:
     """The words outside all brackets, and those that follow a precision qualifier."""
     words, qualified, depth, has_precision, is_default = set(), set(), 0, False, False
     for token in tokens:
         text = token.text
-        depth += (text in OPENERS) - (text in CLOSERS)
+        depth += nesting(text)
         if depth:
             continue
         words.add(text)

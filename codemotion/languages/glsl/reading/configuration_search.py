@@ -8,6 +8,7 @@ work grows with their number and not with their combinations.
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
@@ -31,6 +32,8 @@ from codemotion.source.limits import MAX_CONFIGURATIONS, MAX_TOKENS
 
 _MOST_ATTEMPTS = 4 * MAX_CONFIGURATIONS  # those that do not compile count too
 _MOST_WORK = 3 * MAX_TOKENS  # tokens, over the attempts of one search
+
+_position = attrgetter("line", "column")  # of an error
 
 Changes = frozenset[tuple[str, str | None]]  # from the usual macros, by key
 
@@ -68,9 +71,7 @@ class GlslReader:
             self.macro_table.open_tests |= tests
             found = dict(self._search(self._flags, self._flags))
         compile_errors = {}
-        for attempt in sorted(
-            found, key=lambda a: (len(a.changes), a.version.es, a.version.number)
-        ):
+        for attempt in sorted(found, key=lambda a: (len(a.changes), a.version.es, a.version[0])):
             result, tested, outcomes, _ = found[attempt]
             configuration = self._configuration(attempt, tested & self._flags)
             if isinstance(result, Unit):
@@ -81,11 +82,7 @@ class GlslReader:
         if all(edits_a_switch(each.macros) for each in self._units):
             errors = (each.result for attempt, each in found.items() if not attempt.changes)
             # A shader written for ES fails early as desktop GLSL, which is not the fault to show.
-            raise max(
-                (error for error in errors if isinstance(error, ShaderError)),
-                key=lambda error: (error.line, error.column),
-            )
-        macro_table = self.macro_table
+            raise max((error for error in errors if isinstance(error, ShaderError)), key=_position)
         return GlslShader(
             self._stage,
             self._source,
@@ -93,8 +90,7 @@ class GlslReader:
             self._units,
             self._is_sectioned,
             self._is_exhaustive,
-            frozenset().union(*(file.names for file in macro_table.includes.files)),
-            macro_table.uses_line_numbers,
+            frozenset().union(*(file.names for file in self.macro_table.includes.files)),
             compile_errors,
             self,
         )
@@ -119,9 +115,8 @@ class GlslReader:
 
         RetroArch adds no text, so in its files a failure counts only for the group that holds it.
         """
-        read = {
-            o for each in found.values() if isinstance(each.result, Unit) for o in each.outcomes
-        }
+        compiling = (each for each in found.values() if isinstance(each.result, Unit))
+        read = {outcome for each in compiling for outcome in each.outcomes}
         for error, _, outcomes, _ in found.values() if read else ():
             if isinstance(error, ShaderError) and host_could_fix(error.diagnostic):
                 for test, holds in outcomes - read:
@@ -166,11 +161,9 @@ class GlslReader:
         choices = self._usual(attempt.version) | dict(attempt.changes)
         compiled = self._compiler.compile(attempt.version, choices, flags)
         may_be_newer = attempt.version == Version(110, False) and self._may_be_120
-        if may_be_newer and isinstance(compiled.result, ShaderError):
+        if may_be_newer and isinstance(error := compiled.result, ShaderError):
             newer = self._compiler.compile(Version(120, False), choices, flags)
-            errors = (each.result for each in (compiled, newer))
-            old, new = ((e.line, e.column) if isinstance(e, ShaderError) else None for e in errors)
-            if new is None or (old and new > old):
+            if isinstance(newer.result, Unit) or _position(newer.result) > _position(error):
                 return attempt._replace(version=Version(120, False)), newer
         return attempt, compiled
 
@@ -201,10 +194,12 @@ class GlslReader:
         known = (each for each in self._versions if each[:2] == configuration[:2])
         return next(known, Version(configuration.version, configuration.es))
 
+    def _attempt(self, configuration: Configuration) -> Attempt:
+        return Attempt(self.version_of(configuration), frozenset(configuration.macros))
+
     def unit_in(self, configuration: Configuration) -> Unit | None:
         if configuration not in self._others:
-            attempt = Attempt(self.version_of(configuration), frozenset(configuration.macros))
-            result = self._compile(attempt, None)[1].result
+            result = self._compile(self._attempt(configuration), None)[1].result
             self._others[configuration] = result if isinstance(result, Unit) else None
         return self._others[configuration]
 
@@ -214,8 +209,7 @@ class GlslReader:
         other.macro_table.open_tests = self.macro_table.open_tests
         units = []
         for each in configurations:
-            attempt = Attempt(self.version_of(each), frozenset(each.macros))
-            result = other._compile(attempt, self._flags)[1].result
+            result = other._compile(self._attempt(each), self._flags)[1].result
             if isinstance(result, ShaderError):
                 raise result
             units.append(result)
@@ -230,7 +224,7 @@ class GlslReader:
         macro_table = self.macro_table
         found: dict[Configuration, Unit] = {}
         untried = (macro_table.tested | macro_table.given.keys()) - self._flags
-        pending = deque(Attempt(self.version_of(c), frozenset(c.macros)) for c in self._units)
+        pending = deque(map(self._attempt, self._units))
         known, start = set(self._units.values()), self._compiler.work
         while pending and untried and self._compiler.work - start < _MOST_WORK:
             attempt = pending.popleft()

@@ -3,10 +3,10 @@
 import re
 
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
-from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
+from codemotion.languages.glsl.preprocessing.lexer import LexedFile, split_file
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.preprocessing.preprocessor import Inclusion, Preprocessor
-from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
+from codemotion.languages.glsl.preprocessing.version_selection import Version
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.tree import SWITCH, Configuration
@@ -16,16 +16,16 @@ _INCLUDE_EXTENSIONS = ("GL_GOOGLE_include_directive", "GL_ARB_shading_language_i
 _UNDECODABLE = re.compile("[\ud800-\udfff]")
 
 
-def standalone_text(program: GlslShader, configuration: Configuration) -> str:
+def driver_text(program: GlslShader, configuration: Configuration) -> str:
+    """What a host would hand to a compiler to get this configuration. Lines keep their numbers."""
     number, es = configuration.version, configuration.es
     declared = declared_version(program.source)
     own_profile = declared[1] if declared and not es else ""
     version = Version(number, es, "es" if es and number >= 300 else own_profile)
-    fixed = fixed_macros(version, program.stage, program.is_sectioned)
     # Not the reader's table: a probe replaces the program's source and keeps its reader.
     main, chosen = split_file(program.source), dict(configuration.macros)
     macro_table = MacroTable(main, program.preprocessing, program.is_sectioned)
-    preprocessor = Preprocessor(macro_table, fixed, chosen)
+    preprocessor = Preprocessor(macro_table, program.stage, version, chosen)
     if any(directive.name == "include" for directive in main.directives):
         preprocessor.run()
     flipped = {
@@ -42,38 +42,29 @@ def standalone_text(program: GlslShader, configuration: Configuration) -> str:
     for name, value in macros.items():
         if value is not None and (name in stand_ins or not name.startswith(("GL_", SWITCH))):
             lines.append(f"#define {stand_ins.get(name, name)} {' '.join(value.splitlines())}")
-    lines += (
-        _line(1, version),
-        _resolved(main, preprocessor.inclusions, stand_ins, flipped, version),
-    )
+
+    def resolved(file: LexedFile, inclusions: list[Inclusion]) -> str:
+        edits = []
+        for directive, included, nested in inclusions:
+            text = resolved(included, nested) if included else ""
+            following = file.source.locate(directive.span.end).line
+            edits.append(Edit(directive.span, f"{text}\n\n{_line(following, version)}\n"))
+        for directive in file.directives:
+            words = directive.arguments
+            if directive.name == "version" or (
+                directive.name == "extension" and words and words[0].text in _INCLUDE_EXTENSIONS
+            ):
+                edits.append(Edit(directive.span, ""))
+            elif directive in flipped:
+                edits.append(Edit(directive.span, flipped[directive]))
+            elif directive.name in CONDITIONALS:
+                edits += [Edit(w.span, stand_ins[w.text]) for w in words if w.text in stand_ins]
+        return apply_edits(file.source.text, edits).removeprefix("\ufeff").rstrip("\0")
+
+    lines += _line(1, version), resolved(main, preprocessor.inclusions)
     return _UNDECODABLE.sub("?", "\n".join(lines))
 
 
 def _line(number: int, version: Version) -> str:
     """Numbers the next line. Before 3.30, desktop GLSL counts from the directive itself."""
     return f"#line {number - (not version.es and version.number < 330)}"
-
-
-def _resolved(
-    file: LexedFile,
-    inclusions: list[Inclusion],
-    stand_ins: dict[str, str],
-    flipped: dict[Directive, str],
-    version: Version,
-) -> str:
-    edits = []
-    for directive, included, nested in inclusions:
-        text = _resolved(included, nested, stand_ins, flipped, version) if included else ""
-        following = file.source.locate(directive.span.end).line
-        edits.append(Edit(directive.span, f"{text}\n\n{_line(following, version)}\n"))
-    for directive in file.directives:
-        words = directive.arguments
-        if directive.name == "version" or (
-            directive.name == "extension" and words and words[0].text in _INCLUDE_EXTENSIONS
-        ):
-            edits.append(Edit(directive.span, ""))
-        elif directive in flipped:
-            edits.append(Edit(directive.span, flipped[directive]))
-        elif directive.name in CONDITIONALS:
-            edits += [Edit(w.span, stand_ins[w.text]) for w in words if w.text in stand_ins]
-    return apply_edits(file.source.text, edits).removeprefix("\ufeff").rstrip("\0")

@@ -4,29 +4,16 @@ The machine assumed has four lanes, a multiply-add, and free swizzles, negations
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Set
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node, Type, Values, walk
 from codemotion.ir.plan import Expression, Plan
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
-from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input
+from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input, live_works
 from codemotion.languages.glsl.lowering.trace import Trace
 from codemotion.languages.glsl.tree import Variable
-
-
-class WorkCounts(NamedTuple):
-    totals: Counter[str]  # the resources of `Usage` that follow from the work
-    uniforms: Set[str]  # the vectors that it reads
-    uploads: int  # the new ones that the host computes for it
-
-
-def count_work(listing: Listing, plan: Plan) -> WorkCounts:
-    """Counts the work that is left once the plan is applied."""
-    counting = _WorkCounter(listing, plan)
-    return WorkCounts(counting.totals, counting.uniforms.keys(), len(counting.uploads))
 
 
 def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
@@ -35,21 +22,18 @@ def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
     return sum(each.count for each in trace.computations if not needed.isdisjoint(each.values))
 
 
-class _WorkCounter:
+class WorkCounts:
+    """Counts the work that is left once the plan is applied."""
+
     def __init__(self, listing: Listing, plan: Plan) -> None:
-        self.totals: Counter[str] = Counter(indirections=1)
+        self.totals: Counter[str] = Counter(indirections=1)  # by the fields of `Usage`
         self._plan = plan
         self._lanes: set[tuple[Hashable, int]] = set()
         self.uniforms: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
-        self.uploads: set[Values] = set()
+        self.uploads: set[Values] = set()  # the new uniforms that the host computes
         self._counted: set[Hashable] = set()
         self._depths: dict[Work, int] = {}
-        alive = {*listing.effects, *(work for site in listing.outputs for work in site.producers)}
-        for work in reversed(listing.works):
-            if work in alive:
-                kept = (site for site in work.operands if site not in plan.replacements)
-                alive.update(producer for site in kept for producer in site.producers)
-        for work in filter(alive.__contains__, listing.works):
+        for work in live_works(listing.works, listing.outputs, listing.effects, plan.replacements):
             self._work(work)
         for site in listing.outputs:
             self._leaves(site.values if site.lanes else ())

@@ -19,7 +19,6 @@ from codemotion.languages.glsl.resources.minimum_limits import minimum_target
 from codemotion.languages.glsl.resources.static_use import (
     StaticUse,
     VaryingShape,
-    sampler_count,
     static_use,
     uniform_rows,
     varying_rows,
@@ -60,8 +59,7 @@ class Resources:
         """`bystanders` are the other fragment shaders that may link with the vertex shader."""
         self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
         self._target = target
-        self._unit_pairs = unit_pairs(vertex, fragment)
-        self._own = _distinct(map(_stages, on_target(self._unit_pairs, target) or self._unit_pairs))
+        self._own = _distinct(map(_stages, on_target(unit_pairs(vertex, fragment), target)))
 
     def usage(self, change: UsageChange) -> Counter[str]:
         """The pair's own usage, or a worst case's if the change pushes that over a limit."""
@@ -151,6 +149,6 @@ def _count(stages: _StageUses, change: UsageChange, counts_components: bool) -> 
             vertex.literals + change.moved_literals,
             by_components,
         ),
-        samplers=sum(map(sampler_count, fragment.uniforms.values())),
-        vertex_samplers=sum(map(sampler_count, vertex.uniforms.values())),
+        samplers=sum(each.sampler_count for each in fragment.uniforms.values()),
+        vertex_samplers=sum(each.sampler_count for each in vertex.uniforms.values()),
     )

@@ -37,6 +37,10 @@ class VaryingShape(NamedTuple):
     is_flat: bool = False
     location: int | None = None
 
+    @classmethod
+    def of(cls, variable: Variable) -> "VaryingShape":
+        return cls(variable.type, "flat" in variable.qualifiers, variable.location)
+
     @property
     def slots(self) -> range:
         """Each vector or column has a location to itself."""
@@ -90,17 +94,14 @@ def worst_case_use(program: GlslShader, unit: Unit) -> StaticUse:
     text, usual = unit.open_text, static_use(next(iter(program.units.values())))
     mentioned = [v for v in unit.variables if v.name in text.words and v.span and not v.block]
     unlocated = {v for v in declared_varyings(unit) if v.location is None}
-    varyings = {
-        v.name: VaryingShape(v.type, "flat" in v.qualifiers) for v in mentioned if v in unlocated
-    }
+    varyings = {v.name: VaryingShape.of(v) for v in mentioned if v in unlocated}
     uniforms = {v.name: v.type for v in mentioned if v.storage is Storage.UNIFORM}
     worst = static_use(unit) | StaticUse(varyings, uniforms)
     try:
         for each in worst_case_varyings(program, unit):
             if each.name not in _NOT_INTERPOLATED:
                 key = varying_key(each) if each.location is None else str(each.location)
-                varying = VaryingShape(each.type, "flat" in each.qualifiers, each.location)
-                worst |= StaticUse({key: varying})
+                worst |= StaticUse({key: VaryingShape.of(each)})
     except UnboundedError:
         worst |= StaticUse(is_bounded=False)
     # Reading the other branches is slow, so it is done only where names alone do not tell.
@@ -137,12 +138,6 @@ def uniform_rows(types: Iterable[GlslType], literals: int, by_components: bool) 
     return rows_by_area(blocks) if by_components else rows_needed(blocks)
 
 
-def sampler_count(type_: GlslType) -> int:
-    if type_.element:
-        return type_.length * sampler_count(type_.element)
-    return (type_.base is Base.SAMPLER) + sum(sampler_count(each) for _, each in type_.fields)
-
-
 def declared_varyings(unit: Unit) -> list[Variable]:
     storage = Storage.OUTPUT if unit.stage is Stage.VERTEX else Storage.INPUT
     return [v for v in unit.variables if v.storage is storage and v.name not in _NOT_INTERPOLATED]
@@ -158,18 +153,14 @@ def _varyings(unit: Unit) -> Iterator[tuple[str, VaryingShape]]:
     """The window position and the other built-in inputs are among them."""
     named = {*named_variables(unit, Storage.INPUT), *named_variables(unit, Storage.OUTPUT)}
     for variable in declared_varyings(unit):
-        if variable in named or variable.location is not None:
-            name, is_flat = varying_key(variable), "flat" in variable.qualifiers
-            if variable.location is not None:
-                yield (
-                    str(variable.location),
-                    VaryingShape(variable.type, is_flat, variable.location),
-                )
-            elif name == variable.block and variable.type.fields:
-                for member, type_ in variable.type.fields:
-                    yield f"{name}.{member}", VaryingShape(type_, is_flat)
-            else:
-                yield name, VaryingShape(_linked_type(variable, unit), is_flat)
+        name, shape = varying_key(variable), VaryingShape.of(variable)
+        if variable.location is not None:
+            yield str(variable.location), shape
+        elif variable in named and name == variable.block and variable.type.fields:
+            for member, type_ in variable.type.fields:
+                yield f"{name}.{member}", shape._replace(type=type_)
+        elif variable in named:
+            yield name, shape._replace(type=_linked_type(variable, unit))
 
 
 def _linked_type(varying: Variable, unit: Unit) -> GlslType:

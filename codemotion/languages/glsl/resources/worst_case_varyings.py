@@ -8,13 +8,9 @@ that is too complex to size is unbounded.
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import product
 
-from codemotion.languages.glsl.open_macros.unparsed_effects import (
-    CLOSERS,
-    OPENERS,
-    is_name,
-    items_of,
-)
+from codemotion.languages.glsl.open_macros.unparsed_effects import is_name, items_of, nesting
 from codemotion.languages.glsl.parsing.builtin_variables import builtin_type, builtin_variable
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.preprocessing.if_groups import live_parts
@@ -23,7 +19,7 @@ from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.types import array
-from codemotion.source import Span, Stage
+from codemotion.source import Stage
 
 _DECLARATOR = r"\w+ (?:\[ \w+ \] )?"
 _PLAIN = re.compile(
@@ -68,21 +64,19 @@ def _declared(
     types = list(filter(None, (builtin_type(word, dialect) for word in sorted(meant))))
     if not all(builtin_type(each, dialect) for each in _values(plain["type"], macro_table)):
         raise UnboundedError
+    locations: Sequence[int | None]
     locations = _numbers(plain["location"], macro_table) if plain["location"] else [None]
     qualifiers = frozenset(meant & {"flat"})
     for name, length in re.findall(r"(\w+) (?:\[ (\w+))?", plain["declarators"]):
-        for element in types:
+        for element, location in product(types, locations):
             kind = array(element, max(_numbers(length, macro_table))) if length else element
-            for location in locations:
-                yield Variable(
-                    name, kind, storage, qualifiers=qualifiers, location=location, span=Span(0, 0)
-                )
+            yield Variable(name, kind, storage, qualifiers=qualifiers, location=location)
 
 
 def _values(word: str, macro_table: MacroTable) -> set[str]:
     """The single words that it could expand to."""
     names = macro_table.with_expansions([word])
-    bodies = [each.body for name in names for each in macro_table.definitions.get(name, ())]
+    bodies = [each.body for each in macro_table.definitions_behind([word])]
     if names & (macro_table.tested | macro_table.given.keys()) or any(len(b) != 1 for b in bodies):
         raise UnboundedError
     return {w for w in (word, *(b[0].text for b in bodies)) if not macro_table.definitions.get(w)}
@@ -98,8 +92,7 @@ def _numbers(word: str, macro_table: MacroTable) -> list[int]:
 
 def _is_declaration(macro: str, macro_table: MacroTable) -> bool:
     """Whether it may stand for more than qualifiers."""
-    names = macro_table.with_expansions([macro])
-    bodies = (each.body for name in names for each in macro_table.definitions.get(name, ()))
+    bodies = (each.body for each in macro_table.definitions_behind([macro]))
     return any(len(body) > 2 or not all(is_name(w.text) for w in body) for body in bodies)
 
 
@@ -137,7 +130,7 @@ def _items_in(file: LexedFile) -> Iterator[tuple[list[str], list[str]]]:
             is_function |= not depth and word == "{" and words[-1:] == [")"]
             words.append(word)
             outermost += [word] * (not depth)
-            depth = max(0, depth + (word in OPENERS) - (word in CLOSERS))
+            depth = max(0, depth + nesting(word))
             if not depth and word == ("}" if is_function else ";"):
                 yield words, outermost
                 words, outermost, is_function = [], [], False

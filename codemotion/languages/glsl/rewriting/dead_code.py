@@ -12,7 +12,7 @@ from itertools import groupby
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
-from codemotion.languages.glsl.side_effects import OpenEffects, is_written_back
+from codemotion.languages.glsl.side_effects import Effects, is_written_back
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, descendants, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in
 from codemotion.languages.glsl.types import Base
@@ -22,10 +22,8 @@ _INTERFACE = (Storage.UNIFORM, Storage.INPUT, Storage.OUTPUT)
 
 
 def unused_texts(source: Source, units: Sequence[Unit]) -> set[str]:
-    return {
-        source[ordinary_span(node.place) or node.span]
-        for node in _Liveness(source, units, ()).all_dead()
-    }
+    dead = _Liveness(source, units, ()).all_dead()
+    return {source[ordinary_span(node.place) or node.span] for node in dead}
 
 
 def dead_code_edits(source: Source, units: Sequence[Unit], unused: Collection[str]) -> list[Edit]:
@@ -63,11 +61,10 @@ def _runs_of_dead(
     for stays, run in groupby(range(len(spans)), lambda n: is_live(declarators[n])):
         if not stays:
             first, *_, last = [*run] * 2
-            yield (
-                Span(spans[first - 1].end, spans[last].end)
-                if first
-                else Span(spans[0].start, spans[last + 1].start)
-            )
+            if first:
+                yield Span(spans[first - 1].end, spans[last].end)
+            else:
+                yield Span(spans[0].start, spans[last + 1].start)
 
 
 class _Liveness:
@@ -76,7 +73,7 @@ class _Liveness:
         self._unused = unused
         self._bracketed = set(re.findall(r"\w+", " ".join(re.findall(r"\[[^][]*", source.text))))
         self._units = units
-        self._effects = OpenEffects(unit.open_text for unit in units)
+        self._effects = Effects(unit.open_text for unit in units)
         self._mentioned = {word for unit in units for word in unit.open_text.words}
         self._roots: list[Node] = [n for u in units for n in (*u.declarations, *u.functions)]
         self._needed: set[Variable | tree.Function] = {unit.main for unit in units}
@@ -106,11 +103,9 @@ class _Liveness:
                 pending += (*parts, *_fixed_statements(node))
 
     def all_dead(self) -> Iterator[Node]:
-        for outer in self.outermost_dead():
-            kinds = tree.Statement | tree.Declarator | tree.Function
-            yield from (
-                n for n in descendants(outer) if isinstance(n, kinds) and not self.is_live(n)
-            )
+        kinds = tree.Statement | tree.Declarator | tree.Function
+        nodes = (node for outer in self.outermost_dead() for node in descendants(outer))
+        return (node for node in nodes if isinstance(node, kinds) and not self.is_live(node))
 
     def _visit(self, node: Node, must_stay: bool = False) -> None:
         if not (must_stay or self.is_live(node) or self._is_required(node)):
@@ -139,11 +134,9 @@ class _Liveness:
             return True
         if not is_alike_in(tree.Place(span), self._units):
             return True
-        if not isinstance(node, tree.Function) and self._effects.inactive_in(node):
-            return True
         if isinstance(node, tree.Function):
             return node in self._needed or node.has_prototype or node.name in self._mentioned
-        if any(self._is_needed(variable) for variable in self._effects.writes(node)):
+        if self._effects.inactive_in(node) or any(map(self._is_needed, self._effects.writes(node))):
             return True
         match node:
             case tree.Declarator(variable):
@@ -156,13 +149,9 @@ class _Liveness:
                 return False
         inner = [n for n in descendants(node) if isinstance(n, tree.Statement) and n is not node]
         # A break or a continue matters only to a loop that stays.
-        kept = (
-            ("return", "discard")
-            if isinstance(node, tree.Loop)
-            else ("return", "discard", "break", "continue")
-        )
+        idle = ("break", "continue") if isinstance(node, tree.Loop) else ()
         return any(
-            n.keyword in kept if isinstance(n, tree.Jump) else self.is_live(n) for n in inner
+            n.keyword not in idle if isinstance(n, tree.Jump) else self.is_live(n) for n in inner
         )
 
     def _is_kept(self, declarator: tree.Declarator) -> bool:

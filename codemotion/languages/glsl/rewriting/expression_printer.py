@@ -7,6 +7,7 @@ A subexpression that is needed twice gets a local variable, so the text stays as
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -19,6 +20,9 @@ from codemotion.languages.glsl.types import Base, vector
 from codemotion.source.numbers import spell_float
 
 _NAMES = {op: name for name, op in FUNCTIONS.items()} | {ops.ANGLE: "atan"}
+# The operations that moved code spells with each function's name.
+CALLS = {name: {op} for name, op in FUNCTIONS.items()}
+CALLS |= {"atan": {ops.ARCTANGENT, ops.ANGLE}, "clamp": {ops.SATURATE}, "dot": {ops.DOT}}
 _TESTS = {ops.LESS: "<", ops.AT_LEAST: ">=", ops.EQUAL: "==", ops.AND: "&&", ops.OR: "||"}
 _STRUCTURAL = (ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.RECIPROCAL, ops.SATURATE, ops.DOT, ops.SELECT)
 _INTEGER_TESTS = {ops.FOR_INTEGERS[op]: _TESTS[op] for op in _TESTS if op in ops.FOR_INTEGERS}
@@ -39,22 +43,32 @@ class Text(NamedTuple):
         return self.text if self.binds >= binds else f"({self.text})"
 
 
+@dataclass(eq=False)
 class VectorTerm:
     """A vector expression, made once for each tuple of values. A size of 0 means a truth value."""
 
-    def __init__(
-        self,
-        form: str,
-        parts: Sequence[tuple["VectorTerm", int]],
-        size: int,
-        binds: int = ATOM,
-        base: Base = Base.FLOAT,
-    ) -> None:
-        self.form = form  # with {} for each part
-        self.parts = parts  # each with how tightly it must bind there
-        self.size = size
-        self.binds = binds
-        self.type = vector(base, size).name if size else "bool"
+    form: str  # with {} for each part
+    parts: Sequence[tuple["VectorTerm", int]]  # each with how tightly it must bind there
+    size: int
+    binds: int = ATOM
+    base: Base = Base.FLOAT
+
+    @property
+    def type(self) -> str:
+        return vector(self.base, self.size).name if self.size else "bool"
+
+
+def _call(name: str, args: Sequence[VectorTerm], size: int, base: Base = Base.FLOAT) -> VectorTerm:
+    form = f"{name}({', '.join(['{}'] * len(args))})"
+    return VectorTerm(form, [(each, CHOICE) for each in args], size, ATOM, base)
+
+
+def _infix(
+    a: VectorTerm, sign: str, b: VectorTerm, size: int, base: Base = Base.FLOAT
+) -> VectorTerm:
+    binds = SUM if sign in ("+", "-") else PRODUCT if sign in ("*", "/") else TEST
+    parts = [(a, max(binds, SUM)), (b, binds + 1)]
+    return VectorTerm(f"{{}} {sign} {{}}", parts, size, binds, base)
 
 
 class NamedLane(NamedTuple):
@@ -73,11 +87,8 @@ def float_type(size: int) -> str:
 def swizzled(name: str, size: int, lanes: Sequence[int]) -> str:
     if list(lanes) == list(range(size)):
         return name
-    return (
-        f"{float_type(len(lanes))}({name})"
-        if size == 1
-        else f"{name}.{''.join('xyzw'[n] for n in lanes)}"
-    )
+    letters = "".join("xyzw"[lane] for lane in lanes)
+    return f"{float_type(len(lanes))}({name})" if size == 1 else f"{name}.{letters}"
 
 
 class TermBuilder:
@@ -94,25 +105,18 @@ class TermBuilder:
         return self.of(values[:1] if len(set(values)) == 1 else values)
 
     def _vector(self, values: Values) -> VectorTerm:
-        size, distinct = len(values), tuple(dict.fromkeys(values))
-        if len(distinct) == 1 < size:
-            return VectorTerm(f"{float_type(size)}({{}})", [(self.of(distinct), CHOICE)], size)
+        size, kind = len(values), float_type(len(values))
+        if len(set(values)) == 1 < size:
+            return _call(kind, [self.of(values[:1])], size)
         if all(value.op is ops.CONSTANT for value in values):
             numbers = ", ".join(spell_float(value.data.value) for value in values)
-            is_signed = size == 1 and numbers.startswith("-")
-            return VectorTerm(
-                f"{float_type(size)}({numbers})" if size > 1 else numbers,
-                (),
-                size,
-                SIGNED if is_signed else ATOM,
-            )
+            text = f"{kind}({numbers})" if size > 1 else numbers
+            return VectorTerm(text, (), size, SIGNED if text.startswith("-") else ATOM)
         if all(value.is_leaf and value.op is not ops.CONSTANT for value in values):
             stored = [self._stored(value) for value in values]
             if len({each.name for each in stored}) == 1:
                 text = swizzled(stored[0].name, stored[0].size, [each.lane for each in stored])
-                return VectorTerm(
-                    text if stored[0].is_float else f"{float_type(size)}({text})", (), size
-                )
+                return VectorTerm(text if stored[0].is_float else f"{kind}({text})", (), size)
         term = self._sum(values) or self._product(values) or self._lanewise(values)
         return term or self._gathered(values)
 
@@ -122,8 +126,7 @@ class TermBuilder:
             run = tuple(group)
             is_split = run == values or run[0].op is ops.CONSTANT
             runs += [(value,) for value in run] if is_split else [run]
-        form = f"{float_type(len(values))}({', '.join(['{}'] * len(runs))})"
-        return VectorTerm(form, [(self.of(run), CHOICE) for run in runs], len(values))
+        return _call(float_type(len(values)), list(map(self.of, runs)), len(values))
 
     def _columns(self, values: Values, op: ops.Operation) -> tuple[Values, Values] | None:
         """The lanes' left and right operands, swapped to match: u + a, b + v gives uv, ab."""
@@ -137,10 +140,8 @@ class TermBuilder:
                 a, b = map(_grouping_key, value.args)
                 is_crossed = (a == right) + (b == left) > (a == left) + (b == right)
                 pairs.append(value.args[::-1] if is_crossed else value.args)
-            elif op is ops.ADD and _grouping_key(value) in (left, right):
-                pairs.append(
-                    (value, self._zero) if _grouping_key(value) == left else (self._zero, value)
-                )
+            elif op is ops.ADD and (key := _grouping_key(value)) in (left, right):
+                pairs.append((value, self._zero) if key == left else (self._zero, value))
             else:
                 return None
         return tuple(a for a, _ in pairs), tuple(b for _, b in pairs)
@@ -149,17 +150,10 @@ class TermBuilder:
         columns = self._columns(values, ops.ADD)
         if columns is None:
             return None
-        a, b = sorted(
-            columns, key=lambda column: (_is_negative(column), all(v.uniform for v in column))
-        )
+        a, b = sorted(columns, key=lambda each: (_is_negative(each), all(v.uniform for v in each)))
         sign = "-" if _is_negative(b) else "+"
         b = tuple(map(self._graph.negate, b)) if sign == "-" else b
-        return VectorTerm(
-            f"{{}} {sign} {{}}",
-            [(self._operand(a), SUM), (self._operand(b), PRODUCT)],
-            len(values),
-            SUM,
-        )
+        return _infix(self._operand(a), sign, self._operand(b), len(values))
 
     def _product(self, values: Values) -> VectorTerm | None:
         columns = self._columns(values, ops.MULTIPLY)
@@ -172,12 +166,7 @@ class TermBuilder:
         if len(quotients) > 1:
             return None
         sign, b = ("/", divisors) if quotients.pop() and len(divisors) == len(b) else ("*", b)
-        return VectorTerm(
-            f"{{}} {sign} {{}}",
-            [(self._operand(a), PRODUCT), (self._operand(b), SIGNED)],
-            len(values),
-            PRODUCT,
-        )
+        return _infix(self._operand(a), sign, self._operand(b), len(values))
 
     def _lanewise(self, values: Values) -> VectorTerm | None:
         first, size = values[0], len(values)
@@ -186,8 +175,7 @@ class TermBuilder:
             return None
         columns = list(zip(*(value.args for value in values), strict=False))
         if op in _NAMES:
-            form = f"{_NAMES[op]}({', '.join(['{}'] * len(columns))})"
-            return VectorTerm(form, [(self.of(column), CHOICE) for column in columns], size)
+            return _call(_NAMES[op], list(map(self.of, columns)), size)
         if op is ops.NEGATE:
             return VectorTerm("-{}", [(self.of(columns[0]), ATOM)], size, SIGNED)
         if op is ops.RECIPROCAL:
@@ -203,70 +191,59 @@ class TermBuilder:
         if size > 1:
             return None
         if op.integer and op not in _INTEGER_TESTS:
-            return VectorTerm("float({})", [(self._as_int(first, Base.INT), CHOICE)], 1)
+            return _call("float", [self._as_int(first, Base.INT)], 1)
         if op is ops.DOT:
-            return VectorTerm(
-                "dot({}, {})", [(self.of(first.args[n::2]), CHOICE) for n in (0, 1)], 1
-            )
-        return VectorTerm("float({})", [(self._as_bool(first), CHOICE)], 1)
+            return _call("dot", [self.of(first.args[n::2]) for n in (0, 1)], 1)
+        return _call("float", [self._as_bool(first)], 1)
 
     def _boolean(self, value: Node) -> VectorTerm:
         if value.op is ops.NOT:
             return VectorTerm("!{}", [(self._as_bool(value.args[0]), ATOM)], 0, SIGNED)
         if value.op in _INTEGER_TESTS:
             base = Base.UINT if value.data == UNSIGNED else Base.INT
-            sides = [(self._as_int(arg, base), SUM) for arg in value.args]
-            return VectorTerm(f"{{}} {_INTEGER_TESTS[value.op]} {{}}", sides, 0, TEST)
+            a, b = (self._as_int(arg, base) for arg in value.args)
+            return _infix(a, _INTEGER_TESTS[value.op], b, 0)
         if value.op in _TESTS:
             is_logical = value.op in (ops.AND, ops.OR)
-            parts = [self._as_bool(arg) if is_logical else self.of((arg,)) for arg in value.args]
-            return VectorTerm(
-                f"{{}} {_TESTS[value.op]} {{}}", [(part, SUM) for part in parts], 0, TEST
-            )
-        if (
-            value.type is ir.Type.BOOLEAN
-            and value.is_leaf
-            and not (stored := self._stored(value)).is_float
-        ):
+            a, b = (self._as_bool(arg) if is_logical else self.of((arg,)) for arg in value.args)
+            return _infix(a, _TESTS[value.op], b, 0)
+        is_boolean = value.type is ir.Type.BOOLEAN and value.is_leaf
+        if is_boolean and not (stored := self._stored(value)).is_float:
             return VectorTerm(swizzled(stored.name, stored.size, [stored.lane]), (), 0)
         return VectorTerm("{} != 0.0", [(self.of((value,)), SUM)], 0, TEST)
 
     def _integer(self, value: Node, base: Base) -> VectorTerm:
         """A scalar that is read as an integer, spelled without passing through a float."""
-        op, args, convert = value.op, value.args, f"{vector(base, 1).name}({{}})"
+        op, args, kind = value.op, value.args, vector(base, 1).name
 
-        def term(form: str, binds: int, *parts: tuple[Node, int]) -> VectorTerm:
-            return VectorTerm(
-                form, [(self._as_int(n, base), at) for n, at in parts], 1, binds, base
-            )
+        def operand(node: Node) -> VectorTerm:
+            return self._as_int(node, base)
 
         if op is ops.CONSTANT:
             number = int(value.data.value)
-            return term(f"{number}{'u' * (base is Base.UINT)}", SIGNED if number < 0 else ATOM)
+            text = f"{number}{'u' * (base is Base.UINT)}"
+            return VectorTerm(text, (), 1, SIGNED if number < 0 else ATOM, base)
         if op is ops.INTEGER_NEGATE:
-            return term("-{}", SIGNED, (args[0], ATOM))
+            return VectorTerm("-{}", [(operand(args[0]), ATOM)], 1, SIGNED, base)
         if op is ops.INTEGER_MULTIPLY:
-            return term("{} * {}", PRODUCT, (args[0], PRODUCT), (args[1], SIGNED))
+            return _infix(operand(args[0]), "*", operand(args[1]), 1, base)
         if op is ops.INTEGER_ADD:
             a, b = sorted(args, key=lambda arg: _is_negative((arg,), ops.INTEGER_NEGATE))
-            if _is_negative((b,), ops.INTEGER_NEGATE):
-                positive = self._graph.apply(ops.INTEGER_NEGATE, b)
-                return term("{} - {}", SUM, (a, SUM), (positive, PRODUCT))
-            return term("{} + {}", SUM, (a, SUM), (b, PRODUCT))
+            sign = "-" if _is_negative((b,), ops.INTEGER_NEGATE) else "+"
+            b = self._graph.apply(ops.INTEGER_NEGATE, b) if sign == "-" else b
+            return _infix(operand(a), sign, operand(b), 1, base)
         if op is ops.SELECT:
-            parts = [self._as_bool(args[0]), *(self._as_int(arg, base) for arg in args[1:])]
+            parts = [self._as_bool(args[0]), *map(operand, args[1:])]
             return VectorTerm("{} ? {} : {}", [(part, TEST) for part in parts], 1, CHOICE, base)
         if op.selects:
-            form = f"{_NAMES[op]}({', '.join(['{}'] * len(args))})"
-            return term(form, ATOM, *((arg, CHOICE) for arg in args))
+            return _call(_NAMES[op], list(map(operand, args)), 1, base)
         if value.is_leaf and not (stored := self._stored(value)).is_float:
             name = swizzled(stored.name, stored.size, [stored.lane])
-            return term(name if value.type is ir.Type.INTEGER else convert.format(name), ATOM)
+            text = name if value.type is ir.Type.INTEGER else f"{kind}({name})"
+            return VectorTerm(text, (), 1, ATOM, base)
         if op is ops.TRUNCATE or value.is_leaf:
-            source = self.of((value,) if value.is_leaf else args)
-        else:
-            source = self._as_bool(value)
-        return VectorTerm(convert, [(source, CHOICE)], 1, ATOM, base)
+            return _call(kind, [self.of((value,) if value.is_leaf else args)], 1, base)
+        return _call(kind, [self._as_bool(value)], 1, base)
 
 
 def _grouping_key(value: Node) -> Hashable:

@@ -22,7 +22,6 @@ from codemotion.languages.glsl.rewriting.expression_printer import (
 )
 from codemotion.languages.glsl.rewriting.ifdef_generation import (
     conditional_rows,
-    joined,
     one_spelling,
     precision_words,
     require_uncaptured,
@@ -94,15 +93,11 @@ class FragmentEditor:
 
     def edits(self) -> list[Edit]:
         program, precisions = self._pair.fragment, self._pair.precisions
-        units, source = program.units, program.source
-        spans = [span for address in self._texts for span in _affected_spans(address)]
+        units, source, varyings = program.units, program.source, list(self._varyings.values())
+        starts = [span.start for address in self._texts for span in _affected_spans(address)]
         firsts: dict[Configuration, Function] = {}
         for configuration, unit in units.items():
-            edited = (
-                f
-                for f in unit.functions
-                if any(f.span.start <= s.start < f.span.end for s in spans)
-            )
+            edited = (f for f in unit.functions if any(at in range(*f.span) for at in starts))
             firsts[configuration] = next(edited, unit.main)
         texts = [text.text for text in self._texts.values()]
         for unit in units.values():
@@ -125,16 +120,10 @@ class FragmentEditor:
                 raise UnsupportedError(why, span)
             offset = above_heading(source, span.start)
             wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
-            declaring = {c: units[c] for c in first}
-            precision = precision_row(wanted, declaring, offset)
-            rows = [
-                {c: joined("uniform", precision[c], "vec4", f"{n};") for c in first}
-                for n in self.hosted.lanes
-            ]
-            varyings = declare_varyings(
-                [*self._varyings.values()], Stage.FRAGMENT, precision, declaring, offset
-            )
-            if lines := conditional_rows([*rows, *varyings], here):
+            precision = precision_row(wanted, units, offset)
+            rows = self.hosted.declarations(precision)
+            rows += declare_varyings(varyings, Stage.FRAGMENT, precision, units, offset)
+            if lines := conditional_rows(rows, here):
                 edits.insert(0, lines_before(source, offset, [*lines, ""]))
         return edits
 

@@ -69,6 +69,12 @@ class HostUniforms:
         lanes = self.lanes[name] = filled(name)
         return [NamedLane(name, 4, lanes.index(value)) for value in values]
 
+    def declarations(self, precision: Row) -> list[Row]:
+        return [
+            {c: joined("uniform", word, "vec4", f"{name};") for c, word in precision.items()}
+            for name in self.lanes
+        ]
+
 
 def varyings_of(plan: Plan, names: FreshNames, locations: range | None) -> dict[int, NewVarying]:
     varyings: dict[int, NewVarying] = {}
@@ -86,23 +92,15 @@ def declare_varyings(
     varyings: Sequence[NewVarying], stage: Stage, precision: Row, units: Units, offset: int
 ) -> list[Row]:
     keyword = "out" if stage is Stage.VERTEX else "in"
-    storage = spellings(
-        {c: [keyword if has_in_and_out(c) else "varying"] for c in units}, units, offset
-    )
-    return [
-        {
-            c: joined(
-                "" if each.location is None else f"layout(location = {each.location})",
-                _QUALIFIERS.get(each.interpolation, ""),
-                storage[c],
-                precision[c],
-                float_type(each.size),
-                f"{each.name};",
-            )
-            for c in units
-        }
-        for each in varyings
-    ]
+    keywords = {c: [keyword if has_in_and_out(c) else "varying"] for c in precision}
+    storage = spellings(keywords, units, offset)
+    rows: list[Row] = []
+    for each in varyings:
+        layout = "" if each.location is None else f"layout(location = {each.location})"
+        before = joined(layout, _QUALIFIERS.get(each.interpolation, ""))
+        after = f"{float_type(each.size)} {each.name};"
+        rows.append({c: joined(before, storage[c], precision[c], after) for c in precision})
+    return rows
 
 
 def precision_row(

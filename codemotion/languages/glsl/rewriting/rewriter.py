@@ -12,11 +12,7 @@ from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.option_names import split_lanes
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.resources.instruction_count import (
-    WorkCounts,
-    count_vertex_work,
-    count_work,
-)
+from codemotion.languages.glsl.resources.instruction_count import WorkCounts, count_vertex_work
 from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, free_locations
 from codemotion.languages.glsl.resources.static_use import VaryingShape
 from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
@@ -51,16 +47,15 @@ class GlslRewriter:
                 graph, self.index, fragment, partners, bystanders, assumptions, target
             )
         except UnsupportedError as why:
-            warning = Diagnostic.warning(
-                f"left as it is, because {why}", why.source or fragment.source, why.span
-            )
+            source = why.source or fragment.source
+            warning = Diagnostic.warning(f"left as it is, because {why}", source, why.span)
             nothing = Listing(self.index, Stage.FRAGMENT, (), (), (), (), ())
             self.lowered = Lowered(graph, (nothing,), (), VertexStage(OPERATIONS), (warning,), True)
             self.usage: Sequence[Usage] = [Usage(**r.usage(UsageChange())) for r in self._resources]
             return
         self.locations = free_locations(self.pair)
         self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
-        self._work = count_work(self.pair.listing, Plan())
+        self._work = WorkCounts(self.pair.listing, Plan())
         self.usage = self._usage(self._work, UsageChange(), 0)
         limit = target.limits.get("interpolators", _MOST_ROWS)
         # Two small varyings can share a row. A plan that takes too many is scaled back later.
@@ -81,7 +76,7 @@ class GlslRewriter:
         assert self.pair
         if not plan.replacements:
             return self.usage
-        work = count_work(self.pair.listing, plan)
+        work = WorkCounts(self.pair.listing, plan)
         modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
         locations = self.locations or [None] * len(sizes)
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]
@@ -96,7 +91,7 @@ class GlslRewriter:
             # Each lane may be padded with a zero, as in `uv + vec2(s, 0.0)`.
             sum(_literals(node) for node in spelled if not (node.is_leaf or node in plan.hosted))
             + sum(sizes),
-            work.uploads,
+            len(work.uploads),
             -(-len(plan.hosted) // 4),
         )
         # Moved code is spelled two lanes at a time, or more.
@@ -138,9 +133,7 @@ class GlslRewriter:
         return given.texel_axes(graph, lambda axis: leaves.get(lanes[axis], graph.constant(0)))
 
     def parameter_names(self, index: int) -> frozenset[str]:
-        return frozenset(
-            name for unit in self.group.programs[index].units.values() for name in io_vectors(unit)
-        )
+        return frozenset(io_vectors(*self.group.programs[index].units.values()))
 
     def draft(self, plan: Plan) -> GlslDraft:
         return GlslDraft(self, plan)

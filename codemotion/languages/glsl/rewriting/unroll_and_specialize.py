@@ -63,14 +63,11 @@ class Specializer:
             for step in path:
                 scope = scope.inner.setdefault(step, _Scope())
             scope.texts[span] = text
-        edits = list(
-            self._padded(self._edits(Span(0, len(self._source.text)), self._changes(root)))
-        )
+        whole = Span(0, len(self._source.text))
+        edits = list(self._padded(self._edits(whole, self._changes(root))))
         for function, copies in self._copies.items():
-            blank_line = self._source.newline_at(function.end) + self._layout.line_break(
-                function.start
-            )
-            texts = (blank_line + text.replace("\0", name, 1) for text, name in copies.items())
+            gap = self._source.newline_at(function.end) + self._layout.line_break(function.start)
+            texts = (gap + text.replace("\0", name, 1) for text, name in copies.items())
             edits.append(Edit(Span(function.end, function.end), "".join(texts)))
         for start, prototypes in self._prototypes.items():
             line_break = self._layout.line_break(start)
@@ -114,10 +111,8 @@ class Specializer:
                 changes += self._specialize_call(step, inner)
             else:
                 changes.append((step.invocation, partial(self._expanded, step, inner, changes)))
-        for unrolling, iterations in loops.items():
-            changes.append(
-                (unrolling.loop, partial(self._unrolled, unrolling, iterations, changes))
-            )
+        for loop, iterations in loops.items():
+            changes.append((loop.loop, partial(self._unrolled, loop, iterations, changes)))
         changes += inherited  # in place: the callbacks above hold this list
         return changes
 
@@ -143,24 +138,21 @@ class Specializer:
 
     def _specialize_call(self, call: Specialization, scope: _Scope) -> list[_LazyEdit]:
         inside = self._inside_parentheses(call.name.end)
-        extra: list[Text] = []
+        extra: list[str] = []
 
         def name() -> str:
             declared = []
-            for number, (texts, span) in enumerate(
-                scope.all_texts() if self._precision is not None else ()
-            ):
+            passed = scope.all_texts() if self._precision is not None else ()
+            for number, (texts, span) in enumerate(passed):
                 if number == len(self._parameters):
                     self._parameters.append(self._fresh("passed"))
-                extra.append(texts[span])
-                texts[span] = Text(self._parameters[number], ATOM, texts[span].size)
-                declared.append(
-                    joined(self._precision or "", float_type(texts[span].size), texts[span].text)
-                )
+                parameter, size = self._parameters[number], texts[span].size
+                extra.append(texts[span].text)
+                texts[span] = Text(parameter, ATOM, size)
+                declared.append(joined(self._precision or "", float_type(size), parameter))
             changes = [(call.function_name, lambda: "\0"), *self._changes(scope)]
-            changes += [
-                self._appended(self._inside_parentheses(call.function_name.end), declared)
-            ] * bool(declared)
+            parameters = self._inside_parentheses(call.function_name.end)
+            changes += [self._appended(parameters, declared)] * bool(declared)
             copies = self._copies.setdefault(call.function, {})
             text = self._spelled(call.function, changes)
             if text not in copies:
@@ -171,12 +163,8 @@ class Specializer:
                 self._prototypes.setdefault(call.caller_start, {})[prototype] = None
             return copies[text]
 
-        once = cache(name)  # a macro may repeat the argument that holds the call
-        span, _ = self._appended(inside, [])
-        return [
-            (call.name, once),
-            (span, lambda: self._appended(inside, [e.text for e in extra])[1]()),
-        ]
+        # A macro may repeat the argument that holds the call. `name` runs first and fills `extra`.
+        return [(call.name, cache(name)), self._appended(inside, extra)]
 
     def _inside_parentheses(self, offset: int) -> Span:
         """The inside of the parentheses that open at or after `offset`."""
@@ -207,13 +195,11 @@ class Specializer:
             counter = tuple(
                 (span, partial(self._number, span, literal, loop, named)) for span in mentions or ()
             )
-            body = self._spelled(
-                loop.body, self._changes(iterations.get(number, _Scope()), around + counter)
-            )
+            changes = self._changes(iterations.get(number, _Scope()), around + counter)
+            body = self._spelled(loop.body, changes)
             if mentions is None or named:
-                body = (
-                    f"{{ const {loop.precise_type or loop.type} {loop.counter} = {value}; {body} }}"
-                )
+                kind = loop.precise_type or loop.type
+                body = f"{{ const {kind} {loop.counter} = {value}; {body} }}"
             elif body.startswith("{") and not loop.has_scope and not _DIRECTIVE.search(text):
                 body = _unwrapped(body[1:-1], line)
             statements.append(body)
@@ -232,9 +218,8 @@ class Specializer:
         if loop.precise_type and not is_index:
             named.append(span)
             return loop.counter
-        is_safe = before.endswith(("float(", "[")) and not self._source.text.startswith(
-            ".", span.end
-        )
+        is_swizzled = self._source.text.startswith(".", span.end)
+        is_safe = before.endswith(("float(", "[")) and not is_swizzled
         return literal.text if is_safe else literal.at(ATOM)
 
 

@@ -9,7 +9,7 @@ copied a medium-precision uniform into a high-precision local. So such uniforms 
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
@@ -20,7 +20,12 @@ from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import delete_declarators
-from codemotion.languages.glsl.rewriting.expression_printer import NamedLane, Printer, TermBuilder
+from codemotion.languages.glsl.rewriting.expression_printer import (
+    CALLS,
+    NamedLane,
+    Printer,
+    TermBuilder,
+)
 from codemotion.languages.glsl.rewriting.ifdef_generation import (
     Units,
     conditional,
@@ -37,13 +42,9 @@ from codemotion.languages.glsl.rewriting.new_variables import (
     declare_varyings,
     precision_row,
 )
-from codemotion.languages.glsl.side_effects import OpenEffects
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Variable
-from codemotion.languages.glsl.tree_queries import (
-    CALLED_BY_MOVED_CODE,
-    IoVector,
-    io_vectors,
-)
+from codemotion.languages.glsl.tree_queries import IoVector, io_vectors
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Span, Stage
 
@@ -84,9 +85,8 @@ class MovedCode:
             graph.substitute([each.lanes.get(lane, zero) for lane in range(each.size)], self._own)
             for each in varyings
         ]
-        leaves = (
-            n for values in self.values for n in walk(values) if n.op in (ops.UNIFORM, ops.INPUT)
-        )
+        nodes = (node for values in self.values for node in walk(values))
+        leaves = (node for node in nodes if node.op in (ops.UNIFORM, ops.INPUT))
         read = (self._member(leaf) for leaf in leaves if leaf not in self._host_leaves)
         self.read = {member.name: member for member in read}
         self.redeclared = redeclared & {member.variable.name for member in self.read.values()}
@@ -114,9 +114,8 @@ class MovedCode:
             if leaf in self._host_leaves:
                 return self._host_leaves[leaf]
             name, type_, _ = self._member(leaf)
-            return NamedLane(
-                copies.get(name, name), type_.size, leaf.data.lane, type_.base is Base.FLOAT
-            )
+            is_float = type_.base is Base.FLOAT
+            return NamedLane(copies.get(name, name), type_.size, leaf.data.lane, is_float)
 
         terms = list(map(TermBuilder(self._graph, stored).of, self.values))
         printer = Printer(terms, lambda: names.fresh("moved"))
@@ -156,59 +155,35 @@ class VertexEditor:
                 why = "the vertex shader's main is not ordinary text"
                 raise UnsupportedError(why, unit.main.span, self._program.source)
             mains.setdefault((whole, name), {})[configuration] = unit
-        declared = [
-            p for unit in self._units.values() for p in declarations_of(self._redeclared, unit)
-        ]
-        return delete_declarators(self._program.source, declared) + [
-            e
-            for (whole, name), units in mains.items()
-            for e in self._edit(whole, name, units, hosted)
-        ]
+        declared = [p for u in self._units.values() for p in declarations_of(self._redeclared, u)]
+        edits = delete_declarators(self._program.source, declared)
+        for (whole, name), units in mains.items():
+            edits += self._edit(whole, name, units, hosted)
+        return edits
 
     def _edit(self, main: Span, name: Span, units: Units, hosted: HostUniforms) -> list[Edit]:
         source = self._program.source
         offset = above_heading(source, main.start)
         codes = {c: self._code_for(c, unit) for c, unit in units.items()}
-        high = precision_row(
-            {c: (Precision.HIGH, self._default(u, self._needs_high)) for c, u in units.items()},
-            units,
-            offset,
-        )
-        exact = precision_row(
-            {c: (Precision.HIGH, self._default(u, True)) for c, u in units.items()},
-            units,
-            offset,
-        )
-        integers = precision_row(
-            dict.fromkeys(units, (Precision.HIGH, Precision.NONE)), units, offset
-        )
+
+        def highp(default: Callable[[tree.Unit], Precision]) -> Row:
+            wanted = {c: (Precision.HIGH, default(unit)) for c, unit in units.items()}
+            return precision_row(wanted, units, offset)
+
+        high = highp(lambda unit: self._default(unit, self._needs_high))
+        integers = highp(lambda _: Precision.NONE)
         rows = self._uniforms(codes, units, offset)
-        rows += [
-            {c: joined("uniform", exact[c], "vec4", f"{each};") for c in units}
-            for each in hosted.lanes
-        ]
+        rows += hosted.declarations(highp(lambda unit: self._default(unit, True)))
         rows += declare_varyings(self._varyings, Stage.VERTEX, high, units, offset)
         edits = [lines_before(source, offset, [*conditional_rows(rows, units), ""])]
-        coarse = {
-            name: None
-            for code in codes.values()
-            for name, member in (code.read.items() if code else ())
-            if member.variable.precision in (Precision.LOW, Precision.MEDIUM)
+        read = [member for code in codes.values() if code for member in code.read.values()]
+        coarse = (m.name for m in read if m.variable.precision in (Precision.LOW, Precision.MEDIUM))
+        copies = {each: self._names.fresh(_stem(each) + "_high") for each in dict.fromkeys(coarse)}
+        statements = {
+            c: self._statements(codes[c], u, copies, high[c], integers[c]) for c, u in units.items()
         }
-        copies = {each: self._names.fresh(_stem(each) + "_high") for each in coarse}
-        body = [
-            _HEADING,
-            *conditional(
-                {
-                    c: self._statements(codes[c], u, copies, high[c], integers[c])
-                    for c, u in units.items()
-                },
-                units,
-            ),
-        ]
-        needed = {
-            member.variable.name for code in codes.values() if code for member in code.read.values()
-        }
+        body = [_HEADING, *conditional(statements, units)]
+        needed = {member.variable.name for member in read}
         if not any(_needs_wrapper_main(unit, needed) for unit in units.values()):
             return [*edits, lines_before(source, main.end - 1, body, self._indent(units))]
         renamed, newline = self._names.fresh("main_"), source.newline_at(main.end)
@@ -234,13 +209,12 @@ class VertexEditor:
         own = self._own_variables(unit)
 
         def is_available(variable: Variable) -> bool:
-            known = own.get(variable.name)
-            is_new = variable.storage is Storage.UNIFORM and not known and bool(variable.span)
-            is_new = is_new and self._sharing.is_free(variable.name, configuration)
-            is_alike = known is not None and known.type == variable.type
-            return variable.name not in {*unit.macro_names, *unit.open_text.names} and bool(
-                is_new or is_alike
-            )
+            if variable.name in unit.macro_names or variable.name in unit.open_text.names:
+                return False
+            if variable.name in own:
+                return own[variable.name].type == variable.type
+            is_declarable = variable.storage is Storage.UNIFORM and variable.span is not None
+            return is_declarable and self._sharing.is_free(variable.name, configuration)
 
         nearest = sorted(self._codes, key=lambda c: len({*c.macros} ^ {*configuration.macros}))
         codes = (self._codes[setting] for setting in nearest)
@@ -262,9 +236,7 @@ class VertexEditor:
         if code is None:
             return []
         printer, values = code.printer(copies, self._names.copy())
-        copied = [
-            (t.name, copies[name], name) for name, t, _ in code.read.values() if name in copies
-        ]
+        copied = [(t.name, copies[n], n) for n, t, _ in code.read.values() if n in copies]
         locals_ = [*copied, *printer.locals]
         texts = [*values, *(text for type_, _, value in locals_ for text in (type_, value))]
         require_uncaptured(texts, unit, self._program.source)
@@ -310,9 +282,8 @@ class VertexEditor:
 def _declare_uniform(name: str, variable: Variable, precision: str) -> str:
     type_ = variable.type.without_array
     length = f"[{variable.type.length}]" if variable.type.element else ""
-    return joined(
-        "uniform", precision * (type_.base is not Base.BOOL), type_.name, f"{name}{length};"
-    )
+    qualifier = "" if type_.base is Base.BOOL else precision
+    return joined("uniform", qualifier, type_.name, f"{name}{length};")
 
 
 def _needs_wrapper_main(unit: tree.Unit, needed: set[str]) -> bool:
@@ -320,8 +291,8 @@ def _needs_wrapper_main(unit: tree.Unit, needed: set[str]) -> bool:
     declarations = (s for s in main.body.statements if isinstance(s, tree.Declaration))
     declared = {d.variable.name for each in declarations for d in each.declarators} | text.locals
     return (
-        not declared.isdisjoint(needed | CALLED_BY_MOVED_CODE)
-        or any("return" in inactive.keywords for inactive in OpenEffects([text]).inactive_in(main))
+        not declared.isdisjoint({*needed, *CALLS})
+        or any("return" in inactive.keywords for inactive in Effects([text]).inactive_in(main))
         or any(isinstance(n, tree.Jump) and n.keyword == "return" for n in tree.descendants(main))
     )
 
