@@ -76,6 +76,11 @@ class Variable:
     layout: tuple[str, ...] = ()
 
     @property
+    def is_writable(self) -> bool:
+        is_given = self.storage in (Storage.UNIFORM, Storage.INPUT)
+        return not is_given and "const" not in self.qualifiers
+
+    @property
     def linked_name(self) -> str:
         """Blocks are matched by their own name, whatever the instance is called in each stage."""
         is_instance = self.block and self.type.without_array.name == self.block

@@ -61,18 +61,16 @@ class Memory:
         is_fetched = variable.storage is Storage.OUTPUT and "inout" in variable.qualifiers
         if variable.storage not in (Storage.UNIFORM, Storage.INPUT) and not is_fetched:
             return self.unwritten(variable.type)
-        fetch = self._input if variable.storage is Storage.INPUT else self._uniform
         parts = variable.type.vectors(variable.name)
-        return values.assemble(variable.type, (fetch(name, kind) for name, kind in parts))
+        return values.assemble(variable.type, (self._given(variable, *part) for part in parts))
 
-    def _uniform(self, name: str, kind: GlslType) -> Values:
+    def _given(self, variable: Variable, name: str, kind: GlslType) -> Values:
+        if variable.storage is Storage.INPUT:
+            return _typed(self._invocation.inputs[name], kind)
         if kind.base is Base.SAMPLER:
             self.textures.append(name)
             return values.constant(len(self.textures) - 1, Base.SAMPLER)
         return _typed(self._invocation.parameter(Parameter(None, name)), kind)
-
-    def _input(self, name: str, kind: GlslType) -> Values:
-        return _typed(self._invocation.inputs[name], kind)
 
 
 def _typed(given: Values, kind: GlslType) -> Values:

@@ -9,6 +9,7 @@ it means the same in every build that has it.
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
@@ -75,27 +76,22 @@ class EditPaths:
                 r.node.function.span for r in trace.runs if isinstance(r.node, tree.Call)
             )
             self._shared.update(span for span, count in calls.items() if count > 1)
-        self._editable: dict[Place, bool] = {}
-        self._paths: dict[tuple[Frame, ...], EditPath | None] = {}
+        self.is_editable = cache(self._is_editable)
+        self._path_into = cache(self._into)
         self._steps = {run: self._describe(run) for trace in traces for run in trace.runs}
         self._steps_at: dict[tuple[object, ...], set[object]] = {}
         for run, step in self._steps.items():
             self._steps_at.setdefault(self._address(run), set()).add(step)
 
-    def is_editable(self, place: Place) -> bool:
-        if place not in self._editable:
-            is_within = _is_within(place, self._uneditable)
-            self._editable[place] = not is_within and is_alike_in(place, self._units)
-        return self._editable[place]
+    def _is_editable(self, place: Place) -> bool:
+        return not _is_within(place, self._uneditable) and is_alike_in(place, self._units)
 
     def has_inactive_callers(self, place: Place) -> bool:
         """Such a function may get arguments that no trace shows, so only a copy is edited."""
         return _is_within(place, self._inactive_callees)
 
     def to(self, frames: tuple[Frame, ...], place: Place) -> EditPath | None:
-        if frames not in self._paths:
-            self._paths[frames] = self._into(frames)
-        path = self._paths[frames]
+        path = self._path_into(frames)
         return None if path is None else path + place.expansions
 
     def _into(self, frames: Sequence[Frame]) -> EditPath | None:

@@ -86,11 +86,11 @@ class ExpressionTracer(ABC):
         return value
 
     def _uninterpreted(
-        self, name: Hashable, node: tree.Node, size: int, sources: Sequence[Value], count: int = 1
+        self, name: Hashable, node: tree.Node, size: int, sources: Sequence[Value]
     ) -> Value:
         """A function of `sources` alone that is not modelled. Equal names mean the same one."""
         values = self._formulas.opaque(name, list(map(nodes_of, sources)), size)
-        return self.trace.compute(node.span, values, [OperandRead(s) for s in sources], count)
+        return self.trace.compute(node.span, values, [OperandRead(s) for s in sources])
 
     def _evaluate(self, expression: Expression) -> Value:
         # The commonest come first, and no pattern takes a node apart, which is slow.

@@ -111,7 +111,7 @@ class StatementTracer(ExpressionTracer):
             self.state[self._function] = self.copy(jump.value)
         if jump.keyword == "discard":
             guards = (*self._callers, self._guard)
-            self.trace.must_run(jump.span, WorkKind.KILL, [guards], 1)
+            self.trace.must_run(jump.span, WorkKind.KILL, guards, 1)
             self.trace.exact += (tests := nodes_of(guards))
             self.trace.discards.append(reduce(partial(self._graph.apply, ops.AND), tests))
         elif self.is_reachable:
@@ -323,7 +323,7 @@ class StatementTracer(ExpressionTracer):
             self.trace.roll_back(mark)
         self._depth -= 1
         self._callers.pop()
-        self.trace.must_run(loop.span, WorkKind.ARITHMETIC, [tuple(following.values())], 0)
+        self.trace.must_run(loop.span, WorkKind.ARITHMETIC, tuple(following.values()), 0)
         ends = [self._joined(loop.span, each) for each in (self._exits.returns, self._exits.breaks)]
         returns, breaks = self._loop_exits(loop, recurrence, ends, _Edge(guard, entry), discards)
         self.trace.feedback.update((running[place], (s.node,)) for place, s in following.items())
@@ -366,7 +366,7 @@ class StatementTracer(ExpressionTracer):
         stop = Scalar(self._graph.constant(0))
         for path in paths:
             stop = self._logic(span, ops.OR, stop, path.guard)
-        trace.must_run(span, WorkKind.ARITHMETIC, [(stop,)], 0)
+        trace.must_run(span, WorkKind.ARITHMETIC, (stop,), 0)
         values = (value for path in paths for value in ((path.guard,), *path.state.values()))
         results = (node for value in values for node in nodes_of(value))
         earlier = (node for value in entry.state.values() for node in nodes_of(value))

@@ -120,10 +120,9 @@ class Trace:
                 computation.count = count
         return tuple(scalars)
 
-    def must_run(self, span: Span, kind: WorkKind, values: Sequence[Value], count: int) -> None:
-        """Records a side effect, which keeps `values` live although nothing reads its result."""
-        readings = [OperandRead(value) for value in values]
-        self.computations.append(Computation(span, kind, (), readings, count))
+    def must_run(self, span: Span, kind: WorkKind, value: Value, count: int) -> None:
+        """Records a side effect, which keeps `value` live although nothing reads its result."""
+        self.computations.append(Computation(span, kind, (), [OperandRead(value)], count))
         self.effects.append(self.computations[-1])
 
 

@@ -53,8 +53,7 @@ def settings(
         # Only one file is sure to get the same macros in both stages.
         is_one_file = vertex.source == fragment.source
         shared = [macro for macro in theirs.macros if is_one_file or macro[0] == HIGH_PRECISION]
-        macros = tuple(sorted(dict([*shared, *its.macros]).items()))
-        yield its._replace(macros=macros), vertex.units[its], fragment.units[theirs]
+        yield its.with_macros([*shared, *its.macros]), vertex.units[its], fragment.units[theirs]
 
 
 class BuildTracer:

@@ -45,7 +45,6 @@ from codemotion.languages.glsl.side_effects import Effects, root_of, targets_of
 from codemotion.languages.glsl.tree import InactiveEffects, Node, OpenText, Storage, Unit, Variable
 
 _PRIVATE = (Storage.LOCAL, Storage.PARAMETER)
-_READ_ONLY = (Storage.UNIFORM, Storage.INPUT)
 _NOTHING = NameEffects()
 
 
@@ -72,7 +71,6 @@ class _OpenTextFinder:
         self._expressions: dict[Node, NameEffects] = defaultdict(NameEffects)
         self._open_ranges: dict[tuple[Node, int, int], NameEffects] = defaultdict(NameEffects)
         self._whole: set[Node] = set()
-        self._opened: set[tuple[int, NameEffects]] = set()
         self._pending: list[tuple[int, NameEffects]] = []
         self._scanner = self._make_scanner(preprocessor)
 
@@ -85,9 +83,10 @@ class _OpenTextFinder:
                 self._open_name_of_macro(at, preprocessor.open_macros[token.text])
         for use in preprocessor.expander.open_uses:
             self._open_use(use)
+        opened = set()
         while self._pending:
-            if (entry := self._pending.pop()) not in self._opened:
-                self._opened.add(entry)
+            if (entry := self._pending.pop()) not in opened:
+                opened.add(entry)
                 self._open_token(*entry)
 
     def _make_scanner(self, preprocessor: Preprocessor) -> EffectScanner:
@@ -352,15 +351,11 @@ class _OpenTextFinder:
 
         return InactiveEffects(
             named(effects.reads),
-            tuple(v for v in named(effects.writes) if _can_be_assigned(v)),
+            tuple(v for v in named(effects.writes) if v.is_writable),
             named(effects.stepped),
             effects.reads & {*JUMPS, "discard"},
             effects.steps_arguments,
         )
-
-
-def _can_be_assigned(variable: Variable) -> bool:
-    return variable.storage not in _READ_ONLY and "const" not in variable.qualifiers
 
 
 def _declared(words: Sequence[str]) -> set[str]:

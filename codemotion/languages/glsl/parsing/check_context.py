@@ -22,7 +22,7 @@ from codemotion.languages.glsl.parsing.editable_spans import (
 from codemotion.languages.glsl.parsing.parser import range_of
 from codemotion.languages.glsl.parsing.type_rules import converts
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
-from codemotion.languages.glsl.tree import Precision, Storage, Variable
+from codemotion.languages.glsl.tree import Precision, Variable
 from codemotion.languages.glsl.types import GlslType
 from codemotion.source import ShaderError, Stage
 from codemotion.source.limits import MAX_NESTING
@@ -52,8 +52,8 @@ class CheckContext:
         self.unsized: dict[Variable, int] = {}
         self.depth = 0
 
-    def error(self, message: str, first: Node, last: Node = None) -> ShaderError:
-        return self.places.error(message, range_of(first, last))
+    def error(self, message: str, node: Node) -> ShaderError:
+        return self.places.error(message, range_of(node))
 
     def require(self, what: str, since: tuple[int, int], node: Node) -> None:
         if not self.dialect.has(*since):
@@ -120,6 +120,5 @@ class CheckContext:
             target = target.operand
         if not isinstance(target, tree.Name):
             raise self.error("only a variable can be written", node)
-        variable = target.variable
-        if variable.storage in (Storage.UNIFORM, Storage.INPUT) or "const" in variable.qualifiers:
-            raise self.error(f"{quoted(variable.name)} is read-only", node)
+        if not target.variable.is_writable:
+            raise self.error(f"{quoted(target.variable.name)} is read-only", node)

@@ -1,5 +1,6 @@
 """Checks declarations of variables, structs, interface blocks and functions' signatures."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
@@ -95,10 +96,9 @@ class DeclarationChecker:
     def _parameter(self, node: Node) -> Variable:
         qualifiers, (specifier, *rest) = self._split(node)
         kind = self._with_dimensions(self._type(specifier), node)
-        name = rest[0] if rest else specifier
-        variable = self._variable(name, kind, qualifiers, Storage.PARAMETER)
-        variable.name = variable.name if rest else ""
-        return variable
+        if rest:
+            return self._variable(rest[0], kind, qualifiers, Storage.PARAMETER)
+        return replace(self._variable(specifier, kind, qualifiers, Storage.PARAMETER), name="")
 
     def _split(self, node: Node) -> tuple[Qualifiers, list[Node]]:
         """The qualifiers that a node starts with, and its other children."""

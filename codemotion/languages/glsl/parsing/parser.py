@@ -54,10 +54,8 @@ def parse(tokens: list[Token], dialect: GlslDialect, places: PlaceFinder) -> Nod
         raise places.error(message, (at, at + 1)) from None
 
 
-def range_of(first: Node, last: Node = None) -> TokenRange:
-    """From the first token of `first` to the last token of `last`, or of `first` itself."""
-    if last is None:
-        last = first
+def range_of(node: Node) -> TokenRange:
+    first = last = node
     while type(first) is not Terminal:
         first = first.children[0]
     while type(last) is not Terminal:

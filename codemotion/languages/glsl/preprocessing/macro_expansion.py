@@ -106,11 +106,7 @@ class Expander:
         # From an origin's start to that of the empty macros before it, as in `PRECISION float x`.
         self.empty_prefixes: dict[tuple[MacroUse | None, int], int] = {}
 
-    def expand(self, tokens: list[Token]) -> list[Token]:
-        self._active.clear()
-        return self._scan(tokens, 0, None)
-
-    def _scan(self, tokens: list[Token], depth: int, outer: Word | None) -> list[Token]:
+    def expand(self, tokens: list[Token], depth: int = 0, outer: Word | None = None) -> list[Token]:
         """`outer` is the outermost invocation's name, where errors are shown."""
         output: list[Token] = []
         pending = tokens[::-1]
@@ -161,7 +157,7 @@ class Expander:
         use = MacroUse(first.use, expansion)
         body = self._substitute(definition, use, arguments, depth, outer, name.order)
         self._active[name.text] = use
-        result = self._scan(body, depth + 1, outer)
+        result = self.expand(body, depth + 1, outer)
         del self._active[name.text]
         self.spend(len(result) + 1, outer)
         if not result and not delimiters and pending:
@@ -265,7 +261,7 @@ class Expander:
                     tokens = expanded[word.text]
                 else:
                     argument = [Token(*token[:-1], order) for token in given[word.text]]
-                    tokens = expanded[word.text] = self._scan(argument, depth + 1, outer)
+                    tokens = expanded[word.text] = self.expand(argument, depth + 1, outer)
                 mention = TokenOrigin(use, word.span, OriginKind.PARAMETER)
                 tokens = [
                     Token(text, own, (mention, *path), is_open, is_final, order)

@@ -50,12 +50,13 @@ class Attempt(NamedTuple):
 class GlslReader:
     def __init__(self, source: Source, stage: Stage, preprocessing: Preprocessing) -> None:
         self._source, self._stage, self._preprocessing = source, stage, preprocessing
-        self._is_sectioned = is_sectioned(source)
-        self.macro_table = MacroTable(split_file(source), preprocessing, self._is_sectioned)
-        self._compiler = UnitCompiler(self.macro_table, stage)
-        self._versions = versions_of(self.macro_table.includes.files, self._is_sectioned)
+        self.macro_table = table = MacroTable(
+            split_file(source), preprocessing, is_sectioned(source)
+        )
+        self._compiler = UnitCompiler(table, stage)
+        self._versions = versions_of(table.includes.files, table.is_sectioned)
         self._may_be_120 = declared_version(source) is None
-        self._flags = set(self.macro_table.flags)
+        self._flags = set(table.flags)
         self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
         self._others: dict[Configuration, Unit | None] = {}
@@ -88,7 +89,7 @@ class GlslReader:
             self._source,
             self._preprocessing,
             self._units,
-            self._is_sectioned,
+            self.macro_table.is_sectioned,
             self._is_exhaustive,
             frozenset().union(*(file.names for file in self.macro_table.includes.files)),
             compile_errors,
@@ -121,7 +122,7 @@ class GlslReader:
             if isinstance(error, ShaderError) and host_could_fix(error.diagnostic):
                 for test, holds in outcomes - read:
                     is_held = self._encloses(test, error) and (test, not holds) in read
-                    if is_held or not self._is_sectioned:
+                    if is_held or not self.macro_table.is_sectioned:
                         yield test.spelling
 
     def _encloses(self, test: Directive, error: ShaderError) -> bool:
@@ -169,7 +170,7 @@ class GlslReader:
 
     def _usual(self, version: Version) -> dict[str, str | None]:
         macros: dict[str, str | None] = {}
-        if "PARAMETER_UNIFORM" in self.macro_table.main.names or self._is_sectioned:
+        if "PARAMETER_UNIFORM" in self.macro_table.main.names or self.macro_table.is_sectioned:
             macros["PARAMETER_UNIFORM"] = "1"
         if version.es and version.number >= 300:
             macros[HIGH_PRECISION] = "1"

@@ -30,7 +30,6 @@ class GlslDraft:
         self.usage = rewriter.usage
         self.uploads: list[Upload] = []
         self._rewriter = rewriter
-        self._plan = plan
         self._passes: list[list[Edit]] = []  # the edits to the fragment shader's file, in turn
         if not (pair := rewriter.pair):
             return
