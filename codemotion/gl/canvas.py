@@ -11,6 +11,7 @@ from codemotion.gl import fixed_function
 from codemotion.gl.context import GlContext
 from codemotion.gl.scene import DrawCall
 from codemotion.languages.drawing.drawable import GL, DriverError, Loaded
+from codemotion.verify.arithmetic import Mask
 from codemotion.verify.conditions import Array
 
 BACKGROUND = -12345.0  # in every colour lane that nothing drew; depth is 1 there
@@ -52,7 +53,7 @@ class Canvas:
         self._framebuffer.use()
         self.prepare(pair, scene)
         self._framebuffer.clear(*[BACKGROUND] * 4, depth=1.0)
-        send_vertices(self._gl, scene.attributes)
+        _send_vertices(self._gl, scene.attributes)
         planes = [
             self._framebuffer.read(components=4, attachment=target, dtype="f4")
             for target in range(self._targets)
@@ -63,11 +64,27 @@ class Canvas:
             return np.concatenate(lanes, axis=-1).astype(np.float64)
 
 
-def drawn_pixels(picture: Array) -> np.typing.NDArray[np.bool_]:
+class DisplayList:
+    """Recorded vertices. Drawing from it keeps Python's own time out of a fast GPU's."""
+
+    def __init__(self, gl: GL, cleanup: ExitStack, attributes: Mapping[str, Array]) -> None:
+        self._gl, self._name = gl, gl.glGenLists(1)
+        cleanup.callback(gl.glDeleteLists, self._name, 1)
+        gl.glNewList(self._name, gl.GL_COMPILE)
+        _send_vertices(gl, attributes)
+        gl.glEndList()
+
+    def repeated(self, repeats: int) -> Callable[[], None]:
+        """What draws it so many times."""
+        names = (self._gl.GLuint * repeats)(*[self._name] * repeats)
+        return partial(self._gl.glCallLists, repeats, self._gl.GL_UNSIGNED_INT, names)
+
+
+def drawn_pixels(picture: Array) -> Mask:
     return np.asarray((picture[..., :-1] != BACKGROUND).any(axis=-1) | (picture[..., -1] != 1))
 
 
-def send_vertices(gl: GL, attributes: Mapping[str, Array]) -> None:
+def _send_vertices(gl: GL, attributes: Mapping[str, Array]) -> None:
     """Immediate mode reaches every attribute, and leaves no buffer or array state behind."""
     provoking = [name for name in ("vertex.position", "vertex.attrib[0]") if name in attributes]
     names = [*(name for name in attributes if name not in provoking), provoking[0]]

@@ -8,7 +8,7 @@ import numpy as np
 from codemotion.gl.canvas import drawn_pixels
 from codemotion.gl.driver import Driver
 from codemotion.gl.judge import Draw, Judge
-from codemotion.gl.scene import ORDINARY_TURNS, DrawCall, random_scene
+from codemotion.gl.scene import ORDINARY_TURNS, DrawCall, RandomDraws
 from codemotion.languages.drawing.drawable import Drawable, PairInterface
 from codemotion.source import ShaderError
 from codemotion.verify.comparison import Comparison
@@ -34,9 +34,7 @@ class Difference:
     before: Array = field(repr=False)
     after: Array = field(repr=False)
     inputs: DrawCall = field(repr=False)
-    lacks_only_proof: bool = (
-        False  # enough pixels agree, but but the excused ones could hide a fault
-    )
+    lacks_only_proof: bool = False  # enough pixels agree, but a fault could hide in the excused
 
     @property
     def same(self) -> bool:
@@ -90,7 +88,7 @@ def compare(
 
 def _undrawn(verdict: Verdict, message: str, pair: Drawable) -> Difference:
     blank = np.zeros((0, 0, 5))
-    scene = random_scene([pair.interface], Conditions(), 0, 0)
+    scene = RandomDraws([pair.interface], Conditions(), 0).call(0)
     return Difference(verdict, message, 0, 0, blank, blank, scene)
 
 

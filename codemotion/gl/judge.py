@@ -25,19 +25,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.context import GlContext
 from codemotion.gl.scene import ORDINARY_TURNS, SMALL_TEXTURE, DrawCall, RandomDraws, screen_scene
-from codemotion.gl.texel_sizes import VertexOutputProbe, set_texels
+from codemotion.gl.texel_sizes import TexelSizes
 from codemotion.gl.textures import BoundTextures
 from codemotion.languages.drawing.drawable import Drawable, Loaded
 from codemotion.source import ShaderError
+from codemotion.verify.arithmetic import Mask
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.verdict import CLOSE, Tally
-
-Mask = NDArray[np.bool_]
 
 _NUDGE = 2.0**-20  # eight ULPs of 1
 _DETAIL_NUDGE = 2.0**-8  # of a mipmap level: OpenGL lets the level of detail be approximate
@@ -100,22 +98,13 @@ class Judge:
         self._is_steered = False
         self._draws = RandomDraws(self._interfaces, conditions, seed)
         self.steered_turns = () if conditions.texels else self._draws.steered_turns
-        self._output_probe = VertexOutputProbe(self._gl, cleanup, self._canvas, original)
-        texels = conditions.texels
+        self._texel_sizes = TexelSizes(self._gl, cleanup, self._canvas, original, conditions)
         self._texture_size = (SMALL_TEXTURE, SMALL_TEXTURE)
-        if texels:
+        if texels := conditions.texels:
             square = texels.size and texels.size[0] == texels.size[1]
-            self._texture_size = texels.texture_size or (
-                self._size if square else 2 * self._size,
-                self._size,
-            )
+            self._texture_size = texels.texture_size or (size if square else 2 * size, size)
         self._textures = BoundTextures(
-            context,
-            cleanup,
-            self._interfaces,
-            size=self._texture_size,
-            seed=seed,
-            varied=not texels,
+            context, cleanup, self._interfaces, self._texture_size, seed, varied=not texels
         )
 
     def draw(self, turn: int, *, is_extra: bool = False) -> Draw:
@@ -160,18 +149,9 @@ class Judge:
                 palette = self._draws.palette(sampler, turn)
                 self._textures.paint(sampler, palette, self._draws.texture_size(sampler, turn))
             return self._draws.call(turn)
-        size, seed = self._texture_size, self._seed << 16 | turn
-        return set_texels(
-            screen_scene(
-                self._interfaces, conditions, seed, pixels=(self._size, self._size), texels=size
-            ),
-            self._pair.interface,
-            conditions.texels,
-            size,
-            along_rows=turn % 2 == 0,
-            fixed=frozenset(conditions.constants),
-            measure=self._output_probe,
-        )
+        size, pixels, seed = self._texture_size, (self._size, self._size), self._seed << 16 | turn
+        scene = screen_scene(self._interfaces, conditions, seed, pixels=pixels, texels=size)
+        return self._texel_sizes.fit(scene, size, along_rows=turn % 2 == 0)
 
     def _breaks_promises(self, scene: DrawCall, before: Array) -> Mask:
         """Pixels where the scene is not one that the user vouched for."""

@@ -4,23 +4,20 @@ The host's parameters are unknown, so they are made up: those of a full-screen f
 other offsets and scales if that draws nothing to look at. Both pairs always get the same ones.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from codemotion.gl.canvas import Canvas, send_vertices
+from codemotion.gl.canvas import Canvas, DisplayList
 from codemotion.gl.context import GlContext
-from codemotion.gl.scene import RECTANGLES, DrawCall, screen_scene
-from codemotion.gl.texel_sizes import VertexOutputProbe, set_texels
+from codemotion.gl.scene import DrawCall, screen_scene
+from codemotion.gl.texel_sizes import TexelSizes
 from codemotion.gl.textures import BoundTextures
-from codemotion.languages.drawing.drawable import GL, Drawable, PairInterface
-from codemotion.languages.texture_target import TextureTarget
+from codemotion.languages.drawing.drawable import Drawable, PairInterface
 from codemotion.verify.conditions import Conditions, Parameter, Texels
-
-__all__ = ["Picture", "Preview", "sample_image"]
 
 Picture = NDArray[np.float32]  # rows from the top, columns, RGBA
 
@@ -61,41 +58,22 @@ class Preview:
         conditions: Conditions,
         image: Picture,
     ) -> None:
-        gl = self._gl = context.gl
+        gl = context.gl
         interfaces = [pair.interface for pair in pairs]
         texels = conditions.texels or Texels()
         texture_size = texels.texture_size or (image.shape[1], image.shape[0])
         self.size = min(image.shape[1], texture_size[0]), min(image.shape[0], texture_size[1])
         self._loaded = [cleanup.enter_context(pair.load(gl)) for pair in pairs]
-        BoundTextures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
-        _upload(gl, interfaces, image, texture_size)
+        textures = BoundTextures(context, cleanup, interfaces, texture_size)
+        textures.load_image(_resized(image[::-1], *texture_size))
         self._canvas = Canvas(context, cleanup, 1, targets=1, depth=True)
-        probe, fixed = (
-            VertexOutputProbe(gl, cleanup, self._canvas, pairs[0]),
-            frozenset(conditions.constants),
-        )
-
+        texel_sizes = TexelSizes(gl, cleanup, self._canvas, pairs[0], conditions)
         plain = screen_scene(interfaces, conditions, 0, pixels=self.size, texels=texture_size)
-        scenes = [
-            set_texels(
-                scene,
-                interfaces[0],
-                texels,
-                texture_size,
-                along_rows=True,
-                fixed=fixed,
-                measure=probe,
-            )
-            for scene in _variations(plain, interfaces[0], fixed)
-        ]
+        guesses = _variations(plain, interfaces[0], conditions.constants)
+        scenes = [texel_sizes.fit(scene, texture_size) for scene in guesses]
         self.framebuffers = [self._framebuffer(context, cleanup) for _ in pairs]
         cleanup.callback(context.idle_framebuffer.use)
-        # The scenes differ only in parameters, and a display list keeps Python out of the timing.
-        self._quad = gl.glGenLists(1)
-        cleanup.callback(gl.glDeleteLists, self._quad, 1)
-        gl.glNewList(self._quad, gl.GL_COMPILE)
-        send_vertices(gl, scenes[0].attributes)
-        gl.glEndList()
+        self.quad = DisplayList(gl, cleanup, plain.attributes)  # only parameters differ
         chosen = self._choose(scenes)
         self._scenes = [chosen, chosen.with_uploads(conditions)]
 
@@ -105,13 +83,9 @@ class Preview:
         self.framebuffers[side].clear()
         self._canvas.prepare(self._loaded[side], self._scenes[side])
 
-    def draw(self, repeats: int = 1) -> None:
-        gl = self._gl
-        gl.glCallLists(repeats, gl.GL_UNSIGNED_INT, (gl.GLuint * repeats)(*[self._quad] * repeats))
-
     def picture(self, side: int) -> Picture:
         self.prepare(side)
-        self.draw()
+        self.quad.repeated(1)()
         data = self.framebuffers[side].read(components=4, dtype="f4")
         return np.frombuffer(data, np.float32).reshape(*self.size[::-1], 4)[::-1]
 
@@ -134,22 +108,15 @@ class Preview:
         return scenes[int(np.argmax(contrasts))]
 
 
-def _upload(gl: GL, interfaces: list[PairInterface], image: Picture, size: tuple[int, int]) -> None:
-    width, height = size
-    rows = image[::-1][:height, :width]
+def _resized(image: Picture, width: int, height: int) -> Picture:
+    """Cut, or padded with copies of its edge."""
+    rows = image[:height, :width]
     padding = (0, height - rows.shape[0]), (0, width - rows.shape[1]), (0, 0)
-    data = np.pad(rows, padding, mode="edge").tobytes()
-    for sampler in {sampler for interface in interfaces for sampler in interface.samplers}:
-        if sampler.target in (TextureTarget.TEXTURE_2D, TextureTarget.RECT):
-            target = gl.GL_TEXTURE_RECTANGLE if sampler.target in RECTANGLES else gl.GL_TEXTURE_2D
-            gl.glActiveTexture(gl.GL_TEXTURE0 + sampler.unit)
-            gl.glTexSubImage2D(target, 0, 0, 0, width, height, gl.GL_RGBA, gl.GL_FLOAT, data)
-            for axis in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T):
-                gl.glTexParameteri(target, axis, gl.GL_CLAMP_TO_EDGE)
+    return np.pad(rows, padding, mode="edge")
 
 
 def _variations(
-    scene: DrawCall, interface: PairInterface, fixed: frozenset[Parameter]
+    scene: DrawCall, interface: PairInterface, fixed: Container[Parameter]
 ) -> Iterator[DrawCall]:
     """The scene sets every offset of a lookup to one texel. These are other guesses."""
     yield scene

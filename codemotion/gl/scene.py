@@ -18,12 +18,10 @@ from codemotion.languages.drawing.drawable import (
     Values,
     vector,
 )
-from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.scene import INTEGERS, Recipe
 from codemotion.verify.thresholds import VaryingSource, rarest_first
 
-RECTANGLES = (TextureTarget.RECT, TextureTarget.SHADOW_RECT)
 SMALL_TEXTURE = 8  # texels a side, in random scenes
 ORDINARY_TURNS = 32
 
@@ -144,7 +142,7 @@ class RandomDraws:
 
     def call(self, turn: int) -> DrawCall:
         first = self._interfaces[0]
-        in_texels = {c.origin.source for c in first.coordinates if c.sampler.target in RECTANGLES}
+        in_texels = {c.origin.source for c in first.coordinates if c.sampler.target.is_rectangle}
 
         def attribute(name: str) -> Array:
             if name == _position_attribute(first):
@@ -214,14 +212,6 @@ class RandomDraws:
         return values[:, 0].transpose(1, 2, 0).astype(np.float64)
 
 
-def random_scene(
-    interfaces: list[PairInterface], conditions: Conditions, seed: int, turn: int
-) -> DrawCall:
-    """One ordinary draw. The kind of numbers and the shading change from turn to turn."""
-    lap, turn = divmod(turn, ORDINARY_TURNS)
-    return RandomDraws(interfaces, conditions, seed + lap).call(turn)
-
-
 def screen_scene(
     interfaces: list[PairInterface],
     conditions: Conditions,
@@ -238,10 +228,10 @@ def screen_scene(
     chosen: dict[tuple[str | Parameter, int], float] = {}
     in_texels = set()
     for origin, sampler, axis in sorted(first.coordinates, key=repr):
-        texel = 1 if sampler.target in RECTANGLES else 1 / texels[axis % 2]
+        texel = 1 if sampler.target.is_rectangle else 1 / texels[axis % 2]
         shift = 1 / texel if origin.inverted else texel
         chosen[origin.source, origin.lane] = shift if origin.identity is None else origin.identity
-        if sampler.target in RECTANGLES:
+        if sampler.target.is_rectangle:
             in_texels.add(origin.source)
     for place, origin in _by_lane(first.position).items():
         chosen[place] = origin.neutral
@@ -329,10 +319,8 @@ def _triangles(seed: int, turn: int, name: str) -> Array:
     angle = winding * np.arange(3) * 2 * np.pi / 3 + generator.uniform(-0.3, 0.3, shape)
     angle += generator.uniform(0, 2 * np.pi, (_TRIANGLES, 1))
     radius = generator.uniform(0.7, 1.2, shape)
-    x, y = generator.uniform(-0.4, 0.4, (2, _TRIANGLES, 1)) + radius * [
-        np.cos(angle),
-        np.sin(angle),
-    ]
+    centre = generator.uniform(-0.4, 0.4, (2, _TRIANGLES, 1))
+    x, y = centre + radius * [np.cos(angle), np.sin(angle)]
     corners = np.stack([x, y, generator.uniform(-0.5, 0.5, shape), np.ones(shape)], axis=-1)
     return np.asarray(corners * generator.uniform(0.6, 1.6, (*shape, 1))).reshape(-1, 4)
 
@@ -356,11 +344,9 @@ def _is_state(parameter: Parameter) -> bool:
 
 
 def _key(parameter: Parameter) -> Parameter:
-    return (
-        Parameter(None, fixed_function.setting_name(parameter.name))
-        if _is_state(parameter)
-        else parameter
-    )
+    if _is_state(parameter):
+        return Parameter(None, fixed_function.setting_name(parameter.name))
+    return parameter
 
 
 def _as_float32(value: Array) -> Array:

@@ -1,6 +1,6 @@
 """Float textures of random texels or flat patches, for every target."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import ExitStack
 from math import prod
 
@@ -15,16 +15,6 @@ from codemotion.verify.conditions import Array
 _LARGEST_SOLID = 32  # texels a side, for 3D textures and cube maps
 _PATCHES, _FLAT_SIDE = 4, 16  # along one side of a flat texture: patches, texels
 _MOST_TEXELS = 2**18
-_TARGETS = {
-    TextureTarget.TEXTURE_1D: "GL_TEXTURE_1D",
-    TextureTarget.TEXTURE_2D: "GL_TEXTURE_2D",
-    TextureTarget.TEXTURE_3D: "GL_TEXTURE_3D",
-    TextureTarget.CUBE: "GL_TEXTURE_CUBE_MAP",
-    TextureTarget.RECT: "GL_TEXTURE_RECTANGLE",
-    TextureTarget.SHADOW_1D: "GL_TEXTURE_1D",
-    TextureTarget.SHADOW_2D: "GL_TEXTURE_2D",
-    TextureTarget.SHADOW_RECT: "GL_TEXTURE_RECTANGLE",
-}
 
 
 class BoundTextures:
@@ -38,36 +28,35 @@ class BoundTextures:
         self,
         context: GlContext,
         cleanup: ExitStack,
-        interfaces: Iterable[PairInterface],
-        *,
+        interfaces: Sequence[PairInterface],
         size: tuple[int, int],
-        seed: int,
-        varied: bool,
+        seed: int = 0,
+        *,
+        varied: bool = False,
     ) -> None:
         gl = self._gl = context.gl
         largest = context.moderngl.info["GL_MAX_TEXTURE_SIZE"]
         if not 1 <= min(size) <= max(size) <= largest:
             raise DriverError(f"this driver's textures have 1 to {largest} texels a side")
-        interfaces = list(interfaces)
         biased = {sampler for interface in interfaces for sampler in interface.biased}
-        samplers = {sampler for interface in interfaces for sampler in interface.samplers}
-        self._bindings: list[tuple[int, int]] = []
+        self.samplers = {sampler for interface in interfaces for sampler in interface.samplers}
         self._largest, self._seed = largest, seed
         self._mipmapped = {each for each in biased if varied and _has_mipmaps(each)}
-        self._texels = {each: _random_texels(each, size, seed, varied) for each in samplers}
+        self._texels = {each: _random_texels(each, size, seed, varied) for each in self.samplers}
         self._painted: set[TextureUnit] = set()
-        for sampler in samplers:
-            target, handle = getattr(gl, _TARGETS[sampler.target]), int(gl.glGenTextures(1))
+        for sampler in self.samplers:
+            target, handle = self._select(sampler), int(gl.glGenTextures(1))
             cleanup.callback(gl.glDeleteTextures, [handle])
-            self._bindings.append((gl.GL_TEXTURE0 + sampler.unit, target))
-            gl.glActiveTexture(gl.GL_TEXTURE0 + sampler.unit)
             gl.glBindTexture(target, handle)
             _configure(gl, sampler, target, mipmaps=sampler in self._mipmapped)
             self._upload(sampler, self._texels[sampler])
 
-    @property
-    def samplers(self) -> Iterable[TextureUnit]:
-        return self._texels.keys()
+    def load_image(self, image: Values) -> None:
+        """Every 2D and rectangle texture becomes the image, and no longer repeats."""
+        for sampler in self.samplers:
+            if sampler.target in (TextureTarget.TEXTURE_2D, TextureTarget.RECT):
+                self._upload(sampler, image)
+                _set_wrapping(self._gl, self._select(sampler), repeats=False)
 
     def paint(
         self, sampler: TextureUnit, palette: Array | None, size: tuple[int, int] | None
@@ -92,13 +81,17 @@ class BoundTextures:
             cells = cells.take((np.arange(side) + shift) * count // side, axis, mode="wrap")
         self._upload(sampler, cells)
 
+    def _select(self, sampler: TextureUnit) -> int:
+        """Makes its unit the active one, and returns its target."""
+        self._gl.glActiveTexture(self._gl.GL_TEXTURE0 + sampler.unit)
+        return int(getattr(self._gl, sampler.target.gl_name))
+
     def _upload(self, sampler: TextureUnit, texels: Values) -> None:
         gl = self._gl
-        target, stored, given = getattr(gl, _TARGETS[sampler.target]), gl.GL_RGBA32F, gl.GL_RGBA
+        target, stored, given = self._select(sampler), gl.GL_RGBA32F, gl.GL_RGBA
         images = [(target, texels)]
         if sampler.target is TextureTarget.CUBE:
             images = list(enumerate(texels, gl.GL_TEXTURE_CUBE_MAP_POSITIVE_X))
-        gl.glActiveTexture(gl.GL_TEXTURE0 + sampler.unit)
         for face, image in images:
             shape = image.shape[-2::-1]
             if sampler.target.is_shadow:
@@ -112,22 +105,21 @@ class BoundTextures:
     def filter(self, *, linear: bool) -> None:
         """Switches between bilinear and nearest lookups, without mipmaps."""
         gl = self._gl
-        for unit, target in self._bindings:
-            gl.glActiveTexture(unit)
+        for target in map(self._select, self.samplers):
             for which in (gl.GL_TEXTURE_MIN_FILTER, gl.GL_TEXTURE_MAG_FILTER):
                 gl.glTexParameteri(target, which, gl.GL_LINEAR if linear else gl.GL_NEAREST)
 
     def shift_detail(self, levels: float) -> None:
         """Adds to the level of detail of every lookup that has mipmaps."""
         gl = self._gl
-        for unit, target in self._bindings:
-            if target != gl.GL_TEXTURE_RECTANGLE:
-                gl.glActiveTexture(unit)
-                gl.glTexParameterf(target, gl.GL_TEXTURE_LOD_BIAS, levels)
+        for sampler in self.samplers:
+            if not sampler.target.is_rectangle:
+                gl.glTexParameterf(self._select(sampler), gl.GL_TEXTURE_LOD_BIAS, levels)
 
 
 def _random_texels(sampler: TextureUnit, size: tuple[int, int], seed: int, patch: bool) -> Values:
-    generator = np.random.default_rng([seed, sampler.unit, list(_TARGETS).index(sampler.target)])
+    kind = list(TextureTarget).index(sampler.target)
+    generator = np.random.default_rng([seed, sampler.unit, kind])
     texels = generator.random((*_shape(sampler, size), 4), dtype=np.float32)
     if patch and sampler.target is TextureTarget.TEXTURE_2D:
         texels[:3, :3] = 0
@@ -143,7 +135,7 @@ def _shape(sampler: TextureUnit, size: tuple[int, int]) -> tuple[int, ...]:
 
 
 def _repeats(sampler: TextureUnit) -> bool:
-    return _TARGETS[sampler.target] not in ("GL_TEXTURE_RECTANGLE", "GL_TEXTURE_CUBE_MAP")
+    return not (sampler.target.is_rectangle or sampler.target is TextureTarget.CUBE)
 
 
 def _has_mipmaps(sampler: TextureUnit) -> bool:
@@ -151,10 +143,13 @@ def _has_mipmaps(sampler: TextureUnit) -> bool:
     return _repeats(sampler) and not sampler.target.is_shadow
 
 
-def _configure(gl: GL, sampler: TextureUnit, target: int, *, mipmaps: bool) -> None:
-    wrap = gl.GL_REPEAT if _repeats(sampler) else gl.GL_CLAMP_TO_EDGE
+def _set_wrapping(gl: GL, target: int, *, repeats: bool) -> None:
     for axis in (gl.GL_TEXTURE_WRAP_S, gl.GL_TEXTURE_WRAP_T, gl.GL_TEXTURE_WRAP_R):
-        gl.glTexParameteri(target, axis, wrap)
+        gl.glTexParameteri(target, axis, gl.GL_REPEAT if repeats else gl.GL_CLAMP_TO_EDGE)
+
+
+def _configure(gl: GL, sampler: TextureUnit, target: int, *, mipmaps: bool) -> None:
+    _set_wrapping(gl, target, repeats=_repeats(sampler))
     minify = gl.GL_LINEAR_MIPMAP_LINEAR if mipmaps else gl.GL_LINEAR
     gl.glTexParameteri(target, gl.GL_TEXTURE_MIN_FILTER, minify)
     gl.glTexParameteri(target, gl.GL_TEXTURE_MAG_FILTER, gl.GL_LINEAR)

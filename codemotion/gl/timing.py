@@ -15,11 +15,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from codemotion.gl.canvas import Canvas, drawn_pixels, send_vertices
+from codemotion.gl.canvas import Canvas, DisplayList, drawn_pixels
 from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.scene import DrawCall, screen_scene
-from codemotion.gl.texel_sizes import VertexOutputProbe, set_texels
+from codemotion.gl.texel_sizes import TexelSizes
 from codemotion.gl.textures import BoundTextures
 from codemotion.languages.drawing.drawable import GL, Drawable, Loaded
 from codemotion.verify.conditions import Conditions, Parameter, Texels
@@ -28,7 +28,6 @@ FEWEST_ROUNDS = 6  # with fewer, even the extremes are no 95% interval
 _SHORTEST_SAMPLE = 0.01  # seconds
 _COARSEST_TICK = _SHORTEST_SAMPLE / 20
 _MOST_REPEATS = 4096
-_WARM_UP_DRAWS = 1  # after the draw that finds the coverage
 
 Clock = Callable[[Callable[[], None]], float]
 
@@ -74,25 +73,24 @@ def time_pairs(
     with driver.job() as (context, cleanup):
         gl = context.gl
         loaded = [cleanup.enter_context(pair.load(gl)) for pair in pairs]
-        BoundTextures(context, cleanup, interfaces, size=texture_size, seed=0, varied=False)
-        held = Conditions(constants={**constants, **(parameters or {})})
-        scene = set_texels(
-            screen_scene(interfaces, held, 0, pixels=(size, size), texels=texture_size),
-            interfaces[0],
-            texels,
-            texture_size,
-            along_rows=True,
-            fixed=frozenset(held.constants),
-            measure=VertexOutputProbe(
-                gl, cleanup, Canvas(context, cleanup, 1, targets=1, depth=True), pairs[0]
-            ),
-        )
+        BoundTextures(context, cleanup, interfaces, texture_size)
+        held = Conditions(constants={**constants, **(parameters or {})}, texels=texels)
+        scene = screen_scene(interfaces, held, 0, pixels=(size, size), texels=texture_size)
+        one_pixel = Canvas(context, cleanup, 1, targets=1, depth=True)
+        scene = TexelSizes(gl, cleanup, one_pixel, pairs[0], held).fit(scene, texture_size)
         jobs = [(p, scene.with_uploads(c)) for p, c in zip(loaded, conditions, strict=True)]
         targets = 1 + max((target for i in interfaces for target, _ in i.targets), default=0)
         drawn = _coverage(context, jobs, size, targets)
         canvas = Canvas(context, cleanup, size, targets=targets, depth=False)
         clock_name, clock = _choose_clock(driver, gl, cleanup)
-        samples = _sample(gl, cleanup, canvas, jobs, clock, rounds)
+        quad = DisplayList(gl, cleanup, scene.attributes)
+
+        def seconds(index: int, repeats: int) -> float:
+            canvas.prepare(*jobs[index])
+            gl.glFinish()
+            return clock(quad.repeated(repeats)) / repeats
+
+        samples = _sample(seconds, len(jobs), rounds)
     return [
         Timing(
             *median_interval([own / first for own, first in zip(times, samples[0], strict=True)]),
@@ -122,38 +120,18 @@ def _coverage(
         return [float(drawn_pixels(canvas.draw(*job)).mean()) for job in jobs]
 
 
-def _sample(
-    gl: GL,
-    cleanup: ExitStack,
-    canvas: Canvas,
-    jobs: list[tuple[Loaded, DrawCall]],
-    clock: Clock,
-    rounds: int,
-) -> list[list[float]]:
-    """Seconds a draw, by pair and round."""
-    # Display lists keep Python's own time out of a fast GPU's.
-    quad = gl.glGenLists(1)
-    cleanup.callback(gl.glDeleteLists, quad, 1)
-    gl.glNewList(quad, gl.GL_COMPILE)
-    send_vertices(gl, jobs[0][1].attributes)
-    gl.glEndList()
-
-    def measure(index: int, repeats: int) -> float:
-        canvas.prepare(*jobs[index])
-        gl.glFinish()
-        lists = (gl.GLuint * repeats)(*[quad] * repeats)
-        return clock(lambda: gl.glCallLists(repeats, gl.GL_UNSIGNED_INT, lists)) / repeats
-
-    order = list(range(len(jobs)))
-    for index in order * _WARM_UP_DRAWS:
-        measure(index, 1)
+def _sample(seconds: Callable[[int, int], float], pairs: int, rounds: int) -> list[list[float]]:
+    """Seconds a draw, by pair and round. `seconds` takes a pair's index and a number of draws."""
+    order = list(range(pairs))
+    for index in order:
+        seconds(index, 1)  # to warm up
     repeats = 1
-    while repeats < _MOST_REPEATS and measure(0, repeats) * repeats < _SHORTEST_SAMPLE:
+    while repeats < _MOST_REPEATS and seconds(0, repeats) * repeats < _SHORTEST_SAMPLE:
         repeats *= 2
-    samples: list[list[float]] = [[] for _ in jobs]
+    samples: list[list[float]] = [[] for _ in order]
     for _ in range(rounds):
         for index in order:
-            samples[index].append(measure(index, repeats))
+            samples[index].append(seconds(index, repeats))
         order.reverse()
     return samples
 
@@ -163,8 +141,8 @@ def _choose_clock(driver: Driver, gl: GL, cleanup: ExitStack) -> tuple[str, Cloc
     if not driver.is_software and "GL_ARB_timer_query" in driver.extensions:
         return "gpu", _gpu_clock(gl, cleanup)
     if driver.is_software and _cpu_tick() <= _COARSEST_TICK:
-        return "cpu", _host_clock(gl, time.process_time)
-    return "wall", _host_clock(gl, time.perf_counter)
+        return "cpu", host_clock(gl, time.process_time)
+    return "wall", host_clock(gl, time.perf_counter)
 
 
 def _cpu_tick() -> float:
@@ -175,7 +153,7 @@ def _cpu_tick() -> float:
     return now - start
 
 
-def _host_clock(gl: GL, now: Callable[[], float]) -> Clock:
+def host_clock(gl: GL, now: Callable[[], float]) -> Clock:
     def clock(work: Callable[[], None]) -> float:
         start = now()
         work()

@@ -14,10 +14,9 @@ from PIL import Image, ImageDraw, ImageFont
 from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.preview import Picture, Preview
+from codemotion.gl.timing import host_clock
 from codemotion.languages.drawing.drawable import Drawable
 from codemotion.verify.conditions import Conditions
-
-__all__ = ["FrameTimes", "show"]
 
 _NAMES = ("original", "optimized")
 _GAP, _CAPTION_HEIGHT = 8, 32  # pixels
@@ -52,15 +51,13 @@ def show(
     with driver.job() as (context, cleanup):
         preview = Preview(context, cleanup, pairs, conditions, image)
         window = _Window(context, cleanup, preview, title)
+        clock = host_clock(context.gl, time.perf_counter)
         samples: deque[list[float]] = deque(maxlen=_REMEMBERED_FRAMES)
 
         def seconds(side: int, repeats: int) -> float:
             preview.prepare(side)
             context.gl.glFinish()
-            start = time.perf_counter()
-            preview.draw(repeats)
-            context.gl.glFinish()
-            return (time.perf_counter() - start) / repeats
+            return clock(preview.quad.repeated(repeats)) / repeats
 
         seconds(1, 1)  # the first draw compiles; the preview has drawn the original already
         repeats = 1

@@ -5,7 +5,7 @@ import numpy as np
 from bench.gallery import programs
 from codemotion.gl import Pair
 from codemotion.gl.canvas import Canvas
-from codemotion.gl.scene import RECTANGLES, screen_scene
+from codemotion.gl.scene import screen_scene
 from codemotion.source import Stage
 from codemotion.verify.conditions import Conditions, Parameter
 
@@ -38,7 +38,7 @@ def run_pass(
 
 
 def _bind(gl, cleanup, sampler, texels, linear):
-    target = gl.GL_TEXTURE_RECTANGLE if sampler.target in RECTANGLES else gl.GL_TEXTURE_2D
+    target = getattr(gl, sampler.target.gl_name)
     handle = int(gl.glGenTextures(1))
     cleanup.callback(gl.glDeleteTextures, [handle])
     gl.glActiveTexture(gl.GL_TEXTURE0 + sampler.unit)

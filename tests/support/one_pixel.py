@@ -5,15 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from codemotion.gl.canvas import Canvas, drawn_pixels
-from codemotion.gl.scene import random_scene
+from codemotion.gl.scene import RandomDraws
 from codemotion.languages.assembly.drawing.interface import (
     attribute_of,
     registers_read,
-    registers_written,
 )
 from codemotion.languages.assembly.drawing.translated import TranslatedPair
 from codemotion.languages.assembly.interpreter import Interpreter
-from codemotion.languages.assembly.program import IoRole, RegFile, Semantic
+from codemotion.languages.assembly.program import IoRole, RegFile, Semantic, written_outputs
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify import Conditions, Invocation
 from codemotion.verify.arithmetic import Arithmetic
@@ -47,7 +46,7 @@ def drawn(driver, vertex, fragment, turns=1, conditions=None):
             if sampler.target in _FLAT_TARGETS:
                 _bind_texel(context.gl, cleanup, sampler)
         for turn in range(turns):
-            scene = random_scene([pair.interface], conditions, turn, turn % 3)
+            scene = RandomDraws([pair.interface], conditions, turn).call(turn % 3)
             scene = replace(scene, attributes={n: rows[:3] for n, rows in scene.attributes.items()})
             picture = canvas.draw(loaded, scene)
             outcomes.append((scene, picture[0, 0, :4] if drawn_pixels(picture)[0, 0] else None))
@@ -71,7 +70,8 @@ def interpreted(vertex, fragment, scene):
     attributes = {name: _lanes(rows.T) for name, rows in scene.attributes.items()}
     attributes |= {r.name: attributes[attribute_of(r)] for r in _inputs(vertex)}
     outputs = {n: np.broadcast_to(v[:, 0, 0], (4, 3)) for n, v in run(vertex, attributes).items()}
-    varyings = {r.semantic: outputs[r.name] for r in registers_written(vertex) if r.name in outputs}
+    written = written_outputs(vertex.instructions)
+    varyings = {r.semantic: outputs[r.name] for r in written if r.name in outputs}
     clip = varyings.get(Semantic(IoRole.POSITION), outputs.get("result.position"))
     weights = np.linalg.solve([clip[0], clip[1], [1, 1, 1]], [0, 0, 1])
     _, _, z, w = clip @ weights
@@ -90,7 +90,8 @@ def interpreted(vertex, fragment, scene):
     inputs = {"fragment.fogcoord": arriving(Semantic(IoRole.FOG))}
     results = run(fragment, inputs | {r.name: arriving(r.semantic) for r in _inputs(fragment)})
     killed = results["KIL"].item() if "KIL" in results else 0
-    color = next(results[r.name] for r in registers_written(fragment) if r.semantic == _COLOR)
+    written = written_outputs(fragment.instructions)
+    color = next(results[r.name] for r in written if r.semantic == _COLOR)
     return None if killed == 1 else color.ravel() + killed
 
 

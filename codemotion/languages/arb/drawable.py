@@ -9,17 +9,13 @@ from importlib import import_module
 from typing import Any
 
 from codemotion.languages.arb import probes
-from codemotion.languages.assembly.drawing.interface import (
-    find_interface,
-    parameter_of,
-    registers_read,
-)
+from codemotion.languages.assembly.drawing.interface import find_interface, registers_read
+from codemotion.languages.assembly.inputs_outputs import parameter_of
 from codemotion.languages.assembly.program import AssemblyProgram, RegFile
 from codemotion.languages.drawing.drawable import GL, DriverError, Loaded, PairInterface, Values
+from codemotion.languages.drawing.shader_objects import ARB_TARGETS
 from codemotion.source import ShaderError, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
-
-_TARGETS = {Stage.VERTEX: 0x8620, Stage.FRAGMENT: 0x8804}  # GL_<stage>_PROGRAM_ARB
 
 
 @dataclass(frozen=True)
@@ -37,10 +33,7 @@ class ArbPair:
     @contextmanager
     def load(self, gl: GL) -> Iterator[Loaded]:
         with ExitStack() as cleanup:
-            programs = [program for program in (self.vertex, self.fragment) if program]
-            yield _LoadedArbPair(
-                gl, [_LoadedArbProgram(gl, program, cleanup) for program in programs]
-            )
+            yield _LoadedArbPair(gl, [p for p in (self.vertex, self.fragment) if p], cleanup)
 
     def for_comparison(self) -> "ArbPair":
         return self
@@ -56,59 +49,53 @@ class ArbPair:
         return ArbPair(self.vertex, probes.showing(output))
 
 
-class _LoadedArbProgram:
-    def __init__(self, gl: GL, program: AssemblyProgram, cleanup: ExitStack) -> None:
+class _LoadedArbPair:
+    def __init__(self, gl: GL, programs: list[AssemblyProgram], cleanup: ExitStack) -> None:
         # The two extensions share their entry points.
-        self._arb: Any = import_module("OpenGL.GL.ARB.vertex_program")
-        if not self._arb.glProgramStringARB:
+        arb: Any = import_module("OpenGL.GL.ARB.vertex_program")
+        if not arb.glProgramStringARB:
             raise DriverError("this driver does not run ARB programs; Mesa's llvmpipe does")
-        self.target = _TARGETS[program.stage]
-        self._handle = int(self._arb.glGenProgramsARB(1))
-        cleanup.callback(self._arb.glDeleteProgramsARB, 1, [self._handle])
-        self._compile(gl, program)
+        self._gl, self._arb = gl, arb
+        self._handles = {ARB_TARGETS[p.stage]: self._compile(p, cleanup) for p in programs}
         setters = {
-            RegFile.LOCAL: self._arb.glProgramLocalParameter4fARB,
-            RegFile.ENVIRONMENT: self._arb.glProgramEnvParameter4fARB,
+            RegFile.LOCAL: arb.glProgramLocalParameter4fARB,
+            RegFile.ENVIRONMENT: arb.glProgramEnvParameter4fARB,
         }
         self._slots = [
-            (setters[register.file], register.number, parameter_of(register, program.stage))
-            for register in registers_read(program)
-            if register.file in setters
+            (setters[each.file], ARB_TARGETS[p.stage], each.number, parameter_of(each, p.stage))
+            for p in programs
+            for each in registers_read(p)
+            if each.file in setters
         ]
 
-    def _compile(self, gl: GL, program: AssemblyProgram) -> None:
-        arb = self._arb
+    def _compile(self, program: AssemblyProgram, cleanup: ExitStack) -> int:
+        gl, arb, target = self._gl, self._arb, ARB_TARGETS[program.stage]
+        handle = int(arb.glGenProgramsARB(1))
+        cleanup.callback(arb.glDeleteProgramsARB, 1, [handle])
         text = program.text.encode("utf-8", "surrogateescape")
-        arb.glBindProgramARB(self.target, self._handle)
+        arb.glBindProgramARB(target, handle)
         # PyOpenGL does not always raise for a refusal, so the driver itself is asked.
         with suppress(gl.GLError):
-            arb.glProgramStringARB(self.target, arb.GL_PROGRAM_FORMAT_ASCII_ARB, len(text), text)
+            arb.glProgramStringARB(target, arb.GL_PROGRAM_FORMAT_ASCII_ARB, len(text), text)
         gl.glGetError()
         if (position := int(gl.glGetIntegerv(arb.GL_PROGRAM_ERROR_POSITION_ARB))) >= 0:
             words = gl.glGetString(arb.GL_PROGRAM_ERROR_STRING_ARB).decode(errors="replace")
             offset = program.span.start + _error_offset(text, position, words)
             message = f"the driver refuses this {program.stage} program: {' '.join(words.split())}"
             raise ShaderError.at(message, program.source, Span(offset, offset + 1))
+        return handle
 
     def bind(self, values: Values) -> None:
-        self._arb.glBindProgramARB(self.target, self._handle)
-        for setter, slot, parameter in self._slots:
-            setter(self.target, slot, *values[parameter].tolist())
-
-
-@dataclass(frozen=True)
-class _LoadedArbPair:
-    gl: GL
-    programs: list[_LoadedArbProgram]
-
-    def bind(self, values: Values) -> None:
-        self.gl.glUseProgram(0)
+        gl = self._gl
+        gl.glUseProgram(0)
         # Mesa goes on using an old texture matrix for fixed function until a program is switched.
-        self.gl.glEnable(_TARGETS[Stage.VERTEX])
-        self.gl.glDisable(_TARGETS[Stage.VERTEX])
-        for program in self.programs:
-            self.gl.glEnable(program.target)
-            program.bind(values)
+        gl.glEnable(ARB_TARGETS[Stage.VERTEX])
+        gl.glDisable(ARB_TARGETS[Stage.VERTEX])
+        for target, handle in self._handles.items():
+            gl.glEnable(target)
+            self._arb.glBindProgramARB(target, handle)
+        for setter, target, slot, parameter in self._slots:
+            setter(target, slot, *values[parameter].tolist())
 
 
 def _error_offset(text: bytes, position: int, words: str) -> int:

@@ -3,18 +3,19 @@
 They only ever size a tolerance. The pictures that are compared come from the unchanged text.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count, cycle, islice, permutations
 
 from codemotion.languages.arb.reader import read
 from codemotion.languages.assembly.drawing.interface import registers_read
-from codemotion.languages.assembly.opcodes import XYZW, Form
+from codemotion.languages.assembly.opcodes import XYZW, Form, lane_letters
 from codemotion.languages.assembly.program import (
     AssemblyProgram,
     Instruction,
     Operand,
     RegFile,
     Register,
+    registers_in,
 )
 from codemotion.languages.drawing.drawable import COARSE_COORDINATE
 from codemotion.source import Source, Span, Stage
@@ -28,13 +29,11 @@ _LARGEST = 3.4028234e38
 
 def with_rounding(program: AssemblyProgram) -> tuple[AssemblyProgram, tuple[Parameter, ...]]:
     """Every operand that is interpolated, or feeds inexact arithmetic, gains a factor."""
-    used = {
-        register.number for register in registers_read(program) if register.file is RegFile.LOCAL
-    }
+    used = {each.number for each in registers_read(program) if each.file is RegFile.LOCAL}
     free = (f"program.local[{slot}]" for slot in count() if slot not in used)
     slots = list(islice(free, _FACTOR_SLOTS))
     factors = (
-        f"{slot}.{_letters(order)}"
+        f"{slot}.{lane_letters(order)}"
         for slot, order in zip(cycle(slots), cycle(permutations(XYZW)), strict=False)
     )
     lines = []
@@ -53,7 +52,7 @@ def showing_finite_lookups(program: AssemblyProgram) -> AssemblyProgram:
     for instruction in program.instructions:
         lines += _fetch(instruction)
         if instruction.sampler:
-            for lane in _letters(instruction.lanes_read(0, XYZW)):
+            for lane in lane_letters(instruction.lanes_read(0, XYZW)):
                 lines.append(f"ABS operand1, operand0.{lane}; SLT operand1, operand1, {bounds};")
                 lines.append("MUL finite, finite, operand1;")
         lines.append(_execute(instruction))
@@ -62,7 +61,7 @@ def showing_finite_lookups(program: AssemblyProgram) -> AssemblyProgram:
 
 def showing(output: Lane) -> AssemblyProgram:
     name = output.parameter.name.replace("result.", "fragment.")
-    return _read(f"!!ARBfp1.0\nMOV result.color, {name}.{_letters([output.lane])};\nEND")
+    return _read(f"!!ARBfp1.0\nMOV result.color, {name}.{lane_letters([output.lane])};\nEND")
 
 
 def _fetch(instruction: Instruction) -> list[str]:
@@ -79,15 +78,14 @@ def _execute(instruction: Instruction) -> str:
     name = "MOV" if opcode.form is Form.EXTENDED_SWIZZLE else opcode.name
     fields = [f"operand{n}" + ".x" * (opcode.form is Form.SCALAR) for n in range(opcode.arity)]
     if destination := instruction.destination:
-        fields.insert(0, f"{_spell(destination.register)}.{_letters(destination.mask)}")
+        fields.insert(0, f"{_spell(destination.register)}.{lane_letters(destination.mask)}")
     if sampler := instruction.sampler:
         fields += f"texture[{sampler.unit}]", sampler.target.spelling
     return f"{name}{'_SAT' * instruction.saturate} {', '.join(fields)};"
 
 
 def _rebuild(program: AssemblyProgram, lines: Sequence[str]) -> AssemblyProgram:
-    written = {i.destination.register for i in program.instructions if i.destination}
-    registers = written | registers_read(program)
+    registers = set(registers_in(program.instructions))
     names = sorted(_spell(register) for register in registers if register.file is RegFile.TEMPORARY)
     options = program.source[Span(program.span.start, program.body.start)]
     temporaries = ", ".join(["finite", "operand0", "operand1", "operand2", *names])
@@ -107,8 +105,4 @@ def _spell(register: Register) -> str:
 
 def _selectors(operand: Operand) -> str:
     signed = zip(operand.negate, operand.swizzle, strict=True)
-    return ", ".join("-" * negate + _letters([lane]) for negate, lane in signed)
-
-
-def _letters(lanes: Iterable[int]) -> str:
-    return "".join("xyzw01"[lane] for lane in lanes)
+    return ", ".join("-" * negate + lane_letters([lane]) for negate, lane in signed)

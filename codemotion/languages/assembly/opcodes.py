@@ -174,9 +174,13 @@ OPCODES = ARB_OPCODES | {
 }
 
 
+def lane_letters(lanes: Iterable[int]) -> str:
+    return "".join("xyzw01"[lane] for lane in lanes)
+
+
 def spell_lanes(lanes: Iterable[int]) -> str:
     """A mask or a swizzle with its dot; nothing if it changes nothing."""
-    letters = "".join("xyzw01"[lane] for lane in lanes)
+    letters = lane_letters(lanes)
     return "" if letters == "xyzw" else f".{letters}"
 
 

@@ -1,6 +1,7 @@
-"""OpenGL's shader and program objects. A step that can fail returns the driver's first error."""
+"""OpenGL's shader and program objects."""
 
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 
 from codemotion.languages.drawing.drawable import GL
 from codemotion.source import Stage
@@ -16,36 +17,45 @@ ATTRIBUTES = {
 }
 
 _SHADER_KINDS = {Stage.VERTEX: 0x8B31, Stage.FRAGMENT: 0x8B30}  # GL_<stage>_SHADER
-_ARB_PROGRAMS = (0x8620, 0x8804)
+ARB_TARGETS = {Stage.VERTEX: 0x8620, Stage.FRAGMENT: 0x8804}  # GL_<stage>_PROGRAM_ARB
 
 
-def new_program(gl: GL, cleanup: ExitStack) -> int:
-    handle = int(gl.glCreateProgram())
-    cleanup.callback(gl.glDeleteProgram, handle)
-    cleanup.callback(gl.glUseProgram, 0)
-    return handle
-
-
-def attach(gl: GL, program: int, stage: Stage, text: str, cleanup: ExitStack) -> str | None:
-    handle = int(gl.glCreateShader(_SHADER_KINDS[stage]))
-    cleanup.callback(gl.glDeleteShader, handle)
-    gl.glShaderSource(handle, [text.encode()])
-    gl.glCompileShader(handle)
-    if not gl.glGetShaderiv(handle, gl.GL_COMPILE_STATUS):
-        return _first_error(gl.glGetShaderInfoLog(handle))
-    gl.glAttachShader(program, handle)
-    return None
-
-
-def link(gl: GL, program: int) -> str | None:
-    gl.glLinkProgram(program)
-    is_linked = gl.glGetProgramiv(program, gl.GL_LINK_STATUS)
-    return None if is_linked else _first_error(gl.glGetProgramInfoLog(program))
+@contextmanager
+def linked_program(
+    gl: GL,
+    texts: Mapping[Stage, str],
+    refusal: Callable[[Stage | None, str], Exception],
+    attributes: Iterable[tuple[str, int]] = (),
+    outputs: Iterable[tuple[str, int]] = (),
+) -> Iterator[int]:
+    """`refusal` gets the stage that failed, or None for linking, and the driver's first error."""
+    with ExitStack() as cleanup:
+        program = int(gl.glCreateProgram())
+        cleanup.callback(gl.glDeleteProgram, program)
+        cleanup.callback(gl.glUseProgram, 0)
+        for stage, text in texts.items():
+            shader = int(gl.glCreateShader(_SHADER_KINDS[stage]))
+            cleanup.callback(gl.glDeleteShader, shader)
+            gl.glShaderSource(shader, [text.encode()])
+            gl.glCompileShader(shader)
+            if not gl.glGetShaderiv(shader, gl.GL_COMPILE_STATUS):
+                raise refusal(stage, _first_error(gl.glGetShaderInfoLog(shader)))
+            gl.glAttachShader(program, shader)
+        for name, slot in attributes:
+            if slot < gl.glGetIntegerv(gl.GL_MAX_VERTEX_ATTRIBS):
+                gl.glBindAttribLocation(program, slot, name)
+        for name, slot in outputs:
+            if slot < gl.glGetIntegerv(gl.GL_MAX_DRAW_BUFFERS):
+                gl.glBindFragDataLocation(program, slot, name)
+        gl.glLinkProgram(program)
+        if not gl.glGetProgramiv(program, gl.GL_LINK_STATUS):
+            raise refusal(None, _first_error(gl.glGetProgramInfoLog(program)))
+        yield program
 
 
 def use(gl: GL, program: int) -> None:
     """An ARB program that was left enabled would stand in for a missing stage."""
-    for target in _ARB_PROGRAMS:
+    for target in ARB_TARGETS.values():
         if gl.glIsEnabled(target):
             gl.glDisable(target)
     gl.glUseProgram(program)

@@ -7,29 +7,26 @@ from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
+from codemotion.languages.assembly.inputs_outputs import parameter_of
 from codemotion.languages.assembly.interpreter.thresholds import find_thresholds
 from codemotion.languages.assembly.opcodes import XYZW, Form
 from codemotion.languages.assembly.program import (
+    PARAMETER_FILES,
     AssemblyProgram,
     IoRole,
     RegFile,
     Register,
     Sampler,
     Semantic,
+    written_outputs,
 )
 from codemotion.languages.assembly.symbolic import symbolic_stage
-from codemotion.languages.drawing.drawable import (
-    Origin,
-    PairInterface,
-    Range,
-    TextureUnit,
-)
+from codemotion.languages.drawing.drawable import Origin, PairInterface, Range, TextureUnit
 from codemotion.languages.drawing.origins import OriginFinder
 from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
 
-_PARAMETERS = (RegFile.LOCAL, RegFile.ENVIRONMENT, RegFile.SHARED_STATE, RegFile.STAGE_STATE)
 _POSITION = frozenset(Origin("vertex.position", lane) for lane in XYZW)
 _MVP = {Parameter(None, f"state.matrix.mvp.row[{row}]") for row in XYZW}
 _FOG = {Parameter(None, "state.fog.color"), Parameter(None, "state.fog.params")}
@@ -54,11 +51,6 @@ def registers_read(program: AssemblyProgram) -> set[Register]:
     return {register for each in named for register in each.elements or (each,)}
 
 
-def registers_written(program: AssemblyProgram) -> set[Register]:
-    named = {i.destination.register for i in program.instructions if i.destination}
-    return {register for each in named for register in each.elements or (each,)}
-
-
 def attribute_of(register: Register) -> str:
     """A vertex input by ARB's name for it, which is the one that scenes use."""
     numbered = re.fullmatch(r"v\[?(\d+)\]?", register.name)
@@ -71,10 +63,6 @@ def sampler_of(sampler: Sampler, stage: Stage) -> TextureUnit:
     return TextureUnit(sampler.unit + _FIRST_VERTEX_UNIT * (stage is Stage.VERTEX), sampler.target)
 
 
-def parameter_of(register: Register, stage: Stage) -> Parameter:
-    return Parameter(None if register.file is RegFile.SHARED_STATE else stage, register.name)
-
-
 def find_interface(vertex: AssemblyProgram | None, fragment: AssemblyProgram) -> PairInterface:
     semantics = {each.name: each.semantic for each in registers_read(fragment) if each.semantic}
     inputs = set(semantics.values())
@@ -83,12 +71,11 @@ def find_interface(vertex: AssemblyProgram | None, fragment: AssemblyProgram) ->
         parameter_of(register, program.stage)
         for program in programs
         for register in registers_read(program)
-        if register.file in _PARAMETERS
+        if register.file in PARAMETER_FILES
     }
     if vertex:
-        attributes = {
-            r.name: attribute_of(r) for r in registers_read(vertex) if r.file is RegFile.INPUT
-        }
+        read = registers_read(vertex)
+        attributes = {r.name: attribute_of(r) for r in read if r.file is RegFile.INPUT}
     else:
         attributes = {name: found for name, s in semantics.items() if (found := _fixed_input(s))}
         parameters |= {
@@ -100,9 +87,8 @@ def find_interface(vertex: AssemblyProgram | None, fragment: AssemblyProgram) ->
     bindings = _AssemblyBindings(attributes, has_vertex=vertex is not None)
     origins = OriginFinder({program.stage: _values(program) for program in programs}, bindings)
     names = set(attributes.values())
-    outputs = {
-        r.semantic.role: r.name for r in (registers_written(vertex) if vertex else ()) if r.semantic
-    }
+    written = written_outputs(vertex.instructions if vertex else ())
+    outputs = {each.semantic.role: each.name for each in written if each.semantic}
     if not vertex or vertex.options.position_invariant:
         position = _POSITION
         names.add("vertex.position")
@@ -148,7 +134,7 @@ def _controls(program: AssemblyProgram) -> Iterator[tuple[Parameter, Range]]:
         if instruction.opcode.name in ("REP", "LOOP"):
             uses.append((instruction.operands[0].register, _LOOP))
         for register, values in uses:
-            if register.file in _PARAMETERS:
+            if register.file in PARAMETER_FILES:
                 yield parameter_of(register, program.stage), values
 
 

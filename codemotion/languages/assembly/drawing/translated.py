@@ -1,19 +1,15 @@
 """NV and Direct3D 9 pairs on the driver, through their translation to GLSL."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from codemotion.languages.assembly.drawing.interface import find_interface, registers_written
-from codemotion.languages.assembly.drawing.to_glsl import (
-    FACTORS,
-    Translation,
-    TranslationMode,
-    translate,
-)
+from codemotion.languages.assembly.drawing.interface import find_interface
+from codemotion.languages.assembly.drawing.to_glsl.instructions import FACTORS, TranslationMode
+from codemotion.languages.assembly.drawing.to_glsl.shader import Translation, translate
 from codemotion.languages.assembly.opcodes import OPCODES
 from codemotion.languages.assembly.program import (
     AssemblyProgram,
@@ -25,9 +21,10 @@ from codemotion.languages.assembly.program import (
     RegFile,
     Register,
     Semantic,
+    written_outputs,
 )
 from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
-from codemotion.languages.drawing.shader_objects import attach, link, new_program, use
+from codemotion.languages.drawing.shader_objects import linked_program, use
 from codemotion.source import ShaderError, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
@@ -52,21 +49,19 @@ class TranslatedPair:
         fragment = translate(self.fragment, self.mode)
         if not self.vertex:
             return [fragment]
-        return [
-            translate(self.vertex, TranslationMode(self.mode.faithful), fragment.varyings),
-            fragment,
-        ]
+        vertex = translate(self.vertex, TranslationMode(self.mode.faithful), fragment.varyings)
+        return [vertex, fragment]
 
     @contextmanager
     def load(self, gl: GL) -> Iterator[Loaded]:
-        with ExitStack() as cleanup:
-            handle = new_program(gl, cleanup)
-            for program, text, *_ in self.shaders:
-                if words := attach(gl, handle, program.stage, text, cleanup):
-                    raise _refusal(program, words)
-            if words := link(gl, handle):
-                raise _refusal(self.fragment, words)
+        texts = {shader.program.stage: shader.text for shader in self.shaders}
+        with linked_program(gl, texts, self._refusal) as handle:
             yield _LoadedTranslation(gl, handle, self)
+
+    def _refusal(self, stage: Stage | None, words: str) -> ShaderError:
+        program = self.shaders[0 if stage is Stage.VERTEX else -1].program
+        what = f"our translation of this {program.stage} program to GLSL"
+        return ShaderError.at(f"the driver refuses {what}: {words}", program.source, program.span)
 
     def for_comparison(self) -> "TranslatedPair":
         return replace(self, mode=replace(self.mode, faithful=True))
@@ -78,7 +73,7 @@ class TranslatedPair:
         return replace(self, mode=replace(self.mode, shows_finite_lookups=True))
 
     def showing(self, output: Lane) -> "TranslatedPair":
-        written = registers_written(self.vertex) if self.vertex else ()
+        written = written_outputs(self.vertex.instructions if self.vertex else ())
         semantic = next((r.semantic for r in written if r.name == output.parameter.name), None)
         shown = Register(RegFile.INPUT, "shown", semantic=semantic or Semantic(IoRole.GENERIC))
         color = Register(RegFile.OUTPUT, "color", semantic=Semantic(IoRole.RENDER_TARGET))
@@ -89,27 +84,16 @@ class TranslatedPair:
         return replace(self, fragment=probe)
 
 
-def _refusal(program: AssemblyProgram, words: str) -> ShaderError:
-    message = f"the driver refuses our translation of this {program.stage} program to GLSL: {words}"
-    return ShaderError.at(message, program.source, program.span)
-
-
 class _LoadedTranslation:
     def __init__(self, gl: GL, handle: int, pair: TranslatedPair) -> None:
         self._gl, self._handle = gl, handle
-        self._clamps_colors = all(
-            shader.program.dialect.clamps_colors
-            for shader in pair.shaders
-            if shader.program.stage is Stage.VERTEX
-        )
-        self._tables = [
-            (location, shader.entries)
-            for shader in pair.shaders
-            if (location := gl.glGetUniformLocation(handle, shader.table)) >= 0
-        ]
+        self._clamps_colors = not pair.vertex or pair.vertex.dialect.clamps_colors
+        self._tables = []
         use(gl, handle)
-        for shader in pair.shaders:
-            for sampler, name in shader.samplers.items():
+        for table in (shader.table for shader in pair.shaders):
+            if (location := gl.glGetUniformLocation(handle, table.uniform_array)) >= 0:
+                self._tables.append((location, table.entries))
+            for sampler, name in table.samplers.items():
                 gl.glUniform1i(gl.glGetUniformLocation(handle, name), sampler.unit)
 
     def bind(self, values: Values) -> None:

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
-from codemotion.languages.drawing.shader_objects import attach, link, new_program, use
+from codemotion.languages.drawing.shader_objects import linked_program, use
 from codemotion.languages.glsl.drawing.interface import find_interface
-from codemotion.languages.glsl.drawing.locations import Locations
+from codemotion.languages.glsl.drawing.locations import Locations, uniform_leaves
 from codemotion.languages.glsl.drawing.probes import FACTORS, with_nan_test, with_rounded_lookups
 from codemotion.languages.glsl.interpreter.shader_interface import vectors
 from codemotion.languages.glsl.program import GlslShader
@@ -37,9 +37,7 @@ class ConfiguredShader(NamedTuple):
     text: str  # as the driver gets it
 
     @classmethod
-    def of(
-        cls, program: GlslShader, configuration: Configuration, unit: Unit
-    ) -> "ConfiguredShader":
+    def of(cls, program: GlslShader, configuration: Configuration, unit: Unit) -> Self:
         return cls(program, configuration, unit, driver_text(program, configuration))
 
     def at_full_precision(self) -> "ConfiguredShader":
@@ -77,24 +75,21 @@ class GlslPair:
 
     @contextmanager
     def load(self, gl: GL) -> Iterator[Loaded]:
-        with ExitStack() as cleanup:
-            handle = new_program(gl, cleanup)
-            for shader in self.shaders:
-                if words := attach(gl, handle, shader.program.stage, shader.text, cleanup):
-                    raise _refusal(shader, words)
-            self._link(gl, handle)
+        texts = {shader.program.stage: shader.text for shader in self.shaders}
+        attributes, outputs = self.locations.attributes.items(), self.locations.outputs.items()
+        with linked_program(gl, texts, self._refusal, attributes, outputs) as handle:
             yield _LoadedGlslPair(gl, handle, self)
 
-    def _link(self, gl: GL, handle: int) -> None:
-        for name, slot in self.locations.attributes.items():
-            if slot < gl.glGetIntegerv(gl.GL_MAX_VERTEX_ATTRIBS):
-                gl.glBindAttribLocation(handle, slot, name)
-        for name, slot in self.locations.outputs.items():
-            if slot < gl.glGetIntegerv(gl.GL_MAX_DRAW_BUFFERS):
-                gl.glBindFragDataLocation(handle, slot, name)
-        if words := link(gl, handle):
-            source = self.fragment.program.source
-            raise ShaderError.at(f"the driver does not link this pair: {words}", source, Span(0, 0))
+    def _refusal(self, stage: Stage | None, words: str) -> ShaderError:
+        source = self.shaders[0 if stage is Stage.VERTEX else -1].program.source
+        if not stage:
+            message = f"the driver does not link this pair: {words}"
+            return ShaderError.at(message, source, Span(0, 0))
+        line = int(found[1]) if (found := _ERROR_LINE.search(words)) else 1
+        before = source.text.split("\n")[: max(0, line - 1)]
+        offset = min(len(source.text), sum(len(each) + 1 for each in before))
+        message = f"the driver refuses this {stage} shader: {words}"
+        return ShaderError.at(message, source, Span(offset, offset))
 
     def for_comparison(self) -> "GlslPair":
         if not self.fragment.configuration.es:
@@ -139,18 +134,8 @@ class GlslPair:
             f"void main() {{{target} = vec4({name}{lane});}}",
         )
         program = read(Source("\n".join(lines), "<probe>"), Stage.FRAGMENT)
-        return replace(
-            self, fragment=ConfiguredShader.of(program, *next(iter(program.units.items())))
-        )
-
-
-def _refusal(shader: ConfiguredShader, words: str) -> ShaderError:
-    stage, source = shader.program.stage, shader.program.source
-    line = int(found[1]) if (found := _ERROR_LINE.search(words)) else 1
-    before = source.text.split("\n")[: max(0, line - 1)]
-    offset = min(len(source.text), sum(len(each) + 1 for each in before))
-    message = f"the driver refuses this {stage} shader: {words}"
-    return ShaderError.at(message, source, Span(offset, offset))
+        probe = ConfiguredShader.of(program, *next(iter(program.units.items())))
+        return replace(self, fragment=probe)
 
 
 class _LoadedGlslPair:
@@ -165,7 +150,7 @@ class _LoadedGlslPair:
         }
         declared[FACTORS] = vector(Base.FLOAT, 4)  # only an instrumented copy has it
         gl.glUseProgram(handle)
-        for name, kind in (leaf for each in declared.items() for leaf in _leaves(*each)):
+        for name, kind in (leaf for each in declared.items() for leaf in uniform_leaves(*each)):
             if (location := gl.glGetUniformLocation(handle, name)) < 0:
                 continue
             if kind.base is Base.SAMPLER:
@@ -188,15 +173,3 @@ class _LoadedGlslPair:
                 given = values[columns[0]].tolist()[: kind.rows]
                 lanes = given if kind.base is Base.FLOAT else map(round, given)
                 getattr(gl, f"glUniform{kind.rows}{_SUFFIXES[kind.base]}")(location, *lanes)
-
-
-def _leaves(name: str, kind: GlslType) -> Iterator[tuple[str, GlslType]]:
-    """The parts of a uniform that have a location each."""
-    if kind.element:
-        for index in range(kind.length):
-            yield from _leaves(f"{name}[{index}]", kind.element)
-    elif kind.fields:
-        for label, member in kind.fields:
-            yield from _leaves(f"{name}.{label}", member)
-    else:
-        yield name, kind

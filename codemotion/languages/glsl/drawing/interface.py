@@ -22,7 +22,7 @@ from codemotion.languages.drawing.origins import OriginFinder
 from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.drawing.built_in_state import state_behind
-from codemotion.languages.glsl.drawing.locations import Locations
+from codemotion.languages.glsl.drawing.locations import Locations, uniform_leaves
 from codemotion.languages.glsl.interpreter import interface_of
 from codemotion.languages.glsl.interpreter.comparison_thresholds import uniforms_behind
 from codemotion.languages.glsl.interpreter.shader_interface import vectors
@@ -32,23 +32,14 @@ from codemotion.languages.glsl.side_effects import root_of, targets_of
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.tree_queries import all_nodes, named_variables
-from codemotion.languages.glsl.types import Base, GlslType
+from codemotion.languages.glsl.types import Base
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
 from codemotion.source.recursion import deep_recursion
 from codemotion.verify.conditions import Parameter
 
-_TARGETS = {
-    "sampler1D": TextureTarget.TEXTURE_1D,
-    "sampler2D": TextureTarget.TEXTURE_2D,
-    "sampler3D": TextureTarget.TEXTURE_3D,
-    "samplerCube": TextureTarget.CUBE,
-    "sampler2DRect": TextureTarget.RECT,
-    "sampler1DShadow": TextureTarget.SHADOW_1D,
-    "sampler2DShadow": TextureTarget.SHADOW_2D,
-    "sampler2DRectShadow": TextureTarget.SHADOW_RECT,
-}
+_TARGETS = {target.glsl_type: target for target in TextureTarget}
 _NUMBER = r"[ \t]+(-?(?:\d+\.?\d*|\.\d+))f?"
 _PRAGMA = re.compile(
     rf'#pragma[ \t]+parameter[ \t]+(\w+)[ \t]+"[^"\n]*"{_NUMBER * 3}(?:{_NUMBER})?'
@@ -80,11 +71,7 @@ class _InterfaceFinder:
         self._uniforms = [v for unit in self._units for v in named_variables(unit, Storage.UNIFORM)]
         own = [variable for variable in self._uniforms if variable.span]
         self._types = {name: part for variable in own for name, part in vectors(variable)}
-        self._identities = {
-            scalar: identity
-            for variable in own
-            for scalar, identity in zip(_scalars(variable), _identity(variable.type), strict=True)
-        }
+        self._identities = dict(each for variable in own for each in _identities(variable))
         self._samplers = {
             name: TextureUnit(locations.samplers[name], _TARGETS[kind.name])
             for name, kind in self._types.items()
@@ -112,6 +99,9 @@ class _InterfaceFinder:
         else:
             coordinates = origins.coordinates() | self._guessed_coordinates(position)
         ranges = dict(self._ranges(numbers, loop_bounds, text))
+        floats = {each for each in numbers if self._types[each.name].base is Base.FLOAT}
+        indices = (node.index for node in self._nodes if isinstance(node, tree.Index))
+        bounds = loop_bounds | uniforms_behind(indices, self._nodes)
         names = {call.name for call in self._calls}
         measures = any("textureSize" in name for name in names)
         attributes = {*self._attributes.values(), *["vertex.position"] * self._has_fixed_transform}
@@ -134,16 +124,10 @@ class _InterfaceFinder:
                 if _SIZE.search(each.name) and self._types[each.name].rows > 1
             ),
             nonzero=frozenset(c.origin.source for c in coordinates if c.origin.inverted),
-            inexact=frozenset(
-                state | {n for n in numbers if self._types[n.name].base is Base.FLOAT}
-            ),
+            inexact=frozenset(state | floats),
             domains={name: kind for each in described for name, kind in each.domains.items()},
             thresholds=tuple(threshold for each in described for threshold in each.thresholds),
-            bounds=frozenset(
-                numbers
-                if self._has_uncounted_loop()
-                else numbers & (loop_bounds | self._in_indices())
-            ),
+            bounds=frozenset(numbers if self._has_uncounted_loop() else numbers & bounds),
             measured={unit: size_parameter(n) for n, unit in self._samplers.items() if measures},
             has_branches="step" in names or any(isinstance(n, _BRANCHES) for n in self._nodes),
             unsupported=next(self._unsupported(), ""),
@@ -240,10 +224,6 @@ class _InterfaceFinder:
         loops = (node for node in self._nodes if isinstance(node, tree.Loop))
         return not all(isinstance(loop.condition, tree.Binary) and loop.step for loop in loops)
 
-    def _in_indices(self) -> frozenset[Parameter]:
-        indices = (node.index for node in self._nodes if isinstance(node, tree.Index))
-        return uniforms_behind(indices, self._nodes)
-
     def _output_writes(self) -> Iterator[tuple[Variable, tree.Expression]]:
         for node in all_nodes(self._fragment):
             for target in targets_of(node):
@@ -304,10 +284,6 @@ def _is_fetch(node: Node) -> bool:
     return isinstance(name, str) and name.startswith("texelFetch")
 
 
-def _scalars(variable: Variable) -> list[tuple[str, int]]:
-    return [(name, lane) for name, part in vectors(variable) for lane in range(part.rows)]
-
-
 def _selected(part: tree.Expression) -> list[int]:
     """The scalars of a variable that a part of it may be, as in `gl_FragData[n].xy`."""
     size = part.type.size
@@ -324,13 +300,12 @@ def _selected(part: tree.Expression) -> list[int]:
     return [whole[start + n] for start in range(0, len(whole), operand.type.size) for n in chosen]
 
 
-def _identity(kind: GlslType) -> list[float | None]:
-    """For each scalar that is in a matrix, its value in the identity."""
-    if kind.element:
-        return _identity(kind.element) * kind.length
-    if kind.is_matrix:
-        return [float(row == column) for column in range(kind.columns) for row in range(kind.rows)]
-    return [each for _, member in kind.fields for each in _identity(member)] or [None] * kind.size
+def _identities(uniform: Variable) -> Iterator[tuple[tuple[str, int], float | None]]:
+    """Each scalar by its vector and lane, with its value in the identity if it is in a matrix."""
+    for name, kind in uniform_leaves(uniform.name, uniform.type):
+        for column, (vector, part) in enumerate(kind.vectors(name)):
+            for row in range(part.rows):
+                yield (vector, row), float(row == column) if kind.is_matrix else None
 
 
 def _picks_level(lookup: tree.Builtin) -> bool:

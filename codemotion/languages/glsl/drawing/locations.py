@@ -1,12 +1,12 @@
 """The attribute locations, texture units and draw buffers that a host gives to GLSL's names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 from typing import NamedTuple
 
 from codemotion.languages.glsl.interpreter.shader_interface import vectors
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 
 
@@ -35,6 +35,18 @@ class Locations(NamedTuple):
             dict(zip(samplers, count(), strict=False)),
             _assign_locations(outputs, 0),
         )
+
+
+def uniform_leaves(name: str, kind: GlslType) -> Iterator[tuple[str, GlslType]]:
+    """The parts of a uniform that have a location each."""
+    if kind.element:
+        for index in range(kind.length):
+            yield from uniform_leaves(f"{name}[{index}]", kind.element)
+    elif kind.fields:
+        for label, member in kind.fields:
+            yield from uniform_leaves(f"{name}.{label}", member)
+    else:
+        yield name, kind
 
 
 def _assign_locations(variables: list[Variable], first: int) -> dict[str, int]:

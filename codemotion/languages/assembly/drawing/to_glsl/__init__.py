@@ -7,8 +7,3 @@ and leaves all optimization to the driver.
 Direct3D's window conventions (the half-pixel shift, depth from 0 to w, the fixed fog stage) are
 not reproduced: they act alike on an original and its rewrite.
 """
-
-from codemotion.languages.assembly.drawing.to_glsl.instructions import FACTORS, TranslationMode
-from codemotion.languages.assembly.drawing.to_glsl.shader import Translation, translate
-
-__all__ = ["FACTORS", "Translation", "TranslationMode", "translate"]

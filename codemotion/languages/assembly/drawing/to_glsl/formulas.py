@@ -3,7 +3,6 @@
 import re
 
 from codemotion.languages.assembly.program import Sampler, Test
-from codemotion.languages.texture_target import TextureTarget
 
 OPERANDS = "abcde"
 
@@ -131,17 +130,6 @@ vec4 unpack(float a, uint bits) {
     uvec4 fields = uvec4(floatBitsToUint(a)) >> (uvec4(0u, 1u, 2u, 3u) * bits & 31u);
     return vec4(fields & ((1u << bits) - 1u)); }"""
 
-SAMPLER_TYPES = {
-    TextureTarget.TEXTURE_1D: "sampler1D",
-    TextureTarget.TEXTURE_2D: "sampler2D",
-    TextureTarget.TEXTURE_3D: "sampler3D",
-    TextureTarget.CUBE: "samplerCube",
-    TextureTarget.RECT: "sampler2DRect",
-    TextureTarget.SHADOW_1D: "sampler1DShadow",
-    TextureTarget.SHADOW_2D: "sampler2DShadow",
-    TextureTarget.SHADOW_RECT: "sampler2DRectShadow",
-}
-
 
 def functions_for(code: str, *, zero_absorbs: bool) -> list[str]:
     """The definitions that the code calls, directly or not."""
@@ -163,10 +151,9 @@ def lookup(opcode: str, sampler: Sampler, name: str) -> str:
     place = f"a.{'xyz' if target.is_shadow else axes}"
     if opcode == "TXP":
         place += " / a.w"
-    has_levels = "Rect" not in SAMPLER_TYPES[target]
-    if opcode == "TXD" and has_levels:
+    if opcode == "TXD" and not target.is_rectangle:
         texel = f"textureGrad({name}, {place}, b.{axes}, c.{axes})"
-    elif opcode in ("TXB", "TXL") and has_levels:
+    elif opcode in ("TXB", "TXL") and not target.is_rectangle:
         texel = f"texture{'Lod' * (opcode == 'TXL')}({name}, {place}, a.w)"
     else:
         texel = f"texture({name}, {place})"

@@ -1,13 +1,13 @@
 """One instruction as one GLSL block: load the operands, compute, clamp, round, mask, store."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import cycle, permutations
 
 from codemotion.languages.assembly.drawing.to_glsl import formulas
 from codemotion.languages.assembly.drawing.to_glsl.formulas import OPERANDS, RELATIONS
 from codemotion.languages.assembly.drawing.to_glsl.variables import VariableTable
-from codemotion.languages.assembly.opcodes import XYZW, Form
+from codemotion.languages.assembly.opcodes import XYZW, Form, lane_letters
 from codemotion.languages.assembly.program import (
     ZERO,
     AssemblyProgram,
@@ -68,10 +68,10 @@ class InstructionTranslator:
         if register.half and register.file is RegFile.INPUT:
             value = self._rounded(value, NumberFormat.HALF)
         if max(swizzle) >= ZERO:
-            lanes = (f"{value}.{_letters([n])}" if n < ZERO else str(n - ZERO) for n in swizzle)
+            lanes = (f"{value}.{lane_letters([n])}" if n < ZERO else str(n - ZERO) for n in swizzle)
             value = f"vec4({', '.join(lanes)})"
         elif swizzle != XYZW:
-            value += f".{_letters(swizzle)}"
+            value += f".{lane_letters(swizzle)}"
         if operand.absolute:
             value = f"abs({value})"
         if all(operand.negate):
@@ -86,7 +86,7 @@ class InstructionTranslator:
         steps = []
         if instruction.condition:
             steps.append(f"bvec4 passed = {self._holds(instruction.condition)};")
-        mask = _letters(destination.mask)
+        mask = lane_letters(destination.mask)
         for guard, name in self._places(instruction, destination):
             value = f"mix({name}, result, passed)" if instruction.condition else "result"
             steps.append(f"{guard}{name}.{mask} = {value}.{mask};")
@@ -101,7 +101,7 @@ class InstructionTranslator:
             yield f"if ({_KILLS.get(opcode.name) or self.triggered(instruction)}) discard;"
             return
         if instruction.sampler and self._mode.shows_finite_lookups:
-            for lane in _letters(instruction.lanes_read(0, XYZW)):
+            for lane in lane_letters(instruction.lanes_read(0, XYZW)):
                 yield f"{FINITE} *= vec4(lessThan(abs(a.{lane * 4}), {_BOUNDS}));"
         yield f"vec4 result = {self._result(instruction, precision)};"
         yield self.store(instruction)
@@ -121,7 +121,7 @@ class InstructionTranslator:
         assert destination
         if sampler := instruction.sampler:
             texel = formulas.lookup(name, sampler, self.variables.sampler(sampler))
-            value = f"{texel}.{_letters(sampler.swizzle)}"
+            value = f"{texel}.{lane_letters(sampler.swizzle)}"
         elif name in formulas.FORMULAS:
             value = f"vec4({formulas.FORMULAS[name]})"
         else:
@@ -163,23 +163,19 @@ class InstructionTranslator:
             yield "", self.variables.name(instruction.sets)
 
     def _holds(self, condition: Condition) -> str:
-        value = f"{self.variables.name(condition.register)}.{_letters(condition.swizzle)}"
+        value = f"{self.variables.name(condition.register)}.{lane_letters(condition.swizzle)}"
         return RELATIONS[condition.test].format(value, "vec4(0.0)")
 
     def _index(self, relative: Relative) -> str:
-        address = f"{self.variables.name(relative.address)}.{_letters([relative.lane])}"
+        address = f"{self.variables.name(relative.address)}.{lane_letters([relative.lane])}"
         return f"int({address}) + {relative.offset}"
 
     def _factor(self) -> str:
         parameter, order = next(self._factors)
-        return f"{self.variables.parameter(parameter)}.{_letters(order)}"
+        return f"{self.variables.parameter(parameter)}.{lane_letters(order)}"
 
 
 def _precision(instruction: Instruction) -> NumberFormat:
     if instruction.precision is not NumberFormat.DEFAULT:
         return instruction.precision
     return NumberFormat.FULL if instruction.is_exact else NumberFormat.HALF
-
-
-def _letters(lanes: Iterable[int]) -> str:
-    return "".join("xyzw"[lane] for lane in lanes)

@@ -1,10 +1,10 @@
 """A whole shader: its declarations, and a `main` that loads inputs, runs, and delivers outputs."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from codemotion.languages.assembly.drawing.to_glsl import control_flow
-from codemotion.languages.assembly.drawing.to_glsl.formulas import SAMPLER_TYPES, functions_for
+from codemotion.languages.assembly.drawing.to_glsl.formulas import functions_for
 from codemotion.languages.assembly.drawing.to_glsl.instructions import (
     FINITE,
     InstructionTranslator,
@@ -12,7 +12,6 @@ from codemotion.languages.assembly.drawing.to_glsl.instructions import (
 )
 from codemotion.languages.assembly.drawing.to_glsl.variables import (
     UNWRITTEN,
-    Entry,
     VariableTable,
     delivery,
     generic_attribute,
@@ -20,7 +19,6 @@ from codemotion.languages.assembly.drawing.to_glsl.variables import (
     source_of,
 )
 from codemotion.languages.assembly.program import AssemblyProgram, Fog, IoRole, RegFile, Semantic
-from codemotion.languages.drawing.drawable import TextureUnit
 from codemotion.source import ShaderError, Stage
 from codemotion.verify.conditions import Parameter
 
@@ -37,9 +35,7 @@ _CLEARNESS = {
 class Translation(NamedTuple):
     program: AssemblyProgram
     text: str
-    table: str  # the uniform array that holds `entries`
-    entries: Sequence[Entry]
-    samplers: Mapping[TextureUnit, str]
+    table: VariableTable
     varyings: frozenset[Semantic]  # those that it reads
 
 
@@ -63,15 +59,10 @@ def translate(
         *functions_for("\n".join(code), zero_absorbs=absorbs),
         *code,
     ]
-    varyings = {
-        s for s in _semantics(table, RegFile.INPUT) if s.role not in _MADE_BY_THE_RASTERIZER
-    }
+    varyings = {s for s in table.semantics(RegFile.INPUT) if s.role not in _MADE_BY_THE_RASTERIZER}
     if program.options.fog:
         varyings.add(Semantic(IoRole.FOG))
-    text = "\n".join([*lines, ""])
-    return Translation(
-        program, text, table.uniform_array, table.entries, table.samplers, frozenset(varyings)
-    )
+    return Translation(program, "\n".join([*lines, ""]), table, frozenset(varyings))
 
 
 def _declarations(
@@ -81,17 +72,17 @@ def _declarations(
         slots = {generic_attribute(register) for register in table.registers(RegFile.INPUT)}
         for slot in sorted(slot for slot in slots if slot is not None):
             yield f"layout(location = {slot}) in vec4 attribute{slot};"
-        for name in own_varyings([*_semantics(table, RegFile.OUTPUT), *wanted]):
+        for name in own_varyings([*table.semantics(RegFile.OUTPUT), *wanted]):
             yield f"out vec4 {name};"
     else:
         conventions = ("origin_upper_left", "pixel_center_integer")
         if chosen := [name for name in conventions if getattr(program.options, name)]:
             yield f"layout({', '.join(chosen)}) in vec4 gl_FragCoord;"
-        yield from (f"in vec4 {name};" for name in own_varyings(_semantics(table, RegFile.INPUT)))
+        yield from (f"in vec4 {name};" for name in own_varyings(table.semantics(RegFile.INPUT)))
     if table.entries:
         yield f"uniform vec4 {table.uniform_array}[{len(table.entries)}];"
     for sampler, name in table.samplers.items():
-        yield f"uniform {SAMPLER_TYPES[sampler.target]} {name};"
+        yield f"uniform {sampler.target.glsl_type} {name};"
     # NV's initial values serve every language, since the others leave theirs undefined.
     for register, name in table.variables.items():
         is_result = register.file is RegFile.OUTPUT and program.stage is Stage.VERTEX
@@ -126,7 +117,3 @@ def _main(
         outputs[Semantic(IoRole.RENDER_TARGET)] = FINITE
     yield from (delivery(semantic, value, program.stage) for semantic, value in outputs.items())
     yield "}"
-
-
-def _semantics(table: VariableTable, file: RegFile) -> list[Semantic]:
-    return [register.semantic for register in table.registers(file) if register.semantic]

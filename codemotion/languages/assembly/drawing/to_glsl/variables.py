@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from codemotion.languages.assembly.drawing.interface import attribute_of, parameter_of, sampler_of
+from codemotion.languages.assembly.drawing.interface import attribute_of, sampler_of
+from codemotion.languages.assembly.inputs_outputs import parameter_of
 from codemotion.languages.assembly.program import (
     AssemblyProgram,
     IoRole,
@@ -77,6 +78,9 @@ class VariableTable:
 
     def registers(self, file: RegFile) -> list[Register]:
         return [register for register in self.variables if register.file is file]
+
+    def semantics(self, file: RegFile) -> list[Semantic]:
+        return [register.semantic for register in self.registers(file) if register.semantic]
 
     def _start(self, entries: tuple[Entry, ...]) -> int:
         if entries not in self._starts:
