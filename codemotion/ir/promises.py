@@ -39,6 +39,10 @@ class Assumptions:
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises
 
+    @property
+    def allows_tap_merging(self) -> bool:
+        return self.promises >= TAP_MERGING
+
     def texel_axes(self, graph: Graph, named: Callable[[int], Node]) -> TexelAxes:
         """`named` gives the x or the y of whichever value the user named."""
         if self.texture_size:

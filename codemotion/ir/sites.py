@@ -50,9 +50,7 @@ class Site:
     inputs: Values = ()  # the fragment inputs that it reads directly
     swizzled: bool = False
     fixed: bool = False  # the text cannot be edited here
-    expansions_needed: int = (
-        0  # how many loops, calls or macros an edit here would have to write out
-    )
+    expansions_needed: int = 0  # the loops, calls or macros that an edit here must write out
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,10 +88,9 @@ def optimize_group(
     def programs_in(name: str) -> list[Program]:
         if name not in texts:
             raise OptionError(f"a pair names '{name}', which is not among the texts")
-        role = (
-            Stage.VERTEX if name not in fragments else None if name in vertices else Stage.FRAGMENT
-        )
-        return read_all(_source(texts[name], name), preprocessing, role)
+        role = Stage.FRAGMENT if name in fragments else Stage.VERTEX
+        is_both = name in vertices and name in fragments
+        return read_all(_source(texts[name], name), preprocessing, None if is_both else role)
 
     def program(name: str, stage: Stage) -> Program:
         return only_program(programs_in(name), stage)

@@ -1,16 +1,15 @@
 """Makes the result of each pair from the final state of its group."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from codemotion.ir.promises import TAP_MERGING, Promise
 from codemotion.languages import Link, Program
 from codemotion.optimize.conditions import conditions_needed
-from codemotion.optimize.group_state import GroupState, Outcome
+from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
 from codemotion.optimize.host_tasks import HostTask, constant_task, duties, upload_task
-from codemotion.optimize.options import merging_is_promised
 from codemotion.optimize.result import Programs, Rewrite, Step
-from codemotion.source import Diagnostic, Edit, Source, Span, apply_edits
+from codemotion.source import Diagnostic, Edit, Source, apply_edits
 from codemotion.verify import Conditions
 
 
@@ -48,17 +47,18 @@ def _result(task: Task, state: GroupState, original: Programs, link: Link) -> Re
     used = {each.promise for each in todo}
     if Promise.NEW_VERTEX_PROGRAM in used:
         used |= promises & {Promise.EXCLUSIVE_PAIR}
+    source, outcomes = start.fragment.source, state.outcomes.get(link.fragment, {})
     saved = before.instructions - after.instructions
     return Rewrite(
         _with_programs(start.vertex.source, changes) if rewritten.vertex and start.vertex else None,
-        _with_programs(start.fragment.source, changes),
+        _with_programs(source, changes),
         original.texts != rewritten.texts,
         task.target,
         before,
         after,
         saved - min(gain.cleanup, saved),
         min(gain.cleanup, saved),
-        tuple(_steps(start.fragment.source, state.outcomes.get(link.fragment, {}))),
+        tuple(Step(source.locate(s.start), s, source[s], *outcomes[s]) for s in sorted(outcomes)),
         tuple(promise for promise in Promise if promise in used),
         tuple(todo),
         tuple(_warnings(task, state, start)),
@@ -79,7 +79,7 @@ def _warnings(task: Task, state: GroupState, pair: Programs) -> Iterator[Diagnos
         yield warning_on(pair.fragment, message)
     has_scale = given.texture_size or given.texel_size or given.texel_step
     is_merged = any(gain.promises >= TAP_MERGING for gain in state.gains.values())
-    if merging_is_promised(given) and not (has_scale or is_merged):
+    if given.allows_tap_merging and not (has_scale or is_merged):
         message = "taps can be merged only with a texture size, a texel size or a texel step"
         yield warning_on(pair.fragment, message)
     elif len(given.promises & TAP_MERGING) == 1:
@@ -96,8 +96,3 @@ def _todo(
         if any(name in state.parameters[index] for index in readers):
             todo.append(constant_task(stage, name, value))
     return todo
-
-
-def _steps(source: Source, outcomes: Mapping[Span, Outcome]) -> Iterator[Step]:
-    for span in sorted(outcomes):
-        yield Step(source.locate(span.start), span, source[span], *outcomes[span])

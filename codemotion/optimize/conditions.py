@@ -6,7 +6,6 @@ from codemotion.ir.promises import TAP_MERGING, Assumptions, Promise
 from codemotion.languages import Link, language_of
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked
-from codemotion.optimize.host_tasks import formula_for
 from codemotion.optimize.result import Programs
 from codemotion.proof import HostFormula
 from codemotion.verify import Conditions, Parameter
@@ -22,10 +21,7 @@ def conditions_for(pair: Programs, assumptions: Assumptions) -> Conditions:
 def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
     """Only the promises that the rewrite says it needs, so that the list is verified too."""
     given = task.language.conditions(*linked(task.group.programs, link), task.assumptions)
-    uploads = {
-        Parameter(each.stage, each.name): HostFormula(formula_for(each), each.lanes)
-        for each in state.uploads_for(link)
-    }
+    uploads = {Parameter(u.stage, u.name): HostFormula(u.lanes) for u in state.uploads_for(link)}
     return replace(_granting(given, state.gains[link].promises), uploads=uploads)
 
 

@@ -13,7 +13,7 @@ from codemotion.ir.promises import TAP_MERGING
 from codemotion.motion.legality.reasons import Reason
 from codemotion.motion.placement.outcomes import Action
 from codemotion.optimize.grouping import connected, target_for, warning_on
-from codemotion.optimize.options import Options, merging_is_promised
+from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.optimize.timing import ENOUGH_DRAWN, time_results
@@ -48,7 +48,7 @@ def candidates(pairs: Sequence[Programs], options: Options) -> list[GroupRewrite
     """The distinct plans for one group that fit as well as the target's own, which comes first."""
     target = target_for((program for pair in pairs for program in pair), options)
     granted = [options.assumptions]
-    if merging_is_promised(options.assumptions):
+    if options.assumptions.allows_tap_merging:
         promises = options.assumptions.promises - TAP_MERGING
         granted.append(replace(options.assumptions, promises=promises))
     plans: dict[object, GroupRewrite] = {}

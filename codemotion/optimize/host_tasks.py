@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from codemotion.ir import formulas
 from codemotion.ir import operations as ops
@@ -14,7 +11,6 @@ from codemotion.ir.plan import Upload
 from codemotion.ir.promises import Promise
 from codemotion.source import Stage
 from codemotion.source.numbers import spell_float
-from codemotion.verify.conditions import Array, Formula, Parameter
 
 _DUTIES = {
     Promise.NEW_VERTEX_PROGRAM: "Bind the new vertex program whenever this fragment program is "
@@ -65,18 +61,12 @@ def constant_task(stage: Stage | None, name: str, value: Sequence[float]) -> Hos
 def upload_task(upload: Upload) -> HostTask:
     inputs = tuple(dict.fromkeys(map(_name, formulas.inputs_of(upload.lanes))))
     stage, slot = upload.stage, _owned(upload.stage, upload.name)
+    is_copy = all(v.op is ops.UNIFORM and v.data.lane == n for n, v in upload.lanes.items())
     if all(value.op is ops.CONSTANT for value in upload.lanes.values()):
         promise = Promise.MIRRORED_PARAMETERS
         numbers = ", ".join(spell_float(number) for number in _compute(upload, {}))
         text = f"Set {slot} to ({numbers}) whenever the program is bound."
-    elif (
-        stage is Stage.VERTEX
-        and len(inputs) == 1
-        and all(
-            value.op is ops.UNIFORM and value.data.lane == lane
-            for lane, value in upload.lanes.items()
-        )
-    ):
+    elif stage is Stage.VERTEX and len(inputs) == 1 and is_copy:
         promise = Promise.MIRRORED_PARAMETERS
         text = f"Upload the fragment program's {inputs[0]} to {slot} as well."
     else:
@@ -84,11 +74,6 @@ def upload_task(upload: Upload) -> HostTask:
         text = f"Before each draw, compute {slot} from {', '.join(inputs) or 'its formula'}."
     c = formulas.c_function(f"compute {stage or ''} {upload.name}", upload.lanes, _name)
     return HostTask(promise, text, stage, upload.name, inputs, c, partial(_compute, upload))
-
-
-def formula_for(upload: Upload) -> Formula:
-    """The upload as the verifier and the driver harness take it."""
-    return partial(_evaluate, upload)
 
 
 def _owned(stage: Stage | None, name: str) -> str:
@@ -102,10 +87,3 @@ def _name(uniform: Uniform) -> str:
 def _compute(upload: Upload, parameters: Mapping[str, Sequence[float]]) -> tuple[float, ...]:
     vector = formulas.evaluate(upload.lanes, lambda u: parameters[_name(u)][u.lane])
     return tuple(map(float, vector))
-
-
-def _evaluate(upload: Upload, read: Callable[[Parameter], Array]) -> Array:
-    def lane(uniform: Uniform) -> Any:
-        return read(Parameter(uniform.stage, uniform.name))[..., uniform.lane]
-
-    return np.asarray(formulas.evaluate(upload.lanes, lane), dtype=np.float64)

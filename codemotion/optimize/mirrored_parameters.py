@@ -12,8 +12,6 @@ from codemotion.optimize.result import Programs
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.verify.conditions import Array, Conditions, Formula, Parameter
 
-__all__ = ["conditions_between"]
-
 _UPLOADING = frozenset({Promise.MIRRORED_PARAMETERS, Promise.HOST_PRECOMPUTES})
 _RANGE = re.compile(r"(.*)\[(\d{1,4})\.\.(\d{1,4})\]")
 

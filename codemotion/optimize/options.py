@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import index
 
-from codemotion.ir.promises import TAP_MERGING, Assumptions, OptionError, Promise
+from codemotion.ir.promises import Assumptions, OptionError, Promise
 from codemotion.languages import Preprocessing
 from codemotion.source.numbers import LARGEST_FLOAT, to_float32
 from codemotion.targets import Target, TargetError, load_target
@@ -64,10 +64,6 @@ def make_preprocessing(
             )
     folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
     return Preprocessing(tuple(spelled.items()), tuple(os.fspath(folder) for folder in folders))
-
-
-def merging_is_promised(assumptions: Assumptions) -> bool:
-    return assumptions.promises >= TAP_MERGING
 
 
 def _promise(name: str) -> Promise:

@@ -12,7 +12,6 @@ from codemotion.motion.legality.rates import Rates
 from codemotion.motion.placement.operand_options import Allowed
 from codemotion.motion.placement.search import Placement
 from codemotion.optimize.grouping import Task
-from codemotion.optimize.options import merging_is_promised
 from codemotion.targets import Usage
 
 
@@ -46,7 +45,7 @@ def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> Pl
         is_better = each.rank[:counted] < _rank(task, current.usage)[:counted]
         return is_better and any(map(trusts, current.usage, each.draft.usage))
 
-    axes = current.texel_axes if merging_is_promised(task.assumptions) else None
+    axes = current.texel_axes if task.assumptions.allows_tap_merging else None
     place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates, task.target)
     widest = place(Allowed(True, task.host_precomputes, axes))
     full, failure = widest.best(measure), widest.failure

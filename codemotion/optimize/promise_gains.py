@@ -15,8 +15,6 @@ from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
 from codemotion.optimize.steps import optimize_pairs
 
-__all__ = ["Explainer", "Offer", "Prospects"]
-
 Promises = frozenset[Promise]
 Size = tuple[int, int]
 
@@ -63,10 +61,8 @@ class Explainer:
             return self._run(promises, size if promises >= TAP_MERGING else None)[index]
 
         def gain(promises: Promises) -> tuple[float, ...]:
-            return tuple(
-                round(old - new, 9)
-                for old, new in zip(_rank(base), _rank(run(promises)), strict=True)
-            )
+            ranks = zip(_rank(base), _rank(run(promises)), strict=True)
+            return tuple(round(old - new, 9) for old, new in ranks)
 
         def used_in(promises: Iterable[Promises]) -> list[Promises]:
             used = {promise for each in promises for promise in run(each).promises}

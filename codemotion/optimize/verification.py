@@ -89,7 +89,7 @@ def verify_runs(
         comparison = _combined(proof, sampled[key])
         comparisons.append(comparison if comparison.same else _labelled(comparison, run))
     nothing = Comparison(Verdict.INCONCLUSIVE, "The two stages compile in no common way.")
-    weakest = min(comparisons, key=_strength, default=nothing)
+    weakest = min(comparisons, key=lambda each: (each.same, _is_proved(each)), default=nothing)
     unproved = (each.evidence for each in comparisons if not _is_proved(each))
     return replace(weakest, evidence=next(unproved, weakest.evidence))
 
@@ -107,10 +107,6 @@ def _combined(proof: ProofResult, sampled: Comparison) -> Comparison:
 
 def _is_proved(comparison: Comparison) -> bool:
     return comparison.evidence is not None and comparison.evidence.proved
-
-
-def _strength(comparison: Comparison) -> tuple[bool, bool]:
-    return comparison.same, _is_proved(comparison)
 
 
 def _labelled(comparison: Comparison, run: Run) -> Comparison:

@@ -11,6 +11,7 @@ on the iteration, what is still equal then is equal in every iteration.
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from operator import attrgetter
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
@@ -21,6 +22,7 @@ from codemotion.proof.graph import COMPARISONS
 from codemotion.proof.terms import MINUS, PLUS, Term, Terms
 
 _UNBOUNDED = (-math.inf, math.inf)
+_NUMBER = attrgetter("number")
 _NEED_POSITIVE = (ops.LOG2, ops.POWER)
 
 
@@ -117,7 +119,7 @@ class Numbering:
         term = self.terms.atom(_key(op, [a, b]))
         least, most = map(min if op is ops.MINIMUM else max, self._range(a), self._range(b))
         if op is ops.MAXIMUM and a.residue and a is self._negated(b):
-            least, self._magnitudes[term] = max(least, 0), min(a, b, key=_number)
+            least, self._magnitudes[term] = max(least, 0), min(a, b, key=_NUMBER)
         self._bounds[term] = least, most
         return term
 
@@ -139,16 +141,9 @@ class Numbering:
             self._bounds.setdefault(term, (0, 1))
         return term
 
-    def _inverse_root(self, a: Term) -> Term:
-        return self.terms.reciprocal(self._computed(ops.ROOT, [self._absolute(a)]))
-
-
-def _number(term: Term) -> int:
-    return term.number
-
 
 def _key(op: Operation, args: list[Term], data: Hashable = None) -> Hashable:
-    return op, data, *(sorted(args, key=_number) if op.commutative else args)
+    return op, data, *(sorted(args, key=_NUMBER) if op.commutative else args)
 
 
 _FORMULAS: dict[Operation, Callable[..., Term]] = {
@@ -166,5 +161,5 @@ _FORMULAS: dict[Operation, Callable[..., Term]] = {
     ops.MAXIMUM: lambda n, a, b: n._extreme(ops.MAXIMUM, a, b),
     ops.ABSOLUTE: Numbering._absolute,
     ops.SATURATE: Numbering._saturated,
-    ops.INVERSE_ROOT: Numbering._inverse_root,
+    ops.INVERSE_ROOT: lambda n, a: n.terms.reciprocal(n._computed(ops.ROOT, [n._absolute(a)])),
 }

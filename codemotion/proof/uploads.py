@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from codemotion.ir import operations as ops
+from codemotion.ir.formulas import evaluate
 from codemotion.ir.graph import Graph, Node, walk
 from codemotion.proof.stages import CannotModelError
 from codemotion.verify.conditions import Array, Formula, Parameter
@@ -17,11 +18,11 @@ Reader = Callable[[Parameter, int], Node]  # gives a lane of one of the original
 class HostFormula:
     """A `Formula` that also says what it computes."""
 
-    compute: Formula
     lanes: Mapping[int, Node]  # in any graph
 
     def __call__(self, read: Callable[[Parameter], Array]) -> Array:
-        return self.compute(read)
+        lanes = evaluate(self.lanes, lambda u: read(Parameter(u.stage, u.name))[..., u.lane])
+        return np.asarray(lanes, np.float64)
 
 
 def uploaded(formula: Formula, lane: int, graph: Graph, read: Reader) -> Node:

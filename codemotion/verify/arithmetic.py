@@ -87,14 +87,11 @@ class Perturbed(Arithmetic):
 
     def singular(self, values: Values) -> Values:
         # Nothing promises the sign of a zero, and so of the infinity that comes from it.
-        values = np.where(values == 0, values * self._take(self._signs, values), values)
+        signs = np.copysign(np.float32(1), self._take(self._noise, values))
+        values = np.where(values == 0, values * signs, values)
         clean = values[:, CLEAN]
         unstable = np.abs(values - clean) > _NEAR_POLE * np.abs(clean)
         return np.where(unstable & np.isnan(values[:, TRACER]), NAN, values)
-
-    @property
-    def _signs(self) -> Values:
-        return np.copysign(np.float32(1), self._noise)
 
     def decide(self, outcome: Values) -> Values:
         unknown = np.isnan(outcome)

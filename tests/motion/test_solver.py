@@ -92,7 +92,8 @@ def test_the_solver_equals_exhaustive_search(seed):
     problem, goals, budgets = random_problem(seed)
     solution = solve(problem, budgets)
     places = {option: berth.interpolator for option, berth in solution.assignments.items()}
-    cost = solution.cost + packing_cost(problem, solution.chosen, places)
+    cost = sum(option.cost for option in solution.chosen.values())
+    cost += packing_cost(problem, solution.chosen, places)
     assert cost == pytest.approx(exhaustive(problem, goals, budgets))
     for option, (_, lanes) in solution.assignments.items():
         assert len(set(lanes.values())) == len(lanes) <= 4

@@ -14,8 +14,8 @@ from codemotion.motion.algebra.polynomials import (
     Algebra,
     Monomial,
     Polynomial,
+    collected,
     difference,
-    sorted_terms,
     varying_atom,
 )
 
@@ -56,11 +56,8 @@ def factorings(
             if terms is None:
                 continue
             terms += [(carried,)] * any(carried)
-            if (
-                0 < instruction_count(terms) <= most
-                and not terms[_MOST_TERMS:]
-                and terms not in seen
-            ):
+            is_short = 0 < instruction_count(terms) <= most and len(terms) <= _MOST_TERMS
+            if is_short and terms not in seen:
                 seen.append(terms)
                 yield tuple(tuple(tuple(map(algebra.build, f)) for f in term) for term in terms)
 
@@ -78,12 +75,7 @@ def _factor(
     columns: dict[Hashable, dict[int, tuple[Node, Polynomial]]] = {}
     remainders: list[Polynomial] = []
     for lane, polynomial in enumerate(polynomials):
-        factors: dict[Node | None, Polynomial] = {}
-        for monomial, coefficient in sorted_terms(polynomial):
-            atom, rest = pivot(monomial), list(monomial)
-            if atom:
-                rest.remove(atom)
-            factors.setdefault(atom, {})[tuple(rest)] = coefficient
+        factors = collected(polynomial, pivot)
         remainders.append(factors.pop(None, {}))
         homes: list[Hashable] = []
         for atom, factor in factors.items():

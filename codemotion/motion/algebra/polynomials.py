@@ -8,7 +8,7 @@ respected: nothing that may be infinite cancels, or is multiplied into a sum.
 Expansion stops at a small size, which keeps the cost of each node constant.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import reduce
 
 from codemotion.ir import operations as ops
@@ -64,7 +64,7 @@ class Algebra:
         key = frozenset(polynomial.items())
         if key not in self._built:
             terms = []
-            for atom, factor in by_varying_atom(polynomial).items():
+            for atom, factor in collected(polynomial, varying_atom).items():
                 total = self._sum([self._product(*term) for term in sorted_terms(factor)])
                 terms.append(self.graph.multiply(atom, total) if atom else total)
             self._built[key] = self._sum(terms)
@@ -138,19 +138,17 @@ def varying_atom(monomial: Monomial) -> Node | None:
     return None
 
 
-def by_varying_atom(polynomial: Polynomial) -> dict[Node | None, Polynomial]:
-    """The uniform factor of each varying atom, and under None the uniform remainder."""
-    groups: dict[Node | None, Polynomial] = {}
+def collected(
+    polynomial: Polynomial, pivot: Callable[[Monomial], Node | None]
+) -> dict[Node | None, Polynomial]:
+    """The factor of each atom that `pivot` picks, and under None the remainder."""
+    factors: dict[Node | None, Polynomial] = {}
     for monomial, coefficient in sorted_terms(polynomial):
-        atom = varying_atom(monomial)
-        groups.setdefault(atom, {})[tuple(a for a in monomial if a is not atom)] = coefficient
-    return groups
-
-
-def split_uniform(polynomial: Polynomial) -> tuple[Polynomial, Polynomial]:
-    """The terms that vary, and those that do not."""
-    varying = {m: c for m, c in polynomial.items() if varying_atom(m)}
-    return varying, {m: c for m, c in polynomial.items() if m not in varying}
+        atom, rest = pivot(monomial), list(monomial)
+        if atom:
+            rest.remove(atom)
+        factors.setdefault(atom, {})[tuple(rest)] = coefficient
+    return factors
 
 
 def _multiplied(a: Polynomial, b: Polynomial) -> Polynomial | None:

@@ -15,7 +15,7 @@ from codemotion.motion.algebra.polynomials import (
     ratio,
     scaled,
     sorted_terms,
-    split_uniform,
+    varying_atom,
 )
 
 
@@ -44,7 +44,8 @@ class TapFamily:
 
 def varying_key(values: Values, algebra: Algebra) -> Hashable:
     """Equal for vectors that differ by something uniform."""
-    return tuple(key_of(split_uniform(algebra.polynomial(value))[0]) for value in values)
+    polynomials = map(algebra.polynomial, values)
+    return tuple(key_of({m: c for m, c in p.items() if varying_atom(m)}) for p in polynomials)
 
 
 def find_families(taps: Sequence[Values], algebra: Algebra) -> dict[Hashable, TapFamily]:

@@ -85,7 +85,7 @@ class Rates:
         """
         self._longest_chain = _SHORT_CHAIN if has_vertex_limit else _LONGEST_CHAIN
         self._unbounded = unbounded
-        self._vertex = vertex
+        self.vertex = vertex
         self._promises = promises
         self._zero_absorbs = listing.zero_absorbs
         self._facts: dict[Node, Fact] = {}
@@ -109,10 +109,6 @@ class Rates:
             self._classify([node])
         return self._facts[node]
 
-    @property
-    def vertex_takes_uploads(self) -> bool:
-        return self._vertex.takes_uploads
-
     def reaches_step(self, node: Node) -> bool:
         """Whether its bits must not change. What is read as it stands has no bits to lose."""
         return any(
@@ -131,7 +127,7 @@ class Rates:
         modes = {mode for fact in facts for mode in fact.modes}
         if len(modes) > 1 or _partly_noperspective(facts):
             reasons.append(Reason.INTERPOLATION)
-        if not modes and self._vertex.has_flat_outputs:
+        if not modes and self.vertex.has_flat_outputs:
             modes = {Interpolation.FLAT}
         mode = next(iter(modes), Interpolation.PERSPECTIVE)
         for value, fact in zip(values, facts, strict=True):
@@ -162,7 +158,7 @@ class Rates:
     def _of_leaf(self, node: Node) -> Fact:
         if node.op is ops.CONSTANT:
             fact = Fact(Rate.LITERAL, hostable=True)
-            return fact if self._vertex.has_literals else self._uploaded(fact, Reason.NO_LITERALS)
+            return fact if self.vertex.has_literals else self._uploaded(fact, Reason.NO_LITERALS)
         if node.op is ops.UNIFORM:
             return self._of_uniform(node)
         if node.op is ops.SAMPLE:
@@ -191,7 +187,7 @@ class Rates:
         return self._uploaded(fact, Reason.FRAGMENT_PARAMETER)
 
     def _uploaded(self, fact: Fact, otherwise: Reason) -> Fact:
-        if Promise.MIRRORED_PARAMETERS in self._promises and self._vertex.takes_uploads:
+        if Promise.MIRRORED_PARAMETERS in self._promises and self.vertex.takes_uploads:
             return fact._replace(relies_on=frozenset({Promise.MIRRORED_PARAMETERS}))
         return fact._replace(obstacle=otherwise)
 
@@ -230,7 +226,7 @@ class Rates:
             reasons.append(Reason.NONLINEAR)
         elif rate is not Rate.PER_FRAGMENT and (own := self._vertex_obstacle(node, args)):
             reasons.append(own)
-        if hostable and Promise.HOST_PRECOMPUTES in self._promises and self._vertex.takes_uploads:
+        if hostable and Promise.HOST_PRECOMPUTES in self._promises and self.vertex.takes_uploads:
             # The vertex stage is handed the result, so what it could see or compute is moot.
             reasons, relies_on = [], frozenset({Promise.HOST_PRECOMPUTES})
         return Fact(
@@ -245,7 +241,7 @@ class Rates:
         )
 
     def _vertex_obstacle(self, node: Node, args: list[Fact]) -> Reason | None:
-        vertex = self._vertex
+        vertex = self.vertex
         if node.op not in vertex.operations:
             return Reason.FRAGMENT_OPERATION
         if any(arg.depth >= self._longest_chain for arg in args):

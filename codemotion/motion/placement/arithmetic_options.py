@@ -9,10 +9,11 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values
 from codemotion.ir.plan import Constants, Expression, Fetch, Negated, Sum
 from codemotion.ir.sites import Site, Use, WorkKind
-from codemotion.motion.algebra import factoring, tap_merging
+from codemotion.motion.algebra import factoring
 from codemotion.motion.algebra.common_subexpressions import factor_shared_pairs
 from codemotion.motion.algebra.factoring import Term
 from codemotion.motion.algebra.tap_families import TapFamily, find_families, varying_key
+from codemotion.motion.algebra.tap_merging import WeightedTap, merge_taps
 from codemotion.motion.algebra.weighted_sums import whole_sums
 from codemotion.motion.placement.operand_options import Demand, OperandOptions
 from codemotion.motion.placement.plan_builder import PlanBuilder
@@ -44,12 +45,11 @@ class ArithmeticOptions:
     def options(self, demand: Demand, site: Site | None = None) -> list[Option]:
         if demand.exact:
             return []
-        if demand.lanes is not None:
-            self._offer_as_sibling(demand)
+        self._offer_as_sibling(demand)
         options = []
         if demand.saving > 1 and (goal := self._regrouped(demand, site)).options:
             cost = self._prices.dependent_read * (demand.lanes is not None)
-            options.append(Option(cost, (goal,), lambda builder: builder.expression(goal)))
+            options.append(Option(cost, (goal,), lambda builder: builder.result(goal)))
         if site in self._sums and (merged := self._merged(demand)):
             options.append(merged)
         return options
@@ -74,9 +74,8 @@ class ArithmeticOptions:
         return self._computations[key]
 
     def _is_movable(self, atom: Node) -> bool:
-        return (
-            self._operand_options.allowed.carry and not self._operand_options.rates[atom].obstacle
-        )
+        operands = self._operand_options
+        return operands.allowed.carry and not operands.rates[atom].obstacle
 
     def _operand(self, demand: Demand) -> Goal:
         """The goal of having the values to hand, in whatever way."""
@@ -85,7 +84,7 @@ class ArithmeticOptions:
             positive = self._operand(
                 demand._replace(values=tuple(v.args[0] for v in demand.values))
             )
-            option = Option(0, (positive,), lambda builder: Negated(builder.expression(positive)))
+            option = Option(0, (positive,), lambda builder: Negated(builder.result(positive)))
             self._operands[key] = Goal([option] if positive.options else [])
         elif key not in self._operands:
             fetched = self._operand_options.options(demand)
@@ -107,19 +106,21 @@ class ArithmeticOptions:
         return Option(
             each * factoring.instruction_count(terms),
             needs,
-            lambda builder: Sum(tuple(tuple(map(builder.expression, term)) for term in terms)),
+            lambda builder: Sum(tuple(tuple(map(builder.result, term)) for term in terms)),
             {Budget.LIVE_VALUES: 1},
         )
 
-    def _place_in_family(self, values: Values) -> tuple[TapFamily, tuple[float, ...]] | None:
-        family = self._families.get(varying_key(values, self._algebra))
-        multiples = family.multiples(values, self._algebra) if family else None
+    def _place_in_family(self, tap: Demand) -> tuple[TapFamily, tuple[float, ...]] | None:
+        """None for anything but a lookup's coordinate."""
+        if tap.lanes is None:
+            return None
+        family = self._families.get(varying_key(tap.values, self._algebra))
+        multiples = family.multiples(tap.values, self._algebra) if family else None
         return (family, multiples) if family and multiples is not None else None
 
     def _offer_as_sibling(self, tap: Demand) -> None:
-        if (placed := self._place_in_family(tap.values)) and (
-            carrying := self._operand_options.carrying(tap)
-        ):
+        placed = self._place_in_family(tap)
+        if placed and (carrying := self._operand_options.carrying(tap)):
             (family, multiples), (goal, vector) = placed, carrying
             self._siblings.setdefault(family, Goal()).options.append(
                 Option(0, (goal,), lambda builder: (builder.carried(goal, vector), multiples))
@@ -127,7 +128,7 @@ class ArithmeticOptions:
 
     def _from_anchor(self, tap: Demand) -> Option | None:
         """A tap as a step from its family's anchor."""
-        placed = None if tap.lanes is None else self._place_in_family(tap.values)
+        placed = self._place_in_family(tap)
         if not placed or not any(placed[1]):
             return None
         family, steps = placed[0], tuple(map(self._algebra.graph.constant, placed[1]))
@@ -136,8 +137,7 @@ class ArithmeticOptions:
 
     def _from_sibling(self, demand: Demand) -> Iterator[Option]:
         """A tap as a step from whichever other tap of its family is carried."""
-        placed = None if demand.lanes is None else self._place_in_family(demand.values)
-        if not placed:
+        if not (placed := self._place_in_family(demand)):
             return
         family, multiples = placed
         unit_stride = family.has_unit_stride
@@ -149,7 +149,7 @@ class ArithmeticOptions:
         def from_sibling(builder: PlanBuilder) -> Expression:
             start, offsets = builder.result(sibling)
             step = Constants(tuple(a - b for a, b in zip(multiples, offsets, strict=True)))
-            return Sum(((start,), (step,) if unit_stride else (step, builder.expression(stride))))
+            return Sum(((start,), (step,) if unit_stride else (step, builder.result(stride))))
 
         cost = self._prices.work(WorkKind.ARITHMETIC, len(demand.values)) + 4 * CHANGE
         needs = (sibling,) if unit_stride else (sibling, stride)
@@ -157,9 +157,7 @@ class ArithmeticOptions:
 
     def _merged(self, demand: Demand) -> Option | None:
         axes = self._operand_options.allowed.merge
-        merged = (
-            None if axes is None else tap_merging.merge_taps(demand.values, axes, self._algebra)
-        )
+        merged = None if axes is None else merge_taps(demand.values, axes, self._algebra)
         if not merged:
             return None
         # With equal weights side by side, a driver can add first and multiply once.
@@ -177,26 +175,21 @@ class ArithmeticOptions:
             terms.append([texel] if is_unweighted else [texel, self._factor(weight, demand)])
         return self._sum_of(terms, demand)
 
-    def _texel(self, tap: tap_merging.WeightedTap, whole: Demand) -> Goal:
+    def _texel(self, tap: WeightedTap, whole: Demand) -> Goal:
         """The original's lookup if it is not merged and can be kept, or else a new one."""
         if not tap.coordinate and (kept := self._factor(tap.samples, whole)).options:
             return kept
         at = tap.coordinate or tap.samples[0].args
         lanes = tuple(range(len(at)))
         coordinate = self._operand(Demand(at, whole.position, lanes, False, True, DEEPEST_CONE))
-        like, channels = (
-            self._lookups.get(tap.samples[0]),
-            tuple(s.data.channel for s in tap.samples),
-        )
-        if (
-            not coordinate.options
-            or not like
-            or self._operand_options.listing.unreadable & {*tap.samples}
-        ):
+        like = self._lookups.get(tap.samples[0])
+        unreadable = self._operand_options.listing.unreadable
+        if not coordinate.options or not like or unreadable & {*tap.samples}:
             return Goal()
+        channels = tuple(sample.data.channel for sample in tap.samples)
         cost = self._prices.work(WorkKind.LOOKUP, len(channels))
         return Goal(
-            [Option(cost, (coordinate,), lambda r: Fetch(like, r.expression(coordinate), channels))]
+            [Option(cost, (coordinate,), lambda r: Fetch(like, r.result(coordinate), channels))]
         )
 
 

@@ -1,12 +1,12 @@
 """A minimization over whole numbers, handed to HiGHS."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Thread
 
 import numpy as np
 
-Terms = Iterable[tuple[int, float]]
+Terms = list[tuple[int, float]]  # each a variable and its factor
 
 # A count, not a time, so that the answer does not depend on the machine's load.
 _MOST_NODES = 400

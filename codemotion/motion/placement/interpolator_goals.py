@@ -1,6 +1,6 @@
 """The goals of reading an input and of carrying a vector, which all programs of a group share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values, walk
@@ -58,16 +58,7 @@ class InterpolatorGoals:
         """The goal of having the vector in any lanes of one interpolator."""
         name = (frozenset(vector.keys), vector.interpolation)
         if name not in self._carrying:
-            request = LaneRequest(
-                tuple(dict.fromkeys(vector.keys)),
-                None,
-                len(self._carrying),
-                vector.interpolation,
-                vector.depth,
-            )
-            self._carrying[name] = Goal(
-                [Option(0, uses=_vertex_work(vector.values), request=request)]
-            )
+            self._carrying[name] = self._requesting(vector, None, _vertex_work(vector.values))
         self._carrying[name].saving += saving
         return self._carrying[name]
 
@@ -75,13 +66,17 @@ class InterpolatorGoals:
         """As `carrying`, but with each value in a given lane."""
         anywhere, name = self.carrying(vector, 0), (vector.keys, vector.interpolation, lanes)
         if name not in self._carrying:
-            request = LaneRequest(
-                vector.keys, lanes, len(self._carrying), vector.interpolation, vector.depth
-            )
-            self._carrying[name] = Goal([Option(0, uses=anywhere.options[0].uses, request=request)])
+            self._carrying[name] = self._requesting(vector, lanes, anywhere.options[0].uses)
             anywhere.options.append(Option(0, (self._carrying[name],)))
         self._carrying[name].saving = anywhere.saving
         return self._carrying[name]
+
+    def _requesting(
+        self, vector: VectorToCarry, lanes: tuple[int, ...] | None, uses: Mapping[Budget, float]
+    ) -> Goal:
+        keys, number = tuple(dict.fromkeys(vector.keys)), len(self._carrying)
+        request = LaneRequest(keys, lanes, number, vector.interpolation, vector.depth)
+        return Goal([Option(0, uses=uses, request=request)])
 
     def problem(self, roots: Sequence[Goal]) -> PlacementProblem:
         prices = self._prices

@@ -136,7 +136,7 @@ class LanePacking:
         slots = [dict(pattern.slots) for pattern, _ in instances]
         pinned = [pin for _, pin in instances]
         members: list[list[Option]] = [[] for _ in instances]
-        order = {option: rank for rank, option in enumerate(options)}
+        order = sorted(options, key=lambda option: _request(option).number)
         for option in sorted(order, key=lambda option: _request(option).lanes is None):
             kind = kind_of[option]
             if _request(option).lanes is None:
@@ -153,7 +153,7 @@ class LanePacking:
             for instance, group in zip(instances, members, strict=True)
             if group
         ]
-        for existing, group in sorted(filled, key=lambda instance: order[instance[1][0]]):
+        for existing, group in sorted(filled, key=lambda instance: order.index(instance[1][0])):
             number = existing.number if existing else next(numbers)
             assignments |= dict.fromkeys(
                 group, LaneAssignment(number, _lanes(map(_request, group), existing))

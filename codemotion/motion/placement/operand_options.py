@@ -4,7 +4,7 @@ They can be written as literals, read from an input or a parameter, taken from e
 to the host, or carried.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ class OperandOptions:
         return options
 
     def hosted(self, demand: Demand) -> Iterator[Option]:
-        if self.listing.stage is Stage.VERTEX and not self.rates.vertex_takes_uploads:
+        if self.listing.stage is Stage.VERTEX and not self.rates.vertex.takes_uploads:
             return
         if self.allowed.host and all(self.rates[value].hostable for value in demand.values):
             needs = self.shared_goals.loading(self.listing.program, demand.values)
@@ -131,35 +131,30 @@ class OperandOptions:
         if not site or site.producers:
             needs = self.shared_goals.reading(self.listing.program, demand.values)
             option = Option(CHANGE, needs, lambda _: Read(demand.values))
-            yield self._from_lanes(
-                option, demand, tuple(value.data.lane for value in demand.values)
-            )
+            yield self._from_lanes(option, demand, (value.data.lane for value in demand.values))
 
     def _available(self, demand: Demand, site: Site | None) -> Iterator[Option]:
         reused = self.available.earliest(demand.values, demand.exact)
-        if reused and reused.available.position < demand.position:
-            available = reused.available
-            if not site or available.producers != site.producers:
-                needs = tuple(self.works[work] for work in available.producers)
-                cost = CHANGE + self.prices.dependent_read * (demand.lanes is not None)
-                option = Option(cost, needs, lambda _: reused, {Budget.LIVE_VALUES: 1})
-                yield self._from_lanes(
-                    option, demand, tuple(available.lanes[c] for c in reused.components)
-                )
+        if not reused or (available := reused.available).position >= demand.position:
+            return
+        if not site or available.producers != site.producers:
+            needs = tuple(self.works[work] for work in available.producers)
+            cost = CHANGE + self.prices.dependent_read * (demand.lanes is not None)
+            option = Option(cost, needs, lambda _: reused, {Budget.LIVE_VALUES: 1})
+            yield self._from_lanes(option, demand, (available.lanes[c] for c in reused.components))
 
     def _carried(self, demand: Demand) -> Iterator[Option]:
         if carrying := self.carrying(demand):
             goal, vector = carrying
-            yield self._from_lanes(
-                Option(CHANGE, (goal,), lambda r: r.carried(goal, vector)), demand, ()
-            )
+            anywhere = Option(CHANGE, (goal,), lambda r: r.carried(goal, vector))
+            yield self._from_lanes(anywhere, demand, ())
             if demand.lanes is not None and len(set(vector.keys)) == len(vector.keys):
                 fixed = self.shared_goals.carrying_in_lanes(vector, demand.lanes)
                 yield Option(CHANGE, (fixed,), lambda r: r.carried(fixed, vector))
 
-    def _from_lanes(self, option: Option, demand: Demand, stored: tuple[int, ...]) -> Option:
+    def _from_lanes(self, option: Option, demand: Demand, stored: Iterable[int]) -> Option:
         """Charges for the swizzle, if a coordinate is stored in other lanes than its own."""
-        if demand.lanes not in (None, stored):
+        if demand.lanes not in (None, tuple(stored)):
             option.cost += self.prices.swizzle + SWIZZLE
             option.uses = {**option.uses, Budget.SWIZZLES: 1}
         return option

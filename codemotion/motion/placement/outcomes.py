@@ -10,6 +10,8 @@ from codemotion.motion.legality.rates import Rates
 from codemotion.motion.legality.reasons import Reason
 from codemotion.source import Span
 
+CarrierLanes = tuple[int, tuple[int, ...]]  # an interpolator, and lanes of it
+
 
 class Action(StrEnum):
     MOVED = "moved"
@@ -19,11 +21,6 @@ class Action(StrEnum):
     FOLDED = "folded"
     REMOVED = "removed"  # dead, a needless copy, or a repeat of earlier work
     STAYED = "stayed"
-
-
-class CarrierLanes(NamedTuple):
-    interpolator: int
-    lanes: tuple[int, ...]
 
 
 class WorkOutcome(NamedTuple):
@@ -60,13 +57,9 @@ def work_outcomes(
                 cause = causes[reader]
             elif site in plan.replacements:
                 used = list(parts(plan.replacements[site]))
-                alive.update(
-                    w for p in used if isinstance(p, Reused) for w in p.available.producers
-                )
+                alive.update(*(p.available.producers for p in used if isinstance(p, Reused)))
                 kinds = frozenset(map(type, used))
-                places = (
-                    CarrierLanes(p.interpolator, p.lanes) for p in used if isinstance(p, Carried)
-                )
+                places = ((p.interpolator, p.lanes) for p in used if isinstance(p, Carried))
                 cause = _Causes(kinds, frozenset(places), Carried in kinds and Sum not in kinds)
             else:
                 alive.update(site.producers)

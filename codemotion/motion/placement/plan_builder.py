@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from codemotion.ir.graph import Interpolation, Node, Values, walk
-from codemotion.ir.plan import Carried, Carrier, Expression, Fetch, Hosted, Plan, parts
+from codemotion.ir.plan import Carried, Carrier, Fetch, Hosted, Plan, parts
 from codemotion.ir.promises import TAP_MERGING, Promise
 from codemotion.ir.sites import Site
 from codemotion.motion.legality.rates import Rates
@@ -19,7 +19,7 @@ class VectorToCarry(NamedTuple):
     keys: tuple[Hashable, ...]
     interpolation: Interpolation
     promises: frozenset[Promise]
-    depth: int = 0  # of the longest chain of operations behind them
+    depth: int  # of the longest chain of operations behind them
 
 
 class PlanBuilder:
@@ -38,10 +38,6 @@ class PlanBuilder:
             assert how
             self._results[goal] = how(self)
         return self._results[goal]
-
-    def expression(self, goal: Goal) -> Expression:
-        expression: Expression = self.result(goal)
-        return expression
 
     def carried(self, goal: Goal, vector: VectorToCarry) -> Carried:
         option = self._solution.chosen[goal]
@@ -62,7 +58,7 @@ class PlanBuilder:
         """`hosting` has the programs whose uniform work the host may take over."""
         chosen = self._solution.chosen
         replacements = {
-            site: self.expression(goal)
+            site: self.result(goal)
             for site, goal in sites.items()
             if goal in chosen and chosen[goal].how
         }

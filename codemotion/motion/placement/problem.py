@@ -41,9 +41,6 @@ class Option:
     uses: Mapping[Budget, float] = field(default_factory=dict)
     request: LaneRequest | None = None
 
-    def first_use(self) -> int:
-        return self.request.number if self.request else 0
-
 
 @dataclass(eq=False)
 class Goal:
@@ -94,6 +91,5 @@ class LaneAssignment(NamedTuple):
 class Solution:
     chosen: Mapping[Goal, Option]  # exactly the goals that are needed
     assignments: Mapping[Option, LaneAssignment]
-    cost: float
     used: Mapping[Budget, float]
     failure: str = ""  # why the solver gave no answer, so that this is just the text as it is

@@ -83,10 +83,8 @@ class SiteOptions:
         if self._listing.stage is Stage.VERTEX:
             fetched, computed = [] if exact else list(self._operand_options.hosted(demand)), []
         else:
-            fetched, computed = (
-                self._operand_options.options(demand, site),
-                self._arithmetic_options.options(demand, site),
-            )
+            fetched = self._operand_options.options(demand, site)
+            computed = self._arithmetic_options.options(demand, site)
         for option in fetched if site.use is Use.OUTPUT else ():
             option.cost += self._price(WorkKind.COPY, 0)
         return fetched + computed

@@ -7,9 +7,8 @@ they are most of any program.
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 
-from codemotion.motion.placement.integer_program import IntegerProgram, SolverError
+from codemotion.motion.placement.integer_program import IntegerProgram, SolverError, Terms
 from codemotion.motion.placement.lane_packing import LanePacking, PackingPattern, RequestKind
 from codemotion.motion.placement.problem import Budget, Goal, Option, PlacementProblem, Solution
 
@@ -17,17 +16,13 @@ from codemotion.motion.placement.problem import Budget, Goal, Option, PlacementP
 def solve(problem: PlacementProblem, budgets: Mapping[Budget, float]) -> Solution:
     """Every goal's first option must keep the text as it is, so that a solution exists."""
     goals = list(problem.goals())
-    if all(len(goal.options) == 1 and not goal.options[0].request for goal in goals):
-        return _unchanged(problem)
-    try:
-        return _Model(problem, goals, budgets).solve()
-    except SolverError as error:
-        return replace(_unchanged(problem), failure=str(error))
-
-
-def _unchanged(problem: PlacementProblem) -> Solution:
-    chosen = _needed(problem, {})
-    return Solution(chosen, {}, sum(option.cost for option in chosen.values()), {})
+    failure = ""
+    if any(len(goal.options) != 1 or goal.options[0].request for goal in goals):
+        try:
+            return _Model(problem, goals, budgets).solve()
+        except SolverError as error:
+            failure = str(error)
+    return Solution(_needed(problem, {}), {}, {}, failure)
 
 
 def _needed(problem: PlacementProblem, decided: Mapping[Goal, Option]) -> dict[Goal, Option]:
@@ -102,7 +97,7 @@ class _Model:
         base = pattern.existing.cost if pattern.existing else self._problem.interpolator_cost
         return base + self._problem.lane_cost * len(pattern.shared)
 
-    def _met(self, goal: Goal, sign: float) -> list[tuple[int, float]]:
+    def _met(self, goal: Goal, sign: float) -> Terms:
         return [(self._taken[option], sign) for option in goal.options]
 
     def _require_needs(self, goal: Goal) -> None:
@@ -110,7 +105,7 @@ class _Model:
             self._program.at_most(self._met(goal, -1), -1)
         if len(goal.options) > 1:
             self._program.at_most(self._met(goal, 1), 1)
-        needers: dict[Goal, list[tuple[int, float]]] = {}
+        needers: dict[Goal, Terms] = {}
         for option in goal.options:
             for need in dict.fromkeys(option.needs):
                 needers.setdefault(need, []).append((self._taken[option], 1))
@@ -119,7 +114,7 @@ class _Model:
                 self._program.at_most(terms + self._met(need, -1))
 
     def _require_slots(self) -> None:
-        slots: dict[RequestKind, list[tuple[int, float]]] = {}
+        slots: dict[RequestKind, Terms] = {}
         for pattern, count in self._pattern_counts:
             for kind, number in pattern.slots.items():
                 slots.setdefault(kind, []).append((count, -number))
@@ -148,14 +143,10 @@ class _Model:
                 self._program.at_most(terms)
 
     def _require_interpolators(self) -> None:
-        empties: list[tuple[int, float]] = [
-            (n, 1) for pattern, n in self._pattern_counts if not pattern.existing
-        ]
+        empties: Terms = [(n, 1) for pattern, n in self._pattern_counts if not pattern.existing]
         available = len(self._problem.empty)
         for existing in self._problem.in_use:
-            instances: list[tuple[int, float]] = [
-                (n, 1) for p, n in self._pattern_counts if p.existing is existing
-            ]
+            instances: Terms = [(n, 1) for p, n in self._pattern_counts if p.existing is existing]
             if existing.kept and existing.kept not in self._certain:
                 self._program.at_most(instances + self._met(existing.kept, -1))
                 empties += self._met(existing.kept, 1)
@@ -180,14 +171,12 @@ class _Model:
             for existing in self._problem.in_use
             if existing.kept and existing.kept not in decided and existing.kept not in self._certain
         ]
-        carrying = sorted((o for o in chosen.values() if o.request), key=Option.first_use)
-        assignments = self._packing.assign(
-            instances, carrying, sorted([*self._problem.empty, *released])
-        )
+        carrying = [option for option in chosen.values() if option.request]
+        empty = sorted([*self._problem.empty, *released])
+        assignments = self._packing.assign(instances, carrying, empty)
         used: Counter[Budget] = Counter()
         for option in chosen.values():
             if option.uses:
                 used.update(option.uses)
         used[Budget.INTERPOLATORS] = len({each.interpolator for each in assignments.values()})
-        cost = sum(option.cost for option in chosen.values())
-        return Solution(chosen, assignments, cost, dict(used))
+        return Solution(chosen, assignments, dict(used))
