@@ -11,7 +11,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.interpreter import builtin_functions, operators, values
 from codemotion.languages.glsl.interpreter.execution_masks import EVERYWHERE, NOWHERE
 from codemotion.languages.glsl.interpreter.memory import Memory, Reference
-from codemotion.languages.glsl.interpreter.texture_lookups import Sampler
+from codemotion.languages.glsl.interpreter.texture_lookups import SamplerValue
 from codemotion.languages.glsl.interpreter.values import ONE, ZERO, Step, Value
 from codemotion.languages.glsl.types import Base
 from codemotion.verify import Invocation, Parameter, Values
@@ -131,7 +131,7 @@ class ExpressionInterpreter(ABC):
     def _lookup(self, node: tree.Builtin, sampler: Values, rest: list[Values]) -> Value:
         def read(number: float) -> Values:
             texture, kind = self.memory.textures[int(number)], node.arguments[0].type
-            return Sampler(self._invocation, texture, kind).look_up(node.name, node.type, rest)
+            return SamplerValue(self._invocation, texture, kind).look_up(node.name, node.type, rest)
 
         if sampler.size == 1 and sampler.item() >= 0:
             return read(sampler.item())

@@ -18,7 +18,7 @@ def size_parameter(texture: str) -> Parameter:
     return Parameter(None, f"textureSize({texture})")
 
 
-class Sampler:
+class SamplerValue:
     def __init__(self, invocation: Invocation, texture: str, kind: GlslType) -> None:
         self._invocation, self._texture, self._kind = invocation, texture, kind.name
         self._dimensions = next((n for word, n in _DIMENSIONS.items() if word in kind.name), 2)
