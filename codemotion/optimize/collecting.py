@@ -49,24 +49,26 @@ def _result(task: Task, state: GroupState, original: Programs, link: Link) -> Re
         used |= promises & {Promise.EXCLUSIVE_PAIR}
     source, outcomes = start.fragment.source, state.outcomes.get(link.fragment, {})
     saved = before.instructions - after.instructions
+    steps = (Step(source.locate(s.start), s, source[s], *outcomes[s]) for s in sorted(outcomes))
+    vertex = rewritten.vertex and start.vertex
     return Rewrite(
-        _with_programs(start.vertex.source, changes) if rewritten.vertex and start.vertex else None,
-        _with_programs(source, changes),
-        original.texts != rewritten.texts,
-        task.target,
-        before,
-        after,
-        saved - min(gain.cleanup, saved),
-        min(gain.cleanup, saved),
-        tuple(Step(source.locate(s.start), s, source[s], *outcomes[s]) for s in sorted(outcomes)),
-        tuple(promise for promise in Promise if promise in used),
-        tuple(todo),
-        tuple(_warnings(task, state, start)),
-        state.evidence.get(link),
-        state.skipped.get(link),
-        original,
-        rewritten,
-        conditions,
+        vertex=_with_programs(vertex.source, changes) if vertex else None,
+        fragment=_with_programs(source, changes),
+        changed=original.texts != rewritten.texts,
+        target=task.target,
+        before=before,
+        after=after,
+        gain_from_motion=saved - min(gain.cleanup, saved),
+        gain_from_cleanup=min(gain.cleanup, saved),
+        steps=tuple(steps),
+        promises=tuple(promise for promise in Promise if promise in used),
+        todo=tuple(todo),
+        warnings=tuple(_warnings(task, state, start)),
+        evidence=state.evidence.get(link),
+        skipped=state.skipped.get(link),
+        original=original,
+        rewritten=rewritten,
+        conditions=conditions,
     )
 
 

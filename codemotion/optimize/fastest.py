@@ -11,7 +11,7 @@ from dataclasses import replace
 from codemotion import gl
 from codemotion.ir.promises import TAP_MERGING
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.placement.outcomes import Action
+from codemotion.motion.placement.work_outcomes import Action
 from codemotion.optimize.grouping import connected, target_for, warning_on
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
@@ -54,7 +54,7 @@ def candidates(pairs: Sequence[Programs], options: Options) -> list[GroupRewrite
     plans: dict[object, GroupRewrite] = {}
     for assumptions in granted:
         for costs in _cost_models(target):
-            # The clock decides here, so a rival need not gain by the model's error as well.
+            # Each plan is timed, so the model's threshold for noise is dropped.
             rival = target if costs is target.costs else replace(target, costs=costs, noise=0)
             variant = replace(options, target=rival, assumptions=assumptions)
             plan = [replace(result, target=target) for result in optimize_pairs(pairs, variant)]
@@ -66,9 +66,9 @@ def candidates(pairs: Sequence[Programs], options: Options) -> list[GroupRewrite
 def _cost_models(target: Target) -> Iterator[Mapping[str, float]]:
     yield target.costs
     yield from (load_target(name).costs for name in _RIVAL_TARGETS if name != target.name)
-    # Taxing the vertex program leaves clean-up alone.
-    for taxed in ("swizzled_coordinates", "vertex_instructions"):
-        yield {**target.costs, taxed: _PROHIBITIVE * sum(target.costs.values())}
+    # A prohibitive price for vertex instructions gives a plan that only cleans up.
+    for avoided in ("swizzled_coordinates", "vertex_instructions"):
+        yield {**target.costs, avoided: _PROHIBITIVE * sum(target.costs.values())}
 
 
 def _fits_as_well(plan: GroupRewrite, own: GroupRewrite) -> bool:

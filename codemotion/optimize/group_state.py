@@ -10,7 +10,7 @@ from codemotion.ir.plan import Upload
 from codemotion.ir.promises import Promise
 from codemotion.languages import Link
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.placement.outcomes import Action
+from codemotion.motion.placement.work_outcomes import Action
 from codemotion.source import Diagnostic, Span
 from codemotion.targets import Usage
 from codemotion.verify import Evidence

@@ -15,11 +15,19 @@ from codemotion.optimize.grouping import Task
 from codemotion.targets import Usage
 
 
+class Rank(NamedTuple):
+    """Lower is better, and an earlier field outweighs a later one."""
+
+    excess: float  # over the target's limits
+    cost: float
+    vertex_instructions: int  # these count only where the host may take work out of them
+
+
 class Candidate(NamedTuple):
     plan: Plan
     draft: Draft
     violations: Sequence[str]
-    rank: tuple[float, ...]
+    rank: Rank
 
     @property
     def only_cleans(self) -> bool:
@@ -40,14 +48,14 @@ def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> Pl
 
     def is_gain(each: Candidate) -> bool:
         trusts = partial(task.target.trusts, only_cleans=each.only_cleans)
-        # A shorter vertex program counts only where the host has taken work out of it.
-        counted = 3 if Promise.HOST_PRECOMPUTES in each.plan.promises else 2
-        is_better = each.rank[:counted] < _rank(task, current.usage)[:counted]
-        return is_better and any(map(trusts, current.usage, each.draft.usage))
+        old, new = _rank(task, current.usage), each.rank
+        if Promise.HOST_PRECOMPUTES not in each.plan.promises:
+            new = new._replace(vertex_instructions=old.vertex_instructions)
+        return new < old and any(map(trusts, current.usage, each.draft.usage))
 
     axes = current.texel_axes if task.assumptions.allows_tap_merging else None
     place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates, task.target)
-    widest = place(Allowed(True, task.host_precomputes, axes))
+    widest = place(Allowed(carry=True, host=task.host_precomputes, merge=axes))
     full, failure = widest.best(measure), widest.failure
     clean_up = full if full and full.only_cleans else None
     if not clean_up and widest.may_clean_up:
@@ -64,8 +72,8 @@ def is_improvement(task: Task, old: Rewriter, new: Rewriter) -> bool:
     return _rank(task, new.usage) < _rank(task, old.usage)
 
 
-def _rank(task: Task, usage: Sequence[Usage]) -> tuple[float, ...]:
-    return (
+def _rank(task: Task, usage: Sequence[Usage]) -> Rank:
+    return Rank(
         round(sum(map(task.target.excess, usage)), 9),
         round(sum(map(task.target.cost, usage)), 9),
         sum(each.vertex_instructions for each in usage) * task.host_precomputes,

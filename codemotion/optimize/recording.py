@@ -7,7 +7,7 @@ from codemotion.languages import Group
 from codemotion.languages.language import Rewriter
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.placement.outcomes import Action, work_outcomes
+from codemotion.motion.placement.work_outcomes import Action, work_outcomes
 from codemotion.optimize.group_state import Gain, GroupState, Outcome
 from codemotion.optimize.plan_choice import Candidate, PlanChoice
 from codemotion.source import Diagnostic, Span, Stage

@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 from codemotion.ir.promises import Promise
 from codemotion.languages import Program
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.placement.outcomes import Action
+from codemotion.motion.placement.work_outcomes import Action
 from codemotion.optimize.host_tasks import HostTask
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.targets import Target, Usage

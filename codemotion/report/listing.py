@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from codemotion.languages import Program
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.placement.outcomes import Action
+from codemotion.motion.placement.work_outcomes import Action
 from codemotion.optimize.result import Programs, Step
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable

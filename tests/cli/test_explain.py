@@ -8,7 +8,7 @@ import pytest
 
 from codemotion import optimize
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.placement.outcomes import Action
+from codemotion.motion.placement.work_outcomes import Action
 from tests.support.small_project import BOTH, BROKEN, FRAGMENT, VERTEX, contents, make, run
 
 ROOT = Path(__file__).parents[2]

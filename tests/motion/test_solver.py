@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from codemotion.motion.placement.ilp_formulation import solve
 from codemotion.motion.placement.problem import (
     Budget,
     Goal,
@@ -14,7 +15,6 @@ from codemotion.motion.placement.problem import (
     PlacementProblem,
     UsedInterpolator,
 )
-from codemotion.motion.placement.solver import solve
 
 
 def random_problem(seed):

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
-from codemotion.languages.glsl import option_names
+from codemotion.languages.glsl import option_variables
 from codemotion.languages.glsl.interpreter import Interpreter
 from codemotion.languages.glsl.linking.before_and_after import matched_builds
 from codemotion.languages.glsl.linking.fixed_function_vertex import stand_in_for
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.resources.minimum_limits import minimum_target
-from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
+from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
 from codemotion.languages.glsl.symbolic import symbolic_stage
 from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.language import (
@@ -103,14 +103,14 @@ class Glsl:
     def resolve(
         self, pairs: Sequence[tuple[GlslShader | None, GlslShader]], given: Assumptions
     ) -> Assumptions:
-        return option_names.resolve(
+        return option_variables.resolve(
             given, [program for pair in pairs for program in pair if program]
         )
 
     def conditions(
         self, vertex: GlslShader | None, fragment: GlslShader, assumptions: Assumptions
     ) -> Conditions:
-        return option_names.conditions(assumptions, fragment)
+        return option_variables.conditions(assumptions, fragment)
 
     def stand_in(self, fragment: GlslShader) -> StandIn:
         return stand_in_for(fragment)

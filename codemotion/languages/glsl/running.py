@@ -1,4 +1,4 @@
-"""The released import path of `Interpreter`."""
+"""A compatibility alias: `Interpreter` was released under this path."""
 
 from codemotion.languages.glsl.interpreter import Interpreter
 

@@ -55,7 +55,7 @@ class CarrierRequirements(NamedTuple):
 
 
 _SHORT_CHAIN = 100  # more than this is no longer a small change to a vertex program
-_LONGEST_CHAIN = 4000  # what can be spelled by recursion
+_LONGEST_CHAIN = 4000  # the deepest expression that the recursive printers can take
 # Drivers have been seen to spoil even a uniform value in the other modes, where they clip.
 _KEEP_UNIFORMS = (Interpolation.PERSPECTIVE, Interpolation.FLAT)
 _BY_INTERPOLATION = {
@@ -100,7 +100,7 @@ class Rates:
         ):
             self._stepped.update(walk(late))
         results += (value for values in feedback.values() for value in values)
-        self._infinity_shows = _showing_infinity(
+        self._infinity_shows = _where_infinity_and_nan_differ(
             self._facts, [*results, *listing.exact], listing.zero_absorbs
         )
 
@@ -110,7 +110,7 @@ class Rates:
         return self._facts[node]
 
     def reaches_step(self, node: Node) -> bool:
-        """Whether its bits must not change. What is read as it stands has no bits to lose."""
+        """Whether its bits must not change. Exact literals and uniforms have no rounding."""
         return any(
             each in self._stepped and not (each.is_exact_constant or each.op is ops.UNIFORM)
             for each in _forms(node)
@@ -301,7 +301,7 @@ def _reaching_steps(nodes: Iterable[Node], exact: Iterable[Node]) -> set[Node]:
     return set(walk(at_steps))
 
 
-def _showing_infinity(
+def _where_infinity_and_nan_differ(
     nodes: Iterable[Node], results: Iterable[Node], zero_absorbs: bool
 ) -> set[Node]:
     """The values for which infinity and NaN can give different pictures."""

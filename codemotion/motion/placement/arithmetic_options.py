@@ -1,4 +1,4 @@
-"""The ways to get values by new arithmetic, from simpler vectors that have every choice in turn.
+"""The ways to get values by new arithmetic. Each operand has options of its own, recursively.
 
 None is offered for a value that reaches a step, since all of them change rounding.
 """
@@ -10,8 +10,8 @@ from codemotion.ir.graph import Node, Values
 from codemotion.ir.plan import Constants, Expression, Fetch, Negated, Sum
 from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.motion.algebra import factoring
-from codemotion.motion.algebra.common_subexpressions import factor_shared_pairs
 from codemotion.motion.algebra.factoring import Term
+from codemotion.motion.algebra.shared_term_pairs import factor_shared_pairs
 from codemotion.motion.algebra.tap_families import TapFamily, find_families, varying_key
 from codemotion.motion.algebra.tap_merging import WeightedTap, merge_taps
 from codemotion.motion.algebra.weighted_sums import whole_sums
@@ -21,7 +21,7 @@ from codemotion.motion.placement.prices import CHANGE
 from codemotion.motion.placement.problem import Budget, Goal, Option
 from codemotion.source.numbers import to_float32
 
-DEEPEST_CONE = 8
+LARGEST_SAVING = 8  # instructions; estimates of what an option saves stop here
 
 
 class ArithmeticOptions:
@@ -181,7 +181,7 @@ class ArithmeticOptions:
             return kept
         at = tap.coordinate or tap.samples[0].args
         lanes = tuple(range(len(at)))
-        coordinate = self._operand(Demand(at, whole.position, lanes, False, True, DEEPEST_CONE))
+        coordinate = self._operand(Demand(at, whole.position, lanes, False, True, LARGEST_SAVING))
         like = self._lookups.get(tap.samples[0])
         unreadable = self._operand_options.listing.unreadable
         if not coordinate.options or not like or unreadable & {*tap.samples}:

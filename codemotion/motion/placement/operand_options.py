@@ -16,10 +16,10 @@ from codemotion.ir.sites import Listing, Site, Work
 from codemotion.motion.algebra.polynomials import Algebra
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.placement.available_expressions import AvailableExpressions
-from codemotion.motion.placement.interpolator_goals import InterpolatorGoals
 from codemotion.motion.placement.plan_builder import VectorToCarry
 from codemotion.motion.placement.prices import CHANGE, SWIZZLE, Prices
 from codemotion.motion.placement.problem import Budget, Goal, Option
+from codemotion.motion.placement.shared_goals import InterpolatorGoals
 from codemotion.source import Stage
 
 
@@ -64,7 +64,7 @@ class OperandOptions:
         self.offers_clean_up = False  # whether any option so far needs neither carrier nor host
 
     def options(self, demand: Demand, site: Site | None = None) -> list[Option]:
-        """`site` is the one that wants the values, whose present way is no new option."""
+        """`site` wants the values. The source that it reads now is not offered again."""
         values = demand.values
         if all(value.op is ops.CONSTANT for value in values):
             if demand.exact:  # a driver may round the original's arithmetic the other way

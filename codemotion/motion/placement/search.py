@@ -12,13 +12,13 @@ from codemotion.ir.plan import Plan
 from codemotion.ir.sites import Lowered
 from codemotion.motion.algebra.polynomials import Algebra
 from codemotion.motion.legality.rates import Rates
-from codemotion.motion.placement.interpolator_goals import InterpolatorGoals
+from codemotion.motion.placement.ilp_formulation import solve
 from codemotion.motion.placement.operand_options import Allowed, OperandOptions
 from codemotion.motion.placement.plan_builder import PlanBuilder
 from codemotion.motion.placement.prices import Prices
 from codemotion.motion.placement.problem import Budget
+from codemotion.motion.placement.shared_goals import InterpolatorGoals
 from codemotion.motion.placement.site_options import SiteOptions
-from codemotion.motion.placement.solver import solve
 from codemotion.source import Stage
 from codemotion.targets import Target
 
@@ -69,13 +69,14 @@ class Placement:
             for ls in listings
         ]
         choices = list(map(SiteOptions, ways))
-        # If not, a placement that may neither carry nor upload would have nothing to choose from.
+        # If this is false, the caller need not solve again for a plan that only cleans up.
         self.may_clean_up = any(w.offers_clean_up or w.listing.may_be_regrouped for w in ways)
         self._sites = {site: goal for each in choices for site, goal in each.sites.items()}
         self._problem = shared_goals.problem([root for each in choices for root in each.roots])
         self._hosting = rates if allowed.host else {}
-        # GLSL offers more than the target has rows, in case small ones share. That is a budget
-        # too, and proving a large knapsack optimal is wasted on a plan that will seldom fit.
+        # GLSL offers more interpolators than the target has rows, since small varyings can share
+        # a row. The plan will then seldom fit at once. A solve with a budget stops when it is
+        # near the optimum, so the first solve gets one too.
         offered = len(lowered.interpolators)
         offers_too_many = offered > target.limits.get("interpolators", offered)
         self._first_budgets = {Budget.INTERPOLATORS: float(offered)} if offers_too_many else {}

@@ -7,7 +7,7 @@ refer to earlier work, so the goals have no cycle.
 
 from codemotion.ir import operations as ops
 from codemotion.ir.sites import Site, Use, Work, WorkKind
-from codemotion.motion.placement.arithmetic_options import DEEPEST_CONE, ArithmeticOptions
+from codemotion.motion.placement.arithmetic_options import LARGEST_SAVING, ArithmeticOptions
 from codemotion.motion.placement.operand_options import Demand, OperandOptions
 from codemotion.motion.placement.prices import CHANGE, VERTEX_INSTRUCTION
 from codemotion.motion.placement.problem import Goal, Option
@@ -41,7 +41,7 @@ class SiteOptions:
             self._algebra.polynomial(value) == {(value,): 1.0} for value in work.values
         )
         below = sum(map(self._cone, work.operands))
-        self._cones[work] = 0 if makes_atoms else min(work.count + below, DEEPEST_CONE)
+        self._cones[work] = 0 if makes_atoms else min(work.count + below, LARGEST_SAVING)
 
     def _cone(self, site: Site) -> int:
         """How many instructions of sums and products lead up to the site."""

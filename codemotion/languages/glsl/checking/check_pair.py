@@ -23,7 +23,7 @@ from codemotion.languages.glsl.lowering.trace_builds import BuildTracer
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.resources.instruction_count import count_vertex_work
 from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, usage_of
-from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
+from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
 from codemotion.languages.glsl.tree import Configuration, Unit, Variable, edits_a_switch
 from codemotion.languages.glsl.tree_queries import all_nodes
 from codemotion.languages.language import Group, Inspection, Link

@@ -13,7 +13,11 @@ from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Val
 from codemotion.languages.drawing.shader_objects import linked_program, use
 from codemotion.languages.glsl.drawing.interface import find_interface
 from codemotion.languages.glsl.drawing.locations import Locations, uniform_leaves
-from codemotion.languages.glsl.drawing.probes import FACTORS, with_nan_test, with_rounded_lookups
+from codemotion.languages.glsl.drawing.rounding_probes import (
+    FACTORS,
+    with_nan_test,
+    with_rounded_lookups,
+)
 from codemotion.languages.glsl.interpreter.shader_interface import vectors
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading import read

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
-from codemotion.languages.glsl.lowering.edit_paths import EditPath, EditPaths
+from codemotion.languages.glsl.lowering.evaluation_paths import EditPath, EditPaths
 from codemotion.languages.glsl.lowering.trace import (
     Computation,
     OperandRead,

@@ -21,7 +21,7 @@ from codemotion.languages.language import CannotRewriteError, Rewriter
 from codemotion.source import Edit, ShaderError, Source, Span, apply_edits, original_offset
 
 if TYPE_CHECKING:
-    from codemotion.languages.glsl.rewriting.rewriter import GlslRewriter
+    from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
 
 
 class GlslDraft:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node
 from codemotion.ir.plan import Expression, Plan
-from codemotion.languages.glsl.lowering.edit_paths import Iteration, Specialization
+from codemotion.languages.glsl.lowering.evaluation_paths import Iteration, Specialization
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError

@@ -14,7 +14,12 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from textwrap import dedent
 
-from codemotion.languages.glsl.lowering.edit_paths import Iteration, Specialization, Step, Unrolling
+from codemotion.languages.glsl.lowering.evaluation_paths import (
+    Iteration,
+    Specialization,
+    Step,
+    Unrolling,
+)
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.preprocessing.lexer import would_join

@@ -8,7 +8,7 @@ they are most of any program.
 from collections import Counter
 from collections.abc import Mapping
 
-from codemotion.motion.placement.integer_program import IntegerProgram, SolverError, Terms
+from codemotion.motion.placement.highs_model import IntegerProgram, SolverError, Terms
 from codemotion.motion.placement.lane_packing import LanePacking, PackingPattern, RequestKind
 from codemotion.motion.placement.problem import Budget, Goal, Option, PlacementProblem, Solution
 

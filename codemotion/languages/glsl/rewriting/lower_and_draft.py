@@ -10,7 +10,7 @@ from codemotion.ir.promises import Assumptions, TexelAxes
 from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
-from codemotion.languages.glsl.option_names import split_lanes
+from codemotion.languages.glsl.option_variables import split_lanes
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.resources.instruction_count import WorkCounts, count_vertex_work
 from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, free_locations
