@@ -204,16 +204,20 @@ class GlslReader:
             self._others[configuration] = result if isinstance(result, Unit) else None
         return self._others[configuration]
 
-    def read_edited(self, source: Source, configurations: Iterable[Configuration]) -> list[Unit]:
-        """An edited text of the same shader, in just these configurations."""
-        other = GlslReader(source, self._stage, self._preprocessing)
-        other.macro_table.open_tests = self.macro_table.open_tests
+    def for_edited(self, source: Source) -> "GlslReader":
+        """A fresh reader for an edited text of the same shader."""
+        return GlslReader(source, self._stage, self._preprocessing)
+
+    def units_as(self, old: "GlslReader", configurations: Iterable[Configuration]) -> list[Unit]:
+        """Just these configurations, with what `old` found to be open. `program` reuses them."""
+        self.macro_table.open_tests = old.macro_table.open_tests
         units = []
         for each in configurations:
-            result = other._compile(self._attempt(each), self._flags)[1].result
+            result = self._compile(old._attempt(each), old._flags)[1].result
             if isinstance(result, ShaderError):
                 raise result
             units.append(result)
+        self.macro_table.open_tests = set()  # `program` must find its own, as a second run would
         return units
 
     @cached_property

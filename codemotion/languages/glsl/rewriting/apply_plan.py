@@ -1,6 +1,7 @@
 """One plan for a GLSL shader: what it would use, and the programs with its edits made."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from codemotion.ir.graph import Interpolation
@@ -10,7 +11,6 @@ from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.reading import read
 from codemotion.languages.glsl.rewriting.dead_code import dead_code_edits, unused_texts
 from codemotion.languages.glsl.rewriting.expression_printer import swizzled
 from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
@@ -37,6 +37,8 @@ class GlslDraft:
         if is_flat and pair.flat_needs_promise:
             self.promises |= {Promise.CHEAP_FLAT}
         self._programs = {rewriter.index: pair.fragment, **pair.partners}
+        # If no code is dead, what was read to find that out need not be read again.
+        self._reader = cache(lambda program, source: program.reader.for_edited(source))
         self._names = names = FreshNames(pair.words)
         self._varyings = varyings_of(plan, names, rewriter.locations)
         self._fragment = FragmentEditor(pair, plan, self._varyings, names)
@@ -88,7 +90,7 @@ class GlslDraft:
         for program in (each for each in self._programs.values() if each.source == old):
             chosen = {trace_key(unit): each for each, unit in program.units.items()}.values()
             before += [program.units[each] for each in chosen]
-            after += program.reader.read_edited(sources[old], chosen)
+            after += self._reader(program, sources[old]).units_as(program.reader, chosen)
         if edits := dead_code_edits(sources[old], after, unused_texts(old, before)):
             self._passes.append(edits)
         return sources | {old: _with_edits(sources[old], edits)}
@@ -97,7 +99,7 @@ class GlslDraft:
         programs = list(self._rewriter.group.programs)
         for index, old in self._programs.items():
             if old.source in sources:
-                new = programs[index] = read(sources[old.source], old.stage, old.preprocessing)
+                new = programs[index] = self._reader(old, sources[old.source]).program()
                 if not all(any(map(c.agrees_with, new.units)) or new.unit_in(c) for c in old.units):
                     raise UnsupportedError("a rewrite did not compile in every configuration")
         return tuple(programs)
