@@ -32,7 +32,13 @@ def io_vectors(*units: Unit) -> dict[str, IoVector]:
 
 @lru_cache(maxsize=64)
 def all_nodes(unit: Unit) -> Sequence[tree.Node]:
-    return [n for root in (*unit.declarations, *unit.functions) for n in tree.descendants(root)]
+    declared = [node for each in unit.declarations for node in tree.descendants(each)]
+    return [*declared, *nodes_of_functions(unit)]
+
+
+@lru_cache(maxsize=64)
+def nodes_of_functions(unit: Unit) -> Sequence[tree.Node]:
+    return [node for function in unit.functions for node in tree.descendants(function)]
 
 
 @lru_cache(maxsize=64)

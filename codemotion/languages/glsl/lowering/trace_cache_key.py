@@ -11,6 +11,7 @@ from operator import attrgetter
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable
+from codemotion.languages.glsl.tree_queries import nodes_of_functions
 from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Stage
 
@@ -52,18 +53,18 @@ def trace_key(unit: Unit) -> Hashable:
         return tuple(own)
 
     # A frozenset remembers its hash, and a tuple would go through the whole tree at each lookup.
-    return frozenset({(unit.stage, *map(of_node, _roots(unit)))})
+    return frozenset({(unit.stage, *map(of_node, (*_initialized(unit), *unit.functions)))})
 
 
-@lru_cache(maxsize=64)
 def nodes_that_run(unit: Unit) -> Sequence[Node]:
     """In the same order for all units with one key."""
-    return [node for root in _roots(unit) for node in tree.descendants(root)]
+    declared = [node for each in _initialized(unit) for node in tree.descendants(each)]
+    return [*declared, *nodes_of_functions(unit)]
 
 
-def _roots(unit: Unit) -> list[Node]:
+def _initialized(unit: Unit) -> list[Node]:
     declarators = (each for declaration in unit.declarations for each in declaration.declarators)
-    return [*(each for each in declarators if each.initializer), *unit.functions]
+    return [each for each in declarators if each.initializer]
 
 
 @cache

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import auto
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
@@ -26,6 +27,7 @@ from codemotion.source.enums import KeyEnum
 
 TokenRange = tuple[int, int]  # the tokens from one index up to another
 
+_UNEDITABLE = OriginKind.UNEDITABLE  # a member of an enum is slow to look up
 _COMPOUND = (tree.Block, tree.If, tree.Loop, tree.Switch, tree.Function)
 
 
@@ -120,13 +122,11 @@ class PlaceFinder:
         """The levels at which whole origins with one parent give exactly these tokens."""
         start, end = run
         head, tail = self._paths[start], self._paths[end - 1]
-        before = self._paths[start - 1] if start else ()
-        after = self._paths[end] if end < len(self._paths) else ()
+        outermost = max(self._shared[start], self._shared[end])
         for level, (first, last) in enumerate(zip(head, tail, strict=False)):
-            if first.kind is OriginKind.UNEDITABLE or last.kind is OriginKind.UNEDITABLE:
+            if first.kind is _UNEDITABLE or last.kind is _UNEDITABLE:
                 return
-            depth = level + 1
-            if before[:depth] != head[:depth] and after[:depth] != tail[:depth]:
+            if level >= outermost:
                 yield level
             if first is not last:
                 return
@@ -177,20 +177,28 @@ class PlaceFinder:
         return {(kind, run) for _, kind, runs in self.records for run in runs}
 
     @cached_property
+    def _shared(self) -> list[int]:
+        """For each token, and for the end, how many origins go on from the token before."""
+        pairs = pairwise([(), *self._paths, ()])
+        return [_common_length(a, b) if a and b and a[0] is b[0] else 0 for a, b in pairs]
+
+    @cached_property
     def _starts(self) -> dict[TokenOrigin, list[tuple[int, int]]]:
         """For each origin, the token and the level at which each copy of it begins."""
         starts = defaultdict(list)
-        previous: tuple[TokenOrigin, ...] = ()
         for index, path in enumerate(self._paths):
-            shared = 0
-            for origin, earlier in zip(path, previous, strict=False):
-                if origin is not earlier:
-                    break
-                shared += 1
-            for level in range(shared, len(path)):
+            for level in range(self._shared[index], len(path)):
                 starts[path[level]].append((index, level))
-            previous = path
         return starts
+
+
+def _common_length(one: tuple[TokenOrigin, ...], other: tuple[TokenOrigin, ...]) -> int:
+    length = 0
+    for ours, theirs in zip(one, other, strict=False):
+        if ours is not theirs:
+            break
+        length += 1
+    return length
 
 
 def _is_balanced(directives: list[str]) -> bool:

@@ -315,13 +315,13 @@ def keeps_arguments_whole(
     return True
 
 
-def _joins_tokens(body: list[Word], arguments: Mapping[str, list[Token]]) -> bool:
-    texts = {name: " ".join(each.text for each in tokens) for name, tokens in arguments.items()}
-    spelled = [texts.get(word.text, word.text) for word in body]
-    return any(
-        not word.follows_blank and would_join(*pair)
-        for word, pair in zip(body[1:], pairwise(spelled), strict=True)
-    )
+def _joins_tokens(body: list[Word], arguments: Mapping[str, Sequence[Token | Word]]) -> bool:
+    for before, word in pairwise(body):
+        if not word.follows_blank:
+            left, right = arguments.get(before.text, [before]), arguments.get(word.text, [word])
+            if left and right and would_join(left[-1].text, right[0].text):
+                return True
+    return False
 
 
 def _opens(pending: list[Token]) -> bool:
