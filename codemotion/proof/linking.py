@@ -98,16 +98,19 @@ class LinkedPair:
         used = self._fragment.values
         return {leaf: used[leaf] for leaf in self.pair.fragment.varyings if leaf in used}
 
-    def precisions(self) -> Iterator[PrecisionUse]:
-        """A coarse value in the vertex stage makes its interpolation as coarse."""
-        for stage, run in zip(self.pair, (self._vertices[0], self._fragment), strict=True):
+    def precisions(self, pair: SymbolicPair) -> Iterator[PrecisionUse]:
+        """Those of a pair that computes the same as this one.
+
+        A coarse value in the vertex stage makes its interpolation as coarse.
+        """
+        for stage, run in zip(pair, (self._vertices[0], self._fragment), strict=True):
             used = (use for use in stage.precisions if use.value in run.values)
             yield from (
                 PrecisionUse(run.values[v], precision, stored) for v, precision, stored in used
             )
         varyings = (self.pair.fragment.varyings[leaf] for leaf in self.varyings)
         kinds = dict.fromkeys(each._replace(links=(), back=None) for each in varyings)
-        for use in self.pair.vertex.precisions:
+        for use in pair.vertex.precisions:
             if use.precision < HIGHEST and use.value in self._vertices[-1].values:
                 corners = self._at_vertices(use.value)
                 yield from (use._replace(value=self._interpolated(corners, k)) for k in kinds)

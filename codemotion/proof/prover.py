@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
@@ -44,6 +46,7 @@ class Prover:
     def __init__(self, conditions: Conditions) -> None:
         self.graph = ProofGraph()
         self._conditions = conditions
+        self._obligations: dict[Hashable, _Obligations] = {}
         self._reasons: dict[Hashable, str | None] = {}
 
     def compare(self, describe: Callable[[], tuple[SymbolicPair, SymbolicPair]]) -> ProofResult:
@@ -64,12 +67,16 @@ class Prover:
             for each in stages
             for part in (each.outputs, each.feedback, each.links, each.varyings)
         )
-        key = computation, tuple((frozenset(each.precisions), each.booleans) for each in stages)
-        if key not in self._reasons:
+        # Versions that differ only in their precisions share the linking and the numbering.
+        key = computation, tuple(each.booleans for each in stages)
+        if key not in self._obligations:
             before = LinkedPair(graph, original, conditions)
             after = LinkedPair(graph, rewritten, conditions, original)
-            self._reasons[key] = _Obligations(graph, before, after, conditions).unmet()
-        if (reason := self._reasons[key]) is None:
+            self._obligations[key] = _Obligations(graph, before, after, conditions)
+        version = key, tuple(frozenset(each.precisions) for each in stages)
+        if version not in self._reasons:
+            self._reasons[version] = self._obligations[key].unmet(original, rewritten)
+        if (reason := self._reasons[version]) is None:
             # The outputs are known to match, so what each version calls them does not matter.
             unnamed = (
                 (
@@ -100,22 +107,31 @@ class _Obligations:
             for lane in before.vertex_outputs
             if not conditions.exclusive_pair or lane[0] in before.pair.vertex.fixed
         ]
-        self._precisions = [list(side.precisions()) for side in self._sides]
         self._texel = self._named_texel()
         self._feedback = before.feedback | after.feedback
 
-    def unmet(self) -> str | None:
-        """A clause that names the first that does not hold."""
-        for old, new in zip(self._before.pair, self._after.pair, strict=True):
+    def unmet(self, original: SymbolicPair, rewritten: SymbolicPair) -> str | None:
+        """A clause that names the first that does not hold.
+
+        The pairs compute what the linked ones do, but may do so at other precisions.
+        """
+        for old, new in zip(original, rewritten, strict=True):
             written = {name for name, _ in old.outputs}
             for name, _ in new.outputs:
                 if name in new.fixed and name not in written:
                     return f"only the rewrite writes {name}"
-        numbering = self._numbered(tolerates_rounding=False)
-        if any(self._unequal_outputs(numbering)):
-            numbering = self._numbered(tolerates_rounding=True)
-        faults = (self._unequal_outputs, self._coarsened_values, self._interpolated_steps)
-        return next((fault for check in faults for fault in check(numbering)), None)
+        faults = chain(
+            self._unequal_outputs(self._numbering),
+            self._coarsened_values(self._numbering, original, rewritten),
+            self._interpolated_steps(self._numbering),
+        )
+        return next(faults, None)
+
+    @cached_property
+    def _numbering(self) -> Numbering:
+        exact = self._numbered(tolerates_rounding=False)
+        is_enough = not any(self._unequal_outputs(exact))
+        return exact if is_enough else self._numbered(tolerates_rounding=True)
 
     def _numbered(self, *, tolerates_rounding: bool) -> Numbering:
         feedback = self._feedback
@@ -184,21 +200,24 @@ class _Obligations:
                 elif numbering[old[lane]] is not numbering[new[lane]]:
                     yield f"the two formulas for {_spelled(lane)} are not equal"
 
-    def _coarsened_values(self, numbering: Numbering) -> Iterator[str]:
+    def _coarsened_values(
+        self, numbering: Numbering, original: SymbolicPair, rewritten: SymbolicPair
+    ) -> Iterator[str]:
         """Values that the rewrite holds at a lower precision than the original ever does."""
-        old, new = self._precisions
+        new = list(self._after.precisions(rewritten))
         # Merged taps are added up at the precision of the texels, however the old ones were.
         new = [use for use in new if use.is_stored or not self._conditions.texels]
         new = [use for use in new if use.precision < HIGHEST]
         if not new:
             return
+        old = list(self._before.precisions(original))
         numbering.add((use.value for use in old), is_rewrite=False)
         numbering.add((use.value for use in new), is_rewrite=True)
         lowest: dict[Term, int] = {}
         for value, precision, _ in old:
             lowest[numbering[value]] = min(precision, lowest.get(numbering[value], precision))
         # A carrier of something new, such as a merged coordinate, is held to the old varyings.
-        used, stage = self._before.varyings, self._before.pair.fragment
+        used, stage = self._before.varyings, original.fragment
         coarsest = min((use.precision for use in stage.precisions if use.value in used), default=0)
         for value in self._after.varyings.values():
             lowest.setdefault(numbering[value], coarsest)

@@ -178,6 +178,18 @@ def test_no_value_may_lose_precision(declared):
     assert outcome(old, new) is ProofStatus.UNEQUAL
 
 
+def test_a_proof_for_the_desktop_does_not_settle_the_precisions_of_es():
+    def pair(precision):
+        vertex = "attribute vec4 at; void main() { gl_Position = at; }"
+        es = f"precision highp float;\n#define P {precision}"
+        head = f"#ifdef GL_ES\n{es}\n#else\n#define P\n#endif"
+        body = "P float t = amount * 3.0; gl_FragColor = vec4(sin(t));"
+        return vertex, f"{head}\nuniform float amount; void main() {{ {body} }}"
+
+    assert outcome(pair("highp"), pair("highp")) is ProofStatus.PROVED
+    assert outcome(pair("highp"), pair("mediump")) is ProofStatus.UNEQUAL
+
+
 def test_a_colour_is_affine_only_if_promised_and_clamped():
     vertex = """varying float k;
     void main() {{ gl_Position = gl_Vertex; gl_FrontColor = gl_Color; {} }}"""
