@@ -6,6 +6,7 @@ that it needs and followed by all that consumes it, which keeps few temporaries 
 """
 
 from collections.abc import Iterable
+from functools import lru_cache
 from heapq import heappop, heappush
 
 from codemotion.languages.assembly.analysis.liveness import DataFlow
@@ -63,6 +64,7 @@ def in_batches(flow: DataFlow, size: int) -> list[Instruction]:
     return [instructions[position] for position in order]
 
 
+@lru_cache(maxsize=1)  # one program is tried with several sizes of batch
 def _predecessors(flow: DataFlow) -> list[set[int]]:
     uses: dict[Cell, list[int]] = {}  # the last write to each lane, and the reads since
     before = []

@@ -18,7 +18,9 @@ from codemotion.languages.assembly.dialect import AssemblyDialect
 from codemotion.languages.assembly.opcodes import Form
 from codemotion.languages.assembly.program import RegFile, Register
 
-Interval = tuple[int, int]  # instruction n reads at time 2n and writes at 2n + 1
+# Instruction n reads at time 2n and writes at 2n + 1. Each lane has a stretch of time to itself, so
+# that one sorted list holds the intervals of all four.
+Interval = tuple[int, int]
 
 
 class NamePolicy(Enum):
@@ -31,7 +33,7 @@ class LiveRanges:
     """The live intervals of each lane of a virtual register, or of all that share a name."""
 
     def __init__(self) -> None:
-        self.intervals: tuple[list[Interval], ...] = ([], [], [], [])
+        self.intervals: list[Interval] = []
         self.alu_since: dict[int, int] = {}  # for each indirection, its first use by arithmetic
         self.lookups: list[tuple[int, int]] = []  # those into it, by indirection and position
         self.conflicts: set[int] = set()  # the ids of the ranges that may not share its name
@@ -40,11 +42,11 @@ class LiveRanges:
     def overlaps(self, other: "LiveRanges") -> bool:
         if not self.members.isdisjoint(other.conflicts):
             return True
-        for mine, theirs in zip(self.intervals, other.intervals, strict=True):
-            for start, end in theirs if mine else ():
-                at = bisect_left(mine, (start, start))
-                if (at < len(mine) and mine[at][0] <= end) or (at and mine[at - 1][1] >= start):
-                    return True
+        mine = self.intervals
+        for start, end in other.intervals:
+            at = bisect_left(mine, (start, start))
+            if (at < len(mine) and mine[at][0] <= end) or (at and mine[at - 1][1] >= start):
+                return True
         return False
 
     def adds_indirection(self, other: "LiveRanges") -> bool:
@@ -52,9 +54,8 @@ class LiveRanges:
 
     def merge(self, other: "LiveRanges") -> None:
         self.members |= other.members
-        for mine, theirs in zip(self.intervals, other.intervals, strict=True):
-            for interval in theirs:
-                insort(mine, interval)
+        for interval in other.intervals:
+            insort(self.intervals, interval)
         for phase, at in other.alu_since.items():
             self.alu_since[phase] = min(at, self.alu_since.get(phase, at))
 
@@ -142,10 +143,10 @@ def live_ranges(flow: DataFlow, dialect: AssemblyDialect) -> dict[Register, Live
         if not instruction.opcode.is_texture:
             for needed in used:
                 needed.alu_since.setdefault(phase, position)
+    stretch = 2 * len(flow.instructions) + 2
     for (register, lane, writer), end in last_read.items():
-        ranges[register].intervals[lane].append(
-            (-1 if writer == UNWRITTEN else 2 * writer + 1, end)
-        )
+        start = -1 if writer == UNWRITTEN else 2 * writer + 1
+        ranges[register].intervals.append((lane * stretch + start, lane * stretch + end))
     for register in always_live:
-        ranges[register].intervals = tuple([(-1, 2 * len(flow.instructions))] for _ in range(4))
+        ranges[register].intervals = [(-1, 4 * stretch)]
     return ranges

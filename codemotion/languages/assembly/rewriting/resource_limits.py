@@ -69,9 +69,20 @@ class LimitFitter:
             now = self.original.counts.resources["indirections"]
             self._limits["indirections"] = min(now, self._limits.get("indirections", now))
 
+    @property
+    def original_fits(self) -> bool:
+        """Whether `fit` would leave the original's names, order and declarations as they are."""
+        resources = self.original.counts.resources
+        may_undeclare = self._symbols and self._declares_too_much(resources)
+        return not (may_undeclare or any(self._excess(resources)))
+
     def fit(self, flow: DataFlow) -> Revision:
         best: tuple[tuple[float, float], Revision] | None = None
-        for revision in self._attempts(flow):
+
+        def may_win(temporaries: int) -> bool:
+            return best is None or self._excess({"temporaries": temporaries}) < best[0]
+
+        for revision in self._attempts(flow, may_win):
             excess = self._excess(revision.counts.resources)
             if best is None or excess < best[0]:
                 best = excess, revision
@@ -81,19 +92,23 @@ class LimitFitter:
         named = list(map(self._with_authors_names, best[1].instructions))
         return replace(best[1], instructions=named)
 
-    def _attempts(self, flow: DataFlow) -> Iterator[Revision]:
+    def _attempts(self, flow: DataFlow, may_win: Callable[[int], bool]) -> Iterator[Revision]:
         ranges = live_ranges(flow, self._dialect)
         for policy in NamePolicy:
-            yield self._allocated(flow, ranges, policy)
+            yield self._allocated(flow, self._names_for(ranges, policy))
         lookups = sum(each.opcode.is_texture for each in flow.instructions) * flow.is_straight_line
         limit = self._limits.get("temporaries", len(flow.instructions))
         size = max(1, min(lookups, limit - 1))  # one is left for whatever collects the results
         for _ in range(_BATCH_SIZES_TRIED if lookups > 1 else 0):
             batched = DataFlow(in_batches(flow, size))
             ranges = live_ranges(batched, self._dialect)
-            yield self._allocated(batched, ranges, NamePolicy.SPREAD)
-            yield (compact := self._allocated(batched, ranges, NamePolicy.COMPACT))
-            over = compact.counts.resources["temporaries"] - limit
+            for policy in (NamePolicy.SPREAD, NamePolicy.COMPACT):
+                names = self._names_for(ranges, policy)
+                # Renaming and counting take long, and the number of names often settles it.
+                if may_win(temporaries := len(set(names.values()))):
+                    yield (revision := self._allocated(batched, names))
+                    temporaries = revision.counts.resources["temporaries"]
+            over = temporaries - limit
             if over <= 0 or size == 1:
                 break
             size = max(size - over, size // 2)
@@ -107,11 +122,14 @@ class LimitFitter:
                 excess += max(0, resources[name] - limit) / max(limit, 1)
         return worse, excess
 
-    def _allocated(
-        self, flow: DataFlow, ranges: Mapping[Register, LiveRanges], policy: NamePolicy
-    ) -> Revision:
-        limit, dialect = self._most_temporaries, self._dialect
-        names = allocate(ranges, self._temporaries, self._name_maker(), policy, limit)
+    def _names_for(
+        self, ranges: Mapping[Register, LiveRanges], policy: NamePolicy
+    ) -> Mapping[Register, Register]:
+        fresh = self._name_maker()
+        return allocate(ranges, self._temporaries, fresh, policy, self._most_temporaries)
+
+    def _allocated(self, flow: DataFlow, names: Mapping[Register, Register]) -> Revision:
+        dialect = self._dialect
         instructions = renamed(flow.instructions, names)
         if dialect.temporary_prefix:
             instructions = self._numbered(instructions)
@@ -126,14 +144,16 @@ class LimitFitter:
             if s.name not in self._used_before or s.registers[0] in self._named
         }
         revision = self._revision(flow, self._with_aliased(used | unused))
-        resources = revision.counts.resources
-        if unused and any(
+        if unused and self._declares_too_much(revision.counts.resources):
+            return self._revision(flow, self._with_aliased(used))
+        return revision
+
+    def _declares_too_much(self, resources: Mapping[str, int]) -> bool:
+        return any(
             amount > self._limits.get(name, amount)
             for name, amount in resources.items()
             if name.removeprefix("vertex_") in _DECLARED
-        ):
-            return self._revision(flow, self._with_aliased(used))
-        return revision
+        )
 
     def _numbered(self, instructions: Sequence[Instruction]) -> Sequence[Instruction]:
         """Turns the names that were made up into the lowest numbers that are free."""

@@ -191,6 +191,9 @@ class AssemblyRewriter:
                         promises.add(Promise.EXCLUSIVE_PAIR)
                         kept, is_replaced = needed, True
                 code = before_every_exit(kept, moved)
+                if code == each.flow.instructions and fitter.original_fits:
+                    revisions[index] = fitter.original  # there is nothing to legalize or to fit
+                    continue
                 flow = (
                     remove_dead_code(code, dialect, copies=False) if is_replaced else DataFlow(code)
                 )
