@@ -79,14 +79,18 @@ class Placement:
         # near the optimum, so the first solve gets one too.
         offered = len(lowered.interpolators)
         offers_too_many = offered > target.limits.get("interpolators", offered)
-        self._first_budgets = {Budget.INTERPOLATORS: float(offered)} if offers_too_many else {}
+        # A large problem tends to use them all, and that slow solve is then thrown away. So it
+        # starts where bisection would lead, at a row for each. The next round fills what is left.
+        self._is_large = len(self._sites) > _LARGE
+        first = offered // 2 if self._is_large else offered
+        self._first_budgets = {Budget.INTERPOLATORS: float(first)} if offers_too_many else {}
         self.failure = ""  # set if a better plan may have been lost to the solver
 
     def best(self, measure: Callable[[Plan], M]) -> M | None:
         """The best plan found that breaks no limit."""
         budgets = dict(self._first_budgets)
         found: list[M] = []
-        bisections = _BISECTIONS_IF_LARGE if len(self._sites) > _LARGE else _BISECTIONS
+        bisections = _BISECTIONS_IF_LARGE if self._is_large else _BISECTIONS
 
         def attempt(limits: Mapping[Budget, float]) -> tuple[M, Mapping[Budget, float]]:
             solution = solve(self._problem, limits)
