@@ -5,15 +5,16 @@ APT_PACKAGES += gcc libc6-dev git  # tests compile the host's C and install from
 APT_PACKAGES += glslang-tools  # tests check rewritten GLSL against the reference compiler
 APT_PACKAGES += libmojoshader-dev  # tests check Direct3D text and bytecode against it
 APT_PACKAGES += chromium xvfb  # tests look at the report and at the viewer's window
+APT_PACKAGES += debian-archive-keyring  # apt checks the chips' compilers against it
 
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: test demo lint format setup system-packages
+.PHONY: test demo lint format setup system-packages compilers
 
-test: lint
+test: lint compilers
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal
 
 demo: $(VENV)/.installed-core
@@ -30,6 +31,12 @@ format: setup
 	$(BIN)/ruff format .
 
 setup: $(VENV)/.installed
+
+# Mesa's compilers for real chips, which some tests ask. They come through apt, into a cache.
+compilers: setup
+	@if command -v apt-get >/dev/null && ! $(BIN)/python -c \
+	    'from codemotion.native import Toolchain; Toolchain.find()' 2>/dev/null; \
+	then $(BIN)/codemotion devices --install-compilers; fi
 
 system-packages:
 	@scripts/install-debian-packages $(APT_PACKAGES)

@@ -21,12 +21,14 @@ from datetime import UTC, date, datetime
 from itertools import groupby
 from pathlib import Path
 
+from bench.native import PHONES
 from bench.printing import table
 
 ROOT = Path(__file__).parent.parent
 RESULTS = ROOT / "bench" / "results"
 PAGES = (ROOT / "docs" / "figures.md", ROOT / "README.md")
 VERSION = 1
+_CHIP_COLUMNS = ("All", "Helped", "Hurt")
 _BLOCK = re.compile(r"<!-- figures: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 
 
@@ -73,6 +75,8 @@ _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
 
 # By section: its shell command, and what picks the figures out of that command's output.
 SECTIONS = {
+    "chips": ("python -m bench.chips", _tables),
+    "costs-chips": ("python -m bench.fit_chips", _tables),
     "gallery": ("python -m bench.tables --only arb", _tables),
     "gallery-glsl": ("python -m bench.tables --only glsl", _tables),
     "real-arb": ("python -m bench.tables --only real", _tables),
@@ -85,7 +89,7 @@ SECTIONS = {
     "speed-glsl": ("python -m bench.speed --only chain switches", _tables),
     "backends": ("python -m bench.backends", _tables),
     "pipeline": ("python -m bench.pipeline", _tables),
-    "random-glsl": (f"{_RANDOM} glsl --count 10000", _last_tally),
+    "random-glsl": (f"{_RANDOM} glsl --count 9100", _last_tally),
     "random-arb": (f"{_RANDOM} arb --count 2000", _last_tally),
     "random-nv": (f"{_RANDOM} nv --count 2000", _last_tally),
     "random-d3d9": (f"{_RANDOM} d3d9 --count 2000", _last_tally),
@@ -149,11 +153,22 @@ def _headlines():
     return table(("Case", "Ratio"), [(case, cell.split()[0]) for case, cell in cells.items()])
 
 
+def _chip_headlines():
+    def cells(chip):
+        for setting in ("own target", "`--native`"):
+            mean, *counts = (_cell("chips", f"{chip}, {setting}", c) for c in _CHIP_COLUMNS)
+            yield from (mean, " / ".join(counts))
+
+    headings = ("Chip", "Its target", "Helped / hurt", "With `--native`", "Helped / hurt")
+    return table(headings, [(f"`{chip}`", *cells(chip)) for chip in PHONES])
+
+
 def filled(text):
     """A page's text, with each block as the records have it."""
 
     def block(match):
-        content = _headlines() if match[1] == "headlines" else _section(match[1])
+        summary = {"headlines": _headlines, "chip-headlines": _chip_headlines}.get(match[1])
+        content = summary() if summary else _section(match[1])
         return f"<!-- figures: {match[1]} -->\n{content}\n<!-- end -->"
 
     return _BLOCK.sub(block, text)

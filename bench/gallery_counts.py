@@ -5,8 +5,10 @@ from itertools import repeat
 from typing import NamedTuple
 
 import codemotion
-from bench import gallery, radeon
+from bench import gallery
 from bench.corpus.real_assembly import real_pairs
+from bench.native import compile_all
+from codemotion.native import NativeCounts
 
 REAL_SETTINGS = {
     "drop-in": (),
@@ -20,9 +22,9 @@ REAL_SETTINGS = {
 
 
 class Native(NamedTuple):
-    original: radeon.NativeCounts
-    drop_in: radeon.NativeCounts
-    promised: radeon.NativeCounts
+    original: NativeCounts
+    drop_in: NativeCounts
+    promised: NativeCounts
 
 
 class Gain(NamedTuple):
@@ -46,13 +48,13 @@ def native(chip):
     for name in gallery.NAMES:
         results = (gallery.optimized(name, chip, promised=p) for p in (False, True))
         pairs += [gallery.texts(name), *((each.vertex, each.fragment) for each in results)]
-    counts = radeon.native_counts(pairs, chip)
+    counts = compile_all(pairs, chip)
     return {name: Native(*counts[3 * n : 3 * n + 3]) for n, name in enumerate(gallery.NAMES)}
 
 
 def native_controls(chip):
     pairs = [gallery.texts(f"controls/{name}") for name in gallery.CONTROLS]
-    return dict(zip(gallery.CONTROLS, radeon.native_counts(pairs, chip), strict=True))
+    return dict(zip(gallery.CONTROLS, compile_all(pairs, chip), strict=True))
 
 
 def real(pool):

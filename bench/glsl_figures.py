@@ -3,14 +3,15 @@
 import os
 from typing import NamedTuple
 
-from bench import glsl_gallery, radeon
+from bench import glsl_gallery
 from bench.gallery import programs
 from bench.gallery_times import CONTROL_ROUNDS, ROUNDS, SIZES
 from bench.goals import Goal, beside_controls
+from bench.native import RADEONS, compile_all
 from codemotion.gl import Driver, drawables, time_pairs
 from codemotion.languages import language_of
 
-JUDGES = ("Own count", *map(str.upper, radeon.CHIPS))
+JUDGES = ("Own count", *map(str.upper, RADEONS))
 ROUNDS_BY_RIVAL = {"original": ROUNDS, "control": CONTROL_ROUNDS}
 
 
@@ -25,12 +26,12 @@ class Counts(NamedTuple):
 def counts():
     """By filter, then by judge. Each chip compiles the rewrite that was made for it."""
     table = {name: {JUDGES[0]: _own_counts(name)} for name in glsl_gallery.NAMES}
-    for chip in radeon.CHIPS:
+    for chip in RADEONS:
         versions = {name: _versions(name, chip) for name in table}
-        pairs = [glsl_gallery.for_compiler(*each) for own in versions.values() for each in own]
-        natives = iter(radeon.native_counts(pairs, chip))
+        pairs = [each for own in versions.values() for each in own]
+        natives = iter(compile_all(pairs, chip))
         for name, own in versions.items():
-            table[name][chip.upper()] = Counts(*(next(natives).instructions for _ in own))
+            table[name][chip.upper()] = Counts(*(next(natives).cost for _ in own))
     return table
 
 

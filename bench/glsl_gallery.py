@@ -3,9 +3,7 @@
 from functools import cache
 
 import codemotion
-from bench.gallery import SHADERS, programs
-from codemotion.languages.glsl.reading import builds
-from codemotion.languages.glsl.reading.text_for_driver import driver_text
+from bench.gallery import SHADERS
 
 FOLDER = SHADERS / "glsl"
 NAMES = sorted(path.stem for path in FOLDER.iterdir() if path.suffix in (".frag", ".glsl"))
@@ -28,9 +26,3 @@ def optimized(name, target=None):
 def rewritten(name, target=None):
     result = optimized(name, target)
     return result.vertex, result.fragment
-
-
-def for_compiler(vertex, fragment):
-    """The texts as a host would hand them over, in the pair's most general build."""
-    pair = programs(vertex, fragment)
-    return tuple(map(driver_text, pair, builds(*pair)[0]))

@@ -8,9 +8,9 @@ from bench import gallery
 from bench.gallery_counts import Native
 from bench.gallery_times import Times
 from bench.printing import ratio
-from bench.radeon import NativeCounts
 from codemotion.gl import Pair
 from codemotion.languages import language_of
+from codemotion.native import NativeCounts
 from codemotion.targets import load_target
 
 _NONE_LEFT = "no coordinate arithmetic"
@@ -52,18 +52,18 @@ def control_counts(figures, name):
     }
     for chip, native in figures.native.items():
         ours = native[name].promised if promised else native[name].drop_in
-        counts[chip] = ours.instructions, figures.native_controls[chip][name].instructions
+        counts[chip] = ours.cost, figures.native_controls[chip][name].cost
     return counts
 
 
 def goals(figures) -> Iterator[Goal]:
-    before, after, _ = (each.instructions for each in figures.native["r300"]["gaussian7"])
+    before, after, _ = (each.cost for each in figures.native["r300"]["gaussian7"])
     measured, met = f"{after / before:.2f} ({before} to {after})", 0 < after / before <= 0.56
     yield Goal("7-tap Gaussian, R300 native instructions", "at most 0.56", measured, met)
     yield _all_moved("19-tap horizontal Gaussian, `generic`", "gaussian19", 38)
     yield _all_moved("Centre tap and 11 two-dimensional offsets, `generic`", "disc", 24)
     before, after, _ = figures.native["r300"]["gaussian25"]
-    outcomes = ("refused" if c.refused else f"fits in {c.instructions}" for c in (before, after))
+    outcomes = ("refused" if c.refused else f"fits in {c.cost}" for c in (before, after))
     met = bool(before.refused and not after.refused)
     yield Goal(
         "25-tap Gaussian, R300 compiler", "refused, then fits", ", then ".join(outcomes), met

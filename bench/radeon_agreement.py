@@ -12,8 +12,9 @@ import codemotion
 from bench.corpus.real_assembly import real_pairs
 from bench.generators.gaussians import VERTEX, gaussian
 from bench.generators.random_arb import random_pair
+from bench.native import RADEONS, compile_all
 from bench.printing import table
-from bench.radeon import CHIPS, UnavailableError, native_counts
+from codemotion.native import UnavailableError
 
 _RANDOM_PAIRS = 120
 _COLUMNS = (
@@ -24,14 +25,14 @@ _COLUMNS = (
 
 def row(chip: str, title: str, pairs: list[tuple[str | None, str]]) -> tuple[object, ...]:
     results = [codemotion.optimize(*pair, target=chip) for pair in pairs]
-    counts = native_counts([*pairs, *((r.vertex, r.fragment) for r in results)], chip)
+    counts = compile_all([*pairs, *((r.vertex, r.fragment) for r in results)], chip)
     usages = [*(r.before for r in results), *(r.after for r in results)]
     verdicts = [
         (bool(results[0].target.exceeded(usage)), bool(native.refused))
         for usage, native in zip(usages, counts, strict=True)
     ]
     changed = [(counts[n], counts[len(pairs) + n]) for n, r in enumerate(results) if r.changed]
-    sizes = [(a.instructions, b.instructions) for a, b in changed if not (a.refused or b.refused)]
+    sizes = [(a.cost, b.cost) for a, b in changed if not (a.refused or b.refused)]
     return (
         chip,
         f"{len(pairs)} {title}",
@@ -54,7 +55,9 @@ def main() -> None:
     if os.getenv("CODEMOTION_SHADER_LIST") and os.getenv("CODEMOTION_REAL_SHADERS"):
         corpora["real"] = [(pair.vertex, pair.fragment) for pair in real_pairs()]
     try:
-        print(table(_COLUMNS, [row(chip, *corpus) for chip in CHIPS for corpus in corpora.items()]))
+        print(
+            table(_COLUMNS, [row(chip, *corpus) for chip in RADEONS for corpus in corpora.items()])
+        )
     except UnavailableError as error:
         sys.exit(str(error))
 

@@ -14,16 +14,18 @@ from itertools import chain
 from multiprocessing import get_context
 from unittest import SkipTest
 
-from bench import gallery, gallery_counts, gallery_times, glsl_figures, glsl_gallery, radeon
+from bench import gallery, gallery_counts, gallery_times, glsl_figures, glsl_gallery
 from bench.goals import Figures, control_counts, goals, misses, superbible_goal
+from bench.native import RADEONS
 from bench.printing import ratio, report, table
+from codemotion.native import UnavailableError
 
 
 def measure():
     """Counts in parallel, and then times one driver at a time, so that nothing disturbs it."""
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        controls = {chip: gallery_counts.native_controls(chip) for chip in radeon.CHIPS}
-        native = dict(zip(radeon.CHIPS, pool.map(gallery_counts.native, radeon.CHIPS), strict=True))
+        controls = {chip: gallery_counts.native_controls(chip) for chip in RADEONS}
+        native = dict(zip(RADEONS, pool.map(gallery_counts.native, RADEONS), strict=True))
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         drivers = gallery_times.SIZES
         times = dict(zip(drivers, pool.map(gallery_times.measure, drivers), strict=True))
@@ -50,7 +52,7 @@ def _counts(figures):
         drop_in, promised = (gallery.optimized(name, promised=p) for p in (False, True))
         counts = (drop_in.before, drop_in.after, promised.after)
         native = (
-            " / ".join("refused" if each.refused else str(each.instructions) for each in chip[name])
+            " / ".join("refused" if each.refused else str(each.cost) for each in chip[name])
             for chip in figures.native.values()
         )
         generic = " / ".join(str(each.instructions) for each in counts)
@@ -167,7 +169,7 @@ def main():
     only = parser.parse_args().only
     try:
         results = [sections[name]() for name in ([only] if only else sections)]
-    except (radeon.UnavailableError, SkipTest) as error:
+    except (UnavailableError, SkipTest) as error:
         sys.exit(str(error))
     parts, found = zip(*results, strict=True)
     report(chain(*parts), misses(chain(*found)))

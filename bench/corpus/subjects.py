@@ -41,7 +41,11 @@ def real_subjects() -> Iterator[Subject]:
     for language in ("arb", "nv"):
         yield from (Subject(language, *pair) for pair in real_pairs(dialect=language))
     yield from (Subject("d3d9", *pair) for pair in real_d3d9.real_pairs())
-    yield from (Subject("glsl", pair.name, *pair.texts()) for pair in real_glsl())
+    yield from real_glsl_subjects()
+
+
+def real_glsl_subjects() -> Iterator[Subject]:
+    return (Subject("glsl", pair.name, *pair.texts()) for pair in real_glsl())
 
 
 def programs(vertex: str | None, fragment: str) -> Programs:

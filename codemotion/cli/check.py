@@ -12,7 +12,9 @@ from codemotion.cli.progress import ProgressDisplay
 from codemotion.project import Problem, Settings
 from codemotion.project.checking import CheckResult, check_project
 from codemotion.report.json_output import check_json
+from codemotion.report.native import native_line
 from codemotion.report.summary import counted, skip_reason
+from codemotion.source.diagnostics import printable
 
 
 @click.command("check")
@@ -35,6 +37,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
     counts = {
         "that will not link": sum(not each.links for each in checked),
         "over the target's limits": sum(bool(each.exceeded) for each in checked),
+        "that the chip's compiler did not take": sum(bool(each.refused) for each in checked),
         "skipped": sum(bool(each.skipped) for each in checked),
     }
     found = [f"{invalid} not readable"] * bool(invalid)
@@ -42,6 +45,10 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
     if output_format == "json":
         echo(check_json(checked, problems))
     else:
+        for each in checked:
+            if each.native and not each.refused:
+                estimate = f"{each.name}: {each.usage.instructions} instructions by estimate"
+                echo(printable(f"{estimate}; on {each.target.chip}, {native_line(each.native)}"))
         verdict = ", ".join(found) or "valid, and within the target's limits"
         echo(f"{counted(len(project.files), 'file')} checked: {verdict}.")
     errors = [problem for problem in faults if problem.severity == "error"]
@@ -51,7 +58,9 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
 
 
 def _findings(checked: CheckResult) -> Iterator[Problem]:
-    yield from map(Problem.from_diagnostic, checked.link_faults)
+    yield from map(Problem.from_diagnostic, (*checked.link_faults, *checked.lost_texels))
+    if checked.refused:
+        yield Problem("error", f"on {checked.target.chip}: {checked.refused}", checked.name)
     if checked.skipped:
         problem = Problem.from_diagnostic(checked.skipped)
         yield replace(problem, severity="error", message=f"skipped: {skip_reason(problem.message)}")

@@ -24,6 +24,7 @@ from click.shell_completion import CompletionItem
 
 from codemotion.cli.console import Status, complain, finish
 from codemotion.ir.promises import OptionError, Promise
+from codemotion.optimize.native_counts import compiler_of
 from codemotion.project import Project, Settings, load_project
 from codemotion.project.files import Skip
 from codemotion.targets import target_names
@@ -77,6 +78,9 @@ def load(
     project = load_project(paths, settings, Skip(output, git_ignored=hook))
     if not (project.files or project.problems or hook):
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
+    for pair in project.pairs:
+        if pair.options.native:
+            compiler_of(pair.options.target)  # so that what is missing is said once
     return project
 
 
@@ -138,6 +142,11 @@ _OPTIONS = (
         metavar="NAME|FILE",
         shell_complete=_complete_target,
         help=f"Limits and costs: {', '.join(target_names())}, or a TOML file.",
+    ),
+    click.option(
+        "--native/--no-native",
+        default=None,
+        help="Ask the compiler of the target's chip; 'codemotion devices' says if it is here.",
     ),
     click.option(
         "--assume",

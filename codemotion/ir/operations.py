@@ -26,6 +26,7 @@ class Operation:
     step: bool = False  # the result jumps, so a last-bit change in an argument can show
     unbounded: bool = False  # finite arguments can give infinity or NaN
     approximate: bool = False  # drivers need not agree on the last bits
+    trigonometric: bool = False  # many chips need a polynomial for it
     commutative: bool = False
     selects: bool = False  # the result is one of the arguments, but for its sign
     integer: bool = False  # the arguments are integers, of which a float holds only the small ones
@@ -40,6 +41,10 @@ def _dot(*factors: Any) -> Any:
 
 def _curve(name: str, evaluate: Callable[..., Any], c: str) -> Operation:
     return Operation(name, evaluate, c, unbounded=True, approximate=True)
+
+
+def _angular(name: str, evaluate: Callable[..., Any], c: str, **traits: Any) -> Operation:
+    return Operation(name, evaluate, c, approximate=True, trigonometric=True, **traits)
 
 
 CONSTANT = Operation("constant")
@@ -87,17 +92,17 @@ INVERSE_ROOT = _curve(
 EXP2 = _curve("exponential", np.exp2, "exp2f({0})")
 LOG2 = _curve("logarithm", np.log2, "log2f({0})")
 POWER = _curve("power", np.power, "powf({0}, {1})")  # undefined unless the base is positive
-SINE = Operation("sine", np.sin, "sinf({0})", approximate=True)
-COSINE = Operation("cosine", np.cos, "cosf({0})", approximate=True)
+SINE = _angular("sine", np.sin, "sinf({0})")
+COSINE = _angular("cosine", np.cos, "cosf({0})")
 ROOT = _curve("root", np.sqrt, "sqrtf({0})")
 EXP = _curve("natural exponential", np.exp, "expf({0})")
 LOG = _curve("natural logarithm", np.log, "logf({0})")
-TANGENT = _curve("tangent", np.tan, "tanf({0})")
-ARCSINE = _curve("arcsine", np.arcsin, "asinf({0})")
-ARCCOSINE = _curve("arccosine", np.arccos, "acosf({0})")
-ARCTANGENT = Operation("arctangent", np.arctan, "atanf({0})", approximate=True)
+TANGENT = _angular("tangent", np.tan, "tanf({0})", unbounded=True)
+ARCSINE = _angular("arcsine", np.arcsin, "asinf({0})", unbounded=True)
+ARCCOSINE = _angular("arccosine", np.arccos, "acosf({0})", unbounded=True)
+ARCTANGENT = _angular("arctangent", np.arctan, "atanf({0})")
 # It jumps by a whole turn across the negative x axis.
-ANGLE = Operation("angle", np.arctan2, "atan2f({0}, {1})", step=True, approximate=True)
+ANGLE = _angular("angle", np.arctan2, "atan2f({0}, {1})", step=True)
 
 # An integer is the same node as its conversion to a float. What reads it decides which it is.
 # Integers are never interpolated, so whatever commutes for floats does for them.

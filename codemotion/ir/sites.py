@@ -3,12 +3,12 @@
 A language describes each program as a `Listing`. Positions order its work; they mean nothing else.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from codemotion.ir.graph import Graph, Node, Values
-from codemotion.ir.operations import Operation
+from codemotion.ir.graph import Graph, Node, Values, walk
+from codemotion.ir.operations import DOT, INPUT, Operation
 from codemotion.source import Diagnostic, Span, Stage
 
 
@@ -36,6 +36,24 @@ class Work:
     values: Values  # the lanes of its result that are used
     operands: tuple["Site", ...] = field(repr=False)
     count: int = 1  # of instructions; an expression may take none, or several
+    # The scalar operations that it takes. None if each instruction has one for each value.
+    scalars: frozenset[Node] | None = field(default=None, repr=False)
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether it is arithmetic on uniforms alone. An input is not known before rasterizing."""
+        is_constant = self.kind is WorkKind.ARITHMETIC and all(v.uniform for v in self.values)
+        return is_constant and not any(node.op is INPUT for node in walk(self.values))
+
+
+def scalar_amounts(scalars: Iterable[Node]) -> dict[str, int]:
+    """What the operations come to, by the names of a target's resources."""
+    lanes = transcendentals = sines = 0
+    for node in scalars:
+        lanes += len(node.args) // 2 if node.op is DOT else 1
+        transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
+        sines += node.op.trigonometric
+    return {"alu_lanes": lanes, "transcendentals": transcendentals, "sines": sines}
 
 
 @dataclass(frozen=True, eq=False)

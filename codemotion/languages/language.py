@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # only those who draw load it
     from codemotion.languages.drawing.drawable import Check, Drawable
 
 Stages = tuple[Any, Any]  # a vertex program or None, and a fragment program of its language
+Texts = tuple[str | None, str]
 Varyings = Mapping[object, set[int]]  # the lanes of each, under a key that both stages share
 
 
@@ -186,6 +187,12 @@ class Language(Protocol):
 
     def is_translated(self, program: Any) -> bool:
         """Whether a driver gets a translation to GLSL instead of the program's own text."""
+
+    def driver_texts(self, pairs: Sequence[Stages], target: Target) -> Iterable[Sequence[Texts]]:
+        """The pairs as Mesa would get them, in one build for each version, the target's first.
+
+        There are none if Mesa does not load the language.
+        """
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
         """The pairs in each build, most general first.

@@ -42,6 +42,7 @@ def optimize(
     constants: Constants | None = None,
     defines: Mapping[str, object] | None = None,
     include_dirs: Iterable[str | os.PathLike[str]] = (),
+    native: bool = False,
 ) -> Result[Text]:
     """Moves work from a fragment program to its vertex program, and verifies the rewrite.
 
@@ -65,6 +66,7 @@ def optimize(
         constants=constants,
         defines=defines,
         include_dirs=include_dirs,
+        native=native,
     )
     return result
 

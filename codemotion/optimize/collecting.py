@@ -66,6 +66,7 @@ def _result(task: Task, state: GroupState, original: Programs, link: Link) -> Re
         warnings=tuple(_warnings(task, state, start)),
         evidence=state.evidence.get(link),
         skipped=state.skipped.get(link),
+        native=state.native.get(link),
         original=original,
         rewritten=rewritten,
         conditions=conditions,

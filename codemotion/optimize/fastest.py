@@ -121,6 +121,7 @@ def _unchanged(result: Rewrite) -> Rewrite:
         promises=(),
         todo=(),
         changed=False,
+        native=result.native and result.native._replace(after=result.native.before),
         rewritten=result.original,
         conditions=Conditions(),
     )

@@ -11,6 +11,7 @@ from codemotion.ir.promises import Promise
 from codemotion.languages import Link
 from codemotion.motion.legality.reasons import Reason
 from codemotion.motion.placement.work_outcomes import Action
+from codemotion.native import NativeChange
 from codemotion.source import Diagnostic, Span
 from codemotion.targets import Usage
 from codemotion.verify import Evidence
@@ -42,6 +43,7 @@ class GroupState:
     warnings: list[Diagnostic] = field(default_factory=list)
     skipped: dict[Link, Diagnostic] = field(default_factory=dict)  # those not analysed, and why
     evidence: dict[Link, Evidence | None] = field(default_factory=dict)
+    native: dict[Link, NativeChange] = field(default_factory=dict)
     _formulas: Graph = field(default_factory=Graph)  # outlives the graphs of the rounds
 
     def record(self, program: int, outcomes: Mapping[Span, Outcome]) -> None:

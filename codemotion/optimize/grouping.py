@@ -21,6 +21,7 @@ class Task:
     language: Language
     target: Target
     assumptions: Assumptions
+    is_native: bool  # the chip's compiler chooses among plans
 
     @property
     def host_precomputes(self) -> bool:
@@ -40,7 +41,7 @@ class Task:
             first = None if vertex is None else index.setdefault(vertex, len(index))
             links.append(Link(first, index.setdefault(fragment, len(index))))
         group = Group(tuple(index), tuple(dict.fromkeys(links)))
-        return cls(pairs, links, group, language, target, assumptions)
+        return cls(pairs, links, group, language, target, assumptions, options.native)
 
 
 def connected(pairs: Sequence[Programs], options: Options) -> list[list[int]]:

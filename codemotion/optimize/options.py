@@ -20,6 +20,7 @@ Constants = Mapping[str, float | Sequence[float]]
 class Options:
     target: Target | None = None  # None for the language's own default
     assumptions: Assumptions = field(default_factory=Assumptions)
+    native: bool = False
 
 
 def make_options(
@@ -30,6 +31,7 @@ def make_options(
     texel_size: str | None = None,
     texel_step: str | None = None,
     constants: Constants | None = None,
+    native: bool = False,
 ) -> Options:
     promises = set(map(_promise, [assume] if isinstance(assume, str) else assume or ()))
     if Promise.NEW_VERTEX_PROGRAM in promises:
@@ -47,7 +49,7 @@ def make_options(
         raise OptionError(f"a target is a name or a path, not {target!r}")
     try:
         is_loaded = target is None or isinstance(target, Target)
-        return Options(target if is_loaded else load_target(target), assumptions)  # type: ignore[arg-type]
+        return Options(target if is_loaded else load_target(target), assumptions, native)  # type: ignore[arg-type]
     except TargetError as error:
         raise OptionError(str(error)) from None
 

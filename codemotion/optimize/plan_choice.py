@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from codemotion.ir.plan import Plan
 from codemotion.ir.promises import Promise
@@ -38,6 +38,7 @@ class PlanChoice(NamedTuple):
     best: Candidate | None  # None if no plan is a gain
     clean_up: Candidate | None  # the best with no carrier and no promise, to tell the gains apart
     failure: str  # why the solver may have missed a plan
+    programs: tuple[Any, ...] = ()  # the best plan's, if it has been spelled already
 
 
 def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> PlanChoice:
@@ -69,7 +70,7 @@ def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> Pl
 def is_improvement(task: Task, old: Rewriter, new: Rewriter) -> bool:
     if new.lowered.is_abandoned or _violations(task, old.usage, new.usage):
         return False
-    return _rank(task, new.usage) < _rank(task, old.usage)
+    return task.is_native or _rank(task, new.usage) < _rank(task, old.usage)
 
 
 def _rank(task: Task, usage: Sequence[Usage]) -> Rank:

@@ -32,7 +32,7 @@ class Recorder:
     def record_round(
         self, old: Rewriter, rates: Mapping[int, Rates], choice: PlanChoice, new: Rewriter
     ) -> None:
-        best, clean_up, _ = choice
+        best, clean_up = choice.best, choice.clean_up
         assert best
         self._record_outcomes(old, rates, best)
         for number, link in enumerate(self._group.links):

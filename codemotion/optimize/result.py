@@ -7,6 +7,7 @@ from codemotion.ir.promises import Promise
 from codemotion.languages import Program
 from codemotion.motion.legality.reasons import Reason
 from codemotion.motion.placement.work_outcomes import Action
+from codemotion.native import NativeChange
 from codemotion.optimize.host_tasks import HostTask
 from codemotion.source import Diagnostic, Location, Span
 from codemotion.targets import Target, Usage
@@ -55,6 +56,8 @@ class Result(Generic[Text]):
     warnings: tuple[Diagnostic, ...]
     evidence: Evidence | None  # that the rewrite is right; None if nothing changed
     skipped: Diagnostic | None  # why the pair was not analysed, and where
+    # What the chip's compiler made of the pair, before and after; None unless it was asked.
+    native: NativeChange | None = field(default=None, kw_only=True)
 
     @property
     def moves(self) -> tuple[Step, ...]:

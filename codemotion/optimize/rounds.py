@@ -14,7 +14,8 @@ from codemotion.motion.legality.rates import Rates
 from codemotion.optimize.dump import Dump
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task
-from codemotion.optimize.plan_choice import Candidate, choose_plan, is_improvement
+from codemotion.optimize.native_choice import choose_on_chip
+from codemotion.optimize.plan_choice import choose_plan, is_improvement
 from codemotion.optimize.recording import Recorder
 from codemotion.source import Stage
 
@@ -33,16 +34,20 @@ def _run_rounds(task: Task, group: Group, state: GroupState, dump: Dump) -> None
         dump.lowered(current.lowered, state.programs)
         rates = _classify(task, current, state)
         dump.classified(current.lowered, rates)
-        choice = choose_plan(task, current, rates)
+        if task.is_native:
+            choice = choose_on_chip(task, replace(group, programs=state.programs), current, rates)
+        else:
+            choice = choose_plan(task, current, rates)
         dump.placed(choice.best and choice.best.plan)
         if not choice.best:
             recorder.warn(choice.failure)
             break
         try:
-            following = _rewrite(group, state, choice.best)
+            programs = choice.programs or choice.best.draft.programs()
         except CannotRewriteError as why:
             recorder.warn(str(why), why.__cause__)
             break
+        following = replace(group, programs=programs, reserved=state.parameters)
         relowered = _lower(task, following)
         if not is_improvement(task, current, relowered):  # the text, and not just the draft
             break
@@ -66,7 +71,3 @@ def _classify(task: Task, current: Rewriter, state: GroupState) -> dict[int, Rat
         for listing in lowered.listings
         if listing.stage is Stage.FRAGMENT or task.host_precomputes
     }
-
-
-def _rewrite(group: Group, state: GroupState, best: Candidate) -> Group:
-    return replace(group, programs=best.draft.programs(), reserved=state.parameters)

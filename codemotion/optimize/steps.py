@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from codemotion.optimize.collecting import collect_results
 from codemotion.optimize.dump import Dump
 from codemotion.optimize.grouping import Task, connected
+from codemotion.optimize.native_choice import keep_if_no_dearer
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs, Rewrite
 from codemotion.optimize.rounds import improve
@@ -24,5 +25,6 @@ def optimize_pairs(
         task = Task.of([pairs[member] for member in members], options)
         state = improve(task, dump)
         state = keep_if_verified(task, state, dump)
+        state = keep_if_no_dearer(task, state) if task.is_native else state
         results.update(zip(members, collect_results(task, state), strict=True))
     return [results[index] for index in range(len(pairs))]

@@ -1,11 +1,15 @@
 """Measures every program of a project against its target, and says whether its pairs link."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from codemotion.languages import Program, language_of
+from codemotion.native import NativeCounts
+from codemotion.optimize.coordinate_precision import lost_texel_warnings
 from codemotion.optimize.grouping import error_on, target_for
+from codemotion.optimize.native_counts import native_counts
 from codemotion.optimize.options import Options
+from codemotion.optimize.result import Programs
 from codemotion.project.loading import Project
 from codemotion.source import Diagnostic, Stage
 from codemotion.targets import Target, Usage
@@ -20,6 +24,8 @@ class CheckResult:
     usage: Usage
     skipped: Diagnostic | None = None  # why some of it was not counted, and where
     link_faults: tuple[Diagnostic, ...] = ()  # what stops it from linking on the target
+    lost_texels: tuple[Diagnostic, ...] = ()
+    native: NativeCounts | None = None  # None if the chip's compiler was not asked
 
     @property
     def links(self) -> bool:
@@ -27,7 +33,13 @@ class CheckResult:
 
     @property
     def exceeded(self) -> tuple[str, ...]:
-        return self.target.exceeded(self.usage)
+        """The estimate's findings. Where the chip's compiler has answered, only that counts."""
+        has_answer = self.native and self.native.is_answer
+        return () if has_answer else self.target.exceeded(self.usage)
+
+    @property
+    def refused(self) -> str:
+        return self.native.refused if self.native else ""
 
 
 def check_project(project: Project) -> list[CheckResult]:
@@ -52,4 +64,12 @@ def _check(name: str, options: Options, *programs: Program | None) -> CheckResul
         error = error_on(present[0], message).diagnostic
         return CheckResult(name, target_for([other], options), Usage(), link_faults=(error,))
     target = target_for(programs, options)
-    return CheckResult(name, target, *language.inspect(vertex, fragment, target))
+    result = CheckResult(name, target, *language.inspect(vertex, fragment, target))
+    if not (fragment and result.links):
+        return result
+    pair = Programs(vertex, fragment)
+    return replace(
+        result,
+        lost_texels=tuple(lost_texel_warnings(pair, target, options.assumptions.texture_size)),
+        native=native_counts([pair], target)[0] if options.native else None,
+    )

@@ -16,7 +16,8 @@ from codemotion.targets import target_names
 FILE_NAME = "codemotion.toml"
 FORMAT_VERSION = 1
 _MAX_BYTES = 2**20
-_SETTINGS = ("target", "assume", "constants", "texture-size", "texel-size", "texel-step")
+_SCALES = ("texture-size", "texel-size", "texel-step")
+_SETTINGS = ("target", "native", "assume", "constants", *_SCALES)
 _PREPROCESSING = ("defines", "include-dirs")  # not for a pair: a file is read once, for all of them
 
 
@@ -147,7 +148,10 @@ def _settings(table: dict[str, Any], folder: Path, base: Settings) -> Settings:
     if size is not None and not (isinstance(size, list) and size and _is_numeric(size)):
         raise ValueError("'texture-size' must be a width and a height, such as [512, 512]")
     texel = _string(table, "texel-size"), _string(table, "texel-step")
-    settings = Settings(target, (), constants, size, *texel).over(base)
+    native = table.get("native")
+    if not isinstance(native, bool | None):
+        raise ValueError("'native' must be true or false")
+    settings = Settings(target, (), constants, size, *texel, native=native).over(base)
     # A pair's own list replaces the tree's, so that it can also promise less.
     settings = replace(
         settings, assume=_strings(table, "assume") if "assume" in table else base.assume

@@ -119,4 +119,4 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
         {n: v for n, v in mine.constants.items() if all(a.constants.get(n) == v for a in theirs)},
         *(scales.pop() if len(scales) == 1 else (None, None, None)),
     )
-    return Options(first.target, assumptions)
+    return Options(first.target, assumptions, any(pair.options.native for pair in pairs))

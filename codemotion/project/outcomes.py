@@ -32,6 +32,8 @@ class PairOutcome(Result[str]):
         """`helped`, `hurt` or `unchanged`: by the excess over the limits first, then by cost."""
         if self.timed_faster:  # the costs are only a model of the driver
             return "helped"
+        if self.native:
+            return "helped" if self.native.is_gain else "unchanged"
         target = self.target
         old, new = ((target.excess(each), target.cost(each)) for each in (self.before, self.after))
         return "unchanged" if new == old else "helped" if new < old else "hurt"

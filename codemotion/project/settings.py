@@ -19,6 +19,7 @@ class Settings:
     config: Path | None = None  # to use in place of the nearest codemotion.toml
     defines: Mapping[str, object] = field(default_factory=dict)
     include_dirs: tuple[Path, ...] = ()
+    native: bool | None = None  # None if it is not stated
 
     def over(self, base: "Settings") -> "Settings":
         """Lists and tables add to those of `base`. Anything else that is set replaces."""
@@ -32,6 +33,7 @@ class Settings:
             scale.texel_step,
             defines={**base.defines, **self.defines},
             include_dirs=(*self.include_dirs, *base.include_dirs),
+            native=base.native if self.native is None else self.native,
         )
 
     def preprocessing(self) -> Preprocessing:
@@ -47,4 +49,5 @@ class Settings:
             texture_size=self.texture_size,
             texel_size=self.texel_size,
             texel_step=self.texel_step,
+            native=bool(self.native),
         )

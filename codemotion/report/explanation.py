@@ -7,10 +7,12 @@ from itertools import groupby
 
 from click import style
 
+from codemotion.optimize.coordinate_precision import LARGEST_SAFE_SIZE, count_half_float_lookups
 from codemotion.optimize.promise_gains import Offer, Prospects
 from codemotion.optimize.result import Rewrite
 from codemotion.report.listing import Line, Note, lines_of, notes_on
-from codemotion.report.summary import where_and_why
+from codemotion.report.native import native_rows
+from codemotion.report.summary import counted, where_and_why
 from codemotion.source.diagnostics import printable
 
 _WIDEST_COLUMN = 56  # a longer line pushes its own note to the right, and no other
@@ -39,6 +41,8 @@ def explanation(
         ("The host must", (printable(task.text) for task in result.todo)),
         ("What promises would add", _prospects(result, find_prospects)),
         (f"Limits of {printable(result.target.name)}", _limits(result)),
+        (f"Compiled for {printable(result.target.chip)}", _native(result)),
+        ("Precision of coordinates", _precision(result)),
     ):
         if indented := [f"  {line}" for line in lines]:
             yield ""
@@ -104,13 +108,13 @@ def _gains(result: Rewrite, offer: Offer) -> Iterator[str]:
         if saved := old[resource] - new[resource]:
             yield f"{abs(saved)} {'fewer' if saved > 0 else 'more'} {noun}{'s' * (abs(saved) > 1)}"
 
-    counted = [*change("instructions", "instruction"), *change("lookups", "lookup")]
-    yield from counted
+    changes = [*change("instructions", "instruction"), *change("lookups", "lookup")]
+    yield from changes
     if target.excess(new) < target.excess(old):
         yield f"closer to fitting {target.name}" if target.exceeded(new) else f"fits {target.name}"
-    elif not counted and target.cost(new) < target.cost(old):
+    elif not changes and target.cost(new) < target.cost(old):
         yield f"{1 - target.cost(new) / target.cost(old):.1%} cheaper on {target.name}"
-    elif not counted:
+    elif not changes:
         yield from change("vertex_instructions", "vertex instruction")
 
 
@@ -124,3 +128,32 @@ def _limits(result: Rewrite) -> Iterator[str]:
         if after <= limit < before:
             remark = style("  now fits", fg="green")
         yield f"{name:{width}} {before:7} {after:7} {limit:7}{remark}"
+
+
+def _native(result: Rewrite) -> Iterator[str]:
+    if not result.native:
+        return
+    if rows := native_rows(result.native):
+        width = max(len(row.name) for row in rows)
+        yield f"{'':{width}}  before   after"
+        yield from (f"{name:{width}} {before:>7} {after:>7}" for name, before, after in rows)
+    if refused := result.native.before.refused:
+        yield printable(f"The original has no counts: {refused}")
+
+
+def _precision(result: Rewrite) -> Iterator[str]:
+    before, after = count_half_float_lookups(result)
+    if not before:
+        return
+    text = (
+        f"The coordinates of {counted(before, 'lookup')} pass through half floats, and can miss "
+        f"their texels in a texture of over {LARGEST_SAFE_SIZE} a side. "
+    )
+    if after < before:
+        text += (
+            f"The move cures {before - after} of them: a varying that is read as it is keeps 24 "
+            "bits, unless the driver packs two coordinates into one varying, as Mesa 25.0 does."
+        )
+    else:
+        text += "This rewrite cures none." if result.changed else "No move was made to cure it."
+    yield from textwrap.wrap(text, _WIDTH - 2)

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from codemotion.optimize.result import Rewrite
 from codemotion.report.lanes import LETTERS, lane_map, lanes_named
 from codemotion.report.listing import lines_of, notes_on, pair_name, side_by_side
+from codemotion.report.native import native_rows
 from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
 from codemotion.report.summary import where_and_why
 from codemotion.source.diagnostics import printable
@@ -76,6 +77,7 @@ def page(results: Sequence[Rewrite]) -> str:
         lstrip_blocks=True,
     )
     environment.filters["printable"] = lambda text: "\n".join(map(printable, str(text).split("\n")))
+    environment.filters["native_rows"] = native_rows
     environment.filters["notes"] = notes_on
     environment.filters["where_and_why"] = where_and_why
     return environment.get_template("page.html").render(

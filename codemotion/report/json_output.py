@@ -6,13 +6,15 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from codemotion.optimize.coordinate_precision import count_half_float_lookups
 from codemotion.optimize.host_tasks import HostTask
 from codemotion.optimize.promise_gains import Offer, Prospects
-from codemotion.optimize.result import Result, Step
+from codemotion.optimize.result import Result, Rewrite, Step
 from codemotion.project import Problem, ProjectPair
 from codemotion.project.changes import Change
 from codemotion.project.checking import CheckResult
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
+from codemotion.report.native import native_fields
 from codemotion.report.summary import VERDICTS, host_tasks, new_vertex_path, skip_reason
 from codemotion.source import Diagnostic
 from codemotion.targets import RESOURCES
@@ -61,17 +63,19 @@ def check_json(checked: Sequence[CheckResult], problems: Sequence[Problem]) -> s
             "exceeded": each.exceeded,
             "links": each.links,
             "skipped": _skipped(each.skipped),
+            "native": each.native and native_fields(each.native),
         }
         for each in checked
     ]
     return document(shaders=shaders, problems=problem_fields(problems))
 
 
-def explanation_fields(result: Result[str], prospects: Prospects | None) -> dict[str, Any]:
+def explanation_fields(result: Rewrite, prospects: Prospects | None) -> dict[str, Any]:
     return _result(result) | {
         "limits": dict(result.target.limits),
         "todo": [task.text for task in result.todo],
         "steps": [_step(step) | {"text": step.text} for step in result.steps],
+        "half_float_lookups": count_half_float_lookups(result)._asdict(),
         "offers": prospects and [_offer(result, offer) for offer in prospects.offers],
     }
 
@@ -119,6 +123,8 @@ def _result(result: Result[str]) -> dict[str, Any]:
         "skipped": _skipped(result.skipped),
         "before": asdict(result.before),
         "after": asdict(result.after),
+        "native": result.native
+        and {when: native_fields(counts) for when, counts in result.native._asdict().items()},
         "promises": result.promises,
     }
 

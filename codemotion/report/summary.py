@@ -9,6 +9,7 @@ from codemotion.optimize.host_tasks import HostTask
 from codemotion.project import ProjectPair
 from codemotion.project.changes import new_vertex_file
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
+from codemotion.report.native import native_cost
 from codemotion.source import Diagnostic
 from codemotion.source.diagnostics import printable
 
@@ -62,6 +63,9 @@ def _pair_line(pair: ProjectPair, outcome: PairOutcome) -> str:
     if outcome.skipped:
         return f"{'skipped:':<10} {pair.name}: {where_and_why(outcome.skipped)}"
     change = _change(outcome.before.instructions, outcome.after.instructions)
+    if outcome.native:
+        old, new = outcome.native
+        change += f"; {new.unit} on {outcome.target.chip}: {native_cost(old)} -> {native_cost(new)}"
     return f"{outcome.verdict + ':':<10} {pair.name}: {change}"
 
 

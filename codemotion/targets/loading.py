@@ -74,6 +74,9 @@ def _build(name: str, document: dict[str, Any]) -> Target:
     es_version = document.get("es_version", base.es_version)
     if type(es_version) is not int or es_version not in _ES_VERSIONS:
         raise ValueError(f"'es_version' must be one of {', '.join(map(str, _ES_VERSIONS))}")
+    chip = document.get("chip", base.chip)
+    if not isinstance(chip, str):
+        raise ValueError("'chip' must be a string")
     return Target(
         name,
         description,
@@ -83,6 +86,7 @@ def _build(name: str, document: dict[str, Any]) -> Target:
         _share(document, "margin", base.margin),
         _share(document, "noise", base.noise),
         es_version,
+        chip,
     )
 
 

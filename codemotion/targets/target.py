@@ -18,6 +18,10 @@ class Rules:
     fog_and_position_take_interpolators: bool = False
     # Desktop GLSL's uniforms take only their components, as OpenGL counts, and not rows of four.
     counts_uniform_components: bool = False
+    # The driver computes what depends only on uniforms once for each draw, so that it is free.
+    hoists_uniform_work: bool = False
+    # Fragment arithmetic has 16 bits. A varying that is used as a coordinate as it is keeps more.
+    half_float_fragments: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Target:
     margin: float = 0.0  # the least gain, as a share of the cost, for a rewrite that only cleans up
     noise: float = 0.0  # the same, for any rewrite
     es_version: int = 0  # the newest GLSL ES that it compiles; 0 if it is not OpenGL ES
+    chip: str = ""  # whose compiler `--native` asks
 
     def price(self, **amounts: float) -> float:
         return sum(self.costs.get(resource, 0.0) * amount for resource, amount in amounts.items())

@@ -28,6 +28,8 @@ class Usage:
     parameter_lanes: int = 0  # scalar run-time parameters that are used
     samplers: int = 0  # in GLSL
     vertex_samplers: int = 0
+    transcendentals: int = 0  # in GLSL: lanes of reciprocals, roots, exponentials and the like
+    sines: int = 0  # of those, the trigonometric ones
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)

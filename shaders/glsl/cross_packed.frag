@@ -1,6 +1,6 @@
 #version 100
 // The maximum over a texel and its four neighbours. The coordinates are packed two to a varying,
-// so half of them are dependent reads on the gles2 target.
+// so half of them are dependent reads on the sgx target.
 // The host sets `texel` to one texel's width and height.
 precision highp float;
 uniform highp sampler2D image;

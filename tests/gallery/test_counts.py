@@ -3,8 +3,10 @@
 import pytest
 
 import codemotion
-from bench import gallery, radeon
+from bench import gallery
 from bench.corpus.real_assembly import real_pairs
+from bench.native import compile_all
+from codemotion.native import UnavailableError
 from tests.support.driver import unavailable
 
 
@@ -48,12 +50,12 @@ def test_the_r300_compiler_agrees():
         result = gallery.optimized(name, "r300")
         pairs += [gallery.texts(name), (result.vertex, result.fragment)]
     try:
-        small, small_after, large, large_after = radeon.native_counts(pairs)
-    except radeon.UnavailableError as error:
+        small, small_after, large, large_after = compile_all(pairs, "r300")
+    except UnavailableError as error:
         unavailable(str(error))
-    assert 0 < small_after.instructions <= 0.56 * small.instructions
+    assert 0 < small_after.cost <= 0.56 * small.cost
     assert large.refused
-    assert (large_after.refused, large_after.tex) == ("", 25)
+    assert (large_after.refused, large_after.fragment["lookups"]) == ("", 25)
 
 
 def test_the_superbibles_filters_keep_no_coordinate_arithmetic():

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from bench import glsl_gallery, radeon
+from bench import glsl_gallery
 from bench.harness.contract import check_with_glslang
+from bench.native import compile_all
+from codemotion.native import UnavailableError
 from tests.support import glslang
 from tests.support.driver import unavailable
 from tests.support.gallery_references import CROSS, IMAGE, SIDE, TEXEL
@@ -111,8 +113,8 @@ def test_work_moves_and_glslang_accepts_it(name):
     check_with_glslang(result)
 
 
-def test_the_authors_packing_is_undone_for_gles2():
-    result = glsl_gallery.optimized("cross_packed", "gles2")
+def test_the_authors_packing_is_undone_for_sgx():
+    result = glsl_gallery.optimized("cross_packed", "sgx")
     assert (result.before.dependent_reads, result.after.dependent_reads) == (2, 0)
     glslang.require()
     check_with_glslang(result)
@@ -123,9 +125,9 @@ def test_each_idiom_gains_as_the_r500_compiler_counts(target):
     versions = (glsl_gallery.texts, partial(glsl_gallery.rewritten, target=target))
     pairs = [version(name) for name in glsl_gallery.IDIOMS for version in versions]
     try:
-        counts = radeon.native_counts(pairs, "r500")
-    except radeon.UnavailableError as error:
+        counts = compile_all(pairs, "r500")
+    except UnavailableError as error:
         unavailable(str(error))
     for name, before, after in zip(glsl_gallery.IDIOMS, counts[::2], counts[1::2], strict=True):
-        assert after.tex == before.tex, name
-        assert 0 < after.instructions < before.instructions, name
+        assert after.fragment["lookups"] == before.fragment["lookups"], name
+        assert 0 < after.cost < before.cost, name

@@ -148,14 +148,14 @@ def test_the_versions_own_limit_holds_and_the_excess_stays(version, rows):
     assert 0 < result.after.dependent_reads < 40
 
 
-def test_gles2_undoes_the_authors_packing(driver):
+def test_sgx_undoes_the_authors_packing(driver):
     vertex = VERTEX.replace("void", "varying vec4 both;\nvoid").replace(
         "uv =", "both = position; uv ="
     )
     body = "gl_FragColor = texture2D(image, both.xy) + texture2D(image, both.zw);"
     text = "precision mediump float;\n" + fragment(body, "varying vec4 both;")
     assert not codemotion.optimize(vertex, text).changed
-    result = rewritten(driver, vertex, text, target="gles2")
+    result = rewritten(driver, vertex, text, target="sgx")
     assert (result.before.dependent_reads, result.after.dependent_reads) == (1, 0)
 
 

@@ -19,17 +19,21 @@ def profile(tmp_path):
 
 def test_the_built_in_names():
     assert target_names() == (
+        "adreno320",
         "generic",
         "gles2",
         "gles3",
         "i915",
         "llvmpipe",
+        *("mali-g31", "mali-t860", "mali400"),
         "nv",
         "nv30",
         *("ps_1_x", "ps_2_0", "ps_2_x", "ps_3_0"),
         "r300",
         "r500",
+        "sgx",
         "softpipe",
+        *("v3d", "vc4"),
         *("vs_1_1", "vs_2_0", "vs_2_x", "vs_3_0"),
     )
 
@@ -79,8 +83,8 @@ def test_a_files_limits_and_costs_steer_the_optimizer(profile):
         ("version = 1\n[costs\n", "line 2"),
         ("version = 1", "needs a cost above 0"),
         (BASED + "[costs]\ninstructions = 0", "needs a cost above 0"),
-        ('version = 1\nbase = "r9"', "'base' must be one of generic,"),
-        ("version = 1\nbase = [1]", "'base' must be one of generic,"),
+        ('version = 1\nbase = "r9"', "'base' must be one of adreno320,"),
+        ("version = 1\nbase = [1]", "'base' must be one of adreno320,"),
         (BASED + "limit = 3", "unknown key 'limit'"),
         (BASED + "limits = 3", "'limits' must be a table"),
         (BASED + "description = 3", "'description' must be a string"),
@@ -108,7 +112,9 @@ def test_a_bad_file_is_refused_by_name(profile, content, words):
 def test_a_missing_file_and_an_unknown_name(tmp_path):
     with pytest.raises(TargetError, match=r"gone\.toml: No such file"):
         load_target(tmp_path / "gone.toml")
-    with pytest.raises(TargetError, match="unknown target 'r9000': choose one of generic, gles2"):
+    with pytest.raises(
+        TargetError, match="unknown target 'r9000': choose one of adreno320, generic"
+    ):
         load_target("r9000")
 
 

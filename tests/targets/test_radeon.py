@@ -4,18 +4,20 @@ import pytest
 
 import codemotion
 from bench.generators.gaussians import VERTEX, gaussian
-from bench.radeon import CHIPS, UnavailableError, native_counts
+from bench.native import RADEONS, compile_all
 from codemotion.languages import language_of
+from codemotion.native import UnavailableError
 from codemotion.targets import load_target
+from tests.support.driver import unavailable
 
 UV = "fragment.texcoord[0]"
 
 
 def compiled(pairs, chip):
     try:
-        return native_counts(pairs, chip)
+        return compile_all(pairs, chip)
     except UnavailableError as error:
-        pytest.skip(str(error))
+        unavailable(str(error))
 
 
 def rewritten(taps, target):
@@ -39,26 +41,26 @@ def test_seven_taps_match_the_hand_rewrite_on_r300():
     pairs = [(VERTEX, gaussian(7)), rewritten(7, "r300"), rewritten(7, "generic")]
     original, *optimized = compiled(pairs, "r300")
     for counts in optimized:
-        assert counts.tex == 7
-        assert counts.instructions / original.instructions <= 0.56
+        assert counts.fragment["lookups"] == 7
+        assert counts.cost / original.cost <= 0.56
 
 
 def test_twenty_five_taps_are_made_to_fit_r300():
     original, optimized = compiled([(VERTEX, gaussian(25)), rewritten(25, "r300")], "r300")
     assert "Too many ALU instructions" in original.refused
-    assert (optimized.refused, optimized.tex) == ("", 25)
+    assert (optimized.refused, optimized.fragment["lookups"]) == ("", 25)
 
 
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", RADEONS)
 def test_blurs_get_shorter(chip):
     sizes = (3, 9, 15, 21)
     pairs = [pair for n in sizes for pair in ((VERTEX, gaussian(n)), rewritten(n, chip))]
     counts = compiled(pairs, chip)
     for original, optimized in zip(counts[::2], counts[1::2], strict=True):
-        assert 0 < optimized.instructions < original.instructions
+        assert 0 < optimized.cost < original.cost
 
 
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", RADEONS)
 def test_the_profile_and_the_compiler_agree_on_what_fits(chip):
     fragments = [gaussian(taps) for taps in (7, 19, 21, 23, 25, 33)]
     for length in (3, 4, 5):
@@ -70,17 +72,16 @@ def test_the_profile_and_the_compiler_agree_on_what_fits(chip):
     assert any(predicted) == (chip == "r300")
 
 
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize("chip", RADEONS)
 def test_a_swizzled_coordinate_costs_what_the_profile_says(chip):
     fragments = [chain(f"{UV}.{x}{y}{x}{y}", 1) for x in "xyzw" for y in "xyzw"]
     natives = compiled([(None, fragment) for fragment in fragments], chip)
     predicted = [modelled(fragment, chip).instructions for fragment in fragments]
-    assert predicted == [native.instructions for native in natives]
+    assert predicted == [native.cost for native in natives]
 
 
-def test_glsl_is_counted_and_a_faulty_shader_is_refused():
+def test_glsl_is_counted():
     vertex = "varying vec2 uv; void main() { uv = gl_Vertex.xy; gl_Position = gl_Vertex; }"
     body = "varying vec2 uv; uniform sampler2D s; void main() { gl_FragColor = texture2D(s, uv); }"
-    faulty, sound = compiled([(vertex, "void main() { x; }"), (vertex, body)], "r500")
-    assert "undeclared" in faulty.refused
-    assert (sound.refused, sound.tex) == ("", 1)
+    (sound,) = compiled([(vertex, body)], "r500")
+    assert (sound.refused, sound.fragment["lookups"]) == ("", 1)

@@ -26,6 +26,7 @@ from codemotion.languages.language import (
     Run,
     Stages,
     StandIn,
+    Texts,
     Varyings,
 )
 from codemotion.proof import SymbolicStage
@@ -122,6 +123,11 @@ class AssemblyLanguage(ABC):
 
     def is_translated(self, program: AssemblyProgram) -> bool:
         return True
+
+    def driver_texts(self, pairs: Sequence[Stages], target: Target) -> Iterable[Sequence[Texts]]:
+        if any(self.is_translated(each) for pair in pairs for each in pair if each):
+            return []
+        return [[(vertex and vertex.text, fragment.text) for vertex, fragment in pairs]]
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
         from codemotion.languages.assembly.drawing.translated import TranslatedPair

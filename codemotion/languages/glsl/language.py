@@ -23,6 +23,7 @@ from codemotion.languages.language import (
     Run,
     Stages,
     StandIn,
+    Texts,
     Varyings,
 )
 from codemotion.proof import SymbolicStage
@@ -117,6 +118,14 @@ class Glsl:
 
     def is_translated(self, program: GlslShader) -> bool:
         return False
+
+    def driver_texts(self, pairs: Sequence[Stages], target: Target) -> Iterable[Sequence[Texts]]:
+        from codemotion.languages.glsl.drawing.builds import builds_for_mesa
+
+        for built in builds_for_mesa(pairs, target):
+            yield [
+                (pair.vertex.text if pair.vertex else None, pair.fragment.text) for pair in built
+            ]
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
         from codemotion.languages.glsl.drawing.builds import usual_builds

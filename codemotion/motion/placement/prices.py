@@ -5,7 +5,7 @@ Preferences are priced too, far below anything real, so that they only ever brea
 
 from functools import cache
 
-from codemotion.ir.sites import WorkKind
+from codemotion.ir.sites import Work, WorkKind, scalar_amounts
 from codemotion.targets import Target
 
 CHANGE = 1e-4  # leave the text alone
@@ -28,6 +28,13 @@ class Prices:
         if target.rules.copies_swizzled_coordinates:
             self.swizzle += self._of(instructions=1, alu=1, copies=1)
         self.interpolator = self.input + self._of(interpolators=1)
+
+    def of_work(self, work: Work) -> float:
+        if work.scalars is None or work.kind is not WorkKind.ARITHMETIC:
+            return self.work(work.kind, min(len(work.values), 4)) * work.count
+        if self._target.rules.hoists_uniform_work and work.is_uniform:
+            return 0.0
+        return self._of(instructions=work.count, alu=work.count, **scalar_amounts(work.scalars))
 
     def _work(self, kind: WorkKind, lanes: int) -> float:
         match kind:

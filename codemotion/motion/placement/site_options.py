@@ -30,12 +30,9 @@ class SiteOptions:
             self._add_work(work)
         self.roots = [*map(self._site, listing.outputs), *(self._works[w] for w in listing.effects)]
 
-    def _price(self, kind: WorkKind, lanes: int) -> float:
-        in_fragment = self._listing.stage is Stage.FRAGMENT
-        return self._prices.work(kind, lanes) if in_fragment else VERTEX_INSTRUCTION
-
     def _add_work(self, work: Work) -> None:
-        cost = self._price(work.kind, min(len(work.values), 4)) * work.count
+        in_fragment = self._listing.stage is Stage.FRAGMENT
+        cost = self._prices.of_work(work) if in_fragment else VERTEX_INSTRUCTION * work.count
         self._works[work] = Goal([Option(cost, tuple(map(self._site, work.operands)))])
         makes_atoms = work.kind is not WorkKind.COPY and all(
             self._algebra.polynomial(value) == {(value,): 1.0} for value in work.values
@@ -82,9 +79,11 @@ class SiteOptions:
         )
         if self._listing.stage is Stage.VERTEX:
             fetched, computed = [] if exact else list(self._operand_options.hosted(demand)), []
+            copy = VERTEX_INSTRUCTION
         else:
+            copy = self._prices.work(WorkKind.COPY, 0)
             fetched = self._operand_options.options(demand, site)
             computed = self._arithmetic_options.options(demand, site)
         for option in fetched if site.use is Use.OUTPUT else ():
-            option.cost += self._price(WorkKind.COPY, 0)
+            option.cost += copy
         return fetched + computed

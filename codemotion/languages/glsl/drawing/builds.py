@@ -10,12 +10,14 @@ from codemotion.languages.drawing.drawable import Check
 from codemotion.languages.glsl.drawing.drawable import ConfiguredShader, GlslPair
 from codemotion.languages.glsl.drawing.locations import Locations
 from codemotion.languages.glsl.linking.before_and_after import alternative_builds
+from codemotion.languages.glsl.linking.unit_pairs import compiles_on
 from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.tree import SWITCH, Configuration
+from codemotion.languages.glsl.tree import HIGH_PRECISION, SWITCH, Configuration
 from codemotion.languages.language import Stages
 from codemotion.source import ShaderError, Span
+from codemotion.targets import Target
 
 
 def usual_builds(pairs: Sequence[Stages], check: Check) -> Iterator[list[GlslPair]]:
@@ -47,6 +49,16 @@ def unusual_builds(original: Stages, rewritten: Stages, check: Check) -> Iterato
             with suppress(ShaderError):
                 check(built[0])
                 yield built
+
+
+def builds_for_mesa(pairs: Sequence[Stages], target: Target) -> Iterator[list[GlslPair]]:
+    """The most general build of each version, the target's first. Mesa always offers `highp`."""
+    general: dict[object, Build] = {}
+    for build in builds(*pairs[0]):
+        if not (build.fragment.es and (HIGH_PRECISION, None) in build.fragment.macros):
+            general.setdefault((build.fragment.version, build.fragment.es), build)
+    for build in sorted(general.values(), key=lambda each: not compiles_on(each.fragment, target)):
+        yield _in_build(pairs, build)
 
 
 def _in_build(pairs: Sequence[Stages], build: Build, is_usual: bool = True) -> list[GlslPair]:

@@ -11,6 +11,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.evaluation_paths import EditPath, EditPaths
+from codemotion.languages.glsl.lowering.scalar_operations import ScalarOperations
 from codemotion.languages.glsl.lowering.trace import (
     Computation,
     OperandRead,
@@ -60,9 +61,13 @@ class ListingBuilder:
 
     def listing(self, program: int, unreadable: frozenset[Node]) -> Listing:
         trace, *others = self._traces
+        results = [scalar.node for value in trace.outputs.values() for scalar in value]
+        results += (node for c in trace.effects for each in c.readings for node in each.nodes)
+        operations = ScalarOperations(results)
         for c in trace.computations:
             operands = tuple(self._operand(reading) for reading in c.readings)
-            self._made[c] = self._add(c.span, c.kind, c.values, operands, c.count)
+            scalars = operations.between(c.values, {n for each in c.readings for n in each.nodes})
+            self._made[c] = self._add(c.span, c.kind, c.values, operands, c.count, scalars)
         outputs = [self._site(value) for value in trace.outputs.values()]
         elsewhere = tuple(s.node for t in others for value in t.outputs.values() for s in value)
         outputs.append(Site(len(self._works), Use.OPERAND, elsewhere, (), (), fixed=True))
@@ -87,9 +92,15 @@ class ListingBuilder:
         )
 
     def _add(
-        self, span: Span, kind: WorkKind, values: Values, sites: Sequence[Site], count: int
+        self,
+        span: Span,
+        kind: WorkKind,
+        values: Values,
+        sites: Sequence[Site],
+        count: int,
+        scalars: frozenset[Node] = frozenset(),
     ) -> Work:
-        self._works.append(Work(len(self._works), span, kind, values, tuple(sites), count))
+        self._works.append(Work(len(self._works), span, kind, values, tuple(sites), count, scalars))
         return self._works[-1]
 
     def _operand(self, reading: OperandRead) -> Site:

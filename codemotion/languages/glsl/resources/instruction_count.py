@@ -10,10 +10,11 @@ from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node, Type, Values, walk
 from codemotion.ir.plan import Expression, Plan
-from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
+from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind, scalar_amounts
 from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input, live_works
 from codemotion.languages.glsl.lowering.trace import Trace
 from codemotion.languages.glsl.tree import Variable
+from codemotion.targets import Rules
 
 
 def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
@@ -25,12 +26,13 @@ def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
 class WorkCounts:
     """Counts the work that is left once the plan is applied."""
 
-    def __init__(self, listing: Listing, plan: Plan) -> None:
+    def __init__(self, listing: Listing, plan: Plan, rules: Rules) -> None:
         self.totals: Counter[str] = Counter(indirections=1)  # by the fields of `Usage`
-        self._plan = plan
+        self._plan, self._rules = plan, rules
         self._lanes: set[tuple[Hashable, int]] = set()
         self.uniforms: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
         self.uploads: set[Values] = set()  # the new uniforms that the host computes
+        self._scalars: set[Node] = set()
         self._counted: set[Hashable] = set()
         self._depths: dict[Work, int] = {}
         for work in live_works(listing.works, listing.outputs, listing.effects, plan.replacements):
@@ -38,6 +40,7 @@ class WorkCounts:
         for site in listing.outputs:
             self._leaves(site.values if site.lanes else ())
         totals = self.totals
+        totals.update(scalar_amounts(self._scalars))
         totals["instructions"] = totals["alu"] + totals["lookups"]
         totals["attributes"] = len({name for name, _ in self._lanes})
         totals["input_lanes"] = len(self._lanes)
@@ -53,9 +56,11 @@ class WorkCounts:
             depth = max(depth, 1) + bool(is_dependent)
             self.totals["indirections"] = max(self.totals["indirections"], depth)
         self._depths[work] = depth
+        if self._rules.hoists_uniform_work and work.is_uniform:
+            return
         if work.count and self._is_first(work.values or work):
             self.totals["lookups" if is_texture else "alu"] += work.count
-            self.totals["alu_lanes"] += 0 if is_texture else max(len(work.values), work.count)
+        self._scalars.update(work.scalars or ())
 
     def _is_computed(self, site: Site) -> bool:
         if site in self._plan.replacements:

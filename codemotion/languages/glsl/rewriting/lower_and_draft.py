@@ -33,7 +33,7 @@ class GlslRewriter:
     ) -> None:
         self.group = group
         self.index = group.links[0].fragment
-        self._assumptions = assumptions
+        self._assumptions, self._rules = assumptions, target.rules
         fragment: GlslShader = group.programs[self.index]
         partners = {index: group.programs[index] for index in group.partners(self.index)}
         bystanders = [group.programs[index] for index in group.bystanders]
@@ -55,7 +55,7 @@ class GlslRewriter:
             return
         self.locations = free_locations(self.pair)
         self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
-        self._work = WorkCounts(self.pair.listing, Plan())
+        self._work = WorkCounts(self.pair.listing, Plan(), self._rules)
         self.usage = self._usage(self._work, UsageChange(), 0)
         limit = target.limits.get("interpolators", _MOST_ROWS)
         # Two small varyings can share a row. A plan that takes too many is scaled back later.
@@ -76,7 +76,7 @@ class GlslRewriter:
         assert self.pair
         if not plan.replacements:
             return self.usage
-        work = WorkCounts(self.pair.listing, plan)
+        work = WorkCounts(self.pair.listing, plan, self._rules)
         modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
         locations = self.locations or [None] * len(sizes)
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]

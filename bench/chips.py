@@ -1,0 +1,144 @@
+"""Counts real GLSL pairs and their rewrites with the chips' own compilers.
+
+    python -m bench.chips [--chip mali400] [--match libretro]
+
+Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/figures.md has the method. The exit
+status is 1 if a bar is missed.
+"""
+
+import argparse
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from bench import workers
+from bench.corpus.halves import is_fitted_on
+from bench.corpus.subjects import Subject, programs, real_glsl_subjects
+from bench.native import PHONES
+from bench.printing import table
+from codemotion.native import NativeChange
+from codemotion.optimize.native_counts import native_counts
+from codemotion.optimize.options import make_options
+from codemotion.optimize.steps import optimize_pairs
+from codemotion.source import ShaderError
+from codemotion.targets import load_target
+
+OWN, NATIVE, SAFE, UNFITTED = "own target", "`--native`", "`gles2`", "`sgx`"
+DEAREST, DEAREST_WHEN_SAFE, DEARER_SHARE = 1.03, 1.05, 0.1
+
+
+class Count(NamedTuple):
+    name: str
+    chip: str
+    setting: str
+    is_rewritten: bool
+    change: NativeChange
+
+    @property
+    def ratio(self) -> float:
+        """1 if the chip refuses the rewrite, which `is_broken` counts."""
+        before, after = self.change
+        return 1.0 if after.refused or not before.cost else after.cost / before.cost
+
+    @property
+    def is_broken(self) -> bool:
+        return breaks(self.change)
+
+
+def breaks(change: NativeChange) -> bool:
+    """Whether the rewrite stops compiling, or starts to spill."""
+    spills = zip(change.before.spills, change.after.spills, strict=True)
+    return bool(change.after.refused) or any(new and not old for old, new in spills)
+
+
+def counts_of(subject: Subject, chips: Sequence[str]) -> list[Count]:
+    """For the chips that take the original."""
+    try:
+        pair = programs(subject.vertex, subject.fragment)
+    except ShaderError:
+        return []
+
+    @cache
+    def rewrite(target: str, native: bool = False):
+        return optimize_pairs([pair], make_options(target=target, native=native))[0]
+
+    counts = []
+    for chip in chips:
+        target = load_target(chip)
+        if native_counts([pair], target)[0].refused:
+            continue
+        results = {OWN: rewrite(chip), NATIVE: rewrite(chip, True)}
+        for setting, result in (
+            results | {SAFE: rewrite("gles2"), UNFITTED: rewrite("sgx")}
+        ).items():
+            change = NativeChange(*native_counts([pair, result.rewritten], target))
+            counts.append(Count(subject.name, chip, setting, result.changed, change))
+    return counts
+
+
+def _mean(counts: Sequence[Count]) -> float:
+    return geometric_mean([each.ratio for each in counts] or [1])
+
+
+def _row(chip: str, setting: str, counts: Sequence[Count]) -> tuple[object, ...]:
+    ratios = [each.ratio for each in counts]
+    halves = ([c for c in counts if is_fitted_on(c.name) == half] for half in (True, False))
+    return (
+        f"{chip}, {setting}",
+        len(counts),
+        sum(ratio < 1 for ratio in ratios),
+        sum(ratio > 1 for ratio in ratios),
+        sum(ratio > DEAREST for ratio in ratios),
+        f"{max(ratios):.2f}",
+        sum(each.is_broken for each in counts),
+        *(f"{_mean(some):.3f}" for some in (*halves, counts)),
+    )
+
+
+def _misses(by_row: dict[tuple[str, str], list[Count]]) -> Iterator[str]:
+    bars = {OWN: DEAREST, NATIVE: 1, SAFE: DEAREST_WHEN_SAFE}
+    for (chip, setting), counts in by_row.items():
+        for each in counts if setting in bars else ():
+            if each.ratio > bars[setting] or each.is_broken:
+                how = "stops compiling or spills" if each.is_broken else f"is at {each.ratio:.2f}"
+                yield f"{chip}, {setting}: {each.name.rpartition('/')[2]} {how}"
+    if behind := [
+        c for c, s in by_row if s == OWN and _mean(by_row[c, s]) >= _mean(by_row[c, UNFITTED])
+    ]:
+        yield f"the own target's mean does not beat that of `sgx` on {', '.join(behind)}"
+
+
+def report(counts: Sequence[Count]) -> bool:
+    by_row = defaultdict(list)
+    for each in sorted(counts, key=lambda each: PHONES.index(each.chip)):
+        by_row[each.chip, each.setting].append(each)
+    headings = ("Chip and target", "Pairs", "Helped", "Hurt", "By over 3%", "Worst", "Broken")
+    rows = [_row(*key, own) for key, own in by_row.items()]
+    print(table((*headings, "Fitted half", "Held-out half", "All"), rows))
+    safe = [each for each in counts if each.setting == SAFE and each.is_rewritten]
+    rewrites, dearer = {c.name for c in safe}, {c.name for c in safe if c.ratio > 1}
+    print(f"\nOf {len(rewrites)} rewrites for `gles2`, {len(dearer)} are dearer on some chip.")
+    misses = list(_misses(by_row))
+    misses += ["that is over one in ten"] * (len(dearer) > DEARER_SHARE * len(rewrites))
+    if misses:
+        print(f"\nMissed: {'; '.join(misses)}.")
+    return not misses
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--chip", choices=PHONES, action="append")
+    parser.add_argument("--match", default="", help="only pairs with this in their name")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    subjects = [each for each in real_glsl_subjects() if arguments.match in each.name]
+    job = partial(counts_of, chips=arguments.chip or PHONES)
+    found = workers.each(job, subjects, arguments.jobs)
+    raise SystemExit(not report([count for own in found for count in own]))
+
+
+if __name__ == "__main__":
+    main()

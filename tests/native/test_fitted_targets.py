@@ -1,0 +1,83 @@
+"""The chips' targets, without `--native`, judged by the compilers."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import codemotion
+from bench.native import PHONES, compile_all
+from codemotion.targets import Rules, load_target
+from tests.support.phone_filters import BLUR, LITERAL_BLUR, VERTEX, WAVE, fragment
+from tests.support.small_project import make, run
+
+
+def costs(text, target, chip):
+    result = codemotion.optimize(VERTEX, text, target=target)
+    pairs = [(VERTEX, text), (result.vertex, result.fragment)]
+    return [counts.cost for counts in compile_all(pairs, chip)]
+
+
+@pytest.mark.parametrize("chip", PHONES)
+def test_nothing_gets_dearer_and_something_cheaper(toolchain, chip):
+    for target in (chip, "gles2"):
+        ratios = [b / a for a, b in (costs(t, target, chip) for t in (BLUR, LITERAL_BLUR, WAVE))]
+        assert max(ratios) <= 1
+        assert min(ratios) < 0.9
+
+
+def test_an_addition_moves_on_a_vector_unit_and_stays_on_a_scalar_one():
+    assert codemotion.optimize(VERTEX, LITERAL_BLUR, target="mali400").after.dependent_reads == 0
+    assert not codemotion.optimize(VERTEX, LITERAL_BLUR, target="v3d").changed
+
+
+@pytest.mark.parametrize(
+    ("body", "lanes", "transcendentals", "sines"),
+    [
+        ("color.x *= (uv * texel + 0.5).x;", 2, 0, 0),
+        ("color.xy = pow(color.xy, texel);", 2, 4, 0),
+        ("color.x = sin(color.x) + sin(color.x) / knob;", 3, 2, 1),
+        ("color.x = dot(color.xyz, -abs(color.yzw));", 3, 0, 0),
+    ],
+)
+def test_scalar_counts(body, lanes, transcendentals, sines):
+    usage = codemotion.optimize(None, fragment(body)).before
+    assert (usage.alu_lanes, usage.transcendentals, usage.sines) == (lanes, transcendentals, sines)
+
+
+def test_uniform_work_stays_where_the_driver_hoists_it():
+    target = load_target("adreno320")
+    assert codemotion.optimize(VERTEX, WAVE, target=target).after.sines == 0
+    hoisting = replace(target, rules=Rules(hoists_uniform_work=True))
+    result = codemotion.optimize(VERTEX, WAVE, target=hoisting)
+    assert (result.changed, result.before.sines, result.before.alu) == (False, 0, 1)
+
+
+def warned_lines(text, size, target="mali400"):
+    make({"a.vert": VERTEX, "a.frag": text})
+    printed = run("check", ".", "--target", target, "--texture-size", size, "--format", "json")
+    return [each["line"] for each in json.loads(printed.stdout)["problems"]]
+
+
+def test_check_warns_of_each_coordinate_in_half_floats_past_1024_texels():
+    assert warned_lines(BLUR, "1920x1080") == [9, 10, 11, 12, 13, 14]
+    assert warned_lines(BLUR, "1024x1024") == warned_lines(BLUR, "4096x4096", "vc4") == []
+
+
+@pytest.mark.parametrize(
+    ("coordinate", "is_coarse"),
+    [("uv", False), ("uv.yx", True), ("gl_FragCoord.xy", True), ("color.xy * 0.5", False)],
+)
+def test_only_a_varying_as_it_is_keeps_its_bits(coordinate, is_coarse):
+    text = fragment(f"color *= texture2D(image, {coordinate});")
+    assert warned_lines(text, "16x2048") == [9] * is_coarse
+
+
+def test_explain_says_whether_a_move_cures_it():
+    def explained(text):
+        make({"a.vert": VERTEX, "a.frag": text})
+        return " ".join(run("explain", ".", "--target", "mali400", "--brief").stdout.split())
+
+    assert "The move cures 6 of them" in explained(BLUR)
+    assert "No move was made" in explained(fragment("color *= texture2D(image, uv * uv);"))
+    assert "half floats" not in explained(WAVE)
