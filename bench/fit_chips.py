@@ -32,13 +32,13 @@ from codemotion.source import ShaderError
 from codemotion.targets import Usage, load_target
 
 RESOURCES = (
-    *("alu", "alu_lanes", "transcendentals", "sines", "lookups", "attributes", "input_lanes"),
-    *("parameter_lanes", "dependent_reads", "swizzled_coordinates"),
+    *("alu", "scalar_operations", "transcendentals", "sines", "lookups", "attributes"),
+    *("input_lanes", "parameter_lanes", "dependent_reads", "swizzled_coordinates"),
 )
 _GENERATED = 70
 _PROBES = (
     ({"instructions": 1, "dependent_reads": 2}, ()),
-    ({"alu_lanes": 1, "input_lanes": 1.1, "lookups": 4}, ()),
+    ({"scalar_operations": 1, "input_lanes": 1.1, "lookups": 4}, ()),
     ({"instructions": 1}, ("tolerant-steps", "finite-values")),
 )
 _LONGEST = 700  # instructions; the compilers take up to minutes over longer ones
@@ -93,7 +93,8 @@ def fit(samples: list[Sample], chip: str) -> tuple[Prices, float]:
 
 def safe_prices(by_chip: list[Prices]) -> Prices:
     """The mean, in units of a two-lane instruction, but with the dearest lanes of varyings."""
-    scaled = [{r: p[r] / (p["alu"] + 2 * p["alu_lanes"]) for r in RESOURCES} for p in by_chip]
+    units = [each["alu"] + 2 * each["scalar_operations"] for each in by_chip]
+    scaled = [{r: p[r] / unit for r in RESOURCES} for p, unit in zip(by_chip, units, strict=True)]
     means = {name: fmean(each[name] for each in scaled) for name in RESOURCES}
     means["input_lanes"] = max(each["input_lanes"] for each in scaled)
     return {name: round(price, 2) for name, price in means.items()}

@@ -53,7 +53,7 @@ def scalar_amounts(scalars: Iterable[Node]) -> dict[str, int]:
         lanes += len(node.args) // 2 if node.op is DOT else 1
         transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
         sines += node.op.trigonometric
-    return {"alu_lanes": lanes, "transcendentals": transcendentals, "sines": sines}
+    return {"scalar_operations": lanes, "transcendentals": transcendentals, "sines": sines}
 
 
 @dataclass(frozen=True, eq=False)

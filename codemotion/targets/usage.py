@@ -28,6 +28,7 @@ class Usage:
     parameter_lanes: int = 0  # scalar run-time parameters that are used
     samplers: int = 0  # in GLSL
     vertex_samplers: int = 0
+    scalar_operations: int = 0  # as `alu_lanes`, but in GLSL with shared and unused lanes left out
     transcendentals: int = 0  # in GLSL: lanes of reciprocals, roots, exponentials and the like
     sines: int = 0  # of those, the trigonometric ones
 

@@ -12,7 +12,7 @@ from tests.support.small_project import make, optimize
 
 FOLDER = "BradLarson/GPUImage2/framework/Source/Operations/Shaders"
 CONFIGURATION = """version = 1
-target = "gles2"
+target = "sgx"
 
 [[pair]]
 vertex = [

@@ -277,7 +277,7 @@ def test_a_precision_that_the_host_gives_both_stages(holds, host, own):
 
 def test_a_uniform_whose_precision_is_up_to_the_host_stays_on_es():
     text = fragment("vec2 p = uv;" + TAP + "gl_FragColor += texture2D(image, uv * 2.0);")
-    result = codemotion.optimize(VERTEX, text, target="gles2")
+    result = codemotion.optimize(VERTEX, text, target="sgx")
     assert result.changed
     assert "texel" not in result.vertex
 

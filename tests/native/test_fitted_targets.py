@@ -42,7 +42,11 @@ def test_an_addition_moves_on_a_vector_unit_and_stays_on_a_scalar_one():
 )
 def test_scalar_counts(body, lanes, transcendentals, sines):
     usage = codemotion.optimize(None, fragment(body)).before
-    assert (usage.alu_lanes, usage.transcendentals, usage.sines) == (lanes, transcendentals, sines)
+    assert (usage.scalar_operations, usage.transcendentals, usage.sines) == (
+        lanes,
+        transcendentals,
+        sines,
+    )
 
 
 def test_uniform_work_stays_where_the_driver_hoists_it():

@@ -163,7 +163,7 @@ class _Author:
             settings.append(self._setting(0.5))
         options = {"defines": self.host.required}
         if self.qualifies_one_stage:  # nothing in the files shows that they are for such a host
-            options["target"] = "gles2"
+            options["target"] = "sgx"  # an ES target that moves all it can
         return Project(self.files, pairs, options, settings, frozenset(self.used))
 
     def _has(self, feature, probability):

@@ -18,7 +18,7 @@ VERTEX_INSTRUCTION = 1e-2
 class Prices:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._unit = target.price(instructions=1, alu=1, alu_lanes=4) or 1.0
+        self._unit = target.price(instructions=1, alu=1, alu_lanes=4, scalar_operations=4) or 1.0
         self.work = cache(self._work)
         self.input = self._of(attributes=1)
         self.lane = self._of(input_lanes=1)
@@ -30,16 +30,18 @@ class Prices:
         self.interpolator = self.input + self._of(interpolators=1)
 
     def of_work(self, work: Work) -> float:
+        count, lanes = work.count, min(len(work.values), 4)
         if work.scalars is None or work.kind is not WorkKind.ARITHMETIC:
-            return self.work(work.kind, min(len(work.values), 4)) * work.count
+            return self.work(work.kind, lanes) * count
         if self._target.rules.hoists_uniform_work and work.is_uniform:
             return 0.0
-        return self._of(instructions=work.count, alu=work.count, **scalar_amounts(work.scalars))
+        scalars = scalar_amounts(work.scalars)
+        return self._of(instructions=count, alu=count, alu_lanes=lanes * count, **scalars)
 
     def _work(self, kind: WorkKind, lanes: int) -> float:
         match kind:
             case WorkKind.ARITHMETIC | WorkKind.BRANCH:
-                return self._of(instructions=1, alu=1, alu_lanes=lanes)
+                return self._of(instructions=1, alu=1, alu_lanes=lanes, scalar_operations=lanes)
             case WorkKind.COPY:
                 return self._of(instructions=1, alu=1, copies=1)
             case WorkKind.LOOKUP | WorkKind.KILL:

@@ -80,6 +80,7 @@ def count(
     resources["alu"] += _FOG_INSTRUCTIONS[options.fog] + slots - len(instructions)
     resources |= {
         "instructions": resources["alu"] + resources["lookups"],
+        "scalar_operations": resources["alu_lanes"],
         "temporaries": temporaries + fog,
         "parameters": parameters + 2 * fog,
         "local_slots": local_slots,

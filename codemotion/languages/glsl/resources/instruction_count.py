@@ -60,6 +60,7 @@ class WorkCounts:
             return
         if work.count and self._is_first(work.values or work):
             self.totals["lookups" if is_texture else "alu"] += work.count
+            self.totals["alu_lanes"] += 0 if is_texture else max(len(work.values), work.count)
         self._scalars.update(work.scalars or ())
 
     def _is_computed(self, site: Site) -> bool:
@@ -115,7 +116,10 @@ class WorkCounts:
                     self.uploads.add(values)
                 case plans.Sum(terms):
                     count = len(terms) - any(len(term) == 1 for term in terms)
-                    self.totals.update(alu=count, alu_lanes=count * size)
+                    lanes_computed = count * size
+                    self.totals.update(
+                        alu=count, alu_lanes=lanes_computed, scalar_operations=lanes_computed
+                    )
                 case plans.Fetch(coordinate=coordinate):
                     self.totals["lookups"] += 1
                     self._coordinate(coordinate)
