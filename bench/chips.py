@@ -1,6 +1,6 @@
 """Counts real GLSL pairs and their rewrites with the chips' own compilers.
 
-    python -m bench.chips [--chip mali400] [--match libretro]
+    python -m bench.chips [--chip mali400] [--match libretro --host retroarch]
 
 Needs CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/figures.md has the method. The exit
 status is 1 if a bar is missed.
@@ -54,7 +54,7 @@ def breaks(change: NativeChange) -> bool:
     return bool(change.after.refused) or any(new and not old for old, new in spills)
 
 
-def counts_of(subject: Subject, chips: Sequence[str]) -> list[Count]:
+def counts_of(subject: Subject, chips: Sequence[str], host: str | None) -> list[Count]:
     """For the chips that take the original."""
     try:
         pair = programs(subject.vertex, subject.fragment)
@@ -63,7 +63,7 @@ def counts_of(subject: Subject, chips: Sequence[str]) -> list[Count]:
 
     @cache
     def rewrite(target: str, native: bool = False):
-        return optimize_pairs([pair], make_options(target=target, native=native))[0]
+        return optimize_pairs([pair], make_options(target=target, native=native, host=host))[0]
 
     counts = []
     for chip in chips:
@@ -132,10 +132,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chip", choices=PHONES, action="append")
     parser.add_argument("--match", default="", help="only pairs with this in their name")
+    parser.add_argument("--host", help="a host profile for every pair")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     subjects = [each for each in real_glsl_subjects() if arguments.match in each.name]
-    job = partial(counts_of, chips=arguments.chip or PHONES)
+    job = partial(counts_of, chips=arguments.chip or PHONES, host=arguments.host)
     found = workers.each(job, subjects, arguments.jobs)
     raise SystemExit(not report([count for own in found for count in own]))
 

@@ -23,6 +23,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from codemotion.cli.console import Status, complain, finish
+from codemotion.hosts import host_names
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.native_counts import compiler_of
 from codemotion.project import Project, Settings, load_project
@@ -147,6 +148,11 @@ _OPTIONS = (
         "--native/--no-native",
         default=None,
         help="Ask the compiler of the target's chip; 'codemotion devices' says if it is here.",
+    ),
+    click.option(
+        "--host",
+        metavar="NAME|FILE",
+        help=f"What the application guarantees: {', '.join(host_names())}, or a TOML file.",
     ),
     click.option(
         "--assume",

@@ -15,6 +15,7 @@ import numpy as np
 
 from codemotion.ir import operations as ops
 from codemotion.ir.operations import Operation
+from codemotion.ir.ranges import ANY, Interval, is_finite_for, result_of
 from codemotion.source import Stage
 from codemotion.source.enums import KeyEnum
 from codemotion.source.numbers import LARGEST_FLOAT, to_float32
@@ -63,6 +64,7 @@ class Uniform(NamedTuple):
     host_set: bool = True  # fixed-function state is not
     bounded: bool = True  # derived state may be a quotient, and so infinite
     declarable: bool = True  # the vertex stage may have the name already, for something else
+    within: Interval | None = None  # the range that the host keeps it in
 
 
 class Input(NamedTuple):
@@ -119,7 +121,7 @@ class Node:
             finite &= arg.finite
             defined &= arg.defined
         self.uniform: bool = uniform  # the same for a whole draw
-        self.finite: bool = finite  # given finite parameters and attributes
+        self.finite: bool = finite  # given finite attributes, and parameters within their ranges
         self.defined: bool = defined  # depends on nothing that was never written
         # Computing it in floats would lose the digits of a large integer.
         self.needs_integers: bool = op.integer or (
@@ -148,6 +150,9 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
         self._applied: dict[Hashable, Node] = {}  # each build of a shader asks much the same
+        self._intervals: dict[Node, Interval] = {}
+        self.ranges_used: set[str] = set()  # the uniforms whose ranges showed something finite
+        self._credited: set[Node] = set()  # those whose uniforms have been looked through for that
 
     def node(
         self, op: Operation, args: Values = (), data: Hashable = None, type_: Type = Type.FLOAT
@@ -157,7 +162,22 @@ class Graph:
         node = self._nodes.get(key)
         if node is None:
             node = self._nodes[key] = Node(len(self._nodes), op, args, data, type_)
+            if op.unbounded and node.uniform and all(arg.finite for arg in args):
+                node.finite = self._has_finite_result(node)
         return node
+
+    def _has_finite_result(self, node: Node) -> bool:
+        known, credited = self._intervals, self._credited
+        for part in walk(node.args, known.__contains__):
+            if part not in known:
+                known[part] = _interval(part, known)
+        if not is_finite_for(node.op, [known[arg] for arg in node.args]):
+            return False
+        for part in walk(node.args, credited.__contains__):
+            credited.add(part)
+            if part.op is ops.UNIFORM and part.data.within:
+                self.ranges_used.add(part.data.name)
+        return True
 
     def constant(self, value: float, derivation: Hashable = None) -> Node:
         return self.node(ops.CONSTANT, (), Literal(to_float32(value), derivation))
@@ -265,6 +285,14 @@ class Graph:
         if value.op is ops.NEGATE:
             return self.multiply(value.args[0], self.negate(factor))
         return None
+
+
+def _interval(node: Node, known: dict[Node, Interval]) -> Interval:
+    if node.op is ops.CONSTANT:
+        return Interval(node.data.value, node.data.value)
+    if node.is_leaf:
+        return (node.op is ops.UNIFORM and node.data.within) or ANY
+    return result_of(node.op, [known[arg] for arg in node.args], node.args[::2] == node.args[1::2])
 
 
 def walk(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> Iterator[Node]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from codemotion.ir.graph import Graph, Node
+from codemotion.ir.ranges import Interval
 
 # Steps from a texel to its neighbours, each along one axis and given as an (x, y) offset.
 TexelAxes = tuple[tuple[Node, Node], ...]
@@ -35,6 +36,8 @@ class Assumptions:
     texture_size: tuple[int, int] | None = None
     texel_size: str | None = None  # its x and y are one texel's width and height
     texel_step: str | None = None  # leads from a texel to the next, along a row or a column
+    ranges: Mapping[str, Interval] = field(default_factory=dict)  # by a uniform's type and name
+    pragma_parameters: bool = False  # the ranges that the shader itself states hold too
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises

@@ -43,6 +43,7 @@ def optimize(
     defines: Mapping[str, object] | None = None,
     include_dirs: Iterable[str | os.PathLike[str]] = (),
     native: bool = False,
+    host: str | os.PathLike[str] | None = None,
 ) -> Result[Text]:
     """Moves work from a fragment program to its vertex program, and verifies the rewrite.
 
@@ -67,6 +68,7 @@ def optimize(
         defines=defines,
         include_dirs=include_dirs,
         native=native,
+        host=host,
     )
     return result
 

@@ -7,7 +7,7 @@ from codemotion.languages import Link, Program
 from codemotion.optimize.conditions import conditions_needed
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
-from codemotion.optimize.host_tasks import HostTask, constant_task, duties, upload_task
+from codemotion.optimize.host_tasks import HostTask, constant_task, duties, range_task, upload_task
 from codemotion.optimize.result import Programs, Rewrite, Step
 from codemotion.source import Diagnostic, Edit, Source, apply_edits
 from codemotion.verify import Conditions
@@ -98,4 +98,4 @@ def _todo(
         readers = (n for n in link if n is not None and stage in (None, state.programs[n].stage))
         if any(name in state.parameters[index] for index in readers):
             todo.append(constant_task(stage, name, value))
-    return todo
+    return todo + [range_task(each.name, *ends) for each, ends in conditions.ranges.items()]

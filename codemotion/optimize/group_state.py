@@ -29,6 +29,7 @@ class Gain:
     after: Usage
     cleanup: int = 0  # the instructions that clean-up alone would have saved
     promises: frozenset[Promise] = frozenset()
+    ranges: frozenset[str] = frozenset()  # the uniforms whose ranges it may rely on
 
 
 @dataclass

@@ -33,7 +33,7 @@ class HostTask:
     Inputs are named as in the fragment program; the vertex program's own start with `vertex:`.
     """
 
-    promise: Promise | None  # None for a declared constant
+    promise: Promise | None  # None for a declared constant or a range
     text: str
     stage: Stage | None = None
     parameter: str = ""
@@ -56,6 +56,10 @@ def duties(promises: Iterable[Promise]) -> list[HostTask]:
 
 def constant_task(stage: Stage | None, name: str, value: Sequence[float]) -> HostTask:
     return HostTask(None, f"Keep {_owned(stage, name)} at ({', '.join(f'{v:g}' for v in value)}).")
+
+
+def range_task(name: str, low: float, high: float) -> HostTask:
+    return HostTask(None, f"Keep {name} within {low:g} to {high:g}.")
 
 
 def upload_task(upload: Upload) -> HostTask:

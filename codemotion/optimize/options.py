@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import index
 
+from codemotion.hosts import Host, load_host
 from codemotion.ir.promises import Assumptions, OptionError, Promise
 from codemotion.languages import Preprocessing
 from codemotion.source.numbers import LARGEST_FLOAT, to_float32
@@ -32,8 +33,13 @@ def make_options(
     texel_step: str | None = None,
     constants: Constants | None = None,
     native: bool = False,
+    host: str | os.PathLike[str] | None = None,
 ) -> Options:
+    if not isinstance(host, str | os.PathLike | None):
+        raise OptionError(f"a host is a name or a path, not {host!r}")
+    profile = Host() if host is None else load_host(host)
     promises = set(map(_promise, [assume] if isinstance(assume, str) else assume or ()))
+    promises |= profile.promises
     if Promise.NEW_VERTEX_PROGRAM in promises:
         promises.add(Promise.EXCLUSIVE_PAIR)
     if sum(scale is not None for scale in (texture_size, texel_size, texel_step)) > 1:
@@ -44,6 +50,8 @@ def make_options(
         None if texture_size is None else _size(texture_size),
         texel_size,
         texel_step,
+        profile.ranges,
+        profile.pragma_parameters,
     )
     if not isinstance(target, str | os.PathLike | Target | None):
         raise OptionError(f"a target is a name or a path, not {target!r}")

@@ -42,6 +42,7 @@ class Recorder:
                 gain.cleanup += max(saved, 0)
             gain.after = new.usage[number]
             gain.promises |= best.draft.promises
+            gain.ranges |= old.lowered.graph.ranges_used
         for upload in best.draft.uploads:
             self._state.add_upload(upload)
         for index, spans in self._origins.items():

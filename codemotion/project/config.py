@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from codemotion.hosts import host_names
 from codemotion.ir.promises import OptionError
 from codemotion.project.settings import Settings
 from codemotion.source.wording import did_you_mean, quoted
@@ -17,7 +18,7 @@ FILE_NAME = "codemotion.toml"
 FORMAT_VERSION = 1
 _MAX_BYTES = 2**20
 _SCALES = ("texture-size", "texel-size", "texel-step")
-_SETTINGS = ("target", "native", "assume", "constants", *_SCALES)
+_SETTINGS = ("target", "native", "host", "assume", "constants", *_SCALES)
 _PREPROCESSING = ("defines", "include-dirs")  # not for a pair: a file is read once, for all of them
 
 
@@ -138,9 +139,8 @@ def _preprocessing(document: dict[str, Any], folder: Path) -> Settings:
 
 
 def _settings(table: dict[str, Any], folder: Path, base: Settings) -> Settings:
-    target = _string(table, "target")
-    if target is not None and target not in target_names() and (folder / target).suffix == ".toml":
-        target = str(folder / target)
+    target = _profile(table, "target", target_names(), folder)
+    host = _profile(table, "host", host_names(), folder)
     constants = table.get("constants", {})
     if not isinstance(constants, dict) or not all(map(_is_numeric, constants.values())):
         raise ValueError("'constants' must be a table such as \"program.local[0]\" = [1, 0, 0, 0]")
@@ -151,13 +151,21 @@ def _settings(table: dict[str, Any], folder: Path, base: Settings) -> Settings:
     native = table.get("native")
     if not isinstance(native, bool | None):
         raise ValueError("'native' must be true or false")
-    settings = Settings(target, (), constants, size, *texel, native=native).over(base)
+    settings = Settings(target, (), constants, size, *texel, native=native, host=host).over(base)
     # A pair's own list replaces the tree's, so that it can also promise less.
     settings = replace(
         settings, assume=_strings(table, "assume") if "assume" in table else base.assume
     )
     settings.options()
     return settings
+
+
+def _profile(table: dict[str, Any], key: str, names: tuple[str, ...], folder: Path) -> str | None:
+    """A built-in one's name, or a file's path from the folder."""
+    name = _string(table, key)
+    if name is not None and name not in names and (folder / name).suffix == ".toml":
+        return str(folder / name)
+    return name
 
 
 def _paths(table: dict[str, Any], key: str, folder: Path) -> tuple[Path, ...]:

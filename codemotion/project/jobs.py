@@ -114,9 +114,14 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
         raise OptionError(f"pairs that share a program need the same target: {names}")
     mine, theirs = first.assumptions, [other.assumptions for other in others]
     scales = {(a.texture_size, a.texel_size, a.texel_step) for a in (mine, *theirs)}
+    size, texel_size, texel_step = scales.pop() if len(scales) == 1 else (None, None, None)
     assumptions = Assumptions(
         mine.promises.intersection(*(each.promises for each in theirs)),
         {n: v for n, v in mine.constants.items() if all(a.constants.get(n) == v for a in theirs)},
-        *(scales.pop() if len(scales) == 1 else (None, None, None)),
+        size,
+        texel_size,
+        texel_step,
+        ranges={n: r for n, r in mine.ranges.items() if all(a.ranges.get(n) == r for a in theirs)},
+        pragma_parameters=all(each.pragma_parameters for each in (mine, *theirs)),
     )
     return Options(first.target, assumptions, any(pair.options.native for pair in pairs))

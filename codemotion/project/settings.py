@@ -20,6 +20,7 @@ class Settings:
     defines: Mapping[str, object] = field(default_factory=dict)
     include_dirs: tuple[Path, ...] = ()
     native: bool | None = None  # None if it is not stated
+    host: str | None = None
 
     def over(self, base: "Settings") -> "Settings":
         """Lists and tables add to those of `base`. Anything else that is set replaces."""
@@ -34,6 +35,7 @@ class Settings:
             defines={**base.defines, **self.defines},
             include_dirs=(*self.include_dirs, *base.include_dirs),
             native=base.native if self.native is None else self.native,
+            host=self.host or base.host,
         )
 
     def preprocessing(self) -> Preprocessing:
@@ -50,4 +52,5 @@ class Settings:
             texel_size=self.texel_size,
             texel_step=self.texel_step,
             native=bool(self.native),
+            host=self.host,
         )

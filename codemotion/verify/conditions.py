@@ -49,3 +49,4 @@ class Conditions:
     tolerant_steps: bool = False
     finite_values: bool = False
     texels: Texels | None = None
+    ranges: Mapping[Parameter, tuple[float, float]] = field(default_factory=dict)  # of every lane

@@ -204,8 +204,10 @@ class Scene:
         values = self._enlarged(parameter, usual, chance) if enlarge else usual
         values = self.at_thresholds(parameter, values)
         if parameter in self._bounds:
-            return np.where((values >= _SMALLEST_BOUND) & (values <= _LARGEST_BOUND), values, usual)
-        return values
+            is_small = (values >= _SMALLEST_BOUND) & (values <= _LARGEST_BOUND)
+            values = np.where(is_small, values, usual)
+        ends = self.conditions.ranges.get(parameter)
+        return _within(*ends, values, chance) if ends else values
 
     def _enlarged(self, parameter: Parameter, values: Values, chance: Values) -> Values:
         """With sizes and large integers, in the draws that ask for them."""
@@ -295,6 +297,14 @@ def _choices(
         name: {lane: np.array(list(numbers), np.float64) for lane, numbers in lanes.items()}
         for name, lanes in found.items()
     }
+
+
+def _within(low: float, high: float, values: Values, chance: Values) -> Values:
+    """Those outside the range are drawn again: some at its ends, and the rest mostly small."""
+    share = np.clip(1.2 * chance[:4].astype(np.float64) - 0.1, 0, 1)
+    again = low * (high / low) ** share**2 if low > 0 else low + (high - low) * share
+    is_inside = (values >= low) & (values <= high)
+    return np.where(is_inside, values, np.clip(again, low, high)).astype(values.dtype)
 
 
 def _sizes(chance: Values) -> Values:

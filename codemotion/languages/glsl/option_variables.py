@@ -8,6 +8,7 @@ from codemotion.ir.promises import Assumptions, OptionError
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage
 from codemotion.languages.glsl.tree_queries import io_vectors
+from codemotion.languages.glsl.uniform_ranges import uniform_ranges
 from codemotion.source import Stage
 from codemotion.verify import Conditions
 from codemotion.verify.conditions import Lane, Parameter, Texels
@@ -50,4 +51,5 @@ def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
 
     constants = {Parameter(None, name): value for name, value in given.constants.items()}
     texels = Texels(given.texture_size, lanes(given.texel_size), lanes(given.texel_step))
-    return Conditions(constants, texels=texels)
+    ranges = {Parameter(None, n): ends for n, ends in uniform_ranges(fragment, given).items()}
+    return Conditions(constants, texels=texels, ranges=ranges)

@@ -7,7 +7,7 @@ else commutes. Both hold only up to rounding and only for finite numbers, hence 
 
 - A value that reaches a step keeps its bits, so it is neither moved nor regrouped.
 - A value that may be infinite is carried only if it ends in lookup coordinates, where infinity
-  and NaN are equally meaningless.
+  and NaN are equally meaningless. `ir/ranges.py` shows many values to be finite.
 
 A flat carrier is copied rather than interpolated, so a uniform value in one is free of both.
 
@@ -233,7 +233,7 @@ class Rates:
             rate,
             _foremost(reasons),
             relies_on,
-            node.op.unbounded or any(unbounded),
+            (node.op.unbounded and not node.finite) or any(unbounded),
             any(interpolated),
             hostable,
             1 + max(depths),

@@ -26,6 +26,7 @@ from codemotion.languages.glsl.tree_queries import (
     used_varyings,
 )
 from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.uniform_ranges import uniform_ranges
 from codemotion.source import Span, Stage
 from codemotion.targets import Target
 
@@ -56,7 +57,8 @@ class LoweredPair:
             number: UniformSharing(vertex, fragment, bystanders, bool(target.es_version))
             for number, vertex in partners.items()
         }
-        tracer = BuildTracer(graph, assumptions.constants, cache(self._is_declarable))
+        ranges = uniform_ranges(fragment, assumptions)
+        tracer = BuildTracer(graph, assumptions.constants, cache(self._is_declarable), ranges)
         self.builds: Sequence[TracedBuild] = tracer.builds(fragment, partners)
         if not self.builds:
             raise UnsupportedError("the two stages compile in no common configuration")

@@ -1,0 +1,40 @@
+"""The ranges that a host keeps uniforms within, from its profile and from `#pragma parameter`."""
+
+import re
+from collections.abc import Iterator
+
+from codemotion.ir.promises import Assumptions
+from codemotion.ir.ranges import Interval
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.tree import Storage
+from codemotion.source.numbers import LARGEST_FLOAT
+
+_NUMBER = r"[ \t]+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
+# As RetroArch reads it: at the start of a line, even in a comment, and only with a short label.
+_PRAGMA = re.compile(rf'^#pragma parameter[ \t]+(\w+)[ \t]+"([^"\n]+)"{_NUMBER * 3}', re.MULTILINE)
+_LONGEST_LABEL = 63  # bytes
+
+
+def uniform_ranges(fragment: GlslShader, given: Assumptions) -> dict[str, Interval]:
+    """By name, for those that have the stated type in every configuration."""
+    stated = dict(given.ranges)
+    for declaration, numbers in _pragmas(fragment.text) if given.pragma_parameters else ():
+        numbers += stated.get(declaration, ())
+        stated[declaration] = Interval(min(numbers), max(numbers))
+    if not stated:
+        return {}
+    found: dict[str, set[Interval | None]] = {}
+    for variable in (each for unit in fragment.units.values() for each in unit.variables):
+        is_set_by_name = variable.storage is Storage.UNIFORM and not variable.block
+        interval = stated.get(f"{variable.type.name} {variable.name}") if is_set_by_name else None
+        found.setdefault(variable.name, set()).add(interval)
+    return {name: only for name, (only, *others) in found.items() if only and not others}
+
+
+def _pragmas(text: str) -> Iterator[tuple[str, list[float]]]:
+    """Each parameter's default and the ends of its range. A default may lie outside that."""
+    for name, label, *words in _PRAGMA.findall(text):
+        numbers = list(map(float, words))
+        is_read = len(label.encode("utf-8", "replace")) <= _LONGEST_LABEL
+        if is_read and max(map(abs, numbers)) <= LARGEST_FLOAT:
+            yield f"float {name}", numbers

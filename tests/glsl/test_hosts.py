@@ -1,0 +1,147 @@
+"""Host profiles, and the ranges that let quotients move."""
+
+import json
+
+import pytest
+
+import codemotion
+from tests.support.small_project import make, run
+
+GAMMA = '#pragma parameter GAMMA "Gamma" 2.2 1.0 3.0 0.1'
+
+
+def shader(body, pragma=GAMMA, size="vec2"):
+    return f"""{pragma}
+#if defined(VERTEX)
+attribute vec4 VertexCoord;
+attribute vec4 TexCoord;
+uniform mat4 MVPMatrix;
+varying vec2 uv;
+void main() {{
+    gl_Position = MVPMatrix * VertexCoord;
+    uv = TexCoord.xy;
+}}
+#elif defined(FRAGMENT)
+#ifdef GL_ES
+precision highp float;
+#endif
+uniform sampler2D Texture;
+uniform {size} TextureSize;
+uniform vec2 InputSize;
+uniform float GAMMA;
+varying vec2 uv;
+void main() {{
+    vec4 color = texture2D(Texture, uv);
+    {body}
+    gl_FragColor = color;
+}}
+#endif
+"""
+
+
+VIGNETTE = "vec2 at = uv * InputSize / TextureSize.xy; color *= dot(at, at);"
+CURVE = "color = pow(color, vec4(1.0 / GAMMA));"
+
+
+def optimized(text, **options):
+    return codemotion.optimize(text, text, **options)
+
+
+def left_to_divide(text, **options):
+    result = optimized(text, **options)
+    return "/" in result.fragment.rpartition("void main")[2]
+
+
+def test_a_quotient_of_sizes_moves_only_for_a_host_that_keeps_them_positive():
+    assert left_to_divide(shader(VIGNETTE))
+    assert not left_to_divide(shader(VIGNETTE), host="retroarch")
+    result = optimized(shader(VIGNETTE), host="retroarch")
+    assert result.evidence.proved
+    assert (result.promises, [task.text for task in result.todo]) == (
+        (),
+        ["Keep TextureSize within 1 to 16384."],
+    )
+
+
+def test_a_size_of_another_type_is_never_set_and_so_has_no_range():
+    assert left_to_divide(shader(VIGNETTE, size="vec4"), host="retroarch")
+
+
+@pytest.mark.parametrize(
+    ("pragma", "stays"),
+    [
+        (GAMMA, False),
+        (GAMMA + "\r", False),
+        ('#pragma parameter GAMMA "Gamma" 2 3 1', False),
+        ("", True),
+        (f"// {GAMMA}", True),
+        ('#pragma parameter GAMMA "Gamma" 2.2 0.0 3.0 0.1', True),
+        ('#pragma parameter GAMMA "Gamma" 0.0 1.0 3.0 0.1', True),
+        (f'{GAMMA}\n#pragma parameter GAMMA "Again" 1.0 -1.0 3.0 0.1', True),
+        (f'#pragma parameter GAMMA "{"long " * 13}" 2.2 1.0 3.0', True),
+    ],
+)
+def test_a_parameter_has_the_range_of_its_pragma(pragma, stays):
+    assert left_to_divide(shader(CURVE, pragma), host="retroarch") == stays
+    assert left_to_divide(shader(CURVE, pragma))
+
+
+@pytest.mark.parametrize(
+    ("divisor", "stays"),
+    [("1.0 + GAMMA * GAMMA", False), ("max(GAMMA, 0.1)", False), ("1.0 + GAMMA", True)],
+)
+def test_literals_and_built_in_functions_give_ranges_with_no_host(divisor, stays):
+    assert left_to_divide(shader(f"color *= 1.0 / ({divisor});", "")) == stays
+
+
+def test_the_profile_brings_its_promises_and_the_result_lists_those_used():
+    text = shader("color *= fract(uv.y * InputSize.y + 0.25);")
+    assert not optimized(text).changed
+    assert optimized(text, host="retroarch").promises == ("tolerant-steps",)
+
+
+def test_verify_tries_values_outside_the_range_only_without_the_host(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    clamped = "color *= clamp(GAMMA, 1.0, 3.0);"
+    narrower = clamped.replace("3.0", "2.9")
+    make({"a.glsl": shader("color *= GAMMA;"), "b.glsl": shader(clamped)})
+    make({"c.glsl": shader(narrower)})
+    for judge in ((), ("--driver",)):
+        run("verify", "a.glsl", "c.glsl", "--host", "retroarch", *judge, status=1)
+        # The formulas are not equal, and no value in the range shows it.
+        run("verify", "a.glsl", "b.glsl", "--host", "retroarch", *judge, status=2)
+    run("verify", "a.glsl", "b.glsl", status=1)
+
+
+def test_a_profile_of_ones_own_in_the_settings_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    profile = '\ufeffversion = 1\r\n[ranges]\r\n"float GAMMA" = [0.5, 4]\r\n'
+    make({"fx/a.glsl": shader(CURVE, ""), "fx/engine.toml": profile})
+    make({"fx/codemotion.toml": 'version = 1\nhost = "engine.toml"\n'})
+    (pair,) = json.loads(run("optimize", "fx", "--format", "json").stdout)["pairs"]
+    assert [task["text"] for task in pair["todo"]] == ["Keep GAMMA within 0.5 to 4."]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("", "expected 'version = 1'"),
+        ("version = 1\nrange = 1", "unknown key 'range'"),
+        ("version = 1\nassume = ['fast']", "list of promises"),
+        ("version = 1\nassume = [[]]", "list of promises"),
+        ("version = 1\npragma-parameters = 1", "true or false"),
+        ("version = 1\n[ranges]\nsize = [1, 2]", "needs a type and a name"),
+        ("version = 1\n[ranges]\n'vec2 size' = [2, 1]", "the lower first"),
+        ("version = 1\n[ranges]\n'vec2 size' = [1, inf]", "two finite numbers"),
+        ("version = 1\n[ranges", "host.toml: Expected"),
+    ],
+)
+def test_a_bad_profile_is_refused(tmp_path, content, words):
+    (path := tmp_path / "host.toml").write_text(content)
+    with pytest.raises(codemotion.OptionError, match=words):
+        optimized(shader(CURVE), host=path)
+
+
+def test_an_unknown_host_is_refused():
+    with pytest.raises(codemotion.OptionError, match="unknown host 'mame': choose retroarch"):
+        optimized(shader(CURVE), host="mame")
