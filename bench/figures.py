@@ -70,12 +70,15 @@ def _fuzzing(output):
 
 
 _RANDOM = "python -m bench.random_pairs --language"
+_LIBRETRO = "--match libretro --host retroarch"
 _FIT = "python -m bench.fit_costs"
 _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
 
 # By section: its shell command, and what picks the figures out of that command's output.
 SECTIONS = {
     "chips": ("python -m bench.chips", _tables),
+    "chips-retroarch": (f"python -m bench.chips {_LIBRETRO} --chip mali400 --chip vc4", _tables),
+    "retroarch": ("xvfb-run -s '-screen 0 1024x768x24' python -m bench.retroarch", _tables),
     "costs-chips": ("python -m bench.fit_chips", _tables),
     "gallery": ("python -m bench.tables --only arb", _tables),
     "gallery-glsl": ("python -m bench.tables --only glsl", _tables),

@@ -6,7 +6,13 @@ from pathlib import Path
 
 import click
 
-from codemotion.cli.common import format_option, load, paths_or_hook, shared_options
+from codemotion.cli.common import (
+    format_option,
+    load,
+    paths_or_hook,
+    require_compilers,
+    shared_options,
+)
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.project import Problem, Settings
@@ -28,6 +34,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
     """
     with ProgressDisplay(paths):
         project = load(paths, settings, hook=hook)
+        require_compilers(project)
         checked = check_project(project)
     # The other problems are warnings about pairing, which matter only to the optimizer.
     faults = [p for p in project.problems if p.severity == "error" or p.line is not None]
@@ -60,7 +67,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
 def _findings(checked: CheckResult) -> Iterator[Problem]:
     yield from map(Problem.from_diagnostic, (*checked.link_faults, *checked.lost_texels))
     if checked.refused:
-        yield Problem("error", f"on {checked.target.chip}: {checked.refused}", checked.name)
+        yield Problem("error", checked.refused, checked.name)
     if checked.skipped:
         problem = Problem.from_diagnostic(checked.skipped)
         yield replace(problem, severity="error", message=f"skipped: {skip_reason(problem.message)}")

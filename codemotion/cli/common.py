@@ -79,10 +79,17 @@ def load(
     project = load_project(paths, settings, Skip(output, git_ignored=hook))
     if not (project.files or project.problems or hook):
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
+    return project
+
+
+def require_compilers(project: Project) -> None:
+    """Says once what `native` lacks, where each job would say it again."""
     for pair in project.pairs:
         if pair.options.native:
-            compiler_of(pair.options.target)  # so that what is missing is said once
-    return project
+            try:
+                compiler_of(pair.options.target)
+            except OptionError as error:
+                raise OptionError(f"{error}. --no-native does without") from None
 
 
 def load_pairs(paths: Sequence[Path], settings: Settings) -> Project:

@@ -6,7 +6,13 @@ from pathlib import Path
 
 import click
 
-from codemotion.cli.common import format_option, load_pairs, paths_argument, shared_options
+from codemotion.cli.common import (
+    format_option,
+    load_pairs,
+    paths_argument,
+    require_compilers,
+    shared_options,
+)
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
@@ -40,6 +46,7 @@ def command(
     """
     click.get_current_context().with_resource(ProgressDisplay(paths))
     project = load_pairs(paths, settings)
+    require_compilers(project)
     problems = list(project.problems)
     records: list[dict[str, object]] = []
     separator: list[str] = []

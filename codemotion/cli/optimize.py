@@ -7,7 +7,14 @@ from pathlib import Path
 
 import click
 
-from codemotion.cli.common import LONE_VERTEX, format_option, load, paths_or_hook, shared_options
+from codemotion.cli.common import (
+    LONE_VERTEX,
+    format_option,
+    load,
+    paths_or_hook,
+    require_compilers,
+    shared_options,
+)
 from codemotion.cli.console import Status, complain, echo, finish, use_color
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
@@ -115,6 +122,7 @@ def command(
     with ProgressDisplay(paths) as progress:
         project = load(paths, settings, output=mode.folder, hook=hook)
         complain(project.problems)
+        require_compilers(project)
         if project.files and not (project.jobs or project.withheld):
             complain([Problem("note", LONE_VERTEX, project.files[0].source.name)])
         workers = 1 if report else jobs  # a page needs the parsed programs

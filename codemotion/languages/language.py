@@ -189,7 +189,7 @@ class Language(Protocol):
         """Whether a driver gets a translation to GLSL instead of the program's own text."""
 
     def driver_texts(self, pairs: Sequence[Stages], target: Target) -> Iterable[Sequence[Texts]]:
-        """The pairs as Mesa would get them, in one build for each version, the target's first.
+        """The pairs as Mesa would get them, in one build for each of the target's versions.
 
         There are none if Mesa does not load the language.
         """

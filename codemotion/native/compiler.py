@@ -88,7 +88,8 @@ class Compiler:
         try:
             report = self._cache.get(request) or self._ask(request)
         except _NoAnswerError as why:
-            failure = NativeCounts(self._chip.unit, {}, {}, f"the compiler {why}", is_answer=False)
+            words = f"the compiler {why}"
+            failure = NativeCounts(self._chip.unit, {}, {}, words, compiler_failed=True)
             return self._failures.setdefault(request, failure)
         return read_report(report, self._chip.unit, vertex is not None)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 _REPORT = re.compile(r"(\w+) shader: (\d+ inst\b.*)")
 _FIGURE = re.compile(r"(\d[\d.]*)(?::\d+)? ([\w-]+)")  # of `3:5 spills:fills`, the spills
+_LONGEST_COMPLAINT = 300
 _FRAGMENT_STAGES = ("MESA_SHADER_FRAGMENT", "FRAG", "FS")
 _OUR_NAMES = {
     "inst": "instructions",
@@ -30,7 +31,10 @@ class NativeCounts:
     fragment: StageCounts
     vertex: StageCounts  # of the largest variant, where a driver compiles several
     refused: str = ""  # why there are no counts
-    is_answer: bool = True  # False if the compiler crashed or hung: the chip may yet take it
+    compiler_failed: bool = False  # it crashed or hung, so the chip may yet take the pair
+
+    def complaint(self, chip: str) -> str:
+        return f"{'not counted' if self.compiler_failed else 'refused'} on {chip}: {self.refused}"
 
     @property
     def cost(self) -> float:
@@ -61,7 +65,7 @@ class NativeChange(NamedTuple):
     def is_gain(self) -> bool:
         old, new = self
         if old.refused:
-            return old.is_answer and not new.refused
+            return not (old.compiler_failed or new.refused)
         return self.is_harmless and new.cost < old.cost
 
 
@@ -79,9 +83,15 @@ def read_report(report: Mapping[str, Any], unit: str, has_vertex: bool) -> Nativ
         stage = "vertex" if fragments else "fragment"
         complaint = f"the compiler gave up on the {stage} shader. {report['printed']}"
     if complaint:
-        return NativeCounts(unit, {}, {}, " ".join(complaint.split())[:300].rstrip("."))
+        return NativeCounts(unit, {}, {}, _first_words(complaint))
     largest = max(vertices, key=lambda counts: counts["instructions"], default={})
     return NativeCounts(unit, fragments[-1], largest)
+
+
+def _first_words(log: str) -> str:
+    """Later errors mostly follow from the first, and both stages may have the same one."""
+    lines = [line.strip() for line in log.splitlines() if line.strip() and "warning:" not in line]
+    return " ".join(list(dict.fromkeys(lines))[:2])[:_LONGEST_COMPLAINT].rstrip(".")
 
 
 def _plain(number: float) -> float:

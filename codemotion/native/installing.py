@@ -36,7 +36,8 @@ def install(progress: Progress) -> Toolchain:
     """Replaces the folder only once the new one is whole."""
     folder = default_folder()
     _require_tools()
-    if folder.exists() and any(folder.iterdir()) and not (folder / MANIFEST).exists():
+    present = {each.name for each in folder.iterdir()} if folder.exists() else set()
+    if present and not (MANIFEST in present and present <= {MANIFEST, "etc", "usr", "var"}):
         raise UnavailableError(f"{folder} holds other files, so the compilers cannot go there")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="compilers-", dir=folder.parent) as name:

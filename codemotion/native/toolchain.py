@@ -16,10 +16,11 @@ from codemotion.ir.promises import OptionError
 from codemotion.native.chips import Chip
 
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+MANIFEST = "codemotion-compilers.json"
 EMULATOR = "usr/bin/qemu-aarch64"
 INSTALL_COMMAND = "codemotion devices --install-compilers"
 _LIBRARIES = "usr/lib/aarch64-linux-gnu"
+_PYTHON = "usr/bin/python3"
 _WORKER = Path(__file__).with_name("worker.py")
 
 
@@ -46,14 +47,11 @@ class Toolchain:
         folder = default_folder()
         try:
             manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["version"] == FORMAT_VERSION:
+            if manifest["version"] == FORMAT_VERSION and (folder / _PYTHON).exists():
                 return cls(folder, manifest["mesa"])
         except (OSError, ValueError, LookupError, TypeError):
             pass
-        raise UnavailableError(
-            f"the chips' compilers are not in {folder}: run '{INSTALL_COMMAND}'. "
-            "The targets work without them, from their fitted costs"
-        )
+        raise UnavailableError(f"the chips' compilers are not in {folder}: run '{INSTALL_COMMAND}'")
 
     def command(self, chip: Chip) -> list[str]:
         """The folder's own loader is named, so that nothing of the system's is loaded."""
@@ -63,7 +61,7 @@ class Toolchain:
             str(libraries / "ld-linux-aarch64.so.1"),
             *("--library-path", str(libraries)),
             *("--preload", f"lib{chip.shim}_noop_drm_shim.so"),
-            *(str(self.folder / "usr/bin/python3"), "-S", "-P", str(_WORKER)),
+            *(str(self.folder / _PYTHON), "-S", "-P", str(_WORKER)),
         ]
 
     def environment(self, chip: Chip) -> dict[str, str]:

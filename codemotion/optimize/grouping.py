@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from codemotion.ir.promises import Assumptions, Promise
 from codemotion.languages import Group, Language, Link, Program, language_of
+from codemotion.optimize.native_counts import mesa_loads
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.source import Diagnostic, ShaderError, Span
@@ -41,7 +42,8 @@ class Task:
             first = None if vertex is None else index.setdefault(vertex, len(index))
             links.append(Link(first, index.setdefault(fragment, len(index))))
         group = Group(tuple(index), tuple(dict.fromkeys(links)))
-        return cls(pairs, links, group, language, target, assumptions, options.native)
+        is_native = options.native and all(map(mesa_loads, pairs))
+        return cls(pairs, links, group, language, target, assumptions, is_native)
 
 
 def connected(pairs: Sequence[Programs], options: Options) -> list[list[int]]:

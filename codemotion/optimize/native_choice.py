@@ -40,10 +40,14 @@ def choose_on_chip(
         with suppress(CannotRewriteError):
             programs = choice.best.draft.programs()
             changes = _changes(task, group, programs)
-            if all(each.is_harmless for each in changes) and any(each.is_gain for each in changes):
+            if crash := next((s for each in changes for s in each if s.compiler_failed), None):
+                failure = f"on {task.target.chip} {crash.refused}"
+            elif all(each.is_harmless for each in changes) and any(
+                each.is_gain for each in changes
+            ):
                 gains.append((_rank(changes), choice._replace(programs=programs)))
-    nothing = ((), PlanChoice(None, None, failure))
-    return min(gains, key=lambda each: each[0], default=nothing)[1]
+    best = min(gains, key=lambda each: each[0])[1] if gains else PlanChoice(None, None, "")
+    return best._replace(failure=failure)
 
 
 def keep_if_no_dearer(task: Task, state: GroupState) -> GroupState:
@@ -57,7 +61,7 @@ def keep_if_no_dearer(task: Task, state: GroupState) -> GroupState:
             unchanged = state.abandoned(task.group.programs, [warning_on(fragment, why)])
             return keep_if_no_dearer(task, unchanged)
         if change.after.refused:
-            why = f"not counted on {task.target.chip}: {change.after.refused}"
+            why = change.after.complaint(task.target.chip)
             warnings.append(warning_on(fragment, why))
     state.warnings += warnings
     state.native = dict(zip(task.group.links, changes, strict=True))

@@ -12,8 +12,16 @@ from codemotion.targets import Target
 def compiler_of(target: Target | None) -> Compiler:
     """Raises `OptionError`, which says what is missing."""
     if not target or target.chip not in CHIPS:
-        raise OptionError(f"native counts need a chip as the target: {', '.join(CHIPS)}")
+        named = f"not '{target.name}'" if target else "and none is named"
+        raise OptionError(
+            f"`native` needs a chip as the target, {named}: choose one of {', '.join(CHIPS)}"
+        )
     return compiler_for(target.chip)
+
+
+def mesa_loads(pair: Programs) -> bool:
+    """It does not load NVIDIA's or Direct3D's assembly, so those keep to the estimate."""
+    return not any(language_of(each).is_translated(each) for each in pair if each)
 
 
 def native_counts(pairs: Sequence[Programs], target: Target) -> list[NativeCounts]:
@@ -26,12 +34,12 @@ def native_counts(pairs: Sequence[Programs], target: Target) -> list[NativeCount
     for texts in language_of(pairs[0].fragment).driver_texts(pairs, target):
         builds.append(texts)
         original = compiler.compile(*texts[0])
-        if not original.is_answer:
+        if original.compiler_failed:
             return [original] * len(pairs)
         if not original.refused:
             builds = [texts]
             break
     if not builds:
-        why = "Mesa loads only GLSL pairs that link, and ARB programs"
-        return [NativeCounts(CHIPS[target.chip].unit, {}, {}, why, is_answer=False)] * len(pairs)
+        why = "the two stages have no version in common"
+        return [NativeCounts(CHIPS[target.chip].unit, {}, {}, why)] * len(pairs)
     return [compiler.compile(*each) for each in builds[0]]

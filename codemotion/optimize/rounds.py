@@ -39,8 +39,9 @@ def _run_rounds(task: Task, group: Group, state: GroupState, dump: Dump) -> None
         else:
             choice = choose_plan(task, current, rates)
         dump.placed(choice.best and choice.best.plan)
-        if not choice.best:
+        if task.is_native or not choice.best:  # a later round solves anew, but skips a crashed plan
             recorder.warn(choice.failure)
+        if not choice.best:
             break
         try:
             programs = choice.programs or choice.best.draft.programs()

@@ -7,12 +7,12 @@ from codemotion.languages import Program, language_of
 from codemotion.native import NativeCounts
 from codemotion.optimize.coordinate_precision import lost_texel_warnings
 from codemotion.optimize.grouping import error_on, target_for
-from codemotion.optimize.native_counts import native_counts
+from codemotion.optimize.native_counts import mesa_loads, native_counts
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.project.loading import Project
 from codemotion.source import Diagnostic, Stage
-from codemotion.targets import Target, Usage
+from codemotion.targets import Target, Usage, load_target
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,17 @@ class CheckResult:
 
     @property
     def exceeded(self) -> tuple[str, ...]:
-        """The estimate's findings. Where the chip's compiler has answered, only that counts."""
-        has_answer = self.native and self.native.is_answer
-        return () if has_answer else self.target.exceeded(self.usage)
+        """The chip's compiler overrules the estimate, but not limits that the user has set."""
+        exceeded, limits = self.target.exceeded(self.usage), self.target.limits
+        if not self.native or self.native.compiler_failed:
+            return exceeded
+        chips = load_target(self.target.chip).limits
+        return tuple(name for name in exceeded if limits[name] != chips.get(name))
 
     @property
     def refused(self) -> str:
-        return self.native.refused if self.native else ""
+        native = self.native
+        return native.complaint(self.target.chip) if native and native.refused else ""
 
 
 def check_project(project: Project) -> list[CheckResult]:
@@ -71,5 +75,5 @@ def _check(name: str, options: Options, *programs: Program | None) -> CheckResul
     return replace(
         result,
         lost_texels=tuple(lost_texel_warnings(pair, target, options.assumptions.texture_size)),
-        native=native_counts([pair], target)[0] if options.native else None,
+        native=native_counts([pair], target)[0] if options.native and mesa_loads(pair) else None,
     )

@@ -151,8 +151,9 @@ def _precision(result: Rewrite) -> Iterator[str]:
     )
     if after < before:
         text += (
-            f"The move cures {before - after} of them: a varying that is read as it is keeps 24 "
-            "bits, unless the driver packs two coordinates into one varying, as Mesa 25.0 does."
+            f"The move cures {before - after} of them on a driver that hands each varying "
+            "straight to its lookup, with 24 bits. Mesa 25.0 does not: it packs small varyings "
+            "together and reads those as half floats, even one that was precise before the move."
         )
     else:
         text += "This rewrite cures none." if result.changed else "No move was made to cure it."

@@ -29,11 +29,10 @@ def native_rows(change: NativeChange) -> list[NativeRow]:
 
 
 def native_line(counts: NativeCounts) -> str:
-    return ", ".join(f"{amount} {name}" for name, amount in _flat(counts).items())
-
-
-def native_cost(counts: NativeCounts) -> str:
-    return "refused" if counts.refused else f"{counts.cost:g}"
+    return ", ".join(
+        f"{amount} {name.removesuffix('s' * (amount == 1))}"
+        for name, amount in _flat(counts).items()
+    )
 
 
 def native_fields(counts: NativeCounts) -> dict[str, Any]:
@@ -43,6 +42,7 @@ def native_fields(counts: NativeCounts) -> dict[str, Any]:
         "fragment": counts.fragment,
         "vertex": counts.vertex,
         "refused": counts.refused or None,
+        "compiler_failed": counts.compiler_failed,
     }
 
 

@@ -9,7 +9,6 @@ from codemotion.optimize.host_tasks import HostTask
 from codemotion.project import ProjectPair
 from codemotion.project.changes import new_vertex_file
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
-from codemotion.report.native import native_cost
 from codemotion.source import Diagnostic
 from codemotion.source.diagnostics import printable
 
@@ -63,13 +62,14 @@ def _pair_line(pair: ProjectPair, outcome: PairOutcome) -> str:
     if outcome.skipped:
         return f"{'skipped:':<10} {pair.name}: {where_and_why(outcome.skipped)}"
     change = _change(outcome.before.instructions, outcome.after.instructions)
-    if outcome.native:
+    if outcome.native and not outcome.native.after.refused:
         old, new = outcome.native
-        change += f"; {new.unit} on {outcome.target.chip}: {native_cost(old)} -> {native_cost(new)}"
+        counted_there = f"refused -> {new.cost}" if old.refused else _change(old.cost, new.cost)
+        change = f"{counted_there} {new.unit} on {outcome.target.chip}; by estimate {change}"
     return f"{outcome.verdict + ':':<10} {pair.name}: {change}"
 
 
-def _change(old: int, new: int) -> str:
+def _change(old: float, new: float) -> str:
     return f"{old} -> {new}" + (f" ({(new - old) / old:+.1%})" if old and old != new else "")
 
 
@@ -84,6 +84,11 @@ def _totals(outcomes: Sequence[PairOutcome]) -> Iterator[str]:
         )
 
     rows = [("", "total in all pairs", "in changed pairs")]
+    chips = {each.target.chip: each.native.after.unit for each in changed if each.native}
+    rows += (
+        (f"{unit} on {chip}", _native_total(outcomes, chip), _native_total(changed, chip))
+        for chip, unit in chips.items()
+    )
     rows += (
         (label, total(outcomes, resource), total(changed, resource))
         for resource, label in _RESOURCES.items()
@@ -97,6 +102,12 @@ def _totals(outcomes: Sequence[PairOutcome]) -> Iterator[str]:
     yield ""
     yield f"saved by motion:   {counted(motion, 'instruction')} in {counted(movers, 'pair')}"
     yield f"saved by clean-up: {counted(cleanup, 'instruction')}"
+
+
+def _native_total(outcomes: Sequence[PairOutcome], chip: str) -> str:
+    own = (each.native for each in outcomes if each.native and each.target.chip == chip)
+    taken = [each for each in own if not each.before.refused]
+    return _change(sum(each.before.cost for each in taken), sum(each.after.cost for each in taken))
 
 
 def _verdicts(outcomes: PairOutcomes) -> Iterator[str]:

@@ -75,8 +75,8 @@ def _build(name: str, document: dict[str, Any]) -> Target:
     if type(es_version) is not int or es_version not in _ES_VERSIONS:
         raise ValueError(f"'es_version' must be one of {', '.join(map(str, _ES_VERSIONS))}")
     chip = document.get("chip", base.chip)
-    if not isinstance(chip, str):
-        raise ValueError("'chip' must be a string")
+    if chip != "" and chip not in target_names():
+        raise ValueError(f"'chip' must name a built-in target, such as mali400, not {chip!r}")
     return Target(
         name,
         description,

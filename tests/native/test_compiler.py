@@ -83,7 +83,7 @@ def test_a_crash_or_a_hang_costs_one_pair(scripted, tmp_path, text, words):
     first, failed, again, last = (compiler.compile(None, t) for t in ("ab", text, text, "abc"))
     assert (first.cost, last.cost) == (2, 3)
     assert words in failed.refused
-    assert not failed.is_answer
+    assert failed.compiler_failed
     assert again == failed
     assert (tmp_path / "asked").read_text() == f"ab {text} abc "
     assert len(list(tmp_path.glob("cache/native/*"))) == 2

@@ -21,13 +21,18 @@ def test_a_mirror_with_no_signature_is_refused_and_the_old_folder_stays(folder, 
     (release := tmp_path / "mirror/dists/trixie/Release").parent.mkdir(parents=True)
     release.write_text("Suite: trixie\nArchitectures: arm64 amd64\nComponents: main\n")
     folder.mkdir(parents=True)
-    (folder / "manifest.json").write_text("old")
+    (folder / "codemotion-compilers.json").write_text("old")
     assert "is not signed" in run("devices", "--install-compilers", status=2).stderr
-    assert [each.name for each in folder.parent.rglob("*")] == ["compilers", "manifest.json"]
+    assert [each.name for each in folder.parent.rglob("*")] == [
+        "compilers",
+        "codemotion-compilers.json",
+    ]
 
 
-def test_a_folder_with_other_files_is_not_replaced(folder):
+@pytest.mark.parametrize("other", ["manifest.json", "codemotion-compilers.json", "usr"])
+def test_a_folder_with_other_files_is_not_replaced(folder, other):
     folder.mkdir(parents=True)
+    (folder / other).touch()
     (folder / "notes.txt").touch()
     assert "holds other files" in run("devices", "--install-compilers", status=2).stderr
     assert (folder / "notes.txt").exists()

@@ -1,15 +1,17 @@
 """`--native`, judged by the compilers."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import codemotion
+from bench.gallery import SHADERS
 from bench.generators.gaussians import VERTEX as ARB_VERTEX
 from bench.generators.gaussians import gaussian
 from bench.native import compile_all
-from codemotion.native import NativeChange, NativeCounts
+from codemotion.native import Compiler, NativeChange, NativeCounts
 from tests.support.phone_filters import BLUR, LITERAL_BLUR, VERTEX, WAVE, fragment
 from tests.support.small_project import make, run
 
@@ -58,7 +60,7 @@ def test_a_pair_that_the_chip_never_takes_stays_with_a_warning(toolchain):
     text = text.replace("texture2D", "texture")
     result = codemotion.optimize(vertex, text, target="mali400", native=True)
     assert not result.changed
-    assert "not counted on mali400" in result.warnings[0].message
+    assert "refused on mali400" in result.warnings[0].message
     assert "3.00" in result.warnings[0].message
 
 
@@ -85,7 +87,8 @@ def test_every_output_shows_the_counts(toolchain):
     assert new < old == compile_all([(VERTEX, BLUR)], "mali400")[0].cost
     assert pair["verdict"] == "helped"
     summary = run("optimize", ".", *ON_MALI, "--report", "page.html").stdout
-    assert f"instructions on mali400: {old} -> {new}" in summary
+    assert f"{old} -> {new} ({new / old - 1:+.1%}) instructions on mali400; by estimate" in summary
+    assert "\ninstructions on mali400  " in summary
     assert f"<tr><td>instructions<td>{old}<td>{new}</tr>" in Path("page.html").read_text()
     lines = run("explain", ".", *ON_MALI, "--brief").stdout.splitlines()
     assert ["instructions", str(old), str(new)] in map(str.split, lines)
@@ -118,10 +121,47 @@ def test_without_the_compilers_it_says_what_to_run_and_the_target_still_works(mo
     make(PAIR | {"b.vert": VERTEX, "b.frag": WAVE})
     for command in ("optimize", "check", "explain"):
         assert run(command, ".", *ON_MALI, status=2).stderr.count("--install-compilers") == 1
+    run("verify", "blur.vert", "blur.frag", "blur.vert", "blur.frag", *ON_MALI)
     assert "helped: 2" in run("optimize", ".", "--target", "mali400").stdout
 
 
 @pytest.mark.parametrize("target", [None, "gles2"])
 def test_it_needs_a_chip(target):
-    with pytest.raises(codemotion.OptionError, match="need a chip as the target: mali400, vc4"):
+    with pytest.raises(codemotion.OptionError, match=r"needs a chip as the target, .*mali400, vc4"):
         codemotion.optimize(VERTEX, BLUR, target=target, native=True)
+
+
+def test_desktop_glsl_does_not_stand_in_for_es_that_the_chip_refuses(toolchain):
+    text = fragment("color.x = dFdx(uv.x);").replace("#version 100", "#ifdef GL_ES")
+    text = text.replace("highp float;", "highp float;\n#endif")
+    make({"a.vert": VERTEX.replace("#version 100", ""), "a.frag": text})
+    assert "refused on mali400" in run("check", ".", *ON_MALI, status=1).stderr
+
+
+def test_a_plan_on_which_the_compiler_crashes_is_reported(toolchain, monkeypatch):
+    compile_text = Compiler.compile
+
+    def crash_on_rewrites(self, vertex, text):
+        counts = compile_text(self, vertex, text)
+        crashed = replace(counts, refused="the compiler crashed", compiler_failed=True)
+        return crashed if "carried" in text else counts
+
+    monkeypatch.setattr(Compiler, "compile", crash_on_rewrites)
+    result = codemotion.optimize(VERTEX, BLUR, target="mali400", native=True)
+    assert not result.changed
+    assert "the compiler crashed" in result.warnings[0].message
+
+
+def test_a_language_that_mesa_does_not_load_keeps_to_the_estimate(toolchain):
+    text = (SHADERS / "nv/gaussian7.vfp").read_text()
+    plain, native = (
+        codemotion.optimize(text, text, target="r300", native=n) for n in (False, True)
+    )
+    assert native.changed
+    assert (native.fragment, native.native) == (plain.fragment, None)
+
+
+def test_limits_of_ones_own_still_hold(toolchain):
+    make(PAIR | {"mine.toml": 'version = 1\nbase = "mali400"\n[limits]\nlookups = 6\n'})
+    finding = run("check", ".", "--target", "mine.toml", "--native", status=1).stderr
+    assert "lookups: 7, over the limit of 6" in finding

@@ -88,6 +88,7 @@ def test_a_files_limits_and_costs_steer_the_optimizer(profile):
         (BASED + "limit = 3", "unknown key 'limit'"),
         (BASED + "limits = 3", "'limits' must be a table"),
         (BASED + "description = 3", "'description' must be a string"),
+        (BASED + 'chip = "mali-400"', "'chip' must name a built-in target"),
         (BASED + "margin = 1", "'margin' must be a number"),
         (BASED + "[limits]\ntemps = 3", "unknown key 'limits.temps': expected one of instructions"),
         (BASED + "[limits]\nalu = 1.5", "'limits.alu' must be a whole number"),

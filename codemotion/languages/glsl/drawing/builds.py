@@ -52,12 +52,13 @@ def unusual_builds(original: Stages, rewritten: Stages, check: Check) -> Iterato
 
 
 def builds_for_mesa(pairs: Sequence[Stages], target: Target) -> Iterator[list[GlslPair]]:
-    """The most general build of each version, the target's first. Mesa always offers `highp`."""
+    """The most general build of each version: the target's own, if any. Mesa always has `highp`."""
     general: dict[object, Build] = {}
     for build in builds(*pairs[0]):
         if not (build.fragment.es and (HIGH_PRECISION, None) in build.fragment.macros):
             general.setdefault((build.fragment.version, build.fragment.es), build)
-    for build in sorted(general.values(), key=lambda each: not compiles_on(each.fragment, target)):
+    own = [build for build in general.values() if compiles_on(build.fragment, target)]
+    for build in own or general.values():
         yield _in_build(pairs, build)
 
 
