@@ -49,8 +49,12 @@ def real_glsl_subjects() -> Iterator[Subject]:
 
 
 def programs(vertex: str | None, fragment: str) -> Programs:
+    """Equal texts are one file, whose stages get the same macros."""
+    is_one_file = vertex == fragment
+
     def read(text: str, stage: Stage):
-        found = read_all(Source(text, str(stage)), stage=None if vertex == fragment else stage)
+        source = Source(text, "both" if is_one_file else str(stage))
+        found = read_all(source, stage=None if is_one_file else stage)
         return next(program for program in found if program.stage is stage)
 
     return Programs(vertex and read(vertex, Stage.VERTEX), read(fragment, Stage.FRAGMENT))
