@@ -10,7 +10,7 @@ import argparse
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from math import floor
 from statistics import fmean
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from bench import workers
-from bench.chips import DEARER_SHARE, DEAREST, DEAREST_WHEN_SAFE, breaks
+from bench.chips import DEAREST, DEAREST_WHEN_SAFE, breaks
 from bench.corpus.halves import is_fitted_on
 from bench.corpus.subjects import Subject, programs, real_glsl_subjects
 from bench.generators.glsl_filters import random_filter
@@ -100,23 +100,16 @@ def safe_prices(by_chip: list[Prices]) -> Prices:
     return {name: round(price, 2) for name, price in means.items()}
 
 
-def least_noise(
-    samples: list[Sample], prices: Prices, chips: Sequence[str], dearest: float, share: float = 1
-) -> float:
-    """The least estimated gain above which each chip keeps to these bars.
-
-    No rewrite breaks or passes the ratio `dearest`, and at most `share` of them are dearer.
-    """
+def least_noise(samples: list[Sample], prices: Prices, chips: Sequence[str], bar: float) -> float:
+    """The least estimated gain, in half percents, past which no rewrite breaks or passes `bar`."""
     target = replace(load_target("sgx"), costs=prices)
-
-    def is_enough(noise: float, chip: str) -> bool:
-        trusted = partial(replace(target, noise=noise).trusts, only_cleans=False)
-        kept = [s.changes[chip] for s in samples if chip in s.changes and trusted(*s[:2])]
-        is_harmless = not any(breaks(c) or c.after.cost > dearest * c.before.cost for c in kept)
-        return is_harmless and sum(c.after.cost > c.before.cost for c in kept) <= share * len(kept)
-
-    steps = (step / 200 for step in range(1, 200))
-    return next(noise for noise in steps if all(is_enough(noise, chip) for chip in chips))
+    gains = (
+        1 - target.cost(each.after) / target.cost(each.before)
+        for each in samples
+        for chip, change in each.changes.items()
+        if chip in chips and (breaks(change) or change.after.cost > bar * change.before.cost)
+    )
+    return (floor(200 * max([0, *gains])) + 1) / 200
 
 
 def collect(jobs: int) -> list[Sample]:
@@ -129,7 +122,7 @@ def report(samples: list[Sample]) -> None:
     prices, errors = zip(*(fit(samples, chip) for chip in PHONES), strict=True)
     noises = [least_noise(samples, p, [c], DEAREST) for p, c in zip(prices, PHONES, strict=True)]
     safe = safe_prices(list(prices))
-    noises.append(least_noise(samples, safe, PHONES, DEAREST_WHEN_SAFE, DEARER_SHARE))
+    noises.append(least_noise(samples, safe, PHONES, DEAREST_WHEN_SAFE))
     rows = [(f"`{name}`", *(f"{each[name]:g}" for each in (*prices, safe))) for name in RESOURCES]
     rows += ("`noise`", *noises), ("Mean error", *(f"{error:.1%}" for error in errors), "")
     print(table(("Price", *PHONES, "gles2"), rows))
