@@ -32,6 +32,7 @@ _SETTINGS = {
     "video_font_enable": "false",
     "video_vsync": "false",
     "builtin_imageviewer_enable": "true",
+    "suspend_screensaver_enable": "false",  # its helper can hang RetroArch
     "config_save_on_exit": "false",
     "aspect_ratio_index": 23,  # a viewport of our own
     **dict.fromkeys(("audio_driver", "menu_driver", "input_joypad_driver"), "null"),
@@ -71,7 +72,12 @@ def screenshot(shader: str, scale: float) -> np.ndarray | None:
         command += ["--max-frames", "3", "--max-frames-ss", "--max-frames-ss-path", "out.png"]
         environment = os.environ | {"HOME": name, "XDG_CONFIG_HOME": name}
         done = subprocess.run(
-            [*command, "in.png"], cwd=folder, env=environment, capture_output=True, errors="replace"
+            [*command, "in.png"],
+            cwd=folder,
+            env=environment,
+            capture_output=True,
+            errors="replace",
+            timeout=300,
         )
         if "Stock GLSL shaders will be used" in done.stdout + done.stderr:  # the only sign
             return None

@@ -97,6 +97,7 @@ class Listing:
     # False for source that people maintain and a compiler tidies: only motion is worth an edit.
     may_be_regrouped: bool = True
     zero_absorbs: bool = False  # zero times infinity is zero here, but not for the host or for NaN
+    differentiated: Values = ()  # those of which it takes the slope between neighbouring pixels
 
 
 @dataclass(frozen=True)

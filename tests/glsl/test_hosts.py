@@ -145,3 +145,18 @@ def test_a_bad_profile_is_refused(tmp_path, content, words):
 def test_an_unknown_host_is_refused():
     with pytest.raises(codemotion.OptionError, match="unknown host 'mame': choose retroarch"):
         optimized(shader(CURVE), host="mame")
+
+
+@pytest.mark.parametrize(
+    ("use", "moves"),
+    [
+        ("fract(at)", True),
+        ("fract(sin(at) * 4.0)", True),
+        ("fract(sin(at) * 43758.5)", False),
+        ("fract(-cos(at + color.x) * 43758.5)", False),
+        ("fract(at) / fwidth(at)", False),
+    ],
+)
+def test_tolerant_steps_do_not_cover_what_amplifies_the_last_bits(use, moves):
+    text = "#version 120\n" + shader(f"float at = dot(uv, vec2(12.9, 78.2)); color *= {use};")
+    assert optimized(text, host="retroarch").changed == moves

@@ -11,13 +11,16 @@ else commutes. Both hold only up to rounding and only for finite numbers, hence 
 
 A flat carrier is copied rather than interpolated, so a uniform value in one is free of both.
 
+`tolerant-steps` waives the first rule for interpolated values, since only pixels on a step change.
+That is not so where a derivative or a sine hash amplifies the last bits, so there the rule holds.
+
 Mesa's software clipper turns every `noperspective` varying of some triangles into NaN. So a carrier
 of that kind holds only values that the original computes from such a varying in every draw.
 
 It knowingly misses values that are affine only because something cancels.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -56,6 +59,7 @@ class CarrierRequirements(NamedTuple):
 
 _SHORT_CHAIN = 100  # more than this is no longer a small change to a vertex program
 _LONGEST_CHAIN = 4000  # the deepest expression that the recursive printers can take
+_NOISE_FACTOR = 1000
 # Drivers have been seen to spoil even a uniform value in the other modes, where they clip.
 _KEEP_UNIFORMS = (Interpolation.PERSPECTIVE, Interpolation.FLAT)
 _BY_INTERPOLATION = {
@@ -93,6 +97,7 @@ class Rates:
         computed = [value for work in listing.works for value in work.values]
         self._classify([*results, *listing.exact, *computed])
         self._stepped = _reaching_steps(self._facts, listing.exact) | on_domain_edges(self._facts)
+        self._amplified = set(walk([*listing.differentiated, *_seeds_of_noise(self._stepped)]))
         feedback = listing.feedback
         while (
             late := {v for n in self._stepped & feedback.keys() for v in feedback[n]}
@@ -134,7 +139,8 @@ class Rates:
             is_exact = mode is Interpolation.FLAT
             if self._carrying_disturbs_step(value) and (fact.interpolated or not is_exact):
                 promises.add(Promise.TOLERANT_STEPS)
-                if not fact.interpolated or Promise.TOLERANT_STEPS not in self._promises:
+                is_tolerable = fact.interpolated and self._amplified.isdisjoint(_forms(value))
+                if not (is_tolerable and Promise.TOLERANT_STEPS in self._promises):
                     reasons.append(Reason.REACHES_STEP)
             if fact.unbounded and not coordinate_only and not is_exact:
                 promises.add(Promise.FINITE_VALUES)
@@ -299,6 +305,15 @@ def _reaching_steps(nodes: Iterable[Node], exact: Iterable[Node]) -> set[Node]:
         elif node.op is ops.SAMPLE and node.data.compares:
             at_steps += node.args  # the texel found is compared, so its coordinates count too
     return set(walk(at_steps))
+
+
+def _seeds_of_noise(stepped: Iterable[Node]) -> Iterator[Node]:
+    """The x of each `fract(sin(x) * 43758.5)`, whose last bits decide every pixel."""
+    for node in stepped:
+        if node.op is ops.MULTIPLY and node.args[1].op is ops.CONSTANT:
+            wave, factor = node.args
+            if wave.op.trigonometric and abs(factor.data.value) >= _NOISE_FACTOR:
+                yield from wave.args
 
 
 def _where_infinity_and_nan_differ(

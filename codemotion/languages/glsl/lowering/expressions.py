@@ -28,6 +28,7 @@ Selection = Sequence[int] | None  # some of a value's scalars; None if chosen at
 Destination = tuple[Variable, Selection, Value]  # of an assignment, with the indices into it
 _Operation = tree.Binary | tree.Assignment
 _UNMODELLED_COUNT = 4
+_DERIVATIVES = ("dFdx", "dFdy", "fwidth")
 
 
 class ExpressionTracer(ABC):
@@ -280,6 +281,8 @@ class ExpressionTracer(ABC):
             _origin(readings[1]).is_coordinate = True
             values = sample(self._graph, call, args)
             return self.trace.compute(call.span, values, readings, 1, WorkKind.LOOKUP)
+        if call.name in _DERIVATIVES:
+            self.trace.differentiated += args[0]
         formula = self._formulas.builtin(call.name, args, [each.type for each in call.arguments])
         is_fetch = call.name.startswith("texelFetch")
         formula = formula or Formula(

@@ -89,6 +89,7 @@ class ListingBuilder:
             unreadable,
             feedback,
             may_be_regrouped=False,
+            differentiated=tuple(node for each in self._traces for node in each.differentiated),
         )
 
     def _add(

@@ -85,6 +85,7 @@ class Trace:
     runs: list[Activation] = field(default_factory=list)
     effects: list[Computation] = field(default_factory=list)
     exact: list[Node] = field(default_factory=list)
+    differentiated: list[Node] = field(default_factory=list)  # too many is safe: no rolling back
     discards: list[Node] = field(default_factory=list)  # the fragment is lost if any is true
     outputs: dict[tree.Variable, Value] = field(default_factory=dict)
     feedback: dict[Node, Values] = field(default_factory=dict)  # see ir/loops.py
