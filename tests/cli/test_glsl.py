@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.gallery import SHADERS
 from tests.support.small_project import BOTH, contents, make, optimize, run
 from tests.support.small_project import VERTEX as ARB_VERTEX
 
@@ -184,3 +185,9 @@ def test_the_report_shows_a_single_file_once_and_its_links_lead_somewhere():
     assert targets
     for target in targets:
         assert re.search(rf'id="{target}">\d+<td[^>]*>\s*\w+ = ', page), target
+
+
+def test_a_gain_with_no_fewer_instructions_shows_its_dependent_reads():
+    pair = (SHADERS / "glsl" / f"cross_packed.{ending}" for ending in ("vert", "frag"))
+    printed = run("optimize", *map(str, pair), "--target", "sgx").stdout
+    assert ": 9 -> 9, dependent reads 2 -> 0 (-100.0%)" in printed
