@@ -6,7 +6,7 @@ that is known to be finite. Arithmetic on literals is folded, but a result that 
 says so and remembers its derivation, since a driver may round it the other way.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from enum import auto
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -57,6 +57,8 @@ class Literal(NamedTuple):
 
 
 class Uniform(NamedTuple):
+    """Stored tuning caches are named by a digest of its `repr`, so a new field would lose them."""
+
     name: str
     lane: int
     stage: Stage | None = None  # None if both stages can read it
@@ -64,7 +66,6 @@ class Uniform(NamedTuple):
     host_set: bool = True  # fixed-function state is not
     bounded: bool = True  # derived state may be a quotient, and so infinite
     declarable: bool = True  # the vertex stage may have the name already, for something else
-    within: Interval | None = None  # the range that the host keeps it in
 
 
 class Input(NamedTuple):
@@ -150,6 +151,7 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: dict[Hashable, Node] = {}
         self._applied: dict[Hashable, Node] = {}  # each build of a shader asks much the same
+        self.ranges: Mapping[str, Interval] = {}  # that the host keeps uniforms in; set it first
         self._intervals: dict[Node, Interval] = {}
         self.ranges_used: set[str] = set()  # the uniforms whose ranges showed something finite
         self._credited: set[Node] = set()  # those whose uniforms have been looked through for that
@@ -170,12 +172,12 @@ class Graph:
         known, credited = self._intervals, self._credited
         for part in walk(node.args, known.__contains__):
             if part not in known:
-                known[part] = _interval(part, known)
+                known[part] = _interval(part, known, self.ranges)
         if not is_finite_for(node.op, [known[arg] for arg in node.args]):
             return False
         for part in walk(node.args, credited.__contains__):
             credited.add(part)
-            if part.op is ops.UNIFORM and part.data.within:
+            if part.op is ops.UNIFORM and part.data.name in self.ranges:
                 self.ranges_used.add(part.data.name)
         return True
 
@@ -287,11 +289,13 @@ class Graph:
         return None
 
 
-def _interval(node: Node, known: dict[Node, Interval]) -> Interval:
+def _interval(
+    node: Node, known: Mapping[Node, Interval], ranges: Mapping[str, Interval]
+) -> Interval:
     if node.op is ops.CONSTANT:
         return Interval(node.data.value, node.data.value)
     if node.is_leaf:
-        return (node.op is ops.UNIFORM and node.data.within) or ANY
+        return ranges.get(node.data.name, ANY) if node.op is ops.UNIFORM else ANY
     return result_of(node.op, [known[arg] for arg in node.args], node.args[::2] == node.args[1::2])
 
 

@@ -88,6 +88,7 @@ def test_the_pages_that_the_code_names_exist():
 
 def test_the_options_in_the_manual_exist():
     commands = (main.get_command(None, name) for name in main.list_commands(None))
-    options = {name for command in commands for each in command.params for name in each.opts}
+    parameters = [each for command in commands for each in command.params]
+    options = {name for each in parameters for name in (*each.opts, *each.secondary_opts)}
     shown = set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", (ROOT / "docs/cli.md").read_text()))
     assert shown - options == {"--help", "--binary"}  # click's own, and patch's

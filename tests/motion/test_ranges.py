@@ -16,7 +16,8 @@ RANGES = {"a": (1, 4096), "b": (0, 1), "c": (-2, 3), "d": (0.25, 2), "e": None}
 
 
 def uniform(graph, name, ends):
-    return graph.node(ops.UNIFORM, data=Uniform(name, 0, within=ends and Interval(*ends)))
+    graph.ranges |= {name: Interval(*ends)} if ends else {}
+    return graph.node(ops.UNIFORM, data=Uniform(name, 0))
 
 
 def test_what_is_called_finite_is_finite_across_the_ranges():
@@ -26,7 +27,7 @@ def test_what_is_called_finite_is_finite_across_the_ranges():
         nodes = [uniform(graph, *each) for each in RANGES.items()]
         values = {}
         for node in nodes:
-            low, high = node.data.within or (-50, 50)
+            low, high = RANGES[node.data.name] or (-50, 50)
             share = np.clip(numbers.uniform(-0.3, 1.3, 400), 0, 1)
             values[node] = np.float32(low + (high - low) * share)
         nodes += map(graph.constant, (-1, 0.5, 1, 2))

@@ -57,8 +57,8 @@ class LoweredPair:
             number: UniformSharing(vertex, fragment, bystanders, bool(target.es_version))
             for number, vertex in partners.items()
         }
-        ranges = uniform_ranges(fragment, assumptions)
-        tracer = BuildTracer(graph, assumptions.constants, cache(self._is_declarable), ranges)
+        graph.ranges = uniform_ranges(fragment, assumptions)
+        tracer = BuildTracer(graph, assumptions.constants, cache(self._is_declarable))
         self.builds: Sequence[TracedBuild] = tracer.builds(fragment, partners)
         if not self.builds:
             raise UnsupportedError("the two stages compile in no common configuration")

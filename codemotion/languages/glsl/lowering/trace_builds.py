@@ -7,7 +7,6 @@ from functools import cache
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
-from codemotion.ir.ranges import Interval
 from codemotion.languages.glsl.lowering.open_macro_values import OpenTextTracer
 from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
@@ -63,10 +62,9 @@ class BuildTracer:
         graph: Graph,
         constants: Mapping[str, tuple[float, ...]],
         is_declarable: Callable[[str], bool],
-        ranges: Mapping[str, Interval] | None = None,
     ) -> None:
         self._graph = graph
-        self._constants, self._ranges = constants, ranges or {}
+        self._constants = constants
         self._is_declarable = is_declarable
         self._undefined = graph.node(ops.UNDEFINED)
         self._traces: dict[Hashable, Trace] = {}
@@ -129,8 +127,7 @@ class BuildTracer:
         if name in self._constants:
             return self._graph.constant(self._constants[name][lane])
         bounded = name != "gl_Fog.scale"  # 1 / (end - start)
-        declarable, within = self._is_declarable(variable.name), self._ranges.get(name)
-        data = Uniform(name, lane, bounded=bounded, declarable=declarable, within=within)
+        data = Uniform(name, lane, bounded=bounded, declarable=self._is_declarable(variable.name))
         return self._graph.node(ops.UNIFORM, (), data, _TYPES.get(type_.base, ir.Type.FLOAT))
 
     def _input(
