@@ -15,15 +15,13 @@ _FREE = (ops.NEGATE, ops.INTEGER_NEGATE, ops.ABSOLUTE, ops.VARIANT, ops.SAMPLE, 
 
 class ScalarOperations:
     def __init__(self, results: Iterable[Node]) -> None:
-        needed = list(walk(results))
-        computed = [node for node in needed if not node.is_leaf]
+        computed = [node for node in walk(results) if not node.is_leaf]
         readers = Counter(arg for node in computed for arg in node.args)
         products = (
             next((term for term in map(_unsigned, node.args) if _can_fuse(term, readers)), None)
             for node in computed
             if node.op is ops.ADD
         )
-        self.needed = frozenset(needed)
         self._charged = {node for node in computed if node.op not in _FREE} - set(products)
 
     def between(self, values: Values, operands: Collection[Node]) -> frozenset[Node]:
