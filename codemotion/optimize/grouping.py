@@ -1,7 +1,9 @@
 """Sorts pairs into the groups that must be optimized together, because they share programs."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from codemotion.ir.promises import Assumptions, Promise
 from codemotion.languages import Group, Language, Link, Program, language_of
@@ -10,6 +12,8 @@ from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.source import Diagnostic, ShaderError, Span
 from codemotion.targets import Target
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -49,16 +53,34 @@ class Task:
 def connected(pairs: Sequence[Programs], options: Options) -> list[list[int]]:
     """The indices of the pairs, in the sets that must be optimized together."""
     through_vertices = Promise.NEW_VERTEX_PROGRAM not in options.assumptions
-    sets: dict[Program, list[int]] = {}
 
-    def shared(index: int) -> list[Program]:
+    def shared(index: int) -> list[Hashable]:
         vertex, fragment = pairs[index]
         return [fragment, vertex] if vertex and through_vertices else [fragment]
 
-    for index in range(len(pairs)):
-        members = sorted({index, *(m for each in shared(index) for m in sets.get(each, ()))})
-        sets.update((program, members) for member in members for program in shared(member))
-    return sorted({members[0]: members for members in sets.values()}.values())
+    return connected_components(range(len(pairs)), shared)
+
+
+def connected_components(
+    items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]
+) -> list[list[Item]]:
+    """The items in sets that are connected through shared keys, in their first order."""
+    parent = list(range(len(items)))
+
+    def find(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    first: dict[Hashable, int] = {}
+    for index, item in enumerate(items):
+        for key in keys(item):
+            parent[find(index)] = find(first.setdefault(key, index))
+    found = defaultdict(list)
+    for index, item in enumerate(items):
+        found[find(index)].append(item)
+    return list(found.values())
 
 
 def target_for(programs: Iterable[Program | None], options: Options) -> Target:

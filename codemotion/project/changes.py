@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codemotion.ir.promises import OptionError, Promise
+from codemotion.optimize.grouping import connected_components
 from codemotion.project import sniffing
 from codemotion.project.files import STANDARD_INPUT, FileName, ShaderFile, identity
-from codemotion.project.jobs import ProjectPair, connected_components
+from codemotion.project.jobs import ProjectPair
 from codemotion.project.loading import Project
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
 from codemotion.project.writing import Write

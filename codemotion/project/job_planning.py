@@ -18,6 +18,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from codemotion.ir.promises import OptionError, Promise
+from codemotion.optimize.grouping import connected_components
 from codemotion.optimize.options import Options
 from codemotion.project import file_names
 from codemotion.project.files import ShaderFile
@@ -26,7 +27,6 @@ from codemotion.project.jobs import (
     ProjectPair,
     allows_new_vertex,
     common_options,
-    connected_components,
     groups,
     without,
 )

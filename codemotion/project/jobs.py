@@ -1,18 +1,15 @@
 """Gathers pairs into jobs, and gives each job the options that are safe for all of its pairs."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from codemotion.ir.promises import Assumptions, OptionError, Promise
-from codemotion.optimize.grouping import target_for
+from codemotion.optimize.grouping import connected_components, target_for
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.project.files import ShaderFile
 from codemotion.project.pairing import FileProgram, PairedBy
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,28 +56,6 @@ class Job:
     @property
     def programs(self) -> list[Programs]:
         return [pair.programs for pair in self.pairs]
-
-
-def connected_components(
-    items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]
-) -> list[list[Item]]:
-    """The items in sets that are connected through shared keys, in their first order."""
-    parent = list(range(len(items)))
-
-    def find(index: int) -> int:
-        while parent[index] != index:
-            parent[index] = parent[parent[index]]
-            index = parent[index]
-        return index
-
-    first: dict[Hashable, int] = {}
-    for index, item in enumerate(items):
-        for key in keys(item):
-            parent[find(index)] = find(first.setdefault(key, index))
-    found = defaultdict(list)
-    for index, item in enumerate(items):
-        found[find(index)].append(item)
-    return list(found.values())
 
 
 def groups(pairs: Sequence[ProjectPair]) -> list[list[ProjectPair]]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from codemotion.ir.promises import OptionError, Promise
+from codemotion.optimize.grouping import connected_components
 from codemotion.project import file_names
 from codemotion.project.config import Configs, Entry
 from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
 from codemotion.project.job_planning import JobPlanner
-from codemotion.project.jobs import Job, ProjectPair, connected_components
+from codemotion.project.jobs import Job, ProjectPair
 from codemotion.project.pairing import (
     FileProgram,
     Match,
