@@ -84,6 +84,7 @@ class LookupInfo(NamedTuple):
     plain: bool  # a 1D or 2D lookup with no bias, projection or comparison
     normalized: bool  # coordinates run from 0 to 1, rather than counting texels
     compares: bool = False  # argument number `dimensions` is a shadow reference
+    name: str = ""  # of the sampler, if it is a GLSL uniform that the text names outright
 
 
 class Node:

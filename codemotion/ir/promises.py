@@ -22,6 +22,7 @@ class Promise(StrEnum):
     LINEAR_FILTERING = "linear-filtering"
     TEXEL_ALIGNED = "texel-aligned"
     CHEAP_FLAT = "cheap-flat"
+    NEAREST_FILTERING = "nearest-filtering"
 
 
 TAP_MERGING = frozenset({Promise.LINEAR_FILTERING, Promise.TEXEL_ALIGNED})
@@ -38,9 +39,15 @@ class Assumptions:
     texel_step: str | None = None  # leads from a texel to the next, along a row or a column
     ranges: Mapping[str, Interval] = field(default_factory=dict)  # by a uniform's type and name
     pragma_parameters: bool = False  # the ranges that the shader itself states hold too
+    # Values that the host may also give a uniform, as a preset does. They widen its range.
+    parameter_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    nearest_samplers: frozenset[str] = frozenset()  # `nearest-filtering` holds for these alone
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises
+
+    def is_nearest(self, sampler: str) -> bool:
+        return Promise.NEAREST_FILTERING in self.promises or sampler in self.nearest_samplers
 
     @property
     def allows_tap_merging(self) -> bool:

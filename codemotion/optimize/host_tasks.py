@@ -23,6 +23,8 @@ _DUTIES = {
     Promise.LINEAR_FILTERING: "Filter the textures bilinearly, with no mipmaps.",
     Promise.TEXEL_ALIGNED: "Draw so that the original lookups fall on texel centres.",
     Promise.CHEAP_FLAT: "Do not run it in a browser or on ANGLE, where `flat` varyings are slow.",
+    Promise.NEAREST_FILTERING: "Take the nearest texel, with no mipmaps, of each texture that was "
+    "promised so.",
 }
 
 

@@ -42,6 +42,8 @@ def make_options(
     promises |= profile.promises
     if Promise.NEW_VERTEX_PROGRAM in promises:
         promises.add(Promise.EXCLUSIVE_PAIR)
+    if promises >= {Promise.NEAREST_FILTERING, Promise.LINEAR_FILTERING}:
+        raise OptionError("give only one of nearest-filtering and linear-filtering")
     if sum(scale is not None for scale in (texture_size, texel_size, texel_step)) > 1:
         raise OptionError("give only one of a texture size, a texel size and a texel step")
     assumptions = Assumptions(

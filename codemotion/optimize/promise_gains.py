@@ -21,6 +21,7 @@ Size = tuple[int, int]
 _SIZES_TRIED = (256, 512, 1024, 128, 2048, 64, 4096)  # texels a side, the likeliest first
 _LONGEST_FOR_SIZES = 200  # instructions; each size costs a whole run
 _UNITS = (*(frozenset({each}) for each in Promise if each not in TAP_MERGING), TAP_MERGING)
+_NEAREST = frozenset({Promise.NEAREST_FILTERING})
 # With everything promised, the optimizer may prefer a rival to one of these, and so hide it.
 _ALWAYS_PAIRED = frozenset({Promise.NEW_VERTEX_PROGRAM, Promise.MIRRORED_PARAMETERS})
 
@@ -56,6 +57,9 @@ class Explainer:
         is_short = base.before.instructions <= _LONGEST_FOR_SIZES
         size = self._merging_size(index) if lacks_size and is_short else None
         units = [unit for unit in _UNITS if not unit <= given or (unit == TAP_MERGING and size)]
+        is_linear = Promise.LINEAR_FILTERING in given
+        if is_linear or Promise.NEAREST_FILTERING in given:  # one filter rules out the other
+            units = [unit for unit in units if unit != (_NEAREST if is_linear else TAP_MERGING)]
 
         def run(promises: Promises) -> Rewrite:
             return self._run(promises, size if promises >= TAP_MERGING else None)[index]
@@ -101,6 +105,8 @@ class Explainer:
     def _run(self, added: Promises, size: Size | None) -> list[Rewrite]:
         given = self._options.assumptions
         promises = given.promises | added
+        if Promise.LINEAR_FILTERING in promises:
+            promises -= _NEAREST
         if Promise.NEW_VERTEX_PROGRAM in added:
             promises |= {Promise.EXCLUSIVE_PAIR}
         if (promises, size) not in self._runs:

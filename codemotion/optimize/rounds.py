@@ -63,12 +63,12 @@ def _lower(task: Task, group: Group) -> Rewriter:
 
 
 def _classify(task: Task, current: Rewriter, state: GroupState) -> dict[int, Rates]:
-    lowered, promises = current.lowered, task.assumptions.promises
+    lowered, given = current.lowered, task.assumptions
     # What an earlier round left to the host reads as a parameter, but need not be finite.
     unbounded = {lane for lane, formula in state.uploaded().items() if not formula.finite}
     is_limited = "vertex_instructions" in task.target.limits
     return {
-        listing.program: Rates(listing, lowered.vertex_stage, promises, unbounded, is_limited)
+        listing.program: Rates(listing, lowered.vertex_stage, given, unbounded, is_limited)
         for listing in lowered.listings
         if listing.stage is Stage.FRAGMENT or task.host_precomputes
     }

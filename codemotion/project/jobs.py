@@ -98,5 +98,11 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
         texel_step,
         ranges={n: r for n, r in mine.ranges.items() if all(a.ranges.get(n) == r for a in theirs)},
         pragma_parameters=all(each.pragma_parameters for each in (mine, *theirs)),
+        parameter_values={
+            name: tuple(v for a in (mine, *theirs) for v in a.parameter_values.get(name, ()))
+            for each in (mine, *theirs)
+            for name in each.parameter_values
+        },
+        nearest_samplers=mine.nearest_samplers.intersection(*(a.nearest_samplers for a in theirs)),
     )
     return Options(first.target, assumptions, any(pair.options.native for pair in pairs))

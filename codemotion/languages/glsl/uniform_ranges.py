@@ -21,6 +21,9 @@ def uniform_ranges(fragment: GlslShader, given: Assumptions) -> dict[str, Interv
     for declaration, numbers in _pragmas(fragment.text) if given.pragma_parameters else ():
         numbers += stated.get(declaration, ())
         stated[declaration] = Interval(min(numbers), max(numbers))
+    for declaration, ends in stated.items():
+        numbers = [*ends, *given.parameter_values.get(declaration.split()[-1], ())]
+        stated[declaration] = Interval(min(numbers), max(numbers))
     if not stated:
         return {}
     found: dict[str, set[Interval | None]] = {}

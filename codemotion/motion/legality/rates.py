@@ -20,17 +20,17 @@ of that kind holds only values that the original computes from such a varying in
 It knowingly misses values that are affine only because something cancels.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import CARRIER_MODES, Interpolation, Node, Values, walk
 from codemotion.ir.operations import Linearity, Operation
-from codemotion.ir.promises import Promise
+from codemotion.ir.promises import Assumptions, Promise
 from codemotion.ir.sites import Listing, VertexStage
-from codemotion.motion.legality.domain_edges import on_domain_edges
 from codemotion.motion.legality.reasons import Reason
+from codemotion.motion.legality.steps import Sensitive, sensitive_values
 
 
 class Rate(IntEnum):
@@ -59,7 +59,6 @@ class CarrierRequirements(NamedTuple):
 
 _SHORT_CHAIN = 100  # more than this is no longer a small change to a vertex program
 _LONGEST_CHAIN = 4000  # the deepest expression that the recursive printers can take
-_NOISE_FACTOR = 1000
 # Drivers have been seen to spoil even a uniform value in the other modes, where they clip.
 _KEEP_UNIFORMS = (Interpolation.PERSPECTIVE, Interpolation.FLAT)
 _BY_INTERPOLATION = {
@@ -78,7 +77,7 @@ class Rates:
         self,
         listing: Listing,
         vertex: VertexStage,
-        promises: frozenset[Promise],
+        given: Assumptions,
         unbounded: Collection[tuple[int | None, str, int]] = (),
         has_vertex_limit: bool = True,
     ) -> None:
@@ -90,21 +89,16 @@ class Rates:
         self._longest_chain = _SHORT_CHAIN if has_vertex_limit else _LONGEST_CHAIN
         self._unbounded = unbounded
         self.vertex = vertex
-        self._promises = promises
+        self._promises = given.promises
         self._zero_absorbs = listing.zero_absorbs
         self._facts: dict[Node, Fact] = {}
         results = [value for site in listing.outputs for value in site.values]
         computed = [value for work in listing.works for value in work.values]
         self._classify([*results, *listing.exact, *computed])
-        self._stepped = _reaching_steps(self._facts, listing.exact) | on_domain_edges(self._facts)
-        self._amplified = set(walk([*listing.differentiated, *_seeds_of_noise(self._stepped)]))
-        feedback = listing.feedback
-        while (
-            late := {v for n in self._stepped & feedback.keys() for v in feedback[n]}
-            - self._stepped
-        ):
-            self._stepped.update(walk(late))
-        results += (value for values in feedback.values() for value in values)
+        self._with_any_filter = self._sensitive = sensitive_values(self._facts, listing)
+        if Promise.NEAREST_FILTERING in given or given.nearest_samplers:
+            self._sensitive = sensitive_values(self._facts, listing, given.is_nearest)
+        results += (value for values in listing.feedback.values() for value in values)
         self._infinity_shows = _where_infinity_and_nan_differ(
             self._facts, [*results, *listing.exact], listing.zero_absorbs
         )
@@ -117,7 +111,8 @@ class Rates:
     def reaches_step(self, node: Node) -> bool:
         """Whether its bits must not change. Exact literals and uniforms have no rounding."""
         return any(
-            each in self._stepped and not (each.is_exact_constant or each.op is ops.UNIFORM)
+            each in self._with_any_filter.stepped
+            and not (each.is_exact_constant or each.op is ops.UNIFORM)
             for each in _forms(node)
         )
 
@@ -137,23 +132,32 @@ class Rates:
         mode = next(iter(modes), Interpolation.PERSPECTIVE)
         for value, fact in zip(values, facts, strict=True):
             is_exact = mode is Interpolation.FLAT
-            if self._carrying_disturbs_step(value) and (fact.interpolated or not is_exact):
-                promises.add(Promise.TOLERANT_STEPS)
-                is_tolerable = fact.interpolated and self._amplified.isdisjoint(_forms(value))
-                if not (is_tolerable and Promise.TOLERANT_STEPS in self._promises):
+            if fact.interpolated or not is_exact:
+                needed = self._to_change_bits(value, self._with_any_filter)
+                if needed is None:
+                    needed = self._to_change_bits(value, self._sensitive)
+                    promises.add(Promise.NEAREST_FILTERING)
+                if needed is None:
                     reasons.append(Reason.REACHES_STEP)
+                promises.update(needed or ())
             if fact.unbounded and not coordinate_only and not is_exact:
                 promises.add(Promise.FINITE_VALUES)
                 if Promise.FINITE_VALUES not in self._promises:
                     reasons.append(Reason.MAY_BE_INFINITE)
         return CarrierRequirements(_foremost(reasons), mode, frozenset(promises))
 
-    def _carrying_disturbs_step(self, node: Node) -> bool:
-        return any(
-            each in self._stepped
+    def _to_change_bits(self, node: Node, sensitive: Sensitive) -> tuple[Promise, ...] | None:
+        """The promises under which interpolation may round it. None if they are not given."""
+        forms = _forms(node)
+        if not any(
+            each in sensitive.stepped
             and not (each.op is ops.INPUT and each.data.interpolator is not None)
-            for each in _forms(node)
-        )
+            for each in forms
+        ):
+            return ()
+        is_tolerable = self[node].interpolated and sensitive.amplified.isdisjoint(forms)
+        is_tolerated = is_tolerable and Promise.TOLERANT_STEPS in self._promises
+        return (Promise.TOLERANT_STEPS,) if is_tolerated else None
 
     def _classify(self, roots: Iterable[Node]) -> None:
         facts = self._facts
@@ -295,25 +299,6 @@ def _commutes(op: Operation, rates: tuple[Rate, ...]) -> bool:
             return rates[0] < Rate.AFFINE
         case Linearity.NEVER:
             return False
-
-
-def _reaching_steps(nodes: Iterable[Node], exact: Iterable[Node]) -> set[Node]:
-    at_steps = list(exact)
-    for node in nodes:
-        if node.op.step or node.op is ops.OPAQUE:  # what is not modelled may hide a step
-            at_steps += node.args
-        elif node.op is ops.SAMPLE and node.data.compares:
-            at_steps += node.args  # the texel found is compared, so its coordinates count too
-    return set(walk(at_steps))
-
-
-def _seeds_of_noise(stepped: Iterable[Node]) -> Iterator[Node]:
-    """The x of each `fract(sin(x) * 43758.5)`, whose last bits decide every pixel."""
-    for node in stepped:
-        if node.op is ops.MULTIPLY and node.args[1].op is ops.CONSTANT:
-            wave, factor = node.args
-            if wave.op.trigonometric and abs(factor.data.value) >= _NOISE_FACTOR:
-                yield from wave.args
 
 
 def _where_infinity_and_nan_differ(

@@ -33,8 +33,9 @@ def sample(graph: Graph, call: tree.Builtin, args: Sequence[Values]) -> Values:
     # Choosing an array layer or an integer texel is a step, like a shadow comparison.
     compares = "Shadow" in sampler or bool(shape["array"]) or sampler[0] in "iu"
     key, is_normalized = texture if is_plain else function, not shape["rect"]
+    name = texture.data.name if is_named else ""
     lookups = (
-        LookupInfo(key, channel, dimensions, is_plain, is_normalized, compares)
+        LookupInfo(key, channel, dimensions, is_plain, is_normalized, compares, name)
         for channel in range(call.type.size)
     )
     return tuple([graph.node(ops.SAMPLE, operands, lookup) for lookup in lookups])
