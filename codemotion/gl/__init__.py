@@ -5,7 +5,7 @@ ARB and GLSL are loaded unchanged. NV and Direct3D 9 programs are translated to 
 Importing this package needs neither OpenGL nor the `gl` extra. Opening a `Driver` needs both.
 """
 
-from codemotion.gl.builds import TRANSLATED, compare_builds, drawables, is_translated
+from codemotion.gl.builds import TRANSLATED, compare_builds, drawables, is_translated, screen_quad
 from codemotion.gl.comparison import Difference, compare
 from codemotion.gl.driver import Driver
 from codemotion.gl.timing import Timing, time_pairs
@@ -25,5 +25,6 @@ __all__ = [
     "compare_builds",
     "drawables",
     "is_translated",
+    "screen_quad",
     "time_pairs",
 ]

@@ -1,14 +1,15 @@
 """From programs in any language to what the driver draws, in every build that they have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from codemotion.gl.comparison import Difference, compare
 from codemotion.gl.driver import Driver
-from codemotion.languages import language_of
+from codemotion.languages import language_of, read_all
 from codemotion.languages.drawing.drawable import Drawable
+from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.languages.language import Stages
-from codemotion.source import ShaderError, Span
+from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.verify.conditions import Conditions
 from codemotion.verify.verdict import Verdict
 
@@ -31,6 +32,19 @@ def drawables(driver: Driver, *pairs: Stages) -> Iterator[Sequence[Drawable]]:
             message = "the driver compares shaders of one language only"
             raise ShaderError.at(message, program.source, Span(0, 0))
     yield from language.drawables(pairs, driver.check)
+
+
+def screen_quad(vertex: str, fragment: str, roles: Mapping[str, str] | None = None) -> ScreenQuad:
+    """How to cover a target with this GLSL pair. `roles` overrules what their use suggests."""
+    texts = {Stage.VERTEX: vertex, Stage.FRAGMENT: fragment}
+    first, second = (
+        program
+        for stage, text in texts.items()
+        for program in read_all(Source(text, f"<{stage}>"), None, stage)
+        if program.stage is stage
+    )
+    built = next(iter(language_of(second).drawables([(first, second)], check=lambda pair: None)))
+    return built[0].interface.quad.with_roles(roles or {})
 
 
 def compare_builds(

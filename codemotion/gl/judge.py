@@ -150,7 +150,9 @@ class Judge:
                 self._textures.paint(sampler, palette, self._draws.texture_size(sampler, turn))
             return self._draws.call(turn)
         size, pixels, seed = self._texture_size, (self._size, self._size), self._seed << 16 | turn
-        scene = screen_scene(self._interfaces, conditions, seed, pixels=pixels, texels=size)
+        scene = screen_scene(
+            self._interfaces, conditions, seed, pixels=pixels, texels=size, varied=True
+        )
         return self._texel_sizes.fit(scene, size, along_rows=turn % 2 == 0)
 
     def _breaks_promises(self, scene: DrawCall, before: Array) -> Mask:

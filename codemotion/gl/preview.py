@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from codemotion.gl.canvas import Canvas, DisplayList
+from codemotion.gl.canvas import Canvas
 from codemotion.gl.context import GlContext
 from codemotion.gl.scene import DrawCall, screen_scene
 from codemotion.gl.texel_sizes import TexelSizes
 from codemotion.gl.textures import BoundTextures
+from codemotion.gl.vertex_arrays import VertexArrays
 from codemotion.languages.drawing.drawable import Drawable, PairInterface
 from codemotion.verify.conditions import Conditions, Parameter, Texels
 
@@ -73,7 +74,8 @@ class Preview:
         scenes = [texel_sizes.fit(scene, texture_size) for scene in guesses]
         self.framebuffers = [self._framebuffer(context, cleanup) for _ in pairs]
         cleanup.callback(context.idle_framebuffer.use)
-        self.quad = DisplayList(gl, cleanup, plain.attributes)  # only parameters differ
+        # The scenes differ only in their parameters.
+        self.quad = VertexArrays(gl, cleanup, plain.attributes, plain.primitive)
         chosen = self._choose(scenes)
         self._scenes = [chosen, chosen.with_uploads(conditions)]
 
@@ -85,7 +87,7 @@ class Preview:
 
     def picture(self, side: int) -> Picture:
         self.prepare(side)
-        self.quad.repeated(1)()
+        self.quad.draw()
         data = self.framebuffers[side].read(components=4, dtype="f4")
         return np.frombuffer(data, np.float32).reshape(*self.size[::-1], 4)[::-1]
 

@@ -18,6 +18,7 @@ from codemotion.languages.drawing.drawable import (
     Values,
     vector,
 )
+from codemotion.languages.drawing.screen_quad import Primitive, Role, ScreenQuad
 from codemotion.verify.conditions import Array, Conditions, Parameter
 from codemotion.verify.scene import INTEGERS, Recipe
 from codemotion.verify.thresholds import VaryingSource, rarest_first
@@ -25,7 +26,6 @@ from codemotion.verify.thresholds import VaryingSource, rarest_first
 SMALL_TEXTURE = 8  # texels a side, in random scenes
 ORDINARY_TURNS = 32
 
-_QUAD = np.array([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]], dtype=np.float64)
 _TRIANGLES = 3
 _FEWEST_STEERED, _MOST_STEERED = 4, 48
 _ROUND = "nnhhia"
@@ -55,11 +55,12 @@ class Shading(NamedTuple):
 
 @dataclass(frozen=True)
 class DrawCall:
-    attributes: Mapping[str, Array]  # a row for each vertex, three vertices to a triangle
+    attributes: Mapping[str, Array]  # a row for each vertex
     parameters: Values
     state: Mapping[str, Array]  # the settings behind the `state.*` parameters
     shading: Shading
     choose: Callable[[Parameter], Array] = field(repr=False)
+    primitive: Primitive = Primitive.TRIANGLES
 
     def with_parameters(self, values: Values) -> "DrawCall":
         """GL state can be replaced only where the host sets it directly."""
@@ -144,6 +145,8 @@ class RandomDraws:
         first = self._interfaces[0]
         in_texels = {c.origin.source for c in first.coordinates if c.sampler.target.is_rectangle}
 
+        count = len(first.quad.corners) if first.quad.uses_vertex_id else None
+
         def attribute(name: str) -> Array:
             if name == _position_attribute(first):
                 return _triangles(self._seed, turn, name)
@@ -154,14 +157,15 @@ class RandomDraws:
         if first.reads_colors and not self._conditions.smooth_colors:
             two_sided = first.writes_back_colors and turn % 4 == 2
             shading = Shading(clamped=turn % 4 != 1, flat=turn % 4 == 3, two_sided=two_sided)
-        return _assemble(
+        call = _assemble(
             self._interfaces,
             self._conditions,
-            attribute,
+            lambda name: attribute(name)[:count],
             lambda name: self._parameters(name)[turn],
             shading,
             exact=self.integers,
         )
+        return replace(call, primitive=first.quad.primitive) if count else call
 
     def palette(self, sampler: TextureUnit, turn: int) -> Array | None:
         """A row for each colour, if the turn's textures are flat."""
@@ -219,10 +223,13 @@ def screen_scene(
     *,
     pixels: tuple[int, int],
     texels: tuple[int, int],
+    quad: ScreenQuad | None = None,
+    varied: bool = False,
 ) -> DrawCall:
     """A quad over the whole target, a texel to a pixel, as a filter's host would draw it.
 
-    Transforms are identities, and whatever else shifts a lookup is one texel.
+    Transforms are identities, and whatever else shifts a lookup is one texel. `quad` replaces the
+    first pair's own. `varied` puts a ramp in place of a constant attribute, so that misuse shows.
     """
     first, ranges = interfaces[0], _ranges(interfaces)
     chosen: dict[tuple[str | Parameter, int], float] = {}
@@ -246,16 +253,25 @@ def screen_scene(
         value = _generator(seed, 0, name).uniform(0.25, 0.75, 4)
         return vector(*(chosen.get((name, lane), value[lane]) for lane in range(4)))
 
-    def attribute(name: str) -> Array:
-        if name == _position_attribute(first):
-            corners = 2 * _QUAD - 1
-        elif "texcoord" in name or (name, 0) in chosen:
-            corners = _QUAD * pixels / ((1, 1) if name in in_texels else texels)
-        else:
-            return _generator(seed, 0, name).uniform(0.25, 0.5, 4) + _QUAD[:, [0, 1, 1, 0]] / 4
-        return np.hstack([corners, np.tile([0, 1], (len(corners), 1))])
+    quad = quad or first.quad
+    roles = {first.attribute_names[name]: role for name, role in quad.roles.items()}
 
-    return _assemble(interfaces, conditions, attribute, parameter, Shading())
+    def attribute(name: str) -> Array:
+        role = roles.get(name)
+        if not role and name == _position_attribute(first):
+            role = Role.POSITION
+        elif not role and ("texcoord" in name or (name, 0) in chosen):
+            role = Role.COORDINATES
+        if role is Role.COORDINATES:
+            scale = np.divide(pixels, (1, 1) if name in in_texels else texels)
+            return quad.values(role) * vector(*scale, 1, 1)
+        if role is Role.POSITION or (role and not varied):
+            return quad.values(role)
+        ramp = quad.values(Role.COORDINATES)[:, [0, 1, 1, 0]] / 4
+        return _generator(seed, 0, name).uniform(0.25, 0.5, 4) + ramp
+
+    call = _assemble(interfaces, conditions, attribute, parameter, Shading())
+    return replace(call, primitive=quad.primitive)
 
 
 def _assemble(

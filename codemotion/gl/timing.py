@@ -15,12 +15,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from codemotion.gl.canvas import Canvas, DisplayList, drawn_pixels
+from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.scene import DrawCall, screen_scene
 from codemotion.gl.texel_sizes import TexelSizes
 from codemotion.gl.textures import BoundTextures
+from codemotion.gl.vertex_arrays import VertexArrays
 from codemotion.languages.drawing.drawable import GL, Drawable, Loaded
 from codemotion.verify.conditions import Conditions, Parameter, Texels
 
@@ -83,7 +84,7 @@ def time_pairs(
         drawn = _coverage(context, jobs, size, targets)
         canvas = Canvas(context, cleanup, size, targets=targets, depth=False)
         clock_name, clock = _choose_clock(driver, gl, cleanup)
-        quad = DisplayList(gl, cleanup, scene.attributes)
+        quad = VertexArrays(gl, cleanup, scene.attributes, scene.primitive)
 
         def seconds(index: int, repeats: int) -> float:
             canvas.prepare(*jobs[index])

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import copysign
 
+from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Halo, Kernel
 
@@ -48,6 +49,7 @@ class ShaderPair:
     samplers: tuple[str, ...]
     linear: bool
     halo: Halo | None  # None if it may read anywhere, and so cannot be tiled
+    quad: ScreenQuad | None = field(default=None, hash=False)  # None for an ARB pair
     _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:

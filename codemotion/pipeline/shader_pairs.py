@@ -6,13 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.ir.promises import OptionError
 from codemotion.languages import Program, language_of, read_all
+from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.optimize.api import only_program
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.kernel import Halo
 from codemotion.pipeline.passes import ShaderPair
 from codemotion.source import Source, Stage
+from codemotion.source.pragma_parameters import pragma_parameters
 from codemotion.source.recursion import deep_recursion
 
 Text = str | bytes | Source
@@ -26,13 +29,15 @@ def shader_pair(
     texel_size: str | None = None,
     halo: int | Sequence[int] | None = None,
     linear: bool = False,
+    attributes: Mapping[str, str] | None = None,
 ) -> Filter:
     """Draws the pair over a quad, with positions from -1 to 1 and coordinates from 0 to 1.
 
     Input n is `texture[n]`, or the nth sampler declared. For a file that holds both stages, pass
     its text twice; an ARB fragment program may come alone. `texel_size` names a parameter that is
     to receive (1 / width, 1 / height, width, height). `halo` promises that a pixel depends only on
-    neighbours that near, and not on where it is, which lets the pair run in tiles.
+    neighbours that near, and not on where it is, which lets the pair run in tiles. A GLSL attribute
+    gets its role from its use, unless `attributes` gives one: position, coordinates, one or zero.
     """
     fragment_source = _source(fragment, "<fragment>")
     is_one_file = vertex == fragment
@@ -46,8 +51,14 @@ def shader_pair(
     if program.language == "glsl":
         samplers, known = _uniforms(program, partner)
         arrays = len(samplers)
+        quad = _quad(partner, program, attributes or {})
+        stated = reversed(pragma_parameters(f"{partner.text}\n{program.text}"))
+        defaults = {each.name: each.default for each in stated if each.name in known}
+        parameters = {**defaults, **(parameters or {})}
+    elif attributes:
+        raise PipelineError("only a GLSL pair has attributes that can be given roles")
     else:
-        samplers, known = (), _parameter_slots(partner, program)
+        quad, samplers, known = None, (), _parameter_slots(partner, program)
         arrays = max((i.sampler.unit + 1 for i in program.instructions if i.sampler), default=1)
     values = {name: _numbers(name, value) for name, value in (parameters or {}).items()}
     for name in (*values, *filter(None, [texel_size])):
@@ -65,6 +76,7 @@ def shader_pair(
         samplers,
         linear,
         None if halo is None else _halo(halo),
+        quad,
     )
     return Filter("shader pair", (pair,))
 
@@ -90,6 +102,14 @@ def _pass_through(fragment: Any) -> str:
             value = "1" if found[1] == "color" else "vertex.texcoord[0]"
             lines.append(f"MOV result.{found[1]}, {value};")
     return "\n".join([*lines, "END", ""])
+
+
+def _quad(vertex: Program, fragment: Program, roles: Mapping[str, str]) -> ScreenQuad:
+    (pair,) = next(iter(language_of(fragment).drawables([(vertex, fragment)], lambda pair: None)))
+    try:
+        return pair.interface.quad.with_roles(roles)
+    except OptionError as error:
+        raise PipelineError(str(error)) from None
 
 
 def _parameter_slots(vertex: Program, fragment: Program) -> set[str]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.conditions import Array, Lane, Parameter
 from codemotion.verify.executable import Domain
@@ -86,6 +87,8 @@ class PairInterface:
     measured: Mapping[TextureUnit, Parameter] = field(default_factory=dict)  # to its `textureSize`
     has_branches: bool = False  # it takes more draws to reach all of its code
     unsupported: str = ""  # something that it needs and no scene provides
+    quad: ScreenQuad = field(default_factory=ScreenQuad)
+    attribute_names: Mapping[str, str] = field(default_factory=dict)  # the shader's, to the scene's
 
 
 class Loaded(Protocol):

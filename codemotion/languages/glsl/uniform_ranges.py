@@ -1,18 +1,12 @@
 """The ranges that a host keeps uniforms within, from its profile and from `#pragma parameter`."""
 
-import re
 from collections.abc import Iterator
 
 from codemotion.ir.promises import Assumptions
 from codemotion.ir.ranges import Interval
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage
-from codemotion.source.numbers import LARGEST_FLOAT
-
-_NUMBER = r"[ \t]+([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
-# As RetroArch reads it: at the start of a line, even in a comment, and only with a short label.
-_PRAGMA = re.compile(rf'^#pragma parameter[ \t]+(\w+)[ \t]+"([^"\n]+)"{_NUMBER * 3}', re.MULTILINE)
-_LONGEST_LABEL = 63  # bytes
+from codemotion.source.pragma_parameters import pragma_parameters
 
 
 def uniform_ranges(fragment: GlslShader, given: Assumptions) -> dict[str, Interval]:
@@ -36,8 +30,6 @@ def uniform_ranges(fragment: GlslShader, given: Assumptions) -> dict[str, Interv
 
 def _pragmas(text: str) -> Iterator[tuple[str, list[float]]]:
     """Each parameter's default and the ends of its range. A default may lie outside that."""
-    for name, label, *words in _PRAGMA.findall(text):
-        numbers = list(map(float, words))
-        is_read = len(label.encode("utf-8", "replace")) <= _LONGEST_LABEL
-        if is_read and max(map(abs, numbers)) <= LARGEST_FLOAT:
-            yield f"float {name}", numbers
+    for each in pragma_parameters(text):
+        if each.is_read:
+            yield f"float {each.name}", [each.default, each.low, each.high]

@@ -6,7 +6,7 @@ vertices and lookups, and a stage that has no graph gets a guess.
 
 import re
 from collections.abc import Collection, Hashable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from codemotion.ir import operations as ops
@@ -17,10 +17,13 @@ from codemotion.languages.drawing.drawable import (
     PairInterface,
     Range,
     TextureUnit,
+    vector,
 )
 from codemotion.languages.drawing.origins import OriginFinder
+from codemotion.languages.drawing.screen_quad import Role, ScreenQuad
 from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.drawing.attribute_roles import attribute_roles, quad_by_vertex_id
 from codemotion.languages.glsl.drawing.built_in_state import state_behind
 from codemotion.languages.glsl.drawing.locations import Locations, uniform_leaves
 from codemotion.languages.glsl.interpreter import interface_of
@@ -36,16 +39,12 @@ from codemotion.languages.glsl.types import Base
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.proof import CannotModelError, SymbolicStage
 from codemotion.source import Stage
+from codemotion.source.pragma_parameters import pragma_parameters
 from codemotion.source.recursion import deep_recursion
-from codemotion.verify.conditions import Parameter
+from codemotion.verify.conditions import Array, Parameter
 
 _TARGETS = {target.glsl_type: target for target in TextureTarget}
-_NUMBER = r"[ \t]+(-?(?:\d+\.?\d*|\.\d+))f?"
-_PRAGMA = re.compile(
-    rf'#pragma[ \t]+parameter[ \t]+(\w+)[ \t]+"[^"\n]*"{_NUMBER * 3}(?:{_NUMBER})?'
-)
 _SIZE = re.compile(r"(?:Texture|Input|Output|Source|Original)Size$|[Rr]esolution$")
-_POSITION = re.compile("pos|vert", re.IGNORECASE)
 _WHOLE = Range(usual=3, low=0, high=4, step=1)
 _RANGES = {Base.INT: _WHOLE, Base.UINT: _WHOLE, Base.BOOL: Range(usual=1, low=0, high=1, step=1)}
 _LOOP_BOUND = Range(usual=2, low=0.5, high=3.5)  # a step of zero or less might never end
@@ -87,17 +86,20 @@ class _InterfaceFinder:
         numbers = {Parameter(None, n) for n, t in self._types.items() if t.base is not Base.SAMPLER}
         state, origins = self._state(inputs), OriginFinder(self._graphs, self)
         passed_down = origins.passed_down()
-        position = self._position(origins.of_output("gl_Position"))
+        coordinates = origins.coordinates()
+        placing = {each.origin.source for each in coordinates}
+        in_lookups = [name for name, source in self._attributes.items() if source in placing]
+        roles = attribute_roles(self._vertex, self._graphs, in_lookups) if self._vertex else {}
+        position = self._position(origins.of_output("gl_Position"), roles)
         described = [interface_of(unit) for unit in self._units]
         loop_bounds = frozenset().union(*(each.bounds for each in described))
         if len(self._graphs) == len(self._units):
-            coordinates = origins.coordinates()
             # A test that only breaks out of a counted loop does not bound it, but a varying may.
             passed = {origin.source for each in passed_down.values() for origin in each}
             tested = {origin.source for origin in origins.loop_tests()}
             loop_bounds = frozenset(numbers & tested & (loop_bounds | passed))
         else:
-            coordinates = origins.coordinates() | self._guessed_coordinates(position)
+            coordinates |= self._guessed_coordinates(position)
         ranges = dict(self._ranges(numbers, loop_bounds, text))
         floats = {each for each in numbers if self._types[each.name].base is Base.FLOAT}
         indices = (node.index for node in self._nodes if isinstance(node, tree.Index))
@@ -131,6 +133,8 @@ class _InterfaceFinder:
             measured={unit: size_parameter(n) for n, unit in self._samplers.items() if measures},
             has_branches="step" in names or any(isinstance(n, _BRANCHES) for n in self._nodes),
             unsupported=next(self._unsupported(), ""),
+            quad=self._quad(roles, position),
+            attribute_names=self._attributes,
         )
 
     def origin(self, leaf: Node) -> Origin | None:
@@ -158,13 +162,13 @@ class _InterfaceFinder:
     def _find_attributes(self) -> Iterator[tuple[str, str]]:
         """With no vertex shader, fixed function passes attributes to the fragment inputs."""
         for variable in named_variables(self._units[0], Storage.INPUT):
-            for index, (vector, part) in enumerate(vectors(variable)):
-                name = ATTRIBUTES.get(re.sub(r"_TexCoord\[(\d)\]", r"_MultiTexCoord\1", vector))
+            for index, (own, part) in enumerate(vectors(variable)):
+                name = ATTRIBUTES.get(re.sub(r"_TexCoord\[(\d)\]", r"_MultiTexCoord\1", own))
                 if self._vertex and variable.span:
                     kind = "attrib" if part.base is Base.FLOAT else "integer"
                     name = f"vertex.{kind}[{self._locations.attributes[variable.name] + index}]"
                 if name:
-                    yield vector, name
+                    yield own, name
 
     def _state(self, inputs: set[str]) -> set[Parameter]:
         found = state_behind("gl_ModelView") if self._has_fixed_transform else set()
@@ -185,8 +189,23 @@ class _InterfaceFinder:
                     )
         return found
 
-    def _position(self, origins: Collection[Origin]) -> frozenset[Origin]:
-        """Of several attributes, the one that is named like a position is taken to be it."""
+    def _quad(self, roles: dict[str, Role], position: frozenset[Origin]) -> ScreenQuad:
+        inputs = {each.name for each in named_variables(self._units[0], Storage.INPUT)}
+        if (
+            self._has_fixed_transform
+            or Role.POSITION in roles.values()
+            or "gl_VertexID" not in inputs
+        ):
+            return ScreenQuad(roles)
+        neutral = {origin[:2]: origin.neutral for origin in position}
+
+        def parameter(name: Parameter) -> Array:
+            return vector(*(neutral.get((name, lane), 1) for lane in range(4)))
+
+        return replace(quad_by_vertex_id(self._units[0], parameter), roles=roles)
+
+    def _position(self, origins: Collection[Origin], roles: dict[str, Role]) -> frozenset[Origin]:
+        """Of several attributes, only the one whose role it is."""
         if self._has_fixed_transform:
             return frozenset(Origin("vertex.position", lane) for lane in range(4))
         if Stage.VERTEX not in self._graphs:  # any attribute and any matrix may take part
@@ -195,9 +214,9 @@ class _InterfaceFinder:
                 for (name, lane), identity in self._identities.items()
                 if identity is not None
             }
-        likely = {name for vector, name in self._attributes.items() if _POSITION.search(vector)}
+        chosen = [self._attributes[name] for name, role in roles.items() if role is Role.POSITION]
         names = sorted(origin.source for origin in origins if isinstance(origin.source, str))
-        best = max(names, key=likely.__contains__, default=None)
+        best = max(names, key=chosen.__contains__, default=None)
         return frozenset(o for o in origins if o.source == best or not isinstance(o.source, str))
 
     def _guessed_coordinates(self, position: frozenset[Origin]) -> set[Coordinate]:
@@ -241,7 +260,8 @@ class _InterfaceFinder:
         self, numbers: set[Parameter], loop_bounds: frozenset[Parameter], text: str
     ) -> Iterator[tuple[Parameter, Range]]:
         stated = {
-            name: Range(*(float(n or 0) for n in rest)) for name, *rest in _PRAGMA.findall(text)
+            each.name: Range(each.default, each.low, each.high, each.step or 0)
+            for each in reversed(pragma_parameters(text))
         }
         for parameter in numbers:
             name = parameter.name
@@ -303,9 +323,9 @@ def _selected(part: tree.Expression) -> list[int]:
 def _identities(uniform: Variable) -> Iterator[tuple[tuple[str, int], float | None]]:
     """Each scalar by its vector and lane, with its value in the identity if it is in a matrix."""
     for name, kind in uniform_leaves(uniform.name, uniform.type):
-        for column, (vector, part) in enumerate(kind.vectors(name)):
+        for column, (own, part) in enumerate(kind.vectors(name)):
             for row in range(part.rows):
-                yield (vector, row), float(row == column) if kind.is_matrix else None
+                yield (own, row), float(row == column) if kind.is_matrix else None
 
 
 def _picks_level(lookup: tree.Builtin) -> bool:

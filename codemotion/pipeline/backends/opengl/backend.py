@@ -226,12 +226,13 @@ class _OpenGlBackend(Backend):
         result = optimized(each, self.syntax, self.target)
         # A parameter that a pass leaves out must keep its default, not another pass's value.
         names = isinstance(each, ShaderPair) and tuple(name for name, _ in each.parameters)
-        key = result.vertex, result.fragment, names
+        quad = each.quad if isinstance(each, ShaderPair) else None
+        key = result.vertex, result.fragment, names, quad and tuple(quad.roles.items())
         if key not in self.programs:
             if len(self.programs) == _MAX_PROGRAMS:
                 self.programs.popitem(last=False)[1].cleanup.close()
             self.programs[key] = (
-                GlslProgram(self._context, self._driver, result, isinstance(each, FormulaPass))
+                GlslProgram(self._context, self._driver, result, quad)
                 if result.original.fragment.language == "glsl"
                 else ArbProgram(self._context, result)
             )

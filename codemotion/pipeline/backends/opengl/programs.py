@@ -15,7 +15,10 @@ import numpy as np
 
 from codemotion.gl import Driver, DriverError, Pair, drawables
 from codemotion.gl.context import GlContext
+from codemotion.gl.vertex_arrays import VertexArrays
 from codemotion.ir.promises import Promise
+from codemotion.languages.drawing.screen_quad import Role, ScreenQuad
+from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.optimize.api import optimize
 from codemotion.optimize.result import Rewrite
 from codemotion.pipeline.backends.opengl.emitter import ShaderSyntax
@@ -29,8 +32,6 @@ Values = Mapping[str, tuple[float, ...]]  # a vertex program's parameters are na
 _PROMISES = (Promise.EXCLUSIVE_PAIR, Promise.MIRRORED_PARAMETERS, Promise.HOST_PRECOMPUTES)
 _ARB_STAGES = (0x8620, 0x8804)
 _MAT4 = 0x8B5C
-_COORDINATE_NAME = re.compile(r"tex|uv|coord", re.IGNORECASE)
-_QUAD = ((0, 0), (1, 0), (0, 1), (1, 1))
 
 
 def optimized(each: Pass, syntax: ShaderSyntax, target: str) -> Rewrite:
@@ -73,7 +74,7 @@ class ArbProgram:
         self._parameters = [p for p in pair.interface.parameters if p.name.startswith("program.")]
         self._units = [(sampler.unit, sampler.target) for sampler in pair.interface.samplers]
         self._loaded = self.cleanup.enter_context(pair.load(context.gl))
-        self._quad = _quad_display_list(context.gl, [], self.cleanup)
+        self._quad = _vertex_arrays(context.gl, self.cleanup, ScreenQuad(), {})
 
     def draw(self, values: Values, samplers: tuple[str, ...], arrays: int) -> None:
         gl = self._gl
@@ -86,19 +87,19 @@ class ArbProgram:
         vectors = {p: np.array(_vector(_given(values, _name(*p)))) for p in self._parameters}
         gl.glUseProgram(0)
         self._loaded.bind(vectors)
-        gl.glCallList(self._quad)
+        self._quad.draw()
         for stage in _ARB_STAGES:
             gl.glDisable(stage)
 
 
 class GlslProgram:
     def __init__(
-        self, context: GlContext, driver: Driver, result: Rewrite, is_generated: bool
+        self, context: GlContext, driver: Driver, result: Rewrite, quad: ScreenQuad | None
     ) -> None:
-        """A pair that the library generated needs no choice of version or macros."""
+        """A pair that the library generated has no `quad`, and no choice of version or macros."""
         self._gl = context.gl
         vertex, fragment = result.vertex, result.fragment
-        if not is_generated:
+        if quad:
             built: Any = next(drawables(driver, result.original, result.rewritten))[1]
             vertex, fragment = (shader.text for shader in built.for_comparison().shaders)
         try:
@@ -111,8 +112,10 @@ class GlslProgram:
         members = [program[name] for name in program if not name.startswith("gl_")]
         self._uniforms = [each for each in members if type(each).__name__ == "Uniform"]
         attributes = [each for each in members if type(each).__name__ == "Attribute"]
-        roles = [(each.location, bool(_COORDINATE_NAME.search(each.name))) for each in attributes]
-        self._quad = _quad_display_list(context.gl, roles, self.cleanup)
+        names = ATTRIBUTES | {each.name: f"vertex.attrib[{each.location}]" for each in attributes}
+        quad = quad or ScreenQuad({each.name: Role.POSITION for each in attributes})
+        roles = {names[name]: role for name, role in quad.roles.items() if name in names}
+        self._quad = _vertex_arrays(context.gl, self.cleanup, quad, roles)
         self._initialized = set(re.findall(r"\buniform\b[^;=]*?(\w+)\s*=", f"{vertex}{fragment}"))
         self._values: Values | None = None
         self._samplers: tuple[str, ...] = ()
@@ -126,7 +129,7 @@ class GlslProgram:
                 self._set(uniform, given)
             self._values, self._samplers = values, samplers
         self._gl.glUseProgram(self._name)
-        self._gl.glCallList(self._quad)
+        self._quad.draw()
 
     def _set(self, uniform: Any, values: Values) -> None:
         if uniform.name not in values and uniform.name in self._initialized:
@@ -156,23 +159,12 @@ def _vector(lanes: tuple[float, ...]) -> tuple[float, ...]:
     return lanes * 4 if len(lanes) == 1 else (*lanes, *(0, 0, 0, 1)[len(lanes) :])
 
 
-def _quad_display_list(gl: Any, attributes: list[tuple[int, bool]], cleanup: ExitStack) -> int:
-    """A display list that covers the target, and feeds built-in and named attributes alike.
-
-    Each attribute is a location and a flag: True for a texture coordinate, False for a position.
-    """
-    name = int(gl.glGenLists(1))
-    cleanup.callback(gl.glDeleteLists, name, 1)
-    first = dict(attributes).get(0, False)  # setting location 0 is what emits a vertex
-    gl.glNewList(name, gl.GL_COMPILE)
-    gl.glBegin(gl.GL_TRIANGLE_STRIP)
-    for s, t in _QUAD:
-        corner = {True: (s, t), False: (2 * s - 1, 2 * t - 1)}
-        gl.glTexCoord2f(s, t)
-        for location, is_coordinate in attributes:
-            if location:
-                gl.glVertexAttrib2f(location, *corner[is_coordinate])
-        gl.glVertex2f(*corner[first])
-    gl.glEnd()
-    gl.glEndList()
-    return name
+def _vertex_arrays(
+    gl: Any, cleanup: ExitStack, quad: ScreenQuad, roles: Mapping[str, Role]
+) -> VertexArrays:
+    """`roles` is by the attributes' names in a scene."""
+    usual = {"vertex.texcoord[0]": Role.COORDINATES}
+    if "vertex.attrib[0]" not in roles:
+        usual["vertex.position"] = Role.POSITION
+    values = {name: quad.values(role) for name, role in {**usual, **roles}.items()}
+    return VertexArrays(gl, cleanup, values, quad.primitive)
