@@ -8,7 +8,6 @@ the method. The exit status is 1 if a rewrite does not load or does not match.
 
 import argparse
 import os
-import subprocess
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,25 +17,12 @@ import numpy as np
 from PIL import Image
 
 import codemotion
-from bench import workers
+from bench import retroarch_host, workers
 from bench.corpus.subjects import Subject, real_glsl_subjects
 from bench.printing import table
+from bench.retroarch_host import HEIGHT, WIDTH, matching_share
 
-WIDTH, HEIGHT = 200, 150  # not a power of two, so that the texture is padded
-LEVELS = 2
 SHARES = {3: 0.999, 2.5: 0.99}  # of the pixels that must match, by scale
-_SETTINGS = {
-    "video_driver": "gl",
-    "video_shader_enable": "true",
-    "video_gpu_screenshot": "true",
-    "video_font_enable": "false",
-    "video_vsync": "false",
-    "builtin_imageviewer_enable": "true",
-    "suspend_screensaver_enable": "false",  # its helper can hang RetroArch
-    "config_save_on_exit": "false",
-    "aspect_ratio_index": 23,  # a viewport of our own
-    **dict.fromkeys(("audio_driver", "menu_driver", "input_joypad_driver"), "null"),
-}
 
 
 class Match(NamedTuple):
@@ -46,42 +32,13 @@ class Match(NamedTuple):
     is_flat: bool = False  # the original draws one colour, so a match says little
 
 
-def source_picture() -> Image.Image:
-    """Gradients, flat blocks and single pixels, as in a game."""
-    random = np.random.default_rng(1)
-    y, x = np.mgrid[:HEIGHT, :WIDTH]
-    pixels = np.stack([x * 255 // WIDTH, y * 255 // HEIGHT, (x + 2 * y) % 256], axis=-1)
-    palette = random.integers(0, 256, (6, 3))
-    for side, region in ((8, x < 70), (1, x > 150)):
-        pixels[region] = palette[random.integers(0, 6, x.shape)[y // side, x // side]][region]
-    return Image.fromarray(pixels.astype(np.uint8))
-
-
 def screenshot(shader: str, scale: float) -> np.ndarray | None:
-    """The third frame of a preset of one pass, with nearest filtering. None if it fails to load."""
-    width, height = round(WIDTH * scale), round(HEIGHT * scale)
-    sizes = {"custom_viewport_width": width, "custom_viewport_height": height, "video_scale": 4}
+    """A preset of one pass, with nearest filtering. None if it fails to load."""
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        source_picture().save(folder / "in.png")
-        (folder / "a.glsl").write_bytes(shader.encode("utf-8", "surrogateescape"))
-        (folder / "a.glslp").write_text("shaders = 1\nshader0 = a.glsl\nfilter_linear0 = false\n")
-        lines = (f'{key} = "{value}"\n' for key, value in (_SETTINGS | sizes).items())
-        (folder / "ra.cfg").write_text("".join(lines))
-        command = ["retroarch", "-v", "-c", "ra.cfg", "--set-shader", folder / "a.glslp"]
-        command += ["--max-frames", "3", "--max-frames-ss", "--max-frames-ss-path", "out.png"]
-        environment = os.environ | {"HOME": name, "XDG_CONFIG_HOME": name}
-        done = subprocess.run(
-            [*command, "in.png"],
-            cwd=folder,
-            env=environment,
-            capture_output=True,
-            errors="replace",
-            timeout=300,
-        )
-        if "Stock GLSL shaders will be used" in done.stdout + done.stderr:  # the only sign
-            return None
-        return np.asarray(Image.open(folder / "out.png").convert("RGB"), int)
+        preset = Path(name) / "a.glslp"
+        preset.write_text("shaders = 1\nshader0 = a.glsl\nfilter_linear0 = false\n")
+        preset.with_suffix(".glsl").write_bytes(shader.encode("utf-8", "surrogateescape"))
+        return retroarch_host.screenshot(preset, (round(WIDTH * scale), round(HEIGHT * scale)))
 
 
 def compare(subject: Subject, save: Path | None) -> Match | None:
@@ -97,7 +54,7 @@ def compare(subject: Subject, save: Path | None) -> Match | None:
         before, after = (screenshot(text, scale) for text in (subject.fragment, result.fragment))
         if before is None or after is None:
             return Match(subject.name, {}, "original" if before is None else "rewrite")
-        shares[scale] = float((abs(before - after).max(axis=-1) <= LEVELS).mean())
+        shares[scale] = matching_share(before, after)
         if save and shares[scale] < SHARES[scale]:
             save.mkdir(parents=True, exist_ok=True)
             both = Image.fromarray(np.hstack([before, after]).astype(np.uint8))

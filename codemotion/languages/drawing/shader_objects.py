@@ -1,10 +1,11 @@
 """OpenGL's shader and program objects."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from codemotion.languages.drawing.drawable import GL
-from codemotion.source import Stage
+from codemotion.source import ShaderError, Source, Span, Stage
 
 # GLSL's built-in attributes, and the names that scenes give them.
 ATTRIBUTES = {
@@ -16,6 +17,7 @@ ATTRIBUTES = {
     **{f"gl_MultiTexCoord{unit}": f"vertex.texcoord[{unit}]" for unit in range(8)},
 }
 
+_ERROR_LINE = re.compile(r"\b0[:(](\d+)\b")  # Mesa and AMD write 0:12, NVIDIA 0(12)
 _SHADER_KINDS = {Stage.VERTEX: 0x8B31, Stage.FRAGMENT: 0x8B30}  # GL_<stage>_SHADER
 ARB_TARGETS = {Stage.VERTEX: 0x8620, Stage.FRAGMENT: 0x8804}  # GL_<stage>_PROGRAM_ARB
 
@@ -51,6 +53,19 @@ def linked_program(
         if not gl.glGetProgramiv(program, gl.GL_LINK_STATUS):
             raise refusal(None, _first_error(gl.glGetProgramInfoLog(program)))
         yield program
+
+
+def driver_refusal(
+    source: Source, stage: Stage | None, words: str, added_lines: int = 0
+) -> ShaderError:
+    """At the line that the driver names, if the host has put `added_lines` before the text."""
+    if not stage:
+        return ShaderError.at(f"the driver does not link this pair: {words}", source, Span(0, 0))
+    line = int(found[1]) - added_lines if (found := _ERROR_LINE.search(words)) else 1
+    before = source.text.split("\n")[: max(0, line - 1)]
+    offset = min(len(source.text), sum(len(each) + 1 for each in before))
+    message = f"the driver refuses this {stage} shader: {words}"
+    return ShaderError.at(message, source, Span(offset, offset))
 
 
 def use(gl: GL, program: int) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from codemotion.languages.drawing.drawable import GL, Loaded, PairInterface, Values
-from codemotion.languages.drawing.shader_objects import linked_program, use
+from codemotion.languages.drawing.shader_objects import driver_refusal, linked_program, use
 from codemotion.languages.glsl.drawing.interface import find_interface
 from codemotion.languages.glsl.drawing.locations import Locations, uniform_leaves
 from codemotion.languages.glsl.drawing.rounding_probes import (
@@ -24,11 +24,10 @@ from codemotion.languages.glsl.reading import read
 from codemotion.languages.glsl.reading.text_for_driver import driver_text
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit
 from codemotion.languages.glsl.types import Base, GlslType, vector
-from codemotion.source import ShaderError, Source, Span, Stage
+from codemotion.source import ShaderError, Source, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
 _SUFFIXES = {Base.FLOAT: "f", Base.INT: "i", Base.BOOL: "i", Base.UINT: "ui"}
-_ERROR_LINE = re.compile(r"\b0[:(](\d+)\b")  # Mesa and AMD write 0:12, NVIDIA 0(12)
 _PRECISE_SAMPLERS = "precision highp sampler2D; precision highp samplerCube;"
 
 
@@ -86,14 +85,7 @@ class GlslPair:
 
     def _refusal(self, stage: Stage | None, words: str) -> ShaderError:
         source = self.shaders[0 if stage is Stage.VERTEX else -1].program.source
-        if not stage:
-            message = f"the driver does not link this pair: {words}"
-            return ShaderError.at(message, source, Span(0, 0))
-        line = int(found[1]) if (found := _ERROR_LINE.search(words)) else 1
-        before = source.text.split("\n")[: max(0, line - 1)]
-        offset = min(len(source.text), sum(len(each) + 1 for each in before))
-        message = f"the driver refuses this {stage} shader: {words}"
-        return ShaderError.at(message, source, Span(offset, offset))
+        return driver_refusal(source, stage, words)
 
     def for_comparison(self) -> "GlslPair":
         if not self.fragment.configuration.es:

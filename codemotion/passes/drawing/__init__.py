@@ -1,0 +1,1 @@
+"""Draws a graph on the local driver."""

@@ -1,0 +1,70 @@
+"""Optimizes each pass of a graph, with what the graph states as facts."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from codemotion.ir.promises import OptionError
+from codemotion.optimize.options import Options, make_options
+from codemotion.optimize.result import Result, Rewrite
+from codemotion.optimize.steps import optimize_pairs
+from codemotion.passes.graph import Filtering, PassGraph, RenderPass
+from codemotion.passes.programs import programs_of
+from codemotion.source import Source
+
+
+@dataclass(frozen=True)
+class GraphResult:
+    graph: PassGraph  # with the rewritten shaders
+    results: dict[str, Result[str]]  # by pass
+
+    @property
+    def changed(self) -> bool:
+        return any(result.changed for result in self.results.values())
+
+
+def optimize_graph(graph: PassGraph, **options: Any) -> GraphResult:
+    """The options are those of `codemotion.optimize`, and the host is by default the graph's.
+
+    Passes that share their shaders share one rewrite, which is right for all of them.
+    """
+    settings = make_options(**{"host": graph.host, **options})
+    users: dict[object, list[RenderPass]] = {}
+    for each in graph.passes:
+        users.setdefault((each.vertex, each.fragment), []).append(each)
+    results: dict[str, Rewrite] = {}
+    for passes in users.values():
+        (result,) = optimize_pairs([programs_of(passes[0])], with_facts(settings, graph, passes))
+        if any(task.compute for task in result.todo):
+            raise OptionError("a graph computes no uniforms, so it cannot promise host-precomputes")
+        results |= {each.name: result for each in passes}
+    rewritten = tuple(_rewritten(each, results[each.name]) for each in graph.passes)
+    by_pass = {each.name: results[each.name] for each in graph.passes}
+    return GraphResult(replace(graph, passes=rewritten), {**by_pass})
+
+
+def with_facts(options: Options, graph: PassGraph, passes: list[RenderPass]) -> Options:
+    """Adds what holds in each of these passes, which have one pair of shaders."""
+    nearest = (
+        {k for k, v in each.samplers.items() if v.filter is Filtering.NEAREST and not v.mipmaps}
+        for each in passes
+    )
+    values: dict[str, tuple[float, ...]] = {}
+    for name, numbers in (item for each in passes for item in graph.values_in(each).items()):
+        values[name] = (*values.get(name, ()), *numbers)
+    assumptions = replace(
+        options.assumptions,
+        nearest_samplers=frozenset(set.intersection(*nearest)),
+        parameter_values=values,
+    )
+    return replace(options, assumptions=assumptions)
+
+
+def _rewritten(each: RenderPass, result: Rewrite) -> RenderPass:
+    vertex, fragment = result.original
+    if not (result.changed and vertex and result.vertex):
+        return each
+    return replace(
+        each,
+        vertex=Source(result.vertex, vertex.source.name),
+        fragment=Source(result.fragment, fragment.source.name),
+    )
