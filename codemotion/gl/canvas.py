@@ -19,22 +19,27 @@ class Canvas:
     """The bound framebuffer, until `cleanup` closes."""
 
     def __init__(
-        self, context: GlContext, cleanup: ExitStack, size: int, *, targets: int, depth: bool
+        self, context: GlContext, cleanup: ExitStack, size: int | tuple[int, int], *, targets: int, depth: bool
     ) -> None:
         moderngl, gl = context.moderngl, context.gl
         largest = moderngl.info["GL_MAX_RENDERBUFFER_SIZE"]
-        if not 1 <= size <= largest:
+        size = (size, size) if isinstance(size, int) else size
+        if not 1 <= min(size) <= max(size) <= largest:
             raise DriverError(f"this driver's render targets have 1 to {largest} pixels a side")
-        self._gl, self._size, self._targets = gl, size, targets
-        colors = [moderngl.texture((size, size), 4, dtype="f4") for _ in range(targets)]
-        depths = [moderngl.depth_renderbuffer((size, size))] if depth else []
+        self._gl, self._size, self._targets, self._depth = gl, size, targets, depth
+        colors = [moderngl.texture(size, 4, dtype="f4") for _ in range(targets)]
+        depths = [moderngl.depth_renderbuffer(size)] if depth else []
         for attachment in colors + depths:
             cleanup.callback(attachment.release)
         self._framebuffer = moderngl.framebuffer(colors, *depths)
         cleanup.callback(self._framebuffer.release)
         cleanup.callback(context.idle_framebuffer.use)
+        self.use()
+
+    def use(self) -> None:
+        gl = self._gl
         self._framebuffer.use()
-        (gl.glEnable if depth else gl.glDisable)(gl.GL_DEPTH_TEST)
+        (gl.glEnable if self._depth else gl.glDisable)(gl.GL_DEPTH_TEST)
         gl.glDepthFunc(gl.GL_ALWAYS)
 
     def prepare(self, pair: Loaded, scene: DrawCall) -> None:
@@ -58,7 +63,7 @@ class Canvas:
             for target in range(self._targets)
         ]
         planes.append(self._framebuffer.read(components=1, attachment=-1, dtype="f4"))
-        lanes = [np.frombuffer(p, np.float32).reshape(self._size, self._size, -1) for p in planes]
+        lanes = [np.frombuffer(p, np.float32).reshape(*self._size[::-1], -1) for p in planes]
         with np.errstate(invalid="ignore"):  # widening a signalling NaN
             return np.concatenate(lanes, axis=-1).astype(np.float64)
 

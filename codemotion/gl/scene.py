@@ -225,11 +225,13 @@ def screen_scene(
     texels: tuple[int, int],
     quad: ScreenQuad | None = None,
     varied: bool = False,
+    stretched: bool = False,
 ) -> DrawCall:
     """A quad over the whole target, a texel to a pixel, as a filter's host would draw it.
 
     Transforms are identities, and whatever else shifts a lookup is one texel. `quad` replaces the
     first pair's own. `varied` puts a ramp in place of a constant attribute, so that misuse shows.
+    `stretched` fits the whole of a texture to the target, whatever their sizes.
     """
     first, ranges = interfaces[0], _ranges(interfaces)
     chosen: dict[tuple[str | Parameter, int], float] = {}
@@ -249,21 +251,18 @@ def screen_scene(
         if name in ranges:
             return vector(*[ranges[name].usual] * 4)
         if name in first.sizes:
-            return _size(*(pixels if "Output" in name.name else texels))
+            is_target = "Output" in name.name or (stretched and "esolution" in name.name)
+            return _size(*(pixels if is_target else texels))
         value = _generator(seed, 0, name).uniform(0.25, 0.75, 4)
         return vector(*(chosen.get((name, lane), value[lane]) for lane in range(4)))
 
     quad = quad or first.quad
-    roles = {first.attribute_names[name]: role for name, role in quad.roles.items()}
+    roles = attribute_roles(first, quad)
 
     def attribute(name: str) -> Array:
         role = roles.get(name)
-        if not role and name == _position_attribute(first):
-            role = Role.POSITION
-        elif not role and ("texcoord" in name or (name, 0) in chosen):
-            role = Role.COORDINATES
         if role is Role.COORDINATES:
-            scale = np.divide(pixels, (1, 1) if name in in_texels else texels)
+            scale = np.divide(texels if stretched else pixels, (1, 1) if name in in_texels else texels)
             return quad.values(role) * vector(*scale, 1, 1)
         if role is Role.POSITION or (role and not varied):
             return quad.values(role)
@@ -272,6 +271,14 @@ def screen_scene(
 
     call = _assemble(interfaces, conditions, attribute, parameter, Shading())
     return replace(call, primitive=quad.primitive)
+
+
+def attribute_roles(interface: PairInterface, quad: ScreenQuad) -> dict[str, Role]:
+    """By their names in a scene. One with no role gets a ramp."""
+    placing = {each.origin.source for each in interface.coordinates if not each.origin.lane}
+    roles = {n: Role.COORDINATES for n in interface.attributes if "texcoord" in n or n in placing}
+    roles[_position_attribute(interface)] = Role.POSITION
+    return roles | {interface.attribute_names[name]: role for name, role in quad.roles.items()}
 
 
 def _assemble(

@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from codemotion.gl.context import GlContext
+from codemotion.gl.workloads import Image, UsedTexture
 from codemotion.languages.drawing.drawable import GL, DriverError, PairInterface, TextureUnit
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.verify.arithmetic import Values
@@ -44,12 +45,38 @@ class BoundTextures:
         self._mipmapped = {each for each in biased if varied and _has_mipmaps(each)}
         self._texels = {each: _random_texels(each, size, seed, varied) for each in self.samplers}
         self._painted: set[TextureUnit] = set()
+        self._handles: dict[TextureUnit, int] = {}
+        self._files: dict[TextureUnit, Image] = {}
         for sampler in self.samplers:
             target, handle = self._select(sampler), int(gl.glGenTextures(1))
             cleanup.callback(gl.glDeleteTextures, [handle])
             gl.glBindTexture(target, handle)
+            self._handles[sampler] = handle
             _configure(gl, sampler, target, mipmaps=sampler in self._mipmapped)
             self._upload(sampler, self._texels[sampler])
+
+    def bind(self) -> None:
+        """Again, after other textures have had their units."""
+        for sampler, handle in self._handles.items():
+            self._gl.glBindTexture(self._select(sampler), handle)
+            if self._gl.glBindSampler:
+                self._gl.glBindSampler(sampler.unit, 0)
+
+    def described(self, sampler: TextureUnit) -> UsedTexture:
+        if image := self._files.get(sampler):
+            stored = "rgba8" if image.pixels.dtype == np.uint8 else "float"
+            return UsedTexture(image.name, image.size, stored, "linear", "clamp_to_edge")
+        width, height, *_ = *self._texels[sampler].shape[-2::-1], 1
+        wrap = "repeat" if _repeats(sampler) else "clamp_to_edge"
+        return UsedTexture("noise", (width, height), "float", "linear", wrap)
+
+    def load_file(self, sampler: TextureUnit, image: Image) -> None:
+        """A picture of 8 bits stays so, since that is quicker to filter."""
+        if max(image.size) > self._largest:
+            raise DriverError(f"{image.name}: this driver's textures have {self._largest} texels a side at most")
+        self._files[sampler] = image
+        self._upload(sampler, image.pixels[::-1])
+        _set_wrapping(self._gl, self._select(sampler), repeats=False)
 
     def load_image(self, image: Values) -> None:
         """Every 2D and rectangle texture becomes the image, and no longer repeats."""
@@ -96,9 +123,13 @@ class BoundTextures:
             shape = image.shape[-2::-1]
             if sampler.target.is_shadow:
                 stored, given, image = gl.GL_DEPTH_COMPONENT24, gl.GL_DEPTH_COMPONENT, image[..., 0]
-            data = np.ascontiguousarray(image, np.float32)
+            kind = gl.GL_FLOAT
+            if image.dtype == np.uint8:
+                stored, kind, data = gl.GL_RGBA8, gl.GL_UNSIGNED_BYTE, np.ascontiguousarray(image)
+            else:
+                data = np.ascontiguousarray(image, np.float32)
             define = getattr(gl, f"glTexImage{len(shape)}D")
-            define(face, 0, stored, *shape, 0, given, gl.GL_FLOAT, data)
+            define(face, 0, stored, *shape, 0, given, kind, data)
         if sampler in self._mipmapped:
             gl.glGenerateMipmap(target)
 

@@ -1,6 +1,6 @@
-"""How long pairs take to fill the screen, relative to the first.
+"""How long pairs and passes take to draw, in seconds and relative to the first.
 
-A busy machine slows neighbouring draws alike. So every round times each pair once, the order turns
+A busy machine slows neighbouring draws alike. So every round times each one once, the order turns
 about from round to round, and only ratios within a round are used. Their median and its interval
 come from the sign test, which assumes nothing about the noise and shrugs off outliers.
 
@@ -13,17 +13,14 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from codemotion.gl.canvas import Canvas, drawn_pixels
 from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
-from codemotion.gl.scene import DrawCall, screen_scene
-from codemotion.gl.texel_sizes import TexelSizes
-from codemotion.gl.textures import BoundTextures
-from codemotion.gl.vertex_arrays import VertexArrays
-from codemotion.languages.drawing.drawable import GL, Drawable, Loaded
-from codemotion.verify.conditions import Conditions, Parameter, Texels
+from codemotion.gl.pair_workloads import pair_workloads
+from codemotion.gl.workloads import GivenInputs, UsedInputs, Workload
+from codemotion.languages.drawing.drawable import GL, Drawable
+from codemotion.verify.conditions import Conditions, Parameter
 
 FEWEST_ROUNDS = 6  # with fewer, even the extremes are no 95% interval
 _SHORTEST_SAMPLE = 0.01  # seconds
@@ -41,6 +38,8 @@ class Timing:
     seconds: float  # the median for one draw
     drawn: float  # the share of pixels drawn; far below 1, the time says little
     clock: str  # "gpu", "cpu" or "wall"
+    seconds_interval: tuple[float, float] = (0, math.inf)  # a 95% interval for `seconds`
+    inputs: UsedInputs | None = field(default=None, compare=False, repr=False)
 
     @property
     def no_difference(self) -> bool:
@@ -67,40 +66,60 @@ def time_pairs(
         conditions = [replace(conditions, uploads={}), *[conditions] * (len(pairs) - 1)]
     if len(conditions) != len(pairs):
         raise ValueError("give one Conditions, or one for each pair")
-    constants = {name: value for each in conditions for name, value in each.constants.items()}
-    texels = next((each.texels for each in conditions if each.texels), Texels())
-    texture_size = texels.texture_size or (size, size)
-    interfaces = [pair.interface for pair in pairs]
+    last = replace(conditions[-1], constants={**conditions[-1].constants, **(parameters or {})})
+    return time_versions(driver, pairs, [*conditions[:-1], last], GivenInputs((size, size)), rounds)
+
+
+def time_versions(
+    driver: Driver,
+    pairs: Sequence[Drawable],
+    conditions: Sequence[Conditions],
+    given: GivenInputs,
+    rounds: int,
+) -> list[Timing]:
+    """Of a pair and its rewrites, on the same inputs."""
     with driver.job() as (context, cleanup):
-        gl = context.gl
-        loaded = [cleanup.enter_context(pair.load(gl)) for pair in pairs]
-        BoundTextures(context, cleanup, interfaces, texture_size)
-        held = Conditions(constants={**constants, **(parameters or {})}, texels=texels)
-        scene = screen_scene(interfaces, held, 0, pixels=(size, size), texels=texture_size)
-        one_pixel = Canvas(context, cleanup, 1, targets=1, depth=True)
-        scene = TexelSizes(gl, cleanup, one_pixel, pairs[0], held).fit(scene, texture_size)
-        jobs = [(p, scene.with_uploads(c)) for p, c in zip(loaded, conditions, strict=True)]
-        targets = 1 + max((target for i in interfaces for target, _ in i.targets), default=0)
-        drawn = _coverage(context, jobs, size, targets)
-        canvas = Canvas(context, cleanup, size, targets=targets, depth=False)
+        workloads = pair_workloads(context, cleanup, pairs, conditions, given)
+        timings = time_workloads(driver, context, workloads, rounds)
+    return [
+        replace(timing, drawn=each.drawn, inputs=each.inputs)
+        for timing, each in zip(timings, workloads, strict=True)
+    ]
+
+
+def time_workloads(
+    driver: Driver, context: GlContext, workloads: Sequence[Workload], rounds: int
+) -> list[Timing]:
+    gl = context.gl
+    with ExitStack() as cleanup:
         clock_name, clock = _choose_clock(driver, gl, cleanup)
-        quad = VertexArrays(gl, cleanup, scene.attributes, scene.primitive)
 
         def seconds(index: int, repeats: int) -> float:
-            canvas.prepare(*jobs[index])
+            workloads[index].prepare()
             gl.glFinish()
-            return clock(quad.repeated(repeats)) / repeats
+            return clock(repeated_in_full(driver, gl, workloads[index], repeats)) / repeats
 
-        samples = _sample(seconds, len(jobs), rounds)
-    return [
-        Timing(
-            *median_interval([own / first for own, first in zip(times, samples[0], strict=True)]),
-            seconds=statistics.median(times),
-            drawn=share,
-            clock=clock_name,
-        )
-        for times, share in zip(samples, drawn, strict=True)
-    ]
+        samples = _sample(seconds, len(workloads), rounds)
+    timings = []
+    for times in samples:
+        ratios = [own / first for own, first in zip(times, samples[0], strict=True)]
+        median, low, high = median_interval(times)
+        timings.append(Timing(*median_interval(ratios), median, 1, clock_name, (low, high)))
+    return timings
+
+
+def repeated_in_full(driver: Driver, gl: GL, workload: Workload, repeats: int) -> Callable[[], None]:
+    """llvmpipe drops a draw that a later one hides, unless there is a flush between them."""
+    if not driver.is_software:
+        return workload.repeated(repeats)
+    once = workload.repeated(1)
+
+    def draw() -> None:
+        for _ in range(repeats):
+            once()
+            gl.glFlush()
+
+    return draw
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
@@ -111,14 +130,6 @@ def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
         skipped += 1
         tail += math.comb(count, skipped + 1)
     return statistics.median(ordered), ordered[skipped], ordered[-1 - skipped]
-
-
-def _coverage(
-    context: GlContext, jobs: list[tuple[Loaded, DrawCall]], size: int, targets: int
-) -> list[float]:
-    with ExitStack() as cleanup:
-        canvas = Canvas(context, cleanup, size, targets=targets, depth=True)
-        return [float(drawn_pixels(canvas.draw(*job)).mean()) for job in jobs]
 
 
 def _sample(seconds: Callable[[int, int], float], pairs: int, rounds: int) -> list[list[float]]:

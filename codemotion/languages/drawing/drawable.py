@@ -89,6 +89,8 @@ class PairInterface:
     unsupported: str = ""  # something that it needs and no scene provides
     quad: ScreenQuad = field(default_factory=ScreenQuad)
     attribute_names: Mapping[str, str] = field(default_factory=dict)  # the shader's, to the scene's
+    sampler_names: Mapping[str, TextureUnit] = field(default_factory=dict)
+    widths: Mapping[Parameter, int] = field(default_factory=dict)  # of typed ones, in their order
 
 
 class Loaded(Protocol):

@@ -135,6 +135,12 @@ class _InterfaceFinder:
             unsupported=next(self._unsupported(), ""),
             quad=self._quad(roles, position),
             attribute_names=self._attributes,
+            sampler_names=self._samplers,
+            widths={
+                Parameter(None, name): kind.rows
+                for name, kind in self._types.items()
+                if kind.base is not Base.SAMPLER
+            },
         )
 
     def origin(self, leaf: Node) -> Origin | None:
