@@ -28,7 +28,7 @@ from codemotion.source.diagnostics import printable
 @format_option
 @shared_options
 def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: Settings) -> None:
-    """Say whether programs are valid, link, and are within the target's limits.
+    """Say whether programs and presets are valid, link, and are within the target's limits.
 
     Exit status 1 means that one is not, or could not be analysed.
     """
@@ -40,7 +40,7 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
     faults = [p for p in project.problems if p.severity == "error" or p.line is not None]
     problems = list(dict.fromkeys([*faults, *(p for each in checked for p in _findings(each))]))
     complain(problems)
-    invalid = sum(not file.programs for file in project.files)
+    invalid = sum(not file.programs for file in project.files) + project.refused_presets
     counts = {
         "that will not link": sum(not each.links for each in checked),
         "over the target's limits": sum(bool(each.exceeded) for each in checked),
@@ -57,7 +57,8 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
                 estimate = f"{each.name}: {each.usage.instructions} instructions by estimate"
                 echo(printable(f"{estimate}; on {each.target.chip}, {native_line(each.native)}"))
         verdict = ", ".join(found) or "valid, and within the target's limits"
-        echo(f"{counted(len(project.files), 'file')} checked: {verdict}.")
+        files = len(project.files) + len(project.presets) + project.refused_presets
+        echo(f"{counted(files, 'file')} checked: {verdict}.")
     errors = [problem for problem in faults if problem.severity == "error"]
     if any(error.line is None for error in errors):
         finish(Status.FAILED)

@@ -73,11 +73,16 @@ def paths_or_hook(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def load(
-    paths: Sequence[Path], settings: Settings, *, output: Path | None = None, hook: bool = False
+    paths: Sequence[Path],
+    settings: Settings,
+    *,
+    output: Path | None = None,
+    hook: bool = False,
+    in_place: bool = False,
 ) -> Project:
     """Reads and pairs the programs. Faults in single files are left in `project.problems`."""
-    project = load_project(paths, settings, Skip(output, git_ignored=hook))
-    if not (project.files or project.problems or hook):
+    project = load_project(paths, settings, Skip(output, git_ignored=hook), in_place=in_place)
+    if not (project.files or project.presets or project.problems or hook):
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
     return project
 

@@ -28,6 +28,7 @@ from codemotion.project.changes import (
     writes,
 )
 from codemotion.project.outcomes import PairOutcomes
+from codemotion.project.preset_changes import preset_batches, rewritten_graphs
 from codemotion.project.running import FinishedJob, available_cores, run_here, run_in_parallel
 from codemotion.project.writing import Write, write_together
 from codemotion.report.summary import counted, summary
@@ -113,14 +114,14 @@ def command(
 ) -> None:
     """Move work from fragment programs to their vertex programs.
 
-    PATH is a folder, a file, or '-' for standard input. Two files are a pair, whatever their
-    names. With no output option nothing is written, and the summary says what would be gained.
+    PATH is a folder, a file, a .glslp preset, or '-' for standard input. Two shaders are a pair,
+    whatever their names. With no output option, the summary only says what would be gained.
     --hook implies --check, unless -o or --in-place is given.
     """
     check = check or (hook and not (output or in_place))
     mode = _Mode(output, in_place, diff, check, output_format == "json", STANDARD_INPUT in paths)
     with ProgressDisplay(paths) as progress:
-        project = load(paths, settings, output=mode.folder, hook=hook)
+        project = load(paths, settings, output=mode.folder, hook=hook, in_place=not output)
         complain(project.problems)
         require_compilers(project)
         if project.files and not (project.jobs or project.withheld):
@@ -139,6 +140,8 @@ def command(
 
     planned = batches(project, outcomes)
     planned += included_copies(project, planned) if mode.folder else []
+    graphs = rewritten_graphs(project, planned)
+    planned += [] if mode.to_stdout else preset_batches(project, graphs, planned, mode.folder)
     refuse_collisions(project, planned, mode.folder, report)
     if report and outcomes:
         _write_report(report, finished)

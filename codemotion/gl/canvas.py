@@ -19,7 +19,13 @@ class Canvas:
     """The bound framebuffer, until `cleanup` closes."""
 
     def __init__(
-        self, context: GlContext, cleanup: ExitStack, size: int | tuple[int, int], *, targets: int, depth: bool
+        self,
+        context: GlContext,
+        cleanup: ExitStack,
+        size: int | tuple[int, int],
+        *,
+        targets: int,
+        depth: bool,
     ) -> None:
         moderngl, gl = context.moderngl, context.gl
         largest = moderngl.info["GL_MAX_RENDERBUFFER_SIZE"]

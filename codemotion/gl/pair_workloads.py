@@ -86,7 +86,9 @@ def pair_workloads(
         samplers = {n: textures.described(unit) for n, unit in _samplers(pair.interface).items()}
         values = _values_read(pair.interface, own)
         inputs = UsedInputs(size, _FORMAT, pair.build, samplers, values, attributes)
-        workloads.append(PairWorkload(inputs, float(share), canvas, textures, vertices, program, own))
+        workloads.append(
+            PairWorkload(inputs, float(share), canvas, textures, vertices, program, own)
+        )
     return workloads
 
 

@@ -262,7 +262,9 @@ def screen_scene(
     def attribute(name: str) -> Array:
         role = roles.get(name)
         if role is Role.COORDINATES:
-            scale = np.divide(texels if stretched else pixels, (1, 1) if name in in_texels else texels)
+            scale = np.divide(
+                texels if stretched else pixels, (1, 1) if name in in_texels else texels
+            )
             return quad.values(role) * vector(*scale, 1, 1)
         if role is Role.POSITION or (role and not varied):
             return quad.values(role)

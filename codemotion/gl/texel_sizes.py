@@ -26,7 +26,8 @@ class TexelSizes:
         width, height = 1 / size[0], 1 / size[1]
         if samplers and all(sampler.target.is_rectangle for sampler in samplers):
             width = height = 1.0
-        wanted = dict(zip(texels.size or (), (width, height), strict=False))
+        named = size if texels.is_inverted else (width, height)
+        wanted = dict(zip(texels.size or (), named, strict=False))
         if texels.step:
             wanted |= zip(texels.step, (width, 0.0) if along_rows else (0.0, height), strict=True)
         for lane, value in wanted.items():

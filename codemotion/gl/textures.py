@@ -73,7 +73,9 @@ class BoundTextures:
     def load_file(self, sampler: TextureUnit, image: Image) -> None:
         """A picture of 8 bits stays so, since that is quicker to filter."""
         if max(image.size) > self._largest:
-            raise DriverError(f"{image.name}: this driver's textures have {self._largest} texels a side at most")
+            raise DriverError(
+                f"{image.name}: this driver's textures have {self._largest} texels a side at most"
+            )
         self._files[sampler] = image
         self._upload(sampler, image.pixels[::-1])
         _set_wrapping(self._gl, self._select(sampler), repeats=False)

@@ -108,7 +108,9 @@ def time_workloads(
     return timings
 
 
-def repeated_in_full(driver: Driver, gl: GL, workload: Workload, repeats: int) -> Callable[[], None]:
+def repeated_in_full(
+    driver: Driver, gl: GL, workload: Workload, repeats: int
+) -> Callable[[], None]:
     """llvmpipe drops a draw that a later one hides, unless there is a flush between them."""
     if not driver.is_software:
         return workload.repeated(repeats)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 from codemotion.ir.graph import Graph, Node
 from codemotion.ir.ranges import Interval
@@ -28,6 +29,14 @@ class Promise(StrEnum):
 TAP_MERGING = frozenset({Promise.LINEAR_FILTERING, Promise.TEXEL_ALIGNED})
 
 
+class TexelCentres(NamedTuple):
+    """Narrows `TAP_MERGING` to the lookups of one sampler at whole texels from an attribute."""
+
+    sampler: str
+    attribute: str
+    size: str  # the uniform whose x and y count the texture's texels
+
+
 @dataclass(frozen=True)
 class Assumptions:
     """The promises and the facts that go with them. Names are spelled as the language does."""
@@ -42,12 +51,19 @@ class Assumptions:
     # Values that the host may also give a uniform, as a preset does. They widen its range.
     parameter_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     nearest_samplers: frozenset[str] = frozenset()  # `nearest-filtering` holds for these alone
+    texel_centres: TexelCentres | None = None
+    # The filters and ranges were read from a preset or a graph, so the host has no duty for them.
+    are_facts: bool = False
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises
 
     def is_nearest(self, sampler: str) -> bool:
         return Promise.NEAREST_FILTERING in self.promises or sampler in self.nearest_samplers
+
+    @property
+    def has_texel_scale(self) -> bool:
+        return any((self.texture_size, self.texel_size, self.texel_step, self.texel_centres))
 
     @property
     def allows_tap_merging(self) -> bool:
@@ -57,7 +73,7 @@ class Assumptions:
         """`named` gives the x or the y of whichever value the user named."""
         if self.texture_size:
             width, height = (graph.constant(1 / texels) for texels in self.texture_size)
-        elif self.texel_size or self.texel_step:
+        elif self.has_texel_scale:
             width, height = named(0), named(1)
         else:
             return ()

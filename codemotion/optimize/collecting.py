@@ -1,8 +1,9 @@
 """Makes the result of each pair from the final state of its group."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from codemotion.ir.promises import TAP_MERGING, Promise
+from codemotion.ir.promises import TAP_MERGING, Assumptions, Promise
 from codemotion.languages import Link, Program
 from codemotion.optimize.conditions import conditions_needed
 from codemotion.optimize.group_state import GroupState
@@ -35,7 +36,7 @@ def _result(task: Task, state: GroupState, original: Programs, link: Link) -> Re
     before, after, promises = gain.before, gain.after, set(gain.promises)
     if Promise.NEW_VERTEX_PROGRAM in task.assumptions and rewritten.vertex is not start.vertex:
         promises.add(Promise.NEW_VERTEX_PROGRAM)
-    todo = _todo(state, link, promises, conditions) if rewritten != start else []
+    todo = _todo(task.assumptions, state, link, promises, conditions) if rewritten != start else []
     if start.vertex and not original.vertex:
         if rewritten.vertex is start.vertex:
             rewritten = rewritten._replace(vertex=None)
@@ -80,9 +81,8 @@ def _warnings(task: Task, state: GroupState, pair: Programs) -> Iterator[Diagnos
     if Promise.NEW_VERTEX_PROGRAM in given and pair.vertex is None:
         message = "no vertex program was made: it needs inputs that fixed function does not give"
         yield warning_on(pair.fragment, message)
-    has_scale = given.texture_size or given.texel_size or given.texel_step
     is_merged = any(gain.promises >= TAP_MERGING for gain in state.gains.values())
-    if given.allows_tap_merging and not (has_scale or is_merged):
+    if given.allows_tap_merging and not (given.has_texel_scale or is_merged):
         message = "taps can be merged only with a texture size, a texel size or a texel step"
         yield warning_on(pair.fragment, message)
     elif len(given.promises & TAP_MERGING) == 1:
@@ -91,8 +91,16 @@ def _warnings(task: Task, state: GroupState, pair: Programs) -> Iterator[Diagnos
 
 
 def _todo(
-    state: GroupState, link: Link, promises: set[Promise], conditions: Conditions
+    given: Assumptions,
+    state: GroupState,
+    link: Link,
+    promises: set[Promise],
+    conditions: Conditions,
 ) -> list[HostTask]:
+    if given.are_facts:
+        promises = promises - (TAP_MERGING if given.texel_centres else set())
+        promises -= {Promise.NEAREST_FILTERING} - given.promises
+        conditions = replace(conditions, ranges={})
     todo = duties(promises) + list(map(upload_task, state.uploads_for(link)))
     for (stage, name), value in conditions.constants.items():
         readers = (n for n in link if n is not None and stage in (None, state.programs[n].stage))

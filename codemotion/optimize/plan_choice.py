@@ -56,7 +56,8 @@ def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> Pl
 
     axes = current.texel_axes if task.assumptions.allows_tap_merging else None
     place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates, task.target)
-    widest = place(Allowed(carry=True, host=task.host_precomputes, merge=axes))
+    centres = task.assumptions.texel_centres
+    widest = place(Allowed(carry=True, host=task.host_precomputes, merge=axes, centres=centres))
     full, failure = widest.best(measure), widest.failure
     clean_up = full if full and full.only_cleans else None
     if not clean_up and widest.may_clean_up:

@@ -46,7 +46,7 @@ class Explainer:
     def __init__(self, pairs: Sequence[Programs], options: Options) -> None:
         self._pairs, self._options = pairs, options
         given = options.assumptions
-        self._has_scale = bool(given.texture_size or given.texel_size or given.texel_step)
+        self._has_scale = given.has_texel_scale
         self._runs: dict[tuple[Promises, Size | None], list[Rewrite]] = {}
         self.results = self._run(frozenset(), None)
 

@@ -228,7 +228,11 @@ class PassGraph:
 @lru_cache(maxsize=64)
 def words_in(text: str) -> frozenset[str]:
     """The identifiers of GLSL text, in every branch of its conditionals."""
-    return frozenset(re.findall(r"[A-Za-z_]\w*", _COMMENT.sub(" ", text)))
+    return frozenset(re.findall(r"[A-Za-z_]\w*", without_comments(text)))
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT.sub(" ", text)
 
 
 def uniform_values(values: Mapping[str, Any]) -> dict[str, Numbers]:

@@ -25,7 +25,7 @@ class Change:
     names: Sequence[FileName]
     old: bytes | None  # None for a new vertex program
     new: bytes
-    origin: ShaderFile  # the file itself, or the fragment file that a new one is for
+    origin: Path  # the file itself, or the fragment file that a new one is for
 
     @property
     def path(self) -> Path:
@@ -76,13 +76,13 @@ def _changes(files: Sequence[ShaderFile], outcomes: PairOutcomes) -> list[Change
             edits[pair.fragment.file].add(Edit(fragment.span, outcome.new_fragment))
         if name := new_vertex_file(pair, outcome):
             changes.append(
-                Change([name], None, _new_vertex_contents(pair, outcome), pair.fragment.file)
+                Change([name], None, _new_vertex_contents(pair, outcome), pair.fragment.file.path)
             )
         elif pair.vertex and vertex and outcome.new_vertex is not None:
             edits[pair.vertex.file].add(Edit(vertex.span, outcome.new_vertex))
     for file in sorted(files, key=_writing_order):
         new = file.source.encode(apply_edits(file.source.text, edits[file]))
-        changes.append(Change(file.names, file.source.to_bytes(), new, file))
+        changes.append(Change(file.names, file.source.to_bytes(), new, file.path))
     return changes
 
 
@@ -129,7 +129,7 @@ def writes(batch: Batch, folder: Path | None) -> list[Write]:
     """Into `folder`, or in place if there is none."""
     found: list[Write] = []
     for change in batch.changes:
-        like = None if change.origin.path == STANDARD_INPUT else change.origin.path
+        like = None if change.origin == STANDARD_INPUT else change.origin
         if folder:
             found += (Write(folder / name.relative, change.new, like) for name in change.names)
         elif change.is_needed:
@@ -142,14 +142,17 @@ def refuse_collisions(
 ) -> None:
     """Raises `OptionError` if two outputs are one file, or if one would replace another input."""
     inputs = {identity(file.path) for file in project.files}
+    inputs |= {identity(path) for preset in project.presets for path in preset.files}
     owners: dict[object, Change] = {}
     for change in (change for batch in planned for change in batch.changes):
         for name in change.names:
             path = folder / name.relative if folder else name.path
             if folder and identity(path) in inputs:
                 raise OptionError(f"{path} would overwrite an input; use --in-place for that")
+            if folder and project.presets and not path.resolve().is_relative_to(folder.resolve()):
+                raise OptionError(f"a link would take {path} out of {folder}")
             if (other := owners.setdefault(identity(path), change)) is not change:
-                sources = f"{other.origin.source.name} and {change.origin.source.name}"
+                sources = f"{other.origin} and {change.origin}"
                 raise OptionError(f"the outputs for {sources} would collide at {path}")
     if report and identity(report) in inputs | owners.keys():
         raise OptionError(f"the report would overwrite the shader {report}")

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +72,7 @@ class FileSet:
     def __init__(self, configs: Configs, settings: Settings) -> None:
         self.problems: list[Problem] = []
         self.includers: dict[object, Path] = {}  # by the identity of the file that is included
+        self.hosts: dict[object, str] = {}  # implied for a file, by its identity
         self._settings = settings
         self._configs = configs
         self._files: dict[object, ShaderFile] = {}
@@ -104,9 +105,9 @@ class FileSet:
         self._keep(identity(name.path), file, problem)
         return file
 
-    def add_folder(self, folder: Path, skip: Skip) -> None:
-        for path in self._walk(folder, skip):
-            name = FileName(path, path.relative_to(folder))
+    def add_found(self, names: Iterable[FileName]) -> None:
+        """Reads those of a walk's files that are shaders."""
+        for name in names:
             if not self._known(name):
                 self._add_if_shader(name)
 
@@ -136,8 +137,12 @@ class FileSet:
             problem = replace(problem, severity="warning", message=f"skipped: {problem.message}")
         self._keep(identity(name.path), file, problem)
 
+    def with_implied_host(self, path: Path, settings: Settings) -> Settings:
+        return replace(settings, host=settings.host or self.hosts.get(identity(path)))
+
     def _unread(self, name: FileName) -> ShaderFile:
         settings = self._settings.over(self._configs.of(name.path.parent).settings)
+        settings = self.with_implied_host(name.path, settings)
         return ShaderFile([name], Source("", str(name.path)), settings)
 
     def _parse(self, file: ShaderFile) -> Problem | None:
@@ -155,7 +160,7 @@ class FileSet:
             for folder in (file.path.parent, *file.settings.include_dirs):
                 self.includers.setdefault(identity(folder / name), file.path)
 
-    def _walk(self, folder: Path, skip: Skip) -> Iterator[Path]:
+    def walk(self, folder: Path, skip: Skip) -> Iterator[FileName]:
         def unlisted(error: OSError) -> None:
             self.problems.append(Problem.of(error))
 
@@ -169,7 +174,8 @@ class FileSet:
             shown = {n for n in (*folders, *files) if n[0] != "." and not config.excludes(here / n)}
             shown = {n for n in shown if here / n not in ignored}
             folders[:] = sorted(n for n in folders if n in shown and identity(here / n) != skipped)
-            yield from (here / n for n in sorted(files) if n in shown and os.path.isfile(here / n))
+            paths = (here / n for n in sorted(files) if n in shown and os.path.isfile(here / n))
+            yield from (FileName(path, path.relative_to(folder)) for path in paths)
 
     def _ignored_by_git(self, folder: Path) -> set[Path]:
         try:

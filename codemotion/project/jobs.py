@@ -88,8 +88,10 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
         names = ", ".join(pair.name for pair in pairs)
         raise OptionError(f"pairs that share a program need the same target: {names}")
     mine, theirs = first.assumptions, [other.assumptions for other in others]
-    scales = {(a.texture_size, a.texel_size, a.texel_step) for a in (mine, *theirs)}
-    size, texel_size, texel_step = scales.pop() if len(scales) == 1 else (None, None, None)
+    scales = {
+        (a.texture_size, a.texel_size, a.texel_step, a.texel_centres) for a in (mine, *theirs)
+    }
+    size, texel_size, texel_step, centres = scales.pop() if len(scales) == 1 else (None,) * 4
     assumptions = Assumptions(
         mine.promises.intersection(*(each.promises for each in theirs)),
         {n: v for n, v in mine.constants.items() if all(a.constants.get(n) == v for a in theirs)},
@@ -103,6 +105,7 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
             for each in (mine, *theirs)
             for name in each.parameter_values
         },
+        texel_centres=centres,
         nearest_samplers=mine.nearest_samplers.intersection(*(a.nearest_samplers for a in theirs)),
     )
     return Options(first.target, assumptions, any(pair.options.native for pair in pairs))

@@ -1,12 +1,15 @@
 """From paths and settings to jobs that are ready to run."""
 
+import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.grouping import connected_components
+from codemotion.passes import Preset
+from codemotion.passes.graph import RETROARCH
 from codemotion.project import file_names
 from codemotion.project.config import Configs, Entry
 from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
@@ -20,6 +23,8 @@ from codemotion.project.pairing import (
     programs_in,
     same_language,
 )
+from codemotion.project.preset_trees import presets_near
+from codemotion.project.presets import PresetSet, is_preset
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import Stage
@@ -34,6 +39,9 @@ class Project:
     jobs: tuple[Job, ...]
     problems: tuple[Problem, ...]
     withheld: frozenset[ShaderFile]  # unreadable, or bound with something that is
+    presets: tuple[Preset, ...] = ()
+    places: Mapping[str, Path] = field(default_factory=dict)  # of their files, by absolute path
+    refused_presets: int = 0
 
     @property
     def pairs(self) -> list[ProjectPair]:
@@ -44,18 +52,24 @@ class Project:
         return any(problem.severity == "error" for problem in self.problems)
 
 
-def load_project(paths: Sequence[Path], settings: Settings, skip: Skip | None = None) -> Project:
-    """The path `-` is standard input.
+def load_project(
+    paths: Sequence[Path], settings: Settings, skip: Skip | None = None, *, in_place: bool = False
+) -> Project:
+    """The path `-` is standard input. `in_place` heeds the presets that were not given, too.
 
     Raises `OptionError` for bad settings. A fault in one file becomes one of the problems.
     """
     settings.options()
     settings.preprocessing()
-    return _Loader(paths, settings, skip or Skip()).load()
+    return _Loader(paths, settings, skip or Skip(), in_place).load()
 
 
 class _Loader:
-    def __init__(self, paths: Sequence[Path], settings: Settings, skip: Skip) -> None:
+    def __init__(
+        self, paths: Sequence[Path], settings: Settings, skip: Skip, in_place: bool = False
+    ) -> None:
+        self._in_place = in_place
+        self._presets = PresetSet()
         self._paths = paths
         self._skip = skip
         self._folders = [path for path in paths if path != STANDARD_INPUT and path.is_dir()]
@@ -72,20 +86,23 @@ class _Loader:
         files = tuple(self._file_set.files)
         planner = JobPlanner(pairs, outside_pairs, files, matcher)
         jobs = tuple(planner.jobs())
-        problems = (*self._file_set.problems, *dict.fromkeys(planner.problems))
-        return Project(files, jobs, problems, frozenset(planner.withheld))
+        problems = (
+            *dict.fromkeys(self._presets.problems),
+            *self._file_set.problems,
+            *dict.fromkeys(planner.problems),
+        )
+        return Project(
+            files,
+            jobs,
+            problems,
+            frozenset(planner.withheld),
+            tuple(self._presets.presets),
+            self._presets.places,
+            self._presets.refused,
+        )
 
     def _pair_up(self) -> tuple[list[ProjectPair], Matcher]:
-        file_set = self._file_set
-        named = [
-            file_set.add_standard_input()
-            if path == STANDARD_INPUT
-            else file_set.add(FileName(path, Path(path.name)))
-            for path in self._paths
-            if path not in self._folders
-        ]
-        for folder in self._folders:
-            file_set.add_folder(folder, self._skip)
+        file_set, named = self._file_set, self._read_files()
         for entry in self._relevant_entries():
             self._apply_entry(entry)
         if len(named) == len(self._paths) == 2:
@@ -96,6 +113,32 @@ class _Loader:
         matches = matcher.match_all(dict(self._included()) | stated, self._fallbacks)
         pairs = [self._pair(f, match, v) for f, match in matches.items() for v in match.vertices]
         return pairs, matcher
+
+    def _read_files(self) -> list[ShaderFile]:
+        """Returns the shaders that were named. Presets come first, since they imply a host."""
+        file_set, presets = self._file_set, self._presets
+        given = [FileName(p, Path(p.name)) for p in self._paths if p not in self._folders]
+        found = [name for folder in self._folders for name in file_set.walk(folder, self._skip)]
+        presets.add(name for name in (*given, *found) if is_preset(name.path))
+        file_set.hosts = dict.fromkeys(map(identity, presets.shaders), RETROARCH)
+        named = [
+            file_set.add_standard_input() if name.path == STANDARD_INPUT else file_set.add(name)
+            for name in given
+            if not is_preset(name.path)
+        ]
+        file_set.add_found(name for name in found if not is_preset(name.path))
+        for path in presets.shaders:
+            if not (file_set.find(path) or self._is_excluded(path)):
+                file_set.add(FileName(path, presets.places[os.path.abspath(path)]))
+        if self._in_place:
+            hosted = (each for each in file_set.files if each.is_sectioned and each.settings.host)
+            presets.respect(presets_near([each.path for each in hosted]))
+        return named
+
+    def _is_excluded(self, path: Path) -> bool:
+        config, path = self._configs.of(path.parent), Path(os.path.abspath(path))
+        tree = Path(os.path.abspath(config.folder))
+        return any(config.excludes(p) for p in (path, *path.parents) if tree in p.parents)
 
     def _included(self) -> Iterator[tuple[FileProgram, Match]]:
         """A fragment program that is part of another file may be bound with that file's partner."""
@@ -192,7 +235,12 @@ class _Loader:
         if vertex and not stated:
             stated = self._fallbacks.get(fragment, {}).get(vertex)
         base = self._overrides.get(fragment) or stated
-        options = (self._settings.over(base) if base else fragment.file.settings).options()
+        settings, path = (
+            self._settings.over(base) if base else fragment.file.settings,
+            fragment.file.path,
+        )
+        options = self._file_set.with_implied_host(path, settings).options()
+        options = self._presets.options_for(path, options)
         name = _new_vertex_name(fragment, match, vertex)
         if earlier := self._generated_vertex(fragment.file, name):
             return ProjectPair(earlier, fragment, PairedBy.NAME, (), options, name)

@@ -171,7 +171,10 @@ class _Obligations:
                 else before.parameter(each.parameter, each.lane)
                 for each in lanes
             ]
-            return tuple(value or self._graph.constant(0) for value in found)
+            named = tuple(value or self._graph.constant(0) for value in found)
+            if texels.is_inverted:
+                return tuple(self._graph.apply(ops.RECIPROCAL, value) for value in named)
+            return named
         return tuple(self._graph.constant(1 / count) for count in texels.texture_size or ())
 
     def _merge_taps(self, numbering: Numbering, originals: Sequence[Node]) -> None:

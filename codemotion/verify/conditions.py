@@ -38,6 +38,7 @@ class Texels:
     texture_size: tuple[int, int] | None = None
     size: tuple[Lane, Lane] | None = None  # a texel's width and height
     step: tuple[Lane, Lane] | None = None  # from a texel to the next, along a row or a column
+    is_inverted: bool = False  # `size` counts the texture's texels instead
 
 
 @dataclass(frozen=True)

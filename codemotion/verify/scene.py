@@ -273,7 +273,7 @@ class Scene:
                 if not texels.size:
                     direction = np.floor(4 * self.uniform("step direction", 1)[0])
                     size = size * (direction % 2 == axis) * np.where(direction < 2, 1, -1)
-                values[lane.lane] = size
+                values[lane.lane] = np.rint(1 / size) if texels.is_inverted else size
 
 
 def _choices(

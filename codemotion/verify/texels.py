@@ -49,6 +49,8 @@ class Grid:
         u, v = place[0], place[1] if len(place) == 2 else np.zeros_like(place[0])
         if self._texels.size:
             width, height = (self._read(lane) for lane in self._texels.size)
+            if self._texels.is_inverted:
+                return np.stack([u * width, v * height])
             return np.stack([u / np.where(width, width, 1), v / np.where(height, height, 1)])
         if self._texels.step:
             x, y = (self._read(lane) for lane in self._texels.step)

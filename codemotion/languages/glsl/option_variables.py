@@ -51,5 +51,7 @@ def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
 
     constants = {Parameter(None, name): value for name, value in given.constants.items()}
     texels = Texels(given.texture_size, lanes(given.texel_size), lanes(given.texel_step))
+    if given.texel_centres:
+        texels = Texels(size=lanes(given.texel_centres.size), is_inverted=True)
     ranges = {Parameter(None, n): ends for n, ends in uniform_ranges(fragment, given).items()}
     return Conditions(constants, texels=texels, ranges=ranges)

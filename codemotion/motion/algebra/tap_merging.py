@@ -4,6 +4,7 @@ With bilinear filtering, a lookup at fraction f of the way between two texel cen
 `(1 - f) * a + f * b`. So `u * a + v * b`, with weights of one sign, is `u + v` times one lookup
 at `f = v / (u + v)`. Four taps in a square merge alike if their weights are a product of a row
 and a column. This needs the promises that lookups are bilinear and taken at texel centres.
+A host that says where the centres are needs no promise, since each lookup can then be checked.
 
 Sums are read from the value graph, so their spelling does not matter. Taps are paired greedily in
 reading order, which is optimal for rows, columns and separable rectangles. Weights that are not
@@ -16,8 +17,8 @@ from dataclasses import dataclass
 from functools import reduce
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node, Values
-from codemotion.ir.promises import TexelAxes
+from codemotion.ir.graph import Interpolation, Node, Values
+from codemotion.ir.promises import TexelAxes, TexelCentres
 from codemotion.motion.algebra.polynomials import (
     Algebra,
     Polynomial,
@@ -50,7 +51,9 @@ class MergedSum:
     remainder: Values  # empty if there is none
 
 
-def merge_taps(values: Values, axes: TexelAxes, algebra: Algebra) -> MergedSum | None:
+def merge_taps(
+    values: Values, axes: TexelAxes, algebra: Algebra, centres: TexelCentres | None = None
+) -> MergedSum | None:
     """`values` as a sum with fewer lookups, if there is one."""
     lanes = [weights_of(value) for value in values]
     taps = _whole_taps(lanes)
@@ -59,7 +62,10 @@ def merge_taps(values: Values, axes: TexelAxes, algebra: Algebra) -> MergedSum |
         first = tap.samples[0]
         channels = tuple(sample.data for sample in tap.samples)
         groups.setdefault((channels, varying_key(first.args, algebra)), []).append(tap)
-    merged = [tap for group in groups.values() for tap in _merge_group(group, axes, algebra)]
+    merged: list[WeightedTap] = []
+    for group in groups.values():
+        may_merge = not centres or _is_centred(group[0].samples[0], centres, axes, algebra)
+        merged += _merge_group(group, axes, algebra) if may_merge else group
     if len(merged) == len(taps):
         return None
     rest = [
@@ -67,6 +73,27 @@ def merge_taps(values: Values, axes: TexelAxes, algebra: Algebra) -> MergedSum |
         for lane in lanes
     ]
     return MergedSum(tuple(merged), tuple(map(algebra.build, rest)) if any(rest) else ())
+
+
+def _is_centred(sample: Node, centres: TexelCentres, axes: TexelAxes, algebra: Algebra) -> bool:
+    """Whether it lies whole texels from the attribute. Those that merge with it then do too."""
+    if sample.data.name != centres.sampler or len(sample.args) != 2:
+        return False
+    for lane, coordinate in enumerate(sample.args):
+        total: Polynomial = {}
+        for monomial, factor in algebra.polynomial(coordinate).items():
+            is_input = len(monomial) == 1 and monomial[0].op is ops.INPUT and monomial[0].args
+            if is_input and monomial[0].data.interpolation is Interpolation.PERSPECTIVE:
+                total = added(total, scaled(algebra.polynomial(monomial[0].args[0]), factor))
+            else:
+                total = added(total, {monomial: factor})
+        own = [m for m in total if len(m) == 1 and m[0].op is ops.ATTRIBUTE]
+        if [m[0].data[:2] for m in own] != [(centres.attribute, lane)] or total.pop(own[0]) != 1:
+            return False
+        texels = ratio(total, algebra.polynomial(axes[lane][lane]))
+        if texels is None or abs(texels - round(texels)) > _OFF_CENTRE:
+            return False
+    return True
 
 
 def _whole_taps(lanes: list[dict[Node, float]]) -> list[WeightedTap]:

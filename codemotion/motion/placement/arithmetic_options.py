@@ -157,7 +157,8 @@ class ArithmeticOptions:
 
     def _merged(self, demand: Demand) -> Option | None:
         axes = self._operand_options.allowed.merge
-        merged = None if axes is None else merge_taps(demand.values, axes, self._algebra)
+        centres = self._operand_options.allowed.centres
+        merged = None if axes is None else merge_taps(demand.values, axes, self._algebra, centres)
         if not merged:
             return None
         # With equal weights side by side, a driver can add first and multiply once.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values
 from codemotion.ir.plan import Constants, Hosted, Negated, Read
-from codemotion.ir.promises import TexelAxes
+from codemotion.ir.promises import TexelAxes, TexelCentres
 from codemotion.ir.sites import Listing, Site, Work
 from codemotion.motion.algebra.polynomials import Algebra
 from codemotion.motion.legality.rates import Rates
@@ -30,6 +30,7 @@ class Allowed:
     carry: bool = False
     host: bool = False
     merge: TexelAxes | None = None
+    centres: TexelCentres | None = None  # if only some lookups may merge
 
 
 class Demand(NamedTuple):

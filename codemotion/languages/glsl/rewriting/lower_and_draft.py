@@ -123,6 +123,9 @@ class GlslRewriter:
         name, lanes = split_lanes(given.texel_size or given.texel_step or "")
         (listing,) = self.lowered.listings
         values = (v for work in listing.works for site in work.operands for v in site.values)
+        if given.texel_centres:
+            found = _reciprocals_of(given.texel_centres.size, values)
+            return given.texel_axes(graph, lambda axis: found.get(axis, graph.constant(0)))
         leaves = {
             v.data.lane: v
             for v in walk(values)
@@ -150,3 +153,16 @@ def _literals(operation: Node) -> int:
 def _whole(vectors: Iterable[str]) -> set[str]:
     """The variables of these vectors: reading `light.color` counts all of `light`."""
     return {name if name.startswith("gl_") else re.split(r"[.\[]", name)[0] for name in vectors}
+
+
+def _reciprocals_of(uniform: str, values: Iterable[Node]) -> dict[int, Node]:
+    """By lane, those that either stage computes on the way to the values."""
+    own = list(walk(values))
+    passed_down = walk(arg for node in own if node.op is ops.INPUT for arg in node.args)
+    return {
+        leaf.data.lane: node
+        for node in (*own, *passed_down)
+        if node.op is ops.RECIPROCAL
+        and (leaf := node.args[0]).op is ops.UNIFORM
+        and leaf.data.name == uniform
+    }

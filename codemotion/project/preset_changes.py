@@ -1,0 +1,72 @@
+"""A preset's rewrite, which is a step from graph to graph, and the files that state the new one."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from codemotion.ir.promises import OptionError
+from codemotion.passes import PassGraph, preset_files
+from codemotion.project.changes import Batch, Change
+from codemotion.project.files import FileName, identity
+from codemotion.project.loading import Project
+from codemotion.source import Source
+
+
+def rewritten_graphs(project: Project, planned: Iterable[Batch]) -> list[PassGraph]:
+    """One for each preset, with the planned texts. A shader that failed stays as it was."""
+    texts = {identity(each.path): each.new for batch in planned for each in batch.changes}
+    return [_with_texts(preset.graph, texts) for preset in project.presets]
+
+
+def _with_texts(graph: PassGraph, texts: Mapping[object, bytes]) -> PassGraph:
+    passes = []
+    for each in graph.passes:
+        name = each.fragment.name
+        data = texts.get(identity(Path(name)))
+        source = each.fragment if data is None else Source.from_bytes(data, name)
+        passes.append(replace(each, fragment=source, vertex=source))
+    return replace(graph, passes=tuple(passes))
+
+
+def preset_batches(
+    project: Project, graphs: Sequence[PassGraph], planned: Sequence[Batch], folder: Path | None
+) -> list[Batch]:
+    """What each preset needs for its new graph, besides what is planned already."""
+    names = [(name, each) for batch in planned for each in batch.changes for name in each.names]
+    placed = {os.path.abspath(name.path): name.relative for name, _ in reversed(names)}
+    places = {**project.places, **placed}
+    key = os.path.abspath if folder else identity  # an output has a copy for each link
+    written: set[tuple[object, bytes]] = {(key(name.path), each.new) for name, each in names}
+    found = []
+    for preset, graph in zip(project.presets, graphs, strict=True):
+        origins: dict[Path, Path] = {}
+
+        def place(path: Path, origins: dict[Path, Path] = origins) -> Path:
+            new = folder / _place_of(path, places) if folder else path
+            if os.path.abspath(origins.setdefault(new, path)) != os.path.abspath(path):
+                raise OptionError(
+                    f"the outputs for {origins[new]} and {path} would collide at {new}"
+                )
+            return new
+
+        changes = []
+        # Presets come last, so that each finds its files.
+        for new, data in reversed(preset_files(preset, graph, place).items()):
+            path = origins[new]
+            if (key(path), data) not in written:
+                written.add((key(path), data))
+                old = path.read_bytes() if path.exists() else None
+                changes.append(Change([FileName(path, _place_of(path, places))], old, data, path))
+        found.append(Batch(changes, ()))
+    return found
+
+
+def _place_of(path: Path, places: Mapping[str, Path]) -> Path:
+    """A file that only the new graph has goes where the other files of its folder go."""
+    absolute = os.path.abspath(path)
+    if absolute in places:
+        return places[absolute]
+    folder = os.path.dirname(absolute)
+    beside = (place for known, place in places.items() if os.path.dirname(known) == folder)
+    return next(beside, Path(path.name)).with_name(path.name)
