@@ -4,7 +4,8 @@ APT_PACKAGES += pocl-opencl-icd mesa-vulkan-drivers  # OpenCL and Vulkan on the 
 APT_PACKAGES += gcc libc6-dev git  # tests compile the host's C and install from a git URL
 APT_PACKAGES += glslang-tools  # tests check rewritten GLSL against the reference compiler
 APT_PACKAGES += libmojoshader-dev  # tests check Direct3D text and bytecode against it
-APT_PACKAGES += chromium xvfb  # tests look at the report and at the viewer's window
+APT_PACKAGES += chromium xvfb libxtst6  # tests look at the report, and work the viewer's window
+APT_PACKAGES += retroarch  # tests compare presets with its screenshots
 APT_PACKAGES += debian-archive-keyring  # apt checks the chips' compilers against it
 
 PYTHON ?= python3

@@ -71,6 +71,7 @@ def _fuzzing(output):
 
 _RANDOM = "python -m bench.random_pairs --language"
 _LIBRETRO = "--match libretro --host retroarch"
+_XVFB = "xvfb-run -s '-screen 0 1024x768x24'"
 _FIT = "python -m bench.fit_costs"
 _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
 
@@ -78,7 +79,8 @@ _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
 SECTIONS = {
     "chips": ("python -m bench.chips", _tables),
     "chips-retroarch": (f"python -m bench.chips {_LIBRETRO} --chip mali400 --chip vc4", _tables),
-    "retroarch": ("xvfb-run -s '-screen 0 1024x768x24' python -m bench.retroarch", _tables),
+    "retroarch": (f"{_XVFB} python -m bench.retroarch", _tables),
+    "presets": (f"{_XVFB} python -m bench.presets --others 100", _tables),
     "costs-chips": ("python -m bench.fit_chips", _tables),
     "gallery": ("python -m bench.tables --only arb", _tables),
     "gallery-glsl": ("python -m bench.tables --only glsl", _tables),

@@ -3,7 +3,7 @@
     xvfb-run -s '-screen 0 1024x768x24' python -m bench.presets [--match crt] [--cache DIR]
 
 Needs Debian's `retroarch`, CODEMOTION_REAL_SHADERS, and `real-presets.tsv` beside the file that
-CODEMOTION_SHADER_LIST names. docs/presets.md has the method. The exit status is 1 below the goal.
+CODEMOTION_SHADER_LIST names. docs/figures.md has the method. The exit status is 1 below the goal.
 """
 
 import argparse

@@ -131,7 +131,9 @@ def _defines(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -
     return {name: value if equals else "1" for name, equals, value in parts}
 
 
-def _size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def width_and_height(
+    ctx: click.Context, param: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
     if text is None:
         return None
     if not (match := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text.strip())):
@@ -184,7 +186,10 @@ _OPTIONS = (
         "'sigma=2'. Start the name with 'vertex:' for one of the vertex program.",
     ),
     click.option(
-        "--texture-size", metavar="WxH", callback=_size, help="For merging taps: size in texels."
+        "--texture-size",
+        metavar="WxH",
+        callback=width_and_height,
+        help="For merging taps: size in texels.",
     ),
     click.option(
         "--texel-size", metavar="NAME", help="For merging taps: a value whose xy is one texel."

@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import io
 import re
+import warnings
 from collections.abc import Sequence
 from functools import reduce
 from itertools import groupby
@@ -11,10 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
+from click.core import ParameterSource
 
-from codemotion.cli.common import named_numbers
+from codemotion.cli.common import named_numbers, width_and_height
 from codemotion.cli.console import complain
 from codemotion.languages import read_all
+from codemotion.passes import read_preset, render
 from codemotion.pipeline import Device, Filter, PipelineError, filters, shader_pair
 from codemotion.pipeline.arrays import checked, result_dtype
 from codemotion.pipeline.backends import NAMES
@@ -25,6 +30,7 @@ from codemotion.source import Source, Stage
 
 # Their weights need not sum to one, so they would make an opaque picture invisible.
 _KEEP_ALPHA = {"convolve", "laplace", "sobel"}
+_FOR_PRESETS = {"size", "frames"}
 
 
 @click.command("run")
@@ -55,6 +61,18 @@ _KEEP_ALPHA = {"convolve", "laplace", "sobel"}
     callback=named_numbers,
     help="A parameter of the shaders.",
 )
+@click.option(
+    "--size",
+    metavar="WxH",
+    callback=width_and_height,
+    help="A preset's output; by default, the input's size.",
+)
+@click.option(
+    "--frames",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Draw so many frames of a preset, and write the last.",
+)
 @click.option("--texel-size", metavar="NAME", help="The shaders' parameter for one texel's size.")
 @click.option("--halo", type=click.IntRange(min=0), help="How far the shaders read, for tiling.")
 @click.option("--linear", is_flag=True, help="Filter the shaders' lookups bilinearly.")
@@ -64,21 +82,35 @@ def command(
     """Filter a PNG, JPEG or .npy file.
 
     Each FILTER is a name with its arguments, or the one or two files of a shader pair. The names
-    are box, convolve, dilate, erode, gaussian, jacobi, laplace, median and sobel.
+    are box, convolve, dilate, erode, gaussian, jacobi, laplace, median and sobel. A RetroArch
+    preset stands alone, and is drawn as RetroArch draws it.
 
     \b
       codemotion run median:3 gaussian:2 photo.jpg -o soft.png
       codemotion run blur.vp blur.fp photo.png -o out.png
+      codemotion run crt.glslp game.png -o out.png --size 1280x960
     """
     from codemotion.pipeline import images
 
+    if output.exists() and output.samefile(source):
+        raise PipelineError("the output is the input, which a run never overwrites")
+    context = click.get_current_context()
+    stated = {n for n in options if context.get_parameter_source(n) is not ParameterSource.DEFAULT}
+    size, frames = options.pop("size"), options.pop("frames")
+    if any(word.lower().endswith(".glslp") for word in words):
+        if words[1:] or stated - _FOR_PRESETS - {"parameters"} or device not in (None, "gl"):
+            raise PipelineError("a preset runs alone, and takes only --size, --frames and --set")
+        _run_preset(words[0], source, output, options["parameters"], size, frames)
+        return
+    if stated & _FOR_PRESETS:
+        raise PipelineError("--size and --frames are for presets")
     for_pairs = {name: options.pop(name) for name in ("parameters", "texel_size", "halo", "linear")}
     has_pair = any(map(_is_path, words))
     if not has_pair and any(value not in (None, False, {}) for value in for_pairs.values()):
         raise PipelineError("--set, --texel-size, --halo and --linear are for shader pairs")
-    chain = _chain(words, for_pairs)
-    if output.exists() and output.samefile(source):
-        raise PipelineError("the output is the input, which a run never overwrites")
+    with warnings.catch_warnings(record=True) as raised:
+        chain = _chain(words, for_pairs)
+    complain(Problem("warning", str(each.message)) for each in raised)
     picture = images.read(source, in_color=has_pair)
     if picture.warning:
         complain([Problem("warning", picture.warning, str(source))])
@@ -94,6 +126,37 @@ def command(
         if picture.has_alpha and _KEEP_ALPHA & set(chain.name.split(" | ")):
             result[..., -1] = pixels[..., -1]
         write_together([Write(output, images.encode(output, result, picture.profile))])
+
+
+def _run_preset(
+    path: str,
+    source: Path,
+    output: Path,
+    values: dict[str, Any],
+    size: tuple[int, int] | None,
+    frames: int,
+) -> None:
+    from codemotion.pipeline import images
+
+    preset = read_preset(path)
+    complain(map(Problem.from_diagnostic, preset.warnings))
+    graph = preset.graph.with_values(values)
+    if output.exists() and any(map(output.samefile, preset.files)):
+        raise PipelineError("the output is a file of the preset, which a run never overwrites")
+    is_array = output.suffix == ".npy"
+    if not is_array:
+        images.check_writable(output, (1, 1, 3), np.dtype(np.uint8))
+    picture = images.read(source, in_color=True)
+    if picture.warning:
+        complain([Problem("warning", picture.warning, str(source))])
+    # A screen shows no alpha, and many shaders leave it unwritten.
+    result = np.asarray(render(graph, picture.pixels, size=size, frames=frames))[..., :3]
+    if is_array:
+        np.save(stream := io.BytesIO(), result)
+    profile = picture.profile if picture.pixels.ndim == 3 else None
+    data = stream.getvalue() if is_array else images.encode(output, result, profile)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    write_together([Write(output, data)])
 
 
 def _is_path(word: str) -> bool:

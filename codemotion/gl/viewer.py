@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from itertools import count
@@ -19,10 +19,11 @@ from codemotion.languages.drawing.drawable import Drawable
 from codemotion.verify.conditions import Conditions
 
 _NAMES = ("original", "optimized")
+_KEYS = ("up", "down", "left", "right", "backspace")
 _GAP, _CAPTION_HEIGHT = 8, 32  # pixels
 _SMALLEST_PANE, _LARGEST_PANE = 512, 900  # of the longer side, when the window opens
 _BACKGROUND = (32, 34, 38)
-_REMEMBERED_FRAMES = 60
+REMEMBERED_FRAMES = 60
 _SHORTEST_SAMPLE = 0.002  # seconds; a GPU draws several times a frame to fill it
 _MOST_REPEATS = 1024
 
@@ -50,9 +51,9 @@ def show(
     """Draws until the window closes, or for `frames` frames. The driver must be a "glfw" one."""
     with driver.job() as (context, cleanup):
         preview = Preview(context, cleanup, pairs, conditions, image)
-        window = _Window(context, cleanup, preview, title)
+        window = ViewerWindow(context, cleanup, preview.size, title)
         clock = host_clock(context.gl, time.perf_counter)
-        samples: deque[list[float]] = deque(maxlen=_REMEMBERED_FRAMES)
+        samples: deque[list[float]] = deque(maxlen=REMEMBERED_FRAMES)
 
         def seconds(side: int, repeats: int) -> float:
             preview.prepare(side)
@@ -67,31 +68,37 @@ def show(
             taken = {side: seconds(side, repeats) for side in ((0, 1), (1, 0))[frame % 2]}
             samples.append([taken[0], taken[1]])
             times = FrameTimes(*map(statistics.median, zip(*samples, strict=True)))
-            window.present(times)
+            window.present(preview.framebuffers, times)
             if frame == frames or window.is_closing():
                 break
         return times
 
 
-class _Window:
-    """The driver's own window, made visible."""
+class ViewerWindow:
+    """The driver's own window, made visible. Below the panes is room for some lines of text."""
 
     def __init__(
-        self, context: GlContext, cleanup: ExitStack, preview: Preview, title: str
+        self,
+        context: GlContext,
+        cleanup: ExitStack,
+        size: tuple[int, int],
+        title: str,
+        lines: int = 0,
+        on_key: Callable[[str], None] = lambda name: None,
     ) -> None:
         glfw = self._glfw = import_module("glfw")
-        self._gl, self._preview = context.gl, preview
+        self._gl, self._size, self._tell_key = context.gl, size, on_key
         self._handle = glfw.get_current_context()
         self._font = ImageFont.load_default(16)
-        self._caption = context.moderngl.texture((_SMALLEST_PANE, _CAPTION_HEIGHT), 3)
+        self._caption = context.moderngl.texture((2 * _SMALLEST_PANE, _CAPTION_HEIGHT), 3)
         cleanup.callback(self._caption.release)
         self._caption_framebuffer = context.moderngl.framebuffer([self._caption])
         cleanup.callback(self._caption_framebuffer.release)
-        longer = max(preview.size)
+        longer = max(size)
         zoom = min(max(1, _SMALLEST_PANE // longer), _LARGEST_PANE / longer)
-        width, height = (round(zoom * side) for side in preview.size)
+        width, height = (round(zoom * side) for side in size)
         width = max(width, _SMALLEST_PANE)
-        glfw.set_window_size(self._handle, 2 * width + _GAP, height + _CAPTION_HEIGHT)
+        glfw.set_window_size(self._handle, 2 * width + _GAP, height + (1 + lines) * _CAPTION_HEIGHT)
         glfw.set_window_title(self._handle, title)
         glfw.set_key_callback(self._handle, self._on_key)
         glfw.swap_interval(1)
@@ -101,23 +108,28 @@ class _Window:
         self._glfw.poll_events()
         return bool(self._glfw.window_should_close(self._handle))
 
-    def present(self, times: FrameTimes) -> None:
-        gl = self._gl
+    def present(
+        self, framebuffers: Sequence[Any], times: FrameTimes, lines: Sequence[str] = ()
+    ) -> None:
+        gl, bottom = self._gl, len(lines) * _CAPTION_HEIGHT
         width, height = self._glfw.get_framebuffer_size(self._handle)
-        pane, top = max(1, (width - _GAP) // 2), max(1, height - _CAPTION_HEIGHT)
-        zoom = min(pane / self._preview.size[0], top / self._preview.size[1])
-        wide, high = (round(zoom * side) for side in self._preview.size)
+        pane, top = max(1, (width - _GAP) // 2), max(bottom + 1, height - _CAPTION_HEIGHT)
+        zoom = min(pane / self._size[0], (top - bottom) / self._size[1])
+        wide, high = (round(zoom * side) for side in self._size)
         gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, 0)
         gl.glDisable(gl.GL_SCISSOR_TEST)
         gl.glClearColor(*(channel / 255 for channel in _BACKGROUND), 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
         for side, name in enumerate(_NAMES):
             left = side * (pane + _GAP)
-            corner = left + (pane - wide) // 2, (top - high) // 2
-            self._copy(self._preview.framebuffers[side], corner, (wide, high), smooth=zoom < 1)
+            corner = left + (pane - wide) // 2, (top + bottom - high) // 2
+            self._copy(framebuffers[side], corner, (wide, high), smooth=zoom < 1)
             ratio = f"    {times.ratio:.2f} of the original's time" * side
             self._write(f"{name}    {1000 * times[side]:.3f} ms{ratio}")
             self._copy(self._caption_framebuffer, (left, top), self._caption.size)
+        for row, line in enumerate(reversed(lines)):
+            self._write(line)
+            self._copy(self._caption_framebuffer, (0, row * _CAPTION_HEIGHT), self._caption.size)
         self._glfw.swap_buffers(self._handle)
 
     def _write(self, text: str) -> None:
@@ -137,6 +149,9 @@ class _Window:
             gl.GL_LINEAR if smooth else gl.GL_NEAREST,
         )
 
-    def _on_key(self, window: Any, key: int, *_: int) -> None:
+    def _on_key(self, window: Any, key: int, scancode: int, action: int, modifiers: int) -> None:
         if key in (self._glfw.KEY_ESCAPE, self._glfw.KEY_Q):
             self._glfw.set_window_should_close(window, True)
+        for name in _KEYS if action != self._glfw.RELEASE else ():
+            if key == getattr(self._glfw, f"KEY_{name.upper()}"):
+                self._tell_key(name)

@@ -254,7 +254,7 @@ def _resolved(passes: list[RenderPass], has_default_sampler: bool) -> tuple[Rend
         size = each.size or (None if number == len(passes) - 1 else (Scale(), Scale()))
         samplers = dict(each.samplers)
         if has_default_sampler:
-            unbound = [name for name in _declared_samplers(each) if name not in samplers]
+            unbound = [name for name in _used_samplers(each) if name not in samplers]
             if len(unbound) == 1:  # among several, a forgotten one should be an error
                 samplers[unbound[0]] = Sampling()
         resolved.append(
@@ -272,9 +272,11 @@ def _of(scale: Scale, previous: str) -> Scale:
     return replace(scale, of=scale.of or previous)
 
 
-def _declared_samplers(each: RenderPass) -> list[str]:
+def _used_samplers(each: RenderPass) -> list[str]:
+    """Those that are declared, and named somewhere else."""
     code = _COMMENT.sub(" ", "\n".join(source.text for source in each.sources))
-    return list(dict.fromkeys(re.findall(r"\w+", " ".join(_SAMPLERS.findall(code)))))
+    declared = dict.fromkeys(re.findall(r"\w+", " ".join(_SAMPLERS.findall(code))))
+    return [name for name in declared if name in words_in(_SAMPLERS.sub(" ", code))]
 
 
 def _source(given: object, name: str) -> Source:

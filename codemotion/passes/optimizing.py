@@ -23,11 +23,15 @@ class GraphResult:
 
 
 def optimize_graph(graph: PassGraph, **options: Any) -> GraphResult:
-    """The options are those of `codemotion.optimize`, and the host is by default the graph's.
+    """Takes the options of `codemotion.optimize` but `defines` and `include_dirs`.
 
-    Passes that share their shaders share one rewrite, which is right for all of them.
+    The host is by default the graph's.
     """
-    settings = make_options(**{"host": graph.host, **options})
+    return optimize_passes(graph, make_options(**{"host": graph.host, **options}))
+
+
+def optimize_passes(graph: PassGraph, settings: Options) -> GraphResult:
+    """Passes that share their shaders share one rewrite, which is right for all of them."""
     users: dict[object, list[RenderPass]] = {}
     for each in graph.passes:
         users.setdefault((each.vertex, each.fragment), []).append(each)

@@ -5,6 +5,7 @@ from codemotion.pipeline import filters
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.device import Device, DeviceArray
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.graph_filters import graph_filter
 from codemotion.pipeline.reductions import associative
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.shader_pairs import shader_pair
@@ -18,6 +19,7 @@ __all__ = [
     "Schedule",
     "associative",
     "filters",
+    "graph_filter",
     "shader_pair",
     "stencil",
 ]

@@ -15,7 +15,7 @@ from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, whole_number
 from codemotion.pipeline.filter_job import FilterJob, make_filter_job
 from codemotion.pipeline.geometry import Window
-from codemotion.pipeline.passes import ShaderPair
+from codemotion.pipeline.passes import FormulaPass
 from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
 from codemotion.pipeline.runner import Progress, Runner
 from codemotion.pipeline.schedule import Schedule
@@ -221,7 +221,7 @@ class Device:
 
     def _runner_for(self, job: FilterJob | Reduction) -> Runner:
         """If the user named no back end, shader pairs fall back to OpenGL."""
-        has_pairs = any(isinstance(each, ShaderPair) for each in job.passes)
+        has_pairs = not all(isinstance(each, FormulaPass) for each in job.passes)
         if not has_pairs or self._is_named or self._runner.backend.runs_pairs:
             return self._runner
         with self._runner.lock:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.passes import PassGraph
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.fusion import fused
 from codemotion.pipeline.geometry import BOUNDARIES, Boundary, Shape, Window
 from codemotion.pipeline.kernel import Halo
-from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, halo_of
+from codemotion.pipeline.passes import FormulaPass, Pass, halo_of
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
 
 _SCALE = stencil(lambda u, factor=1.0: u * factor)
@@ -54,6 +55,8 @@ def make_filter_job(
         raise PipelineError(
             f"expected a Filter, not {type(filter_).__name__}: "
             "call one of codemotion.pipeline.filters, or decorate your function with @stencil"
+            + ", or wrap the graph in graph_filter"
+            * isinstance(filter_, PassGraph)
         )
     if len(dtypes) != filter_.arrays:
         wanted = f"{filter_.arrays} array{'s' * (filter_.arrays > 1)}"
@@ -79,7 +82,7 @@ def make_filter_job(
 
 def _normalized(each: Pass, dtypes: Sequence[np.dtype[Any]], cval: float) -> tuple[Pass, ...]:
     """Scales integers to 0..1 before a shader pair and back after it, as a texture would."""
-    if not isinstance(each, ShaderPair):
+    if isinstance(each, FormulaPass):
         return (each,)
     if any(dtype.kind == "u" for dtype in dtypes[1 : each.arrays]):
         raise PipelineError("a shader pair's further inputs must be floats: scale them to 0..1")

@@ -1,10 +1,11 @@
-"""The two kinds of pass: a traced formula, and a user's own pair of shaders."""
+"""The kinds of pass: a traced formula, a user's own pair of shaders, and a graph of them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import copysign
 
 from codemotion.languages.drawing.screen_quad import ScreenQuad
+from codemotion.passes import PassGraph
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Halo, Kernel
 
@@ -57,7 +58,16 @@ class ShaderPair:
         object.__setattr__(self, "_signs", signs(lanes))
 
 
-Pass = FormulaPass | ShaderPair
+@dataclass(frozen=True)
+class GraphPass:
+    graph: PassGraph
+    frames: int
+    arrays: int = 1
+    halo: None = None
+
+
+DrawnPass = FormulaPass | ShaderPair  # it is one draw
+Pass = DrawnPass | GraphPass
 
 
 def halo_of(passes: tuple[Pass, ...]) -> Halo | None:

@@ -1,6 +1,7 @@
 """A user's own ARB or GLSL pair as a filter."""
 
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -34,7 +35,7 @@ def shader_pair(
     """Draws the pair over a quad, with positions from -1 to 1 and coordinates from 0 to 1.
 
     Input n is `texture[n]`, or the nth sampler declared. For a file that holds both stages, pass
-    its text twice; an ARB fragment program may come alone. `texel_size` names a parameter that is
+    its text twice; a fragment shader may come alone. `texel_size` names a parameter that is
     to receive (1 / width, 1 / height, width, height). `halo` promises that a pixel depends only on
     neighbours that near, and not on where it is, which lets the pair run in tiles. A GLSL attribute
     gets its role from its use, unless `attributes` gives one: position, coordinates, one or zero.
@@ -43,7 +44,7 @@ def shader_pair(
     is_one_file = vertex == fragment
     program: Any = _program(fragment_source, Stage.FRAGMENT, is_one_file)
     if vertex is None and program.language == "glsl":
-        raise PipelineError("a GLSL fragment shader needs its vertex shader")
+        vertex = language_of(program).stand_in(program).program.source
     vertex_source = _source(_pass_through(program) if vertex is None else vertex, "<vertex>")
     partner: Any = _program(vertex_source, Stage.VERTEX, is_one_file)
     if partner.language != program.language:
@@ -106,6 +107,9 @@ def _pass_through(fragment: Any) -> str:
 
 def _quad(vertex: Program, fragment: Program, roles: Mapping[str, str]) -> ScreenQuad:
     (pair,) = next(iter(language_of(fragment).drawables([(vertex, fragment)], lambda pair: None)))
+    if any(target for target, _ in pair.interface.targets):
+        message = "a filter keeps only the first render target; codemotion.passes keeps them all"
+        warnings.warn(message, stacklevel=3)
     try:
         return pair.interface.quad.with_roles(roles)
     except OptionError as error:

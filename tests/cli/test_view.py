@@ -1,6 +1,6 @@
+import ctypes
 import os
 import re
-import shutil
 import subprocess
 import sys
 import time
@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageGrab
 
-from tests.support.driver import unavailable
+from codemotion.passes import read_preset
+from codemotion.passes.drawing.viewer import ParameterMenu
+from tests.support.display import virtual_display
+from tests.support.retroarch_shaders import GAIN
 from tests.support.small_project import BOTH, make, run
 
 # The product of each pixel and the one a quarter of the image to its right.
@@ -19,13 +22,8 @@ GREEN, BLUE = (0, 255, 0), (0, 0, 255)
 
 @pytest.fixture(scope="module")
 def display():
-    if not shutil.which("Xvfb"):
-        unavailable("Xvfb is not on PATH")
-    command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp"]
-    screen = ["-screen", "0", "1100x600x24"]
-    with subprocess.Popen([*command, *screen], stdout=subprocess.PIPE, text=True) as server:
-        yield f":{server.stdout.readline().strip()}"
-        server.terminate()
+    with virtual_display() as name:
+        yield name
 
 
 def view(display, *arguments):
@@ -92,3 +90,48 @@ def test_no_display_is_an_error_without_a_traceback():
 def test_refusals(arguments, message):
     make({"a.vfp": SHADER, "b.vfp": SHADER})
     assert message in run("view", *arguments.split(), status=2).stderr
+
+
+def press(display, key):
+    """As a keyboard would. With no window manager, keys go to the window under the pointer."""
+    x11, xtest = ctypes.CDLL("libX11.so.6"), ctypes.CDLL("libXtst.so.6")
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    server = ctypes.c_void_p(x11.XOpenDisplay(display.encode()))
+    xtest.XTestFakeMotionEvent(server, 0, 100, 100, 0)
+    code = x11.XKeysymToKeycode(server, x11.XStringToKeysym(key.encode())) & 0xFF
+    for is_down in (True, False):
+        xtest.XTestFakeKeyEvent(server, code, is_down, 0)
+    x11.XCloseDisplay(server)
+
+
+def test_the_keys_change_a_preset_s_parameter_on_both_sides(display):
+    make({"gain.glsl": GAIN, "a.glslp": "shaders = 1\nshader0 = gain.glsl\n"})
+    image = Image.new("RGB", (128, 64), (0, 0, 200))
+    image.paste((200, 0, 0), (0, 0, 128, 32))
+    image.save("flag.png")
+
+    def shows(level):
+        expected = [[[level, 0, 0]] * 2, [[0, 0, level]] * 2]
+        return lambda screen: screen[np.ix_([40, 280], [10, 1020])].tolist() == expected
+
+    with view(display, "a.glslp", "--image", "flag.png", "--set", "GAIN=0.25") as window:
+        try:
+            wait_for(display, window, shows(50))
+            press(display, "Right")
+            wait_for(display, window, shows(100))
+            press(display, "q")
+            assert "--set GAIN=0.5" in window.communicate(timeout=60)[0]
+        finally:
+            window.terminate()
+
+
+def test_the_menu_keeps_to_a_parameter_s_range():
+    second = '#pragma parameter B "No step" 5 0 20\n'
+    make({"gain.glsl": GAIN + second, "a.glslp": "shaders = 1\nshader0 = gain.glsl\nB = 7\n"})
+    menu = ParameterMenu(read_preset("a.glslp").graph)
+    for key in ("right", "right", "right", "up", "left"):
+        menu.press(key)
+    assert menu.changed == {"GAIN": 1, "B": 5}
+    assert menu.lines()[0] == "B = 5    No step (0 to 20)"
+    menu.press("backspace")
+    assert menu.values == {"GAIN": 1, "B": 7}

@@ -21,6 +21,7 @@ import codemotion
 MODULES = (
     "codemotion",
     "codemotion.gl",
+    "codemotion.passes",
     "codemotion.pipeline",
     "codemotion.pipeline.filters",
     "codemotion.verify",

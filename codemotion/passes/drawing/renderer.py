@@ -1,9 +1,10 @@
 """Holds a graph on the driver, and draws it frame by frame."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -45,8 +46,8 @@ class Renderer:
         self._host = (RetroArchConventions if graph.host else Conventions)(graph)
         self.drawn_passes = self._host.passes
         self.frame = 0  # how many have been drawn
-        self._pixels = rgba(pixels, "the input")
-        source = self._pixels.shape[1], self._pixels.shape[0]
+        pixels = rgba(pixels, "the input")
+        source = pixels.shape[1], pixels.shape[0]
         output = source if size is None else checked_size(size)
         self.sizes = picture_sizes(self.drawn_passes, source, output)
         self._uploads = 0  # frames of history that lack the present input
@@ -56,11 +57,11 @@ class Renderer:
             if not self._gl.glGenSamplers:
                 raise DriverError(f"{driver.name} has no sampler objects, which a graph needs")
             # By source, the newest first.
-            self._surfaces = self._allocate(is_float=self._pixels.dtype != np.uint8)
+            self._surfaces = self._allocate(is_float=pixels.dtype != np.uint8)
             if self._host.flips_result and driver.extensions >= _WINDOW_LAYOUT:
                 self.surface(self.drawn_passes[-1].name).store_as_window(self._gl)
             self._passes = {each.name: self._load(each) for each in self.drawn_passes}
-            self.upload(self._pixels)
+            self.upload(pixels)
             undo.pop_all()
 
     def __enter__(self) -> Self:
@@ -89,7 +90,11 @@ class Renderer:
         pixels, (width, height) = rgba(pixels, "the input"), self.sizes[INPUT]
         if pixels.shape[:2] != (height, width):
             raise OptionError(f"the input must stay {width}x{height}")
-        self._pixels, self._uploads = pixels.copy(), len(self._surfaces[INPUT])
+        self.upload_with(partial(Surface.write, pixels=pixels.copy()))
+
+    def upload_with(self, fill: Callable[[Surface], None]) -> None:
+        """The same, for an input that is on the driver already."""
+        self._fill, self._uploads = fill, len(self._surfaces[INPUT])
 
     def draw(self) -> None:
         """One frame."""
@@ -98,7 +103,7 @@ class Renderer:
                 surfaces.rotate()
             if self._uploads:
                 self._uploads -= 1
-                self.surface(INPUT).write(self._pixels)
+                self._fill(self.surface(INPUT))
                 self._build_mipmaps(INPUT)
             for loaded in self._passes.values():
                 self._set_uniforms(loaded)

@@ -13,7 +13,7 @@ from codemotion.languages.drawing.drawable import GL
 from codemotion.languages.drawing.screen_quad import Primitive
 from codemotion.languages.drawing.shader_objects import driver_refusal, linked_program
 from codemotion.passes.drawing.conventions import Conventions, LinkedPass
-from codemotion.passes.drawing.uniforms import ActiveUniform
+from codemotion.passes.drawing.uniforms import ActiveUniform, active_uniforms
 from codemotion.passes.graph import (
     INPUT,
     OUTPUT,
@@ -24,6 +24,7 @@ from codemotion.passes.graph import (
     Sampling,
     Wrap,
 )
+from codemotion.passes.retroarch.sampler_names import PREFIXES, shadowed_names
 from codemotion.passes.sizes import Extent, Size, picture_sizes
 from codemotion.source import ShaderError, Source, Stage
 
@@ -58,6 +59,7 @@ class RetroArchConventions(Conventions):
 
     def __init__(self, graph: PassGraph) -> None:
         self.passes, self._lookups = graph.passes, graph.textures.keys()
+        self._shadowed: dict[str, set[str]] = {}  # by pass
         if (last := graph.passes[-1]).size:
             read = Sampling(last.name, filter=Filtering.UNSTATED, wrap=Wrap.BORDER)
             self.passes += (RenderPass(_COPY, _COPY, name="stretch", samplers={"Texture": read}),)
@@ -94,10 +96,16 @@ class RetroArchConventions(Conventions):
         for stem, (picture, texture) in self._by_stem(extents).items():
             corners[f"{stem}TexCoord"] = _CORNERS * np.divide(picture, texture, dtype=np.float32)
         attributes = {"vertex.attrib[0]": np.tile([0.0, 0, 0, 1], (4, 1))}
-        for index in range(gl.glGetProgramiv(program, gl.GL_ACTIVE_ATTRIBUTES)):
-            name = bytes(gl.glGetActiveAttrib(program, index)[0]).rstrip(b"\0").decode()
-            if (location := gl.glGetAttribLocation(program, name)) >= 0:
-                name = name.removeprefix("ruby")
+        names = [
+            bytes(gl.glGetActiveAttrib(program, index)[0]).rstrip(b"\0").decode()
+            for index in range(gl.glGetProgramiv(program, gl.GL_ACTIVE_ATTRIBUTES))
+        ]
+        offered = {k: v for k, v in each.samplers.items() if k not in self._lookups}
+        active = {*names, *active_uniforms(gl, program)}
+        self._shadowed[each.name] = shadowed_names(offered, active)
+        for spelled in names:
+            if (location := gl.glGetAttribLocation(program, spelled)) >= 0:
+                name = self._meaning(each, spelled)
                 values = np.ones((4, 4)) if name == "Color" else np.tile([0.0, 0, 0, 1], (4, 1))
                 values[:, :2] = corners.get(name, values[:, :2])
                 attributes[f"vertex.attrib[{location}]"] = values
@@ -105,7 +113,7 @@ class RetroArchConventions(Conventions):
 
     def sampling(self, each: RenderPass, name: str, uniform: ActiveUniform) -> Sampling:
         """One that is never set keeps unit 0, where the pass's own input is."""
-        read = each.samplers.get(name) or each.samplers.get(name.removeprefix("ruby"))
+        read = each.samplers.get(name if name in self._lookups else self._meaning(each, name))
         return read or super().sampling(each, "Texture", uniform._replace(length=1))
 
     def minifying_filter(self, read: Sampling, is_lookup: bool) -> str:
@@ -129,11 +137,15 @@ class RetroArchConventions(Conventions):
         given: Mapping[str, Numbers],
         provided: Mapping[str, Numbers],
     ) -> Numbers | None:
-        plain = name.removeprefix("ruby")
+        plain = self._meaning(each, name)
         numbers = given.get(name) or provided.get(plain, ())
         is_integer = plain in _INTEGERS and name not in given
         types = ("int", "bool") if is_integer else _TYPES.get(len(numbers), ())
         return numbers if uniform.kind.name in types and uniform.length == 1 else None
+
+    def _meaning(self, each: RenderPass, name: str) -> str:
+        """The usual spelling of a name, or nothing if RetroArch passes over it."""
+        return "" if name in self._shadowed[each.name] else name.removeprefix(PREFIXES[1])
 
     def _by_stem(self, extents: Mapping[str, Extent]) -> dict[str, Extent]:
         own = {name: each for name, each in extents.items() if name not in self._lookups}

@@ -4,7 +4,7 @@ A name is a stem, such as `PassPrev2`, and one of `SUFFIXES`. In a graph the sam
 stands for all four, so it is bound even if the shader asks only for the size.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from codemotion.passes.graph import INPUT, RenderPass, Sampling, words_in
@@ -32,6 +32,22 @@ def offered_stems(
     for ago in range(EARLIER_FRAMES):
         stems[f"Prev{ago or ''}"] = replace(readings[0], source=INPUT, frames_ago=ago + 1)
     return stems
+
+
+def shadowed_names(samplers: Mapping[str, Sampling], active: Container[str]) -> set[str]:
+    """Where a program uses two names for one thing, RetroArch sets only the one it offers first."""
+    shadowed: set[str] = set()
+    for suffix in SUFFIXES:
+        taken: set[object] = set()
+        for sampler, read in samplers.items():
+            stem = sampler.removesuffix("Texture")
+            thing = stem if stem in ("", "Feedback") else read
+            for name in (prefix + stem + suffix for prefix in PREFIXES):
+                if name in active and thing in taken:
+                    shadowed.add(name)
+                elif name in active:
+                    taken.add(thing)
+    return shadowed
 
 
 def used_samplers(text: str, stems: dict[str, Sampling]) -> dict[str, Sampling]:

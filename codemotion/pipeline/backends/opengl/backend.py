@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from ctypes import c_void_p
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 from codemotion.gl import Driver, DriverError
 from codemotion.pipeline.backends.base import Backend, Buffer, CancelledError, Limits, Pixels
 from codemotion.pipeline.backends.opengl import emitter
+from codemotion.pipeline.backends.opengl.graphs import GraphRunner
 from codemotion.pipeline.backends.opengl.programs import (
     ArbProgram,
     GlslProgram,
@@ -25,7 +26,7 @@ from codemotion.pipeline.backends.opengl.programs import (
 )
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div
-from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, signs
+from codemotion.pipeline.passes import DrawnPass, FormulaPass, GraphPass, Pass, ShaderPair, signs
 from codemotion.pipeline.reductions import SUM, Operator, Reduction, Summary
 from codemotion.pipeline.tracing import propagate_nan, trace
 
@@ -76,9 +77,11 @@ class _OpenGlBackend(Backend):
         self._units = info["GL_MAX_TEXTURE_IMAGE_UNITS"]
         self.programs: OrderedDict[object, ArbProgram | GlslProgram] = OrderedDict()
         self._prepared: list[Callable[[], None]] = []
+        self._graphs = GraphRunner(self._driver, self._gl)
 
     def close(self) -> None:
         super().close()
+        self._graphs.close()
         while self.programs:
             self.programs.popitem()[1].cleanup.close()
         self._driver.close()
@@ -135,7 +138,11 @@ class _OpenGlBackend(Backend):
     def run_pass(
         self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
     ) -> None:
-        self._prepared.append(self._prepare(each, inputs, out, boundary, window, _WHOLE_FRAME))
+        if isinstance(each, GraphPass):
+            framebuffers = inputs[0].handle.framebuffer, out.handle.framebuffer
+            self._prepared.append(partial(self._graphs.run, each, out.shape, *framebuffers))
+        else:
+            self._prepared.append(self._prepare(each, inputs, out, boundary, window, _WHOLE_FRAME))
         if len(self._prepared) == _MAX_PREPARED:
             self._draw_prepared()
 
@@ -175,12 +182,18 @@ class _OpenGlBackend(Backend):
             return super().fold(operator, buffer)
 
     def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
-        results = (optimized(each, self.syntax, self.target) for each in job.passes)
-        return ["\n".join(dict.fromkeys([each.vertex or "", each.fragment])) for each in results]
+        texts: list[list[str]] = []
+        for each in job.passes:
+            if isinstance(each, GraphPass):
+                texts += ([file.text for file in own.sources] for own in each.graph.passes)
+            else:
+                result = optimized(each, self.syntax, self.target)
+                texts.append([result.vertex or "", result.fragment])
+        return ["\n".join(dict.fromkeys(stages)) for stages in texts]
 
     def _prepare(
         self,
-        each: Pass,
+        each: DrawnPass,
         inputs: Sequence[Buffer],
         out: Buffer,
         boundary: Boundary,
@@ -222,7 +235,7 @@ class _OpenGlBackend(Backend):
 
         return draw
 
-    def _program(self, each: Pass) -> ArbProgram | GlslProgram:
+    def _program(self, each: DrawnPass) -> ArbProgram | GlslProgram:
         result = optimized(each, self.syntax, self.target)
         # A parameter that a pass leaves out must keep its default, not another pass's value.
         names = isinstance(each, ShaderPair) and tuple(name for name, _ in each.parameters)

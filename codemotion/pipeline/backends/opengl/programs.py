@@ -24,7 +24,7 @@ from codemotion.optimize.result import Rewrite
 from codemotion.pipeline.backends.opengl.emitter import ShaderSyntax
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.geometry import Shape
-from codemotion.pipeline.passes import Pass, ShaderPair
+from codemotion.pipeline.passes import DrawnPass, ShaderPair
 from codemotion.source import Stage
 
 Values = Mapping[str, tuple[float, ...]]  # a vertex program's parameters are named `vertex:...`
@@ -34,7 +34,7 @@ _ARB_STAGES = (0x8620, 0x8804)
 _MAT4 = 0x8B5C
 
 
-def optimized(each: Pass, syntax: ShaderSyntax, target: str) -> Rewrite:
+def optimized(each: DrawnPass, syntax: ShaderSyntax, target: str) -> Rewrite:
     """A user's pair may read GL state and defaults that the library could not precompute from."""
     if isinstance(each, ShaderPair):
         return _optimize(each.vertex, each.fragment, target=target, assume=_PROMISES[:2])
@@ -48,7 +48,7 @@ def _optimize(vertex: str, fragment: str, target: str, assume: tuple[Promise, ..
 
 @lru_cache(maxsize=256)
 def parameter_values(
-    each: Pass, syntax: ShaderSyntax, target: str, shape: Shape, frame: tuple[float, ...]
+    each: DrawnPass, syntax: ShaderSyntax, target: str, shape: Shape, frame: tuple[float, ...]
 ) -> Values:
     """The pass's parameters, and those that the rewrite asks the host to add."""
     texel = (1 / shape.columns, 1 / shape.rows, shape.columns, shape.rows)
