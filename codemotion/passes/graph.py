@@ -160,7 +160,7 @@ class PassGraph:
         if host not in (None, RETROARCH):
             raise OptionError(f"a graph's host is '{RETROARCH}' or None, not {host!r}")
         vars(self).update(
-            passes=_resolved(list(passes), has_default_sampler=host is None),
+            passes=_resolved(list(passes), is_users_own=host is None),
             textures={
                 name: Path(each) if isinstance(each, str | os.PathLike) else np.asarray(each)
                 for name, each in (textures or {}).items()
@@ -245,7 +245,7 @@ def uniform_values(values: Mapping[str, Any]) -> dict[str, Numbers]:
     return checked
 
 
-def _resolved(passes: list[RenderPass], has_default_sampler: bool) -> tuple[RenderPass, ...]:
+def _resolved(passes: list[RenderPass], is_users_own: bool) -> tuple[RenderPass, ...]:
     if not passes or not all(isinstance(each, RenderPass) for each in passes):
         raise OptionError("a graph is a list of at least one RenderPass")
     resolved: list[RenderPass] = []
@@ -253,7 +253,8 @@ def _resolved(passes: list[RenderPass], has_default_sampler: bool) -> tuple[Rend
         previous = resolved[-1].name if resolved else INPUT
         size = each.size or (None if number == len(passes) - 1 else (Scale(), Scale()))
         samplers = dict(each.samplers)
-        if has_default_sampler:
+        if is_users_own:
+            _check_spelling(each, each.name or f"pass{number}")
             unbound = [name for name in _used_samplers(each) if name not in samplers]
             if len(unbound) == 1:  # among several, a forgotten one should be an error
                 samplers[unbound[0]] = Sampling()
@@ -266,6 +267,14 @@ def _resolved(passes: list[RenderPass], has_default_sampler: bool) -> tuple[Rend
             )
         )
     return tuple(resolved)
+
+
+def _check_spelling(each: RenderPass, name: str) -> None:
+    """A misspelled name would otherwise leave its uniform with a default, unnoticed."""
+    words = frozenset[str]().union(*(words_in(source.text) for source in each.sources))
+    for key in (*each.samplers, *each.uniforms) if "include" not in words else ():
+        if re.split(r"[.\[]", key)[0] not in words:
+            raise OptionError(f"pass '{name}' has no uniform '{key}'{did_you_mean(key, words)}")
 
 
 def _of(scale: Scale, previous: str) -> Scale:

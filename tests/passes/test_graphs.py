@@ -164,6 +164,7 @@ def test_a_uniform_comes_from_the_graph_the_pass_or_the_shader(driver):
         (list, "at least one RenderPass"),
         (lambda: [step(name="input")], "'input' is taken"),
         (lambda: [step(samplers={"a": "inptu"})], "choose input"),
+        (lambda: [step(samplers={"aa": "input"})], "no uniform 'aa'"),
         (lambda: [step(samplers={"a": "pass0"})], "give frames_ago=1"),
         (lambda: [step(samplers={"a": Sampling(target=1)})], "no target 1"),
         (lambda: [step(samplers={"a": Sampling(wrap="edge")})], "unknown wrap mode"),

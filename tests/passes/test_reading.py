@@ -91,7 +91,7 @@ def test_references_override_values_and_textures_from_their_own_folders():
         ("shaders = 9999\n", "a.glslp:1:11", "at most 26 passes"),
         (ONE.replace("1", "2"), "a.glslp:1:11", "no 'shader1'"),
         (ONE.replace("copy", "gone"), "a.glslp:2:11", "cannot read gone.glsl"),
-        (ONE.replace("copy.glsl", "sub"), "a.glslp:2:11", "cannot read sub"),
+        (ONE.replace("copy.glsl", "sub"), "a.glslp:2:11", "sub: Not a regular file"),
         (ONE.replace("copy", ":/copy"), "a.glslp:2:11", "RetroArch's own folder"),
         (ONE + "filter_linear0 = True", "a.glslp:3:18", "did you mean 'true'"),
         (ONE + "scale_type0 = view", "a.glslp:3:15", "source, viewport or absolute"),

@@ -4,6 +4,7 @@ What RetroArch refuses is an error, and so is a value in which it would find no 
 reads in part, or replaces with a default and a message, is a warning.
 """
 
+import errno
 import os
 import re
 from dataclasses import dataclass, field, replace
@@ -61,11 +62,17 @@ class Preset:
 
 def read_preset(path: str | os.PathLike[str]) -> Preset:
     """Raises `ShaderError`, with the place, for a fault in the preset or a file that it lacks."""
-    return load_preset(Path(path), Path.read_bytes)
+    return load_preset(Path(path), _read_file)
 
 
 def load_preset(path: Path, load: Load) -> Preset:
     return _PresetReader(load).read(path)
+
+
+def _read_file(path: Path) -> bytes:
+    if path.exists() and not path.is_file():  # a device or a pipe might never end
+        raise OSError(errno.EINVAL, "Not a regular file", str(path))
+    return path.read_bytes()
 
 
 class _PresetReader:
@@ -199,7 +206,7 @@ class _PresetReader:
         if names[MAX_TEXTURES:]:
             self._warnings.append(listed.warning(f"RetroArch loads the first {MAX_TEXTURES} only"))
         for name in names[:MAX_TEXTURES]:
-            if re.fullmatch(rf"{INPUT}|{OUTPUT}|{PIXELS}|pass\d+", name):
+            if re.fullmatch(rf"{INPUT}|{OUTPUT}|{PIXELS}|stretch|pass\d+", name):
                 raise listed.error(f"a texture cannot be called '{name}' here")
             self._required(name, listed, f"the preset gives no file for texture {quoted(name)}")
             line, config = next((at, c) for c in reversed(configs) if (at := c.get(name)))
