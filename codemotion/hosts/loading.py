@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +10,11 @@ from typing import Any
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.ir.ranges import Interval
 from codemotion.source.numbers import LARGEST_FLOAT
+from codemotion.source.toml_files import boolean, profile_names, read_versioned
 from codemotion.source.wording import quoted
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "description", "assume", "pragma-parameters", "ranges")
+_KEYS = ("description", "assume", "pragma-parameters", "ranges")
 _DECLARATION = re.compile(r"(float|vec[234]) [A-Za-z_]\w*", re.ASCII)
 _PROFILES = Path(__file__).parent
 
@@ -29,7 +29,7 @@ class Host:
 
 
 def host_names() -> tuple[str, ...]:
-    return tuple(sorted(path.stem for path in _PROFILES.glob("*.toml")))
+    return profile_names(_PROFILES)
 
 
 def load_host(name: str | os.PathLike[str]) -> Host:
@@ -38,27 +38,14 @@ def load_host(name: str | os.PathLike[str]) -> Host:
     if path.suffix != ".toml" and not path.is_file():
         known = ", ".join(host_names())
         raise OptionError(f"unknown host '{name}': choose {known}, or give a .toml file")
-    try:
-        return _build(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise OptionError(f"{path}: {error.strerror}") from None
-    except RecursionError:
-        raise OptionError(f"{path}: nested too deeply") from None
-    except ValueError as error:
-        raise OptionError(f"{path}: {error}") from None
+    return read_versioned(path, FORMAT_VERSION, _KEYS, _build, OptionError)
 
 
 def _build(document: dict[str, Any]) -> Host:
-    if type(document.get("version")) is not int or document["version"] != FORMAT_VERSION:
-        raise ValueError(f"expected 'version = {FORMAT_VERSION}'")
-    if unknown := [key for key in document if key not in _KEYS]:
-        raise ValueError(f"unknown key {quoted(unknown[0])}: expected one of {', '.join(_KEYS)}")
     promises = document.get("assume", [])
     if not isinstance(promises, list) or any(name not in list(Promise) for name in promises):
         raise ValueError(f"'assume' must be a list of promises, from {', '.join(Promise)}")
-    pragma_parameters = document.get("pragma-parameters", False)
-    if not isinstance(pragma_parameters, bool):
-        raise ValueError("'pragma-parameters' must be true or false")
+    pragma_parameters = bool(boolean(document, "pragma-parameters"))
     ranges = document.get("ranges", {})
     if not isinstance(ranges, dict):
         raise ValueError("'ranges' must be a table")

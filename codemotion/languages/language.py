@@ -191,7 +191,7 @@ class Language(Protocol):
     def driver_texts(self, pairs: Sequence[Stages], target: Target) -> Iterable[Sequence[Texts]]:
         """The pairs as Mesa would get them, in one build for each of the target's versions.
 
-        There are none if Mesa does not load the language.
+        None of their programs may be translated.
         """
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:

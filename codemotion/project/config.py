@@ -2,21 +2,28 @@
 
 import glob
 import os
-import tomllib
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from codemotion.hosts import host_names
 from codemotion.ir.promises import OptionError
 from codemotion.project.settings import Settings
-from codemotion.source.wording import did_you_mean, quoted
+from codemotion.source.toml_files import (
+    boolean,
+    macros,
+    read_versioned,
+    refuse_unknown,
+    string,
+    strings,
+)
+from codemotion.source.wording import quoted
 from codemotion.targets import target_names
 
 FILE_NAME = "codemotion.toml"
 FORMAT_VERSION = 1
-_MAX_BYTES = 2**20
 _SCALES = ("texture-size", "texel-size", "texel-step")
 _SETTINGS = ("target", "native", "host", "assume", "constants", *_SCALES)
 _PREPROCESSING = ("defines", "include-dirs")  # not for a pair: a file is read once, for all of them
@@ -79,23 +86,12 @@ class Configs:
 
 
 def read_config(path: Path) -> Config:
-    try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise ValueError(f"the file is longer than the limit of {_MAX_BYTES:,} bytes")
-        return _config(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
-    except UnicodeError:
-        raise OptionError(f"{path}: a TOML file must be saved as UTF-8") from None
-    except RecursionError:
-        raise OptionError(f"{path}: values are nested too deeply") from None
-    except (ValueError, OverflowError) as error:
-        raise OptionError(f"{path}: {error}") from None
+    keys = (*_SETTINGS, *_PREPROCESSING, "exclude", "pair")
+    build = partial(_config, folder=path.parent)
+    return read_versioned(path, FORMAT_VERSION, keys, build, OptionError)
 
 
 def _config(document: dict[str, Any], folder: Path) -> Config:
-    version = document.get("version")
-    if type(version) is not int or version != FORMAT_VERSION:
-        raise ValueError(f"expected 'version = {FORMAT_VERSION}', before any table")
-    _refuse_unknown(document, ("version", *_SETTINGS, *_PREPROCESSING, "exclude", "pair"))
     settings = _settings(document, folder, _preprocessing(document, folder))
     tables = document.get("pair", [])
     if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
@@ -106,14 +102,14 @@ def _config(document: dict[str, Any], folder: Path) -> Config:
             entries.append(_entry(table, folder, settings))
         except ValueError as error:
             raise ValueError(f"[[pair]] number {number}: {error}") from None
-    exclude = tuple(pattern.replace("\\", "/") for pattern in _strings(document, "exclude"))
+    exclude = tuple(pattern.replace("\\", "/") for pattern in strings(document, "exclude"))
     return Config(folder, settings, tuple(entries), exclude)
 
 
 def _entry(table: dict[str, Any], folder: Path, tree: Settings) -> Entry:
     if key := next((key for key in _PREPROCESSING if key in table), None):
         raise ValueError(f"'{key}' holds for the whole tree, so it goes before any [[pair]]")
-    _refuse_unknown(table, ("vertex", "fragment", "fallback", *_SETTINGS))
+    refuse_unknown(table, ("vertex", "fragment", "fallback", *_SETTINGS))
     vertices: tuple[Path, ...] | None = None
     if "vertex" in table:
         vertices = () if table["vertex"] is False else _paths(table, "vertex", folder)
@@ -125,12 +121,8 @@ def _entry(table: dict[str, Any], folder: Path, tree: Settings) -> Entry:
 
 
 def _preprocessing(document: dict[str, Any], folder: Path) -> Settings:
-    defines = document.get("defines", {})
-    if not isinstance(defines, dict) or not all(
-        value is True or type(value) in (int, float, str) for value in defines.values()
-    ):
-        raise ValueError("'defines' must be a table such as { TAPS = 7, FAST = true }")
-    folders = [folder / name.replace("\\", "/") for name in _strings(document, "include-dirs")]
+    defines = macros(document, "defines")
+    folders = [folder / name.replace("\\", "/") for name in strings(document, "include-dirs")]
     if missing := [each for each in folders if not os.path.isdir(each)]:
         raise ValueError(f"'include-dirs' names {missing[0]}, but there is no such folder")
     settings = Settings(defines=defines, include_dirs=tuple(folders))
@@ -147,14 +139,12 @@ def _settings(table: dict[str, Any], folder: Path, base: Settings) -> Settings:
     size = table.get("texture-size")
     if size is not None and not (isinstance(size, list) and size and _is_numeric(size)):
         raise ValueError("'texture-size' must be a width and a height, such as [512, 512]")
-    texel = _string(table, "texel-size"), _string(table, "texel-step")
-    native = table.get("native")
-    if not isinstance(native, bool | None):
-        raise ValueError("'native' must be true or false")
+    texel = string(table, "texel-size"), string(table, "texel-step")
+    native = boolean(table, "native")
     settings = Settings(target, (), constants, size, *texel, native=native, host=host).over(base)
     # A pair's own list replaces the tree's, so that it can also promise less.
     settings = replace(
-        settings, assume=_strings(table, "assume") if "assume" in table else base.assume
+        settings, assume=strings(table, "assume") if "assume" in table else base.assume
     )
     settings.options()
     return settings
@@ -162,7 +152,7 @@ def _settings(table: dict[str, Any], folder: Path, base: Settings) -> Settings:
 
 def _profile(table: dict[str, Any], key: str, names: tuple[str, ...], folder: Path) -> str | None:
     """A built-in one's name, or a file's path from the folder."""
-    name = _string(table, key)
+    name = string(table, key)
     if name is not None and name not in names and (folder / name).suffix == ".toml":
         return str(folder / name)
     return name
@@ -170,7 +160,7 @@ def _profile(table: dict[str, Any], key: str, names: tuple[str, ...], folder: Pa
 
 def _paths(table: dict[str, Any], key: str, folder: Path) -> tuple[Path, ...]:
     paths: list[Path] = []
-    for written in _strings(table, key):
+    for written in strings(table, key):
         name = written.replace("\\", "/")
         found = [name]
         if not (folder / name).exists():
@@ -184,27 +174,5 @@ def _paths(table: dict[str, Any], key: str, folder: Path) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(paths))
 
 
-def _string(table: dict[str, Any], key: str) -> str | None:
-    value = table.get(key)
-    if value is not None and not isinstance(value, str):
-        raise ValueError(f"'{key}' must be a string")
-    return value
-
-
-def _strings(table: dict[str, Any], key: str) -> tuple[str, ...]:
-    value = table.get(key, [])
-    values = value if isinstance(value, list) else [value]
-    if not all(isinstance(each, str) for each in values):
-        raise ValueError(f"'{key}' must be a string or a list of strings")
-    return tuple(values)
-
-
 def _is_numeric(value: Any) -> bool:
     return all(type(each) in (int, float) for each in (value if type(value) is list else [value]))
-
-
-def _refuse_unknown(table: dict[str, Any], keys: tuple[str, ...]) -> None:
-    for key in table:
-        if key not in keys:
-            hint = did_you_mean(key, keys) or f": expected one of {', '.join(keys)}"
-            raise ValueError(f"unknown key {quoted(key)}{hint}")

@@ -1,17 +1,17 @@
 """Reads target profiles from TOML: the built-in ones and a user's own."""
 
 import os
-import tomllib
 from dataclasses import fields
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from codemotion.source.toml_files import profile_names, read_versioned, refuse_unknown, string
 from codemotion.targets.target import Rules, Target
 from codemotion.targets.usage import RESOURCES
 
 FORMAT_VERSION = 1
-_KEYS = ("version", "base", *(field.name for field in fields(Target) if field.name != "name"))
+_KEYS = ("base", *(field.name for field in fields(Target) if field.name != "name"))
 _ES_VERSIONS = (0, 100, 300, 310, 320)
 _LARGEST = 10**9  # far past any real figure, and well within what the solver takes for finite
 _PROFILES = Path(__file__).parent
@@ -22,7 +22,7 @@ class TargetError(ValueError):
 
 
 def target_names() -> tuple[str, ...]:
-    return tuple(sorted(path.stem for path in _PROFILES.glob("*.toml")))
+    return profile_names(_PROFILES)
 
 
 def load_target(name: str | os.PathLike[str]) -> Target:
@@ -42,21 +42,10 @@ def _built_in(name: str) -> Target:
 
 
 def _read(path: Path) -> Target:
-    try:
-        return _build(path.stem, tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise TargetError(f"{path}: {error.strerror}") from None
-    except RecursionError:
-        raise TargetError(f"{path}: nested too deeply") from None
-    except ValueError as error:
-        raise TargetError(f"{path}: {error}") from None
+    return read_versioned(path, FORMAT_VERSION, _KEYS, partial(_build, path.stem), TargetError)
 
 
 def _build(name: str, document: dict[str, Any]) -> Target:
-    _refuse_unknown(document, _KEYS, "")
-    version = document.get("version")
-    if type(version) is not int or version != FORMAT_VERSION:
-        raise ValueError(f"expected 'version = {FORMAT_VERSION}'")
     base = Target(name, "", {}, {})
     if "base" in document:
         if document["base"] not in target_names():
@@ -68,9 +57,7 @@ def _build(name: str, document: dict[str, Any]) -> Target:
     rules = _table(document, "rules", [f.name for f in fields(Rules)], (bool,), "true or false")
     if not any({**base.costs, **costs}.values()):
         raise ValueError("a target needs a cost above 0, in a [costs] table or from a 'base'")
-    description = document.get("description", "")
-    if not isinstance(description, str):
-        raise ValueError("'description' must be a string")
+    description = string(document, "description") or ""
     es_version = document.get("es_version", base.es_version)
     if type(es_version) is not int or es_version not in _ES_VERSIONS:
         raise ValueError(f"'es_version' must be one of {', '.join(map(str, _ES_VERSIONS))}")
@@ -103,14 +90,8 @@ def _table(
     table = document.get(name, {})
     if not isinstance(table, dict):
         raise ValueError(f"'{name}' must be a table")
-    _refuse_unknown(table, keys, f"{name}.")
+    refuse_unknown(table, keys, f"{name}.")
     for key, value in table.items():
         if type(value) not in types or not 0 <= value <= _LARGEST:
             raise ValueError(f"'{name}.{key}' must be {wanted}")
     return table
-
-
-def _refuse_unknown(table: dict[str, Any], keys: Any, prefix: str) -> None:
-    for key in table:
-        if key not in keys:
-            raise ValueError(f"unknown key '{prefix}{key}': expected one of {', '.join(keys)}")

@@ -98,7 +98,7 @@ def test_a_files_limits_and_costs_steer_the_optimizer(profile):
         (BASED + "[costs]\nalu = nan", "'costs.alu' must be a number"),
         (BASED + "[costs]\nalu = 1e300", "'costs.alu' must be a number"),
         (BASED + "[rules]\ndriver_optimizes = 1", "must be true or false"),
-        (BASED.encode("utf-16"), "can't decode"),
+        (BASED.encode("utf-16"), "must be saved as UTF-8"),
         pytest.param("x = " + "[" * 5000, "nested too deeply", id="deep"),
     ],
 )

@@ -125,8 +125,6 @@ class AssemblyLanguage(ABC):
         return True
 
     def driver_texts(self, pairs: Sequence[Stages], target: Target) -> Iterable[Sequence[Texts]]:
-        if any(self.is_translated(each) for pair in pairs for each in pair if each):
-            return []
         return [[(vertex and vertex.text, fragment.text) for vertex, fragment in pairs]]
 
     def drawables(self, pairs: Sequence[Stages], check: "Check") -> Iterable[Sequence["Drawable"]]:
