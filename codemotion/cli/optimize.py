@@ -27,10 +27,12 @@ from codemotion.project.changes import (
     refuse_collisions,
     writes,
 )
+from codemotion.project.host_trials import host_trials
 from codemotion.project.outcomes import PairOutcomes
 from codemotion.project.preset_changes import preset_batches, rewritten_graphs
 from codemotion.project.running import FinishedJob, available_cores, run_here, run_in_parallel
 from codemotion.project.writing import Write, write_together
+from codemotion.report.prospects import prospects
 from codemotion.report.summary import counted, summary
 from codemotion.source.diagnostics import printable
 
@@ -162,7 +164,8 @@ def command(
 
         echo(optimize_json(outcomes, changes, problems, mode.folder, mode.writes_files))
     elif changes:
-        _print_summary(outcomes, changes, errors, mode, formulas)
+        advice = [] if mode.check else list(prospects(outcomes, list(host_trials(finished))))
+        _print_summary(outcomes, changes, errors, mode, formulas, advice)
     if errors:
         finish(Status.FAILED)
     finish(Status.FINDINGS if check and any(each.is_needed for each in changes) else Status.DONE)
@@ -222,7 +225,12 @@ def _print_diff(changes: Sequence[Change]) -> None:
 
 
 def _print_summary(
-    outcomes: PairOutcomes, changes: Sequence[Change], errors: int, mode: _Mode, formulas: bool
+    outcomes: PairOutcomes,
+    changes: Sequence[Change],
+    errors: int,
+    mode: _Mode,
+    formulas: bool,
+    advice: list[str],
 ) -> None:
     needed = sum(change.is_needed for change in changes)
     if mode.folder:
@@ -235,5 +243,10 @@ def _print_summary(
         ending = f"{counted(needed, 'file')} would change. To write, add -o DIR or --in-place."
     if errors:
         ending += f" Left out what goes with {counted(errors, 'error')}."
-    lines = [*summary(outcomes, mode.folder, formulas), printable(ending)]
+    lines = [
+        *summary(outcomes, mode.folder, formulas),
+        *advice,
+        *[""] * bool(advice),
+        printable(ending),
+    ]
     echo("\n".join(lines), err=mode.diff or mode.to_stdout)

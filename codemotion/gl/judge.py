@@ -97,7 +97,9 @@ class Judge:
         self._canvas = self._whole = Canvas(context, cleanup, size, targets=targets, depth=True)
         self._is_steered = False
         self._draws = RandomDraws(self._interfaces, conditions, seed)
-        self.steered_turns = () if conditions.texels else self._draws.steered_turns
+        self._is_screen_aligned = bool(conditions.viewport and conditions.viewport.screen_aligned)
+        draws_quads = conditions.texels or self._is_screen_aligned
+        self.steered_turns = () if draws_quads else self._draws.steered_turns
         self._texel_sizes = TexelSizes(self._gl, cleanup, self._canvas, original, conditions)
         self._texture_size = (SMALL_TEXTURE, SMALL_TEXTURE)
         if texels := conditions.texels:
@@ -115,6 +117,8 @@ class Judge:
         scene = self._scene(turn)
         self._is_steered = turn >= ORDINARY_TURNS
         self._canvas = self._small if self._is_steered else self._whole
+        side = self._size // 2 if self._is_steered else self._size
+        scene = scene.in_viewport(self._conditions, (side, side))
         before = self._canvas.draw(self._original, scene)
         after = self._canvas.draw(self._rewritten, scene.with_uploads(self._conditions))
         free = self._breaks_promises(scene, before)
@@ -144,7 +148,7 @@ class Judge:
 
     def _scene(self, turn: int) -> DrawCall:
         conditions = self._conditions
-        if not conditions.texels:
+        if not (conditions.texels or self._is_screen_aligned):
             for sampler in self._textures.samplers:
                 palette = self._draws.palette(sampler, turn)
                 self._textures.paint(sampler, palette, self._draws.texture_size(sampler, turn))
@@ -153,6 +157,8 @@ class Judge:
         scene = screen_scene(
             self._interfaces, conditions, seed, pixels=pixels, texels=size, varied=True
         )
+        if not conditions.texels:
+            return scene
         return self._texel_sizes.fit(scene, size, along_rows=turn % 2 == 0)
 
     def _breaks_promises(self, scene: DrawCall, before: Array) -> Mask:

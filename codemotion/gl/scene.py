@@ -75,6 +75,16 @@ class DrawCall:
                 parameters[parameter] = fixed_function.derive(parameter.name, settings.__getitem__)
         return replace(self, parameters=parameters, state=settings)
 
+    def in_viewport(self, conditions: Conditions, pixels: tuple[int, int]) -> "DrawCall":
+        """With the size of the target in the parameter that is known to hold it."""
+        if not (viewport := conditions.viewport):
+            return self
+        value = self._read(viewport.parameter).copy()
+        value[list(viewport.lanes)] = np.divide(1, pixels) if viewport.is_reciprocal else pixels
+        sharing = [each for each, same in conditions.shared.items() if same == viewport.parameter]
+        names = (viewport.parameter, *sharing)
+        return self.with_parameters(dict.fromkeys(names, _as_float32(value)))
+
     def with_uploads(self, conditions: Conditions) -> "DrawCall":
         """What the host gives a rewritten pair."""
         with np.errstate(all="ignore"):
@@ -272,7 +282,7 @@ def screen_scene(
         return _generator(seed, 0, name).uniform(0.25, 0.5, 4) + ramp
 
     call = _assemble(interfaces, conditions, attribute, parameter, Shading())
-    return replace(call, primitive=quad.primitive)
+    return replace(call, primitive=quad.primitive).in_viewport(conditions, pixels)
 
 
 def attribute_roles(interface: PairInterface, quad: ScreenQuad) -> dict[str, Role]:
@@ -298,6 +308,7 @@ def _assemble(
     settings: dict[str, Array] = {}
 
     def choose(name: Parameter) -> Array:
+        name = conditions.shared.get(name, name)
         value = constants.get(_key(name))
         if value is None:
             value = parameter(name)

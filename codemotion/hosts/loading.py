@@ -7,14 +7,30 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from codemotion.ir.promises import OptionError, Promise
+from codemotion.ir.promises import Assumptions, OptionError, Promise, Viewport
 from codemotion.ir.ranges import Interval
 from codemotion.source.numbers import LARGEST_FLOAT
-from codemotion.source.toml_files import boolean, profile_names, read_versioned
+from codemotion.source.toml_files import (
+    boolean,
+    macros,
+    profile_names,
+    read_versioned,
+    string,
+    strings,
+)
 from codemotion.source.wording import quoted
 
 FORMAT_VERSION = 1
-_KEYS = ("description", "assume", "pragma-parameters", "ranges")
+_KEYS = (
+    *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
+    *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
+    "typical-text",
+)
+_NAME = r"[A-Za-z_][\w.\[\]]*?"
+_VIEWPORT = re.compile(rf"(1 ?/ ?)?({_NAME})(?:\.([xyzw])([xyzw]))?", re.ASCII)
+_READ = re.compile(rf"(vertex:)?{_NAME}", re.ASCII)
+_SLOT = re.compile(r"program\.(env|local)\[(0|[1-9]\d*)\]", re.ASCII)
+_GLSL_VERSIONS = (100, 110, 120, 130, 140, 150, 300, 330)
 _DECLARATION = re.compile(r"(float|vec[234]) [A-Za-z_]\w*", re.ASCII)
 _PROFILES = Path(__file__).parent
 
@@ -23,9 +39,14 @@ _PROFILES = Path(__file__).parent
 class Host:
     """The defaults are those of a host that is not known."""
 
-    promises: frozenset[Promise] = frozenset()
-    ranges: Mapping[str, Interval] = field(default_factory=dict)  # by a uniform's type and name
-    pragma_parameters: bool = False  # it keeps a parameter within the range that the shader states
+    assumptions: Assumptions = field(default_factory=Assumptions)
+    defines: tuple[tuple[str, str], ...] = ()  # the macros that it puts before every shader
+    default_versions: tuple[int, ...] = ()  # of GLSL, for a file that states none
+    typical_text: tuple[str, ...] = ()
+
+    def recognizes(self, text: str) -> bool:
+        """Whether a pair looks like one of this host's. It only ever leads to a suggestion."""
+        return bool(self.typical_text) and all(each in text for each in self.typical_text)
 
 
 def host_names() -> tuple[str, ...]:
@@ -41,6 +62,17 @@ def load_host(name: str | os.PathLike[str]) -> Host:
     return read_versioned(path, FORMAT_VERSION, _KEYS, _build, OptionError)
 
 
+def spelled_macros(defines: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    """A define whose value is None or True is 1, as a bare -D makes it."""
+    spelled = {n: "1" if v is None or v is True else str(v) for n, v in defines.items()}
+    for name, value in spelled.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or re.search(r"[\r\n\\]", value):
+            raise OptionError(
+                f"cannot define {name!r} as {value!r}: give a name and one line of text"
+            )
+    return tuple(spelled.items())
+
+
 def _build(document: dict[str, Any]) -> Host:
     promises = document.get("assume", [])
     if not isinstance(promises, list) or any(name not in list(Promise) for name in promises):
@@ -50,7 +82,50 @@ def _build(document: dict[str, Any]) -> Host:
     if not isinstance(ranges, dict):
         raise ValueError("'ranges' must be a table")
     intervals = {name: _interval(name, ends) for name, ends in ranges.items()}
-    return Host(frozenset(map(Promise, promises)), intervals, pragma_parameters)
+    assumptions = Assumptions(
+        frozenset(map(Promise, promises)),
+        has_profile=True,
+        profile_promises=frozenset(map(Promise, promises)),
+        ranges=intervals,
+        pragma_parameters=pragma_parameters,
+        viewport=_viewport(document),
+        shared_parameters=_names(document, "shared-parameters", _SLOT, "program.env[0]"),
+        only_if_read=_names(document, "only-if-read", _READ, "fragment.position"),
+        unless_read=_names(document, "unless-read", _READ, "vertex:program.env[4]"),
+    )
+    return Host(
+        assumptions,
+        spelled_macros(macros(document, "defines")),
+        _versions(document),
+        strings(document, "typical-text"),
+    )
+
+
+def _viewport(document: dict[str, Any]) -> Viewport | None:
+    text, is_aligned = string(document, "viewport"), bool(boolean(document, "screen-aligned"))
+    if text is None:
+        return None
+    if not (match := _VIEWPORT.fullmatch(text)) or (match[3] and match[3] == match[4]):
+        examples = '"resolution", "sizes.zw" or "1 / program.env[1]"'
+        raise ValueError(f"'viewport' must be like {examples}, not {quoted(text)}")
+    lanes = "xyzw".index(match[3] or "x"), "xyzw".index(match[4] or "y")
+    return Viewport(match[2], lanes, bool(match[1]), is_aligned)
+
+
+def _names(
+    document: dict[str, Any], key: str, pattern: re.Pattern[str], example: str
+) -> frozenset[str]:
+    for name in (names := strings(document, key)):
+        if not pattern.fullmatch(name):
+            raise ValueError(f"'{key}' needs names such as \"{example}\", not {quoted(name)}")
+    return frozenset(names)
+
+
+def _versions(document: dict[str, Any]) -> tuple[int, ...]:
+    versions = document.get("default-versions", [])
+    if not isinstance(versions, list) or any(each not in _GLSL_VERSIONS for each in versions):
+        raise ValueError(f"'default-versions' must be a list of numbers from {_GLSL_VERSIONS}")
+    return tuple(map(int, versions))
 
 
 def _interval(name: str, ends: Any) -> Interval:

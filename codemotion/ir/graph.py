@@ -39,7 +39,7 @@ class Interpolation(KeyEnum):
     FLAT = auto()  # copied from one vertex, so exact
     COLOR = auto()  # as PERSPECTIVE on a clamped value, if the host shades smoothly
     HOST_DEPENDENT = auto()  # two-sided colours, secondary alpha
-    WINDOW = auto()  # made by the rasterizer; there is no vertex value
+    WINDOW = auto()  # made by the rasterizer; it has a vertex value only in a known viewport
     UNMATCHED = auto()  # qualified in a way that a carrier cannot copy
 
 

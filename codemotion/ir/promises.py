@@ -1,10 +1,11 @@
 """What a user can vouch for about the host, beyond a drop-in replacement."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
 from codemotion.ir.ranges import Interval
 
@@ -38,6 +39,21 @@ class TexelCentres(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Viewport:
+    """One that starts at the window's origin. A uniform holds its size, or the reciprocal."""
+
+    name: str
+    lanes: tuple[int, int] = (0, 1)
+    is_reciprocal: bool = False
+    screen_aligned: bool = False  # every vertex has w = 1
+
+    def in_pixels(self, graph: Graph, share: Node, stated: Node) -> Node:
+        """A share of the width or height, given the uniform's lane for that axis."""
+        size = graph.apply(ops.RECIPROCAL, stated) if self.is_reciprocal else stated
+        return graph.multiply(share, size)
+
+
+@dataclass(frozen=True)
 class Assumptions:
     """The promises and the facts that go with them. Names are spelled as the language does."""
 
@@ -54,6 +70,13 @@ class Assumptions:
     texel_centres: TexelCentres | None = None
     # The filters and ranges were read from a preset or a graph, so the host has no duty for them.
     are_facts: bool = False
+    has_profile: bool = False  # a host was named
+    profile_promises: frozenset[Promise] = frozenset()  # those of `promises` that it gave
+    viewport: Viewport | None = None
+    shared_parameters: frozenset[str] = frozenset()  # assembly slots that are alike in both stages
+    # Those two facts hold only for programs that read all of the first and none of the second.
+    only_if_read: frozenset[str] = frozenset()
+    unless_read: frozenset[str] = frozenset()
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises
@@ -68,6 +91,11 @@ class Assumptions:
     @property
     def allows_tap_merging(self) -> bool:
         return self.promises >= TAP_MERGING
+
+    def for_programs_reading(self, reads: Iterable[Set[str]]) -> "Assumptions":
+        """`reads` has each pair's inputs and parameters, a vertex program's after `vertex:`."""
+        holds = all(self.only_if_read <= each and not self.unless_read & each for each in reads)
+        return self if holds else replace(self, viewport=None, shared_parameters=frozenset())
 
     def texel_axes(self, graph: Graph, named: Callable[[int], Node]) -> TexelAxes:
         """`named` gives the x or the y of whichever value the user named."""

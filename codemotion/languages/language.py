@@ -183,6 +183,9 @@ class Language(Protocol):
     def conditions(self, vertex: Any | None, fragment: Any, assumptions: Assumptions) -> Conditions:
         """The assumptions' constants and texel sizes, in the verifier's terms."""
 
+    def fixed_by_host(self, program: Any) -> Iterable[str]:
+        """Duties of the host, for the ways to compile the program that a profile ruled out."""
+
     def stand_in(self, fragment: Any) -> StandIn: ...
 
     def is_translated(self, program: Any) -> bool:

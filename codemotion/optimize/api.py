@@ -83,7 +83,7 @@ def optimize_group(
     share a file agree on its text, unless `new-vertex-program` gives each a copy of its own.
     """
     preprocessing = make_preprocessing(
-        options.pop("defines", None), options.pop("include_dirs", ())
+        options.pop("defines", None), options.pop("include_dirs", ()), options.get("host")
     )
     settings, pairs = make_options(**options), list(pairs)
     vertices, fragments = {v for v, _ in pairs}, {f for _, f in pairs}

@@ -3,12 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from codemotion.ir.promises import TAP_MERGING, Assumptions, Promise
+from codemotion.ir.promises import TAP_MERGING, Promise
 from codemotion.languages import Link, Program
 from codemotion.optimize.conditions import conditions_needed
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
-from codemotion.optimize.host_tasks import HostTask, constant_task, duties, range_task, upload_task
+from codemotion.optimize.host_tasks import (
+    HostTask,
+    constant_task,
+    duties,
+    profile_tasks,
+    upload_task,
+)
 from codemotion.optimize.result import Programs, Rewrite, Step
 from codemotion.source import Diagnostic, Edit, Source, apply_edits
 from codemotion.verify import Conditions
@@ -36,7 +42,7 @@ def _result(task: Task, state: GroupState, original: Programs, link: Link) -> Re
     before, after, promises = gain.before, gain.after, set(gain.promises)
     if Promise.NEW_VERTEX_PROGRAM in task.assumptions and rewritten.vertex is not start.vertex:
         promises.add(Promise.NEW_VERTEX_PROGRAM)
-    todo = _todo(task.assumptions, state, link, promises, conditions) if rewritten != start else []
+    todo = _todo(task, state, link, promises, conditions) if rewritten != start else []
     if start.vertex and not original.vertex:
         if rewritten.vertex is start.vertex:
             rewritten = rewritten._replace(vertex=None)
@@ -91,19 +97,24 @@ def _warnings(task: Task, state: GroupState, pair: Programs) -> Iterator[Diagnos
 
 
 def _todo(
-    given: Assumptions,
+    task: Task,
     state: GroupState,
     link: Link,
     promises: set[Promise],
     conditions: Conditions,
 ) -> list[HostTask]:
+    given = task.assumptions
     if given.are_facts:
         promises = promises - (TAP_MERGING if given.texel_centres else set())
         promises -= {Promise.NEAREST_FILTERING} - given.promises
         conditions = replace(conditions, ranges={})
-    todo = duties(promises) + list(map(upload_task, state.uploads_for(link)))
+    todo = duties(promises, given.profile_promises) + list(
+        map(upload_task, state.uploads_for(link))
+    )
     for (stage, name), value in conditions.constants.items():
         readers = (n for n in link if n is not None and stage in (None, state.programs[n].stage))
         if any(name in state.parameters[index] for index in readers):
             todo.append(constant_task(stage, name, value))
-    return todo + [range_task(each.name, *ends) for each, ends in conditions.ranges.items()]
+    programs = filter(None, linked(task.group.programs, link))
+    configuration = (text for each in programs for text in task.language.fixed_by_host(each))
+    return todo + profile_tasks(conditions, () if given.are_facts else configuration)

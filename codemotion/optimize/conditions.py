@@ -19,12 +19,18 @@ def conditions_for(pair: Programs, assumptions: Assumptions) -> Conditions:
 
 
 def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
-    """Only the promises and ranges that the rewrite lists, so that the list is verified too."""
+    """Only the promises and facts that the rewrite lists, so that the list is verified too."""
     given = task.language.conditions(*linked(task.group.programs, link), task.assumptions)
     uploads = {Parameter(u.stage, u.name): HostFormula(u.lanes) for u in state.uploads_for(link)}
     gain = state.gains[link]
     ranges = {each: ends for each, ends in given.ranges.items() if each.name in gain.ranges}
-    return replace(_granting(given, gain.promises), uploads=uploads, ranges=ranges)
+    return replace(
+        _granting(given, gain.promises),
+        uploads=uploads,
+        ranges=ranges,
+        shared={each: same for each, same in given.shared.items() if each.name in gain.carried},
+        viewport=given.viewport if gain.carries_window_position else None,
+    )
 
 
 def _granting(conditions: Conditions, promises: frozenset[Promise]) -> Conditions:

@@ -1,6 +1,6 @@
 """The host's to-do list: what must be true, or be done, for a rewrite that relies on promises."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,6 +11,7 @@ from codemotion.ir.plan import Upload
 from codemotion.ir.promises import Promise
 from codemotion.source import Stage
 from codemotion.source.numbers import spell_float
+from codemotion.verify import Conditions
 
 _DUTIES = {
     Promise.NEW_VERTEX_PROGRAM: "Bind the new vertex program whenever this fragment program is "
@@ -35,7 +36,7 @@ class HostTask:
     Inputs are named as in the fragment program; the vertex program's own start with `vertex:`.
     """
 
-    promise: Promise | None  # None for a declared constant or a range
+    promise: Promise | None  # None for a declared constant, or a fact from a host's profile
     text: str
     stage: Stage | None = None
     parameter: str = ""
@@ -44,24 +45,42 @@ class HostTask:
     compute: Callable[[Mapping[str, Sequence[float]]], tuple[float, ...]] | None = field(
         default=None, compare=False, repr=False
     )
+    # The host's profile says that it does this already.
+    from_profile: bool = field(default=False, kw_only=True)
 
     def __str__(self) -> str:
         return self.text
 
 
-def duties(promises: Iterable[Promise]) -> list[HostTask]:
+def duties(promises: Iterable[Promise], from_profile: Container[Promise]) -> list[HostTask]:
     used = set(promises)
     if Promise.NEW_VERTEX_PROGRAM in used:
         used.discard(Promise.EXCLUSIVE_PAIR)  # its duty says that already
-    return [HostTask(promise, text) for promise, text in _DUTIES.items() if promise in used]
+    return [
+        HostTask(promise, text, from_profile=promise in from_profile)
+        for promise, text in _DUTIES.items()
+        if promise in used
+    ]
 
 
 def constant_task(stage: Stage | None, name: str, value: Sequence[float]) -> HostTask:
     return HostTask(None, f"Keep {_owned(stage, name)} at ({', '.join(f'{v:g}' for v in value)}).")
 
 
-def range_task(name: str, low: float, high: float) -> HostTask:
-    return HostTask(None, f"Keep {name} within {low:g} to {high:g}.")
+def profile_tasks(conditions: Conditions, configuration: Iterable[str]) -> list[HostTask]:
+    """The facts from a host's profile, other than its promises."""
+    ranges = conditions.ranges.items()
+    texts = [f"Keep {each.name} within {low:g} to {high:g}." for each, (low, high) in ranges]
+    texts += (f"Give both stages the same {each.name}." for each in conditions.shared)
+    if viewport := conditions.viewport:
+        stage, name = viewport.parameter
+        lanes = _owned(stage, f"{name}.{''.join('xyzw'[lane] for lane in viewport.lanes)}")
+        size = "the reciprocal of its size" if viewport.is_reciprocal else "its size"
+        texts.append(f"Start the viewport at the window's origin, and keep {size} in {lanes}.")
+        texts += ["Draw only geometry whose vertices have w = 1."] * viewport.screen_aligned
+    return [
+        HostTask(None, text, from_profile=True) for text in dict.fromkeys([*texts, *configuration])
+    ]
 
 
 def upload_task(upload: Upload) -> HostTask:

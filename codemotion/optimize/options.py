@@ -2,18 +2,18 @@
 
 import math
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import index
 
-from codemotion.hosts import Host, load_host
+from codemotion.hosts import Host, load_host, spelled_macros
 from codemotion.ir.promises import Assumptions, OptionError, Promise
 from codemotion.languages import Preprocessing
 from codemotion.source.numbers import LARGEST_FLOAT, to_float32
 from codemotion.targets import Target, TargetError, load_target
 
 TargetName = str | os.PathLike[str] | Target | None
+HostName = str | os.PathLike[str] | None
 Constants = Mapping[str, float | Sequence[float]]
 
 
@@ -33,11 +33,9 @@ def make_options(
     texel_step: str | None = None,
     constants: Constants | None = None,
     native: bool = False,
-    host: str | os.PathLike[str] | None = None,
+    host: HostName = None,
 ) -> Options:
-    if not isinstance(host, str | os.PathLike | None):
-        raise OptionError(f"a host is a name or a path, not {host!r}")
-    profile = Host() if host is None else load_host(host)
+    profile = _profile(host).assumptions
     promises = set(map(_promise, [assume] if isinstance(assume, str) else assume or ()))
     promises |= profile.promises
     if Promise.NEW_VERTEX_PROGRAM in promises:
@@ -46,14 +44,13 @@ def make_options(
         raise OptionError("give only one of nearest-filtering and linear-filtering")
     if sum(scale is not None for scale in (texture_size, texel_size, texel_step)) > 1:
         raise OptionError("give only one of a texture size, a texel size and a texel step")
-    assumptions = Assumptions(
-        frozenset(promises),
-        {name: _vector(name, value) for name, value in (constants or {}).items()},
-        None if texture_size is None else _size(texture_size),
-        texel_size,
-        texel_step,
-        profile.ranges,
-        profile.pragma_parameters,
+    assumptions = replace(
+        profile,
+        promises=frozenset(promises),
+        constants={name: _vector(name, value) for name, value in (constants or {}).items()},
+        texture_size=None if texture_size is None else _size(texture_size),
+        texel_size=texel_size,
+        texel_step=texel_step,
     )
     if not isinstance(target, str | os.PathLike | Target | None):
         raise OptionError(f"a target is a name or a path, not {target!r}")
@@ -64,18 +61,33 @@ def make_options(
         raise OptionError(str(error)) from None
 
 
+def with_profile(options: Options, host: Host) -> Options:
+    """For options that named no host."""
+    given, profile = options.assumptions, host.assumptions
+    stated = {name: value for name, value in vars(profile).items() if value}
+    stated["promises"] = given.promises | profile.promises
+    return replace(options, assumptions=replace(given, **stated))
+
+
 def make_preprocessing(
-    defines: Mapping[str, object] | None, include_dirs: Iterable[str | os.PathLike[str]]
+    defines: Mapping[str, object] | None,
+    include_dirs: Iterable[str | os.PathLike[str]],
+    host: HostName = None,
 ) -> Preprocessing:
-    """A define whose value is None or True is 1, as a bare -D makes it."""
-    spelled = {n: "1" if v is None or v is True else str(v) for n, v in (defines or {}).items()}
-    for name, value in spelled.items():
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or re.search(r"[\r\n\\]", value):
-            raise OptionError(
-                f"cannot define {name!r} as {value!r}: give a name and one line of text"
-            )
     folders = [include_dirs] if isinstance(include_dirs, str | os.PathLike) else include_dirs
-    return Preprocessing(tuple(spelled.items()), tuple(os.fspath(folder) for folder in folders))
+    profile = _profile(host)
+    return Preprocessing(
+        spelled_macros(defines or {}),
+        tuple(os.fspath(folder) for folder in folders),
+        profile.defines,
+        profile.default_versions,
+    )
+
+
+def _profile(host: HostName) -> Host:
+    if not isinstance(host, str | os.PathLike | None):
+        raise OptionError(f"a host is a name or a path, not {host!r}")
+    return Host() if host is None else load_host(host)
 
 
 def _promise(name: str) -> Promise:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Interpolation, walk
 from codemotion.ir.plan import Plan, Upload
 from codemotion.languages import Group
 from codemotion.languages.language import Rewriter
@@ -35,6 +37,8 @@ class Recorder:
         best, clean_up = choice.best, choice.clean_up
         assert best
         self._record_outcomes(old, rates, best)
+        behind = list(walk(v for carrier in best.plan.carriers for v in carrier.values.values()))
+        modes = {node.data.interpolation for node in behind if node.op is ops.INPUT}
         for number, link in enumerate(self._group.links):
             gain = self._state.gains[link]
             if clean_up:
@@ -43,6 +47,8 @@ class Recorder:
             gain.after = new.usage[number]
             gain.promises |= best.draft.promises
             gain.ranges |= old.lowered.graph.ranges_used
+            gain.carried |= {node.data.name for node in behind if node.op is ops.UNIFORM}
+            gain.carries_window_position |= Interpolation.WINDOW in modes
         for upload in best.draft.uploads:
             self._state.add_upload(upload)
         for index, spans in self._origins.items():

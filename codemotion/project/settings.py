@@ -40,7 +40,7 @@ class Settings:
 
     def preprocessing(self) -> Preprocessing:
         """Raises `OptionError` for a define that is not a name with one line of text."""
-        return make_preprocessing(self.defines, self.include_dirs)
+        return make_preprocessing(self.defines, self.include_dirs, self.host)
 
     def options(self) -> Options:
         """Raises `OptionError` if they make no sense."""

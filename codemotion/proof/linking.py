@@ -25,9 +25,10 @@ from codemotion.proof.stages import (
     VaryingLink,
 )
 from codemotion.proof.uploads import uploaded
-from codemotion.verify.conditions import Conditions, Parameter
+from codemotion.verify.conditions import Conditions, Parameter, ViewportSize
 
 _VERTICES = range(3)
+_W = 3
 _COLORS = (Interpolation.COLOR, Interpolation.HOST_DEPENDENT)
 _SMOOTH = VaryingLink(Interpolation.PERSPECTIVE, ())
 
@@ -117,6 +118,7 @@ class LinkedPair:
 
     def parameter(self, parameter: Parameter, lane: int) -> Node:
         """As the original sees it."""
+        parameter = self._conditions.shared.get(parameter, parameter)
         known = self._conditions.constants.get(parameter, ())
         if lane < len(known):
             return self._graph.constant(known[lane])
@@ -149,6 +151,8 @@ class LinkedPair:
         if node.op is ops.UNIFORM:
             return self._uniform(node)
         graph, links = self._graph, self.pair.vertex.links
+        if (viewport := self._conditions.viewport) and node in self.pair.fragment.window_axes:
+            return self._window_position(viewport, self.pair.fragment.window_axes[node]) or node
         if (varying := self.pair.fragment.varyings.get(node)) is None:
             return node
         source = next((links[link] for link in varying.links if link in links), None)
@@ -164,6 +168,19 @@ class LinkedPair:
         back = self._at_vertices(links[varying.back]) if varying.back in links else ()
         how = ("colour", varying.interpolation, varying.centroid)
         return graph.node(ops.OPAQUE, corners + back, how)
+
+    def _window_position(self, viewport: ViewportSize, axis: int) -> Node | None:
+        """The pixel's clip position, divided by w and scaled to the viewport."""
+        graph, clip = self._graph, self.pair.vertex.clip_position
+        if not {axis, _W} <= clip.keys():
+            return None
+        position, w = (self._interpolated(self._at_vertices(clip[n]), _SMOOTH) for n in (axis, _W))
+        if not viewport.screen_aligned:
+            position = graph.multiply(position, graph.apply(ops.RECIPROCAL, w))
+        size = self.parameter(viewport.parameter, viewport.lanes[axis])
+        size = graph.apply(ops.RECIPROCAL, size) if viewport.is_reciprocal else size
+        half_size = graph.multiply(size, graph.constant(0.5))
+        return graph.multiply(graph.add(position, graph.constant(1)), half_size)
 
     def _at_vertices(self, value: Node) -> Values:
         return tuple(vertex.of([value])[0] for vertex in self._vertices)

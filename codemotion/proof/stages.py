@@ -58,6 +58,8 @@ class SymbolicStage:
     booleans: frozenset[str] = frozenset()  # the parameters that can only be 0 or 1
     clamps_colors: bool = True
     oversized_loops: int = 0  # left as loops to save time, though their counts are known
+    clip_position: Mapping[int, Node] = field(default_factory=dict)  # a vertex stage's, by lane
+    window_axes: Mapping[Node, int] = field(default_factory=dict)  # the x and y of the position
 
 
 class SymbolicPair(NamedTuple):

@@ -139,7 +139,7 @@ def _offer(result: Result[str], offer: Offer) -> dict[str, Any]:
 
 
 def _task(task: HostTask) -> dict[str, Any]:
-    fields = ("promise", "text", "stage", "parameter", "inputs", "c")
+    fields = ("promise", "text", "stage", "parameter", "inputs", "c", "from_profile")
     return {name: getattr(task, name) for name in fields}
 
 

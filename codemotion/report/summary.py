@@ -133,9 +133,12 @@ def _verdicts(outcomes: PairOutcomes) -> Iterator[str]:
 def _todo(outcomes: PairOutcomes, folder: Path | None, formulas: bool) -> Iterator[str]:
     if used := [p for p in Promise if any(p in outcome.promises for outcome in outcomes.values())]:
         yield f"promises used: {', '.join(used)}"
+    if facts := Counter(t.text for each in outcomes.values() for t in each.todo if t.from_profile):
+        yield "relied on from the host's profile:"
+        yield from (f"  - {text} ({counted(n, 'pair')})" for text, n in facts.most_common())
     has_formulas = False
     for pair, outcome in outcomes.items():
-        if tasks := host_tasks(pair, outcome, folder):
+        if tasks := [t for t in host_tasks(pair, outcome, folder) if not t.from_profile]:
             yield f"to do in the host, for {pair.name}:"
         for task in tasks:
             yield f"  - {task.text}"

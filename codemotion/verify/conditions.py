@@ -41,6 +41,15 @@ class Texels:
     is_inverted: bool = False  # `size` counts the texture's texels instead
 
 
+class ViewportSize(NamedTuple):
+    """Two lanes of a parameter that hold it. The viewport starts at the window's origin."""
+
+    parameter: Parameter
+    lanes: tuple[int, int]
+    is_reciprocal: bool = False  # they hold one over its size
+    screen_aligned: bool = False  # every vertex has w = 1
+
+
 @dataclass(frozen=True)
 class Conditions:
     constants: Mapping[Parameter, tuple[float, ...]] = field(default_factory=dict)
@@ -51,3 +60,5 @@ class Conditions:
     finite_values: bool = False
     texels: Texels | None = None
     ranges: Mapping[Parameter, tuple[float, float]] = field(default_factory=dict)  # of every lane
+    shared: Mapping[Parameter, Parameter] = field(default_factory=dict)  # each equals the other
+    viewport: ViewportSize | None = None

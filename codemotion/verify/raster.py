@@ -79,7 +79,7 @@ def interpolate(
     inputs = {}
     for port in fragment.inputs:
         if port.kind is Kind.POSITION:
-            inputs[port.name] = fragments.window
+            inputs[port.name] = _window_position(vertex, outputs, fragments)
             continue
         if port.kind is Kind.FACING:
             inputs[port.name] = np.ones((4, 1, 1, 1), np.float32) * fragments.front_facing
@@ -98,6 +98,31 @@ def interpolate(
         smooth = (_blend(corners, weights) * (1 + fragments.error)).astype(np.float32)
         inputs[port.name] = arithmetic.interpolated(np.where(np.isinf(smooth), NAN, smooth))
     return inputs
+
+
+def clip_position(
+    vertex: Interface, outputs: Mapping[str, Values], fragments: Fragments
+) -> Values | None:
+    """At each pixel, if the viewport is known, so that the window position follows from it."""
+    port = next((port for port in vertex.outputs if port.kind is Kind.POSITION), None)
+    if not (port and fragments.scene and fragments.scene.conditions.viewport):
+        return None
+    clip = _blend(outputs[port.name], fragments.weights)
+    if fragments.scene.conditions.viewport.screen_aligned:
+        clip[3] = 1
+    return clip
+
+
+def _window_position(
+    vertex: Interface, outputs: Mapping[str, Values], fragments: Fragments
+) -> Values:
+    clip, scene = clip_position(vertex, outputs, fragments), fragments.scene
+    if clip is None or scene is None or (viewport := scene.conditions.viewport) is None:
+        return fragments.window
+    stated = scene.parameter(viewport.parameter)[list(viewport.lanes)].astype(np.float64)
+    size = 1 / stated if viewport.is_reciprocal else stated
+    axes = (clip[:2] / clip[3:] + 1) * size / 2
+    return np.concatenate(np.broadcast_arrays(axes, fragments.window[2:])).astype(np.float32)
 
 
 def _weights(port: Port, fragments: Fragments) -> Values:

@@ -8,7 +8,7 @@ import numpy as np
 from codemotion.verify.arithmetic import NAN, Arithmetic, Mask, Perturbed, Values
 from codemotion.verify.conditions import Parameter
 from codemotion.verify.executable import Invocation, Kind, Pair, Port, Textures
-from codemotion.verify.raster import WINDOW_SIZE, interpolate, project
+from codemotion.verify.raster import WINDOW_SIZE, clip_position, interpolate, project
 from codemotion.verify.scene import Scene
 from codemotion.verify.texels import BilinearTextures, Grid
 from codemotion.verify.textures import Waves
@@ -79,6 +79,9 @@ class Rendering:
             # If most pixels break the promise, the program's own offsets do, and the few that
             # keep it (where a step is zero, say) prove nothing.
             kept &= ~self._grid.misaligned & (self._grid.misaligned.mean() < 0.5)
+        clip = clip_position(self.original.vertex.interface, self.before.vertex, self._fragments)
+        if clip is not None:
+            kept &= clip[3:] > 0  # the rest are behind the eye, and never drawn
         if self.scene.conditions.finite_values:
             for port in self.rewritten.vertex.interface.outputs:
                 if port.kind in (Kind.SMOOTH, Kind.LINEAR, Kind.FLAT):

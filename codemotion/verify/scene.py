@@ -150,11 +150,15 @@ class Scene:
 
     def parameter(self, parameter: Parameter) -> Values:
         """As the original pair sees it."""
+        parameter = self.conditions.shared.get(parameter, parameter)
         if parameter not in self.parameters:
             chance = self.uniform(f"{parameter.stage} {parameter.name}", 8)
             values = self._in_domain(self._domains.get(parameter, Domain.REAL), chance)
             values = self.steered(parameter, values, chance)
             self._fit_texels(parameter, values, chance)
+            if (viewport := self.conditions.viewport) and viewport.parameter == parameter:
+                size = _sizes(chance[:2])
+                values[list(viewport.lanes)] = 1 / size if viewport.is_reciprocal else size
             for lane, value in enumerate(self.conditions.constants.get(parameter, ())):
                 values[lane] = value
             self.parameters[parameter] = values

@@ -59,8 +59,53 @@ def test_a_quotient_of_sizes_moves_only_for_a_host_that_keeps_them_positive():
     assert result.evidence.proved
     assert (result.promises, [task.text for task in result.todo]) == (
         (),
-        ["Keep TextureSize within 1 to 16384."],
+        [
+            "Keep TextureSize within 1 to 16384.",
+            "Compile a file with no #version only as 100, 110, 130, 140, 150 or 330.",
+        ],
     )
+    assert all(task.from_profile for task in result.todo)
+
+
+def with_fallback(text):
+    declaration = "uniform float GAMMA;"
+    fallback = f"#ifdef PARAMETER_UNIFORM\n{declaration}\n#else\n#define GAMMA 2.2\n#endif"
+    return text.replace(declaration, fallback)
+
+
+def test_a_macro_that_the_host_always_defines_is_not_tried_otherwise():
+    text = with_fallback(shader(CURVE)).replace("#define GAMMA 2.2", "#define GAMMA color.a")
+    assert left_to_divide(text, assume="finite-values")
+    assert not left_to_divide(text, host="retroarch")
+    assert "Define PARAMETER_UNIFORM." in map(str, optimized(text, host="retroarch").todo)
+
+
+def test_a_macro_that_the_file_may_undefine_is_not_fixed():
+    text = with_fallback(shader(CURVE)).replace("#define GAMMA 2.2", "#define GAMMA color.a")
+    undefining = f"#ifdef PLAIN\n#undef PARAMETER_UNIFORM\n#endif\n{text}"
+    assert left_to_divide(undefining, host="retroarch")
+
+
+def test_only_the_versions_of_the_host_are_analysed(tmp_path):
+    body = "#ifdef GL_ES\nfloat k = color.a;\n#else\nfloat k = GAMMA;\n#endif\n"
+    text = shader(f"{body}color *= 1.0 / (1.0 + k * k);")
+    (path := tmp_path / "desktop.toml").write_text("version = 1\ndefault-versions = [110, 120]")
+    assert left_to_divide(text)
+    assert not left_to_divide(text, host=path)
+
+
+def test_the_summary_says_what_a_profile_adds_and_then_what_was_relied_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make({"fx/a.glsl": shader(CURVE), "fx/b.glsl": shader(CURVE), "fx/c.glsl": shader("")})
+    saved = optimized(shader(CURVE), host="retroarch").gain_from_motion
+    plain = run("optimize", "fx", "-j1").stdout
+    assert f"--host retroarch would save {2 * saved} more instructions in 2 pairs\n" in plain
+    assert "  finite-values: 2 computations in 2 pairs\n" in plain
+    assert "idtech4" not in plain
+    hosted = run("optimize", "fx", "-j1", "--host", "retroarch", "-o", "out").stdout
+    assert "  - Keep GAMMA within 1 to 3. (2 pairs)\n" in hosted
+    assert "--host" not in hosted
+    assert "to do in the host" not in hosted
 
 
 def test_a_size_of_another_type_is_never_set_and_so_has_no_range():
@@ -133,6 +178,11 @@ def test_a_profile_of_ones_own_in_the_settings_file(tmp_path, monkeypatch):
         ("version = 1\n[ranges]\nsize = [1, 2]", "needs a type and a name"),
         ("version = 1\n[ranges]\n'vec2 size' = [2, 1]", "the lower first"),
         ("version = 1\n[ranges]\n'vec2 size' = [1, inf]", "two finite numbers"),
+        ("version = 1\nviewport = '2 / size'", "'viewport' must be like"),
+        ("version = 1\nviewport = [640, 480]", "'viewport' must be a string"),
+        ("version = 1\nshared-parameters = ['env0']", "needs names such as"),
+        ("version = 1\ndefault-versions = [460]", "list of numbers"),
+        ("version = 1\ndefines = { 'a b' = 1 }", "host.toml: cannot define"),
         ("version = 1\n[ranges", "host.toml: Expected"),
     ],
 )
@@ -143,7 +193,9 @@ def test_a_bad_profile_is_refused(tmp_path, content, words):
 
 
 def test_an_unknown_host_is_refused():
-    with pytest.raises(codemotion.OptionError, match="unknown host 'mame': choose retroarch"):
+    with pytest.raises(
+        codemotion.OptionError, match="unknown host 'mame': choose idtech4, retroarch"
+    ):
         optimized(shader(CURVE), host="mame")
 
 

@@ -5,6 +5,7 @@ This decides which lanes are compared, so it finds them without the optimizer's 
 
 from codemotion.languages.assembly.opcodes import XYZW, Form, X, Z
 from codemotion.languages.assembly.program import (
+    VERTEX_POSITION,
     AssemblyProgram,
     IoRole,
     RegFile,
@@ -16,7 +17,6 @@ from codemotion.verify import Domain, Interface, Kind, Parameter, Port
 
 # What options use without naming it.
 KILLED = Port("KIL", Kind.KILL, lanes=(X,))
-VERTEX_POSITION = Register(RegFile.INPUT, "vertex.position")
 CLIP_POSITION = Register(RegFile.OUTPUT, "result.position", semantic=Semantic(IoRole.POSITION))
 FOG_COORDINATE = Register(RegFile.INPUT, "fragment.fogcoord", semantic=Semantic(IoRole.FOG))
 

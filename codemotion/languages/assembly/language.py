@@ -14,6 +14,7 @@ from codemotion.languages.assembly.named_registers import (
     constants_for,
     texel_lanes,
     with_binding_names,
+    with_facts_that_apply,
 )
 from codemotion.languages.assembly.program import AssemblyProgram, IoRole, RegFile
 from codemotion.languages.assembly.rewriting.rewriter import AssemblyRewriter
@@ -33,7 +34,7 @@ from codemotion.proof import SymbolicStage
 from codemotion.source import Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
-from codemotion.verify.conditions import Lane, Parameter, Texels
+from codemotion.verify.conditions import Lane, Parameter, Texels, ViewportSize
 
 if TYPE_CHECKING:
     from codemotion.languages.drawing.drawable import Check, Drawable
@@ -69,7 +70,7 @@ class AssemblyLanguage(ABC):
     def symbolic(
         self, stage: AssemblyProgram, graph: Graph, conditions: Conditions
     ) -> SymbolicStage:
-        return symbolic_stage(stage, graph)
+        return symbolic_stage(stage, graph, divides_lookups=bool(conditions.viewport))
 
     def lower(
         self, group: Group, graph: Graph, assumptions: Assumptions, target: Target
@@ -105,7 +106,7 @@ class AssemblyLanguage(ABC):
         self, pairs: Sequence[tuple[AssemblyProgram | None, AssemblyProgram]], given: Assumptions
     ) -> Assumptions:
         programs = [program for pair in pairs for program in pair if program]
-        return with_binding_names(given, programs)
+        return with_facts_that_apply(with_binding_names(given, programs), pairs)
 
     def conditions(
         self, vertex: AssemblyProgram | None, fragment: AssemblyProgram, assumptions: Assumptions
@@ -119,7 +120,23 @@ class AssemblyLanguage(ABC):
             self._lanes(vertex, fragment, name) if name else None
             for name in (assumptions.texel_size, assumptions.texel_step)
         )
-        return Conditions(constants, texels=Texels(assumptions.texture_size, size, step))
+        shared = {
+            Parameter(Stage.VERTEX, name): Parameter(Stage.FRAGMENT, name)
+            for name in sorted(assumptions.shared_parameters)
+        }
+        viewport = None
+        if given := assumptions.viewport:
+            register = fragment.dialect.parameter(given.name, Stage.FRAGMENT)
+            assert register
+            parameter = parameter_of(register, Stage.FRAGMENT)
+            viewport = ViewportSize(
+                parameter, given.lanes, given.is_reciprocal, given.screen_aligned
+            )
+        texels = Texels(assumptions.texture_size, size, step)
+        return Conditions(constants, texels=texels, shared=shared, viewport=viewport)
+
+    def fixed_by_host(self, program: AssemblyProgram) -> tuple[()]:
+        return ()
 
     def is_translated(self, program: AssemblyProgram) -> bool:
         return True

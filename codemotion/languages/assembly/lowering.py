@@ -8,9 +8,11 @@ there, since being earlier in the text no longer means having been computed.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
+from codemotion.ir.promises import Assumptions, Viewport
 from codemotion.ir.sites import AvailableExpression, Listing, Site, Use, Work, WorkKind
 from codemotion.languages.assembly.analysis.liveness import (
     MERGED,
@@ -26,7 +28,8 @@ from codemotion.languages.assembly.analysis.reaching_definitions import (
     cell,
 )
 from codemotion.languages.assembly.analysis.shadow_lookups import with_possible_shadows
-from codemotion.languages.assembly.opcodes import Form, W, X
+from codemotion.languages.assembly.named_registers import constants_for
+from codemotion.languages.assembly.opcodes import Form, W, X, Y
 from codemotion.languages.assembly.passes.dead_code import remove_dead_code
 from codemotion.languages.assembly.passes.virtual_registers import virtualize
 from codemotion.languages.assembly.program import (
@@ -39,11 +42,13 @@ from codemotion.languages.assembly.program import (
     Register,
     Semantic,
 )
-from codemotion.languages.assembly.semantics import result_of
+from codemotion.languages.assembly.semantics import is_plain_lookup, result_of, transformed_position
+from codemotion.languages.assembly.window_position import WindowPosition
 from codemotion.source import Diagnostic, Stage
 
 _EXACT_OUTPUTS = (IoRole.DEPTH, IoRole.POSITION, IoRole.POINT_SIZE, IoRole.CLIP_DISTANCE)
 _VALUE_FILES = (RegFile.TEMPORARY, RegFile.OUTPUT)
+_POSITION = Semantic(IoRole.POSITION)
 _FOG_SCALE = ("state.fog.params", W)  # 1 / (end - start)
 _INTERPOLATION = {
     IoRole.POSITION: Interpolation.WINDOW,
@@ -60,13 +65,13 @@ class LoweredProgram:
         program: AssemblyProgram,
         index: int,
         graph: Graph,
-        constants: Mapping[Register, tuple[float, ...]],
+        given: Assumptions,
         partners: Sequence["LoweredProgram"] = (),
     ) -> None:
         self.program = program
         self.index = index
         self._graph = graph
-        self._constants = constants
+        self._constants = constants_for(program, given.constants)
         self._partners = partners
         # In the file that takes uploads, such as program.local, each program has its own values.
         self._own_file = next(program.dialect.spare_parameters()).file
@@ -86,6 +91,11 @@ class LoweredProgram:
         self._exact: list[Node] = []
         self._written: dict[tuple[int, int], Node] = {}  # by position and lane
         self._merges: dict[Node, list[tuple[int, int]]] = {}  # the writes behind each
+        # Coordinates that are replaced in projective form, with the values that they have now.
+        self.projective: dict[Site, Values] = {}
+        self._window: WindowPosition | None = None
+        if given.viewport and partners:
+            self._window = self._window_position(given, given.viewport)
         for position, instruction in enumerate(self.flow.instructions):
             if self.flow.is_needed(position):
                 self._lower(position, instruction)
@@ -107,11 +117,25 @@ class LoweredProgram:
             tuple(self._exact),
             tuple(i.span for i in program.instructions if i.span and i.span not in spans),
             zero_absorbs=program.dialect.zero_absorbs or program.dialect.zero_may_absorb,
+            unreadable=frozenset(self._window.leaves.values() if self._window else ()),
             feedback={
                 node: tuple(self._written[write] for write in writes)
                 for node, writes in self._merges.items()
             },
+            restated={site.values: values for site, values in self.projective.items()},
         )
+
+    def _window_position(self, given: Assumptions, viewport: Viewport) -> WindowPosition:
+        register = self.program.dialect.parameter(viewport.name, Stage.FRAGMENT)
+        assert register
+        size = tuple(self.value_of(register, lane) for lane in viewport.lanes)
+        clips = [each.clip_position for each in self._partners]
+        return WindowPosition(self._graph, given, size, clips)
+
+    def clip_position(self, lane: int) -> Node:
+        if self.program.options.position_invariant:
+            return transformed_position(self._graph, lane, self.value_of)
+        return self.output(_POSITION, lane)
 
     def _is_pure(self, work: Work) -> bool:
         instruction = self.flow.instructions[work.position]
@@ -209,8 +233,19 @@ class LoweredProgram:
             is_coordinate and operand.is_swizzled(lanes),
             fixed=MERGED in writers.values() or _is_fixed_operand(instruction, number),
         )
+        if is_coordinate and (values := self._projective_form(instruction, site.values)):
+            given, site = site.values, replace(site, values=values, lanes=(*lanes, W))
+            self.projective[site] = given
         self.operand_of[site] = number
         return site
+
+    def _projective_form(self, lookup: Instruction, coordinate: Values) -> Values | None:
+        assert lookup.sampler
+        if not (self._window and is_plain_lookup(lookup.sampler, lookup.opcode)):
+            return None
+        register = next((r for r in self.registers.values() if r.semantic == _POSITION), None)
+        axes = [self.value_of(register, lane) for lane in (X, Y)] if register else []
+        return self._window.projective(coordinate, axes)
 
     def _warn_of_uninitialized(self, operand: Operand) -> None:
         if operand.span is None:
@@ -260,6 +295,8 @@ class LoweredProgram:
             make = self._input if register.file is RegFile.INPUT else self._uniform
             leaf = self._cells[place] = make(register, lane)
             self.registers[leaf] = register
+            if register.semantic == _POSITION and self._window:
+                self._cells[place] = self._window.affine(lane) or leaf
         return self._cells[place]
 
     def _uniform(self, register: Register, lane: int) -> Node:

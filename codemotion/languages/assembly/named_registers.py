@@ -49,6 +49,55 @@ def with_binding_names(given: Assumptions, programs: Sequence[AssemblyProgram]) 
     )
 
 
+def with_facts_that_apply(
+    given: Assumptions, pairs: Sequence[tuple[AssemblyProgram | None, AssemblyProgram]]
+) -> Assumptions:
+    """Drops what a host's profile says of other programs. `given` must have binding names."""
+    given = given.for_programs_reading(_names_read(*pair) for pair in pairs)
+    programs = [program for pair in pairs for program in pair if program]
+
+    def is_bound(name: str, program: AssemblyProgram) -> bool:
+        register = program.dialect.parameter(name, program.stage)
+        return register is not None and register.name == name
+
+    declared = {_split_stage(text)[1] for text in given.constants}
+    shared = (
+        n for n in given.shared_parameters - declared if all(is_bound(n, p) for p in programs)
+    )
+    viewport = given.viewport
+    is_usable = viewport and all(
+        is_bound(viewport.name, fragment) and _has_usual_window(vertex, fragment)
+        for vertex, fragment in pairs
+    )
+    return replace(
+        given, shared_parameters=frozenset(shared), viewport=viewport if is_usable else None
+    )
+
+
+def _names_read(*programs: AssemblyProgram | None) -> set[str]:
+    return {
+        f"vertex:{register.name}" if program.stage is Stage.VERTEX else register.name
+        for program in filter(None, programs)
+        for instruction in program.instructions
+        for operand in instruction.operands
+        for register in operand.register.elements or (operand.register,)
+        if register.file in (RegFile.INPUT, *PARAMETER_FILES)
+    }
+
+
+def _has_usual_window(vertex: AssemblyProgram | None, fragment: AssemblyProgram) -> bool:
+    """Whether the window position is OpenGL's own, and new code could find the clip position."""
+    if fragment.options.origin_upper_left or fragment.options.pixel_center_integer:
+        return False
+    if fragment.language != "arb" or (vertex and vertex.language != "arb"):
+        return False
+    if not (vertex and vertex.options.position_invariant):
+        return True
+    # A program that binds this one cannot also bind `vertex.position`.
+    bound = {register.name for symbol in vertex.symbols for register in symbol.registers}
+    return "vertex.attrib[0]" not in bound and "vertex:vertex.attrib[0]" not in _names_read(vertex)
+
+
 def constants_for(
     program: AssemblyProgram, constants: Mapping[str, tuple[float, ...]]
 ) -> dict[Register, tuple[float, ...]]:

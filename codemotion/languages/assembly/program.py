@@ -212,6 +212,9 @@ class SymbolList(NamedTuple):
     span: Span  # from the keyword to the semicolon
 
 
+VERTEX_POSITION = Register(RegFile.INPUT, "vertex.position")  # what `position_invariant` reads
+
+
 class Fog(Enum):
     LINEAR = auto()
     EXP = auto()

@@ -11,8 +11,14 @@ from itertools import chain
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, LookupInfo, Node
 from codemotion.ir.operations import Operation
-from codemotion.languages.assembly.opcodes import Opcode, W, X, Y, Z
-from codemotion.languages.assembly.program import Instruction, Sampler
+from codemotion.languages.assembly.opcodes import XYZW, Opcode, W, X, Y, Z
+from codemotion.languages.assembly.program import (
+    VERTEX_POSITION,
+    Instruction,
+    RegFile,
+    Register,
+    Sampler,
+)
 from codemotion.languages.texture_target import TextureTarget
 
 Formula = Callable[..., Node]
@@ -70,12 +76,22 @@ def result_of(
     return graph.node(ops.NARROWED, (value, *read), how)
 
 
+def transformed_position(graph: Graph, lane: int, read: Callable[[Register, int], Node]) -> Node:
+    """A lane of the clip position under `position_invariant`."""
+    row = Register(RegFile.SHARED_STATE, f"state.matrix.mvp.row[{lane}]")
+    return _dot(graph, *(read(each, n) for each in (row, VERTEX_POSITION) for n in XYZW))
+
+
+def is_plain_lookup(sampler: Sampler, opcode: Opcode) -> bool:
+    return sampler.target in _PLAIN_TARGETS and opcode.name == "TEX" and not sampler.compares
+
+
 def _lookup(sampler: Sampler, opcode: Opcode, lane: int) -> LookupInfo:
     return LookupInfo(
         (sampler, opcode),
         lane,
         len(sampler.target.coordinates),
-        plain=sampler.target in _PLAIN_TARGETS and opcode.name == "TEX" and not sampler.compares,
+        plain=is_plain_lookup(sampler, opcode),
         normalized=sampler.target is not TextureTarget.RECT,
         compares=sampler.compares,
     )

@@ -11,6 +11,7 @@ from codemotion.languages.glsl.interpreter import Interpreter
 from codemotion.languages.glsl.linking.before_and_after import matched_builds
 from codemotion.languages.glsl.linking.fixed_function_vertex import stand_in_for
 from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.resources.minimum_limits import minimum_target
 from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
 from codemotion.languages.glsl.symbolic import symbolic_stage
@@ -29,6 +30,7 @@ from codemotion.languages.language import (
 from codemotion.proof import SymbolicStage
 from codemotion.source import Stage
 from codemotion.source.recursion import deep_recursion
+from codemotion.source.wording import one_of
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Kind, Pair
 
@@ -112,6 +114,17 @@ class Glsl:
         self, vertex: GlslShader | None, fragment: GlslShader, assumptions: Assumptions
     ) -> Conditions:
         return option_variables.conditions(assumptions, fragment)
+
+    def fixed_by_host(self, program: GlslShader) -> Iterator[str]:
+        table = program.reader.macro_table
+        named = frozenset[str]().union(*(file.names for file in table.includes.files))
+        for name, value in table.fixed_by_host.items():
+            if name in named:
+                yield f"Define {name}{f' as {value}' * (value != '1')}."
+        if (versions := program.preprocessing.default_versions) and not declared_version(
+            program.source
+        ):
+            yield f"Compile a file with no #version only as {one_of(list(map(str, versions)))}."
 
     def stand_in(self, fragment: GlslShader) -> StandIn:
         return stand_in_for(fragment)

@@ -6,12 +6,15 @@ from dataclasses import replace
 
 from codemotion.ir.promises import Assumptions, OptionError
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.tree import Storage
+from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import io_vectors
+from codemotion.languages.glsl.types import Base
 from codemotion.languages.glsl.uniform_ranges import uniform_ranges
 from codemotion.source import Stage
 from codemotion.verify import Conditions
-from codemotion.verify.conditions import Lane, Parameter, Texels
+from codemotion.verify.conditions import Lane, Parameter, Texels, ViewportSize
+
+_OTHER_WINDOWS = ("origin_upper_left", "pixel_center_integer")
 
 
 def split_lanes(text: str) -> tuple[str, tuple[int, int]]:
@@ -36,7 +39,32 @@ def resolve(given: Assumptions, programs: Sequence[GlslShader]) -> Assumptions:
             raise OptionError(f"'{name}' is not a uniform or a varying of {file}")
         return f"{name}.{''.join('xyzw'[min(lane, known[name].type.size - 1)] for lane in lanes)}"
 
+    given = _with_facts_that_apply(given, programs)
     return replace(given, texel_size=texel(given.texel_size), texel_step=texel(given.texel_step))
+
+
+def _with_facts_that_apply(given: Assumptions, programs: Sequence[GlslShader]) -> Assumptions:
+    """A profile speaks of many shaders, so one that lacks the viewport's uniform is no error."""
+    if not (viewport := given.viewport):
+        return given
+
+    def has_size(unit: Unit) -> bool:
+        found = io_vectors(unit).get(viewport.name)
+        is_uniform = found and found.variable.storage is Storage.UNIFORM
+        return bool(
+            found
+            and is_uniform
+            and found.type.base is Base.FLOAT
+            and found.type.size > max(viewport.lanes)
+        )
+
+    fragments = [program for program in programs if program.stage is Stage.FRAGMENT]
+    if not viewport.screen_aligned or not all(
+        each.words.isdisjoint(_OTHER_WINDOWS) and all(map(has_size, each.units.values()))
+        for each in fragments
+    ):
+        return replace(given, viewport=None)
+    return given
 
 
 def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
@@ -54,4 +82,8 @@ def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
     if given.texel_centres:
         texels = Texels(size=lanes(given.texel_centres.size), is_inverted=True)
     ranges = {Parameter(None, n): ends for n, ends in uniform_ranges(fragment, given).items()}
-    return Conditions(constants, texels=texels, ranges=ranges)
+    viewport = None
+    if known := given.viewport:
+        size = Parameter(None, known.name)
+        viewport = ViewportSize(size, known.lanes, known.is_reciprocal, known.screen_aligned)
+    return Conditions(constants, texels=texels, ranges=ranges, viewport=viewport)

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
 
 
 class Preprocessing(NamedTuple):
-    """What a compiler's -D and -I say."""
+    """What a compiler's -D and -I say, and what a host's profile does."""
 
     defines: tuple[tuple[str, str], ...] = ()
     include_folders: tuple[str, ...] = ()
+    always_defined: tuple[tuple[str, str], ...] = ()  # unlike `defines`, never tried otherwise
+    default_versions: tuple[int, ...] = ()  # all that a file with no `#version` is compiled as
 
 
 @dataclass(frozen=True, eq=False)

@@ -124,6 +124,8 @@ def symbolic_stage(unit: Unit, graph: Graph, constants: Constants) -> SymbolicSt
             if type_.base is Base.BOOL
         ),
         oversized_loops=evaluation.oversized_loops,
+        clip_position={n: value for (name, n), value in outputs.items() if name == "gl_Position"},
+        window_axes={graph.node(ops.INPUT, data=Input("gl_FragCoord", n)): n for n in (0, 1)},
     )
 
 

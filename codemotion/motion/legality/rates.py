@@ -90,6 +90,7 @@ class Rates:
         self._unbounded = unbounded
         self.vertex = vertex
         self._promises = given.promises
+        self._shared = given.shared_parameters
         self._zero_absorbs = listing.zero_absorbs
         self._facts: dict[Node, Fact] = {}
         results = [value for site in listing.outputs for value in site.values]
@@ -190,7 +191,7 @@ class Rates:
         fact = Fact(Rate.UNIFORM, unbounded=is_unbounded, hostable=True)
         if not node.data.declarable:
             return fact._replace(obstacle=Reason.UNIFORM_CLASH)
-        if node.data.stage is None:
+        if node.data.stage is None or node.data.name in self._shared:
             return fact
         if not node.data.host_set:
             return fact._replace(obstacle=Reason.FRAGMENT_STATE)
@@ -205,6 +206,9 @@ class Rates:
         mode, relies_on = node.data.interpolation, frozenset[Promise]()
         if mode is Interpolation.COLOR and Promise.SMOOTH_COLORS in self._promises:
             mode, relies_on = Interpolation.PERSPECTIVE, frozenset({Promise.SMOOTH_COLORS})
+        if mode is Interpolation.WINDOW and node.args:
+            # It stands for the window position, which is exact, so no promise lets it reach a step.
+            return Fact(Rate.AFFINE, modes=frozenset({Interpolation.PERSPECTIVE}))
         if mode not in CARRIER_MODES:
             return Fact(Rate.PER_FRAGMENT, _BY_INTERPOLATION[mode])
         if mode is Interpolation.LINEAR and node.uniform:

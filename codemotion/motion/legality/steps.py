@@ -35,6 +35,9 @@ def sensitive_values(
     feedback = listing.feedback
     while late := {v for n in stepped & feedback.keys() for v in feedback[n]} - stepped:
         stepped.update(walk(late, hides_rounding))
+    for other_form, values in listing.restated.items():
+        for found in (stepped, amplified):
+            found.update(() if found.isdisjoint(values) else walk(other_form))
     return Sensitive(stepped, amplified)
 
 

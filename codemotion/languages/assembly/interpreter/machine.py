@@ -5,7 +5,6 @@ import numpy as np
 from codemotion.languages.assembly.inputs_outputs import (
     CLIP_POSITION,
     FOG_COORDINATE,
-    VERTEX_POSITION,
     parameter_of,
 )
 from codemotion.languages.assembly.interpreter.formulas import (
@@ -20,6 +19,7 @@ from codemotion.languages.assembly.interpreter.formulas import (
 from codemotion.languages.assembly.interpreter.number_formats import narrowed
 from codemotion.languages.assembly.opcodes import XYZW, Form, W
 from codemotion.languages.assembly.program import (
+    VERTEX_POSITION,
     ZERO,
     AssemblyProgram,
     Destination,

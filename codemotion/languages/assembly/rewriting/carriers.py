@@ -14,10 +14,12 @@ so it does no harm before a conditional return that is not taken: it runs again 
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, Uniform
+from codemotion.ir.graph import Graph, Interpolation, Node, Uniform
 from codemotion.ir.plan import Plan
+from codemotion.ir.promises import Assumptions
 from codemotion.languages.assembly.analysis.reaching_definitions import Cell, cell
 from codemotion.languages.assembly.builders import build
 from codemotion.languages.assembly.control_flow import ControlFlowGraph, is_straight_line
@@ -35,6 +37,8 @@ from codemotion.languages.assembly.program import (
 )
 from codemotion.languages.assembly.rewriting.parameter_slots import ParameterSlots
 from codemotion.languages.assembly.rewriting.vectorization import HostedValue, Vectorizer
+from codemotion.languages.assembly.semantics import transformed_position
+from codemotion.languages.assembly.window_position import homogeneous
 
 _FOR_FIXED_HARDWARE = (IoRole.POSITION, IoRole.POINT_SIZE, IoRole.CLIP_DISTANCE)
 
@@ -47,7 +51,10 @@ class CarrierWriter:
         graph: Graph,
         new_temporary: NewTemporary,
         slots: ParameterSlots,
+        given: Assumptions,
     ) -> None:
+        self._given = given
+        self._is_position_invariant = program.options.position_invariant
         self._dialect = program.dialect
         self._instructions = instructions
         self._is_straight_line = is_straight_line(instructions)
@@ -102,10 +109,15 @@ class CarrierWriter:
                 self._hosted[placeholder] = HostedValue(node, serves)
                 return placeholder
             if node.op is ops.UNIFORM:
+                is_visible = not node.data.stage or node.data.name in self._given.shared_parameters
                 register = (
-                    self._slots.mirror(node, serves) if node.data.stage else partner.registers[node]
+                    partner.registers[node] if is_visible else self._slots.mirror(node, serves)
                 )
                 return self._leaf(register, node.data.lane, finite=True)
+            if node.op is ops.INPUT and node.data.interpolation is Interpolation.WINDOW:
+                assert self._given.viewport
+                clip = partial(self._clip_position, finite=node.finite)
+                return homogeneous(self._graph, clip, node.data.lane, self._given.viewport)
             if node.op is ops.INPUT:
                 semantic = partner.registers[node].semantic
                 assert semantic
@@ -115,6 +127,11 @@ class CarrierWriter:
             return None
 
         return self._graph.substitute([value], vertex_value)[0]
+
+    def _clip_position(self, lane: int, finite: bool) -> Node:
+        if self._is_position_invariant:
+            return transformed_position(self._graph, lane, partial(self._leaf, finite=True))
+        return self._final_value(Semantic(IoRole.POSITION), lane, finite)
 
     def _final_value(self, semantic: Semantic, lane: int, finite: bool) -> Node:
         positions = self._writes[semantic, lane][-1 if self._is_straight_line else 0 :]

@@ -22,7 +22,7 @@ from codemotion.languages.assembly.builders import (
     with_operand,
 )
 from codemotion.languages.assembly.lowering import LoweredProgram
-from codemotion.languages.assembly.opcodes import Form, Lanes
+from codemotion.languages.assembly.opcodes import OPCODES, Form, Lanes
 from codemotion.languages.assembly.passes.dead_code import forward_copies
 from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import (
@@ -91,6 +91,8 @@ class Replacer:
             self._instructions[site.position] = copy
             return
         opcode = MOV if instruction.opcode.form is Form.EXTENDED_SWIZZLE else instruction.opcode
+        if site in self._lowered.projective:
+            opcode = OPCODES["TXP"]
         if opcode.form in (Form.SCALAR, Form.ADDRESS):
             operand = replace(operand, swizzle=(operand.swizzle[0],) * 4)
         instruction = with_operand(instruction, number, operand)

@@ -12,7 +12,6 @@ from codemotion.languages.assembly.analysis.liveness import DataFlow
 from codemotion.languages.assembly.analysis.resource_usage import pair_usage
 from codemotion.languages.assembly.lowering import LoweredProgram
 from codemotion.languages.assembly.named_registers import (
-    constants_for,
     named_registers,
     texel_lanes,
 )
@@ -96,10 +95,9 @@ class AssemblyRewriter:
         for stage in (Stage.VERTEX, Stage.FRAGMENT):
             for index, program in enumerate(group.programs):
                 if program.stage is stage:
-                    constants = constants_for(program, assumptions.constants)
                     partners = self._partners(index) if stage is Stage.FRAGMENT else []
                     self._programs[index] = LoweredProgram(
-                        program, index, graph, constants, partners
+                        program, index, graph, assumptions, partners
                     )
         self._fitters = {
             n: LimitFitter(p.program, target, named_registers(p.program, assumptions))
@@ -183,7 +181,9 @@ class AssemblyRewriter:
             if each.program.stage is Stage.FRAGMENT:
                 flow = remove_dead_code(code, dialect) if is_replaced else each.flow
             else:
-                writer = CarrierWriter(each.program, code, self._graph, new_temporary, slots)
+                writer = CarrierWriter(
+                    each.program, code, self._graph, new_temporary, slots, self._assumptions
+                )
                 kept, moved = writer.write(plan, self._partners(index), self._exclusive)
                 if self._exclusive:
                     needed = without_unread_outputs(kept, self._read(index, revisions), plan)

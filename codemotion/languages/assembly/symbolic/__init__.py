@@ -5,11 +5,13 @@ only one.
 """
 
 from collections.abc import Hashable
+from functools import partial
 
 from codemotion.ir.graph import Graph, Node
 from codemotion.languages.assembly.inputs_outputs import FOG_COORDINATE, interface_of
-from codemotion.languages.assembly.opcodes import X
-from codemotion.languages.assembly.program import AssemblyProgram, Fog, IoRole
+from codemotion.languages.assembly.opcodes import XYZW, X
+from codemotion.languages.assembly.program import AssemblyProgram, Fog, IoRole, Semantic
+from codemotion.languages.assembly.semantics import transformed_position
 from codemotion.languages.assembly.symbolic.paths import PathExplorer
 from codemotion.languages.assembly.symbolic.registers import SymbolicRegisters
 from codemotion.proof import DISCARD, DeclaredInterface, SymbolicStage
@@ -19,8 +21,11 @@ from codemotion.verify import Kind
 _INTERPOLATED = (IoRole.COLOR, IoRole.BACK_COLOR, IoRole.TEXCOORD, IoRole.GENERIC, IoRole.FOG)
 
 
-def symbolic_stage(program: AssemblyProgram, graph: Graph) -> SymbolicStage:
-    registers = SymbolicRegisters(program, graph)
+def symbolic_stage(
+    program: AssemblyProgram, graph: Graph, divides_lookups: bool = False
+) -> SymbolicStage:
+    """With `divides_lookups`, a projective lookup counts as a plain one at the quotient."""
+    registers = SymbolicRegisters(program, graph, divides_lookups)
     control = PathExplorer(program, graph, registers)
     state = control.run()
     outputs, links, fixed = {}, dict[Hashable, Node](), {DISCARD[0]}
@@ -38,6 +43,11 @@ def symbolic_stage(program: AssemblyProgram, graph: Graph) -> SymbolicStage:
         outputs[DISCARD] = registers.held(state, DISCARD)
         if program.options.fog:
             outputs["the fog distance", X] = registers.read(state, FOG_COORDINATE, X)
+    clip = {
+        lane: links[key] for lane in XYZW if (key := (Semantic(IoRole.POSITION), lane)) in links
+    }
+    if program.options.position_invariant:
+        clip = {n: transformed_position(graph, n, partial(registers.read, {})) for n in XYZW}
     return SymbolicStage(
         outputs,
         frozenset(fixed),
@@ -46,6 +56,8 @@ def symbolic_stage(program: AssemblyProgram, graph: Graph) -> SymbolicStage:
         links,
         registers.varyings,
         clamps_colors=program.dialect.clamps_colors,
+        clip_position=clip,
+        window_axes=registers.window_axes,
     )
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform
-from codemotion.languages.assembly.opcodes import XYZW, Lanes, W, X
+from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Lanes, W, X, Y
 from codemotion.languages.assembly.program import (
     ZERO,
     AssemblyProgram,
@@ -20,7 +20,7 @@ from codemotion.languages.assembly.program import (
     Semantic,
     Test,
 )
-from codemotion.languages.assembly.semantics import result_of
+from codemotion.languages.assembly.semantics import is_plain_lookup, result_of
 from codemotion.proof import DISCARD, VaryingLink
 from codemotion.source import Stage
 
@@ -32,7 +32,9 @@ _OPPOSITES = {Test.GE: Test.LT, Test.LE: Test.GT, Test.NE: Test.EQ, Test.TR: Tes
 
 
 class SymbolicRegisters:
-    def __init__(self, program: AssemblyProgram, graph: Graph) -> None:
+    def __init__(self, program: AssemblyProgram, graph: Graph, divides_lookups: bool) -> None:
+        self.window_axes: dict[Node, int] = {}
+        self._divides_lookups = divides_lookups
         self.outputs: dict[str, Register] = {}
         self.varyings: dict[Node, VaryingLink] = {}
         self._program = program
@@ -61,6 +63,11 @@ class SymbolicRegisters:
                 kills = graph.apply(ops.AND, kills, self._any(negative))
             state[DISCARD] = graph.apply(ops.OR, self.held(state, DISCARD), kills)
             return
+        if self._divides_lookups and _is_projective(instruction):
+            divisor = graph.apply(ops.RECIPROCAL, operands[0].pop(W))
+            divide = partial(graph.apply, ops.MULTIPLY, divisor, fused="TXP")
+            operands[0] = {lane: divide(value) for lane, value in operands[0].items()}
+            instruction = replace(instruction, opcode=OPCODES["TEX"])
         # Clamping to 0..1 and narrowing give the same in either order, so one order is chosen.
         unclamped = replace(instruction, saturate=False) if instruction.saturate else instruction
         results = {lane: result_of(graph, unclamped, operands, lane) for lane in lanes}
@@ -162,6 +169,8 @@ class SymbolicRegisters:
         if semantic.role is IoRole.FOG and lane != X:
             return graph.constant((lane == W) * self._program.dialect.fog_w)
         leaf = graph.node(ops.INPUT, data=Input(register.name, lane))
+        if semantic.role is IoRole.POSITION and lane in (X, Y):
+            self.window_axes[leaf] = lane
         if semantic.role not in (IoRole.POSITION, IoRole.FACING):
             mode, back = Interpolation.PERSPECTIVE, None
             if semantic.role is IoRole.COLOR:
@@ -170,3 +179,8 @@ class SymbolicRegisters:
                 back = Semantic(IoRole.BACK_COLOR, semantic.number), lane
             self.varyings[leaf] = VaryingLink(mode, ((semantic, lane),), back, register.centroid)
         return graph.node(ops.NARROWED, (leaf,), "input") if register.half else leaf
+
+
+def _is_projective(instruction: Instruction) -> bool:
+    sampler = instruction.sampler if instruction.opcode.name == "TXP" else None
+    return sampler is not None and is_plain_lookup(sampler, OPCODES["TEX"])

@@ -14,7 +14,7 @@ from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, ca
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, ListingBuilder
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
-from codemotion.languages.glsl.lowering.trace_builds import BuildTracer, TracedBuild
+from codemotion.languages.glsl.lowering.trace_builds import CLIP_POSITION, BuildTracer, TracedBuild
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.expression_printer import CALLS, OPERATIONS
 from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, one_spelling
@@ -58,7 +58,9 @@ class LoweredPair:
             for number, vertex in partners.items()
         }
         graph.ranges = uniform_ranges(fragment, assumptions)
-        tracer = BuildTracer(graph, assumptions.constants, cache(self._is_declarable))
+        tracer = BuildTracer(
+            graph, assumptions.constants, cache(self._is_declarable), assumptions.viewport
+        )
         self.builds: Sequence[TracedBuild] = tracer.builds(fragment, partners)
         if not self.builds:
             raise UnsupportedError("the two stages compile in no common configuration")
@@ -98,6 +100,7 @@ class LoweredPair:
     def _unreadable(self, trace: Trace) -> Iterator[Node]:
         """The leaves and lookups that new text in the fragment shader could not safely name."""
         hidden = {name for unit in self.precisions for name in self._unsafe_names(unit)}
+        hidden.add(CLIP_POSITION)
         for node in walk(
             value
             for each in trace.computations

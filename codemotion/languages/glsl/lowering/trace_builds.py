@@ -7,16 +7,18 @@ from functools import cache
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
+from codemotion.ir.promises import Viewport
 from codemotion.languages.glsl.lowering.open_macro_values import OpenTextTracer
 from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.tree import HIGH_PRECISION, Configuration, Storage, Unit, Variable
-from codemotion.languages.glsl.tree_queries import RASTERIZER_INPUTS
+from codemotion.languages.glsl.tree_queries import RASTERIZER_INPUTS, io_vectors
 from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 
+CLIP_POSITION = "gl_Position"
 # A fragment shader's built-in inputs, by the names that the vertex shader writes them under.
 VERTEX_NAMES = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
 _MODES = {
@@ -62,9 +64,10 @@ class BuildTracer:
         graph: Graph,
         constants: Mapping[str, tuple[float, ...]],
         is_declarable: Callable[[str], bool],
+        viewport: Viewport | None = None,
     ) -> None:
         self._graph = graph
-        self._constants = constants
+        self._constants, self._viewport = constants, viewport
         self._is_declarable = is_declarable
         self._undefined = graph.node(ops.UNDEFINED)
         self._traces: dict[Hashable, Trace] = {}
@@ -119,9 +122,27 @@ class BuildTracer:
                     self._graph.node(ops.ATTRIBUTE, data=Input(n, lane)) for n, lane, _ in lanes
                 )
             is_matched = not partner or _is_matched(variable, partner)
-            return tuple(self._input(variable, *each, written, is_matched) for each in lanes)
+            values = tuple(self._input(variable, *each, written, is_matched) for each in lanes)
+            if variable.name == "gl_FragCoord" and written:
+                return tuple(self._window_position(unit, written, each) for each in values)
+            return values
 
         return OpenTextTracer(self._graph, initial, unit.open_text).run(unit)
+
+    def _window_position(
+        self, unit: Unit, written: Mapping[tuple[str, int], Node], leaf: Node
+    ) -> Node:
+        """On screen-aligned geometry, x and y are an affine function of the clip position."""
+        graph, viewport, lane = self._graph, self._viewport, leaf.data.lane
+        clip = written.get((CLIP_POSITION, lane))
+        if not viewport or not clip or lane > 1:
+            return leaf
+        name, type_, variable = io_vectors(unit)[viewport.name]
+        half = graph.constant(0.5)
+        position = graph.node(ops.INPUT, (clip,), Input(CLIP_POSITION, lane, Interpolation.WINDOW))
+        share = graph.add(graph.multiply(position, half), half)
+        size = self._uniform(variable, name, viewport.lanes[lane], type_)
+        return viewport.in_pixels(graph, share, size)
 
     def _uniform(self, variable: Variable, name: str, lane: int, type_: GlslType) -> Node:
         if name in self._constants:

@@ -35,13 +35,17 @@ class MacroTable:
                 self._note(part)
             else:
                 code.update(_names(part))
+        always = dict(preprocessing.always_defined)
+        # One that the file changes may do so in a branch that is not analysed.
+        self.fixed_by_host = {n: v for n, v in always.items() if n not in self._changes}
+        self.given = {n: v for n, v in (self.given | always).items() if n not in self.fixed_by_host}
         self.in_code = self.with_expansions(code)
         # If so, an edit that adds a line changes what the shader computes.
         self.uses_line_numbers = "__LINE__" in self.in_code | self.with_expansions(self._tests)
         guards = filter(None, map(_include_guard, self.includes.files))
         settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
         settled |= {"VERTEX", "FRAGMENT"} if is_sectioned else set()
-        self.tested = self.with_expansions(self._tests) - settled
+        self.tested = self.with_expansions(self._tests) - settled - self.fixed_by_host.keys()
         # A second definition in a comment is there to be swapped with the first.
         self._defined_at: dict[str, list[int]] = defaultdict(list)
         for found in _DEFINITION.finditer(main.source.text):

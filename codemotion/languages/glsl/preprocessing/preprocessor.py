@@ -80,7 +80,10 @@ class Preprocessor:
         `flags` are the macros that are enumerated. Given those, it notes what the others decide.
         """
         self.macro_table, self._choices, self.flags = macro_table, choices, flags
-        self._fixed = fixed_macros(version, stage, macro_table.is_sectioned)
+        self._fixed = {
+            **macro_table.fixed_by_host,
+            **fixed_macros(version, stage, macro_table.is_sectioned),
+        }
         host = {**macro_table.given, **choices, **self._fixed}
         self._definitions = {
             name: Definition(_host_words(name, value))
@@ -105,6 +108,7 @@ class Preprocessor:
         self.open_groups: list[OpenGroup] = []
         self.tested: set[str] = set()  # of the macros that the host or a user decides
         self.macro_names = set(macro_table.given).difference(flags or ())
+        self.macro_names.update(macro_table.fixed_by_host)
         self.compiled: set[Span] = set()
 
     def run(self) -> list[Token]:

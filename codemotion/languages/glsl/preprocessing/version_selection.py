@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
@@ -12,6 +13,7 @@ from codemotion.source import Stage
 
 NEWEST_VERSION = 330
 _DESKTOP = (110, 120, 130, 140, 150, NEWEST_VERSION)
+_ES = (100, 300)
 _COMPARISON = re.compile(r"__VERSION__ ([<>]=?|[=!]=) (\d{1,4})(?= \)| &&| \|\||$)")
 _TESTS = {
     "<": operator.lt,
@@ -29,8 +31,13 @@ class Version(NamedTuple):
     profile: str = ""
 
 
-def versions_of(files: list[LexedFile], is_sectioned: bool) -> list[Version]:
-    """Desktop comes before ES, and old before new. The main file is the first."""
+def versions_of(
+    files: list[LexedFile], is_sectioned: bool, defaults: Sequence[int] = ()
+) -> list[Version]:
+    """Desktop comes before ES, and old before new. The main file is the first.
+
+    `defaults` are what the host is known to give a file that states no version.
+    """
     if declared := declared_version(files[0].source):
         number, profile = declared
         own = Version(number, profile == "es" or number == 100, profile)
@@ -39,9 +46,12 @@ def versions_of(files: list[LexedFile], is_sectioned: bool) -> list[Version]:
         # RetroArch substitutes ES 1.00 on GLES 2, and on GLES 3 ES 3.00 for 1.30 and later.
         substitutes = [100, 300] if number >= 130 else [100]
         return [own, *(Version(n, True) for n in substitutes if (n, True) != own[:2])]
+    if defaults:
+        numbers = _distinguishable_versions(files, [n for n in _DESKTOP if n in defaults])
+        return [Version(n, n in _ES) for n in (*numbers, *(n for n in _ES if n in defaults))]
     if not is_sectioned and not any("__VERSION__" in file.names for file in files):
         return [Version(110, False), Version(100, True)]
-    desktop = [Version(number, False) for number in _distinguishable_versions(files)]
+    desktop = [Version(number, False) for number in _distinguishable_versions(files, _DESKTOP)]
     return [*desktop, Version(100, True), Version(300, True)]
 
 
@@ -66,7 +76,7 @@ def fixed_macros(version: Version, stage: Stage, is_sectioned: bool) -> dict[str
 FIXED_MACROS = frozenset({*fixed_macros(Version(100, True), Stage.VERTEX, False), "__LINE__"})
 
 
-def _distinguishable_versions(files: list[LexedFile]) -> list[int]:
+def _distinguishable_versions(files: list[LexedFile], numbers: Sequence[int]) -> list[int]:
     """The oldest desktop version for each way in which the tests of `__VERSION__` can fall."""
     comparisons = {(">=", "130")}
     for file in files:
@@ -74,9 +84,9 @@ def _distinguishable_versions(files: list[LexedFile]) -> list[int]:
             text = " ".join(word.text for word in directive.arguments)
             found = _COMPARISON.findall(text) if directive.name in CONDITIONALS else []
             if len(found) < text.count("__VERSION__"):
-                return list(_DESKTOP)  # a test that is not a plain comparison
+                return list(numbers)  # a test that is not a plain comparison
             comparisons.update(found)
     oldest: dict[tuple[bool, ...], int] = {}
-    for number in _DESKTOP:
+    for number in numbers:
         oldest.setdefault(tuple(_TESTS[sign](number, int(n)) for sign, n in comparisons), number)
     return list(oldest.values())

@@ -54,8 +54,10 @@ class GlslReader:
             split_file(source), preprocessing, is_sectioned(source)
         )
         self._compiler = UnitCompiler(table, stage)
-        self._versions = versions_of(table.includes.files, table.is_sectioned)
-        self._may_be_120 = declared_version(source) is None
+        self._versions = versions_of(
+            table.includes.files, table.is_sectioned, preprocessing.default_versions
+        )
+        self._may_be_120 = declared_version(source) is None and not preprocessing.default_versions
         self._flags = set(table.flags)
         self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
@@ -91,7 +93,9 @@ class GlslReader:
             self._units,
             self.macro_table.is_sectioned,
             self._is_exhaustive,
-            frozenset().union(*(file.names for file in self.macro_table.includes.files)),
+            frozenset(self.macro_table.fixed_by_host).union(
+                *(file.names for file in self.macro_table.includes.files)
+            ),
             compile_errors,
             self,
         )

@@ -36,7 +36,7 @@ def driver_text(program: GlslShader, configuration: Configuration) -> str:
 
     # A host cannot set a macro that starts with GL_, so the conditions test a stand-in.
     stand_ins = {name: f"HOST_{name}" for name in chosen if name.startswith("GL_")}
-    macros = {**dict(program.preprocessing.defines), **chosen}
+    macros = {**macro_table.given, **chosen, **macro_table.fixed_by_host}
     macros |= {program.stage.name: "1"} if program.is_sectioned else {}
     lines = [f"#version {number} {version.profile}".rstrip()]
     for name, value in macros.items():
