@@ -28,6 +28,7 @@ from codemotion.source import ShaderError, Source, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
 _SUFFIXES = {Base.FLOAT: "f", Base.INT: "i", Base.BOOL: "i", Base.UINT: "ui"}
+_ZERO = "codemotion_zero"  # a uniform that is never set
 _PRECISE_SAMPLERS = "precision highp sampler2D; precision highp samplerCube;"
 
 
@@ -48,6 +49,15 @@ class ConfiguredShader(NamedTuple):
             return self
         version, _, body = re.sub(r"\b(?:low|medium)p\b", "highp", self.text).partition("\n")
         samplers = "" if "#extension" in body else _PRECISE_SAMPLERS  # nothing may precede one
+        if (
+            samplers
+            and self.configuration.version == 100
+            and "gl_FragCoord" in body
+            and _ZERO not in body
+        ):
+            # It is `mediump` with no qualifier to replace, so it is added to a `highp` zero.
+            samplers += f" uniform highp vec4 {_ZERO};"
+            body = re.sub(r"\bgl_FragCoord\b", f"(gl_FragCoord + {_ZERO})", body)
         return self._replace(text=f"{version}\n{samplers}\n{body}")
 
 
