@@ -62,6 +62,8 @@ def _open_egl(moderngl: Any, cleanup: ExitStack) -> tuple[Any, Callable[[], obje
     context = moderngl.create_context(standalone=True, backend="egl", require=_VERSION)
     cleanup.callback(context.release)
     os.environ.setdefault("PYOPENGL_PLATFORM", "egl")  # read when PyOpenGL is first imported
+    # EGL does not free a context that is still current, even when its thread ends.
+    cleanup.callback(_package("OpenGL.EGL").eglReleaseThread)
     return context, context.__enter__
 
 

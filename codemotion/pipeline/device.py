@@ -1,6 +1,7 @@
 """`Device` and `DeviceArray`: they check the user's arguments, and call a runner or Dask."""
 
 import os
+import warnings
 import weakref
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from codemotion.pipeline.arrays import Array, checked, common_shape, result_dtyp
 from codemotion.pipeline.backends.base import Buffer
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, whole_number
-from codemotion.pipeline.filter_job import FilterJob, make_filter_job
+from codemotion.pipeline.filter_job import FilterJob, make_filter_job, rounding_job
 from codemotion.pipeline.geometry import Window
 from codemotion.pipeline.passes import FormulaPass
 from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
@@ -105,17 +106,22 @@ class Device:
         inputs = [self._checked(array) for array in arrays]
         dtypes = [array.dtype for array in inputs]
         job = make_filter_job(filter, dtypes, steps, boundary, cval, schedule)
+        if cval and boundary != "constant":
+            warnings.warn(f'cval={cval} has no effect without boundary="constant"', stacklevel=2)
         runner = self._runner_for(job)
         first, shape, budget = inputs[0], common_shape(inputs), parse_memory(memory)
         kind = result_dtype(first, dtype)
         if isinstance(first, DeviceArray):
             if out is not None or memory is not None:
                 raise PipelineError("a run on a DeviceArray stays there: it takes no out or memory")
-            if runner is self._runner:
+            if runner is self._runner and kind != np.float16:
                 buffer = runner.run_resident(job, _resident(inputs), shape)
+                if kind.kind == "u":
+                    unrounded = DeviceArray(runner, buffer, first.shape, kind)
+                    buffer = runner.run_resident(rounding_job(kind), [unrounded._buffer], shape)
             else:
                 host = [_on_host(array) for array in inputs]
-                result = runner.run(job, host, None, np.dtype(np.float32), None, False)
+                result = runner.run(job, host, None, kind, None, False)
                 buffer = self._runner.run_resident(None, [result], shape)
             return DeviceArray(self._runner, buffer, first.shape, kind)
         inputs = [_on_host(array) for array in inputs]
@@ -124,6 +130,8 @@ class Device:
                 raise PipelineError(
                     "a run on a Dask array is lazy: save it with .to_zarr or .store"
                 )
+            if job.halo is not None and any(getattr(each, "npartitions", 1) > 1 for each in inputs):
+                runner.check_halos(job, shape.channels)
             return dask_arrays.run_lazily(runner.backend.name, job, inputs, kind, budget)
         if isinstance(out, str | os.PathLike):
             out = Path(out)

@@ -18,6 +18,7 @@ from codemotion.pipeline.passes import FormulaPass, Pass, halo_of
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
 
 _SCALE = stencil(lambda u, factor=1.0: u * factor)
+_ROUNDED = stencil(lambda u, largest=1.0: np.where(u > 0, np.fmin(np.rint(u), largest), 0))
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,11 @@ def make_filter_job(
         Boundary(boundary, float(cval) if is_constant else 0.0),
         checked_schedule(schedule),
     )
+
+
+def rounding_job(dtype: np.dtype[Any]) -> FilterJob:
+    """Leaves the values that storing them as unsigned integers would."""
+    return FilterJob(_ROUNDED(largest=np.iinfo(dtype).max).passes, 1, Boundary("nearest"))
 
 
 def _normalized(each: Pass, dtypes: Sequence[np.dtype[Any]], cval: float) -> tuple[Pass, ...]:

@@ -2,7 +2,7 @@
 
 The leaves are taps (`SAMPLE`), run-time parameters (`UNIFORM`) and finite literals. The graph is
 scalar, and applies to each channel alike. Truth values are 0 and 1, and so is the condition of
-every `SELECT`. A back end implements the operations in `OPERATIONS`, and no others.
+every `SELECT`. Each of `OPERATIONS` means what NumPy's function does, for NaN and infinity too.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -14,13 +14,23 @@ import numpy as np
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Literal, Node, Uniform, walk
+from codemotion.ir.operations import Operation
 from codemotion.pipeline.errors import PipelineError
+
+# NumPy's functions that the optimizer has no operation for.
+HYPOT = Operation("hypot", np.hypot, unbounded=True, approximate=True, commutative=True)
+TANH = Operation("tanh", np.tanh, approximate=True)
+LOG10 = Operation("common logarithm", np.log10, unbounded=True, approximate=True)
+TRUNCATED_REMAINDER = Operation("truncated remainder", np.fmod, step=True, unbounded=True)
+ROUND = Operation("round", np.rint, step=True)
+IS_FINITE = Operation("is finite", np.isfinite, step=True)
 
 OPERATIONS = (
     *(ops.NEGATE, ops.ADD, ops.ROUNDING_ADD, ops.MULTIPLY, ops.RECIPROCAL),
     *(ops.ABSOLUTE, ops.MINIMUM, ops.MAXIMUM, ops.FLOOR),
     *(ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR, ops.SELECT),
     *(ops.ROOT, ops.EXP, ops.EXP2, ops.LOG, ops.LOG2, ops.POWER, ops.SINE, ops.COSINE),
+    *(ops.ANGLE, HYPOT, TANH, LOG10, TRUNCATED_REMAINDER, ROUND, IS_FINITE),
 )
 MAX_TAPS = 1024  # compilers' time grows faster than the program
 _BY_NAME = {op.name: op for op in (*OPERATIONS, ops.CONSTANT, ops.UNIFORM, ops.SAMPLE)}

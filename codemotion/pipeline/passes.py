@@ -51,6 +51,7 @@ class ShaderPair:
     linear: bool
     halo: Halo | None  # None if it may read anywhere, and so cannot be tiled
     quad: ScreenQuad | None = field(default=None, hash=False)  # None for an ARB pair
+    position_input: str | None = None  # such as gl_FragCoord, if it does more than place lookups
     _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -17,6 +17,7 @@ from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Shape, Window
+from codemotion.pipeline.halo_checks import check_halos
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.tiling import filter_tiling, reduction_tiling
@@ -48,6 +49,8 @@ class Runner:
         size, limits = shape_of(inputs[0]), self.backend.limits
         are_contiguous = _contiguous(inputs, out, dtype)
         tiling = filter_tiling(job, size, len(inputs), limits, memory, copies, are_contiguous)
+        if tiling.count > 1:
+            self.check_halos(job, size.channels)
 
         def fill(result: Array) -> None:
             with self.lock, _reporter(progress, tiling.count * job.steps, tiling.count) as advance:
@@ -67,6 +70,10 @@ class Runner:
             with outputs.marked(out, tiling):
                 fill(out)
         return out
+
+    def check_halos(self, job: FilterJob, channels: int) -> None:
+        with self.lock:
+            self.thread.call(check_halos, self.backend, job, channels)
 
     def reduce(
         self, reduction: Reduction, inputs: Sequence[Array], memory: int | None, progress: Progress

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from codemotion.ir.promises import OptionError
-from codemotion.languages import Program, language_of, read_all
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, walk
+from codemotion.ir.promises import Assumptions, OptionError
+from codemotion.languages import Group, Link, Program, language_of, read_all
 from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.optimize.api import only_program
 from codemotion.pipeline.chain import Filter
@@ -78,6 +80,7 @@ def shader_pair(
         linear,
         None if halo is None else _halo(halo),
         quad,
+        None if halo is None else _position_input(partner, program),
     )
     return Filter("shader pair", (pair,))
 
@@ -144,6 +147,28 @@ def _uniforms(*programs: Program) -> tuple[tuple[str, ...], set[str]]:
     return tuple(samplers), {
         name for name in others - samplers.keys() if not name.startswith("gl_")
     }
+
+
+@deep_recursion()
+def _position_input(vertex: Program, fragment: Program) -> str | None:
+    language, group = language_of(fragment), Group((fragment, vertex), (Link(1, 0),))
+    target = language.default_target(group.programs)
+    listings = language.lower(group, Graph(), Assumptions(), target).lowered.listings
+    results = [
+        value
+        for listing in listings
+        if listing.stage is Stage.FRAGMENT
+        for site in (*listing.outputs, *(s for work in listing.effects for s in work.operands))
+        for value in site.values
+    ]
+    inputs = (n.data for n in walk(results, _is_lookup) if n.op is ops.INPUT)
+    names = (each.name for each in inputs if each.lane < 2)
+    return next((name for name in names if name in ("gl_FragCoord", "fragment.position")), None)
+
+
+def _is_lookup(node: Node) -> bool:
+    """`texelFetch` is an opaque function."""
+    return node.op is ops.SAMPLE or (node.op is ops.OPAQUE and "texelFetch" in str(node.data))
 
 
 def _numbers(name: str, value: Any) -> tuple[float, ...]:

@@ -11,10 +11,11 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
 from codemotion.ir.operations import Operation
+from codemotion.pipeline import kernel as kernels
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.kernel import Kernel, parameter, tap
 
-_BOOLEAN_OPS = (ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR)
+_BOOLEAN_OPS = (ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR, kernels.IS_FINITE)
 _LARGEST_MULTIPLIED_POWER = 64
 _FARTHEST_TAP = 1 << 16  # a float32 coordinate still tells texels apart there
 
@@ -47,9 +48,18 @@ class Value(NDArrayOperatorsMixin):
         return _FUNCTIONS[ufunc](*map(self.lift, args))
 
     def __array_function__(self, function: Any, _types: Any, args: Any, options: Any) -> "Value":
+        if function in (np.round, np.around):
+            return self.__round__(*args[1:], **options)
         if function not in _FUNCTIONS or options or len(args) != 3:
             _refuse(function)
         return _FUNCTIONS[function](*map(self.lift, args))
+
+    def __round__(self, decimals: int = 0) -> "Value":
+        if not isinstance(decimals, Integral) or abs(decimals) > 38:
+            raise PipelineError(f"round to a fixed number of decimals up to 38, not {decimals!r}")
+        scale = 10.0 ** int(decimals)
+        rounded: Value = (self * scale).apply(kernels.ROUND) / scale
+        return rounded
 
     def __bool__(self) -> NoReturn:
         raise PipelineError(
@@ -124,7 +134,7 @@ def _where(condition: Value, yes: Value, no: Value) -> Value:
 
 
 def _power(base: Value, exponent: Value) -> Value:
-    """Whole powers are products, because a shader's pow is undefined for a negative base."""
+    """Small whole powers are products, which are faster and round less than a driver's pow."""
     power = exponent.node.data.value if exponent.node.is_exact_constant else np.nan
     if power == 0.5:
         return base.apply(ops.ROOT)
@@ -132,6 +142,12 @@ def _power(base: Value, exponent: Value) -> Value:
         return base.apply(ops.POWER, exponent)
     product = reduce(_direct(ops.MULTIPLY), [base] * int(abs(power)), base.lift(1))
     return product.apply(ops.RECIPROCAL) if power < 0 else product
+
+
+def _remainder(a: Value, b: Value) -> Value:
+    """With the sign of `b`."""
+    rest = a.apply(kernels.TRUNCATED_REMAINDER, b)
+    return _where((rest < 0) & (b > 0) | (rest > 0) & (b < 0), rest + b, rest)
 
 
 _FUNCTIONS: dict[Any, Callable[..., Value]] = {
@@ -146,6 +162,10 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.absolute: _direct(ops.ABSOLUTE),
     np.floor: _direct(ops.FLOOR),
     np.ceil: lambda a: -np.floor(-a),
+    np.rint: _direct(kernels.ROUND),
+    np.sign: lambda a: _where(a > 0, a.lift(1), _where(a < 0, a.lift(-1), a)),
+    np.fmod: _direct(kernels.TRUNCATED_REMAINDER),
+    np.remainder: _remainder,
     np.fmin: _direct(ops.MINIMUM),
     np.fmax: _direct(ops.MAXIMUM),
     np.minimum: lambda a, b: propagate_nan(np.fmin(a, b), (a, b)),
@@ -159,15 +179,20 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.equal: _direct(ops.EQUAL),
     np.not_equal: lambda a, b: ~(a == b),
     np.isnan: lambda a: a != a,
+    np.isfinite: _direct(kernels.IS_FINITE),
+    np.isinf: lambda a: ~np.isfinite(a) & (a == a),
     **dict.fromkeys((np.logical_and, np.bitwise_and), _logical(ops.AND)),
     **dict.fromkeys((np.logical_or, np.bitwise_or), _logical(ops.OR)),
     **dict.fromkeys((np.logical_not, np.invert), _logical(ops.NOT)),
     np.sqrt: _direct(ops.ROOT),
-    np.hypot: lambda a, b: np.sqrt(a * a + b * b),
+    np.hypot: _direct(kernels.HYPOT),
     np.exp: _direct(ops.EXP),
     np.exp2: _direct(ops.EXP2),
     np.log: _direct(ops.LOG),
     np.log2: _direct(ops.LOG2),
+    np.log10: _direct(kernels.LOG10),
+    np.tanh: _direct(kernels.TANH),
+    np.arctan2: _direct(ops.ANGLE),
     np.sin: _direct(ops.SINE),
     np.cos: _direct(ops.COSINE),
 }

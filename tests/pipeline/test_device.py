@@ -81,7 +81,7 @@ def test_bad_runs_are_refused(reference, arrays, options, message):
     [
         (lambda: stencil(lambda u: max(u, 0)), "cannot branch"),
         (lambda: stencil(lambda u: math.sqrt(u)), "use np.sqrt"),
-        (lambda: stencil(lambda u: np.tanh(u)), "cannot use np.tanh"),
+        (lambda: stencil(lambda u: np.sinh(u)), "cannot use np.sinh"),
         (lambda: stencil(lambda u: u[0.5, 0]), "two fixed whole numbers"),
         (lambda: stencil(lambda u: u / 0), "divides by zero"),
         (lambda: stencil(lambda u: u + math.inf), "finite"),
@@ -150,6 +150,37 @@ def test_arrays_can_stay_on_the_device(device, monkeypatch):
     assert_array_equal(np.asarray(last), device.run(step, image, source, steps=4))
     assert_array_equal(np.asarray(first), image)
     assert device.reduce("max", first) == image.max()
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f2"])
+def test_a_result_on_the_device_holds_what_its_type_can(device, dtype):
+    image = np.random.default_rng(0).integers(0, 256, (9, 11)).astype(dtype)
+    step = stencil(lambda u: (u - u[0, 1]) * 300.5 + np.where(u == 7, np.log(-u), 0))
+    resident, expected = device.run(step, device.upload(image)), device.run(step, image)
+    assert_array_equal(np.asarray(resident), expected, strict=True)
+    for name in ("min", "max", "sum"):
+        assert_array_equal(device.reduce(name, resident), device.reduce(name, expected))
+    assert_array_equal(np.asarray(device.run(JACOBI, resident)), device.run(JACOBI, expected))
+
+
+def test_a_constant_that_no_boundary_reads_is_warned_of(reference):
+    with pytest.warns(UserWarning, match="cval=5 has no effect"):
+        reference.run(JACOBI, noise(2, 2), cval=5)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_closing_a_device_frees_its_context():
+    shared_device("gl")
+    script = """
+import numpy as np
+from codemotion.pipeline import Device, filters
+for _ in range(12):
+    with Device("gl") as device:
+        device.run(filters.jacobi(), np.ones((9, 9), np.float32))
+    print(open("/proc/self/status").read().split("RssAnon:")[1].split()[0])
+"""
+    kibibytes = list(map(int, subprocess.check_output([sys.executable, "-c", script]).split()))
+    assert np.median(np.diff(kibibytes)) < 1024
 
 
 def test_threads_can_run_and_reduce_at_once(device):

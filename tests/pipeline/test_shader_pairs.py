@@ -2,6 +2,7 @@
 
 import re
 
+import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -108,3 +109,35 @@ def test_a_cached_pair_keeps_the_sign_of_a_zero(gl):
     for zero, expected in ((0.0, np.inf), (-0.0, -np.inf)):
         pair = shader_pair(BUILT_IN, fragment, parameters={"k": zero})
         assert_array_equal(gl.run(pair, noise(2, 2)), expected)
+
+
+def with_colour(expression, **options):
+    vertex = "#version 130\nin vec4 p; in vec2 s; out vec2 uv; void main() { gl_Position=p; uv=s; }"
+    head = "#version 130\nuniform sampler2D t; in vec2 uv; out vec4 o;"
+    return shader_pair(vertex, f"{head} void main() {{ o = {expression}; }}", **options)
+
+
+@pytest.mark.parametrize(
+    ("colour", "message"),
+    [
+        ("texture(t, uv) + 0.01 * textureOffset(t, uv, ivec2(0, -2))", "beyond its halo"),
+        ("texture(t, uv) * uv.y", "the pixel's place"),
+        ("texture(t, uv) * float(textureSize(t, 0).x)", "texture's size"),
+        ("texture(t, uv) * step(100.0, gl_FragCoord.y)", "computes with gl_FragCoord"),
+    ],
+)
+def test_a_halo_that_is_not_kept_is_refused_in_tiles(gl, colour, message):
+    pair, image = with_colour(colour, halo=1), noise(150, 130)
+    assert_array_equal(gl.run(pair, image), gl.run(with_colour(colour), image))
+    with pytest.raises(PipelineError, match=message):
+        gl.run(pair, image, memory="50KiB")
+    with pytest.raises(PipelineError, match=message):
+        gl.run(pair, da.from_array(image, 50))
+
+
+def test_the_window_position_may_place_lookups_in_tiles(gl):
+    pair, image = with_colour("texelFetch(t, ivec2(gl_FragCoord.xy), 0)", halo=0), noise(90, 70)
+    assert_array_equal(gl.run(pair, image, memory="20KiB"), image)
+    text = "!!ARBfp1.0\nSGE result.color, fragment.position.y, 80;\nEND\n"
+    with pytest.raises(PipelineError, match=r"fragment\.position"):
+        gl.run(shader_pair(None, text, halo=0), image, memory="20KiB")

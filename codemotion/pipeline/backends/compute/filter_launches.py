@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
+from codemotion.pipeline.backends.expansions import expanded_pass
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div, remap, round_up
 from codemotion.pipeline.kernel import MAX_TAPS, Halo
@@ -58,7 +59,10 @@ class LaunchPlanner:
     def launches(self, job: FilterJob, region: Window) -> Iterator[tuple[FusedPasses, Window]]:
         """Each launch, with the pixels that it must compute for `region` to be right."""
         windows = job.pass_windows(self.shape, region)
-        for fused in self._fuse(tuple(map(require_formula, job.passes)), job.steps):
+        passes = tuple(map(require_formula, job.passes))
+        if not self.syntax.has_all_functions:
+            passes = tuple(map(expanded_pass, passes))
+        for fused in self._fuse(passes, job.steps):
             yield fused, next(islice(windows, len(fused.passes) * fused.steps - 1, None))[1]
 
     def launch(self, fused: FusedPasses, boundary: Boundary, window: Window, out: Window) -> Launch:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
+from codemotion.pipeline.backends.expansions import SPECIAL_VALUES, expanded
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.geometry import Shape, ceil_div
 from codemotion.pipeline.reductions import SUM, Reduction, Summary
@@ -94,6 +95,11 @@ def plan_launch(
     named = {"groups": blocks * phases, "count": count, "length": length, "phases": phases}
     named["partials"] = math.prod(partials[1:])
     parameters = [*operator.identity, *(transform.values if transform else ())]
+    combine, formula = operator.combine, transform and transform.kernel
+    if not syntax.has_all_functions:
+        combine = tuple(expanded(each, len(parameters)) for each in combine)
+        formula = formula and expanded(formula, len(parameters) - parts)
+        parameters += SPECIAL_VALUES
     signature = KernelSignature(
         transform.arrays if transform else 1,
         items,
@@ -108,8 +114,8 @@ def plan_launch(
         named,
         parameters,
         variant=variant,
-        combine=operator.combine,
-        transform=transform and transform.kernel,
+        combine=combine,
+        transform=formula,
         in_order=not operator.commutative,
     )
     return ReductionLaunch(launch, partials, 1 if is_shared else items, items * length)

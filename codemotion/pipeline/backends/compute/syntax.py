@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.operations import Operation
+from codemotion.pipeline import kernel as kernels
 from codemotion.pipeline.backends.expressions import C_LIKE
 
 TYPES = {"int": "i32", "float": "f32", "bool": "bool", "Vector": "Vector"}  # OpenCL C: WGSL
@@ -28,6 +29,7 @@ class KernelSignature(NamedTuple):
 class Syntax(ABC):
     width: int  # of `Vector`
     has_fma: bool = False
+    has_all_functions: ClassVar[bool]  # with NumPy's special cases; otherwise they are expanded
     barrier: ClassVar[str]
     lane_names: ClassVar[Sequence[str]]
     operations: ClassVar[dict[Operation, str]]
@@ -83,6 +85,20 @@ typedef Vector Unaligned __attribute__((aligned(4)));
 #define LOAD(space, at) vload{width}(0, at)
 #define STORE(space, at, vector) vstore{width}(vector, 0, at)
 #endif"""
+# One huge lane makes PoCL's sin and cos of a vector wrong in the other lanes, so it goes alone.
+_PERIODIC = """Vector {name}_of(Vector x) {{
+Vector moderate = fabs(x) < 65536 ? x : (Vector)(0);
+Vector result = {name}(moderate);
+if ({any}(moderate != x)) {{
+for (int lane = 0; lane < {width}; lane++) {{
+float own = ((float *)&x)[lane];
+if (!(fabs(own) < 65536)) {{
+((float *)&result)[lane] = {name}(own);
+}}
+}}
+}}
+return result;
+}}"""
 
 
 def _space(array: str) -> str:
@@ -92,12 +108,22 @@ def _space(array: str) -> str:
 
 
 class OpenClSyntax(Syntax):
+    has_all_functions = True
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
     lane_names = tuple(f"s{number:x}" for number in range(16))
     operations: ClassVar = C_LIKE | {
         ops.ABSOLUTE: "fabs({0})",
         ops.MINIMUM: "fmin({0}, {1})",
         ops.MAXIMUM: "fmax({0}, {1})",
+        ops.SINE: "sin_of({0})",
+        ops.COSINE: "cos_of({0})",
+        ops.ANGLE: "atan2({0}, {1})",
+        kernels.HYPOT: "hypot({0}, {1})",
+        kernels.TANH: "tanh({0})",
+        kernels.LOG10: "log10({0})",
+        kernels.TRUNCATED_REMAINDER: "fmod({0}, {1})",
+        kernels.ROUND: "rint({0})",
+        kernels.IS_FINITE: "(fabs({0}) < INFINITY ? (Vector)(1) : (Vector)(0))",
     }
     splat = "(Vector)({})".format
     choose = "({} ? {} : {})".format
@@ -121,6 +147,11 @@ class OpenClSyntax(Syntax):
             "#pragma OPENCL FP_CONTRACT OFF",
             f"typedef float{self.width if self.width > 1 else ''} Vector;",
             *[_VECTOR_ACCESS.format(width=self.width)] * (self.width > 1),
+            *(
+                _PERIODIC.format(name=name, width=self.width, any="any" * (self.width > 1))
+                for name in ("sin", "cos")
+                if f"{name}_of(" in body
+            ),
             f"__kernel __attribute__((reqd_work_group_size({signature.items}, 1, 1)))",
             "void run(",
             ",\n".join(arguments),
@@ -159,6 +190,7 @@ class OpenClSyntax(Syntax):
 
 
 class WgslSyntax(Syntax):
+    has_all_functions = False
     barrier = "workgroupBarrier();"
     lane_names = "xyzw"
     operations = C_LIKE

@@ -16,6 +16,7 @@ import numpy as np
 
 from codemotion.gl import Driver, DriverError
 from codemotion.pipeline.backends.base import Backend, Buffer, CancelledError, Limits, Pixels
+from codemotion.pipeline.backends.expansions import expanded_pass
 from codemotion.pipeline.backends.opengl import emitter
 from codemotion.pipeline.backends.opengl.graphs import GraphRunner
 from codemotion.pipeline.backends.opengl.programs import (
@@ -187,7 +188,7 @@ class _OpenGlBackend(Backend):
             if isinstance(each, GraphPass):
                 texts += ([file.text for file in own.sources] for own in each.graph.passes)
             else:
-                result = optimized(each, self.syntax, self.target)
+                result = optimized(_expanded(each), self.syntax, self.target)
                 texts.append([result.vertex or "", result.fragment])
         return ["\n".join(dict.fromkeys(stages)) for stages in texts]
 
@@ -202,7 +203,7 @@ class _OpenGlBackend(Backend):
     ) -> Callable[[], None]:
         if len(inputs) > self._units:
             raise DriverError(f"{self.description} reads at most {self._units} arrays in a pass")
-        is_formula = isinstance(each, FormulaPass)
+        each, is_formula = _expanded(each), isinstance(each, FormulaPass)
         width, height = out.shape.columns, out.shape.rows
         if is_formula and 2 * max(width, height) <= self.limits.longest_side:
             # Bins on the quad's diagonal are shaded twice. In a viewport of twice the size, one
@@ -276,6 +277,10 @@ class ArbBackend(_OpenGlBackend):
         if "GL_ARB_fragment_program" not in self._driver.extensions:
             self.close()
             raise DriverError(f"{self.description} does not run ARB programs; use the gl back end")
+
+
+def _expanded(each: DrawnPass) -> DrawnPass:
+    return expanded_pass(each) if isinstance(each, FormulaPass) else each
 
 
 def _rectangle(window: Window) -> tuple[int, int, int, int]:
