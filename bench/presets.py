@@ -37,6 +37,10 @@ class Outcome(NamedTuple):
     is_exact: bool = False
 
 
+def _root() -> Path:
+    return Path(os.environ["CODEMOTION_REAL_SHADERS"])
+
+
 def cached_screenshot(preset: Preset, cache: Path | None) -> np.ndarray | None:
     key = hashlib.sha256(repr(SIZE).encode() + b"".join(map(Path.read_bytes, preset.files)))
     path = cache and cache / f"{preset.path.stem}-{key.hexdigest()[:16]}.png"
@@ -55,7 +59,8 @@ def compare(path: Path, cache: Path | None) -> Outcome:
         ours = render(preset.graph, np.asarray(source_picture()), size=SIZE, frames=FRAMES)
     except (ShaderError, OptionError, DriverError) as error:
         share = None if screenshot(path, SIZE) is None else 0.0
-        return Outcome(path.stem, share, getattr(error, "message", str(error)))
+        message = getattr(error, "message", str(error))
+        return Outcome(path.stem, share, message.replace(f"{_root()}{os.sep}", ""))
     if (theirs := cached_screenshot(preset, cache)) is None:
         return Outcome(path.stem, None)
     is_flat, is_exact = (theirs == theirs[0, 0]).all(), (theirs == ours[..., :3]).all()
@@ -86,7 +91,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a folder that keeps RetroArch's screenshots")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
-    root = Path(os.environ["CODEMOTION_REAL_SHADERS"])
+    root = _root()
     with Path(os.environ["CODEMOTION_SHADER_LIST"]).with_name("real-presets.tsv").open() as file:
         listed = [root / row["repo"] / row["path"] for row in csv.DictReader(file, delimiter="\t")]
     others = sorted(set(root.rglob("*.glslp")) - set(listed))
