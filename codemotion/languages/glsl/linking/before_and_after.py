@@ -6,7 +6,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.tree import SWITCH, Configuration, Unit
+from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH, Unit
 from codemotion.source import Stage
 
 
@@ -20,10 +20,11 @@ def matched_builds(
     original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
 ) -> Iterator[MatchedBuild]:
     before, after = builds(*original), builds(*rewritten)
+    is_one_file = original[0].source == original[1].source
     seen: set[tuple[tuple[Unit, Unit], tuple[Unit, Unit] | None]] = set()
     for old in before:
         # A rewrite may test a macro that the original did not, and so split a build in two.
-        matches = [new for new in after if all(map(_covers, old, new))]
+        matches = [new for new in after if _is_same_host(old, new, is_one_file)]
         label = f"as {old.describe()}" * (len(before) > 1)
         units = _units_in(original, old)
         assert units
@@ -73,5 +74,16 @@ def _units_in(pair: tuple[GlslShader, GlslShader], build: Build) -> tuple[Unit, 
     return (vertex, fragment) if vertex and fragment else None
 
 
-def _covers(old: Configuration | None, new: Configuration | None) -> bool:
-    return old is not None and new is not None and old.agrees_with(new)
+def _is_same_host(old: Build, new: Build, is_one_file: bool) -> bool:
+    """A macro that both stages get may be tested by one of them before, and by the other after."""
+    assert old.vertex
+    assert new.vertex
+    given = dict((*old.vertex.macros, *old.fragment.macros))
+    shared = (
+        m for m in (*new.vertex.macros, *new.fragment.macros) if is_one_file or m[0] in COMMON_FLAGS
+    )
+    return (
+        old.vertex.agrees_with(new.vertex)
+        and old.fragment.agrees_with(new.fragment)
+        and all((given.get(name, value) is None) == (value is None) for name, value in shared)
+    )
