@@ -20,9 +20,13 @@ def was_unverified(result):
 def check_text(vertex, fragment, result, **options):
     assert not result.target.violations(result.before, result.after)
     language = result.original.fragment.language
+    # A comment may follow its code into the other program.
+    old, new = (
+        f"{v or ''}\n{f}" for v, f in ((vertex, fragment), (result.vertex, result.fragment))
+    )
+    assert not _comments(old, language) - _comments(new, language)
     for before, after in ((vertex, result.vertex), (fragment, result.fragment)):
         if before is not None:
-            assert not _comments(before, language) - _comments(after, language)
             assert language == "glsl" or after.count("END") <= before.count("END")
     if not result.changed:
         assert (result.vertex, result.fragment) == (vertex, fragment)
