@@ -1,7 +1,7 @@
 """Users' text: spans, diagnostics and edits."""
 
 from codemotion.source.diagnostics import Diagnostic, ShaderError
-from codemotion.source.edits import Edit, apply_edits, original_offset
+from codemotion.source.edits import Edit, apply_edits, edited_offset, original_offset
 from codemotion.source.text import Location, Source, Span, Stage
 
 __all__ = [
@@ -13,5 +13,6 @@ __all__ = [
     "Span",
     "Stage",
     "apply_edits",
+    "edited_offset",
     "original_offset",
 ]

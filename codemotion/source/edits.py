@@ -22,6 +22,11 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(pieces) + text[done:]
 
 
+def edited_offset(offset: int, edits: Iterable[Edit]) -> int:
+    """Where an offset that no edit spans is afterwards. Text inserted there comes before it."""
+    return offset + sum(len(new) - (end - start) for (start, end), new in edits if end <= offset)
+
+
 def original_offset(offset: int, edits: Iterable[Edit]) -> int:
     """Where an offset of the edited text was before; new text maps to what it replaced."""
     growth = 0

@@ -128,7 +128,7 @@ def test_a_shader_that_another_file_includes_gets_no_partner():
 def test_a_single_file_is_rewritten_once_by_every_route(flags):
     make({"s/a.glsl": SINGLE, "s/b.glsl": SINGLE})
     printed = optimize("-", *flags, input=SINGLE).stdout
-    assert printed.count("#pragma parameter") == printed.count("Moved here") == 1
+    assert printed.count("#pragma parameter") == printed.count("once per vertex") == 1
     assert optimize("s/a.glsl", "--diff", *flags).stdout.count("+++") == 1
     assert "to do" not in run("optimize", "-j2", "s", "-o", "out", *flags).stdout
     run("verify", "s/a.glsl", "out/a.glsl")

@@ -3,6 +3,9 @@
 import pytest
 
 import codemotion
+from codemotion.languages import read_all
+from codemotion.optimize.verification import verify_pair
+from codemotion.source import Source
 from tests.support.glsl_pairs import VERTEX, fragment, in_version, rewritten
 
 SHIFTED = "gl_FragColor = texture2D(image, uv + texel);"
@@ -65,14 +68,15 @@ def test_the_smallest_edit(driver):
     body = "vec2 step = texel * 2.0; // two texels\n    " + SHIFTED.replace("texel", "step")
     result = rewritten(driver, VERTEX, fragment(body))
     assert result.fragment == fragment(
-        "// two texels\n    gl_FragColor = texture2D(image, carried0);",
-        "\nvarying vec2 carried0;\n",
-    )
-    assert result.vertex == VERTEX.replace(
-        "void", "uniform vec2 texel;\nvarying vec2 carried0;\n\nvoid"
-    ).replace(
-        "}", "    // Moved here from the fragment shader.\n    carried0 = uv + texel * 2.0;\n}"
-    )
+        "gl_FragColor = texture2D(image, tapCoord);", "varying vec2 tapCoord;\n"
+    ).replace("uniform vec2 texel;\n", "")
+    moved = """
+    // Computed here once per vertex, instead of once per pixel.
+    vec2 step2 = texel * 2.0; // two texels
+    tapCoord = uv + step2;
+}"""
+    declared = "uv;\nvarying vec2 tapCoord;\n\nuniform vec2 texel;\n"
+    assert result.vertex == VERTEX.replace("uv;\n", declared).replace("}", moved)
 
 
 def test_a_loop_is_unrolled_only_for_a_gain(driver):
@@ -103,7 +107,7 @@ def test_unrolled_loops_do_what_the_loop_did(driver, loop, through_macro):
 def test_a_helper_is_copied_once_and_goes_when_nothing_calls_it(driver):
     helper = "vec4 tap(float k) { return texture2D(image, uv + k * texel); }"
     result = rewritten(driver, VERTEX, fragment("gl_FragColor = tap(1.0) * tap(2.0);", helper))
-    assert "tap_0(1.0, carried0) * tap_0(2.0, carried1)" in result.fragment
+    assert "tap(tapCoord1) * tap(tapCoord2)" in result.fragment
     assert result.fragment.count("return") == 1
 
 
@@ -112,13 +116,13 @@ def test_an_argument_is_replaced_in_preference_to_copying_its_helper(driver):
     result = rewritten(
         driver, VERTEX, fragment("gl_FragColor = tap(uv + 1.0) * tap(uv - texel);", helper)
     )
-    assert "tap(carried0) * tap(carried1)" in result.fragment
+    assert "tap(tapCoord1) * tap(tapCoord2)" in result.fragment
 
 
 def test_a_macro_is_written_out_one_level_and_its_definition_stays(driver):
     macros = "#define READ texture2D\n#define TAP(k) READ(image, uv + \\\n    (k) * texel)\n"
     result = rewritten(driver, VERTEX, fragment("gl_FragColor = TAP(1.0) * TAP(0.0);", macros))
-    assert "READ(image, carried0) * TAP(0.0)" in result.fragment
+    assert "READ(image, tapCoord) * TAP(0.0)" in result.fragment
     assert macros in result.fragment
 
 
@@ -131,9 +135,9 @@ def test_moved_code_runs_on_every_path_and_sees_the_globals(driver, obstacle):
 
 
 def test_new_names_avoid_both_stages_and_their_macros(driver):
-    vertex = "#define carried0 1\n" + VERTEX
-    result = rewritten(driver, vertex, fragment("float carried1;" + SHIFTED))
-    assert "texture2D(image, carried2)" in result.fragment
+    vertex = "#define tapCoord 1\n" + VERTEX
+    result = rewritten(driver, vertex, fragment("float tapCoord2;" + SHIFTED))
+    assert "texture2D(image, tapCoord3)" in result.fragment
 
 
 def test_a_name_that_the_vertex_shader_has_for_something_else_blocks_a_uniform():
@@ -147,7 +151,7 @@ def test_a_uniform_keeps_its_precision(driver):
         "#version 100\nprecision mediump float;\n" + fragment(SHIFTED),
     )
     assert "uniform mediump vec2 texel;" in result.vertex
-    assert "vec2 texel_high0 = texel;" in result.vertex
+    assert "tapCoord = uv + texel;" in result.vertex
 
 
 def test_carriers_take_the_next_locations(driver):
@@ -158,7 +162,7 @@ def test_carriers_take_the_next_locations(driver):
         )
 
     result = rewritten(driver, located(VERTEX), located(fragment(SHIFTED)))
-    assert "layout(location = 3) in vec2 carried0;" in result.fragment
+    assert "layout(location = 3) in vec2 tapCoord;" in result.fragment
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -166,11 +170,20 @@ def test_a_single_file_is_right_in_every_configuration(driver, newline):
     text = SECTIONED.replace("\n", newline)
     result = rewritten(driver, text, text)
     assert result.vertex == result.fragment
-    assert result.fragment.count("COMPAT_VARYING vec2 carried0;") == 2
-    assert "COMPAT_TEXTURE(Texture, carried0)" in result.fragment
-    assert "SPREAD_high0 / TextureSize_high0" in result.fragment
-    assert "1.5 / TextureSize_high0" in result.fragment
+    assert result.fragment.count("COMPAT_VARYING vec2 tapCoord;") == 2
+    assert "COMPAT_TEXTURE(Texture, tapCoord)" in result.fragment
+    assert result.fragment.count("SPREAD / TextureSize") == 1
+    assert result.fragment.count("#define SPREAD 1.5") == 1
     assert result.fragment.count("\n") == result.fragment.count(newline)
+
+
+def test_a_flag_may_pass_from_one_stage_to_the_other():
+    result = codemotion.optimize(SECTIONED, SECTIONED)
+    assert "PARAMETER_UNIFORM" not in result.fragment.split("FRAGMENT")[1]
+    assert verify_pair(result.original, result.rewritten, result.conditions).same
+    wrong = result.fragment.replace("SPREAD 1.5", "SPREAD 1.25")
+    stages = type(result.rewritten)(*read_all(Source(wrong)))
+    assert not verify_pair(result.original, stages, result.conditions).same
 
 
 def test_what_the_host_can_redefine_is_never_baked_in():
@@ -265,7 +278,7 @@ def test_a_carrier_is_as_precise_as_a_struct_member():
     text = "#version 100\nprecision mediump float;\n" + fragment(
         body, "struct S { highp vec2 at; };"
     )
-    assert "varying highp vec2 carried0;" in codemotion.optimize(VERTEX, text).fragment
+    assert "varying highp vec2 tapCoord;" in codemotion.optimize(VERTEX, text).fragment
 
 
 def test_a_constant_that_sizes_an_array_stays():

@@ -90,7 +90,7 @@ def test_a_long_chain_moves_into_one_varying():
     fragment = fragment.replace("{ gl_", "{ vec2 q = uv;\n" + "q = q * k + d;\n" * 150 + "gl_")
     result = codemotion.optimize(VERTEX.format("", ""), fragment)
     assert result.after.instructions == 1
-    assert set(re.findall(r"carried\d+", result.vertex)) == {"carried0"}
+    assert result.vertex.count("varying") == VERTEX.count("varying") + 1
 
 
 def call_chain(length, around="{}"):

@@ -93,7 +93,7 @@ def test_work_moves_out_of_a_switch(driver):
         ("float(int(amount) + int(flag))", "int(flag)"),
         ("float((flag ? now : start) - 1)", "float((flag ? now : start) - 1)"),
         ("float(abs(now) - min(start, 3))", "float(abs(now) - min(start, 3))"),
-        ("float(sign(now) * 2)", "int(0 < now) - int(now < 0)"),
+        ("float(sign(now) * 2)", "float(sign(now) * 2)"),
     ],
 )
 def test_moved_integer_arithmetic_is_integer_arithmetic(driver, factor, spelling):

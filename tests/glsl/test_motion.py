@@ -82,7 +82,7 @@ def test_it_stays(body, text, reason):
 def test_a_branch_on_a_varying_keeps_its_choice_but_not_its_arms(driver):
     body = "vec2 p = uv; if (uv.x > 0.5) p = uv * 2.0 + texel;" + lookup("p")
     result = rewritten(driver, VERTEX, fragment(body))
-    assert "if (uv.x > 0.5) p = carried0;" in result.fragment
+    assert "if (uv.x > 0.5) p = vP;" in result.fragment
 
 
 def test_what_does_not_change_in_a_loop_of_unknown_length_can_move(driver):
@@ -91,7 +91,7 @@ def test_what_does_not_change_in_a_loop_of_unknown_length_can_move(driver):
     for (int i = 0; i < taps; i++) gl_FragColor += texture2D(image, uv + float(i) * texel);
     gl_FragColor += first;"""
     result = rewritten(driver, VERTEX, fragment(body, "uniform int taps;"))
-    assert "first = texture2D(image, carried0)" in result.fragment
+    assert "first = texture2D(image, firstCoord)" in result.fragment
     assert "for (int i = 0; i < taps; i++)" in result.fragment
 
 
@@ -104,7 +104,7 @@ def test_a_flat_carrier_takes_what_may_be_infinite_or_reach_a_step(driver, versi
         in_version(fragment(body), version),
         assume=["cheap-flat"],
     )
-    assert "flat in float carried0;" in result.fragment
+    assert "flat in float amountScale;" in result.fragment
     assert result.after.instructions == 2
 
 
@@ -113,7 +113,7 @@ def test_a_carrier_is_interpolated_as_its_source_is(driver, qualifier):
     pair = [in_version(text, "330") for text in (VERTEX, fragment(lookup("uv + texel")))]
     vertex = pair[0].replace("out vec2 uv", f"{qualifier} out vec2 uv")
     result = rewritten(driver, vertex, pair[1].replace("in vec2 uv", f"{qualifier} in vec2 uv"))
-    assert f"{qualifier} in vec2 carried0;" in result.fragment
+    assert f"{qualifier} in vec2 tapCoord;" in result.fragment
 
 
 def test_inputs_that_are_interpolated_differently_do_not_mix():

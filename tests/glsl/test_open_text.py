@@ -196,7 +196,7 @@ def test_arguments_of_a_macro_with_two_definitions_still_move(holds):
         1, "#define READ(c) sqrt(texture2D(image, c))", "#define READ(c) texture2D(image, c)"
     )
     result = holds(VERTEX, fragment("gl_FragColor = READ(uv + texel);", macro), BITS[:2])
-    assert "READ(carried0)" in result.fragment
+    assert "READ(tapCoord)" in result.fragment
 
 
 def single_file(head, body, inner_head=""):
@@ -220,7 +220,9 @@ def test_a_switch_can_be_flipped_afterwards(holds, switch, test, flipped, is_lea
     text = single_file(switch * is_leading, body, switch * (not is_leading))
     result = holds(text, text, flips((switch, flipped)))
     # The vertex shader can follow a plain switch that it sees too.
-    assert ("p + texel" not in result.fragment) == (is_leading and "*" not in test)
+    assert ("p + texel" not in result.fragment.split("FRAGMENT")[1]) == (
+        is_leading and "*" not in test
+    )
 
 
 def test_switches_in_two_files_are_flipped_apart(holds):
@@ -246,7 +248,7 @@ def test_a_helper_that_defines_a_macro_is_not_copied(holds):
 def test_a_written_out_macro_does_not_join_the_text_before_it():
     macro = "#define TAP(k) -texture2D(image, uv + k * texel)"
     result = codemotion.optimize(VERTEX, fragment("gl_FragColor = TAP(1.0)-TAP(2.0);", macro))
-    assert "- -texture2D(image, carried1)" in result.fragment
+    assert "- -texture2D(image, tapCoord2)" in result.fragment
 
 
 def test_line_numbers_keep_their_values():

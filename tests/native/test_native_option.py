@@ -144,7 +144,7 @@ def test_a_plan_on_which_the_compiler_crashes_is_reported(toolchain, monkeypatch
     def crash_on_rewrites(self, vertex, text):
         counts = compile_text(self, vertex, text)
         crashed = replace(counts, refused="the compiler crashed", compiler_failed=True)
-        return crashed if "carried" in text else counts
+        return crashed if "Coord" in text else counts
 
     monkeypatch.setattr(Compiler, "compile", crash_on_rewrites)
     result = codemotion.optimize(VERTEX, BLUR, target="mali400", native=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import codemotion
-from codemotion.languages.glsl.rewriting import expression_printer
+from codemotion.languages.glsl.rewriting import vertex_edits
 from codemotion.optimize.conditions import conditions_for
 from codemotion.optimize.options import make_options
 from codemotion.optimize.verification import verify_pair
@@ -294,7 +294,12 @@ def test_what_the_host_uploads_is_part_of_the_proof():
 def test_an_unproved_rewrite_is_dropped(monkeypatch):
     pair = rarely("c = texture2D(image, uv + texel * 0.5);")
     assert codemotion.optimize(*pair).changed
-    monkeypatch.setattr(expression_printer, "spell_float", lambda number: repr(number * 1.0001))
+    insert = vertex_edits.lines_before
+
+    def misspelled(source, offset, lines, indent):
+        return insert(source, offset, [line.replace("0.5", "0.50005") for line in lines], indent)
+
+    monkeypatch.setattr(vertex_edits, "lines_before", misspelled)
     result = codemotion.optimize(*pair)
     assert (result.changed, result.evidence) == (False, None)
     assert "not equal" in result.warnings[0].message

@@ -24,6 +24,8 @@ FREE_IN_BENCH = ("output.pairs.*.verdict",)
 SCENE = "output.evidence.*"
 # The next release corrected how GLSL's uniforms are counted, and its values hold in their place.
 SUPERSEDED = {("9df253b", "optimize-glsl"): ("*.parameters", "*.vertex_parameters")}
+# A new varying is named after the author's text, and the output follows the rewrite.
+FREE_IN_GLSL = ("*.steps.*.carriers.*",)
 
 
 def losses(old, new, free=FREE_VALUES, path=""):
@@ -46,7 +48,7 @@ def losses(old, new, free=FREE_VALUES, path=""):
 @pytest.mark.usefixtures("_in_a_copy_of_the_inputs")
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_output_holds_all_that_each_release_wrote(name, request):
-    free = FREE_VALUES
+    free = FREE_VALUES + FREE_IN_GLSL * ("glsl" in name)
     if name == "bench":
         request.getfixturevalue("driver")  # skips where there is none
         free += FREE_IN_BENCH

@@ -220,7 +220,7 @@ class Features:
 
     def capturing_names(self):
         """For a vertex shader: its own meanings for names that moved code may bring along."""
-        macros = ("cos(x) cos(radians(x))", "abs(x) (x)", "carried0 1.0", "moved0 2.0", "zoom 3.0")
+        macros = ("cos(x) cos(radians(x))", "abs(x) (x)", "tapCoord 1.0", "term 2.0", "zoom 3.0")
         self.declarations += (f"#define {macro}" for macro in self.random.sample(macros, 2))
         forms = ["#define {} 0.25", "float {}(float x) {{ return x; }}", "struct {} {{ int n; }};"]
         forms += ["uniform {0} {{ float in_{0}; }};"] * (self.dialect.version == "330")

@@ -354,6 +354,8 @@ class Unit:
     main: Function
     variables: tuple[Variable, ...]  # every global, and the built-in ones that it names
     macros: Mapping[str, Macro]
+    # The `#define` of each macro, function-like too, that is defined once and is not open.
+    definitions: Mapping[str, Span] = field(default_factory=dict)
     open_text: OpenText = field(default_factory=OpenText)
     compiled: frozenset[Span] = frozenset()  # the main file's text outside untaken branches
     macro_names: frozenset[str] = frozenset()  # all that are, or may be, macros at some point

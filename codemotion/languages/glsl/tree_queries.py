@@ -1,10 +1,12 @@
 """Queries on a unit's tree: its nodes, its variables, and its inputs and outputs."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.side_effects import root_of, targets_of
 from codemotion.languages.glsl.tree import Place, Storage, Unit, Variable
 from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Span
@@ -55,6 +57,30 @@ def named_variables(unit: Unit, storage: Storage) -> list[Variable]:
     return [variable for variable in named if variable.storage is storage]
 
 
+@lru_cache(maxsize=64)
+def parents(unit: Unit) -> dict[tree.Node, tree.Node]:
+    return {child: node for node in all_nodes(unit) for child in tree.children(node)}
+
+
+def ancestors(node: tree.Node, unit: Unit) -> Iterator[tree.Node]:
+    """From its parent to its function, or to its global declaration."""
+    known = parents(unit)
+    while node in known:
+        yield (node := known[node])
+
+
+@lru_cache(maxsize=64)
+def nodes_by_place(unit: Unit) -> dict[Place | None, tree.Node]:
+    """A macro may repeat its argument. One of the copies then stands for all."""
+    return {node.place: node for node in all_nodes(unit) if node.place}
+
+
+@lru_cache(maxsize=64)
+def assignment_counts(unit: Unit) -> Counter[Variable | None]:
+    """How many places assign each variable, besides its declaration."""
+    return Counter(root_of(target) for node in all_nodes(unit) for target in targets_of(node))
+
+
 def used_varyings(fragment: Unit) -> list[Variable]:
     return [v for v in named_variables(fragment, Storage.INPUT) if v.name not in RASTERIZER_INPUTS]
 
@@ -72,13 +98,8 @@ def is_alike_in(place: Place, units: Iterable[Unit]) -> bool:
     start, end = outermost_span(place)
     kinds = set()
     for unit in units:
-        kind = _places(unit).get(place)
+        node = nodes_by_place(unit).get(place)
+        kind = node and (node.type if isinstance(node, tree.Expression) else type(node))
         if kind not in kinds and any(first < end and start < last for first, last in unit.compiled):
             kinds.add(kind)
     return len(kinds) == 1 and None not in kinds
-
-
-@lru_cache(maxsize=64)
-def _places(unit: Unit) -> dict[Place | None, object]:
-    nodes = all_nodes(unit)
-    return {n.place: n.type if isinstance(n, tree.Expression) else type(n) for n in nodes}

@@ -58,10 +58,10 @@ class LoweredPair:
             for number, vertex in partners.items()
         }
         graph.ranges = uniform_ranges(fragment, assumptions)
-        tracer = BuildTracer(
-            graph, assumptions.constants, cache(self._is_declarable), assumptions.viewport
-        )
-        self.builds: Sequence[TracedBuild] = tracer.builds(fragment, partners)
+        self.is_declarable = cache(self._is_declarable)
+        constants, viewport = assumptions.constants, assumptions.viewport
+        self.tracer = BuildTracer(graph, constants, self.is_declarable, viewport)
+        self.builds: Sequence[TracedBuild] = self.tracer.builds(fragment, partners)
         if not self.builds:
             raise UnsupportedError("the two stages compile in no common configuration")
         for vertex in partners.values():

@@ -5,12 +5,18 @@ every build, so whatever motion proves about a site holds in all of them.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
-from codemotion.languages.glsl.lowering.evaluation_paths import EditPath, EditPaths
+from codemotion.languages.glsl.lowering.evaluation_paths import (
+    EditPath,
+    EditPaths,
+    Iteration,
+    Specialization,
+)
 from codemotion.languages.glsl.lowering.scalar_operations import ScalarOperations
 from codemotion.languages.glsl.lowering.trace import (
     Computation,
@@ -21,7 +27,7 @@ from codemotion.languages.glsl.lowering.trace import (
 )
 from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
-from codemotion.languages.glsl.tree import Place
+from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.source import Source, Span, Stage
 
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
@@ -32,6 +38,24 @@ class EditAddress(NamedTuple):
 
     path: EditPath
     span: Span
+
+    @property
+    def place(self) -> Place:
+        macros = takewhile(lambda step: isinstance(step, Expansion), reversed(self.path))
+        return Place(self.span, tuple(m for m in macros if isinstance(m, Expansion))[::-1])
+
+    @property
+    def affected_spans(self) -> list[Span]:
+        """Places in the functions whose text, or a copy of it, the replacement ends up in."""
+        spans = [self.span]
+        for step in self.path:
+            if isinstance(step, Specialization):
+                spans += step.name, step.function
+            else:
+                spans.append(
+                    step.unrolling.loop if isinstance(step, Iteration) else step.invocation
+                )
+        return spans
 
 
 class ListingBuilder:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, Word
+from codemotion.source import Span
 
 CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
 
@@ -17,6 +18,14 @@ class Branch:
     group: "IfGroup"
     start: int  # its parts in the file, nested groups included
     end: int
+
+    @cached_property
+    def span(self) -> Span:
+        """The text between its directive and the next one of its group."""
+        file = self.group.file
+        closing = file.parts[self.end] if self.end < len(file.parts) else None
+        end = closing.span.start if isinstance(closing, Directive) else len(file.source.text)
+        return Span(self.directive.span.end, end)
 
     @property
     def conditions(self) -> list[Directive]:
@@ -65,6 +74,11 @@ def branches_of(file: LexedFile) -> dict[Directive, Branch]:
             branches[part] = Branch(part, enclosing[-1], at + 1, len(file.parts))
             enclosing[-1].branches.append(branches[part])
     return branches
+
+
+def branches_around(file: LexedFile, offset: int) -> list[Branch]:
+    """From the outermost."""
+    return [each for each in branches_of(file).values() if offset in range(*each.span)]
 
 
 def live_parts(file: LexedFile, start: int = 0, end: int | None = None) -> Iterator[Part]:

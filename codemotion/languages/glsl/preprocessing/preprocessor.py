@@ -134,6 +134,15 @@ class Preprocessor:
                     macros[name] = Macro(" ".join(each.text for each in tokens), directive.span.end)
         return macros
 
+    def stable_definitions(self) -> dict[str, Span]:
+        """Call it after `run`."""
+        return {
+            name: each.directive.span
+            for name, each in self._definitions.items()
+            if each.directive and each.directive.source is self.macro_table.main.source
+            if name not in self._unstable and name not in self.open_macros
+        }
+
     def _follow(self, file: LexedFile, inclusions: list[Inclusion]) -> Iterator[Token]:
         """Text is expanded only when a macro changes, so arguments may span conditionals."""
         branches, decided = branches_of(file), set()

@@ -76,6 +76,8 @@ class UnitCompiler:
         if isinstance(unit := self._for_analysis[key], Unit):
             own = preprocessor.stable_macros()
             unit.macros = {n: m for n, m in own.items() if is_new or unit.macros.get(n) == m}
+            places = preprocessor.stable_definitions().items()
+            unit.definitions = {n: s for n, s in places if is_new or unit.definitions.get(n) == s}
             unit.macro_names |= preprocessor.macro_names
             unit.compiled |= preprocessor.compiled
         return unit

@@ -8,28 +8,59 @@ needed, so nothing that remains names something that is gone.
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.rewriting.dead_parameters import (
+    RemovableParameters,
+    runs_with_commas,
+)
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.side_effects import Effects, is_written_back
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, descendants, ordinary_span
-from codemotion.languages.glsl.tree_queries import is_alike_in
+from codemotion.languages.glsl.tree_queries import is_alike_in, nodes_of_functions
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
 
+_PARAMETER = "parameter "  # among the unused texts, what the name of one starts with
 _INTERFACE = (Storage.UNIFORM, Storage.INPUT, Storage.OUTPUT)
 
 
+class DeadCode(NamedTuple):
+    statements: list[Span]  # and functions, which go whole
+    edits: list[Edit]  # that take out declarators, parameters and arguments
+
+
 def unused_texts(source: Source, units: Sequence[Unit]) -> set[str]:
-    dead = _Liveness(source, units, ()).all_dead()
-    return {source[ordinary_span(node.place) or node.span] for node in dead}
+    liveness = _Liveness(source, units)
+    dead = {source[ordinary_span(node.place) or node.span] for node in liveness.all_dead()}
+    return dead | {_PARAMETER + each.name for each in liveness.unread_parameters()}
 
 
-def dead_code_edits(source: Source, units: Sequence[Unit], unused: Collection[str]) -> list[Edit]:
-    """`unused` is what `unused_texts` said of the original."""
-    liveness = _Liveness(source, units, unused)
-    return _deletions(source, liveness.outermost_dead(), liveness.is_live)
+def dead_code(
+    source: Source,
+    units: Sequence[Unit],
+    unused: Collection[str],
+    promoted: Collection[str],
+    mentioned: Collection[str],
+) -> DeadCode:
+    """`unused` is what `unused_texts` said of the original.
+
+    A local that is set to the varying of its own `promoted` name goes, which uncovers that varying.
+    `mentioned` are the names that new text elsewhere will use.
+    """
+    removable = RemovableParameters(source, units, lambda name: _PARAMETER + name in unused)
+    liveness = _Liveness(source, units, unused, promoted, mentioned, removable.spans)
+    nodes = {span: n for n in liveness.outermost_dead() if (span := ordinary_span(n.place))}
+    partly = {
+        span: node
+        for span, node in nodes.items()
+        if isinstance(node, tree.Declaration) and any(map(liveness.is_live, node.declarators))
+    }
+    edits = _deletions(source, partly.values(), liveness.is_live)
+    dead = removable.spans - liveness.read_parameters()
+    edits += removable.edits(dead, filter(liveness.is_live, removable.functions), liveness.calls)
+    return DeadCode(sorted(nodes.keys() - partly.keys()), edits)
 
 
 def delete_declarators(
@@ -46,35 +77,36 @@ def _deletions(
     layout = glsl_layout(source)
     for span, node in {span: node for node in nodes if (span := ordinary_span(node.place))}.items():
         if isinstance(node, tree.Declaration) and any(map(is_live, node.declarators)):
-            for run in _runs_of_dead(node.declarators, is_live):
+            spans = [ordinary_span(each.place) or each.span for each in node.declarators]
+            for run in runs_with_commas(spans, list(map(is_live, node.declarators))):
                 layout.replace(run, "")
         else:
             layout.delete(span)
     return layout.edits()
 
 
-def _runs_of_dead(
-    declarators: Sequence[tree.Declarator], is_live: Callable[[Node], bool]
-) -> Iterator[Span]:
-    """With their commas: of `float a, b, c;` that is `, b` for b, and `a, ` for a."""
-    spans = [ordinary_span(each.place) or each.span for each in declarators]
-    for stays, run in groupby(range(len(spans)), lambda n: is_live(declarators[n])):
-        if not stays:
-            first, *_, last = [*run] * 2
-            if first:
-                yield Span(spans[first - 1].end, spans[last].end)
-            else:
-                yield Span(spans[0].start, spans[last + 1].start)
-
-
 class _Liveness:
-    def __init__(self, source: Source, units: Sequence[Unit], unused: Collection[str]) -> None:
+    def __init__(
+        self,
+        source: Source,
+        units: Sequence[Unit],
+        unused: Collection[str] = (),
+        promoted: Collection[str] = (),
+        mentioned: Collection[str] = (),
+        removable: Collection[Span | None] = (),
+    ) -> None:
+        """An argument for a `removable` parameter is needed only if that parameter is."""
+        self.calls: list[tree.Call] = []  # the live ones
+        self._removable = removable
+        self._arguments: list[tuple[Variable, tree.Expression]] = []
+        self._uncovering = {v for u in units for v in _self_copies(u, promoted)} if promoted else ()
         self._source = source
         self._unused = unused
         self._bracketed = set(re.findall(r"\w+", " ".join(re.findall(r"\[[^][]*", source.text))))
         self._units = units
         self._effects = Effects(unit.open_text for unit in units)
         self._mentioned = {word for unit in units for word in unit.open_text.words}
+        self._mentioned.update(mentioned)
         self._roots: list[Node] = [n for u in units for n in (*u.declarations, *u.functions)]
         self._needed: set[Variable | tree.Function] = {unit.main for unit in units}
         self._live: set[object] = set()  # spans, so that all configurations agree
@@ -83,11 +115,44 @@ class _Liveness:
             size = len(self._needed) + len(self._marked)
             for root in reversed(self._roots):
                 self._visit(root)
-            if size == len(self._needed) + len(self._marked):
+            read, waiting, self._arguments = self.read_parameters(), self._arguments, []
+            self._arguments += (each for each in waiting if each[0].span not in read)
+            self._need([argument for parameter, argument in waiting if parameter.span in read])
+            if len(waiting) == len(self._arguments) and size == len(self._needed) + len(
+                self._marked
+            ):
                 break
 
     def is_live(self, node: Node) -> bool:
         return (ordinary_span(node.place) or node) in self._live
+
+    def read_parameters(self) -> set[Span | None]:
+        """By span, so that all configurations agree."""
+        return {each.span for each in self._parameters() if self._is_needed(each)}
+
+    def unread_parameters(self) -> Iterator[Variable]:
+        return (each for each in self._parameters() if not self._is_needed(each))
+
+    def _parameters(self) -> Iterator[Variable]:
+        return (p for unit in self._units for each in unit.functions for p in each.parameters)
+
+    def _need(self, pending: list[tree.Node]) -> None:
+        while pending:
+            node = pending.pop()
+            if isinstance(node, tree.Name):
+                self._needed.add(node.variable)
+            elif isinstance(node, tree.Call):
+                self._needed.add(node.function)
+                self.calls.append(node)
+                for parameter, argument in zip(
+                    node.function.parameters, node.arguments, strict=True
+                ):
+                    if parameter.span in self._removable:
+                        self._arguments.append((parameter, argument))
+                    else:
+                        pending.append(argument)
+            else:
+                pending += tree.children(node)
 
     def outermost_dead(self) -> Iterator[Node]:
         """A declaration is among them if any of its declarators is dead."""
@@ -114,8 +179,7 @@ class _Liveness:
         if node not in self._marked:
             self._marked.add(node)
             self._live.add(ordinary_span(node.place) or node)
-            own = [child for child in tree.children(node) if isinstance(child, tree.Expression)]
-            self._needed.update(_named(own))
+            self._need([each for each in tree.children(node) if isinstance(each, tree.Expression)])
             if isinstance(node, tree.Declarator):
                 self._needed.add(node.variable)
             if isinstance(node, tree.Function):
@@ -158,6 +222,8 @@ class _Liveness:
         return self.is_live(declarator) or self._is_required(declarator)
 
     def _is_needed(self, variable: Variable) -> bool:
+        if variable in self._uncovering:
+            return False
         # The tree does not show where a constant gives an array its size, or a case its label.
         is_size = "const" in variable.qualifiers and (
             variable.type.base is not Base.FLOAT or variable.name in self._bracketed
@@ -182,10 +248,11 @@ def _fixed_statements(node: Node) -> list[tree.Statement]:
     return [child for child in tree.children(node) if isinstance(child, tree.Statement)]
 
 
-def _named(expressions: Iterable[tree.Expression]) -> Iterator[Variable | tree.Function]:
-    for expression in expressions:
-        for node in descendants(expression):
-            if isinstance(node, tree.Name):
-                yield node.variable
-            elif isinstance(node, tree.Call):
-                yield node.function
+def _self_copies(unit: Unit, names: Collection[str]) -> Iterator[Variable]:
+    for node in nodes_of_functions(unit):
+        match node:
+            case tree.Declarator(local, tree.Name(read)) | tree.Assignment(
+                "", tree.Name(local), tree.Name(read)
+            ):
+                if local.name == read.name and local.name in names:
+                    yield local

@@ -5,8 +5,9 @@
 A subexpression that is needed twice gets a local variable, so the text stays as small as the graph.
 """
 
+import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -31,6 +32,7 @@ OPERATIONS = frozenset(
 )
 
 CHOICE, TEST, SUM, PRODUCT, SIGNED, ATOM = range(6)  # how tightly each binds
+_KEEPS_BITS = re.compile(r"-\{|(vec\d|float|abs|min|max)\(")
 _DEEPEST = 64  # terms within one another in one statement; compilers limit that
 
 
@@ -52,6 +54,9 @@ class VectorTerm:
     size: int
     binds: int = ATOM
     base: Base = Base.FLOAT
+    read: Hashable = None  # the variable or the author's expression, if it is just that
+    is_variable: bool = False
+    values: Values = ()
 
     @property
     def type(self) -> str:
@@ -92,9 +97,16 @@ def swizzled(name: str, size: int, lanes: Sequence[int]) -> str:
 
 
 class TermBuilder:
-    def __init__(self, graph: Graph, stored: Callable[[Node], NamedLane]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        stored: Callable[[Node], NamedLane],
+        authored: Callable[[Values], VectorTerm | None] | None = None,
+    ) -> None:
+        """`authored` gives the author's own text for computed values, where that can be used."""
         self._graph = graph
         self._stored = stored
+        self._authored = authored or (lambda _: None)
         self._zero = graph.constant(0)
         self.of = cache(self._vector)
         self._as_bool = cache(self._boolean)
@@ -116,9 +128,22 @@ class TermBuilder:
             stored = [self._stored(value) for value in values]
             if len({each.name for each in stored}) == 1:
                 text = swizzled(stored[0].name, stored[0].size, [each.lane for each in stored])
-                return VectorTerm(text if stored[0].is_float else f"{kind}({text})", (), size)
+                text = text if stored[0].is_float else f"{kind}({text})"
+                return VectorTerm(text, (), size, read=stored[0].name)
+        if not all(value.is_leaf for value in values) and (authored := self._authored(values)):
+            return authored
+        if size > 1 and all(map(self._has_name, values)):
+            return _call(kind, [self.of((value,)) for value in values], size)
         term = self._sum(values) or self._product(values) or self._lanewise(values)
-        return term or self._gathered(values)
+        term = term or self._gathered(values)
+        term.values = values
+        return term
+
+    def _has_name(self, value: Node) -> bool:
+        """Whether it is a literal, or a variable of the author's but for its sign."""
+        value = value.args[0] if value.op is ops.NEGATE else value
+        term = None if value.is_leaf else self._authored((value,))
+        return value.op is ops.CONSTANT or bool(term and term.is_variable)
 
     def _gathered(self, values: Values) -> VectorTerm:
         runs: list[Values] = []
@@ -209,7 +234,9 @@ class TermBuilder:
             return _infix(a, _TESTS[value.op], b, 0)
         is_boolean = value.type is ir.Type.BOOLEAN and value.is_leaf
         if is_boolean and not (stored := self._stored(value)).is_float:
-            return VectorTerm(swizzled(stored.name, stored.size, [stored.lane]), (), 0)
+            return VectorTerm(
+                swizzled(stored.name, stored.size, [stored.lane]), (), 0, read=stored.name
+            )
         return VectorTerm("{} != 0.0", [(self.of((value,)), SUM)], 0, TEST)
 
     def _integer(self, value: Node, base: Base) -> VectorTerm:
@@ -240,7 +267,7 @@ class TermBuilder:
         if value.is_leaf and not (stored := self._stored(value)).is_float:
             name = swizzled(stored.name, stored.size, [stored.lane])
             text = name if value.type is ir.Type.INTEGER else f"{kind}({name})"
-            return VectorTerm(text, (), 1, ATOM, base)
+            return VectorTerm(text, (), 1, ATOM, base, stored.name)
         if op is ops.TRUNCATE or value.is_leaf:
             return _call(kind, [self.of((value,) if value.is_leaf else args)], 1, base)
         return _call(kind, [self._as_bool(value)], 1, base)
@@ -267,11 +294,33 @@ def _divisor(value: Node) -> Node | None:
     return value.args[0] if value.op is ops.RECIPROCAL else None
 
 
+def too_coarse(roots: Iterable[VectorTerm], coarse: Container[Hashable]) -> list[Hashable]:
+    """The reads that must be widened, or some operation would have only `coarse` operands."""
+    widened: dict[Hashable, None] = {}
+
+    @cache
+    def reads(term: VectorTerm) -> tuple[Hashable, ...]:
+        """Those that decide its precision, with None for a result at full precision."""
+        inner = [read for part, _ in term.parts for read in reads(part)]
+        if not inner:
+            return (term.read,) * (term.read is not None)
+        is_full = any(read not in coarse or read in widened for read in inner)
+        if not is_full and _KEEPS_BITS.match(term.form):
+            return tuple(dict.fromkeys(inner))
+        if not is_full:
+            widened[inner[0]] = None
+        return (None,)
+
+    for root in roots:
+        reads(root)
+    return list(widened)
+
+
 class Printer:
     """Spells terms. With `new_name`, those that are deep or used twice go into `locals` first."""
 
     def __init__(
-        self, roots: Iterable[VectorTerm], new_name: Callable[[], str] | None = None
+        self, roots: Iterable[VectorTerm], new_name: Callable[[VectorTerm], str] | None = None
     ) -> None:
         self.locals: list[tuple[str, str, str]] = []  # type, name and value
         self._new_name = new_name
@@ -291,9 +340,10 @@ class Printer:
             self._texts[term] = Text(text, term.binds, term.size)
             depth = 1 + max((self._depths[part] for part, _ in term.parts), default=0)
             self._depths[term] = depth
-            if self._new_name and term.parts and (self._uses[term] > 1 or depth > _DEEPEST):
+            is_long = depth > 2 or (depth > 1 and not _KEEPS_BITS.match(term.form))
+            if self._new_name and is_long and (self._uses[term] > 1 or depth > _DEEPEST):
                 self._depths[term] = 0
-                name = self._new_name()
+                name = self._new_name(term)
                 self.locals.append((term.type, name, text))
                 self._texts[term] = Text(name, ATOM, term.size)
         return self._texts[term]

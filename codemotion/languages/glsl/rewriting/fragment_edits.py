@@ -1,14 +1,19 @@
 """Makes a plan's replacements in the fragment shader, and declares what they read."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node
-from codemotion.ir.plan import Expression, Plan
-from codemotion.languages.glsl.lowering.evaluation_paths import Iteration, Specialization
+from codemotion.ir.plan import Expression
+from codemotion.ir.sites import Site
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
+from codemotion.languages.glsl.preprocessing.lexer import split_file
+from codemotion.languages.glsl.rewriting.carrier_layout import CarrierLayout, VaryingLane
+from codemotion.languages.glsl.rewriting.declaration_placement import DeclarationPlacer
 from codemotion.languages.glsl.rewriting.expression_printer import (
     ATOM,
     PRODUCT,
@@ -18,42 +23,68 @@ from codemotion.languages.glsl.rewriting.expression_printer import (
     Printer,
     TermBuilder,
     Text,
+    float_type,
     swizzled,
 )
 from codemotion.languages.glsl.rewriting.ifdef_generation import (
-    conditional_rows,
     one_spelling,
     precision_words,
     require_uncaptured,
 )
-from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
+from codemotion.languages.glsl.rewriting.line_insertion import above_heading
 from codemotion.languages.glsl.rewriting.new_variables import (
     FreshNames,
     HostUniforms,
-    NewVarying,
     declare_varyings,
     precision_row,
 )
 from codemotion.languages.glsl.rewriting.unroll_and_specialize import Specializer
-from codemotion.languages.glsl.tree import Configuration, Function, Precision, Unit
-from codemotion.languages.glsl.tree_queries import io_vectors
-from codemotion.source import Edit, Span, Stage
+from codemotion.languages.glsl.tree import (
+    Configuration,
+    Construct,
+    Expansion,
+    Function,
+    Precision,
+    Unit,
+)
+from codemotion.languages.glsl.tree_queries import io_vectors, is_alike_in, nodes_by_place, parents
+from codemotion.source import Edit, Span
+from codemotion.source.numbers import spell_float
 
 
 class FragmentEditor:
     def __init__(
-        self, pair: LoweredPair, plan: Plan, varyings: Mapping[int, NewVarying], names: FreshNames
+        self,
+        pair: LoweredPair,
+        replacements: Mapping[Site, Expression],
+        layout: CarrierLayout,
+        hosted: HostUniforms,
+        names: FreshNames,
     ) -> None:
-        self.hosted = HostUniforms(names.fresh)
+        self.hosted = hosted
         self._pair = pair
-        self._varyings = varyings
+        self._layout = layout
         self._names = names
         self._members = io_vectors(pair.builds[0].fragment_unit)
         self._terms = TermBuilder(pair.graph, self._stored)
         self._texts = {
-            pair.addresses[site]: self._spell(expression, len(site.values))
-            for site, expression in plan.replacements.items()
+            self._widened(pair.addresses[site]): self._spell(expression, len(site.values))
+            for site, expression in replacements.items()
         }
+        self.copies: dict[str, Span] = {}  # of functions: each one's name, and its original
+
+    def _widened(self, address: EditAddress) -> EditAddress:
+        """Takes in a constructor that would be left with nothing to do, as in `vec2(offset)`."""
+        unit = self._pair.builds[0].fragment_unit
+        node = nodes_by_place(unit)[address.place]
+        parent, units = parents(unit).get(node), self._pair.fragment.units.values()
+        if not isinstance(parent, Construct) or parent.type != getattr(node, "type", None):
+            return address
+        is_near = parent.place and parent.place.expansions == address.place.expansions
+        is_plain = is_near and not parent.is_open and len(parent.arguments) == 1
+        if parent.place and is_plain and is_alike_in(parent.place, units):
+            return address._replace(span=parent.place.span)
+        return address
 
     def _stored(self, leaf: Node) -> NamedLane:
         return NamedLane(leaf.data.name, self._members[leaf.data.name].type.size, leaf.data.lane)
@@ -64,9 +95,8 @@ class FragmentEditor:
                 return self._of(tuple(map(self._pair.graph.constant, values)))
             case plans.Read(leaves):
                 return self._of(leaves)
-            case plans.Carried(number, lanes):
-                varying = self._varyings[number]
-                return Text(swizzled(varying.name, varying.size, lanes), ATOM, size)
+            case plans.Carried():
+                return self._carried(self._layout.sources(expression), size)
             case plans.Hosted(values):
                 stored = self.hosted.store(values)
                 return Text(swizzled(stored[0].name, 4, [each.lane for each in stored]), ATOM, size)
@@ -82,6 +112,20 @@ class FragmentEditor:
                 return Text(swizzled(call, 4, channels), ATOM, size)
         raise AssertionError("a GLSL plan reads no value from a temporary")
 
+    def _carried(self, sources: Sequence[VaryingLane | Node], size: int) -> Text:
+        parts = []
+        for varying, run in groupby(sources, lambda s: isinstance(s, VaryingLane) and s.varying):
+            if varying:
+                lanes = [each.lane for each in run if isinstance(each, VaryingLane)]
+                is_repeated = varying.size == 1 and len(lanes) < len(sources)
+                whole = [swizzled(varying.name, varying.size, lanes)]
+                parts += [varying.name] * len(lanes) if is_repeated else whole
+            else:
+                parts += (spell_float(each.data.value) for each in run if isinstance(each, Node))
+        is_read = len(parts) == 1 and isinstance(sources[0], VaryingLane)
+        text = parts[0] if is_read else f"{float_type(len(sources))}({', '.join(parts)})"
+        return Text(text, ATOM, size)
+
     def _of(self, values: tuple[Node, ...]) -> Text:
         term = self._terms.of(values)
         return Printer([term]).spell(term)
@@ -93,8 +137,8 @@ class FragmentEditor:
 
     def edits(self) -> list[Edit]:
         program, precisions = self._pair.fragment, self._pair.precisions
-        units, source, varyings = program.units, program.source, list(self._varyings.values())
-        starts = [span.start for address in self._texts for span in _affected_spans(address)]
+        units, source, varyings = program.units, program.source, self._layout.varyings
+        starts = [span.start for address in self._texts for span in address.affected_spans]
         firsts: dict[Configuration, Function] = {}
         for configuration, unit in units.items():
             edited = (f for f in unit.functions if any(at in range(*f.span) for at in starts))
@@ -111,7 +155,9 @@ class FragmentEditor:
         )
         start = min(function.span.start for function in firsts.values())
         parameters = one_spelling(explicit, units, start) if has_one_default else None
-        edits = Specializer(source, self._names.fresh, parameters).edits(self._texts)
+        specializer = Specializer(source, self._names, parameters)
+        edits = specializer.edits(self._in_definitions())
+        self.copies = specializer.copied
         for span in dict.fromkeys(function.span for function in firsts.values()):
             here = {c: u for c, u in units.items() if any(f.span == span for f in u.functions)}
             first = {c: firsts[c] for c in here if firsts[c].span == span}
@@ -122,10 +168,42 @@ class FragmentEditor:
             wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
             precision = precision_row(wanted, units, offset)
             rows = self.hosted.declarations(precision)
-            rows += declare_varyings(varyings, Stage.FRAGMENT, precision, units, offset)
-            if lines := conditional_rows(rows, here):
-                edits.insert(0, lines_before(source, offset, [*lines, ""]))
+            rows += declare_varyings(varyings, source, precision, units, offset)
+            edits[:0] = DeclarationPlacer(source, here, offset).edits(rows)
         return edits
+
+    def _in_definitions(self) -> dict[EditAddress, Text]:
+        """Where every use of a macro gets the same replacement, its definition is edited."""
+        in_bodies: dict[tuple[Span, Span], dict[EditAddress, Text]] = defaultdict(dict)
+        for address, text in self._texts.items():
+            if address.path and address.path == address.place.expansions:
+                in_bodies[address.place.expansions[-1].body, address.span][address] = text
+        texts = dict(self._texts)
+        for (body, span), found in in_bodies.items():
+            if len(set(found.values())) == 1 and self._uses_of(body) == {a.path for a in found}:
+                texts = {address: text for address, text in texts.items() if address not in found}
+                texts[EditAddress((), span)] = next(iter(found.values()))
+        # A use that is written out for another reason is spelled from the old definition.
+        written = {a.path[:n] for a in texts for n in range(1, len(a.path) + 1)}
+        return texts | {a: text for a, text in self._texts.items() if a.path in written}
+
+    def _uses_of(self, body: Span) -> set[tuple[Expansion, ...]] | None:
+        """None if the vertex stage, or text that other macros would put in, may use the macro."""
+        pair, source = self._pair, self._pair.fragment.source
+        directives = split_file(source).directives
+        name = next(d for d in directives if body.start in range(*d.span)).arguments[0].text
+        units = set(pair.fragment.units.values())
+        vertices = (
+            u for v in pair.partners.values() if v.source == source for u in v.units.values()
+        )
+        if any(name in unit.open_text.words for unit in units) or any(
+            body.start in range(*unit.definitions.get(name, (0, 0))) for unit in vertices
+        ):
+            return None
+        if not all(name in unit.definitions or name not in unit.macro_names for unit in units):
+            return None
+        chains = {place.expansions for unit in units for place in nodes_by_place(unit) if place}
+        return {c[: n + 1] for c in chains for n, each in enumerate(c) if each.body == body}
 
 
 def _default(unit: Unit, function: Function) -> Precision:
@@ -138,14 +216,3 @@ def _as_scalar(factor: Expression) -> Expression:
     if isinstance(factor, plans.Constants) and len(set(factor.values)) == 1:
         return plans.Constants(factor.values[:1])
     return factor
-
-
-def _affected_spans(address: EditAddress) -> list[Span]:
-    """Places in the functions whose text, or a copy of it, the replacement ends up in."""
-    spans = [address.span]
-    for step in address.path:
-        if isinstance(step, Specialization):
-            spans += step.name, step.function
-        else:
-            spans.append(step.unrolling.loop if isinstance(step, Iteration) else step.invocation)
-    return spans

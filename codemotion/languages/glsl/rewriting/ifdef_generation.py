@@ -6,7 +6,7 @@ preferred, such as COMPAT_VARYING. Where that fails, the lines go under conditio
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.tree import SWITCH, Configuration, Precision, Unit
@@ -32,14 +32,15 @@ def precision_words(
 
 def one_spelling(acceptable: Lines, units: Units, offset: int) -> str | None:
     """A word, or a macro defined before `offset`, that every configuration accepts."""
-    first = next(iter(acceptable), None)
-    if first is None:
+    if not acceptable:
         return None
     words = (word for each in acceptable.values() for word in each)
     shared = next((w for w in words if all(w in each for each in acceptable.values())), None)
-    if shared is not None:
-        return shared
-    for name in units[first].macros:
+    return macro_for(acceptable, units, offset) if shared is None else shared
+
+
+def macro_for(acceptable: Lines, units: Units, offset: int) -> str | None:
+    for name in units[next(iter(acceptable))].macros:
         macros = {
             configuration: units[configuration].macros.get(name) for configuration in acceptable
         }
@@ -103,7 +104,17 @@ def _branches(lines: Mapping[Configuration, tuple[str, ...]], units: Units) -> l
     if not then:
         return [f"#ifndef {name}" if name != test else f"#if !({test})", *otherwise, "#endif"]
     opening = f"#ifdef {name}" if name != test else f"#if {test}"
+    if _is_one_group(otherwise):
+        inner = re.sub(r"^#ifdef (\w+)", r"#if defined(\1)", otherwise[0])
+        inner = re.sub(r"^#ifndef (\w+)", r"#if !defined(\1)", inner)
+        return [opening, *then, inner.replace("#if", "#elif", 1), *otherwise[1:]]
     return [opening, *then, *(["#else", *otherwise] if otherwise else []), "#endif"]
+
+
+def _is_one_group(lines: Sequence[str]) -> bool:
+    """Whether they are one `#if` with its `#endif`, and so can become an `#elif`."""
+    depths = list(accumulate(line.startswith("#if") - (line == "#endif") for line in lines))
+    return bool(lines) and lines[0].startswith("#if") and all(depths[:-1])
 
 
 def _tests(

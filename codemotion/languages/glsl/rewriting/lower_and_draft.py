@@ -16,6 +16,7 @@ from codemotion.languages.glsl.resources.instruction_count import WorkCounts, co
 from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, free_locations
 from codemotion.languages.glsl.resources.static_use import VaryingShape
 from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
+from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
 from codemotion.languages.glsl.tree_queries import io_vectors
 from codemotion.languages.glsl.types import Base, vector
@@ -71,26 +72,25 @@ class GlslRewriter:
             VertexStage(self.pair.operations, has_select=True, has_flat_outputs=self.pair.has_flat),
         )
 
-    def usage_under(self, plan: Plan, sizes: Sequence[int]) -> Sequence[Usage]:
-        """`sizes` are those of the new varyings, in the order of the plan's carriers."""
+    def usage_under(self, plan: Plan, varyings: Sequence[NewVarying]) -> Sequence[Usage]:
         assert self.pair
         if not plan.replacements:
             return self.usage
         work = WorkCounts(self.pair.listing, plan, self._rules)
-        modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
-        locations = self.locations or [None] * len(sizes)
         moved = [value for carrier in plan.carriers for value in carrier.values.values()]
         spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
         change = UsageChange(
             [
-                VaryingShape(vector(Base.FLOAT, size), mode is Interpolation.FLAT, location)
-                for size, mode, location in zip(sizes, modes.values(), locations, strict=False)
+                VaryingShape(
+                    vector(Base.FLOAT, v.size), v.interpolation is Interpolation.FLAT, v.location
+                )
+                for v in varyings
             ],
             _whole(node.data.name for node in spelled if node.op is ops.UNIFORM),
             _whole(self._work.uniforms) - _whole(work.uniforms),
             # Each lane may be padded with a zero, as in `uv + vec2(s, 0.0)`.
             sum(_literals(node) for node in spelled if not (node.is_leaf or node in plan.hosted))
-            + sum(sizes),
+            + sum(each.size for each in varyings),
             len(work.uploads),
             -(-len(plan.hosted) // 4),
         )

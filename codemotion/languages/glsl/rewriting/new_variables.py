@@ -1,21 +1,23 @@
 """The new varyings and uniforms of a plan: their names, their types and their declarations."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import count
 
 from codemotion.ir.graph import Interpolation, Node
-from codemotion.ir.plan import Plan
+from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
+from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.expression_printer import NamedLane, float_type
 from codemotion.languages.glsl.rewriting.ifdef_generation import (
     Units,
     has_in_and_out,
     joined,
+    macro_for,
     precision_words,
     spellings,
 )
-from codemotion.languages.glsl.tree import Configuration, Precision
-from codemotion.source import Stage
+from codemotion.languages.glsl.tree import Configuration, Precision, Unit
+from codemotion.source import Source, Stage
 
 Row = Mapping[Configuration, str]
 
@@ -26,29 +28,33 @@ _QUALIFIERS = {
 }
 
 
-@dataclass
-class NewVarying:
-    name: str
-    interpolation: Interpolation
-    location: int | None
-    lanes: dict[int, Node] = field(default_factory=dict)
-
-    @property
-    def size(self) -> int:
-        return max(self.lanes) + 1
-
-
 class FreshNames:
-    def __init__(self, taken: frozenset[str]) -> None:
-        self._taken = set(taken)
+    def __init__(self, taken: frozenset[str], given: frozenset[str] = frozenset()) -> None:
+        self._taken = taken
+        self._given = set(given)
 
-    def fresh(self, stem: str) -> str:
-        name = next(name for number in count() if (name := f"{stem}{number}") not in self._taken)
-        self._taken.add(name)
+    def fresh(self, stem: str, first: int = 0) -> str:
+        numbered = (f"{stem}{number}" for number in count(first))
+        return self.claim(next(filter(self._is_free, numbered)))
+
+    def like(self, name: str) -> str:
+        """The name itself if it is free, and otherwise with a number."""
+        if self._is_free(name):
+            return self.claim(name)
+        return self.fresh(name + "_" * name[-1].isdigit(), 2)
+
+    def claim(self, name: str) -> str:
+        self._given.add(name)
         return name
 
+    def is_new(self, name: str) -> bool:
+        return name in self._given
+
+    def _is_free(self, name: str) -> bool:
+        return not (name in self._taken or name in self._given or is_builtin(name))
+
     def copy(self) -> "FreshNames":
-        return FreshNames(frozenset(self._taken))
+        return FreshNames(self._taken, frozenset(self._given))
 
 
 class HostUniforms:
@@ -76,24 +82,21 @@ class HostUniforms:
         ]
 
 
-def varyings_of(plan: Plan, names: FreshNames, locations: range | None) -> dict[int, NewVarying]:
-    varyings: dict[int, NewVarying] = {}
-    for carrier in plan.carriers:
-        if carrier.interpolator not in varyings:
-            location = None if locations is None else locations.start + len(varyings)
-            varyings[carrier.interpolator] = NewVarying(
-                names.fresh("carried"), carrier.interpolation, location
-            )
-        (varyings[carrier.interpolator].lanes[carrier.lane],) = carrier.values.values()
-    return varyings
-
-
 def declare_varyings(
-    varyings: Sequence[NewVarying], stage: Stage, precision: Row, units: Units, offset: int
+    varyings: Sequence[NewVarying], source: Source, precision: Row, units: Units, offset: int
 ) -> list[Row]:
-    keyword = "out" if stage is Stage.VERTEX else "in"
-    keywords = {c: [keyword if has_in_and_out(c) else "varying"] for c in precision}
-    storage = spellings(keywords, units, offset)
+    keyword = "out" if next(iter(units.values())).stage is Stage.VERTEX else "in"
+    keywords = {
+        c: [keyword] * has_in_and_out(c) + ["varying"] * _has_varying(c, units[c])
+        for c in precision
+    }
+    if any(each.interpolation in _QUALIFIERS or each.location is not None for each in varyings):
+        keywords = {c: words[:1] for c, words in keywords.items()}
+    macro = macro_for(keywords, units, offset)
+    is_in_use = macro and re.search(rf"^\s*{macro}\b", source.text, re.MULTILINE)
+    storage = (
+        dict.fromkeys(keywords, macro or "") if is_in_use else spellings(keywords, units, offset)
+    )
     rows: list[Row] = []
     for each in varyings:
         layout = "" if each.location is None else f"layout(location = {each.location})"
@@ -101,6 +104,11 @@ def declare_varyings(
         after = f"{float_type(each.size)} {each.name};"
         rows.append({c: joined(before, storage[c], precision[c], after) for c in precision})
     return rows
+
+
+def _has_varying(configuration: Configuration, unit: Unit) -> bool:
+    """Whether that keyword is the only one, or the one that the author uses anyway."""
+    return not has_in_and_out(configuration) or "varying" in unit.global_words
 
 
 def precision_row(

@@ -25,7 +25,8 @@ from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.preprocessing.lexer import would_join
 from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED, Text, float_type
 from codemotion.languages.glsl.rewriting.ifdef_generation import joined
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, CONTINUATION, glsl_layout
+from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 from codemotion.languages.glsl.tree import Expansion
 from codemotion.source import Edit, Source, Span
 from codemotion.source.numbers import spell_float
@@ -34,7 +35,6 @@ _LazyEdit = tuple[Span, Callable[[], str]]
 _CONTEXT = 80
 _PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
-_CONTINUATION = re.compile(r"[ \t]*\\(?:\r\n?|\n)[ \t]*")
 
 
 @dataclass
@@ -51,15 +51,16 @@ class _Scope:
 
 
 class Specializer:
-    def __init__(self, source: Source, fresh: Callable[[str], str], precision: str | None) -> None:
+    def __init__(self, source: Source, names: FreshNames, precision: str | None) -> None:
         """`precision` qualifies new parameters. None means that none can be declared."""
         self._source = source
-        self._fresh = fresh
+        self._names = names
+        self.copied: dict[str, Span] = {}  # the function that each new name is a copy of
         self._precision = precision
         self._layout = glsl_layout(source)
         self._copies: dict[Span, dict[str, str]] = {}  # for each function, each copy's name by text
         self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
-        self._parameters: list[str] = []
+        self._parameters: dict[tuple[Span, int], str] = {}  # by function and number
 
     def edits(self, replacements: Mapping[EditAddress, Text]) -> list[Edit]:
         root = _Scope()
@@ -139,7 +140,7 @@ class Specializer:
             for mention, number in expansion.parameters
         )
         body = self._spelled(expansion.body, self._changes(scope, arguments))
-        return _CONTINUATION.sub(" ", body)
+        return CONTINUATION.sub(" ", body)
 
     def _specialize_call(self, call: Specialization, scope: _Scope) -> list[_LazyEdit]:
         inside = self._inside_parentheses(call.name.end)
@@ -149,9 +150,13 @@ class Specializer:
             declared = []
             passed = scope.all_texts() if self._precision is not None else ()
             for number, (texts, span) in enumerate(passed):
-                if number == len(self._parameters):
-                    self._parameters.append(self._fresh("passed"))
-                parameter, size = self._parameters[number], texts[span].size
+                if (key := (call.function, number)) not in self._parameters:
+                    stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)|", texts[span].text)
+                    is_carrier = stem and self._names.is_new(texts[span].text.split(".")[0])
+                    self._parameters[key] = self._names.like(
+                        stem[0] if stem and is_carrier else "value"
+                    )
+                parameter, size = self._parameters[key], texts[span].size
                 extra.append(texts[span].text)
                 texts[span] = Text(parameter, ATOM, size)
                 declared.append(joined(self._precision or "", float_type(size), parameter))
@@ -161,7 +166,8 @@ class Specializer:
             copies = self._copies.setdefault(call.function, {})
             text = self._spelled(call.function, changes)
             if text not in copies:
-                copies[text] = self._fresh(self._source[call.function_name].rstrip("_") + "_")
+                copies[text] = self._names.like(self._source[call.function_name])
+                self.copied[copies[text]] = call.function
             if call.caller_start is not None:
                 header = self._spelled(Span(call.function.start, call.body_start), changes)
                 prototype = COMMENT.sub("", header).replace("\0", copies[text]).rstrip() + ";"
@@ -194,6 +200,8 @@ class Specializer:
         numbers = [str(int(n)) if loop.type == "int" else spell_float(n) for n in loop.counts]
         mentions = None if _DIRECTIVE.search(text) else loop.mentions
         line, statements = layout.line_break(loop.loop.start), []
+        inner = line + ("\t" if "\t" in line else "    ")
+        redeclares = re.compile(rf"[\w,]\s*\b{loop.counter}\s*[=;[]")
         for number, value in enumerate(numbers[:-1]):
             literal = Text(value, SIGNED if value.startswith("-") else ATOM)
             named: list[Span] = []  # the mentions that are left, and cannot be literals
@@ -203,8 +211,12 @@ class Specializer:
             changes = self._changes(iterations.get(number, _Scope()), around + counter)
             body = self._spelled(loop.body, changes)
             if mentions is None or named:
-                kind = loop.precise_type or loop.type
-                body = f"{{ const {kind} {loop.counter} = {value}; {body} }}"
+                counter_is = f"const {loop.precise_type or loop.type} {loop.counter} = {value};"
+                is_plain = not _DIRECTIVE.search(text) and not redeclares.search(text)
+                inside = (
+                    _unwrapped(body[1:-1], inner) if body.startswith("{") and is_plain else body
+                )
+                body = f"{{{inner}{counter_is}{inner}{inside}{line}}}"
             elif body.startswith("{") and not loop.has_scope and not _DIRECTIVE.search(text):
                 body = _unwrapped(body[1:-1], line)
             statements.append(body)

@@ -3,195 +3,173 @@
 A vertex shader can read its own outputs, so the code runs last and starts from their final values.
 It goes at the end of `main`. If `main` can return early, or has a local that hides a name that the
 code needs, it is renamed and a new `main` calls it first. Nothing else changes.
-
-In GLSL ES an operation is as precise as its most precise operand, and the fragment shader may have
-copied a medium-precision uniform into a high-precision local. So such uniforms are copied here too.
 """
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from codemotion.ir import graph as ir
-from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, declarations_of
+from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
-from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
-from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
+from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.dead_code import delete_declarators
-from codemotion.languages.glsl.rewriting.expression_printer import (
-    CALLS,
-    NamedLane,
-    Printer,
-    TermBuilder,
+from codemotion.languages.glsl.rewriting.declaration_placement import DeclarationPlacer
+from codemotion.languages.glsl.rewriting.ifdef_generation import Units, conditional, joined
+from codemotion.languages.glsl.rewriting.line_insertion import (
+    MovedLine,
+    above_heading,
+    indent_at,
+    indented,
+    lines_before,
 )
-from codemotion.languages.glsl.rewriting.ifdef_generation import (
-    Units,
-    conditional,
-    conditional_rows,
-    joined,
-    require_uncaptured,
-)
-from codemotion.languages.glsl.rewriting.line_insertion import above_heading, lines_before
+from codemotion.languages.glsl.rewriting.moved_code import MovedCode
 from codemotion.languages.glsl.rewriting.new_variables import (
     FreshNames,
     HostUniforms,
-    NewVarying,
     Row,
     declare_varyings,
     precision_row,
 )
+from codemotion.languages.glsl.rewriting.removal import Comments
+from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Variable
-from codemotion.languages.glsl.tree_queries import IoVector, io_vectors
 from codemotion.languages.glsl.types import Base
-from codemotion.source import Edit, Span, Stage
+from codemotion.source import Edit, Span
 
-_HEADING = "// Moved here from the fragment shader."
+_HEADING = "// Computed here once per vertex, instead of once per pixel."
 _INDENT = "    "
 
-
-class MovedCode:
-    """The carriers' values in one build, as terms over the vertex shader's own variables."""
-
-    def __init__(
-        self,
-        graph: Graph,
-        builds: Sequence[TracedBuild],
-        number: int,
-        varyings: Sequence[NewVarying],
-        hosted: Mapping[Node, NamedLane],
-        redeclared: set[str],
-    ) -> None:
-        """`redeclared` names unused uniforms to declare anew, as the fragment shader has them."""
-        build = builds[number]
-        assert build.vertex_unit
-        self.build = build
-        self._hosted = hosted
-        # Builds that the vertex shader cannot tell apart share their code, and so their uniforms.
-        alike = (b for b in builds if (b.vertex, b.setting) == (build.vertex, build.setting))
-        units = (*(each.fragment_unit for each in alike), build.fragment_unit, build.vertex_unit)
-        self._members = {
-            name: member
-            for unit in units
-            for name, member in io_vectors(unit).items()
-            if unit is not build.vertex_unit or member.variable.name not in redeclared
-        }
-        self._graph, self._number = graph, number
-        self._host_leaves: dict[Node, NamedLane] = {}
-        zero = graph.constant(0)
-        self.values = [
-            graph.substitute([each.lanes.get(lane, zero) for lane in range(each.size)], self._own)
-            for each in varyings
-        ]
-        nodes = (node for values in self.values for node in walk(values))
-        leaves = (node for node in nodes if node.op in (ops.UNIFORM, ops.INPUT))
-        read = (self._member(leaf) for leaf in leaves if leaf not in self._host_leaves)
-        self.read = {member.name: member for member in read}
-        self.redeclared = redeclared & {member.variable.name for member in self.read.values()}
-
-    def _own(self, node: Node) -> Node | None:
-        graph = self._graph
-        if node.op is ops.VARIANT:
-            return graph.substitute([node.args[self._number]], self._own)[0]
-        if node in self._hosted:
-            stored = self._hosted[node]
-            leaf = graph.node(ops.UNIFORM, data=ir.Uniform(stored.name, stored.lane))
-            self._host_leaves[leaf] = stored
-            return leaf
-        if node.op is ops.INPUT and node.data.interpolation is Interpolation.COLOR:
-            return graph.apply(ops.SATURATE, node)
-        return None
-
-    def _member(self, leaf: Node) -> IoVector:
-        return self._members[VERTEX_NAMES.get(leaf.data.name, leaf.data.name)]
-
-    def printer(self, copies: Mapping[str, str], names: FreshNames) -> tuple[Printer, list[str]]:
-        """`copies` names the high-precision copy of each vector that has one."""
-
-        def stored(leaf: Node) -> NamedLane:
-            if leaf in self._host_leaves:
-                return self._host_leaves[leaf]
-            name, type_, _ = self._member(leaf)
-            is_float = type_.base is Base.FLOAT
-            return NamedLane(copies.get(name, name), type_.size, leaf.data.lane, is_float)
-
-        terms = list(map(TermBuilder(self._graph, stored).of, self.values))
-        printer = Printer(terms, lambda: names.fresh("moved"))
-        return printer, [printer.spell(term).text for term in terms]
+Codes = Mapping[Configuration, MovedCode | None]
 
 
 class VertexEditor:
     def __init__(
-        self,
-        program: GlslShader,
-        codes: Sequence[MovedCode],
-        varyings: Sequence[NewVarying],
-        names: FreshNames,
-        sharing: UniformSharing,
-        needs_high: bool,
+        self, pair: LoweredPair, index: int, varyings: Sequence[NewVarying], names: FreshNames
     ) -> None:
-        """`needs_high` is set if the fragment shader may have computed in high precision."""
-        self._program = program
-        self._sharing = sharing
-        self._needs_high = needs_high
-        self._redeclared = {name for code in codes for name in code.redeclared}
+        self._pair = pair
+        self._program = program = pair.partners[index]
+        self._sharing = pair.sharing[index]
         self._varyings = varyings
         self._names = names
-        self._codes = {code.build.setting: code for code in reversed(codes)}
-        units = {code.build.setting: code.build.vertex_unit for code in codes}
+        # Whether the fragment shader may have computed in high precision.
+        self._needs_high = any(
+            precision is Precision.HIGH or unit.open_text.has_precision
+            for unit, precision in pair.precisions.items()
+        )
+        builds = [(n, build) for n, build in enumerate(pair.builds) if build.vertex == index]
+        self.numbers = {build.setting: number for number, build in reversed(builds)}
+        units = {build.setting: build.vertex_unit for _, build in builds}
         # A configuration that this fragment shader lacks must go on compiling for other partners.
         for configuration, unit in program.units.items():
             if not any(configuration.agrees_with(setting) for setting in units):
                 units[configuration] = unit
         self._units: Units = {c: unit for c, unit in units.items() if unit}
-
-    def edits(self, hosted: HostUniforms) -> list[Edit]:
-        mains: dict[tuple[Span, Span], dict[Configuration, tree.Unit]] = {}
+        self._mains: dict[tuple[Span, Span], dict[Configuration, tree.Unit]] = {}
         for configuration, unit in self._units.items():
             whole, name = map(tree.ordinary_span, (unit.main.place, unit.main.name_place))
             if not (whole and name):
                 why = "the vertex shader's main is not ordinary text"
-                raise UnsupportedError(why, unit.main.span, self._program.source)
-            mains.setdefault((whole, name), {})[configuration] = unit
+                raise UnsupportedError(why, unit.main.span, program.source)
+            self._mains.setdefault((whole, name), {})[configuration] = unit
+        self._codes: dict[Configuration, MovedCode] = {}
+        self._redeclared: set[str] = set()
+        self._comments: Mapping[int, Comments] = {}
+
+    @property
+    def has_default_precision(self) -> bool:
+        """Whether new locals need no qualifier."""
+        return not any(
+            word
+            for (main, _), units in self._mains.items()
+            for words in self._qualifiers(main, units).values()
+            for word in words.values()
+        )
+
+    def _qualifiers(self, main: Span, units: Units) -> dict[Base | None, Row]:
+        integers = self._highp(main, units, self._integer_default)
+        floats = self._highp(main, units, self._float_default)
+        return {Base.FLOAT: floats, Base.INT: integers, Base.UINT: integers}
+
+    def edits(
+        self, codes: Mapping[int, MovedCode], hosted: HostUniforms, comments: Mapping[int, Comments]
+    ) -> list[Edit]:
+        """`comments` have left the fragment shader, each with the code at its offset."""
+        self._codes = {setting: codes[number] for setting, number in self.numbers.items()}
+        self._comments = comments
+        self._redeclared = self._sharing.redeclared & {
+            n for c in self._codes.values() for n in c.read
+        }
         declared = [p for u in self._units.values() for p in declarations_of(self._redeclared, u)]
         edits = delete_declarators(self._program.source, declared)
-        for (whole, name), units in mains.items():
+        for (whole, name), units in self._mains.items():
             edits += self._edit(whole, name, units, hosted)
         return edits
+
+    def _highp(self, main: Span, units: Units, default: Callable[[tree.Unit], Precision]) -> Row:
+        wanted = {c: (Precision.HIGH, default(unit)) for c, unit in units.items()}
+        return precision_row(wanted, units, above_heading(self._program.source, main.start))
 
     def _edit(self, main: Span, name: Span, units: Units, hosted: HostUniforms) -> list[Edit]:
         source = self._program.source
         offset = above_heading(source, main.start)
         codes = {c: self._code_for(c, unit) for c, unit in units.items()}
+        qualifiers = self._qualifiers(main, units)
+        rows = declare_varyings(self._varyings, source, qualifiers[Base.FLOAT], units, offset)
+        rows += hosted.declarations(self._highp(main, units, lambda u: self._default(u, True)))
+        rows += self._uniforms_and_macros(codes, units, offset)
+        copies = {c: self._commented(code.copies if code else ()) for c, code in codes.items()}
+        edits = DeclarationPlacer(source, units, offset).edits(rows, conditional(copies, units))
+        present = [code for code in codes.values() if code]
+        strays = self._stray_comments(present, rows)
 
-        def highp(default: Callable[[tree.Unit], Precision]) -> Row:
-            wanted = {c: (Precision.HIGH, default(unit)) for c, unit in units.items()}
-            return precision_row(wanted, units, offset)
+        def qualified(line: MovedLine, configuration: Configuration) -> MovedLine:
+            word = qualifiers[line.declares][configuration] if line.declares in qualifiers else ""
+            return line._replace(text=joined(word, line.text))
 
-        high = highp(lambda unit: self._default(unit, self._needs_high))
-        integers = highp(lambda _: Precision.NONE)
-        rows = self._uniforms(codes, units, offset)
-        rows += hosted.declarations(highp(lambda unit: self._default(unit, True)))
-        rows += declare_varyings(self._varyings, Stage.VERTEX, high, units, offset)
-        edits = [lines_before(source, offset, [*conditional_rows(rows, units), ""])]
-        read = [member for code in codes.values() if code for member in code.read.values()]
-        coarse = (m.name for m in read if m.variable.precision in (Precision.LOW, Precision.MEDIUM))
-        copies = {each: self._names.fresh(_stem(each) + "_high") for each in dict.fromkeys(coarse)}
-        statements = {
-            c: self._statements(codes[c], u, copies, high[c], integers[c]) for c, u in units.items()
+        lines = {
+            c: self._commented([qualified(line, c) for line in code.lines] if code else (), strays)
+            for c, code in codes.items()
         }
-        body = [_HEADING, *conditional(statements, units)]
-        needed = {member.variable.name for member in read}
+        body = [_HEADING] * (_HEADING not in source[main]) + conditional(lines, units)
+        needed = {name for code in present for name in code.read}
+        words = {word for line in body for word in words_in(line)}
+        needed |= {*filter(is_builtin, words), *(n for c in present for n in c.macros)}
         if not any(_needs_wrapper_main(unit, needed) for unit in units.values()):
-            return [*edits, lines_before(source, main.end - 1, body, self._indent(units))]
+            before = source.text[main.start : main.end - 1]
+            has_gap = before[len(before.rstrip()) :].count(source.newline_at(main.end)) > 1
+            gap = [""] * (body[0] == _HEADING and not has_gap)
+            return [*edits, lines_before(source, main.end - 1, gap + body, self._indent(units))]
         renamed, newline = self._names.fresh("main_"), source.newline_at(main.end)
-        lines = [
-            line if line.startswith("#") else _INDENT + line for line in (f"{renamed}();", *body)
-        ]
-        wrapper = newline.join(["", "", "void main()", "{", *lines, "}"])
+        inside = indented([f"{renamed}();", "", *body], _INDENT)
+        wrapper = newline.join(["", "", "void main()", "{", *inside, "}"])
         return [*edits, Edit(name, renamed), Edit(Span(main.end, main.end), wrapper)]
+
+    def _stray_comments(self, codes: Sequence[MovedCode], rows: Sequence[Row]) -> dict[int, str]:
+        """Those whose code is gone from the fragment shader, and has no line of its own here."""
+        lines = [line for code in codes for line in (*code.lines, *code.copies)]
+        origins = {line.origin for line in lines}
+        texts = {*(line.text for line in lines), *(text for row in rows for text in row.values())}
+        strays = {}
+        for origin, (above, trailing) in sorted(self._comments.items()):
+            left = [c for c in (*above, trailing.strip()) if not any(c in text for text in texts)]
+            if left and origin not in origins:
+                strays[origin] = "\n".join(left)
+        return strays
+
+    def _commented(self, lines: Iterable[MovedLine], strays: Mapping[int, str] = {}) -> list[str]:
+        texts, waiting, seen = [], dict(strays), set()
+        for text, origin, _ in lines:
+            texts += [waiting.pop(at) for at in list(waiting) if at < origin or origin < 0]
+            above, trailing = (
+                self._comments.get(origin, Comments()) if origin not in seen else Comments()
+            )
+            seen.add(origin)
+            texts.append(
+                "\n".join([*(each for each in above if each not in text), text + trailing])
+            )
+        return texts + list(waiting.values()) * bool(texts)
 
     def _default(self, unit: tree.Unit, must_be_exact: bool) -> Precision:
         """The default precision for floats, if new declarations can rely on it.
@@ -201,6 +179,15 @@ class VertexEditor:
         is_own = "float" in unit.qualified or self._program.is_sectioned
         is_known = not unit.open_text.has_precision and (is_own or not must_be_exact)
         return unit.main.default_precision if is_known else Precision.NONE
+
+    def _float_default(self, unit: tree.Unit) -> Precision:
+        """Medium precision is as good as high, if the fragment shader had no more."""
+        default = self._default(unit, self._needs_high)
+        return Precision.HIGH if default is Precision.MEDIUM and not self._needs_high else default
+
+    def _integer_default(self, unit: tree.Unit) -> Precision:
+        is_changed = "int" in unit.qualified or unit.open_text.has_precision
+        return Precision.HIGH if self._program.is_sectioned and not is_changed else Precision.NONE
 
     def _code_for(self, configuration: Configuration, unit: tree.Unit) -> MovedCode | None:
         """Where the carriers are not read, reuse any code that compiles, which saves an #if."""
@@ -216,54 +203,51 @@ class VertexEditor:
             is_declarable = variable.storage is Storage.UNIFORM and variable.span is not None
             return is_declarable and self._sharing.is_free(variable.name, configuration)
 
-        nearest = sorted(self._codes, key=lambda c: len({*c.macros} ^ {*configuration.macros}))
+        def distance(other: Configuration) -> tuple[bool, int]:
+            return other.es != configuration.es, len({*other.macros} ^ {*configuration.macros})
+
+        nearest = sorted(self._codes, key=distance)
         codes = (self._codes[setting] for setting in nearest)
-        return next(
-            (c for c in codes if all(is_available(m.variable) for m in c.read.values())), None
-        )
+        return next((c for c in codes if all(map(is_available, c.read.values()))), None)
 
     def _own_variables(self, unit: tree.Unit) -> dict[str, Variable]:
         return {each.name: each for each in unit.variables if each.name not in self._redeclared}
 
-    def _statements(
-        self,
-        code: MovedCode | None,
-        unit: tree.Unit,
-        copies: Mapping[str, str],
-        high_float: str,
-        high_integer: str,
-    ) -> list[str]:
-        if code is None:
-            return []
-        printer, values = code.printer(copies, self._names.copy())
-        copied = [(t.name, copies[n], n) for n, t, _ in code.read.values() if n in copies]
-        locals_ = [*copied, *printer.locals]
-        texts = [*values, *(text for type_, _, value in locals_ for text in (type_, value))]
-        require_uncaptured(texts, unit, self._program.source)
-
-        def precision(type_: str) -> str:
-            return "" if type_ == "bool" else high_float if type_[0] in "fv" else high_integer
-
-        return [joined(precision(t), t, name, "=", f"{value};") for t, name, value in locals_] + [
-            f"{each.name} = {value};" for each, value in zip(self._varyings, values, strict=True)
-        ]
-
-    def _uniforms(
-        self, codes: Mapping[Configuration, MovedCode | None], units: Units, offset: int
-    ) -> list[Row]:
-        """A uniform must have the same type in both stages, and in GLSL ES the same precision."""
+    def _uniforms_and_macros(self, codes: Codes, units: Units, offset: int) -> list[Row]:
+        """A name may be a uniform in some configurations and a macro in others."""
+        rows: dict[str, dict[Configuration, str]] = {}
         missing: dict[str, dict[Configuration, Variable]] = {}
         for configuration, code in codes.items():
             own = self._own_variables(units[configuration])
-            for _, _, variable in code.read.values() if code else ():
-                if variable.span and variable.name not in own:
-                    missing.setdefault(variable.name, {})[configuration] = variable
-        rows: list[Row] = []
+            for name, variable in code.read.items() if code else ():
+                if variable.span and name not in own:
+                    missing.setdefault(name, {})[configuration] = variable
+            for name, line in code.macros.items() if code else ():
+                rows.setdefault(name, {})[configuration] = self._commented([line])[0]
         for name, variables in missing.items():
-            wanted = {c: self._precision_of(v, units[c]) for c, v in variables.items()}
-            precision = precision_row(wanted, units, offset)
-            rows.append({c: _declare_uniform(name, v, precision[c]) for c, v in variables.items()})
-        return rows
+            rows.setdefault(name, {}).update(self._uniform(variables, units, offset))
+        text = self._pair.fragment.source.text
+        starts = {n: min(v.span or (0, 0) for v in each.values())[0] for n, each in missing.items()}
+        return [rows[name] for name in sorted(rows, key=lambda name: starts.get(name, len(text)))]
+
+    def _uniform(
+        self, variables: Mapping[Configuration, Variable], units: Units, offset: int
+    ) -> Row:
+        """It must have the same type in both stages, and in GLSL ES the same precision."""
+        source = self._pair.fragment.source
+        wanted = {c: self._precision_of(v, units[c]) for c, v in variables.items()}
+        words = dict(precision_row(wanted, units, offset))
+        if len(set(words.values())) > 1:  # each of the author's declarations may have a spelling
+            for span in {each.span for each in variables.values()}:
+                alike = {c: each for c, each in wanted.items() if variables[c].span == span}
+                words |= precision_row(alike, units, offset)
+        row = {}
+        for c, variable in variables.items():
+            assert variable.span
+            start = source.line_at(variable.span.start).start
+            origin = start + len(indent_at(source, start))
+            row[c] = self._commented([MovedLine(_declare_uniform(variable, words[c]), origin)])[0]
+        return row
 
     def _precision_of(self, uniform: Variable, unit: tree.Unit) -> tuple[Precision, Precision]:
         """The precision that it needs, and the default that it would get."""
@@ -276,14 +260,14 @@ class VertexEditor:
         source, main = self._program.source, next(iter(units.values())).main
         last = main.body.statements[-1].span.start if main.body.statements else main.span.start
         prefix = source.text[source.line_at(last).start : last]
-        return prefix if prefix.isspace() else _INDENT
+        return _INDENT if prefix.strip() or not main.body.statements else prefix
 
 
-def _declare_uniform(name: str, variable: Variable, precision: str) -> str:
+def _declare_uniform(variable: Variable, precision: str) -> str:
     type_ = variable.type.without_array
     length = f"[{variable.type.length}]" if variable.type.element else ""
     qualifier = "" if type_.base is Base.BOOL else precision
-    return joined("uniform", qualifier, type_.name, f"{name}{length};")
+    return joined("uniform", qualifier, type_.name, f"{variable.name}{length};")
 
 
 def _needs_wrapper_main(unit: tree.Unit, needed: set[str]) -> bool:
@@ -291,11 +275,7 @@ def _needs_wrapper_main(unit: tree.Unit, needed: set[str]) -> bool:
     declarations = (s for s in main.body.statements if isinstance(s, tree.Declaration))
     declared = {d.variable.name for each in declarations for d in each.declarators} | text.locals
     return (
-        not declared.isdisjoint({*needed, *CALLS})
+        not declared.isdisjoint(needed)
         or any("return" in inactive.keywords for inactive in Effects([text]).inactive_in(main))
         or any(isinstance(n, tree.Jump) and n.keyword == "return" for n in tree.descendants(main))
     )
-
-
-def _stem(name: str) -> str:
-    return "_".join(re.findall(r"[A-Za-z0-9]+", name.removeprefix("gl_")))

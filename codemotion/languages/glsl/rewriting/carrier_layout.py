@@ -1,0 +1,124 @@
+"""Turns a plan's interpolator lanes into varyings, one for each vector that is read.
+
+Placement packs unrelated values into one row. The linker does that again, so the text need not:
+only reads that share a lane share a varying, and a literal stays in the fragment shader.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Interpolation, Node, Values
+from codemotion.ir.plan import Carried, Plan, parts
+from codemotion.ir.sites import Site, Use
+
+_Lane = tuple[int, int]  # an interpolator, and a lane of it
+
+
+@dataclass(eq=False)
+class NewVarying:
+    values: Values
+    interpolation: Interpolation
+    location: int | None
+    readers: list[Site] = field(default_factory=list)
+    equal_sites: list[Site] = field(default_factory=list)  # the readers that it replaces whole
+    name: str = ""  # given only if the plan is spelled
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+
+class VaryingLane(NamedTuple):
+    varying: NewVarying
+    lane: int
+
+
+class _Read(NamedTuple):
+    site: Site
+    lanes: tuple[_Lane, ...]
+    is_whole: bool  # nothing else replaces the site
+
+
+class CarrierLayout:
+    def __init__(self, plan: Plan, locations: range | None) -> None:
+        """With `locations` the linker packs nothing, so each interpolator stays one varying."""
+        self._values = {
+            (c.interpolator, c.lane): v for c in plan.carriers for v in c.values.values()
+        }
+        self._places: dict[_Lane, VaryingLane] = {}
+        self.varyings: list[NewVarying] = []
+        modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
+        reads = [
+            _Read(site, _lanes(part), part is whole)
+            for site, whole in plan.replacements.items()
+            for part in parts(whole)
+            if isinstance(part, Carried)
+        ]
+        reads.sort(key=lambda read: read.site.position)
+        # A coordinate is carried so that the lookup reads it directly, literals and all.
+        kept = {lane for read in reads if read.site.use is Use.COORDINATE for lane in read.lanes}
+        kept |= {lane for lane, value in self._values.items() if value.op is not ops.CONSTANT}
+        wanted = [[lane for lane in read.lanes if lane in kept] for read in reads]
+        together = self._reciprocals(wanted, modes) if locations is None else _rows(kept)
+        for members in _merged([*wanted, *together]):
+            inside = [read for read in reads if not members.keys().isdisjoint(read.lanes)]
+            lanes = _ordered(members, inside)
+            varying = NewVarying(
+                tuple(self._values[lane] for lane in lanes),
+                modes[lanes[0][0]],
+                None if locations is None else locations.start + len(self.varyings),
+                [read.site for read in inside],
+                [read.site for read in inside if read.is_whole and read.lanes == lanes],
+            )
+            self.varyings.append(varying)
+            self._places |= {lane: VaryingLane(varying, at) for at, lane in enumerate(lanes)}
+
+    def sources(self, carried: Carried) -> list[VaryingLane | Node]:
+        """Where each lane is read from: a varying, or else a literal."""
+        return [self._places.get(lane) or self._values[lane] for lane in _lanes(carried)]
+
+    def _reciprocals(
+        self, wanted: Sequence[list[_Lane]], modes: dict[int, Interpolation]
+    ) -> Iterable[list[_Lane]]:
+        """`1.0 / size.x` and `1.0 / size.y` are one vector to a reader, though read apart."""
+        in_vectors = {lane for lanes in wanted if len(set(lanes)) > 1 for lane in lanes}
+        found: dict[object, dict[int, _Lane]] = defaultdict(dict)
+        for lane in sorted({lane for lanes in wanted for lane in lanes} - in_vectors):
+            value = self._values[lane]
+            if value.op is ops.RECIPROCAL and (leaf := value.args[0]).op is ops.UNIFORM:
+                found[leaf.data.name, modes[lane[0]]][leaf.data.lane] = lane
+        return ([lanes[at] for at in sorted(lanes)] for lanes in found.values())
+
+
+def _lanes(carried: Carried) -> tuple[_Lane, ...]:
+    return tuple((carried.interpolator, lane) for lane in carried.lanes)
+
+
+def _rows(lanes: Iterable[_Lane]) -> Iterable[list[_Lane]]:
+    rows = defaultdict(list)
+    for lane in sorted(lanes):
+        rows[lane[0]].append(lane)
+    return rows.values()
+
+
+def _merged(groups: Iterable[list[_Lane]]) -> Iterator[dict[_Lane, None]]:
+    """Those that overlap become one, in the place of the first and in the order of the last."""
+    merged: list[dict[_Lane, None]] = []
+    for group in filter(None, groups):
+        met = [each for each in merged if not each.keys().isdisjoint(group)]
+        union = dict.fromkeys([*group, *(lane for each in met for lane in each)])
+        merged.insert(merged.index(met[0]) if met else len(merged), union)
+        merged = [each for each in merged if not any(each is old for old in met)]
+    return iter(merged)
+
+
+def _ordered(members: dict[_Lane, None], reads: Sequence[_Read]) -> tuple[_Lane, ...]:
+    """As they are read, unless that would swizzle a coordinate that placement left unswizzled."""
+    is_one_row = len({number for number, _ in members}) == 1
+    if is_one_row and any(r.site.use is Use.COORDINATE and {*r.lanes} != {*members} for r in reads):
+        return tuple(sorted(members))
+    whole = (read.lanes for read in reads if sorted(read.lanes) == sorted(members))
+    return next(whole, tuple(members))

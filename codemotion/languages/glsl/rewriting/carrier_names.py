@@ -1,0 +1,296 @@
+"""Names new varyings: as the author named the value, or else after the use that is made of it.
+
+vec2 step = 2.0 * texel;                 step      and the local variable goes
+vec2 p = 2.0 * uv; p *= p;               vP
+vec4 north = texture2D(image, uv + d);   north_coord
+x * (1.0 / size)                         inv_size
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import takewhile
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Values, walk
+from codemotion.ir.sites import Site, Use
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
+from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
+from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
+from codemotion.languages.glsl.rewriting.evaluations import general
+from codemotion.languages.glsl.rewriting.new_variables import FreshNames
+from codemotion.languages.glsl.rewriting.vertex_scope import words_of
+from codemotion.languages.glsl.side_effects import root_of
+from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, ordinary_span
+from codemotion.languages.glsl.tree_queries import (
+    all_nodes,
+    ancestors,
+    assignment_counts,
+    io_vectors,
+    is_alike_in,
+    nodes_by_place,
+    parents,
+    private_variables,
+)
+
+_ARGUMENTS = {
+    "clamp": ("", "min", "max"),
+    "cos": ("phase",),
+    "distance": ("", "center"),
+    "dot": ("weights", "weights"),
+    "length": ("offset",),
+    "max": ("min", "min"),
+    "min": ("max", "max"),
+    "mix": ("from", "to", "blend"),
+    "mod": ("", "period"),
+    "pow": ("base", "exponent"),
+    "sin": ("phase",),
+    "smoothstep": ("start", "end", ""),
+    "step": ("edge", ""),
+}
+_OPERATORS = {"*": "scale", "/": "divisor", "+": "offset", "-": "offset"}
+_OPERATORS |= dict.fromkeys(("<", ">", "<=", ">=", "==", "!="), "limit")
+_VAGUE = re.compile(r"(te?mp|out|final)?(col|colou?r|res|result|sum|te?mp|val|value|rgb)\d*", re.I)
+_LONGEST_SUBJECT = 24
+_PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Za-z][a-z]*\d*|\d+")
+
+Words = tuple[str, ...]
+
+
+class Namer:
+    def __init__(self, pair: LoweredPair, names: FreshNames) -> None:
+        self._pair, self._names = pair, names
+        self._unit = pair.builds[0].fragment_unit
+        self._units = list(dict.fromkeys(pair.fragment.units.values()))
+        own = [each.name for each in private_variables(self._unit)]
+        humps = sum(bool(re.search("[a-z][A-Z]", name)) for name in own)
+        self._is_camel_case = humps >= sum("_" in name for name in own)
+
+    def name_varyings(self, varyings: Sequence[NewVarying]) -> set[str]:
+        """Returns the names that pass from a local variable to its varying."""
+        promoted = set()
+        for varying in varyings:
+            if name := self._promotable(varying):
+                varying.name = self._names.claim(name)
+                promoted.add(name)
+        wanted = {each: self.spelled(self._describe(each)) for each in varyings if not each.name}
+        counts = Counter(wanted.values())
+        for varying, name in wanted.items():
+            stem = name + "_" * name[-1].isdigit()
+            varying.name = (
+                self._names.fresh(stem, 1) if counts[name] > 1 else self._names.like(name)
+            )
+        return promoted
+
+    def inherit_names(
+        self, varyings: Sequence[NewVarying], left: Callable[[], Container[str]]
+    ) -> dict[str, str]:
+        """Renames those that stand for a variable which is gone. `left` gives the other words."""
+        renamed = {}
+        for varying in varyings:
+            for node in (self._node(site, self._unit) for site in varying.equal_sites[:1]):
+                name = node.variable.name if isinstance(node, tree.Name) else None
+                if name and self._is_free_as_global(name) and name not in left():
+                    renamed[varying.name] = varying.name = self._names.claim(name)
+        return renamed
+
+    def spelled(self, words: Words) -> str:
+        parts = [part for word in words for part in _PART.findall(word)] or ["value"]
+        # `UL` is a label, and `GAMMA` a word in capitals.
+        first, *others = (
+            part if len(part) < 3 and at else part.lower() for at, part in enumerate(parts)
+        )
+        first = first if first[0].isalpha() else f"v{first}"
+        if self._is_camel_case:
+            return first + "".join(each[0].upper() + each[1:] for each in others)
+        return "_".join([first, *others])
+
+    def of_values(self, values: Values) -> str:
+        """For a local variable of the vertex shader."""
+        return self.spelled(self._by_formula(values) or (*_only_uniform(values), "term"))
+
+    def _node(self, site: Site, unit: Unit) -> Node | None:
+        return nodes_by_place(unit).get(self._pair.addresses[site].place)
+
+    def _describe(self, varying: NewVarying) -> Words:
+        values = general(varying.values)
+        nodes = [node for site in varying.readers if (node := self._node(site, self._unit))]
+        for site in varying.equal_sites:
+            node = self._node(site, self._unit)
+            variable = node and _variable_set_to(node, self._unit)
+            variable = variable or (node.variable if isinstance(node, tree.Name) else None)
+            if variable and variable.storage is not Storage.OUTPUT:
+                return ("v", variable.name)
+        if words := self._by_formula(values):
+            return words
+        is_uniform = all(value.uniform for value in values)
+        roles = (_role(node, self._unit, is_uniform) for node in nodes)
+        role = next(filter(None, roles), "value" if is_uniform else "pos")
+        role = "coord" if any(site.use is Use.COORDINATE for site in varying.readers) else role
+        targets = [_PART.findall(_target(node, self._unit, role == "coord")) for node in nodes]
+        target = tuple(
+            words[0] for words in takewhile(lambda w: len({*w}) == 1, zip(*targets, strict=False))
+        )
+        if role == "coord" and len(nodes) > len(varying.equal_sites):
+            return ("tap", "coords")
+        if role == "coord" and targets and 0 < len("".join(targets[0])) < 3:
+            return ("coord", "".join(targets[0]))
+        if not _is_telling("".join(target)):
+            target = ("tap",) if role == "coord" else self._subject(nodes) or target or ("v",)
+        return target if target[-1].lower().endswith(role.lower()) else (*target, role)
+
+    def _subject(self, nodes: Sequence[Node]) -> Words:
+        """The one or two variables that the expression is about, or else its function."""
+        inside = [each for node in nodes[:1] for each in tree.descendants(node)]
+        variables = [each.variable for each in reversed(inside) if isinstance(each, tree.Name)]
+        named = dict.fromkeys(v.name for v in variables if len(v.name) > 2 and not _is_size(v))
+        functions = {list(ancestors(node, self._unit))[-1] for node in nodes} - {self._unit.main}
+        if 0 < len(named) < 3 and len("".join(named)) < _LONGEST_SUBJECT:
+            return tuple(named)
+        return (
+            tuple(each.name for each in functions if isinstance(each, tree.Function))[:1]
+            if len(functions) == 1
+            else ()
+        )
+
+    def _by_formula(self, values: Values) -> Words:
+        leaves = [value.args[0] for value in values if value.op is ops.RECIPROCAL]
+        names = {leaf.data.name for leaf in leaves if leaf.op in (ops.UNIFORM, ops.INPUT)}
+        if len(leaves) < len(values) or len(names) != 1 or not all(each.is_leaf for each in leaves):
+            return ()
+        vector = io_vectors(self._unit).get(name := names.pop())
+        is_part = len(values) == 1 and vector and vector.type.size > 1
+        return ("inv", name, "xyzw"[leaves[0].data.lane]) if is_part else ("inv", name)
+
+    def _promotable(self, varying: NewVarying) -> str | None:
+        """The name of a local variable that only ever holds this value, if a global can have it."""
+        for site in varying.equal_sites:
+            if self._pair.addresses[site].path:
+                continue
+            found = {u: node for u in self._units if (node := self._node(site, u))}
+            variables = {u: _variable_set_to(node, u) for u, node in found.items()}
+            names = {variable and variable.name for variable in variables.values()}
+            name = names.pop() if len(names) == 1 else None
+            if (
+                name
+                and all(v and self._can_go(v, found[u], u) for u, v in variables.items())
+                and self._is_free_as_global(name)
+                and not any(
+                    self._is_hidden(name, varying, u, variables.get(u)) for u in self._units
+                )
+            ):
+                return name
+        return None
+
+    def _can_go(self, variable: Variable, value: Node, unit: Unit) -> bool:
+        above = parents(unit)
+        is_assigned = isinstance(above[value], tree.Assignment)
+        if (
+            variable.storage is not Storage.LOCAL
+            or assignment_counts(unit)[variable] != is_assigned
+        ):
+            return False
+        declarators = (node for node in all_nodes(unit) if isinstance(node, tree.Declarator))
+        declarator = next(node for node in declarators if node.variable is variable)
+        statements = [above[declarator], above[above[value]]]
+        return (
+            not (is_assigned and declarator.initializer)
+            and all(isinstance(each, tree.Declaration | tree.Evaluate) for each in statements)
+            and all(isinstance(above[each], tree.Block) for each in statements)
+            and all(
+                node.place and ordinary_span(node.place) and is_alike_in(node.place, self._units)
+                for node in (declarator, *statements)
+            )
+        )
+
+    def _is_free_as_global(self, name: str) -> bool:
+        pair = self._pair
+        return not (
+            is_builtin(name)
+            or self._names.is_new(name)
+            or any(
+                name in words_of(u, v.source)
+                for v in pair.partners.values()
+                for u in v.units.values()
+            )
+            or any(name in u.open_text.words or name in u.open_text.locals for u in self._units)
+            or any(
+                name in words
+                for program in (pair.fragment, *pair.bystanders)
+                for u in program.units.values()
+                for words in (u.global_words, u.macro_names, u.open_text.names)
+            )
+        )
+
+    def _is_hidden(self, name: str, varying: NewVarying, unit: Unit, own: Variable | None) -> bool:
+        """Whether another variable has the name, in a function that would read the varying."""
+        others = [v.span for v in private_variables(unit) if v.name == name and v is not own]
+        reads = [s for site in varying.readers for s in self._pair.addresses[site].affected_spans]
+        return any(
+            all(any(s and s.start in range(*f.span) for s in spans) for spans in (others, reads))
+            for f in unit.functions
+        )
+
+
+def _variable_set_to(node: Node, unit: Unit) -> Variable | None:
+    match parents(unit).get(node):
+        case tree.Declarator(variable) | tree.Assignment("", tree.Name(variable)):
+            return variable
+    return None
+
+
+def _uniforms(values: Values) -> Iterator[str]:
+    return (node.data.name for node in walk(values) if node.op is ops.UNIFORM)
+
+
+def _only_uniform(values: Values) -> Words:
+    names = tuple(set(_uniforms(values)))
+    return names if len(names) == 1 else ()
+
+
+def _is_telling(name: str) -> bool:
+    return len(name) > 2 and not _VAGUE.fullmatch(name)
+
+
+def _is_size(variable: Variable) -> bool:
+    """Nearly every coordinate is made of these, so they tell none from another."""
+    return variable.storage is Storage.INPUT or variable.name.lower().endswith("size")
+
+
+def _role(node: Node, unit: Unit, is_uniform: bool) -> str:
+    """What the operation that takes it uses it as."""
+    for parent in ancestors(node, unit):
+        match parent:
+            case tree.Construct() | tree.Swizzle() | tree.Unary():
+                node = parent
+                continue
+            case tree.Builtin() if is_lookup(parent):
+                return "coord"
+            case tree.Builtin(name, arguments) if name in _ARGUMENTS:
+                role = _ARGUMENTS[name][arguments.index(node)]
+                return role if is_uniform or role in ("phase", "offset") else ""
+            case tree.Call(function, arguments):
+                return function.parameters[arguments.index(node)].name
+            case tree.Binary(operator, left) | tree.Assignment(operator, left) if is_uniform:
+                return "scale" if operator == "/" and left is node else _OPERATORS.get(operator, "")
+            case tree.Conditional(_, if_true):
+                return "on" if if_true is node else "off"
+        break
+    return ""
+
+
+def _target(node: Node, unit: Unit, must_be_declared: bool) -> str:
+    """The name of what the statement around it computes."""
+    for parent in ancestors(node, unit):
+        match parent:
+            case tree.Declarator(variable):
+                return variable.name
+            case tree.Assignment(operator, target):
+                root = root_of(target)
+                is_vague = not root or root.storage is Storage.OUTPUT
+                return "" if not root or is_vague or (operator and must_be_declared) else root.name
+            case tree.Function(name) if parent is not unit.main:
+                return name
+    return ""

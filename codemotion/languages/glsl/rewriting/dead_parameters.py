@@ -1,0 +1,98 @@
+"""Takes a parameter that a rewrite has left unread out of its function, and out of every call."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import groupby, pairwise
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.side_effects import Effects, is_written_back
+from codemotion.languages.glsl.tree import Unit, ordinary_span
+from codemotion.languages.glsl.tree_queries import all_nodes, is_alike_in
+from codemotion.source import Edit, Source, Span
+
+_PARAMETERS = re.compile(r"\s*\(([\w\s,]*)\)\s*")
+_ITEM = re.compile(r"\w[\w\s]*\w")
+
+
+def runs_with_commas(spans: Sequence[Span], stay: Sequence[bool]) -> Iterator[Span]:
+    """The items that go, with their commas: of `a, b, c` that is `, b` for b, and `a, ` for a."""
+    for stays, run in groupby(range(len(spans)), stay.__getitem__):
+        if not stays:
+            first, *_, last = [*run] * 2
+            if first:
+                yield Span(spans[first - 1].end, spans[last].end)
+            else:
+                is_all = last + 1 == len(spans)
+                yield Span(spans[0].start, spans[last].end if is_all else spans[last + 1].start)
+
+
+class RemovableParameters:
+    """Those of functions whose header, and every call of which, is plain text that is in view."""
+
+    def __init__(
+        self, source: Source, units: Sequence[Unit], was_unread: Callable[[str], bool]
+    ) -> None:
+        self._source, self._units = source, units
+        helpers = [f for unit in units for f in unit.functions if f.parameters]
+        refused = {word for unit in units for word in unit.open_text.words}
+        refused.update(f.name for f in helpers if f.has_prototype or not self._items(f))
+        definitions = Counter(
+            name for name, _ in {(f.name, f.span) for u in units for f in u.functions}
+        )
+        refused.update(name for name, count in definitions.items() if count > 1)
+        effects = Effects()
+        for unit in units if helpers else ():
+            calls = (node for node in all_nodes(unit) if isinstance(node, tree.Call))
+            refused.update(c.function.name for c in calls if not self._is_plain(c, effects))
+        self.functions = [each for each in helpers if each.name not in refused]
+        self.spans = {
+            each.span
+            for function in self.functions
+            for each in function.parameters
+            if not (is_written_back(each) or was_unread(each.name))
+        }
+
+    def _items(self, function: tree.Function) -> list[Span]:
+        name, body = map(ordinary_span, (function.name_place, function.body.place))
+        found = name and body and _PARAMETERS.fullmatch(self._source.text, name.end, body.start)
+        items = _ITEM.finditer(self._source.text, *found.span(1)) if found else ()
+        spans = [Span(*item.span()) for item in items]
+        is_matched = [span.end for span in spans] == [
+            p.span and p.span.end for p in function.parameters
+        ]
+        return spans if is_matched else []
+
+    def _is_plain(self, call: tree.Call, effects: Effects) -> bool:
+        spans = [
+            ordinary_span(each) for each in (call.name_place, *(a.place for a in call.arguments))
+        ]
+        if not (call.place and ordinary_span(call.place) and is_alike_in(call.place, self._units)):
+            return False
+        text, found = self._source.text, list(filter(None, spans))
+        gaps = [text[a.end : b.start].strip() for a, b in pairwise(found)]
+        return (
+            len(found) == len(spans)
+            and self._source[found[0]] == call.function.name
+            and gaps == ["(", *[","] * len(gaps)][: len(gaps)]
+            and not any(map(effects.writes, call.arguments))
+            and not any(n.is_open for n in tree.descendants(call) if isinstance(n, tree.Expression))
+        )
+
+    def edits(
+        self,
+        dead: Collection[Span | None],
+        functions: Iterable[tree.Function],
+        calls: Iterable[tree.Call],
+    ) -> list[Edit]:
+        """`functions` and `calls` are the ones that stay."""
+        lists = [(each, self._items(each)) for each in functions]
+        lists += ((call.function, [each.span for each in call.arguments]) for call in calls)
+        runs = {
+            run
+            for function, items in lists
+            for run in runs_with_commas(
+                items, [each.span not in dead for each in function.parameters]
+            )
+        }
+        return [Edit(run, "") for run in runs]

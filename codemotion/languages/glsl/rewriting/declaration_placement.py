@@ -1,0 +1,99 @@
+"""Puts new global declarations where an author would: after the last of their kind.
+
+A line may follow an old one that is compiled in just the same configurations. So a parameter joins
+the `#ifdef PARAMETER_UNIFORM` that is there already. Other lines go in front of a function.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from codemotion.languages.glsl.preprocessing.if_groups import branches_around
+from codemotion.languages.glsl.preprocessing.lexer import split_file
+from codemotion.languages.glsl.rewriting.ifdef_generation import Units, conditional_rows
+from codemotion.languages.glsl.rewriting.line_insertion import (
+    COMMENT,
+    indent_at,
+    lines_before,
+    trailing_comment,
+)
+from codemotion.languages.glsl.rewriting.new_variables import Row
+from codemotion.languages.glsl.rewriting.vertex_scope import words_in
+from codemotion.languages.glsl.tree import Configuration, Storage, Unit, ordinary_span
+from codemotion.source import Edit, Source, Span, Stage
+
+_MACRO, _UNIFORM, _VARYING = range(3)
+
+
+class DeclarationPlacer:
+    def __init__(self, source: Source, units: Units, offset: int) -> None:
+        """`units` compile the text at `offset`, and everything has to be declared by there."""
+        self._source, self._units, self._offset = source, units, offset
+        self._file = split_file(source)
+        self._around = branches_around(self._file, offset)
+        self._old: dict[tuple[int, Span], set[Configuration]] = defaultdict(set)
+        for configuration, unit in units.items():
+            for kind, span in _declarations(unit):
+                if span.end < offset:
+                    self._old[kind, span].add(configuration)
+
+    def edits(self, rows: Iterable[Row], last: Sequence[str] = ()) -> list[Edit]:
+        """`last` are whole lines that may depend on the rows."""
+        after: dict[Span, list[str]] = defaultdict(list)
+        left = []
+        for row in rows:
+            lines = {line: self._anchor(line, row) for line in row.values()}
+            if all(lines.values()):
+                for line, anchor in lines.items():
+                    after[anchor or Span(0, 0)].append(line)
+            else:
+                left.append(row)
+        source, edits = self._source, []
+        for anchor, new in after.items():
+            end = source.line_at(anchor.end).end
+            next_line = end + len(source.newline_at(end))
+            edits.append(lines_before(source, next_line, new, indent_at(source, anchor.start)))
+        if rest := [*conditional_rows(left, self._units), *last]:
+            edits.append(lines_before(source, self._offset, [*rest, ""]))
+        return edits
+
+    def _anchor(self, line: str, row: Row) -> Span | None:
+        code = COMMENT.sub("", line).strip()
+        kind = _MACRO if code[0] == "#" else _UNIFORM if code.startswith("uniform") else _VARYING
+        wanted = {configuration for configuration, text in row.items() if text == line}
+        found = (span for (k, span), have in self._old.items() if k == kind and have == wanted)
+        suitable = (span for span in found if self._can_follow(span, code, wanted))
+        return max(suitable, default=None)
+
+    def _can_follow(self, anchor: Span, code: str, configurations: set[Configuration]) -> bool:
+        source = self._source
+        around = branches_around(self._file, anchor.start)
+        is_conditional = len(configurations) < len(self._units)
+        if around[: len(around) - is_conditional] != self._around:
+            return False
+        rest = source.text[anchor.end : source.line_at(anchor.end).end]
+        if (rest.strip() and not trailing_comment(source, anchor.end)) or (
+            source.line_at(anchor.end).end >= self._offset
+        ):
+            return False
+        if code[0] == "#":
+            return True
+        # The line was spelled for the macros and the default precisions at the later place.
+        between = COMMENT.sub("", source.text[anchor.end : self._offset])
+        changed = re.findall(r"#\s*(?:define|undef)\s+(\w+)", between)
+        return not re.search(r"\b(precision|include|struct)\b", between) and not any(
+            word in changed for word in words_in(code)
+        )
+
+
+def _declarations(unit: Unit) -> Iterator[tuple[int, Span]]:
+    passed = Storage.OUTPUT if unit.stage is Stage.VERTEX else Storage.INPUT
+    yield from ((_MACRO, span) for span in unit.definitions.values())
+    for declaration in unit.declarations:
+        span = ordinary_span(declaration.place)
+        for variable in (each.variable for each in declaration.declarators[:1]):
+            if span and not variable.block and variable.name not in unit.open_text.names:
+                if variable.storage is Storage.UNIFORM:
+                    yield _UNIFORM, span
+                elif variable.storage is passed:
+                    yield _VARYING, span

@@ -1,0 +1,136 @@
+"""Finds the author's expressions behind the values and the sites of a plan."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Node, Values
+from codemotion.ir.plan import Carried, Expression
+from codemotion.ir.sites import Site, WorkKind
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.merge_traces import live_works
+from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
+from codemotion.languages.glsl.tree import Place
+from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_by_place
+
+
+class RouteStep(NamedTuple):
+    """A call, or one iteration of a loop, in terms that hold in every configuration."""
+
+    place: Place | None
+    iteration: int = 0
+    counter: str = ""
+    value: float = 0  # of the counter
+
+
+Route = tuple[RouteStep, ...]  # from `main` inwards
+
+
+class Evaluation(NamedTuple):
+    """One of the times that an expression is evaluated."""
+
+    place: Place
+    route: Route
+    lanes: tuple[int, ...] = ()  # of its value, if not all
+
+
+class Evaluations:
+    """Those of the pair's most general build."""
+
+    def __init__(self, pair: LoweredPair) -> None:
+        self._pair = pair
+        self._build = pair.builds[0]
+
+    @cached_property
+    def _readings(self) -> dict[Values, list[OperandRead]]:
+        found = defaultdict(list)
+        for reading in self._build.trace.readings:
+            if reading.place:
+                found[reading.nodes].append(reading)
+        return found
+
+    def of_values(self, values: Values) -> list[Evaluation]:
+        """Reads of a variable come first, since they give the value a name."""
+        nodes = nodes_by_place(self._build.fragment_unit)
+        found = map(_evaluation, self._readings.get(values, ()))
+        in_vectors = (
+            first._replace(lanes=tuple(lanes[value] for value in values))
+            for first, lanes in self._vectors.get(values[0], ())
+            if all(value in lanes for value in values)
+        )
+        return sorted(
+            [*found, *in_vectors], key=lambda each: not isinstance(nodes.get(each.place), tree.Name)
+        )
+
+    @cached_property
+    def _vectors(self) -> dict[Node, list[tuple[Evaluation, dict[Node, int]]]]:
+        """For each value, the variables that are read through swizzles and have it in a lane."""
+        unit, found = self._build.fragment_unit, defaultdict(list)
+        variables: dict[object, tuple[Evaluation, dict[Node, int]]] = {}
+        for reading in self._build.trace.readings:
+            match nodes_by_place(unit).get(reading.place):
+                case tree.Swizzle(tree.Name(variable, place=Place() as place), lanes):
+                    if variable.is_writable and not assignment_counts(unit)[variable]:
+                        first = _evaluation(reading)._replace(place=place)
+                        known = variables.setdefault((variable, first.route), (first, {}))
+                        known[1].update(zip(reading.nodes, lanes, strict=True))
+        for known in variables.values():
+            for value in known[1]:
+                found[value].append(known)
+        return found
+
+    def of_site(self, site: Site) -> Evaluation | None:
+        return next(map(_evaluation, self._readings_at(site)), None)
+
+    def _readings_at(self, site: Site) -> list[OperandRead]:
+        place = self._pair.addresses[site].place
+        return [r for r in self._readings.get(general(site.values), ()) if r.place == place]
+
+    def at_definitions(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
+        """Replaces a carried value where the author computes it, and not where it is used.
+
+        Placement prices the two alike. Only a definition that the plan leaves dead is taken, so
+        the same uses get the carried value either way.
+        """
+        listing, addresses = self._pair.listing, self._pair.addresses
+        live = set(live_works(listing.works, listing.outputs, listing.effects, replacements))
+        # The uses of other builds are not listed, and might not survive a carried infinity.
+        is_one_trace = len({build.trace for build in self._pair.builds}) == 1
+        result: dict[Site, Expression] = {}
+        for site, expression in replacements.items():
+            best = inner = site
+            may_move = (
+                isinstance(expression, Carried)
+                and (is_one_trace or all(value.finite for value in site.values))
+                and len({reading.value for reading in self._readings_at(site)}) == 1
+            )
+            while may_move and len(inner.producers) == 1:
+                (copy,) = inner.producers
+                if copy.kind is not WorkKind.COPY or copy in live:
+                    break
+                (inner,) = copy.operands
+                is_same = inner in addresses and inner.values == site.values
+                if is_same and len(addresses[inner].path) <= len(addresses[best].path):
+                    best = inner
+            result.setdefault(best, expression)
+        return result
+
+
+def general(values: Values) -> Values:
+    """A site's values in the first build."""
+    return tuple(value.args[0] if value.op is ops.VARIANT else value for value in values)
+
+
+def _evaluation(reading: OperandRead) -> Evaluation:
+    assert reading.place
+    return Evaluation(reading.place, tuple(map(_entry, reading.frames)))
+
+
+def _entry(frame: Frame) -> RouteStep:
+    run, iteration = frame
+    if run.counter and run.counts:
+        return RouteStep(run.node.place, iteration, run.counter.name, run.counts[iteration])
+    return RouteStep(run.node.place, iteration)

@@ -1,0 +1,145 @@
+"""Tidies the fragment shader once its replacements are made."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
+from codemotion.languages.glsl.preprocessing.if_groups import branches_around
+from codemotion.languages.glsl.preprocessing.lexer import split_file
+from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
+from codemotion.languages.glsl.rewriting.moved_code import MovedCode
+from codemotion.languages.glsl.rewriting.removal import Comments, remove
+from codemotion.languages.glsl.rewriting.unused_definitions import Sections, UnusedDefinitions
+from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, words_in
+from codemotion.languages.glsl.tree import Storage, Unit
+from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
+
+
+@dataclass(frozen=True)
+class EditedFile:
+    original: Source
+    passes: tuple[tuple[Sequence[Edit], Source], ...] = ()  # each with its result
+    # Those that were taken out, by where their code started in the original.
+    comments: Mapping[int, Comments] = field(default_factory=dict)
+
+    @property
+    def source(self) -> Source:
+        return self.passes[-1][1] if self.passes else self.original
+
+    def edited(self, edits: Sequence[Edit], taken: Mapping[int, Comments] = {}) -> "EditedFile":
+        source = Source(apply_edits(self.source.text, edits), self.original.name)
+        comments = {self.original_offset(at): each for at, each in taken.items() if any(each)}
+        passes = (*self.passes, (edits, source))
+        return replace(self, passes=passes, comments={**self.comments, **comments})
+
+    def edited_as_it_was(self, edits: Sequence[Edit]) -> "EditedFile":
+        """With edits to the original, at places that no pass has changed."""
+        return self.edited([Edit(self.present_span(span), text) for span, text in edits])
+
+    def present_span(self, span: Span) -> Span:
+        start, end = span
+        for edits, _ in self.passes:
+            start, end = edited_offset(start, edits), edited_offset(end, edits)
+        return Span(start, end)
+
+    def original_offset(self, offset: int) -> int:
+        for edits, _ in reversed(self.passes):
+            offset = original_offset(offset, edits)
+        return offset
+
+
+class FragmentCleaner:
+    def __init__(
+        self,
+        pair: LoweredPair,
+        replaced: EditedFile,
+        promoted: Collection[str],
+        copies: Mapping[str, Span],
+    ) -> None:
+        """`copies` has the names of the functions' copies, with the span of each original."""
+        self._pair, self._replaced, self._promoted, self._copies = pair, replaced, promoted, copies
+        old, before = replaced.original, []
+        self._units: list[Unit] = []
+        self._in_file = [p for p in (pair.fragment, *pair.partners.values()) if p.source == old]
+        for program in self._in_file:
+            # Units with one `trace_key` have the same dead code, so only one of them is reread.
+            chosen = {trace_key(unit): each for each, unit in program.units.items()}.values()
+            before += [program.units[each] for each in chosen]
+            reader = program.reader.for_edited(replaced.source)
+            self._units += reader.units_as(program.reader, chosen)
+        self._unused = unused_texts(old, before)
+
+    def words_left(self) -> frozenset[str]:
+        dead = dead_code(self._replaced.source, self._units, self._unused, self._promoted, ())
+        edits = [*(Edit(span, "") for span in dead.statements), *dead.edits]
+        return frozenset(words_in(apply_edits(self._replaced.source.text, edits)))
+
+    def cleaned(self, codes: Collection[MovedCode], renamed: Mapping[str, str]) -> EditedFile:
+        """`renamed` has the varyings' final names, by those that the replacements used."""
+        file, source = self._replaced, self._replaced.source
+        lines = (line for c in codes for line in (*c.lines, *c.copies, *c.macros.values()))
+        used = {word for line in set(lines) for word in words_in(line.text)}
+        shared = used & {
+            w for p in self._in_file[1:] for u in p.units.values() for w in u.global_words
+        }
+        dead = dead_code(source, self._units, self._unused, self._promoted, shared)
+        replaced = {file.present_span(span).start for span in self._copies.values()}
+        # A function's comments now head its copy. With no new vertex code, none has anywhere to go.
+        keeping = replaced if codes else {span.start for span in dead.statements}
+        edits, comments = remove(source, dead.statements, keeping)
+        file = file.edited([*edits, *dead.edits], comments)
+        if renamings := self._renamings(file.source, dict(renamed)):
+            file = file.edited(renamings)
+        return self._without_unused_definitions(file, codes) if codes else file
+
+    def _renamings(self, source: Source, new: dict[str, str]) -> list[Edit]:
+        """A copy takes over the name of its original too, if that is gone."""
+        if not (self._copies or new):
+            return []
+        functions = {
+            f.span: f.name for u in self._pair.fragment.units.values() for f in u.functions
+        }
+        names = set(words_in(source.text))
+        for copy, span in self._copies.items():
+            if functions[span] not in names:
+                names.add(functions[span])
+                new[copy] = functions[span]
+        words = (found for found in WORD.finditer(source.text) if found[1] in new)
+        return [Edit(Span(*found.span()), new[found[1]]) for found in words]
+
+    def _without_unused_definitions(
+        self, file: EditedFile, codes: Iterable[MovedCode]
+    ) -> EditedFile:
+        pair, old = self._pair, file.original
+        table, sections = pair.fragment.reader.macro_table, self._sections()
+        if not sections or len(table.includes.files) > 1:
+            return file
+        vertices = [unit for each in pair.partners.values() for unit in each.units.values()]
+        # What the vertex shader has as well is the author's boilerplate, and so is an alias.
+        kept = {name for u in vertices for name in (*u.macro_names, *u.global_words)} | table.tested
+        units = pair.fragment.units.values()
+        macros = {n for u in units for n, span in u.definitions.items() if not is_alias(old[span])}
+        macros -= {name for unit in units for name in unit.macro_names - unit.definitions.keys()}
+        uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}
+        uniforms -= {name for unit in units for name in unit.open_text.names}
+        candidates = macros - kept, uniforms - kept
+        before = UnusedDefinitions(old, sections, *candidates).names()
+        present = Sections(*map(file.present_span, sections))
+        after = UnusedDefinitions(file.source, present, *candidates)
+        names = after.names(but=before)
+        return file.edited(*after.edits(names)) if names else file
+
+    def _sections(self) -> Sections | None:
+        source = self._replaced.original
+        if len(self._in_file) == 1:
+            return Sections(Span(0, len(source.text)), Span(0, 0))
+        mains = [{unit.main.span.start for unit in each.units.values()} for each in self._in_file]
+        if len(mains) > 2 or any(len(each) > 1 for each in mains):
+            return None
+        ours, theirs = (branches_around(split_file(source), each.pop()) for each in mains)
+        own = [
+            [b.span for b in one if b not in other]
+            for one, other in ((ours, theirs), (theirs, ours))
+        ]
+        return Sections(own[0][0], own[1][0]) if all(own) else None

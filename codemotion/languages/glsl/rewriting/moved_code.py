@@ -1,0 +1,365 @@
+"""Writes the statements that set the new varyings, for each configuration of a vertex shader.
+
+The first choice is the author's own text. Where a varying holds no one expression of the author's,
+its formula is printed from the graph, down to the parts that the author did write. Both give one
+text for all configurations. The last choice is each build's own formula, from the graph alone.
+
+In GLSL ES an operation is as precise as its most precise operand, and the fragment shader may have
+had a more precise one than a printed formula does. An operand is then copied to a `highp` local.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+
+from codemotion.ir import graph as ir
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Interpolation, Node, Values, walk
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
+from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
+from codemotion.languages.glsl.rewriting.carrier_names import Namer
+from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Evaluations, general
+from codemotion.languages.glsl.rewriting.expression_printer import (
+    NamedLane,
+    Printer,
+    TermBuilder,
+    VectorTerm,
+    too_coarse,
+)
+from codemotion.languages.glsl.rewriting.ifdef_generation import require_uncaptured
+from codemotion.languages.glsl.rewriting.line_insertion import MovedLine
+from codemotion.languages.glsl.rewriting.new_variables import FreshNames
+from codemotion.languages.glsl.rewriting.slice_text import NeedsVariableError, SliceWriter
+from codemotion.languages.glsl.rewriting.slicing import NotCopyableError, Slicer, expression_at
+from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope
+from codemotion.languages.glsl.tree import Precision, Unit, Variable
+from codemotion.languages.glsl.tree_queries import IoVector, io_vectors, nodes_by_place
+from codemotion.languages.glsl.types import Base
+
+_FLOAT = re.compile(r"\d+\.\d*|\.\d+")
+_MOST_ATTEMPTS = 12
+_MOST_CANDIDATES = 3  # of the expressions that have one value
+_AFFINE = (ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.DOT, ops.VARIANT)
+_WIDENED = " // for full precision on GLES"
+
+
+@dataclass
+class MovedCode:
+    lines: list[MovedLine]
+    read: dict[str, Variable]  # the uniforms and varyings
+    macros: dict[str, MovedLine]  # each `#define` that it needs
+    copies: list[MovedLine]  # of constants and functions
+    # What each varying must come to, in any build, where the text was not printed for that build.
+    to_check: dict[NewVarying, Values] = field(default_factory=dict)
+
+
+class MovedCodeWriter:
+    def __init__(
+        self,
+        pair: LoweredPair,
+        varyings: Sequence[NewVarying],
+        hosted: Mapping[Node, NamedLane],
+        evaluations: Evaluations,
+        names: FreshNames,
+        namer: Namer,
+        has_default: bool,
+    ) -> None:
+        """`has_default` is set if a new local is precise enough with no qualifier."""
+        self._has_default = has_default
+        self._pair, self._varyings, self._hosted = pair, varyings, hosted
+        self._evaluations, self._names, self._namer = evaluations, names, namer
+        self._host_leaves: dict[Node, NamedLane] = {}
+        self._refused: set[Evaluation] = set()
+        self._kept: set[str] = set()
+        self._coarse = _coarse_names(pair)
+        self._io = cache(io_vectors)
+        # Those that each build prints for itself. The author's text would redo the host's work.
+        self.printed = {
+            each for each in varyings if not hosted.keys().isdisjoint(walk(each.values))
+        }
+        self._whole: dict[NewVarying, tuple[Evaluation, Values]] = {}
+        self._parts: dict[Values, Evaluation] = {}
+        self._uses: dict[NewVarying, list[Hashable]] = {}
+
+    def codes(self, numbers: Sequence[int]) -> dict[int, MovedCode]:
+        """For these builds, by number."""
+        for _ in range(_MOST_ATTEMPTS):
+            self._choose()
+            codes = {}
+            try:
+                for number in numbers:
+                    codes[number] = self._code(number)
+                return codes
+            except NeedsVariableError as needed:
+                self._kept.add(needed.name)
+            except NotCopyableError:
+                if not self._refuse_failing(self._pair.builds[number]):
+                    break
+        self.printed.update(self._varyings)
+        self._choose()
+        return {number: self._code(number) for number in numbers}
+
+    def in_build(self, values: Values, number: int) -> Values:
+        graph = self._pair.graph
+
+        def own(node: Node) -> Node | None:
+            if node.op is ops.VARIANT:
+                return graph.substitute([node.args[number]], own)[0]
+            if node in self._hosted:
+                stored = self._hosted[node]
+                leaf = graph.node(ops.UNIFORM, data=ir.Uniform(stored.name, stored.lane))
+                self._host_leaves[leaf] = stored
+                return leaf
+            if node.op is ops.INPUT and node.data.interpolation is Interpolation.COLOR:
+                return graph.apply(ops.SATURATE, node)
+            # The graph keeps `0.0 / size` for the sake of a NaN, which nobody wants carried.
+            if node.op is ops.MULTIPLY and node.uniform and node.args[1].equals(0):
+                return node.args[1]
+            return None
+
+        return graph.substitute(values, own)
+
+    # Choosing among the author's expressions
+
+    def _choose(self) -> None:
+        self._whole, self._parts, self._uses = {}, {}, {}
+
+        def authored(values: Values) -> VectorTerm | None:
+            found = self._first_copyable(self._evaluations.of_values(values))
+            if found:
+                self._parts[values] = found
+            return found and VectorTerm(
+                "", (), len(values), read=found, is_variable=self._is_name(found)
+            )
+
+        builder = TermBuilder(self._pair.graph, self._stored(self._members(0), {}), authored)
+        terms = []
+        for varying in (each for each in self._varyings if each not in self.printed):
+            for site in varying.equal_sites:
+                found = self._first_copyable([self._evaluations.of_site(site)])
+                if found and _is_as_simple(site.values, varying.values):
+                    self._whole[varying], self._uses[varying] = (found, site.values), [found]
+                    break
+            else:
+                terms.append(builder.of(self.in_build(varying.values, 0)))
+                self._uses[varying] = _reads(terms[-1])
+        coarse = {*self._coarse, *filter(self._is_coarse, self._parts.values())}
+        if parts := {each for each in too_coarse(terms, coarse) if isinstance(each, Evaluation)}:
+            self._refused |= parts
+            self._choose()
+
+    def _first_copyable(self, candidates: Iterable[Evaluation | None]) -> Evaluation | None:
+        slicer = Slicer(self._pair.builds[0].fragment_unit, lambda _: False)
+        for each in list(candidates)[:_MOST_CANDIDATES]:
+            if each and each not in self._refused:
+                try:
+                    slicer.steps(each)
+                    return each
+                except NotCopyableError:
+                    self._refused.add(each)
+        return None
+
+    def _is_name(self, evaluation: Evaluation) -> bool:
+        return isinstance(expression_at(evaluation, self._pair.builds[0].fragment_unit), tree.Name)
+
+    def _is_coarse(self, evaluation: Evaluation) -> bool:
+        nodes = tree.descendants(expression_at(evaluation, self._pair.builds[0].fragment_unit))
+        variables = (node.variable for node in nodes if isinstance(node, tree.Name))
+        # What a parameter stands for may be written in its place.
+        return bool(self._coarse) and all(
+            each.name in self._coarse or each.storage is tree.Storage.PARAMETER
+            for each in variables
+        )
+
+    def _refuse_failing(self, build: TracedBuild) -> bool:
+        """Tries each expression alone. False if all of them pass."""
+        known = len(self._refused)
+        for each in {e for uses in self._uses.values() for e in uses if isinstance(e, Evaluation)}:
+            try:
+                if _is_in(each, build.fragment_unit):
+                    self._written(self._scope(build), {each._replace(lanes=()): "_"}, ())
+            except NeedsVariableError:
+                pass
+            except NotCopyableError:
+                self._refused.add(each)
+        return len(self._refused) > known
+
+    # Writing for one build
+
+    def _scope(self, build: TracedBuild) -> VertexScope:
+        pair = self._pair
+        assert build.vertex is not None
+        assert build.vertex_unit
+        vertex = build.vertex_unit, pair.partners[build.vertex].source
+        fragment = build.fragment_unit, pair.fragment.source
+        return VertexScope(fragment, vertex, self._names.copy(), pair.is_declarable)
+
+    def _written(
+        self,
+        scope: VertexScope,
+        carriers: Mapping[Evaluation, str],
+        parts: Iterable[Evaluation],
+    ) -> tuple[SliceWriter, list[MovedLine]]:
+        slicer = Slicer(scope.fragment_unit, scope.is_present)
+        writer = SliceWriter(scope, carriers, self._kept, self._has_default)
+        return writer, writer.lines([s for each in (*carriers, *parts) for s in slicer.steps(each)])
+
+    def _code(self, number: int) -> MovedCode:
+        build, members = self._pair.builds[number], self._members(number)
+        unit, scope = build.fragment_unit, self._scope(build)
+
+        def is_available(use: Hashable) -> bool:
+            if isinstance(use, Evaluation):
+                return _is_in(use, unit)
+            macro = unit.macros.get(str(use))
+            return use in members or bool(macro and _FLOAT.fullmatch(macro.text))
+
+        shared = [each for each, uses in self._uses.items() if all(map(is_available, uses))]
+        carriers = {self._whole[each][0]: each.name for each in shared if each in self._whole}
+        uses = [use for each in shared if each not in self._whole for use in self._uses[each]]
+        parts = [use for use in uses if isinstance(use, Evaluation)]
+        writer, lines = self._written(scope, carriers, parts)
+        formulas = {
+            each: self.in_build(each.values, 0 if each in shared else number)
+            for each in self._varyings
+            if each.name not in carriers.values() and (each in shared or self._is_read(each, build))
+        }
+
+        def authored(values: Values) -> VectorTerm | None:
+            if (part := self._parts.get(values)) not in parts or part is None:
+                return None
+            text = writer.expression(part)
+            form = text.text.replace("{", "{{").replace("}", "}}")
+            return VectorTerm(
+                form, (), len(values), text.binds, read=part, is_variable=self._is_name(part)
+            )
+
+        # A parameter of the first build may be a macro in this one.
+        members = {**self._members(0), **members}
+        hooks = dict.fromkeys(shared, authored)
+        lines += self._printed(formulas, members, hooks, scope, build)
+        to_check = {v: self._whole[v][1] if v in self._whole else v.values for v in shared}
+        copies = [scope.copies[origin] for origin in sorted(scope.copies)]
+        return MovedCode(lines, scope.read, scope.macros, copies, to_check)
+
+    def _printed(
+        self,
+        formulas: Mapping[NewVarying, Values],
+        members: Mapping[str, IoVector],
+        authored: Mapping[NewVarying, Callable[[Values], VectorTerm | None]],
+        scope: VertexScope,
+        build: TracedBuild,
+    ) -> list[MovedLine]:
+        def built(spelled: Mapping[str, str]) -> list[VectorTerm]:
+            builder = cache(partial(TermBuilder, self._pair.graph, self._stored(members, spelled)))
+            return [builder(authored.get(each)).of(values) for each, values in formulas.items()]
+
+        def local(term: VectorTerm) -> str:
+            hints[name := scope.fresh_name(self._namer.of_values(term.values))] = term.base
+            return name
+
+        assert build.vertex_unit
+        terms, spelled, lines = built({}), {}, []
+        hints: dict[str, Base] = {}
+        for name in (use for term in terms for use in _reads(term) if isinstance(use, str)):
+            if name in members and name in build.fragment_unit.definitions:
+                spelled[name] = scope.imported(name)
+            elif name in members:
+                scope.read[members[name].variable.name] = members[name].variable
+        for name in map(str, too_coarse(terms, self._coarse)):
+            type_, copy = members[name].type, scope.fresh_name(self._namer.spelled((name, "full")))
+            text = f"{type_.name} {copy} = {spelled.get(name, name)};{_WIDENED}"
+            lines.append(MovedLine(text, declares=type_.base))
+            spelled[name] = copy
+        terms = built(spelled) if spelled else terms
+        printer = Printer(terms, local)
+        values = [printer.spell(term).text for term in terms]
+        for type_name, name, value in printer.locals:
+            base = None if type_name == "bool" else hints[name]
+            lines.append(MovedLine(f"{type_name} {name} = {value};", declares=base))
+        lines += (
+            MovedLine(f"{v.name} = {value};") for v, value in zip(formulas, values, strict=True)
+        )
+        forms = [term.form for term in _all_terms(terms) if not isinstance(term.read, Evaluation)]
+        forms += (type_name for type_name, _, _ in printer.locals)
+        require_uncaptured(forms, build.vertex_unit, scope.vertex_source, but=spelled)
+        return lines
+
+    def _alike(self, build: TracedBuild) -> list[TracedBuild]:
+        """Builds that the vertex shader cannot tell apart share their code."""
+        key = build.vertex, build.setting
+        return [each for each in self._pair.builds if (each.vertex, each.setting) == key]
+
+    def _is_read(self, varying: NewVarying, build: TracedBuild) -> bool:
+        places = [self._pair.addresses[site].place for site in varying.readers]
+        return any(p in nodes_by_place(b.fragment_unit) for b in self._alike(build) for p in places)
+
+    def _members(self, number: int) -> dict[str, IoVector]:
+        build = self._pair.builds[number]
+        assert build.vertex is not None
+        redeclared = self._pair.sharing[build.vertex].redeclared
+        members = dict(
+            self._io(*(b.fragment_unit for b in self._alike(build)), build.fragment_unit)
+        )
+        own = self._io(build.vertex_unit).items()
+        return members | {name: each for name, each in own if each.variable.name not in redeclared}
+
+    def _stored(
+        self, members: Mapping[str, IoVector], spelled: Mapping[str, str]
+    ) -> Callable[[Node], NamedLane]:
+        def stored(leaf: Node) -> NamedLane:
+            if leaf in self._host_leaves:
+                return self._host_leaves[leaf]
+            name, type_, _ = members[VERTEX_NAMES.get(leaf.data.name, leaf.data.name)]
+            is_float = type_.base is Base.FLOAT
+            return NamedLane(spelled.get(name, name), type_.size, leaf.data.lane, is_float)
+
+        return stored
+
+
+def _is_in(evaluation: Evaluation, unit: Unit) -> bool:
+    places = (evaluation.place, *(each.place for each in evaluation.route))
+    return all(place in nodes_by_place(unit) for place in places)
+
+
+def _all_terms(roots: Sequence[VectorTerm]) -> list[VectorTerm]:
+    found = list(dict.fromkeys(roots))
+    seen = set(found)
+    for term in found:
+        fresh = dict.fromkeys(part for part, _ in term.parts if part not in seen)
+        found += fresh
+        seen.update(fresh)
+    return found
+
+
+def _reads(root: VectorTerm) -> list[Hashable]:
+    return [term.read for term in _all_terms([root]) if term.read is not None]
+
+
+def _is_as_simple(written: Values, planned: Values) -> bool:
+    """False if the plan's value is affine only because algebra took something out of the text's."""
+    if written == planned:
+        return True
+    varying = {
+        node for node in walk(general(written)) if not node.uniform and node.op not in _AFFINE
+    }
+    return varying <= set(walk(planned))
+
+
+def _coarse_names(pair: LoweredPair) -> set[str]:
+    """The vectors that some build reads with less precision than its fragment shader can have."""
+    return {
+        name
+        for build in pair.builds
+        if build.setting.es and build.vertex_unit
+        for unit in (build.fragment_unit, build.vertex_unit)
+        for name, _, variable in io_vectors(unit).values()
+        if Precision.NONE < variable.precision < _finest(pair, build.fragment_unit)
+    }
+
+
+def _finest(pair: LoweredPair, unit: Unit) -> Precision:
+    return Precision.HIGH if unit.open_text.has_precision else pair.precisions[unit]

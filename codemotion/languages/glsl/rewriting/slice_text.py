@@ -1,0 +1,334 @@
+"""Spells slices for the vertex shader, from the author's own text.
+
+    float dx = SPREAD / size.x;                     float dx = SPREAD / size.x;
+    for (int i = 1; i < 3; i++)                     coord1 = uv + vec2(float(1) * dx, 0.0);
+        ... uv + vec2(float(i) * dx, 0.0) ...       coord2 = uv + vec2(float(2) * dx, 0.0);
+
+A variable keeps its name and its statement. It is written into its uses only if it is a mere
+alias, or has a value for each call or iteration, and never if that would lower a precision.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.preprocessing.lexer import would_join
+from codemotion.languages.glsl.rewriting import expression_printer as printer
+from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Route
+from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED, Text, swizzled
+from codemotion.languages.glsl.rewriting.line_insertion import CONTINUATION, MovedLine, indent_at
+from codemotion.languages.glsl.rewriting.slicing import (
+    NotCopyableError,
+    SliceStep,
+    expression_at,
+    free_variables,
+    is_computed,
+)
+from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope
+from codemotion.languages.glsl.side_effects import Effects, root_of
+from codemotion.languages.glsl.tree import Expansion, Node, Place, Precision, Storage, Variable
+from codemotion.languages.glsl.tree_queries import ancestors
+from codemotion.languages.glsl.types import Base
+from codemotion.source import Span
+from codemotion.source.numbers import spell_float
+from codemotion.source.text import LINE_END
+
+_BINDING = {"+": printer.SUM, "-": printer.SUM, "*": printer.PRODUCT, "/": printer.PRODUCT}
+# What a macro's `vec2((x), (y))` makes of `-1.0`.
+_WRAPPED_ARGUMENT = re.compile(r"([(,] ?)\( *(-?[\w.]+)\)(?= ?[,)])")
+_LONGEST_ALIAS = 400  # characters; a chain of variables that are each used twice would explode
+
+
+class NeedsVariableError(Exception):
+    """Writing this variable into its uses is impossible, or would lower a precision."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+@dataclass
+class _Binding:
+    """How the vertex shader reads one of the fragment shader's variables."""
+
+    text: Text
+    precision: Precision
+    inlined: set[str] = field(default_factory=set)  # the variables that are written into it
+
+
+class SliceWriter:
+    def __init__(
+        self,
+        scope: VertexScope,
+        carriers: Mapping[Evaluation, str],
+        kept: set[str],
+        has_default: bool,
+    ) -> None:
+        """`carriers` names the varying for some evaluations. `kept` variables are not inlined."""
+        self._scope, self._carriers, self._kept = scope, carriers, kept
+        self._has_default = has_default
+        self._unit, self._source = scope.fragment_unit, scope.fragment_source
+        self._values: dict[Variable, _Binding] = {}
+        self._last: dict[Variable, str] = {}  # the text that each was last set to
+        self._lines: list[MovedLine] = []
+        read = ((expression_at(each, self._unit), name) for each, name in carriers.items())
+        # These are computed in the varyings that have taken their names.
+        self._inherited = {
+            node.variable
+            for node, name in read
+            if isinstance(node, tree.Name) and node.variable.name == name
+        }
+        self._changed: set[Variable | None] = set()  # those that the slices assign again
+
+    def lines(self, steps: Iterable[SliceStep]) -> list[MovedLine]:
+        own = [SliceStep(expression_at(each, self._unit), each.route) for each in self._carriers]
+        routes = defaultdict(set)
+        # A carrier comes ahead of the variable that is set to it.
+        ordered = sorted(
+            dict.fromkeys([*own, *steps]),
+            key=lambda step: (step.order, -step.node.span.start, bool(step.variable)),
+        )
+        for step in ordered:
+            routes[step.variable].add(step.route)
+        setting = Counter(step.variable for step in ordered)
+        self._changed = {each for each, count in setting.items() if count > len(routes[each])}
+        self._changed.update(
+            v for step in ordered for v in Effects().writes(step.node) if not step.variable
+        )
+        for step in ordered:
+            if step.variable:
+                self._set(step, step.variable, len(routes[step.variable]) > 1)
+            elif isinstance(step.node, tree.Statement):
+                self._run(step)
+            else:
+                assert step.node.place
+                name = self._carriers[Evaluation(step.node.place, step.route)]
+                if (text := self._spell(step.node, step.route, False).text) != name:
+                    self._add(f"{name} = {text};", step.node)
+        return self._lines
+
+    def expression(self, evaluation: Evaluation) -> Text:
+        """For use after the `lines`."""
+        node = expression_at(evaluation, self._unit)
+        text = self._spell(node, evaluation.route)
+        return (
+            Text(swizzled(text.at(ATOM), node.type.size, evaluation.lanes))
+            if evaluation.lanes
+            else text
+        )
+
+    def _carrier(self, node: Node, route: Route) -> str | None:
+        return self._carriers.get(Evaluation(node.place, route)) if node.place else None
+
+    def _add(self, text: str, node: Node, declared: Variable | None = None) -> None:
+        around = (node, *ancestors(node, self._unit))
+        statement = next(each for each in around if isinstance(each, tree.Statement))
+        self._lines.append(MovedLine(text, statement.span.start, self._base(declared)))
+
+    def _base(self, declared: Variable | None) -> Base | None:
+        is_local = declared and declared not in self._inherited
+        return declared.type.without_array.base if declared and is_local else None
+
+    def _set(self, step: SliceStep, variable: Variable, is_repeated: bool) -> None:
+        node = step.node
+        if isinstance(node, tree.Loop):
+            count = step.route[-1].value
+            number = spell_float(count) if variable.type.base is Base.FLOAT else str(int(count))
+            value = _Binding(Text(number, SIGNED if count < 0 else ATOM), Precision.NONE)
+            is_alias = True
+        else:
+            inlined = self._inlined_in(node)
+            precision = self._precisions(node, step.route)[1]
+            value = _Binding(self._spell(node, step.route), precision, inlined)
+            is_passed = variable.storage is Storage.PARAMETER
+            root = root_of(node) if isinstance(node, tree.Expression) and _is_access(node) else None
+            is_renamed = root is not None and (
+                root.storage is Storage.INPUT or (is_computed(root) and isinstance(node, tree.Name))
+            )
+            is_alias = (
+                self._changed.isdisjoint([variable, *free_variables(node)])
+                and len(value.text.text) < _LONGEST_ALIAS
+                and (
+                    (is_repeated and (is_passed or bool(inlined)))
+                    or (is_passed and _is_access(node))
+                    or is_renamed
+                )
+            )
+        is_carrier = bool(self._carrier(node, step.route)) and variable not in self._changed
+        if (is_alias or is_carrier) and variable.name not in self._kept:
+            value.inlined.add(variable.name)
+            self._values[variable] = value
+        elif variable not in self._values or self._values[variable].inlined:
+            self._add(f"{self._declare(variable)} = {value.text.text};", node, variable)
+        elif variable in self._changed or self._last[variable] != value.text.text:
+            self._add(f"{self._values[variable].text.text} = {value.text.text};", node)
+        self._last[variable] = value.text.text
+
+    def _run(self, step: SliceStep) -> None:
+        for variable in free_variables(step.node):
+            is_new = variable not in self._values and not self._scope.has_local(variable)
+            if is_new and (declaration := self._declare(variable)) != variable.name:
+                self._lines.append(
+                    MovedLine(f"{declaration};", step.node.span.start - 1, self._base(variable))
+                )
+        declares = any(isinstance(n, tree.Declarator) for n in tree.descendants(step.node))
+        if declares and not self._has_default:
+            raise NotCopyableError
+        self._add(self._spell(step.node, step.route).text, step.node)
+
+    def _declare(self, variable: Variable) -> str:
+        type_ = variable.type.without_array
+        if type_.base is Base.STRUCT:
+            raise NotCopyableError
+        if variable in self._inherited:
+            self._values[variable] = _Binding(Text(variable.name), Precision.HIGH)
+            return variable.name
+        name = self._scope.local_name(variable.name)
+        self._values[variable] = _Binding(Text(name), Precision.HIGH)
+        length = f"[{variable.type.length}]" if variable.type.element else ""
+        return f"{type_.name} {name}{length}"
+
+    def _value(self, variable: Variable) -> _Binding:
+        if variable in self._values:
+            return self._values[variable]
+        if not self._scope.has_local(variable):
+            raise NotCopyableError
+        return _Binding(Text(variable.name), self._scope.precision_of(variable))
+
+    def _spell(self, root: Node, route: Route, may_be_carrier: bool = True) -> Text:
+        changes: dict[Place, str] = {}
+        own = {n.variable for n in tree.descendants(root) if isinstance(n, tree.Declarator)}
+        pending = [root]
+        while pending:
+            node, new = pending.pop(), None
+            if node.place and (may_be_carrier or node is not root):
+                name = self._carrier(node, route)
+                new = Text(name) if name else None
+            if not new and isinstance(node, tree.Name) and is_computed(node.variable):
+                new = None if node.variable in own else self._value(node.variable).text
+                if new and new.text == node.variable.name and node is not root:
+                    continue
+            if new and node is root:
+                return new
+            if new is None:
+                pending += tree.children(node)
+            elif node.place:
+                changes[node.place] = new.text if self._stands_alone(node) else new.at(ATOM)
+            else:
+                raise NotCopyableError
+        if not root.place:
+            raise NotCopyableError
+        self._precisions(root, route)
+        unused = set(changes)
+        text = self._text(root.place.span, root.place.expansions, changes, unused)
+        if unused:  # the variable is named in a macro's body
+            raise self._refusal(root)
+        if re.search(r"^\s*#", text, re.MULTILINE):
+            raise NotCopyableError
+        if root.place.expansions:
+            text = _WRAPPED_ARGUMENT.sub(r"\1\2", text)
+        text = self._scope.imported(self._dedented(text, root.place))
+        return Text(_without_parentheses(text), _binding(root))
+
+    def _stands_alone(self, node: Node) -> bool:
+        """Whether it is a whole argument of a call, and not one that a macro pastes somewhere."""
+        assert node.place
+        parent = next(ancestors(node, self._unit))
+        is_call = isinstance(parent, tree.Construct | tree.Builtin | tree.Call | tree.Index)
+        is_direct = parent.place and parent.place.expansions == node.place.expansions
+        before = self._source.text[: node.place.span.start].rstrip()[-1:]
+        opening = re.match(r"\w*", self._source.text[parent.span.start : parent.span.end])
+        is_macro = opening and opening.group() in self._unit.macro_names
+        return bool(is_call and is_direct and before in "(,[" and not is_macro)
+
+    def _text(
+        self,
+        span: Span,
+        expansions: tuple[Expansion, ...],
+        changes: Mapping[Place, str],
+        unused: set[Place],
+    ) -> str:
+        """Within a macro's body, its arguments are put in."""
+        edits: list[tuple[Span, Place | int]] = [
+            (place.span, place) for place in changes if place.expansions == expansions
+        ]
+        edits += expansions[-1].parameters if expansions else ()
+        spelled, done = "", span.start
+        for (start, end), what in sorted(edits, key=lambda each: (each[0].start, -each[0].end)):
+            if start < done or end > span.end:
+                continue
+            if isinstance(what, Place):
+                new = changes[what]
+                unused.discard(what)
+            else:
+                new = self._text(expansions[-1].arguments[what], expansions[:-1], changes, unused)
+            for piece in (self._source.text[done:start], new):
+                spelled += " " * would_join(spelled, piece) + piece
+            done = end
+        rest = self._source.text[done : span.end]
+        return CONTINUATION.sub(" ", spelled + " " * would_join(spelled, rest) + rest)
+
+    def _dedented(self, text: str, place: Place) -> str:
+        indent = indent_at(self._source, place.span.start)
+        return "\n".join(each.removeprefix(indent) for each in LINE_END.split(text))
+
+    def _precisions(self, node: Node, route: Route) -> tuple[Precision, Precision]:
+        """In the fragment shader and in the copy. An operation has that of its finest operand."""
+        if isinstance(node, tree.Name):
+            variable = node.variable
+            if not is_computed(variable):
+                return variable.precision, self._scope.precision_of(variable)
+            is_unknown = variable.precision and self._unit.open_text.has_precision
+            old = Precision.HIGH if is_unknown else variable.precision
+            is_known = variable in self._values or self._scope.has_local(variable)
+            return old, self._value(variable).precision if is_known else Precision.HIGH
+        if self._carrier(node, route):
+            self._require_as_precise(node, route)
+            return Precision.HIGH, Precision.HIGH
+        return self._require_as_precise(node, route)
+
+    def _require_as_precise(self, node: Node, route: Route) -> tuple[Precision, Precision]:
+        both = [self._precisions(child, route) for child in tree.children(node)]
+        old, new = (max((each[n] for each in both), default=Precision.NONE) for n in (0, 1))
+        if isinstance(node, tree.Call):
+            return node.function.precision, node.function.precision
+        if Precision.NONE < new < old and isinstance(node, tree.Binary | tree.Builtin):
+            raise self._refusal(node)
+        return old, new
+
+    def _inlined_in(self, node: Node) -> set[str]:
+        known = (self._values[each] for each in free_variables(node) if each in self._values)
+        return {name for value in known for name in value.inlined}
+
+    def _refusal(self, node: Node) -> Exception:
+        inlined = self._inlined_in(node)
+        return NeedsVariableError(min(inlined)) if inlined else NotCopyableError()
+
+
+def _is_access(node: Node) -> bool:
+    while isinstance(node, tree.Swizzle):
+        node = node.operand
+    return isinstance(node, tree.Name)
+
+
+def _binding(node: Node) -> int:
+    match node:
+        case tree.Binary(operator):
+            return _BINDING.get(operator, printer.CHOICE)
+        case tree.Unary():
+            return SIGNED
+        case tree.Conditional():
+            return printer.CHOICE
+    return ATOM
+
+
+def _without_parentheses(text: str) -> str:
+    """Those around all of it, unless a comma could be an operator."""
+    depth = 0
+    for at, character in enumerate(text):
+        depth += (character == "(") - (character == ")")
+        if (not depth and at < len(text) - 1) or (depth == 1 and character == ","):
+            return text
+    is_enclosed = text.startswith("(") and "//" not in text
+    return _without_parentheses(text[1:-1].strip()) if is_enclosed else text

@@ -1,0 +1,81 @@
+"""Checks that the author's text, copied to the vertex shader, computes what the plan carries.
+
+A slice can go wrong, as when two branches change one variable. The proof would then drop the whole
+rewrite. This finds it earlier, so that the varying can be printed from the graph instead.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from random import Random
+
+import numpy as np
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Node, Type, Values, walk
+from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.trace import nodes_of
+from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
+from codemotion.languages.glsl.rewriting.moved_code import MovedCode, MovedCodeWriter
+
+_POINTS = 4
+
+
+def misspelled(
+    pair: LoweredPair,
+    writer: MovedCodeWriter,
+    codes: Mapping[int, MovedCode],
+    programs: Sequence[GlslShader],
+) -> Iterator[NewVarying]:
+    """`codes` are by the number of a build, and `programs` are the edited group."""
+    seen = set()
+    by_setting: dict[object, MovedCode | None] = {}
+    for number, build in enumerate(pair.builds):
+        assert build.vertex is not None
+        code = by_setting.setdefault((build.vertex, build.setting), codes.get(number))
+        edited, to_check = programs[build.vertex].units, code.to_check if code else {}
+        for unit in (
+            edited[each] for each in edited if to_check and each.agrees_with(build.setting)
+        ):
+            trace = pair.tracer.trace(unit)
+            if (trace, build.trace) in seen:
+                continue
+            seen.add((trace, build.trace))
+            reached = {reading.place for reading in build.trace.readings}
+            written = {each.name: nodes_of(value) for each, value in trace.outputs.items()}
+            for varying, values in to_check.items():
+                if any(pair.addresses[site].place in reached for site in varying.readers):
+                    wanted = pair.graph.substitute(writer.in_build(values, number), _vertex_value)
+                    if not _agree(wanted, written.get(varying.name, ())):
+                        yield varying
+
+
+def _vertex_value(node: Node) -> Node | None:
+    return node.args[0] if node.op is ops.INPUT and node.args else None
+
+
+def _agree(wanted: Values, written: Values) -> bool:
+    """A printed formula has its literals rounded and its signs moved, so it is only sampled."""
+    if wanted == written or len(wanted) != len(written):
+        return wanted == written
+    for point in range(_POINTS):
+        known: dict[Node, float] = {}
+        for node in walk((*wanted, *written)):
+            known[node] = _sampled(node, known, Random(node.id * _POINTS + point))
+        for a, b in zip(
+            map(known.__getitem__, wanted), map(known.__getitem__, written), strict=True
+        ):
+            if not (
+                math.isclose(a, b, rel_tol=1e-5, abs_tol=1e-9) or (math.isnan(a) and math.isnan(b))
+            ):
+                return False
+    return True
+
+
+def _sampled(node: Node, known: Mapping[Node, float], random: Random) -> float:
+    if node.op is ops.CONSTANT:
+        return float(node.data.value)
+    if node.op.evaluate is None:
+        return random.uniform(0.1, 2) if node.type is Type.FLOAT else random.randrange(2)
+    with np.errstate(all="ignore"):
+        return float(node.op.evaluate(*(np.float64(known[arg]) for arg in node.args)))

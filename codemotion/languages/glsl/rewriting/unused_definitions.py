@@ -1,0 +1,85 @@
+"""Deletes the macros and the declarations that a rewrite has left unused in the fragment shader.
+
+It goes by words, in every branch at once: a definition goes only if nothing else names it.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from codemotion.languages.glsl.preprocessing.if_groups import branches_of
+from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT
+from codemotion.languages.glsl.rewriting.removal import Comments, remove
+from codemotion.languages.glsl.rewriting.vertex_scope import words_in
+from codemotion.source import Edit, Source, Span
+
+_DECLARATION = re.compile(r"(?:^|(?<=\r))[ \t]*((?:\w+[ \t]+){2,}(\w+)[ \t]*;)", re.MULTILINE)
+
+
+class Sections(NamedTuple):
+    """The parts of a file that only one stage compiles."""
+
+    fragment: Span
+    vertex: Span
+
+
+class UnusedDefinitions:
+    def __init__(
+        self, source: Source, sections: Sections, macros: Collection[str], declared: Collection[str]
+    ) -> None:
+        """Only these macros, and these declared names, are looked at."""
+        self._source, self._file = source, split_file(source)
+        self._uses = Counter(_names(self._file, sections.vertex))
+        self.spans: dict[str, list[Span]] = defaultdict(list)
+        for each in self._file.directives_in(sections.fragment):
+            if each.name == "define" and each.arguments and each.arguments[0].text in macros:
+                self.spans[each.arguments[0].text].append(each.span)
+        code = COMMENT.sub(lambda found: " " * len(found[0]), source.text)
+        for found in _DECLARATION.finditer(code, *sections.fragment):
+            if found[2] in declared:
+                self.spans[found[2]].append(Span(*found.span(1)))
+
+    def names(self, but: Collection[str] = ()) -> set[str]:
+        uses, unused = self._uses.copy(), set[str]()
+        while fresh := [
+            name
+            for name, spans in self.spans.items()
+            if uses[name] == len(spans) and name not in unused and name not in but
+        ]:
+            unused.update(fresh)
+            for name in fresh:
+                uses.subtract(w for span in self.spans[name] for w in words_in(self._source[span]))
+        return unused
+
+    def edits(self, names: Collection[str]) -> tuple[list[Edit], dict[int, Comments]]:
+        """An `#if` that holds nothing else goes too."""
+        spans = {span for name in names for span in self.spans[name]}
+        _, comments = remove(self._source, sorted(spans))
+        firsts: dict[int, int] = {}  # for each such group, its first definition
+        for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
+            assert group.end
+            whole = Span(group.branches[0].directive.span.start, group.end.span.end)
+            inside = {span for span in spans if span.start in range(*whole)}
+            text = self._source[whole]
+            for span in sorted({*inside, *(each.directive.span for each in group.branches)})[::-1]:
+                text = text[: span.start - whole.start] + text[span.end - whole.start :]
+            if inside and re.fullmatch(r"\s*#\s*endif", COMMENT.sub("", text)):
+                spans = (spans - inside) | {whole}
+                firsts[whole.start] = min(firsts.get(span.start, span.start) for span in inside)
+        edits, around = remove(self._source, sorted(spans))
+        for start in firsts.keys() & around.keys():
+            known = {c.strip() for each in comments.values() for c in (*each.above, each.trailing)}
+            first = comments.get(firsts[start], Comments())
+            others = tuple(each for each in around[start].above if each.strip() not in known)
+            comments[firsts[start]] = first._replace(above=others + first.above)
+        return edits, comments
+
+
+def _names(file: LexedFile, skipped: Span) -> Iterator[str]:
+    for part in file.parts:
+        words = part.arguments * (part.name != "pragma") if isinstance(part, Directive) else part
+        for word in words:
+            if word.kind == "name" and not skipped.start <= word.span.start < skipped.end:
+                yield word.text
