@@ -22,7 +22,11 @@ from bench.printing import table
 from codemotion.native import NativeChange
 from codemotion.optimize.native_counts import native_counts
 from codemotion.optimize.options import make_options
+from codemotion.optimize.result import Programs
 from codemotion.optimize.steps import optimize_pairs
+from codemotion.passes import PassGraph, RenderPass
+from codemotion.passes.baking import bake
+from codemotion.passes.programs import programs_of
 from codemotion.source import ShaderError
 from codemotion.targets import load_target
 
@@ -54,26 +58,33 @@ def breaks(change: NativeChange) -> bool:
     return bool(change.after.refused) or any(new and not old for old, new in spills)
 
 
-def counts_of(subject: Subject, chips: Sequence[str], host: str | None) -> list[Count]:
+def _baked(pair: Programs, host: str | None) -> Programs:
+    """With its parameters at their defaults."""
+    graph = PassGraph([RenderPass(pair.fragment.source, pair.vertex.source)], host=host)
+    return programs_of(bake(graph)[0].passes[0], host)
+
+
+def counts_of(
+    subject: Subject, chips: Sequence[str], host: str | None, settings: Sequence[str], bakes: bool
+) -> list[Count]:
     """For the chips that take the original."""
     try:
-        pair = programs(subject.vertex, subject.fragment)
+        pair = programs(subject.vertex, subject.fragment, host)
     except ShaderError:
         return []
+    start = _baked(pair, host) if bakes else pair
 
     @cache
     def rewrite(target: str, native: bool = False):
-        return optimize_pairs([pair], make_options(target=target, native=native, host=host))[0]
+        return optimize_pairs([start], make_options(target=target, native=native, host=host))[0]
 
     counts = []
     for chip in chips:
         target = load_target(chip)
         if native_counts([pair], target)[0].refused:
             continue
-        results = {OWN: rewrite(chip), NATIVE: rewrite(chip, True)}
-        for setting, result in (
-            results | {SAFE: rewrite("gles2"), UNFITTED: rewrite("sgx")}
-        ).items():
+        ways = {OWN: (chip,), NATIVE: (chip, True), SAFE: ("gles2",), UNFITTED: ("sgx",)}
+        for setting, result in ((each, rewrite(*ways[each])) for each in settings):
             change = NativeChange(*native_counts([pair, result.rewritten], target))
             counts.append(Count(subject.name, chip, setting, result.changed, change))
     return counts
@@ -106,7 +117,7 @@ def _misses(by_row: dict[tuple[str, str], list[Count]]) -> Iterator[str]:
                 how = "stops compiling or spills" if each.is_broken else f"is at {each.ratio:.2f}"
                 yield f"{chip}, {setting}: {each.name.rpartition('/')[2]} {how}"
     if behind := [
-        c for c, s in by_row if s == OWN and _mean(by_row[c, s]) >= _mean(by_row[c, UNFITTED])
+        c for c, s in by_row if s == UNFITTED and _mean(by_row[c, OWN]) >= _mean(by_row[c, s])
     ]:
         yield f"the own target's mean does not beat that of `sgx` on {', '.join(behind)}"
 
@@ -120,7 +131,8 @@ def report(counts: Sequence[Count]) -> bool:
     print(table((*headings, "Fitted half", "Held-out half", "All"), rows))
     safe = [each for each in counts if each.setting == SAFE and each.is_rewritten]
     rewrites, dearer = {c.name for c in safe}, {c.name for c in safe if c.ratio > 1}
-    print(f"\nOf {len(rewrites)} rewrites for `gles2`, {len(dearer)} are dearer on some chip.")
+    if safe:
+        print(f"\nOf {len(rewrites)} rewrites for `gles2`, {len(dearer)} are dearer on some chip.")
     misses = list(_misses(by_row))
     misses += ["that is over one in ten"] * (len(dearer) > DEARER_SHARE * len(rewrites))
     if misses:
@@ -133,10 +145,18 @@ def main() -> None:
     parser.add_argument("--chip", choices=PHONES, action="append")
     parser.add_argument("--match", default="", help="only pairs with this in their name")
     parser.add_argument("--host", help="a host profile for every pair")
+    parser.add_argument("--bake-parameters", action="store_true")
+    parser.add_argument("--only-own", action="store_true", help="leave out gles2 and sgx")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     subjects = [each for each in real_glsl_subjects() if arguments.match in each.name]
-    job = partial(counts_of, chips=arguments.chip or PHONES, host=arguments.host)
+    job = partial(
+        counts_of,
+        chips=arguments.chip or PHONES,
+        host=arguments.host,
+        settings=(OWN, NATIVE) if arguments.only_own else (OWN, NATIVE, SAFE, UNFITTED),
+        bakes=arguments.bake_parameters,
+    )
     found = workers.each(job, subjects, arguments.jobs)
     raise SystemExit(not report([count for own in found for count in own]))
 

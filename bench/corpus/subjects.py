@@ -8,6 +8,7 @@ from bench.corpus import real_d3d9
 from bench.corpus.real_assembly import real_pairs
 from bench.corpus.real_glsl import real_glsl
 from codemotion.languages import read_all
+from codemotion.optimize.options import make_preprocessing
 from codemotion.optimize.result import Programs
 from codemotion.source import Source, Stage
 
@@ -48,13 +49,13 @@ def real_glsl_subjects() -> Iterator[Subject]:
     return (Subject("glsl", pair.name, *pair.texts()) for pair in real_glsl())
 
 
-def programs(vertex: str | None, fragment: str) -> Programs:
+def programs(vertex: str | None, fragment: str, host: str | None = None) -> Programs:
     """Equal texts are one file, whose stages get the same macros."""
     is_one_file = vertex == fragment
 
     def read(text: str, stage: Stage):
         source = Source(text, "both" if is_one_file else str(stage))
-        found = read_all(source, stage=None if is_one_file else stage)
+        found = read_all(source, make_preprocessing(None, (), host), None if is_one_file else stage)
         return next(program for program in found if program.stage is stage)
 
     return Programs(vertex and read(vertex, Stage.VERTEX), read(fragment, Stage.FRAGMENT))

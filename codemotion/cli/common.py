@@ -26,6 +26,7 @@ from codemotion.cli.console import Status, complain, finish
 from codemotion.hosts import host_names
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.native_counts import compiler_of
+from codemotion.passes.restructuring import Restructuring
 from codemotion.project import Project, Settings, load_project
 from codemotion.project.files import Skip
 from codemotion.targets import target_names
@@ -109,7 +110,7 @@ def load_pairs(paths: Sequence[Path], settings: Settings) -> Project:
     return project
 
 
-def _promises(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> tuple[str, ...]:
+def _listed(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> tuple[str, ...]:
     return tuple(name.strip() for each in lists for name in each.split(",") if name.strip())
 
 
@@ -172,7 +173,7 @@ _OPTIONS = (
         "--assume",
         metavar="PROMISE",
         multiple=True,
-        callback=_promises,
+        callback=_listed,
         shell_complete=_complete_promise,
         help=f"Vouch for the host; repeat it, or use commas: {', '.join(Promise)}.",
     ),
@@ -198,6 +199,19 @@ _OPTIONS = (
         "--texel-step",
         metavar="NAME",
         help="For merging taps: a value that leads from one texel to the next.",
+    ),
+    click.option(
+        "--bake-parameters",
+        is_flag=True,
+        help="For a preset: make its parameters constants, in new copies of its shaders.",
+    ),
+    click.option(
+        "--keep-parameter",
+        "keep_parameters",
+        metavar="NAME",
+        multiple=True,
+        callback=_listed,
+        help="With --bake-parameters: one that stays adjustable; repeat it, or use commas.",
     ),
     click.option(
         "-D",
@@ -228,7 +242,11 @@ def shared_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_settings(**arguments: Any) -> None:
-        settings = Settings(**{each.name: arguments.pop(each.name) for each in fields(Settings)})
+        def taken(kind: type) -> Any:
+            return kind(**{each.name: arguments.pop(each.name) for each in fields(kind)})
+
+        arguments["restructuring"] = taken(Restructuring)
+        settings = taken(Settings)
         command(settings=settings, **arguments)
 
     decorated: Callable[..., None] = with_settings

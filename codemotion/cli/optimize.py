@@ -30,7 +30,8 @@ from codemotion.project.changes import (
 from codemotion.project.host_trials import host_trials
 from codemotion.project.outcomes import PairOutcomes
 from codemotion.project.preset_changes import preset_batches, rewritten_graphs
-from codemotion.project.running import FinishedJob, available_cores, run_here, run_in_parallel
+from codemotion.project.running import FinishedJob, run_here, run_in_parallel
+from codemotion.project.workers import available_cores
 from codemotion.project.writing import Write, write_together
 from codemotion.report.prospects import prospects
 from codemotion.report.summary import counted, summary

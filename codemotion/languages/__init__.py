@@ -10,7 +10,7 @@ from codemotion.languages.d3d9 import recognition as d3d9
 from codemotion.languages.d3d9.recognition import is_bytecode
 from codemotion.languages.glsl import reading as glsl
 from codemotion.languages.glsl.program import Preprocessing
-from codemotion.languages.language import Group, Language, Link, Program
+from codemotion.languages.language import Baking, Group, Language, Link, Program
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.recursion import deep_recursion
 from codemotion.source.utf16 import utf16_text
@@ -24,6 +24,7 @@ __all__ = [
     "Link",
     "Preprocessing",
     "Program",
+    "baking",
     "is_bytecode",
     "language_of",
     "looks_like_shader",
@@ -53,6 +54,13 @@ def _direct3d() -> "Direct3D":
     from codemotion.languages.d3d9.language import Direct3D  # only its own users load it
 
     return Direct3D()
+
+
+def baking() -> Baking:
+    """Only GLSL has it, as only GLSL is drawn in graphs of passes."""
+    from codemotion.languages.glsl import baking  # only its own users load it
+
+    return baking
 
 
 def source_of(data: bytes, name: str) -> Source:

@@ -208,3 +208,19 @@ class Language(Protocol):
         self, original: Stages, rewritten: Stages, check: "Check"
     ) -> Iterable[Sequence["Drawable"]]:
         """The two in further builds, which a host or a user could choose by changing a macro."""
+
+
+class Baking(Protocol):
+    """Gives uniforms fixed values in the programs of one pair."""
+
+    def without_parameter_lines(
+        self, shaders: tuple[Any, ...], names: Collection[str]
+    ) -> tuple[Any, ...]: ...
+
+    def with_constants(
+        self, shaders: tuple[Any, ...], values: Mapping[str, tuple[float, ...]]
+    ) -> tuple[Any, ...]: ...
+
+    def folded(self, shaders: tuple[Any, ...]) -> Iterable[tuple[Any, ...]]: ...
+
+    def possible_uniforms(self, shader: Any, *, samplers: bool = False) -> frozenset[str]: ...

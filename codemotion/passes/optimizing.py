@@ -1,5 +1,6 @@
 """Optimizes each pass of a graph, with what the graph states as facts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,25 +10,40 @@ from codemotion.optimize.result import Result, Rewrite
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.passes.graph import Filtering, PassGraph, RenderPass
 from codemotion.passes.programs import programs_of
-from codemotion.source import Source
+from codemotion.passes.restructuring import Restructuring, restructure
+from codemotion.source import Diagnostic, Source
 
 
 @dataclass(frozen=True)
 class GraphResult:
     graph: PassGraph  # with the rewritten shaders
     results: dict[str, Result[str]]  # by pass
+    is_restructured: bool = False  # passes or shaders changed before the steps of `results`
+    warnings: tuple[Diagnostic, ...] = ()  # about that
 
     @property
     def changed(self) -> bool:
-        return any(result.changed for result in self.results.values())
+        return self.is_restructured or any(result.changed for result in self.results.values())
 
 
-def optimize_graph(graph: PassGraph, **options: Any) -> GraphResult:
+def optimize_graph(
+    graph: PassGraph,
+    *,
+    bake_parameters: bool = False,
+    keep_parameters: str | Iterable[str] = (),
+    **options: Any,
+) -> GraphResult:
     """Takes the options of `codemotion.optimize` but `defines` and `include_dirs`.
 
     The host is by default the graph's.
     """
-    return optimize_passes(graph, make_options(**{"host": graph.host, **options}))
+    kept = (keep_parameters,) if isinstance(keep_parameters, str) else tuple(keep_parameters)
+    steps = Restructuring(bake_parameters, kept)
+    steps.check([graph])
+    settings = make_options(**{"host": graph.host, **options})
+    new, warnings = restructure(graph, steps, settings)
+    result = optimize_passes(new, settings)
+    return replace(result, is_restructured=new.passes != graph.passes, warnings=tuple(warnings))
 
 
 def optimize_passes(graph: PassGraph, settings: Options) -> GraphResult:
@@ -37,7 +53,9 @@ def optimize_passes(graph: PassGraph, settings: Options) -> GraphResult:
         users.setdefault((each.vertex, each.fragment), []).append(each)
     results: dict[str, Rewrite] = {}
     for passes in users.values():
-        (result,) = optimize_pairs([programs_of(passes[0])], with_facts(settings, graph, passes))
+        (result,) = optimize_pairs(
+            [programs_of(passes[0], graph.host)], with_facts(settings, graph, passes)
+        )
         if any(task.compute for task in result.todo):
             raise OptionError("a graph computes no uniforms, so it cannot promise host-precomputes")
         results |= {each.name: result for each in passes}

@@ -5,22 +5,24 @@ from functools import lru_cache
 from codemotion.languages import language_of, read_all
 from codemotion.optimize.api import only_program
 from codemotion.optimize.grouping import error_on
+from codemotion.optimize.options import make_preprocessing
 from codemotion.optimize.result import Programs
 from codemotion.passes.graph import RenderPass
 from codemotion.source import Source, Stage
 
 
-def programs_of(each: RenderPass) -> Programs:
+def programs_of(each: RenderPass, host: str | None = None) -> Programs:
     """A lone fragment shader gets a vertex shader that feeds each varying from an attribute."""
-    return _programs(each.vertex, each.fragment)
+    return _programs(each.vertex, each.fragment, host)
 
 
 @lru_cache(maxsize=64)
-def _programs(vertex: Source | None, fragment: Source) -> Programs:
-    found = read_all(fragment, None, None if vertex == fragment else Stage.FRAGMENT)
+def _programs(vertex: Source | None, fragment: Source, host: str | None) -> Programs:
+    macros = make_preprocessing(None, (), host)
+    found = read_all(fragment, macros, None if vertex == fragment else Stage.FRAGMENT)
     second = only_program(found, Stage.FRAGMENT)
     if vertex and vertex != fragment:
-        found = read_all(vertex, None, Stage.VERTEX)
+        found = read_all(vertex, macros, Stage.VERTEX)
     is_lone = not vertex and not found[1:]
     first = language_of(second).stand_in(second).program if is_lone else None
     pair = Programs(first or only_program(found, Stage.VERTEX), second)

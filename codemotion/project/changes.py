@@ -23,7 +23,7 @@ class Change:
     """The new contents of a file, which may equal the old."""
 
     names: Sequence[FileName]
-    old: bytes | None  # None for a new vertex program
+    old: bytes | None  # None for a new file
     new: bytes
     origin: Path  # the file itself, or the fragment file that a new one is for
 
@@ -82,7 +82,8 @@ def _changes(files: Sequence[ShaderFile], outcomes: PairOutcomes) -> list[Change
             edits[pair.vertex.file].add(Edit(vertex.span, outcome.new_vertex))
     for file in sorted(files, key=_writing_order):
         new = file.source.encode(apply_edits(file.source.text, edits[file]))
-        changes.append(Change(file.names, file.source.to_bytes(), new, file.path))
+        old = _contents(file.path) if file.is_generated else file.source.to_bytes()
+        changes.append(Change(file.names, old, new, file.path))
     return changes
 
 
@@ -129,7 +130,7 @@ def writes(batch: Batch, folder: Path | None) -> list[Write]:
     """Into `folder`, or in place if there is none."""
     found: list[Write] = []
     for change in batch.changes:
-        like = None if change.origin == STANDARD_INPUT else change.origin
+        like = change.origin if change.origin != STANDARD_INPUT and change.origin.exists() else None
         if folder:
             found += (Write(folder / name.relative, change.new, like) for name in change.names)
         elif change.is_needed:

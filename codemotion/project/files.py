@@ -46,6 +46,7 @@ class ShaderFile:
     settings: Settings  # the command line's, over those of its tree
     programs: list[Program] = field(default_factory=list)  # none if it could not be read
     stages: frozenset[Stage] = frozenset(Stage)  # those that it holds or, if unread, may hold
+    is_generated: bool = False  # its text does not come from the file
 
     @property
     def is_sectioned(self) -> bool:
@@ -104,6 +105,13 @@ class FileSet:
             problem = Problem.of(error, str(name.path))
         self._keep(identity(name.path), file, problem)
         return file
+
+    def add_generated(self, name: FileName, source: Source) -> None:
+        """A shader that is yet to be written, although an earlier run may have done so."""
+        if not self._known(name):
+            file = self._unread(name)
+            file.source, file.is_generated = source, True
+            self._keep(identity(name.path), file, self._parse(file))
 
     def add_found(self, names: Iterable[FileName]) -> None:
         """Reads those of a walk's files that are shaders."""

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.grouping import connected_components
-from codemotion.passes import Preset
+from codemotion.optimize.options import Options
+from codemotion.passes import PassGraph, Preset
 from codemotion.passes.graph import RETROARCH
+from codemotion.passes.restructuring import Restructuring
 from codemotion.project import file_names
 from codemotion.project.config import Configs, Entry
 from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
@@ -42,6 +44,7 @@ class Project:
     presets: tuple[Preset, ...] = ()
     places: Mapping[str, Path] = field(default_factory=dict)  # of their files, by absolute path
     refused_presets: int = 0
+    graphs: tuple[PassGraph, ...] = ()  # one for each preset, after any restructuring
 
     @property
     def pairs(self) -> list[ProjectPair]:
@@ -99,6 +102,7 @@ class _Loader:
             tuple(self._presets.presets),
             self._presets.places,
             self._presets.refused,
+            tuple(self._presets.graphs),
         )
 
     def _pair_up(self) -> tuple[list[ProjectPair], Matcher]:
@@ -120,12 +124,17 @@ class _Loader:
         given = [FileName(p, Path(p.name)) for p in self._paths if p not in self._folders]
         found = [name for folder in self._folders for name in file_set.walk(folder, self._skip)]
         presets.add(name for name in (*given, *found) if is_preset(name.path))
+        self._restructure()
         file_set.hosts = dict.fromkeys(map(identity, presets.shaders), RETROARCH)
         named = [
             file_set.add_standard_input() if name.path == STANDARD_INPUT else file_set.add(name)
             for name in given
             if not is_preset(name.path)
         ]
+        for path, source in presets.generated.items():
+            file_set.add_generated(FileName(path, presets.places[os.path.abspath(path)]), source)
+        superseded = presets.superseded
+        found = [name for name in found if identity(name.path) not in superseded]
         file_set.add_found(name for name in found if not is_preset(name.path))
         for path in presets.shaders:
             if not (file_set.find(path) or self._is_excluded(path)):
@@ -134,6 +143,21 @@ class _Loader:
             hosted = (each for each in file_set.files if each.is_sectioned and each.settings.host)
             presets.respect(presets_near([each.path for each in hosted]))
         return named
+
+    def _restructure(self) -> None:
+        steps, presets = self._settings.restructuring, self._presets
+        if steps == Restructuring():
+            return
+        if not (presets.presets or presets.refused):
+            raise OptionError("only a preset has passes and values to change: give a .glslp file")
+        if self._in_place:
+            presets.respect(presets_near([each.path for each in presets.presets]))
+
+        def options(preset: Path) -> Options:
+            settings = self._settings.over(self._configs.of(preset.parent).settings)
+            return replace(settings, host=settings.host or RETROARCH).options()
+
+        presets.restructure(steps, options)
 
     def _is_excluded(self, path: Path) -> bool:
         config, path = self._configs.of(path.parent), Path(os.path.abspath(path))

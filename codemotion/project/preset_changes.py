@@ -6,17 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from codemotion.ir.promises import OptionError
-from codemotion.passes import PassGraph, preset_files
+from codemotion.passes import PassGraph, Preset, preset_files
 from codemotion.project.changes import Batch, Change
 from codemotion.project.files import FileName, identity
 from codemotion.project.loading import Project
+from codemotion.project.presets import place_of
 from codemotion.source import Source
 
 
 def rewritten_graphs(project: Project, planned: Iterable[Batch]) -> list[PassGraph]:
     """One for each preset, with the planned texts. A shader that failed stays as it was."""
     texts = {identity(each.path): each.new for batch in planned for each in batch.changes}
-    return [_with_texts(preset.graph, texts) for preset in project.presets]
+    return [_with_texts(graph, texts) for graph in project.graphs]
 
 
 def _with_texts(graph: PassGraph, texts: Mapping[object, bytes]) -> PassGraph:
@@ -39,11 +40,15 @@ def preset_batches(
     key = os.path.abspath if folder else identity  # an output has a copy for each link
     written: set[tuple[object, bytes]] = {(key(name.path), each.new) for name, each in names}
     found = []
-    for preset, graph in zip(project.presets, graphs, strict=True):
+    for preset, planned_graph, graph in zip(project.presets, project.graphs, graphs, strict=True):
         origins: dict[Path, Path] = {}
+        copies = _private_copies(preset) if planned_graph.passes != preset.graph.passes else {}
 
-        def place(path: Path, origins: dict[Path, Path] = origins) -> Path:
-            new = folder / _place_of(path, places) if folder else path
+        def place(
+            path: Path, origins: dict[Path, Path] = origins, copies: dict[Path, Path] = copies
+        ) -> Path:
+            path = copies.get(path, path)
+            new = folder / place_of(path, places) if folder else path
             if os.path.abspath(origins.setdefault(new, path)) != os.path.abspath(path):
                 raise OptionError(
                     f"the outputs for {origins[new]} and {path} would collide at {new}"
@@ -57,16 +62,14 @@ def preset_batches(
             if (key(path), data) not in written:
                 written.add((key(path), data))
                 old = path.read_bytes() if path.exists() else None
-                changes.append(Change([FileName(path, _place_of(path, places))], old, data, path))
+                name = FileName(path, place_of(path, places))
+                changes.append(Change([name], old, data, preset.path if old is None else path))
         found.append(Batch(changes, ()))
     return found
 
 
-def _place_of(path: Path, places: Mapping[str, Path]) -> Path:
-    """A file that only the new graph has goes where the other files of its folder go."""
-    absolute = os.path.abspath(path)
-    if absolute in places:
-        return places[absolute]
-    folder = os.path.dirname(absolute)
-    beside = (place for known, place in places.items() if os.path.dirname(known) == folder)
-    return next(beside, Path(path.name)).with_name(path.name)
+def _private_copies(preset: Preset) -> dict[Path, Path]:
+    """New names for the presets that it refers to, which others may share."""
+    paths = (Path(source.name) for source in preset.config_sources)
+    shared = (path for path in paths if identity(path) != identity(preset.path))
+    return {path: path.with_stem(f"{path.stem}-for-{preset.path.stem}") for path in shared}

@@ -1,7 +1,5 @@
 """Runs jobs, on all cores if there is enough to do. A job that fails does not stop the others."""
 
-import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +14,7 @@ from codemotion.project.jobs import Job
 from codemotion.project.outcomes import PairOutcome
 from codemotion.project.pairing import FileProgram
 from codemotion.project.problems import Problem
+from codemotion.project.workers import process_pool
 from codemotion.source import ShaderError, Source
 
 Optimizer = Callable[[Sequence[Programs], Options], list[Rewrite]]
@@ -43,10 +42,6 @@ class _ProgramRef(NamedTuple):
         return cls(file.source, file.settings.preprocessing(), file.programs.index(program))
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run_here(jobs: Sequence[Job], optimizer: Optimizer = optimize_pairs) -> Iterator[FinishedJob]:
     for job in jobs:
         try:
@@ -65,13 +60,9 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
     if workers < 2:
         yield from run_here(jobs)
         return
-    from concurrent.futures import ProcessPoolExecutor, as_completed
+    from concurrent.futures import as_completed
 
-    # Ctrl-C reaches the workers too. They just die: only this process has anything to undo.
-    pool = ProcessPoolExecutor(
-        workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
-    )
-    try:
+    with process_pool(workers) as pool:
         largest_first = sorted(jobs, key=lambda job: -sum(len(f.text) for _, f in job.programs))
         futures = {pool.submit(_work, _references(job), job.options): job for job in largest_first}
         for future in as_completed(futures):
@@ -81,8 +72,6 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
             except Exception as error:
                 finished = FinishedJob(job, failure=_failure(error, job))
             yield finished
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _references(job: Job) -> list[list[_ProgramRef]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from codemotion.languages import Preprocessing
 from codemotion.optimize.options import Options, make_options, make_preprocessing
+from codemotion.passes.restructuring import Restructuring
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Settings:
     include_dirs: tuple[Path, ...] = ()
     native: bool | None = None  # None if it is not stated
     host: str | None = None
+    restructuring: Restructuring = field(default_factory=Restructuring)  # of presets
 
     def over(self, base: "Settings") -> "Settings":
         """Lists and tables add to those of `base`. Anything else that is set replaces."""
@@ -36,6 +38,7 @@ class Settings:
             include_dirs=(*self.include_dirs, *base.include_dirs),
             native=base.native if self.native is None else self.native,
             host=self.host or base.host,
+            restructuring=self.restructuring,
         )
 
     def preprocessing(self) -> Preprocessing:

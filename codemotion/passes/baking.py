@@ -1,0 +1,87 @@
+"""Makes the values of a graph's parameters constants in new copies of its shaders.
+
+Each copy is verified against its original with the parameters at those values. A parameter is set
+by name in every pass, so it is baked in all of them or in none.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from codemotion import languages
+from codemotion.optimize.conditions import conditions_for
+from codemotion.optimize.options import make_options
+from codemotion.optimize.result import Programs
+from codemotion.optimize.verification import verify_pair
+from codemotion.passes.dead_passes import without_dead_passes
+from codemotion.passes.graph import Numbers, PassGraph, RenderPass, words_in
+from codemotion.passes.programs import programs_of
+from codemotion.source import Diagnostic, ShaderError, Span
+from codemotion.source.recursion import deep_recursion
+from codemotion.verify import Parameter
+
+_Values = tuple[tuple[str, Numbers], ...]
+
+
+class _Copy(NamedTuple):
+    programs: Programs | None  # None if any parameter could not be baked
+    refused: frozenset[str] = frozenset()
+    reason: str = ""
+
+
+def bake(graph: PassGraph, keep: Collection[str] = ()) -> tuple[PassGraph, list[Diagnostic]]:
+    """The warnings name the parameters that stay adjustable although they are not in `keep`."""
+    kept, warnings = set(keep), []
+    while True:
+        copies = {each.name: _copy_of(graph, each, kept) for each in graph.passes}
+        if not (failed := [name for name, copy in copies.items() if copy.refused]):
+            break
+        _, refused, reason = copies[failed[0]]
+        kept |= refused
+        message = f"cannot bake {', '.join(sorted(refused))}: {reason}"
+        warnings.append(Diagnostic.warning(message, graph[failed[0]].fragment, Span(0, 0)))
+    passes = [_with_copy(each, copies[each.name].programs, kept) for each in graph.passes]
+    values = {name: each for name, each in graph.values.items() if name in kept}
+    return without_dead_passes(replace(graph, passes=tuple(passes), values=values)), warnings
+
+
+def _copy_of(graph: PassGraph, each: RenderPass, kept: Collection[str]) -> _Copy:
+    named = frozenset[str]().union(*(words_in(source.text) for source in each.sources))
+    values = {k: v for k, v in graph.values_in(each).items() if k in named and k not in kept}
+    if not values:
+        return _Copy(None)
+    try:
+        pair: tuple[Any, ...] = programs_of(each, graph.host)
+    except ShaderError as error:
+        return _Copy(None, frozenset(values), error.message)
+    return _baked(pair, tuple(sorted(values.items())), graph.host)
+
+
+@lru_cache(maxsize=32)
+@deep_recursion()
+def _baked(pair: tuple[Any, ...], given: _Values, host: str | None) -> _Copy:
+    baking, values = languages.baking(), dict(given)
+    try:
+        original = Programs(*baking.without_parameter_lines(pair, values))
+        constant = baking.with_constants(original, values)
+    except ShaderError as error:
+        return _Copy(None, frozenset(values), f"the shader would not compile: {error.message}")
+    if left := frozenset[str]().union(*map(baking.possible_uniforms, constant)) & values.keys():
+        return _Copy(None, frozenset(left), "not every declaration is a plain 'uniform float'")
+    conditions = conditions_for(original, make_options(host=host).assumptions)
+    conditions = replace(conditions, constants={Parameter(None, k): v for k, v in given})
+    for folded in baking.folded(constant):
+        comparison = verify_pair(original, Programs(*folded), conditions)
+        if comparison.same:
+            return _Copy(Programs(*folded))
+    return _Copy(None, frozenset(values), f"the copy did not verify: {comparison.message}")
+
+
+def _with_copy(each: RenderPass, programs: Programs | None, kept: Collection[str]) -> RenderPass:
+    uniforms: Mapping[str, Numbers] = {k: v for k, v in each.uniforms.items() if k in kept}
+    if not programs:
+        return replace(each, uniforms=uniforms)
+    assert programs.vertex
+    vertex = each.vertex and programs.vertex.source
+    return replace(each, vertex=vertex, fragment=programs.fragment.source, uniforms=uniforms)

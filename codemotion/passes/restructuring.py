@@ -1,0 +1,60 @@
+"""The steps from graph to graph, which come before any work moves to a vertex shader."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import NamedTuple
+
+from codemotion.ir.promises import OptionError
+from codemotion.optimize.options import Options
+from codemotion.passes.baking import bake
+from codemotion.passes.graph import PassGraph
+from codemotion.source import Diagnostic, Source
+from codemotion.source.wording import did_you_mean
+
+
+@dataclass(frozen=True)
+class Restructuring:
+    """Which steps to take."""
+
+    bake_parameters: bool = False
+    keep_parameters: tuple[str, ...] = ()
+
+    def check(self, graphs: Collection[PassGraph]) -> None:
+        if self.keep_parameters and not self.bake_parameters:
+            raise OptionError("parameters can only be kept from baking: ask for that too")
+        known = {
+            name for graph in graphs for each in graph.passes for name in graph.values_in(each)
+        }
+        for name in (each for each in self.keep_parameters if each not in known):
+            raise OptionError(f"there is no parameter '{name}' to keep{did_you_mean(name, known)}")
+
+
+class Restructured(NamedTuple):
+    graph: PassGraph  # each shader that is new or changed has a name of its own
+    warnings: list[Diagnostic]
+
+
+def restructure(graph: PassGraph, steps: Restructuring, options: Options) -> Restructured:
+    new, warnings = graph, list[Diagnostic]()
+    if steps.bake_parameters:
+        new, warnings = bake(new, steps.keep_parameters)
+    return Restructured(_with_own_names(new, graph), warnings)
+
+
+def _with_own_names(new: PassGraph, old: PassGraph) -> PassGraph:
+    """By their text, so that presets share a copy exactly when they can."""
+    originals = {source for each in old.passes for source in each.sources}
+
+    def named(source: Source) -> Source:
+        if source in originals:
+            return source
+        path, digest = PurePath(source.name), hashlib.sha256(source.to_bytes()).hexdigest()[:8]
+        return Source(source.text, str(path.with_stem(f"{path.stem}-{digest}")))
+
+    passes = (
+        replace(each, fragment=named(each.fragment), vertex=each.vertex and named(each.vertex))
+        for each in new.passes
+    )
+    return replace(new, passes=tuple(passes))

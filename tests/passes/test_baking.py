@@ -1,0 +1,227 @@
+"""Parameters become constants, and what that makes dead goes. The driver compares the pictures."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from codemotion import OptionError
+from codemotion.passes import PassGraph, RenderPass, optimize_graph, read_preset, render
+from codemotion.passes.baking import bake
+from tests.support.presets import COPY, preset, run, write
+
+PICTURE = np.random.default_rng(1).integers(0, 256, (12, 20, 3), np.uint8)
+NEAR = "texture2D(Texture, uv + 2.0 / TextureSize)"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(".git").mkdir()
+
+
+def shader(body, head="", declarations="uniform float ON, OFF;", pragmas=True):
+    lines = '#pragma parameter ON "On" 1.0 0.0 2.0 0.5\n#pragma parameter OFF "Off" 0.0 0.0 1.0 0.5'
+    return f"""{lines * pragmas}
+#if defined(VERTEX)
+attribute vec4 VertexCoord, TexCoord;
+uniform mat4 MVPMatrix;
+varying vec2 uv;
+void main() {{ gl_Position = MVPMatrix * VertexCoord; uv = TexCoord.xy; }}
+#elif defined(FRAGMENT)
+uniform sampler2D Texture, OrigTexture;
+uniform vec2 TextureSize;
+#ifdef PARAMETER_UNIFORM
+{declarations}
+#else
+#define ON 1.0
+#define OFF 0.0
+#endif
+varying vec2 uv;
+{head}
+void main() {{
+    vec4 c = texture2D(Texture, uv);
+    {body}
+    gl_FragColor = c;
+}}
+#endif
+"""
+
+
+def graph_of(*shaders, keys=""):
+    names = [f"s{number}.glsl" for number in range(len(shaders))]
+    write({"p.glslp": preset(*names, keys=keys), **dict(zip(names, shaders, strict=True))})
+    return read_preset("p.glslp").graph
+
+
+def assert_same_picture(a, b):
+    first, second = (render(each, PICTURE, size=(40, 24)).astype(int) for each in (a, b))
+    assert first[..., :3].std() > 5
+    assert abs(first - second).max() <= 1
+
+
+def baked_text(body, **parts):
+    graph = graph_of(shader(body, **parts))
+    baked, warnings = bake(graph)
+    assert not warnings
+    assert not baked.parameters
+    assert_same_picture(graph, baked)
+    return baked.passes[0].fragment.text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        f"if (OFF > 0.5) c = {NEAR};",
+        f"if (ON > 0.5) c *= 0.5; else c = {NEAR};",
+        f"if (c.r > 0.5) if (OFF > 0.5) c = {NEAR}; else c *= 0.5; else c *= 0.75;",
+        f"if (c.r > 0.5) c *= 0.5; else if (OFF > 0.5) c = {NEAR};",
+        f"if (OFF > 0.5 && c.r > 0.5) c = {NEAR};",
+        f"c = mix(c, {NEAR}, OFF);",
+        f"c = 0.5 * mix({NEAR}, c + 0.25, ON);",
+        f"c += OFF * {NEAR};",
+        f"vec4 glow = {NEAR}; float share = 1.0 - ON; c = c * ON + glow * share;",
+        f"c = (OFF > 0.5 ? {NEAR} : c - 0.1).bgra;",
+    ],
+)
+def test_a_lookup_that_the_values_make_idle_goes(body):
+    assert baked_text(body).count("texture2D") == 1
+
+
+def test_a_function_goes_with_its_last_call():
+    head = f"vec4 far() {{ return {NEAR}; }}"
+    head += "vec4 pick(vec4 c) { return(OFF > 0.5 ? far() : c * c); }"
+    assert "far" not in baked_text("c = pick(c);", head=head)
+
+
+@pytest.mark.parametrize(
+    ("body", "head"),
+    [
+        (f"c = mix(c, {NEAR}, ON * 0.5);", ""),
+        (
+            "c = blend(c, OFF) + blend(c, 0.5);",
+            f"vec4 blend(vec4 c, float k) {{ return mix(c, {NEAR}, k); }}",
+        ),
+        (f"for (int i = 0; i < 2; i++) if (float(i) > OFF) c = {NEAR};", ""),
+        (f"vec4 d = c; c += OFF * (d = {NEAR}); c *= d;", ""),
+        (
+            f"if (OFF + BIAS > 0.5) c = {NEAR};",
+            "#define WIDE\n#ifdef WIDE\n#define BIAS 0.0\n#else\n#define BIAS 1.0\n#endif",
+        ),
+        (f"if (OFF + float(LEVEL) > 0.5) c = {NEAR};", "#ifndef LEVEL\n#define LEVEL 0\n#endif"),
+    ],
+)
+def test_a_lookup_that_may_still_matter_stays(body, head):
+    assert baked_text(body, head=head).count("texture2D") == 2
+
+
+def test_the_presets_value_is_baked_and_the_precision_stays():
+    declarations = "uniform mediump float ON; // gain\nuniform float OFF;"
+    text = shader("c *= ON + OFF;", declarations=declarations)
+    text = text.replace("#if defined(VERTEX)", "#version 120\n#define mediump\n#if defined(VERTEX)")
+    graph = graph_of(text, keys="ON = 0.7\nOFF = -0.25\n")
+    baked, _ = bake(graph)
+    new = baked.passes[0].fragment.text
+    assert "const mediump float ON = 0.7; // gain\nconst float OFF = -0.25;\n" in new
+    assert "#pragma" not in new
+    assert "PARAMETER_UNIFORM" not in new
+    assert not baked.values
+    assert_same_picture(graph, baked)
+
+
+def test_a_kept_parameter_stays_adjustable():
+    graph = graph_of(shader(f"c = mix(c, {NEAR}, OFF) * ON;"), keys="ON = 0.5\nOFF = 0.5\n")
+    baked = optimize_graph(graph, bake_parameters=True, keep_parameters="OFF").graph
+    assert list(baked.parameters) == ["OFF"]
+    assert baked.values == {"OFF": (0.5,)}
+    assert_same_picture(graph.with_values({"OFF": 1}), baked.with_values({"OFF": 1}))
+    with pytest.raises(OptionError, match="no parameter 'OFFF' to keep; did you mean 'OFF'"):
+        optimize_graph(graph, bake_parameters=True, keep_parameters=["OFFF"])
+
+
+@pytest.mark.parametrize(
+    "declarations",
+    [
+        "#define DECLARE(x) uniform float x\nDECLARE(ON); uniform float OFF;",
+        "uniform bool ON; uniform float OFF;",
+    ],
+)
+def test_a_parameter_that_one_pass_cannot_bake_stays_in_all(declarations):
+    other = shader("c *= float(ON) - OFF;", declarations=declarations, pragmas=False)
+    graph = graph_of(shader("c *= ON - OFF;"), other, keys="ON = 0.75\n")
+    baked, (warning,) = bake(graph)
+    assert warning.message.startswith("cannot bake ON:")
+    assert warning.location.file == "s1.glsl"
+    assert list(baked.parameters) == ["ON"]
+    assert_same_picture(graph, baked)
+
+
+GLOW = shader("c += OFF * texture2D(Texture, uv);").replace("(Texture", "(OrigTexture", 1)
+
+
+def test_a_dead_pass_is_deleted():
+    graph = graph_of(shader(f"c = {NEAR};"), GLOW, keys="filter_linear0 = true\n")
+    baked, _ = bake(graph)
+    assert [each.name for each in baked.passes] == ["pass1"]
+    assert_same_picture(graph, baked)
+
+
+def test_a_dead_pass_whose_size_matters_only_clears():
+    keys = "scale_type0 = source\nscale0 = 0.75\n"
+    graph = graph_of(shader(f"c = {NEAR};"), GLOW, keys=keys)
+    baked, _ = bake(graph)
+    assert len(baked.passes) == 2
+    assert "texture2D" not in baked.passes[0].fragment.text
+    assert_same_picture(graph, baked)
+
+
+def test_a_sampler_that_retroarch_does_not_know_keeps_the_pass_before():
+    last = shader("c = texture2D(decal, uv) * ON;", head="uniform sampler2D decal;")
+    graph = graph_of(shader(f"c = {NEAR};"), last)
+    assert_same_picture(graph, bake(graph)[0])
+
+
+def test_a_graph_of_ones_own_bakes_its_uniforms():
+    text = """uniform sampler2D image; uniform vec3 tint; uniform float amount; varying vec2 uv;
+    void main() { gl_FragColor = vec4(texture2D(image, uv).rgb * tint * amount, 1.0); }"""
+    tints = [RenderPass(text, uniforms={"tint": (1, each, 0.5)}) for each in (0.9, 0.8)]
+    graph = PassGraph(tints, values={"amount": 1.1})
+    result = optimize_graph(graph, bake_parameters=True)
+    assert result.changed
+    assert not any(each.uniforms for each in result.graph.passes)
+    assert "vec3(1.0, 0.8, 0.5)" in result.graph.passes[1].fragment.text
+    assert_same_picture(graph, result.graph)
+
+
+@pytest.mark.parametrize(("where", "folder"), [("--in-place", "."), ("-o out", "out")])
+def test_the_command_writes_new_shaders_and_leaves_the_adjustable_ones(where, folder):
+    text = shader(f"c = mix(c, {NEAR}, OFF) * (uv.x / TextureSize.x + ON);")
+    files = {"s/a.glsl": text, "s/copy.glsl": COPY, "p.glslp": preset("s/a.glsl", "s/copy.glsl")}
+    write({**files, "q.glslp": '#reference "p.glslp"\nOFF = 0.5\n'})
+    before = [read_preset(name).graph for name in ("p.glslp", "q.glslp")]
+    result = run(f"optimize . --bake-parameters {where}")
+    assert result.exit_code == 0, result.output
+    assert Path("s/a.glsl").read_text() == text
+    assert len(list(Path(folder, "s").glob("a-*.glsl"))) == 2
+    for name, old in zip(("p.glslp", "q.glslp"), before, strict=True):
+        new = read_preset(Path(folder, name)).graph
+        assert not new.parameters
+        assert_same_picture(old, new)
+    assert (
+        run(f"optimize {folder}/p.glslp {folder}/q.glslp --bake-parameters --check").exit_code == 0
+    )
+
+
+def test_a_preset_that_another_refers_to_is_not_baked_in_place():
+    write({"a.glsl": shader("c *= ON;"), "p.glslp": preset("a.glsl")})
+    write({"q.glslp": '#reference "p.glslp"\nON = 0.5\n'})
+    result = run("optimize p.glslp --bake-parameters --in-place")
+    assert "q.glslp refers to it" in result.output
+    assert "ON" in read_preset("q.glslp").graph.parameters
+
+
+def test_baking_needs_a_preset():
+    write({"a.glsl": shader("c *= ON;")})
+    result = run("optimize a.glsl --bake-parameters")
+    assert result.exit_code == 2
+    assert "give a .glslp file" in result.output
