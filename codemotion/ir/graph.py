@@ -154,7 +154,7 @@ class Graph:
         self._applied: dict[Hashable, Node] = {}  # each build of a shader asks much the same
         self.ranges: Mapping[str, Interval] = {}  # that the host keeps uniforms in; set it first
         self._intervals: dict[Node, Interval] = {}
-        self.ranges_used: set[str] = set()  # the uniforms whose ranges showed something finite
+        self.ranges_used: set[str] = set()  # the uniforms whose ranges showed something
         self._credited: set[Node] = set()  # those whose uniforms have been looked through for that
 
     def node(
@@ -170,17 +170,28 @@ class Graph:
         return node
 
     def _has_finite_result(self, node: Node) -> bool:
-        known, credited = self._intervals, self._credited
-        for part in walk(node.args, known.__contains__):
-            if part not in known:
+        is_finite = is_finite_for(node.op, list(map(self.interval, node.args)))
+        self.rely_on_ranges(node.args if is_finite else ())
+        return is_finite
+
+    def interval(self, node: Node) -> Interval:
+        """Holds every finite value that the node can have."""
+        known = self._intervals
+        for part in () if node in known else walk([node], known.__contains__):
+            if part.op is ops.INPUT and part.uniform:  # the same at every vertex
+                known[part] = result_of(ops.VARIANT, list(map(self.interval, part.args)))
+            elif part not in known:
                 known[part] = _interval(part, known, self.ranges)
-        if not is_finite_for(node.op, [known[arg] for arg in node.args]):
-            return False
-        for part in walk(node.args, credited.__contains__):
-            credited.add(part)
+        return known[node]
+
+    def rely_on_ranges(self, nodes: Iterable[Node]) -> None:
+        """Notes the host's ranges that went into the intervals of these nodes."""
+        for part in walk(nodes, self._credited.__contains__):
+            self._credited.add(part)
             if part.op is ops.UNIFORM and part.data.name in self.ranges:
                 self.ranges_used.add(part.data.name)
-        return True
+            elif part.op is ops.INPUT and part.uniform:
+                self.rely_on_ranges(part.args)
 
     def constant(self, value: float, derivation: Hashable = None) -> Node:
         return self.node(ops.CONSTANT, (), Literal(to_float32(value), derivation))

@@ -77,6 +77,12 @@ def _magnitude(a: Interval) -> Interval:
     return Interval(a.nearest_zero, max(map(abs, a)))
 
 
+def _floor(a: Interval) -> Interval:
+    """Rounding may take an end across a whole number, but not across zero."""
+    low, high = a.low - _ROUNDING * abs(a.low), a.high + _ROUNDING * abs(a.high)
+    return Interval(low - 1 if low < 0 else low // 1, high) if a.low > -math.inf else ANY
+
+
 def _exponential(a: Interval, base: float) -> Interval:
     """Far out, it gives up what it knows so as not to overflow."""
     return Interval(base ** min(a.low, 100), base**a.high if a.high < 100 else math.inf)
@@ -95,6 +101,7 @@ _RULES: dict[Operation, Callable[..., Interval]] = {
     ops.ADD: _sum,
     ops.NEGATE: lambda a: Interval(-a.high, -a.low),
     ops.ABSOLUTE: _magnitude,
+    ops.FLOOR: _floor,
     ops.MINIMUM: lambda a, b: Interval(*map(min, a, b)),
     ops.MAXIMUM: lambda a, b: Interval(*map(max, a, b)),
     ops.SELECT: lambda _, a, b: _hull(*a, *b),

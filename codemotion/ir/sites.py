@@ -116,6 +116,7 @@ class VertexStage:
     operations: frozenset[Operation]
     has_select: bool = False  # otherwise it multiplies by 0 and 1
     has_flat_outputs: bool = False
+    copies_steps: bool = False  # it can compute a per-draw step just as the text has it
     has_literals: bool = True  # otherwise the host has to upload them, as it does parameters
     takes_uploads: bool = True  # it has a parameter slot that no index can reach
 

@@ -68,7 +68,7 @@ def _classify(task: Task, current: Rewriter, state: GroupState) -> dict[int, Rat
     unbounded = {lane for lane, formula in state.uploaded().items() if not formula.finite}
     is_limited = "vertex_instructions" in task.target.limits
     return {
-        listing.program: Rates(listing, lowered.vertex_stage, given, unbounded, is_limited)
+        listing.program: Rates(listing, lowered, given, unbounded, is_limited)
         for listing in lowered.listings
         if listing.stage is Stage.FRAGMENT or task.host_precomputes
     }

@@ -50,3 +50,73 @@ def test_a_presets_value_widens_a_range():
     assert [task.text for task in wider.todo] == ["Keep GAMMA within 1 to 5."]
     assert not given(shader(CURVE), "retroarch", parameter_values={"GAMMA": (0.0,)}).changed
     assert not given(shader(CURVE, ""), "retroarch", parameter_values={"GAMMA": (2.0,)}).changed
+
+
+def is_left(word, body, **options):
+    result = optimized(shader(body), **options)
+    assert not result.warnings
+    return word in result.fragment.rpartition("void main")[2]
+
+
+WHOLE = "floor(TextureSize.y / InputSize.y + 0.01)"
+CURVED = "exp2(GAMMA)"
+
+
+def test_a_per_draw_step_moves_only_if_steps_are_tolerated():
+    assert is_left("floor", f"color *= {WHOLE};", assume="finite-values")
+    assert not is_left("floor", f"color *= {WHOLE};", host="retroarch")
+    assert optimized(shader(f"color *= {WHOLE};"), host="retroarch").promises == ("tolerant-steps",)
+
+
+@pytest.mark.parametrize(
+    ("use", "stays"),
+    [
+        ("fract(uv.x * uv.y * K)", False),
+        ("step(K, fract(uv.x * uv.y))", False),
+        ("step(K, color.x)", True),
+        ("fract(floor(uv.x * uv.y) * K)", True),
+        ("fract((uv.x - fract(uv.x)) * K)", True),
+        ("fract(max(uv.x, 0.5) * K)", True),
+        ("fract(gl_FragCoord.x * K)", True),
+        ("fract(uv.x * uv.y * K) + step(K, color.x)", True),
+        ("fract(sin(uv.x * uv.y * K) * 43758.5)", True),
+        ("sqrt(1.0 - K * sin(uv.x * uv.y))", True),
+        ("sqrt(0.5 - 0.5 * sin(uv.x * uv.y * K))", False),
+    ],
+)
+def test_an_approximate_per_draw_value_may_meet_only_swept_steps(use, stays):
+    body = f"color *= {use.replace('K', CURVED)};"
+    assert is_left("exp2", body, host="retroarch") == stays
+    assert is_left("exp2", body, assume="finite-values")
+
+
+@pytest.mark.parametrize(
+    ("value", "word"),
+    [(WHOLE, "floor"), ("(GAMMA * InputSize.x + InputSize.y)", "GAMMA *")],
+)
+def test_an_exact_value_stays_exact_ahead_of_a_step(value, word):
+    assert is_left(word, f"color *= step({value}, fract(uv.x * uv.y));", host="retroarch")
+
+
+@pytest.mark.parametrize(
+    ("base", "stays"),
+    [
+        (f"color.x + GAMMA * {CURVED}", False),
+        (f"color.x + (3.0 - GAMMA) * {CURVED}", False),
+        (f"color.x + (2.9 - GAMMA) * {CURVED}", True),
+        (f"1.0 - clamp(color.x * {CURVED}, 0.0, 1.0)", False),
+        (f"0.9 - clamp(color.x * {CURVED}, 0.0, 1.0)", True),
+    ],
+)
+def test_ranges_show_that_the_base_of_a_power_keeps_its_sign(base, stays):
+    assert is_left("exp2", f"color *= pow({base}, 0.45);", host="retroarch") == stays
+
+
+def test_a_varying_that_is_the_same_at_every_vertex_has_its_range():
+    text = shader("color *= 1.0 / (uv.x * uv.y + 1.0);")
+    for written, moves in (("TextureSize", True), ("TextureSize - 2.0", False)):
+        changed = text.replace("uv = TexCoord.xy", f"uv = {written}").replace(
+            "uniform mat4", "uniform highp vec2 TextureSize;\nuniform mat4"
+        )
+        result = optimized(changed.replace("highp vec2", "vec2"), host="retroarch")
+        assert ("/" not in result.fragment.rpartition("void main")[2]) == moves

@@ -13,6 +13,9 @@ A flat carrier is copied rather than interpolated, so a uniform value in one is 
 
 `tolerant-steps` waives the first rule for interpolated values, since only pixels on a step change.
 That is not so where a derivative or a sine hash amplifies the last bits, so there the rule holds.
+It also covers a per-draw quotient, power or the like, whose bits were never certain, if each step
+that it reaches is swept by an interpolated value; and it lets the vertex stage take a per-draw step
+itself. A value that was exact, as the result of such a step is, never becomes inexact ahead of one.
 
 Mesa's software clipper turns every `noperspective` varying of some triangles into NaN. So a carrier
 of that kind holds only values that the original computes from such a varying in every draw.
@@ -22,15 +25,17 @@ It knowingly misses values that are affine only because something cancels.
 
 from collections.abc import Collection, Iterable
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import CARRIER_MODES, Interpolation, Node, Values, walk
 from codemotion.ir.operations import Linearity, Operation
 from codemotion.ir.promises import Assumptions, Promise
-from codemotion.ir.sites import Listing, VertexStage
+from codemotion.ir.sites import Listing, Lowered
+from codemotion.motion.legality.domain_edges import fragile_values
 from codemotion.motion.legality.reasons import Reason
-from codemotion.motion.legality.steps import Sensitive, sensitive_values
+from codemotion.motion.legality.steps import Sensitive, sensitive_values, sweeping_values
 
 
 class Rate(IntEnum):
@@ -49,6 +54,7 @@ class Fact(NamedTuple):
     hostable: bool = False  # the host has all that it takes to compute it
     depth: int = 0  # of the longest chain of operations behind it
     modes: frozenset[Interpolation] = frozenset()  # of the varying inputs that it depends on
+    approximate: bool = False  # it comes from a quotient, say, so its bits are not promised
 
 
 class CarrierRequirements(NamedTuple):
@@ -76,7 +82,7 @@ class Rates:
     def __init__(
         self,
         listing: Listing,
-        vertex: VertexStage,
+        lowered: Lowered,
         given: Assumptions,
         unbounded: Collection[tuple[int | None, str, int]] = (),
         has_vertex_limit: bool = True,
@@ -88,7 +94,7 @@ class Rates:
         """
         self._longest_chain = _SHORT_CHAIN if has_vertex_limit else _LONGEST_CHAIN
         self._unbounded = unbounded
-        self.vertex = vertex
+        self.vertex = lowered.vertex_stage
         self._promises = given.promises
         self._shared = given.shared_parameters
         self._zero_absorbs = listing.zero_absorbs
@@ -96,9 +102,15 @@ class Rates:
         results = [value for site in listing.outputs for value in site.values]
         computed = [value for work in listing.works for value in work.values]
         self._classify([*results, *listing.exact, *computed])
-        self._with_any_filter = self._sensitive = sensitive_values(self._facts, listing)
+        self._sweeping = sweeping_values(self._facts)
+        sensitive = partial(sensitive_values, self._facts, listing, self._sweeping)
+        at_first_sight, fragile = (fragile_values(self._facts, g) for g in (None, lowered.graph))
+        self._with_any_filter = self._sensitive = strictest = sensitive(fragile)
+        if at_first_sight != fragile:
+            strictest = sensitive(at_first_sight)
+        self._as_written = strictest.stepped
         if Promise.NEAREST_FILTERING in given or given.nearest_samplers:
-            self._sensitive = sensitive_values(self._facts, listing, given.is_nearest)
+            self._sensitive = sensitive(fragile, given.is_nearest)
         results += (value for values in listing.feedback.values() for value in values)
         self._infinity_shows = _where_infinity_and_nan_differ(
             self._facts, [*results, *listing.exact], listing.zero_absorbs
@@ -112,8 +124,7 @@ class Rates:
     def reaches_step(self, node: Node) -> bool:
         """Whether its bits must not change. Exact literals and uniforms have no rounding."""
         return any(
-            each in self._with_any_filter.stepped
-            and not (each.is_exact_constant or each.op is ops.UNIFORM)
+            each in self._as_written and not (each.is_exact_constant or each.op is ops.UNIFORM)
             for each in _forms(node)
         )
 
@@ -156,7 +167,10 @@ class Rates:
             for each in forms
         ):
             return ()
-        is_tolerable = self[node].interpolated and sensitive.amplified.isdisjoint(forms)
+        fact = self[node]
+        is_tolerable = sensitive.amplified.isdisjoint(forms) and (
+            fact.interpolated or (fact.approximate and sensitive.in_regions.isdisjoint(forms))
+        )
         is_tolerated = is_tolerable and Promise.TOLERANT_STEPS in self._promises
         return (Promise.TOLERANT_STEPS,) if is_tolerated else None
 
@@ -224,7 +238,7 @@ class Rates:
 
     def _of_operation(self, node: Node) -> Fact:
         args = [self._facts[arg] for arg in node.args]
-        rates, obstacles, relied_on, unbounded, interpolated, hosts, depths, modes = zip(
+        rates, obstacles, relied_on, unbounded, interpolated, hosts, depths, modes, rough = zip(
             *args, strict=True
         )
         rate = max(Rate.UNIFORM, *rates)
@@ -240,6 +254,14 @@ class Rates:
             reasons.append(Reason.NONLINEAR)
         elif rate is not Rate.PER_FRAGMENT and (own := self._vertex_obstacle(node, args)):
             reasons.append(own)
+        is_choice = node.op.linearity is Linearity.CHOICE
+        picks_one = node.op.selects or node.op is ops.VARIANT
+        is_rough = all(rough[is_choice:]) if picks_one else any(rough)
+        is_decided = node.op.step and rate is Rate.UNIFORM  # so its result is exact
+        may_flip = self.vertex.copies_steps and Promise.TOLERANT_STEPS in self._promises
+        if is_decided and may_flip and Reason.STEP_RESULT in reasons:
+            reasons.remove(Reason.STEP_RESULT)
+            relies_on |= {Promise.TOLERANT_STEPS}
         if hostable and Promise.HOST_PRECOMPUTES in self._promises and self.vertex.takes_uploads:
             # The vertex stage is handed the result, so what it could see or compute is moot.
             reasons, relies_on = [], frozenset({Promise.HOST_PRECOMPUTES})
@@ -248,10 +270,11 @@ class Rates:
             _foremost(reasons),
             relies_on,
             (node.op.unbounded and not node.finite) or any(unbounded),
-            any(interpolated),
+            any(interpolated) and not is_decided,
             hostable,
             1 + max(depths),
             frozenset[Interpolation]().union(*modes),
+            (node.op.approximate or is_rough) and not is_decided,
         )
 
     def _vertex_obstacle(self, node: Node, args: list[Fact]) -> Reason | None:

@@ -1,52 +1,105 @@
-"""Finds the values whose last bits can show in the picture.
+"""Finds the values whose last bits can show in the picture, and at which pixels.
 
 A step turns a last-bit change into a jump, so all that leads to one is sensitive. That includes a
 lookup's coordinate, since a filtered texel changes with it. The nearest texel does not: it is the
 same until the coordinate crosses a texel's edge, which the contract assumes that it is not on.
+
+A value *sweeps* if it follows an interpolated input with no flat stretches, as `uv * size` does and
+`floor(uv * size)` does not. If a step's argument sweeps, only a line of pixels lies on that step.
+If it does not, whole regions may: `mod(floor(x), n) == 0.0` needs every bit of n.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node, walk
+from codemotion.ir.graph import Interpolation, Node, walk
 from codemotion.ir.sites import Listing
-from codemotion.motion.legality.domain_edges import on_domain_edges
 
 _NOISE_FACTOR = 1000
+_SMOOTH = (Interpolation.PERSPECTIVE, Interpolation.LINEAR, Interpolation.CENTROID)
 
 
 class Sensitive(NamedTuple):
     stepped: set[Node]  # a change shows at the pixels on a step
-    amplified: set[Node]  # it shows at every pixel
+    in_regions: set[Node]  # those of them for which that may be a whole region
+    amplified: set[Node]  # a change shows at every pixel
 
 
 def sensitive_values(
-    nodes: Collection[Node], listing: Listing, is_nearest: Callable[[str], bool] | None = None
+    nodes: Collection[Node],
+    listing: Listing,
+    sweeping: Collection[Node],
+    fragile: Collection[Node],
+    is_nearest: Callable[[str], bool] | None = None,
 ) -> Sensitive:
-    """`nodes` come arguments first. `is_nearest` takes the name of a sampler."""
+    """`fragile` has the sums whose signs matter. `is_nearest` takes the name of a sampler."""
 
     def hides_rounding(node: Node) -> bool:
         return node.op is ops.SAMPLE and is_nearest is not None and is_nearest(node.data.name)
 
-    stepped = set(walk([*listing.exact, *_arguments_of_steps(nodes)], hides_rounding))
-    stepped |= on_domain_edges(nodes)
-    amplified = set(walk([*listing.differentiated, *_seeds_of_noise(stepped)], hides_rounding))
-    feedback = listing.feedback
-    while late := {v for n in stepped & feedback.keys() for v in feedback[n]} - stepped:
-        stepped.update(walk(late, hides_rounding))
+    def leading_to(roots: Iterable[Node], stop: Callable[[Node], bool]) -> set[Node]:
+        found, feedback = set(walk(roots, stop)), listing.feedback
+        while late := {v for n in found & feedback.keys() for v in feedback[n]} - found:
+            found.update(walk(late, stop))
+        return found
+
+    def leading_to_edges(stop: Callable[[Node], bool]) -> set[Node]:
+        # Where a texel is looked up does not make it equal to something else.
+        found = leading_to(fragile, lambda node: node.op is ops.SAMPLE or stop(node))
+        return {node for node in found if node.op is not ops.SAMPLE}
+
+    steps = list(filter(_may_step, nodes))
+    stepped = leading_to([*listing.exact, *(a for s in steps for a in s.args)], hides_rounding)
+    stepped |= leading_to_edges(lambda _: False)
+    # A step that the graph knows has its own arguments among the roots, so the search ends there.
+    level = (a for s in steps if not (s.op.step and _any_in(s.args, sweeping)) for a in s.args)
+    in_regions = leading_to(
+        [*listing.exact, *level],
+        lambda n: hides_rounding(n) or n in sweeping or (n.op.step and _any_in(n.args, sweeping)),
+    ).difference(sweeping)
+    # A wave can peak on every scan line, so its amplitude counts here though its phase does not.
+    in_regions |= leading_to_edges(
+        lambda n: (n.op.step or n.op.trigonometric) and _any_in(n.args, sweeping)
+    )
+    amplified = leading_to([*listing.differentiated, *_seeds_of_noise(stepped)], hides_rounding)
     for other_form, values in listing.restated.items():
-        for found in (stepped, amplified):
+        for found in (stepped, in_regions, amplified):
             found.update(() if found.isdisjoint(values) else walk(other_form))
-    return Sensitive(stepped, amplified)
+    return Sensitive(stepped, in_regions, amplified)
 
 
-def _arguments_of_steps(nodes: Iterable[Node]) -> Iterator[Node]:
+def sweeping_values(nodes: Iterable[Node]) -> set[Node]:
+    """`nodes` come arguments first."""
+    sweeping: set[Node] = set()
+    after_step: set[Node] = set()
     for node in nodes:
-        if node.op.step or node.op is ops.OPAQUE:  # what is not modelled may hide a step
-            yield from node.args
-        elif node.op is ops.SAMPLE and node.data.compares:
-            yield from node.args  # the texel found is compared, so its coordinates count too
+        op, count = node.op, sum(arg in sweeping for arg in node.args)
+        if op.step or _any_in(node.args, after_step):
+            after_step.add(node)
+        if op is ops.INPUT:
+            sweeps = node.data.interpolation in _SMOOTH and not node.uniform
+        elif op.linearity is ops.Linearity.CHOICE:
+            sweeps = sweeping.issuperset(node.args[1:])
+        elif op.selects or op is ops.VARIANT:
+            sweeps = count == len(node.args)
+        elif op is ops.ADD and count == len(node.args):
+            sweeps = node not in after_step  # `x - fract(x)` is level again
+        else:
+            is_level = (op.step and op is not ops.FRACTION) or op is ops.SATURATE
+            sweeps = bool(count and op.evaluate and not is_level)
+        if sweeps:
+            sweeping.add(node)
+    return sweeping
+
+
+def _any_in(values: Iterable[Node], among: Collection[Node]) -> bool:
+    return any(value in among for value in values)
+
+
+def _may_step(node: Node) -> bool:
+    """What is not modelled may hide a step, and a shadow lookup compares its texel."""
+    return node.op.step or node.op is ops.OPAQUE or (node.op is ops.SAMPLE and node.data.compares)
 
 
 def _seeds_of_noise(stepped: Iterable[Node]) -> Iterator[Node]:

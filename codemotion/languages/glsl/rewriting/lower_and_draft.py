@@ -69,7 +69,12 @@ class GlslRewriter:
             graph,
             (self.pair.listing,),
             tuple(Interpolator(number, {}) for number in range(free)),
-            VertexStage(self.pair.operations, has_select=True, has_flat_outputs=self.pair.has_flat),
+            VertexStage(
+                self.pair.operations,
+                has_select=True,
+                copies_steps=True,
+                has_flat_outputs=self.pair.has_flat,
+            ),
         )
 
     def usage_under(self, plan: Plan, varyings: Sequence[NewVarying]) -> Sequence[Usage]:
