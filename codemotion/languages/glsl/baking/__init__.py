@@ -12,7 +12,8 @@ from codemotion.languages.glsl.baking.folding import folding_edits
 from codemotion.languages.glsl.baking.parameter_lines import parameter_line_edits
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.rewriting.dead_code import dead_code_edits
+from codemotion.languages.glsl.rewriting.dead_code import dead_code
+from codemotion.languages.glsl.rewriting.removal import remove
 from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import named_variables
 from codemotion.source import Edit, ShaderError, Source, apply_edits
@@ -38,7 +39,7 @@ def folded(shaders: Shaders) -> Iterator[Shaders]:
             result = _edited(shaders, edits)
             if any(edits.values()):
                 units = _units(result)
-                result = _edited(result, {f: dead_code_edits(f, units[f], ()) for f in units})
+                result = _edited(result, {f: _dead_code_edits(f, units[f]) for f in units})
             if (sources := tuple(each.source for each in result)) not in seen:
                 seen.add(sources)
                 yield result
@@ -59,6 +60,11 @@ def possible_uniforms(shader: GlslShader, *, samplers: bool = False) -> frozense
 def _never_uniform(shader: GlslShader) -> frozenset[str]:
     files = shader.reader.macro_table.includes.files
     return shader.words.difference(*map(words_near_uniform, files))
+
+
+def _dead_code_edits(source: Source, units: Sequence[Unit]) -> list[Edit]:
+    dead = dead_code(source, units, (), (), ())
+    return [*remove(source, dead.statements)[0], *dead.edits]
 
 
 def _is_fully_read(shader: GlslShader) -> bool:
