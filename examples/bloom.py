@@ -5,7 +5,7 @@ import sys
 import numpy as np
 from PIL import Image
 
-from codemotion.passes import PassGraph, RenderPass, optimize_graph, render
+from codemotion.passes import PassGraph, RenderPass, optimize_graph, render, time_graphs
 
 HEAD = "uniform sampler2D image, glow; uniform vec2 imageSize, axis; varying vec2 uv;\n"
 HEAD += "#define AT(n) texture2D(image, uv + n * axis / imageSize)\nvoid main() { gl_FragColor = "
@@ -23,4 +23,7 @@ bloom = PassGraph([threshold, downsample, across, down, combine])
 
 if __name__ == "__main__":
     picture = np.asarray(Image.open(sys.argv[1]).convert("RGBA"))
-    Image.fromarray(render(optimize_graph(bloom).graph, picture)).save(sys.argv[2])
+    optimized = optimize_graph(bloom).graph
+    Image.fromarray(render(optimized, picture)).save(sys.argv[2])
+    for name, timing in time_graphs([bloom, optimized], picture)[1].passes.items():
+        print(f"{name}: {1000 * timing.seconds:.2f} ms, {timing.ratio:.2f} of its time before")

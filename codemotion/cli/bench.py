@@ -1,22 +1,36 @@
-"""`codemotion bench`: optimizes, then times each rewrite beside its original."""
+"""`codemotion bench`: times shaders, chains and presets, and their rewrites."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import click
 
 from codemotion import gl
+from codemotion.cli.bench_inputs import input_options
 from codemotion.cli.common import format_option, load_pairs, paths_argument, shared_options
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import ProgressDisplay
+from codemotion.gl.pair_workloads import DEFAULT_SIZE
 from codemotion.gl.timing import FEWEST_ROUNDS
-from codemotion.optimize import timing
+from codemotion.gl.workloads import GivenInputs
+from codemotion.ir.promises import OptionError
 from codemotion.optimize.steps import optimize_pairs
+from codemotion.optimize.timing import ROUNDS, Measurement, measure
+from codemotion.passes import PassGraph
+from codemotion.passes.comparing import compare_pictures
+from codemotion.passes.optimizing import optimize_passes
 from codemotion.project import Problem, Project, Settings
+from codemotion.project.changes import batches
+from codemotion.project.outcomes import PairOutcome
+from codemotion.project.preset_changes import rewritten_graphs
+from codemotion.project.subjects import chain_of, lone_pairs, subjects_of
+from codemotion.project.timing import Subject, TimedRun, check_names, time_subjects, with_inputs
 from codemotion.report import chart, timings
 from codemotion.source import ShaderError
 
-_LARGEST_SIZE = 4096
 _MOST_ROUNDS = 1000
 
 
@@ -41,21 +55,24 @@ def _chart_format(path: Path) -> str:
     return path.suffix.lower().removeprefix(".")
 
 
-@click.command("bench", short_help="Time rewrites against their originals on this driver.")
+@click.command("bench", short_help="Time shaders, presets and their rewrites on this driver.")
 @paths_argument
+@click.option("--alone", is_flag=True, help="Time the shaders as they are, with no rewrite.")
+@click.option(
+    "--against",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    help="Compare with this shader or preset, not with a rewrite. Repeat it for each file.",
+)
+@click.option("--chain", is_flag=True, help="The GLSL files are passes, each reading the last.")
+@input_options
 @shared_options
 @format_option
 @click.option(
-    "--size",
-    type=click.IntRange(1, _LARGEST_SIZE),
-    default=timing.SIZE,
-    show_default=True,
-    help="Pixels a side in each draw.",
-)
-@click.option(
     "--rounds",
     type=click.IntRange(FEWEST_ROUNDS, _MOST_ROUNDS),
-    default=timing.ROUNDS,
+    default=ROUNDS,
     show_default=True,
     help="More rounds narrow the interval.",
 )
@@ -68,44 +85,125 @@ def _chart_format(path: Path) -> str:
 )
 def command(
     paths: tuple[Path, ...],
+    alone: bool,
+    against: tuple[Path, ...],
+    chain: bool,
+    given: GivenInputs,
     settings: Settings,
     output_format: str,
-    size: int,
     rounds: int,
     chart_path: Path | None,
 ) -> None:
-    """Optimize the pairs in files or folders, and time each rewrite against its original.
+    """Time pairs and .glslp presets pass by pass, each beside its rewrite.
 
     No shader is written. The exit status is 1 if a rewrite draws a different picture on this
     driver. With Mesa, GALLIUM_DRIVER picks the driver.
+
+    \b
+      codemotion bench blur.glsl --size 1920x1080 --texture photo.png --set sigma=2
+      codemotion bench crt.glslp --against crt-fast.glslp
     """
-    with ProgressDisplay(paths):
-        project = load_pairs(paths, settings)
+    if alone and (against or chart_path):
+        raise click.UsageError("--alone gives no ratio: drop it, or --against and --chart")
+    with ProgressDisplay(paths) as progress:
+        sides = [_load(each, chain, settings) for each in (paths, against) if each]
+        subjects = [subject for _, found in sides for subject in found]
+        for files, (_, found) in zip((paths, against), sides, strict=True) if against else ():
+            if len(found) != 1:
+                names = ", ".join(map(str, files))
+                raise OptionError(
+                    f"--against takes one pair or preset a side, but found {len(found)} in {names}"
+                )
+        check_names(subjects, given)
         with gl.Driver() as driver:
-            measured, all_loaded = _measure(driver, project, size, rounds)
-    written = timings.as_json if output_format == "json" else timings.as_text
-    echo(written(measured, driver.name, size, rounds))
+            timer, (project, _) = _Timer(driver, given, rounds), sides[0]
+            if against:
+                timer.runs.append(time_subjects(driver, subjects[::-1], given, rounds))
+            elif alone:
+                for subject in progress.counting(subjects, len(subjects), "shader"):
+                    with timer.reporting(subject.name):
+                        timer.runs.append(time_subjects(driver, [subject], given, rounds))
+            elif project:
+                timer.time_project(project, progress)
+            else:
+                timer.time_chain(subjects[0], settings)
+    bench = timings.Bench(driver.name, given.size or DEFAULT_SIZE, rounds, timer.pairs, timer.runs)
+    echo(timings.as_json(bench) if output_format == "json" else timings.as_text(bench))
     if chart_path:
-        route = f", NV and Direct3D {gl.TRANSLATED}" * any(m.is_translated for m in measured)
-        panels = {driver.name + route: {"optimized": {each.name: each.timing for each in measured}}}
-        chart_path.write_bytes(chart.draw_chart(panels, _chart_format(chart_path)))
-    if project.failed or not all_loaded:
+        _write_chart(bench, chart_path)
+    if timer.has_failed or any(each and each.failed for each, _ in sides):
         finish(Status.FAILED)
-    differs = any(m.difference and m.difference.verdict is gl.Verdict.DIFFERENT for m in measured)
-    finish(Status.FINDINGS if differs else Status.DONE)
+    finish(Status.FINDINGS if bench.differs else Status.DONE)
 
 
-def _measure(
-    driver: gl.Driver, project: Project, size: int, rounds: int
-) -> tuple[list[timing.Measurement], bool]:
-    """A pair that the driver refuses is reported, and the others are still measured."""
-    measured, all_loaded = [], True
-    for job in project.jobs:
-        for pair, result in zip(job.pairs, optimize_pairs(job.programs, job.options), strict=True):
-            complain(map(Problem.from_diagnostic, result.warnings))
-            try:
-                measured.append(timing.measure(driver, pair.name, result, size=size, rounds=rounds))
-            except ShaderError as error:
-                complain([Problem.of(error)])
-                all_loaded = False
-    return measured, all_loaded
+def _load(
+    paths: Sequence[Path], is_chain: bool, settings: Settings
+) -> tuple[Project | None, list[Subject]]:
+    if is_chain:
+        return None, [chain_of(paths)]
+    project = load_pairs(paths, settings)
+    return project, subjects_of(project)
+
+
+class _Timer:
+    def __init__(self, driver: gl.Driver, given: GivenInputs, rounds: int) -> None:
+        self._driver, self._given, self._rounds = driver, given, rounds
+        self.pairs: list[Measurement] = []
+        self.runs: list[TimedRun] = []
+        self.has_failed = False
+
+    @contextmanager
+    def reporting(self, name: str) -> Iterator[None]:
+        """What the driver refuses is reported, and the others are still measured."""
+        try:
+            yield
+        except (ShaderError, OptionError) as error:
+            complain([Problem.of(error, name)])
+            self.has_failed = True
+
+    def time_project(self, project: Project, progress: ProgressDisplay) -> None:
+        outcomes, lone = {}, set(lone_pairs(project))
+        for job in progress.counting(project.jobs, len(project.jobs), "job"):
+            for pair, result in zip(
+                job.pairs, optimize_pairs(job.programs, job.options), strict=True
+            ):
+                complain(map(Problem.from_diagnostic, result.warnings))
+                outcomes[pair] = PairOutcome.of(result)
+                if pair in lone:
+                    with self.reporting(pair.name):
+                        self.pairs.append(
+                            measure(
+                                self._driver,
+                                pair.name,
+                                result,
+                                rounds=self._rounds,
+                                given=self._given,
+                            )
+                        )
+        graphs = rewritten_graphs(project, batches(project, outcomes))
+        presets = zip(project.presets, graphs, strict=True)
+        for preset, graph in progress.counting(presets, len(graphs), "preset"):
+            with self.reporting(str(preset.path)):
+                self._time_rewrite(str(preset.path), preset.graph, graph)
+
+    def time_chain(self, chain: Subject, settings: Settings) -> None:
+        assert isinstance(chain.shaders, PassGraph)
+        rewritten = optimize_passes(chain.shaders, settings.options()).graph
+        self._time_rewrite(chain.name, chain.shaders, rewritten)
+
+    def _time_rewrite(self, name: str, original: PassGraph, rewritten: PassGraph) -> None:
+        is_changed = original.passes != rewritten.passes
+        subjects = [Subject(name, original), *[Subject("optimized", rewritten)] * is_changed]
+        run = time_subjects(self._driver, subjects, self._given, self._rounds)
+        graphs = (with_inputs(each, self._given) for each in (original, rewritten))
+        picture = compare_pictures(self._driver, *graphs) if is_changed else None
+        self.runs.append(replace(run, is_rewrite=True, picture=picture))
+
+
+def _write_chart(bench: timings.Bench, path: Path) -> None:
+    rows = {each.name: each.timing if each.difference else None for each in bench.pairs}
+    for run in bench.runs:
+        rows[run.name] = run.timings[1] if run.timings[1:] else None
+    route = f", NV and Direct3D {gl.TRANSLATED}" * any(each.is_translated for each in bench.pairs)
+    panels = {bench.driver + route: {"optimized": rows}}
+    path.write_bytes(chart.draw_chart(panels, _chart_format(path)))

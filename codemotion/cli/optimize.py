@@ -1,7 +1,7 @@
 """`codemotion optimize`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from codemotion.cli.common import (
 from codemotion.cli.console import Status, complain, echo, finish, use_color
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.ir.promises import OptionError
+from codemotion.passes import PassGraph, Preset
 from codemotion.project import STANDARD_INPUT, Problem, Project, Settings
 from codemotion.project.changes import (
     Batch,
@@ -147,7 +148,7 @@ def command(
     planned += [] if mode.to_stdout else preset_batches(project, graphs, planned, mode.folder)
     refuse_collisions(project, planned, mode.folder, report)
     if report and outcomes:
-        _write_report(report, finished)
+        _write_report(report, finished, zip(project.presets, graphs, strict=True))
     if mode.writes_files:
         planned = list(_write(planned, mode.folder, problems))
     kept = {pair for batch in planned for pair in batch.pairs}
@@ -197,10 +198,14 @@ def _write(planned: list[Batch], folder: Path | None, problems: list[Problem]) -
             yield batch
 
 
-def _write_report(path: Path, finished: Sequence[FinishedJob]) -> None:
+def _write_report(
+    path: Path, finished: Sequence[FinishedJob], presets: Iterable[tuple[Preset, PassGraph]]
+) -> None:
     from codemotion.report.html import page
+    from codemotion.report.renders import PresetRewrite
 
-    text = page([result for each in finished for result in each.results])
+    rewrites = [PresetRewrite(str(preset.path), preset.graph, graph) for preset, graph in presets]
+    text = page([result for each in finished for result in each.results], rewrites)
     write_together([Write(path, text.encode("utf-8", "replace"))])
 
 

@@ -1,7 +1,9 @@
 """`codemotion verify`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -12,9 +14,12 @@ from codemotion.optimize.mirrored_parameters import conditions_between
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
+from codemotion.passes import read_preset
+from codemotion.passes.graph import RETROARCH
 from codemotion.project import Problem, Settings, ShaderFile
 from codemotion.project.config import Configs
 from codemotion.project.files import FileName, FileSet
+from codemotion.project.presets import is_preset
 from codemotion.project.writing import Write, write_together
 from codemotion.report import mismatch
 from codemotion.report.json_output import document
@@ -64,13 +69,17 @@ def command(
     image: Path,
     output_format: str,
 ) -> None:
-    """Check that two pairs draw the same picture.
+    """Check that two pairs, or two .glslp presets, draw the same picture.
 
     Each pair is two files, or one that holds both programs. A rewrite with no vertex program keeps
     the original's. Exit status: 0 same, 1 different, 2 could not tell.
     """
     if image.suffix.lower() != ".png":
         raise click.BadParameter("the name must end in .png", param_hint="--image")
+    if any(map(is_preset, paths)):
+        if len(paths) != 2 or not all(map(is_preset, paths)) or mirrors:
+            raise click.UsageError("give two presets, and no --mirror")
+        _verify_presets(paths, settings, image, output_format)
     original, rewritten, options = _read(paths, settings)
     conditions = conditions_between(original, rewritten, options, mirrors)
     if driver:
@@ -89,6 +98,40 @@ def command(
     elif written:
         echo(f"\nWrote both pictures and their difference to {printable(str(written))}")
     complain(Problem("note", note) for note in _notes(original, rewritten, options, finding))
+    finish(_STATUSES[finding.verdict])
+
+
+def _verify_presets(
+    paths: Sequence[Path], settings: Settings, image: Path, output_format: str
+) -> NoReturn:
+    from codemotion import gl
+    from codemotion.passes.comparing import compare_pictures, compare_shaders
+
+    first, second = presets = [read_preset(path) for path in paths]
+    complain(Problem.from_diagnostic(each) for preset in presets for each in preset.warnings)
+    settings = settings.over(Configs(settings.config).of(paths[0].parent).settings)
+    settings = replace(settings, host=settings.host or RETROARCH)
+    shaders = compare_shaders(first.graph, second.graph, settings.options())
+    with gl.Driver() as driver:
+        pictures = compare_pictures(driver, first.graph, second.graph)
+    finding = mismatch.from_graphs(shaders, pictures, driver.name)
+    names = {"original": str(first.path), "rewrite": str(second.path)}
+    passes = {name: mismatch.from_comparison(each) for name, each in (shaders or {}).items()}
+    written = _write_image(finding, image)
+    if output_format == "json":
+        records = [{"name": name, **mismatch.report_fields(each)} for name, each in passes.items()]
+        fields = mismatch.report_fields(finding)
+        echo(document(**names, **fields, image=written and str(written), passes=records))
+    else:
+        echo(printable(f"{names['original']} against {names['rewrite']}"))
+        for name, each in passes.items():
+            outcome = (
+                each.proof.kind if each.proof and each.verdict is Verdict.SAME else each.verdict
+            )
+            echo(printable(f"{name} {first.graph[name].fragment.name}: {outcome}"))
+        echo("\n".join(mismatch.describe(finding)))
+        if written:
+            echo(f"\nWrote both pictures and their difference to {printable(str(written))}")
     finish(_STATUSES[finding.verdict])
 
 

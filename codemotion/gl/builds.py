@@ -6,7 +6,7 @@ from dataclasses import replace
 from codemotion.gl.comparison import Difference, compare
 from codemotion.gl.driver import Driver
 from codemotion.languages import language_of, read_all
-from codemotion.languages.drawing.drawable import Drawable
+from codemotion.languages.drawing.drawable import Drawable, PairInterface
 from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.languages.language import Stages
 from codemotion.source import ShaderError, Source, Span, Stage
@@ -43,8 +43,12 @@ def screen_quad(vertex: str, fragment: str, roles: Mapping[str, str] | None = No
         for program in read_all(Source(text, f"<{stage}>"), None, stage)
         if program.stage is stage
     )
-    built = next(iter(language_of(second).drawables([(first, second)], check=lambda pair: None)))
-    return built[0].interface.quad.with_roles(roles or {})
+    return interface_of((first, second)).quad.with_roles(roles or {})
+
+
+def interface_of(pair: Stages) -> PairInterface:
+    """In its most general build. No driver is asked."""
+    return next(iter(language_of(pair[1]).drawables([pair], check=lambda _: None)))[0].interface
 
 
 def compare_builds(

@@ -27,7 +27,7 @@ _LONGEST_COVERAGE_SIDE = 512  # the share of pixels that are drawn needs no more
 @dataclass(frozen=True)
 class PairWorkload:
     inputs: UsedInputs
-    drawn: float  # the share of pixels
+    drawn: float
     _canvas: Canvas
     _textures: BoundTextures
     _vertices: VertexArrays
@@ -92,10 +92,10 @@ def pair_workloads(
     return workloads
 
 
-def names_taken(interface: PairInterface) -> set[str]:
-    """Those that `GivenInputs` can use for this pair."""
+def names_taken(interface: PairInterface) -> tuple[set[str], set[str], set[str]]:
+    """Those that `GivenInputs` can use for this pair's values, textures and roles."""
     parameters = {name for each in interface.parameters for name in _names_of(each)}
-    return {*parameters, *_samplers(interface), *interface.quad.roles}
+    return parameters, set(_samplers(interface)), set(interface.quad.roles)
 
 
 def _samplers(interface: PairInterface) -> dict[str, TextureUnit]:

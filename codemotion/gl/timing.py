@@ -15,7 +15,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 
-from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.pair_workloads import pair_workloads
 from codemotion.gl.workloads import GivenInputs, UsedInputs, Workload
@@ -40,6 +39,8 @@ class Timing:
     clock: str  # "gpu", "cpu" or "wall"
     seconds_interval: tuple[float, float] = (0, math.inf)  # a 95% interval for `seconds`
     inputs: UsedInputs | None = field(default=None, compare=False, repr=False)
+    # Of a graph, whose time is their sum. A ratio is to the first graph's pass of the same name.
+    passes: Mapping[str, "Timing"] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def no_difference(self) -> bool:
@@ -80,35 +81,49 @@ def time_versions(
     """Of a pair and its rewrites, on the same inputs."""
     with driver.job() as (context, cleanup):
         workloads = pair_workloads(context, cleanup, pairs, conditions, given)
-        timings = time_workloads(driver, context, workloads, rounds)
-    return [
-        replace(timing, drawn=each.drawn, inputs=each.inputs)
-        for timing, each in zip(timings, workloads, strict=True)
-    ]
+        return time_workloads(driver, [{"": each} for each in workloads], rounds)
 
 
 def time_workloads(
-    driver: Driver, context: GlContext, workloads: Sequence[Workload], rounds: int
+    driver: Driver, subjects: Sequence[Mapping[str, Workload]], rounds: int
 ) -> list[Timing]:
-    gl = context.gl
-    with ExitStack() as cleanup:
+    """Each subject is its passes by name. A lone pair is one pass, with an empty name."""
+    names = dict.fromkeys(name for subject in subjects for name in subject)
+    keys = [(n, name) for name in names for n, subject in enumerate(subjects) if name in subject]
+    workloads = [subjects[number][name] for number, name in keys]
+    with driver.job() as (context, cleanup):
+        gl = context.gl
         clock_name, clock = _choose_clock(driver, gl, cleanup)
 
         def seconds(index: int, repeats: int) -> float:
             workloads[index].prepare()
             gl.glFinish()
-            return clock(repeated_in_full(driver, gl, workloads[index], repeats)) / repeats
+            return clock(_repeated_in_full(driver, gl, workloads[index], repeats)) / repeats
 
-        samples = _sample(seconds, len(workloads), rounds)
-    timings = []
-    for times in samples:
-        ratios = [own / first for own, first in zip(times, samples[0], strict=True)]
+        samples = dict(zip(keys, _sample(seconds, len(keys), rounds), strict=True))
+    totals = [
+        [sum(each) for each in zip(*(samples[number, name] for name in subject), strict=True)]
+        for number, subject in enumerate(subjects)
+    ]
+
+    def timing(times: list[float], firsts: list[float], workload: Workload | None) -> Timing:
+        ratios = [own / first for own, first in zip(times, firsts, strict=True)]
         median, low, high = median_interval(times)
-        timings.append(Timing(*median_interval(ratios), median, 1, clock_name, (low, high)))
+        drawn, inputs = (workload.drawn, workload.inputs) if workload else (1.0, None)
+        return Timing(*median_interval(ratios), median, drawn, clock_name, (low, high), inputs)
+
+    timings = []
+    for number, subject in enumerate(subjects):
+        passes = {
+            name: timing(samples[number, name], samples.get((0, name), samples[number, name]), each)
+            for name, each in subject.items()
+            if name
+        }
+        timings.append(replace(timing(totals[number], totals[0], subject.get("")), passes=passes))
     return timings
 
 
-def repeated_in_full(
+def _repeated_in_full(
     driver: Driver, gl: GL, workload: Workload, repeats: int
 ) -> Callable[[], None]:
     """llvmpipe drops a draw that a later one hides, unless there is a flush between them."""
@@ -137,15 +152,18 @@ def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
 def _sample(seconds: Callable[[int, int], float], pairs: int, rounds: int) -> list[list[float]]:
     """Seconds a draw, by pair and round. `seconds` takes a pair's index and a number of draws."""
     order = list(range(pairs))
+    repeats = [1] * pairs
     for index in order:
         seconds(index, 1)  # to warm up
-    repeats = 1
-    while repeats < _MOST_REPEATS and seconds(0, repeats) * repeats < _SHORTEST_SAMPLE:
-        repeats *= 2
+        while (
+            repeats[index] < _MOST_REPEATS
+            and seconds(index, repeats[index]) * repeats[index] < _SHORTEST_SAMPLE
+        ):
+            repeats[index] *= 2
     samples: list[list[float]] = [[] for _ in order]
     for _ in range(rounds):
         for index in order:
-            samples[index].append(seconds(index, repeats))
+            samples[index].append(seconds(index, repeats[index]))
         order.reverse()
     return samples
 

@@ -47,9 +47,17 @@ class UsedInputs:
     textures: Mapping[str, UsedTexture]
     values: Mapping[str, tuple[float, ...]]
     attributes: Mapping[str, str]
+    shader: str = ""  # the file, for a pass of a graph
 
 
 class Workload(Protocol):
+    @property
+    def inputs(self) -> UsedInputs: ...
+
+    @property
+    def drawn(self) -> float:
+        """The share of the pixels."""
+
     def prepare(self) -> None:
         """Sets all the state that its draws need. This is not timed."""
 

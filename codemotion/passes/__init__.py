@@ -5,6 +5,7 @@ from codemotion.passes.graph import PassGraph, RenderPass, Sampling, Scale
 from codemotion.passes.optimizing import GraphResult, optimize_graph
 from codemotion.passes.retroarch.reading import Preset, read_preset
 from codemotion.passes.retroarch.writing import preset_files
+from codemotion.passes.timing import time_graphs
 
 __all__ = [
     "GraphResult",
@@ -18,4 +19,5 @@ __all__ = [
     "preset_files",
     "read_preset",
     "render",
+    "time_graphs",
 ]

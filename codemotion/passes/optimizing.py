@@ -8,7 +8,8 @@ from codemotion.ir.promises import OptionError
 from codemotion.optimize.options import Options, make_options
 from codemotion.optimize.result import Result, Rewrite
 from codemotion.optimize.steps import optimize_pairs
-from codemotion.passes.graph import Filtering, PassGraph, RenderPass
+from codemotion.passes.facts import with_facts
+from codemotion.passes.graph import PassGraph, RenderPass
 from codemotion.passes.programs import programs_of
 from codemotion.passes.restructuring import Restructuring, restructure
 from codemotion.source import Diagnostic, Source
@@ -46,39 +47,21 @@ def optimize_graph(
     return replace(result, is_restructured=new.passes != graph.passes, warnings=tuple(warnings))
 
 
-def optimize_passes(graph: PassGraph, settings: Options) -> GraphResult:
+def optimize_passes(graph: PassGraph, options: Options) -> GraphResult:
     """Passes that share their shaders share one rewrite, which is right for all of them."""
     users: dict[object, list[RenderPass]] = {}
     for each in graph.passes:
         users.setdefault((each.vertex, each.fragment), []).append(each)
     results: dict[str, Rewrite] = {}
     for passes in users.values():
-        (result,) = optimize_pairs(
-            [programs_of(passes[0], graph.host)], with_facts(settings, graph, passes)
-        )
+        known = with_facts(options, [(graph, each) for each in passes])
+        (result,) = optimize_pairs([programs_of(passes[0], graph.host)], known)
         if any(task.compute for task in result.todo):
             raise OptionError("a graph computes no uniforms, so it cannot promise host-precomputes")
         results |= {each.name: result for each in passes}
     rewritten = tuple(_rewritten(each, results[each.name]) for each in graph.passes)
     by_pass = {each.name: results[each.name] for each in graph.passes}
     return GraphResult(replace(graph, passes=rewritten), {**by_pass})
-
-
-def with_facts(options: Options, graph: PassGraph, passes: list[RenderPass]) -> Options:
-    """Adds what holds in each of these passes, which have one pair of shaders."""
-    nearest = (
-        {k for k, v in each.samplers.items() if v.filter is Filtering.NEAREST and not v.mipmaps}
-        for each in passes
-    )
-    values: dict[str, tuple[float, ...]] = {}
-    for name, numbers in (item for each in passes for item in graph.values_in(each).items()):
-        values[name] = (*values.get(name, ()), *numbers)
-    assumptions = replace(
-        options.assumptions,
-        nearest_samplers=frozenset(set.intersection(*nearest)),
-        parameter_values=values,
-    )
-    return replace(options, assumptions=assumptions)
 
 
 def _rewritten(each: RenderPass, result: Rewrite) -> RenderPass:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.gl.builds import interface_of
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, walk
 from codemotion.ir.promises import Assumptions, OptionError
@@ -109,21 +110,20 @@ def _pass_through(fragment: Any) -> str:
 
 
 def _quad(vertex: Program, fragment: Program, roles: Mapping[str, str]) -> ScreenQuad:
-    (pair,) = next(iter(language_of(fragment).drawables([(vertex, fragment)], lambda pair: None)))
-    if any(target for target, _ in pair.interface.targets):
+    interface = interface_of((vertex, fragment))
+    if any(target for target, _ in interface.targets):
         message = "a filter keeps only the first render target; codemotion.passes keeps them all"
         warnings.warn(message, stacklevel=3)
     try:
-        return pair.interface.quad.with_roles(roles)
+        return interface.quad.with_roles(roles)
     except OptionError as error:
         raise PipelineError(str(error)) from None
 
 
 def _parameter_slots(vertex: Program, fragment: Program) -> set[str]:
-    ((pair,),) = language_of(fragment).drawables([(vertex, fragment)], check=lambda pair: None)
     return {
         "vertex:" * (stage is Stage.VERTEX) + name
-        for stage, name in pair.interface.parameters
+        for stage, name in interface_of((vertex, fragment)).parameters
         if name.startswith("program.")
     }
 

@@ -1,16 +1,26 @@
 """Results as one page that needs no script, no network and no other file."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from codemotion.optimize.result import Rewrite
+from codemotion.passes.sample_picture import SIZE, own_size
+from codemotion.passes.sizes import picture_sizes
 from codemotion.report.lanes import LETTERS, lane_map, lanes_named
 from codemotion.report.listing import lines_of, notes_on, pair_name, side_by_side
 from codemotion.report.native import native_rows
-from codemotion.report.renders import DIFFERENCE_GAIN, Render, render_all
+from codemotion.report.pass_diagram import diagram
+from codemotion.report.renders import (
+    DIFFERENCE_GAIN,
+    DrawnPreset,
+    PresetRewrite,
+    Render,
+    render_all,
+)
 from codemotion.report.summary import where_and_why
+from codemotion.report.timings import milliseconds
 from codemotion.source.diagnostics import printable
 
 _HUES = 8
@@ -61,9 +71,29 @@ class _Section:
         return None
 
 
-def page(results: Sequence[Rewrite]) -> str:
+class _PresetSection:
+    def __init__(
+        self, anchor: str, preset: PresetRewrite, drawn: DrawnPreset, results: Mapping[str, Rewrite]
+    ) -> None:
+        self.anchor, self.name, self.drawn = anchor, printable(preset.name), drawn
+        graph = preset.original
+        self.passes = len(graph.passes)
+        self.changed = sum(
+            a != b for a, b in zip(graph.passes, preset.rewritten.passes, strict=False)
+        )
+        sizes = picture_sizes(graph.passes, SIZE, own_size(graph, SIZE))
+        self.diagram = diagram(graph, sizes, results, drawn.timings)
+
+
+def page(results: Sequence[Rewrite], presets: Sequence[PresetRewrite] = ()) -> str:
     """The whole report. It has pictures if a driver can be opened, or else says why not."""
-    renders = render_all(results)
+    presets = sorted(presets, key=lambda preset: not preset.changed)
+    renders = render_all(results, presets)
+    by_file = {result.original.fragment.source.name: result for result in results}
+    preset_sections = [
+        _PresetSection(f"g{number}", *each, by_file)
+        for number, each in enumerate(zip(presets, renders.by_preset, strict=True), 1)
+    ]
     sections = [
         _Section(f"p{number}", *each)
         for number, each in enumerate(zip(results, renders.by_result, strict=True), 1)
@@ -78,12 +108,16 @@ def page(results: Sequence[Rewrite]) -> str:
     )
     environment.filters["printable"] = lambda text: "\n".join(map(printable, str(text).split("\n")))
     environment.filters["native_rows"] = native_rows
+    environment.filters["milliseconds"] = milliseconds
     environment.filters["notes"] = notes_on
     environment.filters["where_and_why"] = where_and_why
     return environment.get_template("page.html").render(
         sections=sections,
+        presets=preset_sections,
+        anchors={each.result.original.fragment.source.name: each.anchor for each in sections},
         renders=renders,
-        is_open=len(sections) <= _MOST_OPEN,
+        is_open=len(sections) <= _MOST_OPEN and not presets,
+        are_presets_open=len(presets) <= _MOST_OPEN,
         hues=_HUES,
         letters=LETTERS,
         gain=DIFFERENCE_GAIN,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from codemotion.verify import Comparison, Conditions, Evidence, Images, Paramete
 
 if TYPE_CHECKING:
     from codemotion.gl import Difference
+    from codemotion.passes.comparing import PictureComparison
 
 
 Vectors = Sequence[Sequence[float]]  # one, or one for each vertex
@@ -85,6 +87,36 @@ def from_driver(
     return replace(finding, evidence=evidence, images=lambda: _driver_images(difference))
 
 
+def from_graphs(
+    shaders: Mapping[str, Comparison] | None, pictures: "PictureComparison", driver_name: str
+) -> ComparisonReport:
+    """`shaders` is None for graphs that could not be compared pass by pass."""
+    drawn = ComparisonReport(
+        pictures.verdict, pictures.message, pictures.largest_error, driver_name
+    )
+    if pictures.verdict is Verdict.DIFFERENT:
+        images = partial(_picture_images, *pictures.pictures) if pictures.pictures else None
+        return replace(drawn, images=images)
+    if shaders is None:
+        reason = "the presets differ in more than their shaders, so they were only drawn"
+        return replace(drawn, proof=Evidence(False, reason))
+    for verdict in (Verdict.DIFFERENT, Verdict.INCONCLUSIVE):
+        for name, each in shaders.items():
+            if each.verdict is verdict:
+                return from_comparison(replace(each, message=f"in {name}: {each.message}"))
+    unproved = (
+        each.evidence for each in shaders.values() if each.evidence and not each.evidence.proved
+    )
+    return replace(drawn, verdict=Verdict.SAME, proof=next(unproved, Evidence(True)))
+
+
+def _picture_images(before: Any, after: Any) -> Images:
+    errors = np.abs(before.astype(int) - after).max(axis=-1)
+    difference = np.dstack([(255 * errors // errors.max()).astype(np.uint8)] * 3)
+    opaque = np.full_like(before[..., 0], 255)
+    return Images(*(np.dstack([each, opaque]) for each in (before, after, difference)))
+
+
 def describe(finding: ComparisonReport) -> Iterator[str]:
     """Styled lines."""
     verdict = style(finding.verdict.value, fg=_COLORS[finding.verdict], bold=True)
@@ -125,7 +157,7 @@ def side_by_side_png(images: Images) -> bytes:
 
     step = _PANEL + _MARGIN
     whole = Image.new("RGB", (3 * step + _MARGIN, step + _CAPTION), _BACKGROUND)
-    captions = ("first pair", "second pair", "difference (largest is white)")
+    captions = ("first", "second", "difference (largest is white)")
     for number, (caption, pixels) in enumerate(zip(captions, images, strict=True)):
         left = _MARGIN + number * step
         panel = Image.fromarray(pixels).resize((_PANEL, _PANEL), Image.Resampling.NEAREST)

@@ -146,7 +146,7 @@ def test_an_excluded_or_unreadable_shader_is_copied_as_it_is():
     write({"a.glslp": preset("vendor/a.glsl", "b.glsl"), "b.glsl": shader("1 +")})
     outcome = run("optimize a.glslp -o ../out")
     assert outcome.exit_code == 2
-    assert "b.glsl:17:" in outcome.stderr
+    assert "b.glsl:21:" in outcome.stderr
     for name in ("a.glslp", "vendor/a.glsl", "b.glsl"):
         assert Path("../out", name).read_bytes() == Path(name).read_bytes()
 

@@ -1,6 +1,7 @@
 """`codemotion bench`, as a user runs it."""
 
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -34,10 +35,13 @@ def folder(tmp_path, monkeypatch):
 def test_the_table_names_the_driver_and_every_pair(driver, folder):
     outcome = run(".")
     assert outcome.exit_code == 0
-    name, method, _, _, advection, blur = outcome.stdout.splitlines()
+    name, method, _, _, advection, blur, *_ = outcome.stdout.splitlines()
     assert name == driver.name
     assert method.startswith("16x16 pixels, 6 interleaved rounds")
-    assert " ".join(advection.split()) == "advection.vfp 4 -> 4 - - - unchanged"
+    unchanged = re.fullmatch(
+        r"advection.vfp 4 -> 4 (\S+) - - - unchanged", " ".join(advection.split())
+    )
+    assert float(unchanged[1]) > 0
     assert blur.split()[:4] == ["gaussian7.vfp", "21", "->", "14"]
 
 
@@ -72,6 +76,13 @@ def test_a_files_name_stays_text_in_the_chart(folder):
         ("--chart=times.svg", "pip install '.[chart]'"),
         ("--rounds=5", "not in the range"),
         ("--size=0", "not in the range"),
+        ("--size=16x5000", "not in the range"),
+        ("--size=wide", "such as 1920x1080"),
+        ("--set=gain=1", "read no uniform 'gain'"),
+        ("--set=program.local[0]=nan", "finite"),
+        ("--texture=absent.png", "cannot read the texture absent.png"),
+        ("--attribute=a=normal", "ROLE is one of"),
+        ("--against=advection.vfp", "one pair or preset a side"),
     ],
 )
 def test_bad_options_are_refused_before_any_timing(folder, monkeypatch, option, words):

@@ -101,6 +101,6 @@ def test_a_pair_that_draws_nothing_keeps_the_targets_plan(clock):
 def test_a_measurement_holds_both_times_and_the_error(driver):
     measured = timing.measure(driver, "blur", gallery.optimized("gaussian7"), size=8, rounds=6)
     assert isinstance(measured.timing, Timing)
-    assert measured.original_seconds > 0
+    assert measured.original.seconds > 0
     assert measured.difference.same
     assert measured.difference.largest_error < 1e-4

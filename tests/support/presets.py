@@ -20,7 +20,11 @@ void main() {{
 #elif defined(FRAGMENT)
 uniform sampler2D Texture, OrigTexture;
 uniform vec2 TextureSize, InputSize, OutputSize;
+#ifdef PARAMETER_UNIFORM
 uniform float GAIN;
+#else
+#define GAIN 1.0
+#endif
 varying vec2 uv;
 void main() {{
     vec2 texel = 1.0 / TextureSize;
@@ -40,7 +44,7 @@ def blur(sampler="Texture", **options):
 
 COPY = shader("texture2D(Texture, uv)")
 DIVIDED = shader(
-    "texture2D(Texture, uv) * (0.1 + uv.x / GAIN + uv.y * GAIN * GAIN)",
+    "texture2D(Texture, uv) * 0.25 * (0.1 + uv.x / GAIN + uv.y * GAIN * GAIN)",
     head='#pragma parameter GAIN "Gain" 1.0 0.5 2.0 0.1',
 )
 ON_CENTRES = "filter_linear0 = true\nscale_type0 = source\nscale0 = 1.0\n"

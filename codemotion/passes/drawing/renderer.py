@@ -110,12 +110,12 @@ class Renderer:
                 self._draw(loaded)
         self.frame += 1
 
-    def draw_pass(self, name: str) -> None:
+    def draw_pass(self, name: str, repeats: int = 1) -> None:
         """One pass of the last frame again, to time it. It does not wait for the driver."""
         if not self.frame or name not in self._passes:
             raise OptionError(f"no pass '{name}' has been drawn")
         with self._drawing():
-            self._draw(self._passes[name])
+            self._draw(self._passes[name], repeats)
 
     def read(self, name: str | None = None, target: int = 0) -> NDArray[Any]:
         """The result, or any pass's, as RGBA: float32 for a float format, and otherwise uint8."""
@@ -211,7 +211,7 @@ class Renderer:
                 uniform.set(self._gl, numbers)
                 loaded.values[name] = numbers
 
-    def _draw(self, loaded: _LoadedPass) -> None:
+    def _draw(self, loaded: _LoadedPass, repeats: int = 1) -> None:
         gl, name = self._gl, loaded.described.name
         framebuffer = self.surface(name).framebuffer
         framebuffer.viewport = (0, 0, *self.sizes[name])
@@ -222,7 +222,7 @@ class Renderer:
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)  # a shader may leave pixels unwritten
         gl.glUseProgram(loaded.linked.program)
         gl.glEnable(gl.GL_FRAMEBUFFER_SRGB)
-        loaded.linked.vertices.draw()
+        loaded.linked.vertices.repeated(repeats)()
         gl.glDisable(gl.GL_FRAMEBUFFER_SRGB)
         for unit in range(len(loaded.units)):
             gl.glBindSampler(unit, 0)
