@@ -214,6 +214,18 @@ _OPTIONS = (
         help="With --bake-parameters: one that stays adjustable; repeat it, or use commas.",
     ),
     click.option(
+        "--add-passes",
+        is_flag=True,
+        help="For a preset: give what depends only on texels to new passes, and fuse others.",
+    ),
+    click.option(
+        "--max-error",
+        metavar="LEVELS",
+        type=float,
+        default=Restructuring.max_error,
+        help="With --add-passes: how far 8-bit storage may change a pixel, of 255; by default 1.",
+    ),
+    click.option(
         "-D",
         "defines",
         metavar="NAME[=VALUE]",

@@ -10,7 +10,7 @@ from codemotion.languages.d3d9 import recognition as d3d9
 from codemotion.languages.d3d9.recognition import is_bytecode
 from codemotion.languages.glsl import reading as glsl
 from codemotion.languages.glsl.program import Preprocessing
-from codemotion.languages.language import Baking, Group, Language, Link, Program
+from codemotion.languages.language import Baking, Group, Language, Link, PassReader, Program
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.recursion import deep_recursion
 from codemotion.source.utf16 import utf16_text
@@ -28,6 +28,7 @@ __all__ = [
     "is_bytecode",
     "language_of",
     "looks_like_shader",
+    "pass_reader",
     "read_all",
     "source_of",
     "stages_without_header",
@@ -70,6 +71,13 @@ def source_of(data: bytes, name: str) -> Source:
     from codemotion.languages.d3d9.bytecode import disassemble
 
     return disassemble(data, name)
+
+
+def pass_reader() -> PassReader:
+    """For motion between passes, which are always GLSL."""
+    from codemotion.languages.glsl import passes  # only its own users load it
+
+    return passes
 
 
 def looks_like_shader(source: Source) -> bool:

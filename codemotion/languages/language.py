@@ -4,7 +4,9 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from codemotion.ir.graph import Graph
+from codemotion.ir.graph import Graph, Node, Values
+from codemotion.ir.operations import Operation
+from codemotion.ir.pass_listing import Names, PassInputs, PassListing, TexelPlan
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Assumptions, Promise, TexelAxes
 from codemotion.ir.sites import Lowered
@@ -224,3 +226,42 @@ class Baking(Protocol):
     def folded(self, shaders: tuple[Any, ...]) -> Iterable[tuple[Any, ...]]: ...
 
     def possible_uniforms(self, shader: Any, *, samplers: bool = False) -> frozenset[str]: ...
+
+
+class Dialect(NamedTuple):
+    """A version in which a host may compile a pass."""
+
+    version: int
+    es: bool
+
+
+class PassShader(Protocol):
+    """The programs of one pass in one dialect. An edit gives the fragment program's new text."""
+
+    listing: PassListing
+    operations: frozenset[Operation]  # of which a new pass can be made
+
+    def can_declare(self, uniform: Node) -> bool: ...
+
+    def new_pass(self, plan: TexelPlan, heading: Sequence[str]) -> str: ...
+
+    def reading_new_pass(self, plan: TexelPlan, sampler: str | None) -> str | None: ...
+
+    def without_dead_code(self, edited: str) -> str: ...
+
+    def followed_by(
+        self, then: Any, colour: Values, names: Names, is_8_bit: bool, comment: str
+    ) -> str | None: ...
+
+
+class PassReader(Protocol):
+    def dialects(self, fragment: Source, preprocessing: Any) -> list[Dialect]: ...
+
+    def read(
+        self,
+        vertex: Source,
+        fragment: Source,
+        preprocessing: Any,
+        dialect: Dialect,
+        inputs: PassInputs,
+    ) -> PassShader | None: ...

@@ -12,6 +12,7 @@ from codemotion.passes.facts import with_facts
 from codemotion.passes.graph import PassGraph, RenderPass
 from codemotion.passes.programs import programs_of
 from codemotion.passes.restructuring import Restructuring, restructure
+from codemotion.passes.texels import MAX_ERROR, PassChange
 from codemotion.source import Diagnostic, Source
 
 
@@ -21,6 +22,7 @@ class GraphResult:
     results: dict[str, Result[str]]  # by pass
     is_restructured: bool = False  # passes or shaders changed before the steps of `results`
     warnings: tuple[Diagnostic, ...] = ()  # about that
+    pass_changes: tuple[PassChange, ...] = ()  # the passes that were added or fused
 
     @property
     def changed(self) -> bool:
@@ -32,6 +34,8 @@ def optimize_graph(
     *,
     bake_parameters: bool = False,
     keep_parameters: str | Iterable[str] = (),
+    add_passes: bool = False,
+    max_error: float = MAX_ERROR,
     **options: Any,
 ) -> GraphResult:
     """Takes the options of `codemotion.optimize` but `defines` and `include_dirs`.
@@ -39,12 +43,17 @@ def optimize_graph(
     The host is by default the graph's.
     """
     kept = (keep_parameters,) if isinstance(keep_parameters, str) else tuple(keep_parameters)
-    steps = Restructuring(bake_parameters, kept)
+    steps = Restructuring(bake_parameters, kept, add_passes, max_error)
     steps.check([graph])
     settings = make_options(**{"host": graph.host, **options})
-    new, warnings = restructure(graph, steps, settings)
+    new, warnings, changes = restructure(graph, steps, settings)
     result = optimize_passes(new, settings)
-    return replace(result, is_restructured=new.passes != graph.passes, warnings=tuple(warnings))
+    return replace(
+        result,
+        is_restructured=new.passes != graph.passes,
+        warnings=tuple(warnings),
+        pass_changes=tuple(changes),
+    )
 
 
 def optimize_passes(graph: PassGraph, options: Options) -> GraphResult:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from numbers import Real
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from codemotion.ir.promises import OptionError
 from codemotion.optimize.options import Options
 from codemotion.passes.baking import bake
 from codemotion.passes.graph import PassGraph
+from codemotion.passes.texels import MAX_ERROR, PassChange
 from codemotion.source import Diagnostic, Source
 from codemotion.source.wording import did_you_mean
 
@@ -20,8 +22,14 @@ class Restructuring:
 
     bake_parameters: bool = False
     keep_parameters: tuple[str, ...] = ()
+    add_passes: bool = False
+    max_error: float = MAX_ERROR
 
     def check(self, graphs: Collection[PassGraph]) -> None:
+        if not (isinstance(self.max_error, Real) and 0 <= self.max_error <= 255):
+            raise OptionError(f"the largest error is from 0 to 255 levels, not {self.max_error!r}")
+        if self.max_error != MAX_ERROR and not self.add_passes:
+            raise OptionError("the largest error is that of added passes: ask for those too")
         if self.keep_parameters and not self.bake_parameters:
             raise OptionError("parameters can only be kept from baking: ask for that too")
         known = {
@@ -34,13 +42,18 @@ class Restructuring:
 class Restructured(NamedTuple):
     graph: PassGraph  # each shader that is new or changed has a name of its own
     warnings: list[Diagnostic]
+    pass_changes: list[PassChange]
 
 
 def restructure(graph: PassGraph, steps: Restructuring, options: Options) -> Restructured:
-    new, warnings = graph, list[Diagnostic]()
+    new, warnings, changes = graph, list[Diagnostic](), list[PassChange]()
     if steps.bake_parameters:
         new, warnings = bake(new, steps.keep_parameters)
-    return Restructured(_with_own_names(new, graph), warnings)
+    if steps.add_passes:
+        from codemotion.passes.texels.steps import add_passes  # only its own users load it
+
+        new, changes = add_passes(new, options, steps.max_error)
+    return Restructured(_with_own_names(new, graph), warnings, changes)
 
 
 def _with_own_names(new: PassGraph, old: PassGraph) -> PassGraph:

@@ -32,7 +32,8 @@ def restructured_graphs(
     else:
         with process_pool(workers) as pool:
             results = list(pool.map(restructure, *arguments))
-    for preset, (graph, warnings) in zip(free, results, strict=True):
+    for preset, (graph, warnings, changes) in zip(free, results, strict=True):
         graphs[preset] = graph
         problems += map(Problem.from_diagnostic, warnings)
+        problems += (Problem("note", str(each), str(preset.path)) for each in changes)
     return list(graphs.values()), problems

@@ -30,7 +30,7 @@ from codemotion.source import ShaderError, Source, Stage
 
 _SMALLEST_INPUT_TEXTURE = 256
 _CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
-_PROJECTION = (2, 0, 0, 0, 0, 2, 0, 0, 0, 0, -1, 0, -1, -1, 0, 1)  # from 0..1 to -1..1
+PROJECTION = (2, 0, 0, 0, 0, 2, 0, 0, 0, 0, -1, 0, -1, -1, 0, 1)  # from 0..1 to -1..1
 # OpenGL ignores a value that is set with the function for another type.
 _TYPES = {1: ("float", "bool"), 2: ("vec2",), 16: ("mat4",)}
 _INTEGERS = ("FrameCount", "FrameDirection")
@@ -123,7 +123,7 @@ class RetroArchConventions(Conventions):
     def provided(
         self, each: RenderPass, size: Size, extents: Mapping[str, Extent], frame: int
     ) -> dict[str, Numbers]:
-        values: dict[str, Numbers] = {"MVPMatrix": _PROJECTION, "OutputSize": size}
+        values: dict[str, Numbers] = {"MVPMatrix": PROJECTION, "OutputSize": size}
         values |= {"FrameCount": (frame,), "FrameDirection": (1,)}
         for stem, (picture, texture) in self._by_stem(extents).items():
             values |= {f"{stem}InputSize": picture, f"{stem}TextureSize": texture}

@@ -1,0 +1,5 @@
+"""GLSL's part in motion between passes: `tracing` reads a pass, and `pass_shader` edits it."""
+
+from codemotion.languages.glsl.passes.pass_shader import dialects, read
+
+__all__ = ["dialects", "read"]

@@ -1,0 +1,266 @@
+"""Gives a pass's work of the texel rate to a new pass, which follows the texture that it reads.
+
+The new pass has that texture's size, so every size and coordinate keeps its meaning. It reads the
+texture as the old pass did, and is read with the nearest filter and the same wrap mode. Textures
+with mipmaps, earlier frames and lookup textures are left alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+from pathlib import PurePath
+from typing import NamedTuple, cast
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Node
+from codemotion.ir.pass_listing import CurvePlan, PackingPlan, TexelPlan, Texture, size, texture_of
+from codemotion.ir.ranges import ANY, Interval
+from codemotion.languages.language import Dialect
+from codemotion.motion.texels.coordinates import Coordinates
+from codemotion.motion.texels.curves import curve_plans, with_roots
+from codemotion.motion.texels.packing import packing_plans
+from codemotion.motion.texels.prices import PassPrices
+from codemotion.motion.texels.rates import TexelRates
+from codemotion.motion.texels.storage import Needs, needs_of, stepped_values
+from codemotion.passes.graph import (
+    INPUT,
+    RETROARCH,
+    Filtering,
+    Format,
+    PassGraph,
+    RenderPass,
+    Sampling,
+    Scale,
+    words_in,
+)
+from codemotion.passes.retroarch.reading import MAX_PASSES
+from codemotion.passes.retroarch.rebinding import rebound
+from codemotion.passes.texels.costs import FrameCosts
+from codemotion.passes.texels.reading import PassReading, ReadPass
+from codemotion.proof.across_passes import Inlined, same_picture
+from codemotion.source import Source
+from codemotion.source.diagnostics import printable
+
+# Shares that a new pass must save by the prices. Smaller modelled gains have measured as losses.
+_OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.05
+_NOT_FOR_ES = (
+    "#ifdef GL_ES",
+    "#error Made for desktop OpenGL. For OpenGL ES, give codemotion a target such as gles2.",
+    "#endif",
+)
+
+
+class Split(NamedTuple):
+    """One way to add a pass."""
+
+    reader: str
+    plan: TexelPlan
+    format: Format
+    rounds: bool  # its format loses digits, and drawing has to say how much
+    saving: float  # as a share of the frame
+
+
+def rates_of(read: ReadPass, texture: Texture) -> TexelRates:
+    shader, inputs = read
+    graph, listing = inputs.graph, shader.listing
+    sizes = {*size(graph, texture.picture_size), *size(graph, texture.texture_size)}
+
+    def is_given(uniform: Node) -> bool:
+        return uniform in sizes or (uniform in inputs.given and shader.can_declare(uniform))
+
+    coordinates = Coordinates(graph, listing.position, inputs.own_size)
+    return TexelRates(graph, listing, texture, coordinates, shader.operations, is_given)
+
+
+@dataclass(frozen=True)
+class PassAdder:
+    reading: PassReading
+    prices: PassPrices
+    es_version: int  # of the target, or 0
+
+    def splits(self, graph: PassGraph, name: str) -> list[Split]:
+        """Those that are worth a pass, the best first."""
+        is_full = graph.host == RETROARCH and len(graph.passes) >= MAX_PASSES
+        if is_full or not (read := self.reading.usual(graph, name)):
+            return []
+        costs, found = FrameCosts(self.reading, graph, self.prices), []
+        for plan in self._plans(graph, name, read, costs):
+            texels = self._range_of(graph, cast("Sampling", plan.texture.reading))
+            needs = needs_of(plan, read.shader.listing, read.inputs.ranges, texels)
+            for each, stored, rounds in self._stored(graph, name, plan, needs) if needs else ():
+                saved = costs.of(name) - costs.with_plan(name, each, stored)
+                if saved >= _OF_THE_PASS * costs.of(name):
+                    found.append(Split(name, each, stored, rounds, saved / costs.frame()))
+        worthwhile = (each for each in found if each.saving >= _OF_THE_FRAME)
+        return sorted(worthwhile, key=lambda each: -each.saving)
+
+    def applied(self, graph: PassGraph, split: Split) -> tuple[PassGraph, str] | None:
+        """With the new pass's name. None if the text cannot be edited so, or it is not proved."""
+        names = (f"{split.reader}-texels{n if n > 1 else ''}" for n in count(1))
+        taken = {each.name for each in graph.passes} | graph.textures.keys()
+        name = next(each for each in names if each not in taken)
+        if not (new := self._with_pass(graph, split, name, is_guarded=False)):
+            return None
+        unproved = self._unproved(graph, new, split, name)
+        if any(self.es_version or not each.es for each in unproved):
+            return None
+        if unproved or (split.format is Format.FLOAT and not self.es_version):
+            new = self._with_pass(graph, split, name, is_guarded=True)
+        return (new, name) if new else None
+
+    def _plans(
+        self, graph: PassGraph, name: str, read: ReadPass, costs: FrameCosts
+    ) -> Iterator[TexelPlan]:
+        for texture in dict.fromkeys(filter(None, map(texture_of, read.shader.listing.live()))):
+            sampling = cast("Sampling", texture.reading)
+            if not sampling.frames_ago and sampling.source not in graph.textures:
+                rates = rates_of(read, texture)
+                yield from curve_plans(rates)
+                if costs.pixels[name] > costs.pixels[sampling.source or INPUT]:
+                    yield from packing_plans(rates, self.prices)
+
+    def _range_of(self, graph: PassGraph, read: Sampling) -> Interval:
+        if read.source == INPUT:
+            is_unit = graph.host == RETROARCH or self.es_version == 100
+        else:
+            is_unit = graph[read.source or ""].format[read.target] in (Format.RGBA8, Format.SRGB)
+        return Interval(0, 1) if is_unit else ANY
+
+    def _stored(
+        self, graph: PassGraph, name: str, plan: TexelPlan, needs: Needs
+    ) -> Iterator[tuple[TexelPlan, Format, bool]]:
+        """Each way to store it, and whether that rounds."""
+        if not needs.has_reals:
+            yield plan, Format.RGBA8, False
+            return
+        if self.es_version != 100:
+            yield plan, Format.FLOAT, False
+        if needs.may_round and needs.fits_unit and not self._magnifies_errors(graph, name):
+            yield plan, Format.RGBA8, True
+            if isinstance(plan, CurvePlan):
+                yield with_roots(self.reading.values, plan), Format.RGBA8, True
+            if not needs.has_bits:
+                yield plan, Format.SRGB, True
+
+    def _magnifies_errors(self, graph: PassGraph, name: str) -> bool:
+        """Whether a later pass compares what it reads, or an error could build up over frames."""
+        reads = (read for each in graph.passes for read in each.samplers.values())
+        if any(read.frames_ago and read.source != INPUT for read in reads):
+            return True
+        names = [each.name for each in graph.passes]
+        later = (self.reading.usual(graph, each) for each in names[names.index(name) + 1 :])
+        return any(
+            not read or any(n.op is ops.SAMPLE for n in stepped_values(read.shader.listing))
+            for read in later
+        )
+
+    def _with_pass(
+        self, graph: PassGraph, split: Split, name: str, is_guarded: bool
+    ) -> PassGraph | None:
+        old, plan, read = graph[split.reader], split.plan, self.reading.usual(graph, split.reader)
+        assert read
+        sampling = cast("Sampling", plan.texture.reading)
+        stored = Sampling(name, filter=Filtering.NEAREST, wrap=sampling.wrap)
+        passes = [self._with_every_sampler(graph, each) for each in graph.passes]
+        position = {each.name: n for n, each in enumerate(passes)}
+        samplers = passes[position[old.name]].samplers
+        lookups = {node for node in plan.remaining if texture_of(node) == plan.texture}
+        if isinstance(plan, CurvePlan) and self._redirects_all(read, plan, lookups):
+            sampler, samplers = (
+                None,
+                {k: stored if v == sampling else v for k, v in samplers.items()},
+            )
+        else:
+            words = words_in(old.fragment.text)
+            sampler = next(each for n in count() if (each := f"Texels{n or ''}") not in words)
+            samplers = {sampler: stored, **samplers}
+        if not (text := read.shader.reading_new_pass(plan, sampler)):
+            return None
+        fragment = Source(read.shader.without_dead_code(text), old.fragment.name)
+        vertex = fragment if old.vertex == old.fragment else old.vertex
+        passes[position[old.name]] = replace(
+            old, fragment=fragment, vertex=vertex, samplers=samplers
+        )
+        heading = [*_heading(old, split), *(_NOT_FOR_ES if is_guarded else ())]
+        path = PurePath(old.fragment.name)
+        source = Source(
+            read.shader.new_pass(plan, heading), str(path.with_name(f"{path.stem}-texels.glsl"))
+        )
+        added = RenderPass(
+            source,
+            source,
+            name=name,
+            size=Scale(1, sampling.source),
+            format=split.format,
+            samplers={"Texture": sampling},
+            uniforms={k: v for k, v in old.uniforms.items() if k in words_in(source.text)},
+            frame_count_mod=old.frame_count_mod,
+        )
+        after = position.get(sampling.source or INPUT, -1)
+        passes[after + 1 : after + 2] = added, _sized_by(passes[after + 1], added)
+        new = replace(graph, passes=tuple(passes))
+        return rebound(new) if graph.host == RETROARCH else new
+
+    def _redirects_all(self, read: ReadPass, plan: CurvePlan, lookups: set[Node]) -> bool:
+        calls = read.shader.listing.calls
+        return all(lookups.isdisjoint(calls[each]) for each in calls.keys() - plan.calls)
+
+    def _with_every_sampler(self, graph: PassGraph, each: RenderPass) -> RenderPass:
+        """In RetroArch, a sampler with a name of the author's own reads the pass before."""
+        if graph.host != RETROARCH or not (read := self.reading.usual(graph, each.name)):
+            return each
+        own = (
+            n for n in read.shader.listing.samplers if n.removeprefix("ruby") not in each.samplers
+        )
+        return replace(
+            each, samplers=dict.fromkeys(own, each.samplers["Texture"]) | {**each.samplers}
+        )
+
+    def _unproved(self, old: PassGraph, new: PassGraph, split: Split, added: str) -> list[Dialect]:
+        """The dialects in which a pass that had compiled is not shown to draw what it did."""
+        unproved = []
+        for each in old.passes:
+            is_same = (each.fragment, each.samplers) == (
+                new[each.name].fragment,
+                new[each.name].samplers,
+            )
+            dialects = [] if is_same else self.reading.dialects(old, each.name)
+            readable = [n for n in dialects if self.reading.read(old, each.name, n)]
+            unproved += [Dialect(0, es=False)] * (not (is_same or readable))
+            unproved += (
+                n for n in readable if not self._proves(old, new, each.name, n, split, added)
+            )
+        return unproved
+
+    def _proves(
+        self, old: PassGraph, new: PassGraph, name: str, dialect: Dialect, split: Split, added: str
+    ) -> bool:
+        before, after = (self.reading.read(each, name, dialect) for each in (old, new))
+        if not (before and after and (texels := self.reading.read(new, added, dialect))):
+            return False
+        stored = next((v for v in new[name].samplers.values() if v.source == added), None)
+        inlined = None
+        if stored and name == split.reader:
+            fields = split.plan.fields if isinstance(split.plan, PackingPlan) else {}
+            texture = after.inputs.texture_for(stored)
+            inlined = Inlined(texture, texels.shader.listing, fields=fields)
+        return same_picture(before.shader.listing, after.shader.listing, None, inlined)
+
+
+def _sized_by(each: RenderPass, added: RenderPass) -> RenderPass:
+    """A preset can scale a pass only from the one before it."""
+    if not (each.size and added.size):
+        return each
+    followed = added.size[0].of
+    across, down = (replace(s, of=added.name) if s.of == followed else s for s in each.size)
+    return replace(each, size=(across, down))
+
+
+def _heading(reader: RenderPass, split: Split) -> list[str]:
+    name = printable(PurePath(reader.fragment.name).name).replace("\\", "/")
+    kind = "its neighbours" if isinstance(split.plan, PackingPlan) else "nothing else"
+    return [
+        f"// Taken out of {name} by codemotion.",
+        f"// This depends on one texel and {kind}, so it is computed once for each texel.",
+        "// After a change to that shader or to one of its #defines, split the original again.",
+    ]

@@ -1,0 +1,96 @@
+"""Adds the passes that pay, and then fuses those that need not be passes of their own.
+
+Each change is proved. The whole graph is then drawn, where there is a driver, and the change is
+dropped if its picture is further from the original's than is allowed.
+"""
+
+from contextlib import ExitStack
+from typing import cast
+
+from codemotion.ir.pass_listing import CurvePlan, PackingPlan
+from codemotion.motion.texels.prices import PassPrices
+from codemotion.optimize.options import Options
+from codemotion.passes.graph import PassGraph
+from codemotion.passes.texels import MAX_ERROR, PassChange
+from codemotion.passes.texels.adding import PassAdder, Split
+from codemotion.passes.texels.comparison import GraphComparison
+from codemotion.passes.texels.costs import FrameCosts
+from codemotion.passes.texels.fusing import fused
+from codemotion.passes.texels.reading import PassReading
+from codemotion.source.recursion import deep_recursion
+
+_ROUNDING = 1.0  # level, by which two compilations of one formula may differ
+_MOST_ADDED, _MOST_TRIED = 3, 6  # for one pass
+_WORTH_FUSING = 0.02  # of the frame
+
+
+@deep_recursion()
+def add_passes(
+    graph: PassGraph, options: Options, max_error: float = MAX_ERROR
+) -> tuple[PassGraph, list[PassChange]]:
+    """The shaders that change are right only in the new graph, but keep their files' names."""
+    with ExitStack() as cleanup:
+        motion = _PassMotion(graph, options, max_error, GraphComparison(graph, cleanup))
+        for each in graph.passes:
+            for _ in range(_MOST_ADDED):
+                if not motion.add_pass_for(each.name):
+                    break
+        for each in motion.graph.passes[1:]:
+            motion.fuse(each.name)
+    return motion.graph, motion.changes
+
+
+class _PassMotion:
+    def __init__(
+        self, graph: PassGraph, options: Options, max_error: float, comparison: GraphComparison
+    ) -> None:
+        self.graph, self.changes, self.added = graph, list[PassChange](), set[str]()
+        self._max_error, self._comparison = max_error, comparison
+        self._reading, self._prices = PassReading(options), PassPrices.of(options.target)
+        es_version = options.target.es_version if options.target else 0
+        self._adder = PassAdder(self._reading, self._prices, es_version)
+
+    def add_pass_for(self, name: str) -> bool:
+        for split in self._adder.splits(self.graph, name)[:_MOST_TRIED]:
+            if found := self._adder.applied(self.graph, split):
+                change = PassChange(found[1], _described(split), split.saving, None)
+                if self._accept(found[0], change, split.rounds):
+                    self.added.add(found[1])
+                    return True
+        return False
+
+    def fuse(self, name: str) -> None:
+        number = [each.name for each in self.graph.passes].index(name)
+        first = self.graph.passes[number - 1].name
+        costs = FrameCosts(self._reading, self.graph, self._prices)
+        saving = costs.of_passing_through(first) / costs.frame()
+        is_worthwhile = saving >= _WORTH_FUSING or name in self.added
+        if is_worthwhile and (new := fused(self._reading, self.graph, number)):
+            change = PassChange(name, f"appended {name} to {first}", saving, None)
+            if self._accept(new, change, rounds=False):
+                self.added.discard(name)
+
+    def _accept(self, new: PassGraph, change: PassChange, rounds: bool) -> bool:
+        error = self._comparison.error(new)
+        if error is None:
+            is_right = not rounds
+        else:
+            so_far = [each.error or 0 for each in self.changes]
+            is_right = error <= (self._max_error if rounds else max([_ROUNDING, *so_far]))
+        if is_right:
+            self.graph = new
+            self.changes.append(change._replace(error=error))
+        return is_right
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _described(split: Split) -> str:
+    if isinstance(plan := split.plan, PackingPlan):
+        what = f"{_counted(len(plan.fields), 'value')} of each texel and its neighbours"
+    else:
+        lookups = {each.args for each in plan.remaining & cast("CurvePlan", plan).redirected}
+        what = f"what was applied to {_counted(len(lookups), 'lookup')}"
+    return f"added a pass for {split.reader}, which holds {what} as {split.format}"

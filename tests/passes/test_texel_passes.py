@@ -1,0 +1,214 @@
+"""Adding and fusing passes: formats, prices, the proof, the drawing, and the ways to ask for it."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from codemotion import OptionError
+from codemotion.languages.glsl.passes.pass_shader import GlslPass
+from codemotion.passes import PassGraph, RenderPass, Sampling, optimize_graph, read_preset, render
+from codemotion.passes.texels import adding
+from codemotion.passes.texels.comparison import GraphComparison
+from tests.support.presets import COPY, preset, run, write
+from tests.support.texel_passes import NEAREST, PICTURE, Outcome, curved, scaler, shader
+
+BLUR = shader("gl_FragColor = 0.61 * (texture2D(Texture, uv) + texture2D(Texture, uv + texel));")
+TINT = shader(
+    """vec4 c = texture2D(Texture, uv);
+    vec3 tinted = sqrt(c.gbr) * TINT;
+    gl_FragColor = vec4(tinted, 1.0);""",
+    head='#pragma parameter TINT "Tint" 0.8 0.0 1.0 0.1',
+    declarations="uniform sampler2D Texture; uniform float TINT;",
+)
+TWO = f"{NEAREST}scale_type0 = viewport\nfilter_linear1 = false\nscale_type1 = source\n"
+
+
+def test_without_floats_8_bits_hold_a_square_root_and_the_error_is_reported(driver):
+    outcome = Outcome(curved(), target="gles2")
+    assert outcome.formats[0] == "rgba8"
+    assert "sqrt(light)" in outcome.texts[0]
+    assert outcome.changes[0].error == 1
+    assert outcome.error(driver) <= 1
+
+
+def test_the_largest_error_decides_what_8_bits_may_hold(driver):
+    assert not Outcome(curved(), target="gles2", max_error=0).changes
+    rough = Outcome(curved(), target="gles2", max_error=20)
+    assert "sqrt" not in rough.texts[0]
+    assert 1 < rough.error(driver) <= 20
+    assert 1 < rough.changes[0].error <= 20
+
+
+def test_a_value_past_1_or_one_that_is_compared_is_never_rounded():
+    loose = {"target": "gles2", "max_error": 255}
+    assert not Outcome(curved("pow(3.0 * c, vec3(2.2))"), **loose).changes
+    assert not Outcome(curved(then="sum = floor(sum * 4.0) / 4.0;"), **loose).changes
+    threshold = shader("gl_FragColor = step(0.5, texture2D(Texture, uv));")
+    keys = f"{NEAREST}scale_type0 = viewport\n"
+    assert not Outcome(curved(), threshold, keys=keys, **loose).changes
+    assert Outcome(curved(), COPY, keys=keys, **loose).changes
+
+
+def test_a_new_pass_has_the_authors_names():
+    new, old = Outcome(scaler()).texts
+    assert "vec4 B = texture2D(Texture, centre + vec2(0.0, -1.0) / TextureSize);" in new
+    assert re.search(r"\bcorners = ", new)
+    assert re.search(r"\brun = ", new)
+    assert "bvec4 corners = bvec4(" in old
+    assert "vec3 L" not in old
+
+
+def test_real_numbers_of_a_neighbourhood_take_a_channel_each(driver):
+    glow = "pow(A + C + G + I + L + R + U + V, vec3(0.8)) * 0.05 * f.y"
+    outcome = Outcome(scaler(result=f"mix(E, B, blend) * 0.7 + {glow}"))
+    assert "texelValues" in outcome.texts[1]
+    assert outcome.error(driver) <= 1
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        (curved("c * 0.9"), NEAREST),
+        (curved(), f"{NEAREST}scale_type0 = source\nscale0 = 0.25\n"),
+        (scaler(), f"{NEAREST}scale_type0 = source\nscale0 = 0.4\n"),
+    ],
+    ids=["a cheap function", "a curve in a smaller pass", "a scaler in a smaller pass"],
+)
+def test_a_pass_that_does_not_pay_is_not_added(text, keys):
+    assert not Outcome(text, keys=keys).changes
+
+
+def test_a_pass_of_each_pixel_is_appended_to_the_one_before_with_its_parameters(driver):
+    outcome = Outcome(BLUR, TINT, keys=TWO)
+    (text,) = outcome.texts
+    assert "vec3 tinted" in text
+    assert list(outcome.graph.parameters) == ["TINT"]
+    assert outcome.error(driver, TINT=0.5) <= 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "keys"),
+    [
+        (BLUR, TINT.replace("Texture, uv)", "Texture, uv + texel)"), TWO),
+        (BLUR, TINT.replace("* TINT;", "* uv.x;"), TWO),
+        (BLUR, TINT, f"{TWO}scale1 = 0.5\n"),
+        (BLUR, TINT, f"{TWO}srgb_framebuffer0 = true\n"),
+        (BLUR, TINT, f"{TWO}alias0 = Blurred\n"),
+        (BLUR.replace("gl_FragColor", "if (uv.x < 0.01) discard; gl_FragColor"), TINT, TWO),
+        (BLUR, TINT, f"{NEAREST}scale_type0 = viewport\nfilter_linear1 = false\n"),
+    ],
+    ids=[
+        "a neighbour",
+        "the position",
+        "another size",
+        "sRGB",
+        "an alias",
+        "discard",
+        "the screen",
+    ],
+)
+def test_what_keeps_two_passes_apart(monkeypatch, first, second, keys):
+    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    assert not any(
+        "appended" in each.description for each in Outcome(first, second, keys=keys).changes
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "method", "old", "new"),
+    [
+        (curved(), "new_pass", "2.2", "2.2001"),
+        (curved(), "new_pass", "centre)", "centre + 1.0 / vec2(256.0))"),
+        (curved("pow(0.5 * c + 0.4, vec3(2.2))"), "new_pass", "0.1332", "0.1333"),
+        (curved(), "reading_new_pass", "light = c", "light = c.gbr"),
+        (scaler(), "new_pass", "vec2(2.0, 0.0)", "vec2(3.0, 0.0)"),
+        (scaler(), "new_pass", "255.0", "256.0"),
+        (scaler(), "reading_new_pass", "* 255.0 + 0.5", "* 255.0 + 1.5"),
+        (scaler(), "reading_new_pass", "texelBits.x", "texelBits.y"),
+    ],
+)
+def test_the_proof_alone_refuses_a_wrong_rewrite(monkeypatch, text, method, old, new):
+    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    right, spoiled = getattr(GlslPass, method), []
+
+    def wrong(*arguments):
+        made = right(*arguments)
+        spoiled.append(old in made)
+        return made.replace(old, new) if old in made else ""
+
+    assert Outcome(text).changes
+    monkeypatch.setattr(GlslPass, method, wrong)
+    assert not Outcome(text).changes
+    assert any(spoiled)
+
+
+def test_the_proof_refuses_a_function_that_is_not_zero_on_the_border(monkeypatch):
+    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    monkeypatch.setattr(
+        "codemotion.motion.texels.curves.at_zero", lambda graph, _: graph.constant(0)
+    )
+    assert not Outcome(curved("pow(0.5 * c + 0.4, vec3(2.2))")).changes
+
+
+def test_drawing_alone_refuses_a_wrong_rewrite(monkeypatch):
+    monkeypatch.setattr(adding, "same_picture", lambda *_: True)
+    right = GlslPass.new_pass
+    monkeypatch.setattr(GlslPass, "new_pass", lambda *each: right(*each).replace("2.2", "2.0"))
+    assert not Outcome(curved()).changes
+
+
+OWN = """#version 330
+uniform sampler2D image;
+uniform vec2 imageSize;
+uniform float gamma;
+in vec2 uv;
+out vec4 colour;
+void main() {
+    colour = vec4(0.0);
+    for (int i = -2; i <= 2; i++)
+        colour += exp(gamma * textureOffset(image, uv + vec2(i, 0) / imageSize, ivec2(0, 1)))
+            * (0.02 + 0.01 * sin(uv.x * float(i)));
+}
+"""
+
+
+@pytest.mark.parametrize("wrap", ["clamp_to_edge", "clamp_to_border"])
+def test_a_graph_of_ones_own_gets_a_pass_with_its_uniforms(driver, wrap):
+    read = Sampling(filter="nearest", wrap=wrap)
+    text = OWN.replace("gamma *", "gamma * 0.0 + 1.5 *") if wrap == "clamp_to_border" else OWN
+    graph = PassGraph([RenderPass(text, samplers={"image": read}, uniforms={"gamma": 1.5})])
+    result = optimize_graph(graph, add_passes=True)
+    assert result.changed
+    assert [each.name for each in result.graph.passes] == ["pass0-texels", "pass0"]
+    assert result.pass_changes[0].error <= 1
+    first, second = (
+        render(g, PICTURE, size=(126, 78), driver=driver) for g in (graph, result.graph)
+    )
+    assert abs(first.astype(int) - second).max() <= 1
+    blending = replace(graph.passes[0], samplers={"image": Sampling()})
+    assert not optimize_graph(PassGraph([blending]), add_passes=True).pass_changes
+
+
+@pytest.mark.parametrize("error", [-1, 256, float("nan"), "1"])
+def test_a_largest_error_that_makes_no_sense_is_refused(error):
+    with pytest.raises(OptionError, match="from 0 to 255 levels"):
+        optimize_graph(PassGraph([RenderPass(OWN)]), add_passes=True, max_error=error)
+
+
+def test_the_command_writes_new_shaders_and_a_second_run_adds_nothing(driver):
+    Path(".git").mkdir()
+    write({"p.glslp": preset("crt.glsl", keys=NEAREST), "crt.glsl": curved()})
+    before = read_preset("p.glslp").graph
+    done = run("optimize p.glslp --add-passes --in-place")
+    assert done.exit_code == 0
+    assert "added a pass for pass0, which holds what was applied to 6 lookups" in done.stderr
+    assert Path("crt.glsl").read_text() == curved()
+    after = read_preset("p.glslp").graph
+    assert len(after.passes) == 2
+    first, second = (render(g, PICTURE, size=(126, 78), driver=driver) for g in (before, after))
+    assert np.abs(first.astype(int) - second).max() <= 1
+    assert run("optimize p.glslp --add-passes --check").exit_code == 0
+    assert "ask for those too" in run("optimize p.glslp --max-error 3").stderr
