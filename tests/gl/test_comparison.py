@@ -204,6 +204,22 @@ def test_an_infinite_lookup_coordinate_is_free(driver):
     assert all(compare(driver, *moved(work, use), seed=seed).same for seed in range(8))
 
 
+DIVIDED = "MOV t, fragment.texcoord[0]; MAD t.w, t.y, 0.03125, 1.5;"
+# The comparison makes the judge steer y to where the divisor is zero.
+PROJECTED = "TXP u, t, texture[0], 2D; SLT t, t.w, 0; MAD result.color, t, 0, u;"
+
+
+def test_a_divisor_of_zero_is_free(driver):
+    assert all(compare(driver, *moved(DIVIDED, PROJECTED), seed=seed).same for seed in range(4))
+
+
+@pytest.mark.parametrize("wrong", ["1.501", "0", "-1.5"])
+def test_a_wrong_divisor_is_not(driver, wrong):
+    faulty = DIVIDED.replace("fragment.", "vertex.").replace("1.5", wrong)
+    difference = compare(driver, *moved(DIVIDED, PROJECTED, moved_work=faulty))
+    assert difference.verdict is Verdict.DIFFERENT
+
+
 def test_fixed_function_applies_the_texture_matrix(driver):
     fragment = "MUL result.color, fragment.texcoord[0], fragment.color;"
     color = "MOV result.color, vertex.color;"

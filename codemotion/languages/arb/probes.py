@@ -17,7 +17,7 @@ from codemotion.languages.assembly.program import (
     Register,
     registers_in,
 )
-from codemotion.languages.drawing.drawable import COARSE_COORDINATE
+from codemotion.languages.drawing.drawable import COARSE_COORDINATE, SMALLEST_DIVISOR
 from codemotion.source import Source, Span, Stage
 from codemotion.verify.conditions import Lane, Parameter
 
@@ -55,6 +55,9 @@ def showing_finite_lookups(program: AssemblyProgram) -> AssemblyProgram:
             for lane in lane_letters(instruction.lanes_read(0, XYZW)):
                 lines.append(f"ABS operand1, operand0.{lane}; SLT operand1, operand1, {bounds};")
                 lines.append("MUL finite, finite, operand1;")
+        if instruction.opcode.name == "TXP":
+            lines.append(f"ABS operand1, operand0.w; SGE operand1, operand1, {SMALLEST_DIVISOR};")
+            lines.append("MUL finite.w, finite, operand1;")
         lines.append(_execute(instruction))
     return _rebuild(program, [*lines, "MOV result.color, finite;"])
 

@@ -19,6 +19,8 @@ Values = Mapping[Parameter, Array]
 
 # At this coordinate, an error of eight ULPs is a thousandth of a texel in an 8-texel texture.
 COARSE_COORDINATE = 128.0
+# A smaller divisor may be only the rounding error of a sum that is zero.
+SMALLEST_DIVISOR = 2.0**-18
 
 
 class DriverError(Exception):
@@ -118,8 +120,8 @@ class Drawable(Protocol):
     def showing_defined_pixels(self) -> "Drawable | None":
         """A copy that draws alpha 0 where the driver's picture means nothing, if it may have any.
 
-        In assembly, that is where a lookup's coordinate is not finite. The copy also draws red 0
-        where one reaches `COARSE_COORDINATE`.
+        In assembly, that is where a lookup's coordinate is not finite, or its divisor is below
+        `SMALLEST_DIVISOR`. The copy also draws red 0 where one reaches `COARSE_COORDINATE`.
         """
 
     def showing(self, output: Lane) -> "Drawable":

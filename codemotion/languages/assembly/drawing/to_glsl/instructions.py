@@ -19,7 +19,7 @@ from codemotion.languages.assembly.program import (
     RegFile,
     Relative,
 )
-from codemotion.languages.drawing.drawable import COARSE_COORDINATE
+from codemotion.languages.drawing.drawable import COARSE_COORDINATE, SMALLEST_DIVISOR
 from codemotion.source import ShaderError, Stage
 from codemotion.verify.conditions import Parameter
 
@@ -103,6 +103,8 @@ class InstructionTranslator:
         if instruction.sampler and self._mode.shows_finite_lookups:
             for lane in lane_letters(instruction.lanes_read(0, XYZW)):
                 yield f"{FINITE} *= vec4(lessThan(abs(a.{lane * 4}), {_BOUNDS}));"
+            if opcode.name == "TXP":
+                yield f"{FINITE}.w *= float(abs(a.w) >= {SMALLEST_DIVISOR});"
         yield f"vec4 result = {self._result(instruction, precision)};"
         yield self.store(instruction)
 
