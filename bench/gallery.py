@@ -1,6 +1,7 @@
 """The gallery's programs, and what the host of each could truthfully promise."""
 
 from functools import cache
+from inspect import signature
 from pathlib import Path
 
 import codemotion
@@ -21,7 +22,8 @@ def promises(name):
     config = read_config(SHADERS / "promises.toml")
     own = (e.settings for e in config.entries if any(path.stem == name for path in e.fragments))
     settings = next(own, config.settings)
-    return {key: value for key, value in vars(settings).items() if value}
+    options = signature(codemotion.optimize).parameters
+    return {key: value for key, value in vars(settings).items() if value and key in options}
 
 
 def control_needs_promises(name):

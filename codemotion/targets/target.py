@@ -15,6 +15,8 @@ class Rules:
     copies_swizzled_coordinates: bool = False
     # Arithmetic has only R300's few swizzles for x, y and z. Needs `driver_optimizes`.
     limits_color_swizzles: bool = False
+    # One instruction of up to three lanes and one of a single lane issue together. Needs the same.
+    pairs_narrow_instructions: bool = False
     fog_and_position_take_interpolators: bool = False
     # Desktop GLSL's uniforms take only their components, as OpenGL counts, and not rows of four.
     counts_uniform_components: bool = False

@@ -58,6 +58,17 @@ def test_the_r300_compiler_agrees():
     assert (large_after.refused, large_after.fragment["lookups"]) == ("", 25)
 
 
+@pytest.mark.parametrize("chip", ["r300", "r500"])
+def test_no_drop_in_is_dearer_on_a_radeon(chip):
+    results = {name: gallery.optimized(name, chip) for name in ("rotation", "fft", "wave")}
+    for name, result in results.items():
+        try:
+            old, new = compile_all([gallery.texts(name), (result.vertex, result.fragment)], chip)
+        except UnavailableError as error:
+            unavailable(str(error))
+        assert 0 < new.cost <= old.cost, name
+
+
 def test_the_superbibles_filters_keep_no_coordinate_arithmetic():
     filters = gallery.superbible_filters(real_pairs())
     assert len(filters) == 7

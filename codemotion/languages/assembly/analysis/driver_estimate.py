@@ -5,22 +5,35 @@ reorders. A rewrite that does only the same gains nothing there, and can upset t
 vectorizer. So lanes are numbered by value, and an instruction counts only if it makes a new one.
 Indirections follow the flow of data alone, and literals share registers.
 
-It knowingly misses the driver's algebra and its pairing of narrow instructions.
+A Radeon has a unit for three lanes and a unit for one, and issues an instruction to each at once.
+Those at the same distance from the inputs are independent, so they count as paired where they fit.
+That lowers the cost, but is too hopeful to hold against the limit on arithmetic.
+
+It knowingly misses the driver's algebra.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
+from enum import Enum, auto
 from typing import NamedTuple
 
 from codemotion.languages.assembly.analysis.liveness import DataFlow
 from codemotion.languages.assembly.analysis.reaching_definitions import UNWRITTEN
 from codemotion.languages.assembly.opcodes import XYZW, Form, W
-from codemotion.languages.assembly.program import ZERO, RegFile, Register
+from codemotion.languages.assembly.program import ZERO, Instruction, RegFile, Register
 from codemotion.languages.texture_target import TextureTarget
 from codemotion.targets import Rules
 
 # native_swizzles, in Mesa's src/gallium/drivers/r300/compiler/r300_fragprog_swizzle.c.
 _COLOR_SWIZZLES = ((0, 1, 2), (1, 2, 0), (2, 0, 1), (3, 2, 1), *((n,) * 3 for n in (*XYZW, ZERO)))
 _RECTANGLES = (TextureTarget.RECT, TextureTarget.SHADOW_RECT)
+
+
+class _Unit(Enum):
+    COLOR = auto()  # three lanes
+    ALPHA = auto()  # one
+    EITHER = auto()
+    BOTH = auto()
 
 
 class _Value(NamedTuple):
@@ -46,11 +59,14 @@ class DriverEstimate:
         self._results: list[_Vector] = []
         self._known: dict[Hashable, _Value] = {}
         self._phases: dict[Hashable, int] = {}  # the indirection that makes each computed location
+        self._depths: dict[Hashable, int] = {}  # of the longest chain behind each computed location
+        self._units: dict[int, Counter[_Unit]] = defaultdict(Counter)  # needed at each depth
         self._gathered: set[Hashable] = set()
         self._literals: list[list[float]] = []
         for position in range(len(flow.instructions)):
             self._results.append(self._number(position) if flow.is_needed(position) else {})
         self.resources["alu"] += self.resources["copies"]
+        self.paired = sum(map(_pairs, self._units.values())) * rules.pairs_narrow_instructions
         self.resources["indirections"] = max(self._phases.values(), default=1)
         self.literal_registers = sum(map(bool, self._literals))
 
@@ -104,6 +120,9 @@ class DriverEstimate:
         phase = max(
             (self._phases.get(v.location, 0) for o in operands for v in o.values()), default=0
         )
+        depth = self._depths[position] = 1 + max(
+            (self._depths.get(v.location, 0) for o in operands for v in o.values()), default=0
+        )
         gathered = sum(map(self._gather, operands))
         if instruction.opcode.is_texture:
             self.resources["lookups"] += 1
@@ -112,6 +131,7 @@ class DriverEstimate:
         else:
             self.resources["alu"] += 1
             self.resources["alu_lanes"] += lanes
+            self._units[depth][_unit_for(instruction, lanes)] += 1
         self._phases[position] = max(phase, 1)
 
     def _gather(self, vector: _Vector) -> bool:
@@ -165,3 +185,16 @@ class DriverEstimate:
             all(lane == W or native[lane] == source for lane, source in swizzle.items())
             for native in _COLOR_SWIZZLES
         )
+
+
+def _unit_for(instruction: Instruction, lanes: int) -> _Unit:
+    if instruction.opcode.form is Form.SCALAR:
+        return _Unit.ALPHA
+    if not instruction.opcode.is_lanewise:
+        return _Unit.COLOR if instruction.opcode.name == "DP3" else _Unit.BOTH
+    return {1: _Unit.EITHER, len(XYZW): _Unit.BOTH}.get(lanes, _Unit.COLOR)
+
+
+def _pairs(needed: Counter[_Unit]) -> int:
+    color, alpha, either = needed[_Unit.COLOR], needed[_Unit.ALPHA], needed[_Unit.EITHER]
+    return min(color + either, alpha + either, (color + alpha + either) // 2)

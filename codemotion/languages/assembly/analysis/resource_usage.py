@@ -73,13 +73,13 @@ def count(
     computed = {at for at, each in coordinates.items() if each.register.file is not RegFile.INPUT}
     if rules.driver_optimizes and flow.is_straight_line:
         compiled = DriverEstimate(flow, rules)
-        resources = compiled.resources
+        resources, paired = compiled.resources, compiled.paired
         parameters += compiled.literal_registers - sum(r.file is RegFile.LITERAL for r in registers)
     else:
-        resources = _as_written(flow, swizzled, rules)
+        resources, paired = _as_written(flow, swizzled, rules), 0
     resources["alu"] += _FOG_INSTRUCTIONS[options.fog] + slots - len(instructions)
     resources |= {
-        "instructions": resources["alu"] + resources["lookups"],
+        "instructions": resources["alu"] + resources["lookups"] - paired,
         "scalar_operations": resources["alu_lanes"],
         "temporaries": temporaries + fog,
         "parameters": parameters + 2 * fog,
