@@ -70,6 +70,13 @@ class Site:
     fixed: bool = False  # the text cannot be edited here
     expansions_needed: int = 0  # the loops, calls or macros that an edit here must write out
 
+    @property
+    def uncopied(self) -> Values:
+        """Its values but for those that a copy brings, which are read at the copy's own site."""
+        copies = (work for work in self.producers if work.kind is WorkKind.COPY)
+        copied = {value for work in copies for value in work.values}
+        return tuple(value for value in self.values if value not in copied)
+
 
 @dataclass(frozen=True, eq=False)
 class AvailableExpression:

@@ -15,7 +15,7 @@ class Rules:
     copies_swizzled_coordinates: bool = False
     # Arithmetic has only R300's few swizzles for x, y and z. Needs `driver_optimizes`.
     limits_color_swizzles: bool = False
-    # One instruction of up to three lanes and one of a single lane issue together. Needs the same.
+    # An instruction of up to three lanes issues with a one-lane one. Needs `driver_optimizes`.
     pairs_narrow_instructions: bool = False
     fog_and_position_take_interpolators: bool = False
     # Desktop GLSL's uniforms take only their components, as OpenGL counts, and not rows of four.
@@ -40,6 +40,12 @@ class Target:
 
     def price(self, **amounts: float) -> float:
         return sum(self.costs.get(resource, 0.0) * amount for resource, amount in amounts.items())
+
+    @property
+    def carries_uniforms(self) -> bool:
+        """Whether a bare uniform is worth a carrier, since each lane saves an instruction."""
+        instruction = self.price(instructions=1, alu=1, alu_lanes=4, scalar_operations=4)
+        return 0 < instruction <= self.price(parameter_lanes=1) - self.price(input_lanes=1)
 
     def cost(self, usage: Usage) -> float:
         total = sum(price * usage[resource] for resource, price in self.costs.items())

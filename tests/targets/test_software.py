@@ -44,3 +44,11 @@ def test_the_price_of_a_uniform_decides_whether_glsl_taps_move(tmp_path, price, 
     profile.write_text(f"version = 1\n[costs]\n{costs}\n")
     result = codemotion.optimize(*glsl_gallery.texts("sobel_helper"), target=str(profile))
     assert (result.before.parameter_lanes, result.after.parameter_lanes) == (2, left)
+
+
+def test_a_bare_uniform_is_carried_only_where_loading_it_is_dear():
+    texts = glsl_gallery.texts("sharpen_macro")
+    result = codemotion.optimize(*texts, target="llvmpipe")
+    assert (result.after.parameter_lanes, result.after.input_lanes) == (0, 5)
+    assert result.evidence.proved
+    assert "uniform float amount;" in codemotion.optimize(*texts, target="mali-g31").fragment

@@ -81,7 +81,7 @@ class OperandOptions:
         self.offers_clean_up |= bool(options and site)
         if not is_read:
             options += self.hosted(demand)
-        if not is_read or values[0].op is ops.INPUT:
+        if not is_read or values[0].op is ops.INPUT or self.prices.carries_uniforms:
             options += self._carried(demand)
         return options
 

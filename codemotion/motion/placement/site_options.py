@@ -48,7 +48,7 @@ class SiteOptions:
         needs = tuple(self._works[work] for work in site.producers)
         needs += self._shared_goals.reading(self._listing.program, site.inputs)
         if self._listing.stage is Stage.FRAGMENT:
-            parameters = tuple(value for value in site.values if value.op is ops.UNIFORM)
+            parameters = tuple(value for value in site.uncopied if value.op is ops.UNIFORM)
             needs += self._shared_goals.loading(self._listing.program, parameters)
         cost = 0.0
         if site.swizzled:
@@ -59,7 +59,8 @@ class SiteOptions:
         repackable = any(
             leaf.data.interpolator in self._shared_goals.releasable for leaf in site.inputs
         )
-        could_gain = site.producers or cost or repackable
+        is_dear = self._prices.carries_uniforms and any(v.op is ops.UNIFORM for v in site.values)
+        could_gain = site.producers or cost or repackable or is_dear
         if could_gain and not site.fixed and all(value.defined for value in site.values):
             for option in self._replacements(site):
                 option.cost += 2 * CHANGE * site.expansions_needed

@@ -82,7 +82,9 @@ class LoweredPair:
         self.operations = OPERATIONS - {op for name in captured for op in CALLS.get(name, ())}
         self.precisions = {unit: _finest_precision(unit) for unit in fragment.units.values()}
         self.lookup_names: dict[Node, str] = {}
-        builder = ListingBuilder(self.builds, graph, fragment.source, self._shared_functions())
+        builder = ListingBuilder(
+            self.builds, graph, fragment.source, self._shared_functions(), target.carries_uniforms
+        )
         self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses
 

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, Values
+from codemotion.ir.graph import Graph, Node, Type, Values
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.evaluation_paths import (
     EditPath,
@@ -65,7 +65,9 @@ class ListingBuilder:
         graph: Graph,
         source: Source,
         uneditable: Collection[Span],
+        carries_uniforms: bool = False,
     ) -> None:
+        self._carries_uniforms = carries_uniforms
         self.addresses: dict[Site, EditAddress] = {}
         self._builds = builds
         self._graph = graph
@@ -164,7 +166,10 @@ class ListingBuilder:
     def _address(self, reading: OperandRead) -> tuple[EditAddress | None, Values]:
         place = reading.expression.place if reading.expression else None
         is_free = not any(scalar.producer for scalar in reading.value)
-        if place is None or (is_free and not reading.is_coordinate):
+        is_dear = self._carries_uniforms and any(
+            node.op is ops.UNIFORM and node.type is Type.FLOAT for node in reading.nodes
+        )
+        if place is None or (is_free and not (reading.is_coordinate or is_dear)):
             return None, ()
         if place not in self._instances:
             self._instances[place] = self._instances_of(place)

@@ -79,7 +79,7 @@ class WorkCounts:
             if site.use is Use.COORDINATE and self._is_first((Use.COORDINATE, site.values)):
                 self._coordinate(replacement)
             return self._expression(replacement, len(site.values))
-        self._leaves(site.values)
+        self._leaves(site.uncopied)
         if site.use is Use.COORDINATE and self._is_first((Use.COORDINATE, site.values)):
             self.totals["swizzled_coordinates"] += site.swizzled
             self.totals["dependent_reads"] += not is_unswizzled_input(site.values)
