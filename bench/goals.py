@@ -14,7 +14,6 @@ from codemotion.native import NativeCounts
 from codemotion.targets import load_target
 
 _NONE_LEFT = "no coordinate arithmetic"
-_SAME_TIME = 1.03  # as far apart as two copies of one program measure on a busy machine
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,10 @@ def _all_moved(case, name, most):
 def beside_controls(counts, timings):
     """By case: our count and the control's, and our time over the control's."""
     more = [case for case, (ours, theirs) in counts.items() if not 0 < ours <= theirs]
-    worst = max(timings, key=lambda case: timings[case].ratio)
-    measured = f"more: {', '.join(more) or 'none'}; worst time: {worst}, {ratio(timings[worst])}"
-    wanted = f"no more instructions, and time at most {_SAME_TIME}"
-    return Goal("The controls", wanted, measured, not more and timings[worst].ratio <= _SAME_TIME)
+    slower = [
+        f"{case} {ratio(timing)}" for case, timing in timings.items() if timing and timing.low > 1
+    ]
+    measured = f"more: {', '.join(more) or 'none'}; slower: {', '.join(slower) or 'none'}"
+    return Goal(
+        "The controls", "no more instructions, and no slower", measured, not (more or slower)
+    )
