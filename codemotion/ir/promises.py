@@ -68,10 +68,8 @@ class Assumptions:
     parameter_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     nearest_samplers: frozenset[str] = frozenset()  # `nearest-filtering` holds for these alone
     texel_centres: TexelCentres | None = None
-    # The filters and ranges were read from a preset or a graph, so the host has no duty for them.
-    are_facts: bool = False
     has_profile: bool = False  # a host was named
-    profile_promises: frozenset[Promise] = frozenset()  # those of `promises` that it gave
+    profile_promises: frozenset[Promise] = frozenset()  # those that it, or a preset, gave
     viewport: Viewport | None = None
     shared_parameters: frozenset[str] = frozenset()  # assembly slots that are alike in both stages
     # Those two facts hold only for programs that read all of the first and none of the second.

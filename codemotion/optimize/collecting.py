@@ -1,7 +1,6 @@
 """Makes the result of each pair from the final state of its group."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from codemotion.ir.promises import TAP_MERGING, Promise
 from codemotion.languages import Link, Program
@@ -104,10 +103,6 @@ def _todo(
     conditions: Conditions,
 ) -> list[HostTask]:
     given = task.assumptions
-    if given.are_facts:
-        promises = promises - (TAP_MERGING if given.texel_centres else set())
-        promises -= {Promise.NEAREST_FILTERING} - given.promises
-        conditions = replace(conditions, ranges={})
     todo = duties(promises, given.profile_promises) + list(
         map(upload_task, state.uploads_for(link))
     )
@@ -117,4 +112,4 @@ def _todo(
             todo.append(constant_task(stage, name, value))
     programs = filter(None, linked(task.group.programs, link))
     configuration = (text for each in programs for text in task.language.fixed_by_host(each))
-    return todo + profile_tasks(conditions, () if given.are_facts else configuration)
+    return todo + profile_tasks(conditions, configuration)

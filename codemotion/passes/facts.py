@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from codemotion.ir.promises import TAP_MERGING, TexelCentres
+from codemotion.ir.promises import TAP_MERGING, Promise, TexelCentres
 from codemotion.optimize.options import Options
 from codemotion.passes.graph import (
     INPUT,
@@ -35,12 +35,16 @@ def with_facts(options: Options, uses: Sequence[tuple[PassGraph, RenderPass]]) -
     given = options.assumptions
     reads = [_read_with(each, Filtering.NEAREST) for _, each in uses]
     nearest = given.nearest_samplers | frozenset.intersection(*reads)
-    given = replace(given, nearest_samplers=nearest, are_facts=True)
+    given = replace(given, nearest_samplers=nearest)
     is_promised = given.promises & TAP_MERGING or given.has_texel_scale
     if not is_promised and all(_draws_on_centres(*use) for use in uses):
         promises = given.promises | TAP_MERGING
         given = replace(given, promises=promises, texel_centres=_RETROARCH_CENTRES)
-    return replace(options, assumptions=given)
+    own = options.assumptions.promises
+    facts = (TAP_MERGING | {Promise.NEAREST_FILTERING}) - own
+    return replace(
+        options, assumptions=replace(given, profile_promises=given.profile_promises | facts)
+    )
 
 
 def with_parameter_values(options: Options, graphs: Sequence[PassGraph]) -> Options:

@@ -91,7 +91,7 @@ def test_taps_merge_only_where_the_preset_allows(text, keys, lookups):
     write({"a.glslp": preset("a.glsl", "copy.glsl", keys=keys), "a.glsl": text, "copy.glsl": COPY})
     first, _ = pairs("optimize a.glslp -j1")
     assert first["after"]["lookups"] == lookups
-    assert not [task for task in first["todo"] if task["promise"] != "tolerant-steps"]
+    assert all(task["from_profile"] for task in first["todo"])
     assert not first["changed"] or first["evidence"]["kind"] == "proved"
 
 
