@@ -81,6 +81,8 @@ SECTIONS = {
     "chips-retroarch": (f"python -m bench.chips {_LIBRETRO} --chip mali400 --chip vc4", _tables),
     "retroarch": (f"{_XVFB} python -m bench.retroarch", _tables),
     "presets": (f"{_XVFB} python -m bench.presets --others 100", _tables),
+    "frame-times": (f"{_XVFB} python -m bench.frame_times --retroarch", _tables),
+    "pass-prices": ("python -m bench.pass_prices", _tables),
     "costs-chips": ("python -m bench.fit_chips", _tables),
     "gallery": ("python -m bench.tables --only arb", _tables),
     "gallery-glsl": ("python -m bench.tables --only glsl", _tables),

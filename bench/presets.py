@@ -84,6 +84,16 @@ def report(groups: dict[str, list[Outcome]]) -> bool:
     return is_met
 
 
+def listed_presets() -> tuple[list[Path], list[Path]]:
+    """With all the others, in a random order that never changes."""
+    root = _root()
+    with Path(os.environ["CODEMOTION_SHADER_LIST"]).with_name("real-presets.tsv").open() as file:
+        listed = [root / row["repo"] / row["path"] for row in csv.DictReader(file, delimiter="\t")]
+    others = sorted(set(root.rglob("*.glslp")) - set(listed))
+    random.Random(1).shuffle(others)
+    return listed, others
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only presets with this in their path")
@@ -91,11 +101,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a folder that keeps RetroArch's screenshots")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
-    root = _root()
-    with Path(os.environ["CODEMOTION_SHADER_LIST"]).with_name("real-presets.tsv").open() as file:
-        listed = [root / row["repo"] / row["path"] for row in csv.DictReader(file, delimiter="\t")]
-    others = sorted(set(root.rglob("*.glslp")) - set(listed))
-    random.Random(1).shuffle(others)
+    listed, others = listed_presets()
     groups = {}
     for group, paths in {"Listed": listed, "Others, at random": others[: arguments.others]}.items():
         if chosen := [path for path in paths if arguments.match in path.as_posix()]:

@@ -38,9 +38,9 @@ def source_picture() -> Image.Image:
 
 
 def screenshot(
-    preset: Path, size: tuple[int, int], picture: Image.Image | None = None
+    preset: Path, size: tuple[int, int], picture: Image.Image | None = None, frames: int = 3
 ) -> np.ndarray | None:
-    """Frame number `FRAMES`, in a window of this size. None if the preset fails to load."""
+    """By default frame number `FRAMES`, in a window of this size. None if it fails to load."""
     sizes = {
         f"{prefix}_{side}": pixels
         for prefix in ("custom_viewport", "video_windowed_position")
@@ -52,7 +52,8 @@ def screenshot(
         lines = (f'{key} = "{value}"\n' for key, value in (_SETTINGS | sizes).items())
         (folder / "ra.cfg").write_text("".join(lines))
         command = ["retroarch", "-v", "-c", "ra.cfg", "--set-shader", preset.absolute()]
-        command += ["--max-frames", "3", "--max-frames-ss", "--max-frames-ss-path", "out.png"]
+        command += ["--max-frames", str(frames), "--max-frames-ss"]
+        command += ["--max-frames-ss-path", "out.png"]
         environment = os.environ | {"HOME": name, "XDG_CONFIG_HOME": name}
         done = subprocess.run(
             [*command, "in.png"],

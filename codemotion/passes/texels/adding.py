@@ -42,7 +42,7 @@ from codemotion.source import Source
 from codemotion.source.diagnostics import printable
 
 # Shares that a new pass must save by the prices. Smaller modelled gains have measured as losses.
-_OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.05
+_OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.1
 _NOT_FOR_ES = (
     "#ifdef GL_ES",
     "#error Made for desktop OpenGL. For OpenGL ES, give codemotion a target such as gles2.",

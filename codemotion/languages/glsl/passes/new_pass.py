@@ -6,7 +6,7 @@ from textwrap import indent
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values, walk
 from codemotion.ir.pass_listing import TexelPlan, is_size, size
-from codemotion.languages.glsl.passes.texel_code import Namer, TexelCode
+from codemotion.languages.glsl.passes.texel_code import TexelCode, names_beside
 from codemotion.languages.glsl.rewriting.expression_printer import NamedLane
 from codemotion.languages.glsl.tree import Variable
 from codemotion.languages.glsl.types import Base
@@ -74,7 +74,7 @@ def new_pass(
     sizes = {"InputSize": plan.texture.picture_size, "TextureSize": plan.texture.texture_size}
     for name, of in sizes.items():
         lanes |= {node: NamedLane(name, 2, n) for n, node in enumerate(size(graph, of))}
-    code = TexelCode(graph, lanes, Namer([*_OWN_WORDS.split(), *declarations]))
+    code = TexelCode(graph, lanes, names_beside([*_OWN_WORDS.split(), *declarations]))
     code.read_texels(plan.channels, plan.names, _neighbour)
     code.compute(plan.channels, plan.names)
     code.lines.append(f"FragColor = {code.expression(plan.channels)};")

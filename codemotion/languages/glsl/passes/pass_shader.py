@@ -22,7 +22,7 @@ from codemotion.ir.pass_listing import (
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.passes.new_pass import named_lanes, new_pass, uniform_lanes
-from codemotion.languages.glsl.passes.texel_code import Namer, TexelCode
+from codemotion.languages.glsl.passes.texel_code import NewName, TexelCode, names_beside
 from codemotion.languages.glsl.passes.tracing import BypassText, trace_pass
 from codemotion.languages.glsl.preprocessing.version_selection import versions_of
 from codemotion.languages.glsl.program import Preprocessing
@@ -112,7 +112,7 @@ class GlslPass:
 
     def reading_new_pass(self, plan: TexelPlan, sampler: str | None) -> str | None:
         """`sampler` names the new texture; None if it takes the old one's place in every lookup."""
-        namer = Namer([*_WORD.findall(self._source.text), sampler or "_"])
+        namer = names_beside([*_WORD.findall(self._source.text), sampler or "_"])
         code = TexelCode(self._graph, named_lanes(self._traced.leaves), namer)
         declarations = [f"uniform sampler2D {sampler};"] if sampler else []
         try:
@@ -154,7 +154,7 @@ class GlslPass:
         declared = {each.name for each in self._unit.variables if each.storage is Storage.UNIFORM}
         if words & uniforms.keys() - declared:
             return None
-        code = TexelCode(self._graph, lanes, Namer([*words, *uniforms]))
+        code = TexelCode(self._graph, lanes, names_beside([*words, *uniforms]))
         stored = f"floor(clamp({result}, 0.0, 1.0) * 255.0 + 0.5) / 255.0" if is_8_bit else result
         code.read_texels(colour, names, lambda x, y: stored)
         code.compute(colour, names)
@@ -171,7 +171,7 @@ class GlslPass:
         plan: CurvePlan,
         sampler: str | None,
         code: TexelCode,
-        namer: Namer,
+        namer: NewName,
         declarations: list[str],
     ) -> list[Edit]:
         source, edits, squared = self._source, [], namer("squared")
@@ -213,7 +213,7 @@ class GlslPass:
         plan: PackingPlan,
         sampler: str,
         code: TexelCode,
-        namer: Namer,
+        namer: NewName,
         declarations: list[str],
     ) -> list[Edit]:
         source, body = self._source, tree.ordinary_span(self._unit.main.body.place)

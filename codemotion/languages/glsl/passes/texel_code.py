@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from itertools import count
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Type, Uniform, Values, walk
 from codemotion.ir.pass_listing import Names
 from codemotion.ir.whole_numbers import TRUTHS
-from codemotion.languages.glsl.lowering.operators_and_builtins import FUNCTIONS
 from codemotion.languages.glsl.rewriting.expression_printer import (
     CHOICE,
     NamedLane,
@@ -16,20 +14,15 @@ from codemotion.languages.glsl.rewriting.expression_printer import (
     TermBuilder,
     VectorTerm,
 )
+from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 
 _TESTS = {(ops.LESS, False): "lessThan", (ops.EQUAL, False): "equal", (ops.EQUAL, True): "notEqual"}
-_CALLED = {*FUNCTIONS, *_TESTS.values(), "clamp", "dot", "step", "main", "texture", "texture2D"}
+
+NewName = Callable[[str], str]  # the name that is wanted, or one like it
 
 
-class Namer:
-    def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = {*taken, *_CALLED}
-
-    def __call__(self, wanted: str) -> str:
-        stem = wanted.rstrip("_") + "_" * wanted[-1].isdigit()
-        names = (f"{stem}{n}" if n > 1 else wanted for n in count(1))
-        self._taken.add(name := next(each for each in names if each not in self._taken))
-        return name
+def names_beside(taken: Iterable[str]) -> NewName:
+    return FreshNames(frozenset({*taken, "main"})).like
 
 
 class _Terms(TermBuilder):
@@ -59,7 +52,7 @@ class _Terms(TermBuilder):
 class TexelCode:
     """`lines` grows with each call. `leaves` says how the shader reads uniforms and varyings."""
 
-    def __init__(self, graph: Graph, leaves: Mapping[Node, NamedLane], namer: Namer) -> None:
+    def __init__(self, graph: Graph, leaves: Mapping[Node, NamedLane], namer: NewName) -> None:
         self.lines: list[str] = []
         self._graph, self._namer = graph, namer
         self._lanes = dict(leaves)
