@@ -54,6 +54,12 @@ class Sum:
     """A sum of terms, each one factor or the product of two."""
 
     terms: tuple[tuple["Expression", ...], ...]
+    saturated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class HomogeneousDot(Sum):
+    """One term, `dot(a, b.xyz) + b.w` for a three-component `a`, in every component."""
 
 
 @dataclass(frozen=True, eq=False)

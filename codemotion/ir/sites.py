@@ -105,6 +105,7 @@ class Listing:
     may_be_regrouped: bool = True
     zero_absorbs: bool = False  # zero times infinity is zero here, but not for the host or for NaN
     differentiated: Values = ()  # those of which it takes the slope between neighbouring pixels
+    has_homogeneous_dot: bool = False  # as one instruction
     # For a site whose values are another form of what it reads, such as a projective one: those.
     restated: Mapping[Values, Values] = field(default_factory=dict)
 

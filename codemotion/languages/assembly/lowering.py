@@ -122,6 +122,7 @@ class LoweredProgram:
                 node: tuple(self._written[write] for write in writes)
                 for node, writes in self._merges.items()
             },
+            has_homogeneous_dot=program.language == "arb",
             restated={site.values: values for site, values in self.projective.items()},
         )
 

@@ -52,7 +52,7 @@ def factorings(
     for carried, staying in splits:
         varies = any(varying_atom(monomial) for part in staying for monomial in part)
         for pivot in (varying_atom, _any_atom) if varies else (_any_atom,):
-            terms = _factor(staying, pivot, register_of)
+            terms = factor_by(staying, pivot, register_of)
             if terms is None:
                 continue
             terms += [(carried,)] * any(carried)
@@ -66,7 +66,7 @@ def _any_atom(monomial: Monomial) -> Node | None:
     return varying_atom(monomial) or next(iter(monomial), None)
 
 
-def _factor(
+def factor_by(
     polynomials: list[Polynomial],
     pivot: Callable[[Monomial], Node | None],
     register_of: Callable[[Node], Hashable],

@@ -7,10 +7,12 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values
-from codemotion.ir.plan import Constants, Expression, Fetch, Negated, Sum
+from codemotion.ir.plan import Constants, Expression, Fetch, HomogeneousDot, Negated, Sum
 from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.motion.algebra import factoring
+from codemotion.motion.algebra.affine_factors import AffineFactors
 from codemotion.motion.algebra.factoring import Term
+from codemotion.motion.algebra.polynomials import collected
 from codemotion.motion.algebra.shared_term_pairs import factor_shared_pairs
 from codemotion.motion.algebra.tap_families import TapFamily, find_families, varying_key
 from codemotion.motion.algebra.tap_merging import WeightedTap, merge_taps
@@ -22,6 +24,7 @@ from codemotion.motion.placement.problem import Budget, Goal, Option
 from codemotion.source.numbers import to_float32
 
 LARGEST_SAVING = 8  # instructions; estimates of what an option saves stop here
+_LONGEST_MULTIPLIED_OUT = 2  # instructions
 
 
 class ArithmeticOptions:
@@ -39,6 +42,9 @@ class ArithmeticOptions:
         may_regroup = operands.listing.may_be_regrouped
         needs_sums = may_regroup or operands.allowed.merge is not None
         self._sums = whole_sums(operands.listing) if needs_sums else {}
+        self._affine_factors = AffineFactors(algebra, self._is_movable)
+        # Where zero times infinity is zero, a factor that is decoded to zero hides a bad input.
+        self._multiplies_out = may_regroup and not operands.listing.zero_absorbs
         sums = [site.values for site in self._sums]
         self._shared_pairs = factor_shared_pairs(sums, algebra, operands.available.register_of)
 
@@ -52,7 +58,33 @@ class ArithmeticOptions:
             options.append(Option(cost, (goal,), lambda builder: builder.result(goal)))
         if site in self._sums and (merged := self._merged(demand)):
             options.append(merged)
+        if site and self._multiplies_out:
+            options += self._with_affine_factors(demand)
         return options
+
+    def _with_affine_factors(self, demand: Demand) -> Iterator[Option]:
+        """As per-fragment values times carried ones."""
+        saturated = all(value.op is ops.SATURATE for value in demand.values)
+        values = tuple(value.args[0] for value in demand.values) if saturated else demand.values
+        polynomials = list(filter(None, map(self._affine_factors.multiplied_out, values)))
+        if len(polynomials) < len(values):
+            return
+        operands, build = self._operand_options, self._algebra.build
+        pivot, register_of = self._affine_factors.staying_atom, operands.available.register_of
+        whole = demand._replace(coordinate_only=demand.coordinate_only and not saturated, saving=0)
+        terms = factoring.factor_by(polynomials, pivot, register_of) or []
+        if 0 < factoring.instruction_count(terms) <= _LONGEST_MULTIPLIED_OUT:
+            goals = [[self._factor(tuple(map(build, f)), whole) for f in term] for term in terms]
+            yield from filter(None, [self._sum_of(goals, demand, saturated)])
+        factors = collected(polynomials[0], pivot)
+        rest = build(factors.pop(None, {}))
+        atoms = tuple(atom for atom in factors if atom)
+        is_dot = (
+            len(set(values)) == 1 and len(atoms) == 3 and len(set(map(register_of, atoms))) == 1
+        )
+        if is_dot and operands.listing.has_homogeneous_dot:
+            pair = [self._factor(v, whole) for v in (atoms, (*map(build, factors.values()), rest))]
+            yield from filter(None, [self._sum_of([pair], demand, saturated, HomogeneousDot)])
 
     def _regrouped(self, demand: Demand, site: Site | None) -> Goal:
         """The ways that could take fewer instructions than now."""
@@ -98,7 +130,13 @@ class ArithmeticOptions:
     def _sum(self, terms: Sequence[Term], demand: Demand) -> Option | None:
         return self._sum_of([[self._factor(f, demand) for f in term] for term in terms], demand)
 
-    def _sum_of(self, terms: Sequence[Sequence[Goal]], demand: Demand) -> Option | None:
+    def _sum_of(
+        self,
+        terms: Sequence[Sequence[Goal]],
+        demand: Demand,
+        saturated: bool = False,
+        kind: type[Sum] = Sum,
+    ) -> Option | None:
         needs = tuple(goal for term in terms for goal in term)
         if not all(goal.options for goal in needs):
             return None
@@ -106,7 +144,9 @@ class ArithmeticOptions:
         return Option(
             each * factoring.instruction_count(terms),
             needs,
-            lambda builder: Sum(tuple(tuple(map(builder.result, term)) for term in terms)),
+            lambda builder: kind(
+                tuple(tuple(map(builder.result, term)) for term in terms), saturated
+            ),
             {Budget.LIVE_VALUES: 1},
         )
 

@@ -58,7 +58,7 @@ def work_outcomes(
             elif site in plan.replacements:
                 used = list(parts(plan.replacements[site]))
                 alive.update(*(p.available.producers for p in used if isinstance(p, Reused)))
-                kinds = frozenset(map(type, used))
+                kinds = frozenset(Sum if isinstance(p, Sum) else type(p) for p in used)
                 places = ((p.interpolator, p.lanes) for p in used if isinstance(p, Carried))
                 cause = _Causes(kinds, frozenset(places), Carried in kinds and Sum not in kinds)
             else:

@@ -22,7 +22,7 @@ from codemotion.languages.assembly.builders import (
     with_operand,
 )
 from codemotion.languages.assembly.lowering import LoweredProgram
-from codemotion.languages.assembly.opcodes import OPCODES, Form, Lanes
+from codemotion.languages.assembly.opcodes import OPCODES, XYZW, Form, Lanes
 from codemotion.languages.assembly.passes.dead_code import forward_copies
 from codemotion.languages.assembly.passes.virtual_registers import NewTemporary
 from codemotion.languages.assembly.program import (
@@ -147,11 +147,18 @@ class Replacer:
             result, lanes = self._new_temporary("tap"), expression.channels
             destination = Destination(result, tuple(sorted(set(lanes))))
             code = [Instruction(like.opcode, destination, (coordinate,), sampler=like.sampler)]
+        elif isinstance(expression, plan.HomogeneousDot):
+            ((first, second),) = expression.terms
+            pair = self._operand(first, XYZW[:3], earliest), self._operand(second, XYZW, earliest)
+            after, result = max(ready for _, ready in pair), self._new_temporary(hint)
+            code = [build("DPH", result, lanes, *(operand for operand, _ in pair))]
         else:
             terms = [[self._operand(f, lanes, earliest) for f in term] for term in expression.terms]
             after = max(ready for term in terms for _, ready in term)
             result = self._new_temporary(hint)
             code = _accumulate(result, lanes, [[operand for operand, _ in term] for term in terms])
+        if isinstance(expression, plan.Sum) and expression.saturated:
+            code[-1] = replace(code[-1], saturate=True)
         after = max(after, earliest)
         self._inserted.setdefault(after, []).extend(code)
         return _Located(result, lanes, after)
