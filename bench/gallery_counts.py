@@ -1,6 +1,7 @@
 """Instruction counts, which no noise disturbs: the gallery's, and real applications'."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import repeat
 from typing import NamedTuple
 
@@ -69,6 +70,31 @@ def real(pool):
     )
     alone = sum(pair.vertex is None for pair in pairs)
     return Real(gains, alone, [gallery.coordinate_arithmetic(each.fragment) for each in filters])
+
+
+class OnR300(NamedTuple):
+    motion: int  # the instructions that it saves on `generic`
+    before: NativeCounts
+    after: NativeCounts
+
+
+def real_on_r300():
+    """By the pairs and their host. Each pair is optimized for the chip's own target."""
+    pairs = list(real_pairs())
+    dark_mod = [pair for pair in pairs if "darkmod" in pair.name]
+    settings = {
+        "All, drop-in": (pairs, None),
+        "The Dark Mod, drop-in": (dark_mod, None),
+        "The Dark Mod, `--host idtech4`": (dark_mod, "idtech4"),
+    }
+    return {name: [_on_r300(p, host) for p in own] for name, (own, host) in settings.items()}
+
+
+@cache
+def _on_r300(pair, host):
+    generic, own = (codemotion.optimize(*pair[1:], target=t, host=host) for t in (None, "r300"))
+    counts = compile_all([pair[1:], (own.vertex, own.fragment)], "r300")
+    return OnR300(generic.gain_from_motion, *counts)
 
 
 def _gain(pair, assume):

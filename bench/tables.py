@@ -96,6 +96,25 @@ def _real(real):
     return table(headings, [row(*item) for item in real.gains.items()])
 
 
+def _real_on_r300(settings):
+    def row(setting, pairs):
+        motion = [each.motion for each in pairs if each.motion > 0]
+        both = [(a.cost, b.cost) for _, a, b in pairs if not (a.refused or b.refused)]
+        before, after = map(sum, zip(*both, strict=True))
+        return (
+            setting,
+            f"{len(motion)} pairs, {sum(motion)} instructions",
+            len(both),
+            sum(new < old for old, new in both),
+            sum(new > old for old, new in both),
+            sum(bool(a.refused) != bool(b.refused) for _, a, b in pairs),
+            f"{after / before:.2f} ({before} to {after})",
+        )
+
+    headings = ("Pairs", "Motion, `generic`", "R300 takes", "Fewer", "More", "Fit changes", "Total")
+    return table(headings, [row(*item) for item in settings.items()])
+
+
 def _method(figures):
     def row(driver, times):
         twins = [timing.ratio for timing in times.over_itself.values()]
@@ -114,6 +133,8 @@ def real_arb():
     parts = [
         f"Of {count} pairs, {real.without_vertex_program} have no vertex program.",
         _real(real),
+        "From the third column on, these are native instructions, as Mesa compiles for R300:",
+        _real_on_r300(gallery_counts.real_on_r300()),
         f"{filters.case}. Coordinate arithmetic left: {filters.measured}.",
     ]
     return parts, [filters]
