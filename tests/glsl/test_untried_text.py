@@ -3,6 +3,7 @@
 import pytest
 
 from codemotion.languages import read_all
+from codemotion.optimize.options import make_preprocessing
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
 from codemotion.source import Source
@@ -52,6 +53,21 @@ def test_a_change_that_other_macros_would_show(name):
     text, old, new = CHANGES[name]
     assert verified(text, text.replace("gl_FragColor =", "/* moved */ gl_FragColor  =")).same
     assert not verified(text, text.replace(old, new)).same
+
+
+def test_only_a_branch_that_the_hosts_profile_rules_out_may_differ():
+    def is_same(text, host):
+        options = make_preprocessing(None, (), host)
+        old, new = (
+            Programs(*(read_all(Source(each), options)[0] for each in (VERTEX, version)))
+            for version in (text, text.replace("0.5", "0.25"))
+        )
+        return verify_pair(old, new, Conditions()).same
+
+    assert is_same(dimmed("ifndef PARAMETER_UNIFORM"), "retroarch")
+    assert not is_same(dimmed("ifndef PARAMETER_UNIFORM"), None)
+    assert not is_same(dimmed("ifdef PARAMETER_UNIFORM"), "retroarch")
+    assert not is_same(dimmed("if defined(PARAMETER_UNIFORM) && F * 2 == 26"), "retroarch")
 
 
 def test_the_branches_of_a_single_group_may_be_edited():

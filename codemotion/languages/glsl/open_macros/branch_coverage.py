@@ -66,12 +66,14 @@ class BranchCoverage:
         return self._untaken(self.tried if len(groups) == 1 else self.usual)
 
     def _untaken(self, outcomes: Outcomes) -> Iterator[Branch]:
+        settled = (_STAGES - self.macro_table.tested) | self.macro_table.fixed_by_host.keys()
         met = {directive for directive, _ in outcomes}
         for branch in self._branches():
             conditions = branch.conditions
             names = {w.text for each in conditions for w in each.arguments if w.kind == "name"}
-            is_other_stage = names and names - {"defined"} <= _STAGES - self.macro_table.tested
-            is_met = conditions[0] in met and not is_other_stage
+            # It is the other stage's, or the host's profile rules it out.
+            is_settled = names and names - {"defined"} <= settled
+            is_met = conditions[0] in met and not is_settled
             is_taken = (conditions[-1], branch.directive.name != "else") in outcomes
             if is_met and not is_taken and _text(branch)[1]:
                 yield branch
