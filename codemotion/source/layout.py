@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from codemotion.source.edits import Edit
 from codemotion.source.text import LINE_END, Source, Span
 
 _BLANKS = re.compile(r"[ \t]*")
+_BLANK_LINES = re.compile(r"(?:[ \t]*(?:\r\n?|\n))+")
+_AFTER_BLANK_LINE = re.compile(r"(\{|\n|\r(?!\n))[ \t]*(?:\r\n?|\n)\Z")
+_LONGEST_HEADING = 2000
 
 
 class Layout:
@@ -14,7 +18,7 @@ class Layout:
         self, source: Source, comment: str, comments: re.Pattern[str] | None = None
     ) -> None:
         """`comment` starts a comment that ends with its line; `comments` finds any kind."""
-        self._source = source
+        self.source = source
         self._marker = comment
         self._comment = comments or re.compile(re.escape(comment) + r"[^\r\n]*")
         self._insertions: dict[int, list[str]] = {}
@@ -28,7 +32,7 @@ class Layout:
         """`with_comments` is for a statement that reappears elsewhere, comments and all."""
         if with_comments:
             self._deletions.append(self.with_trailing_comment(span))
-        elif self._comment.search(self._source[span]):
+        elif self._comment.search(self.source[span]):
             self.replace(span, "")
         else:
             self._deletions.append(span)
@@ -37,7 +41,7 @@ class Layout:
         text = self.line_break(span.start).join(statements)
         if with_comments:
             span = self.with_trailing_comment(span)
-        rest_of_line = self._source.text[span.end : self._source.line_at(span.end).end]
+        rest_of_line = self.source.text[span.end : self.source.line_at(span.end).end]
         if self.ends_in_comment(text) and rest_of_line.strip():
             text += self.line_break(span.start)
         self._replacements.append(
@@ -47,17 +51,46 @@ class Layout:
     def insert_before(self, offset: int, statements: Sequence[str], first: bool = False) -> None:
         """`first` puts them ahead of other statements inserted there, but under their heading."""
         inserted = self._insertions.setdefault(offset, [])
-        has_heading = bool(inserted) and inserted[0].startswith(self._marker)
-        at = int(has_heading) if first else len(inserted)
+        heading = takewhile(lambda line: line.startswith(self._marker), inserted)
+        at = len(list(heading)) if first else len(inserted)
         inserted[at:at] = statements
 
     def with_trailing_comment(self, span: Span) -> Span:
-        comment = self._comment.match(self._source.text, self._skip_blanks(span.end))
+        comment = self._comment.match(self.source.text, self._skip_blanks(span.end))
         return Span(span.start, comment.end()) if comment else span
+
+    def trailing_comment(self, offset: int) -> str:
+        """The comment that ends the line from `offset` on, with the blanks in front of it."""
+        rest = self.source.text[offset : self.source.line_at(offset).end].rstrip()
+        found = self._comment.match(rest.lstrip())
+        return rest if found and found[0] == rest.lstrip() and not rest.endswith("\\") else ""
+
+    def comments_in(self, span: Span) -> list[str]:
+        return self._comment.findall(self.source.text, *span)
+
+    def is_comment_at(self, offset: int) -> bool:
+        return bool(self._comment.match(self.source.text, offset))
+
+    def above_heading(self, offset: int) -> int:
+        """Where the line comments start that stand right above the line at `offset`."""
+        text, start = self.source.text, self.source.line_at(offset).start
+        if text[start:offset].strip():
+            return offset
+        first = start
+        while 0 < first > start - _LONGEST_HEADING:
+            line = self.source.line_at(first - 1)
+            if not self.source[line].lstrip().startswith(self._marker):
+                break
+            first = line.start
+        return offset if "*/" in text[first:start] else first
+
+    def indent_at(self, offset: int) -> str:
+        start = self.source.line_at(offset).start
+        return self.source.text[start : self._skip_blanks(start)]
 
     def keeping_comments(self, span: Span, text: str) -> str:
         """`text`, after the comments that were inside `span`."""
-        comments = self._comment.findall(self._source[span])
+        comments = self._comment.findall(self.source[span])
         return self.line_break(span.start).join([*comments, text]) if comments else text
 
     def ends_in_comment(self, text: str) -> bool:
@@ -78,20 +111,25 @@ class Layout:
             if runs and runs[-1].end == start:
                 start = runs.pop().start
             runs.append(Span(start, self._skip_blanks(end)))
-        text, spans = self._source.text, []
+        text, spans = self.source.text, list[Span]()
         for start, end in runs:
-            line_start, ending = self._source.line_at(start).start, LINE_END.match(text, end)
+            line_start, ending = self.source.line_at(start).start, LINE_END.match(text, end)
             if ending and self._skip_blanks(line_start) == start:
                 start, end = line_start, ending.end()
+                if spans and spans[-1].end == start:
+                    start = spans.pop().start
+                # A paragraph that goes takes the blank lines after it along.
+                blank = _BLANK_LINES.match(text, end)
+                if blank and _AFTER_BLANK_LINE.search(text, max(0, start - 200), start):
+                    end = blank.end()
             spans.append(Span(start, end))
         return spans
 
     def _skip_blanks(self, offset: int) -> int:
-        blanks = _BLANKS.match(self._source.text, offset)
+        blanks = _BLANKS.match(self.source.text, offset)
         assert blanks
         return blanks.end()
 
     def line_break(self, offset: int) -> str:
         """A new line that is indented like the one at `offset`."""
-        start = self._source.line_at(offset).start
-        return self._source.newline_at(offset) + self._source.text[start : self._skip_blanks(start)]
+        return self.source.newline_at(offset) + self.indent_at(offset)

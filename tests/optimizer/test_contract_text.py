@@ -57,7 +57,26 @@ def result():
 
 def test_every_comment_survives_in_order(result):
     assert len(result.moves) == 2
-    assert comments(result.fragment) == comments(FRAGMENT_TEXT)
+    moved = [" one texel", " in the middle"]
+    assert comments(result.vertex)[-2:] == moved
+    assert comments(result.fragment) == [c for c in comments(FRAGMENT_TEXT) if c not in moved]
+
+
+def test_a_heading_goes_with_its_paragraph_and_columns_stay_straight():
+    lines = ["TEMP a, bb, c;", "", "# where", f"ADD a, {UV}, 0.5;", f"SUB bb, {UV}, 0.5;", ""]
+    lines += ["TEX a,  a,  texture[0], 2D; # one", "TEX bb, bb, texture[0], 2D; # two"]
+    lines += ["TEX c,  a,  texture[1], 2D; # three", "MAD result.color, a, bb, c;"]
+    result = optimized(VERTEX, fragment(*lines))
+    assert "# where" in result.vertex
+    assert "# where" not in result.fragment
+    assert "\n\n\n" not in result.fragment
+    lookups = [line for line in result.fragment.splitlines() if line.startswith("TEX")]
+    assert len({(line.index("texture["), line.index("#")) for line in lookups}) == 1
+
+
+def test_a_comment_that_would_end_the_vertex_program_in_doom_3_stays():
+    lines = ["TEMP a;", f"ADD a, {UV}, 0.5; # BLEND", "TEX result.color, a, texture[0], 2D;"]
+    assert "BLEND" in optimized(VERTEX, fragment(*lines)).fragment
 
 
 def test_only_the_lines_that_took_part_change(result):

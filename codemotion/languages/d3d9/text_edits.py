@@ -16,7 +16,7 @@ from codemotion.source.text import LINE_END
 def edited(revision: Revision, shader: ParsedShader, registers: RegisterTable) -> Source:
     program = revision.original
     source, layout = program.source, Layout(program.source, "//", COMMENT_WITH_TEXT)
-    if not (changes := edits_for(revision)):
+    if not (changes := edits_for(revision).edits):
         return source
 
     def following(span: Span, lines: list[str]) -> Edit:

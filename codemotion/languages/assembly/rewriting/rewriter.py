@@ -29,7 +29,7 @@ from codemotion.languages.assembly.rewriting.carriers import (
 from codemotion.languages.assembly.rewriting.parameter_slots import ParameterSlots
 from codemotion.languages.assembly.rewriting.replacements import Replacer
 from codemotion.languages.assembly.rewriting.resource_limits import LimitFitter
-from codemotion.languages.assembly.rewriting.text_edits import edits_for
+from codemotion.languages.assembly.rewriting.text_edits import edits_for, takes_comments
 from codemotion.languages.assembly.rewriting.vectorization import vertex_stage
 from codemotion.languages.language import CannotRewriteError, Group, Rewriter
 from codemotion.source import ShaderError, Source, Span, Stage, apply_edits
@@ -44,14 +44,28 @@ class AssemblyDraft:
     _revisions: Mapping[int, Revision]
 
     def programs(self) -> tuple[AssemblyProgram, ...]:
-        return tuple(self._edited(self._revisions[index]) for index in sorted(self._revisions))
+        by_stage: dict[Stage, list[int]] = {stage: [] for stage in Stage}
+        for index, revision in self._revisions.items():
+            by_stage[revision.original.stage].append(index)
+        # Comments move only from a lone fragment program, to vertex programs that all get new code.
+        vertices = [self._revisions[index] for index in by_stage[Stage.VERTEX]]
+        may_move = len(by_stage[Stage.FRAGMENT]) == 1 and all(map(takes_comments, vertices))
+        comments: list[str] | None = [] if may_move and vertices else None
+        programs = {}
+        for index in (*by_stage[Stage.FRAGMENT], *by_stage[Stage.VERTEX]):
+            programs[index] = self._edited(self._revisions[index], comments)
+        return tuple(programs[index] for index in sorted(programs))
 
-    def _edited(self, revision: Revision) -> AssemblyProgram:
+    def _edited(self, revision: Revision, comments: list[str] | None) -> AssemblyProgram:
+        """Adds to `comments` those that leave the program."""
         program = revision.original
         try:
             if rewritten := program.dialect.rewritten(revision):
                 return rewritten
-            if edits := edits_for(revision):
+            edits, leaving = edits_for(revision, comments)
+            if comments is not None:
+                comments += leaving
+            if edits:
                 source = Source(apply_edits(program.source.text, edits), program.source.name)
                 return program.dialect.read(source, program.span.start)
         except ShaderError as error:

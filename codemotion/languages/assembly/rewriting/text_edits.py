@@ -1,30 +1,48 @@
 """Turns a revision into edits of the original text, as few and as small as possible.
 
 Instructions that stay in order are edited operand by operand. New ones take the places of deleted
-ones. Comments are never deleted, not even from inside a statement that is.
+ones. No comment is lost: one whose code has moved goes to the vertex program.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby, takewhile
 from operator import ne
+from typing import NamedTuple
 
 from codemotion.languages.assembly.program import Instruction, RegFile, SymbolList
 from codemotion.languages.assembly.revision import Revision
+from codemotion.languages.assembly.rewriting.alignment import realigned
 from codemotion.source import Edit, Span, Stage, apply_edits
 from codemotion.source.layout import Layout
+from codemotion.source.removal import remove
 
 _MOVED_HERE = "Moved here from the fragment program."
 
 
-def edits_for(revision: Revision) -> list[Edit]:
-    return _Editor(revision).edits()
+class TextEdits(NamedTuple):
+    edits: list[Edit]
+    comments: list[str]  # those that were taken out with their code
+
+
+def edits_for(revision: Revision, arriving: Sequence[str] | None = None) -> TextEdits:
+    """Given `arriving`, a fragment program gives up comments, and a vertex program gets these."""
+    return _Editor(revision, arriving).edits()
+
+
+def takes_comments(vertex: Revision) -> bool:
+    """Whether new code ends it, under a heading."""
+    return bool(vertex.instructions) and vertex.instructions[-1].span is None
 
 
 class _Editor:
-    def __init__(self, revision: Revision) -> None:
+    def __init__(self, revision: Revision, arriving: Sequence[str] | None) -> None:
+        self._arriving = arriving
+        self._deleted: list[Span] = []
+        self._operand_edits: dict[Span, list[Edit]] = {}  # of the instructions that stay in place
         self._revision = revision
         self._program = program = revision.original
         self._dialect = dialect = program.dialect
@@ -35,7 +53,7 @@ class _Editor:
         self._redeclared: dict[str, None] = {}  # temporaries that are new, or now needed earlier
         self._first_use = program.body.end
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> TextEdits:
         layout = self._layout
         instructions = self._revision.instructions
         unmoved = _longest_increasing(
@@ -53,13 +71,38 @@ class _Editor:
             self._fill(removed, pending, here, moved)
             pending = []
             if instruction and here:
-                for edit in self._changes(self._in_scope(instruction, here.start)):
+                changes = list(self._changes(self._in_scope(instruction, here.start)))
+                self._operand_edits[here] = changes
+                for edit in changes:
                     layout.replace(*edit)
         for declaration in self._program.declarations:
             self._prune(declaration)
         if self._redeclared and not self._dialect.temporary_prefix:
             self._declare(list(self._redeclared))
-        return layout.edits()
+        for edit in realigned(layout, self._program.instructions, self._operand_edits):
+            layout.replace(*edit)
+        comments = self._delete()
+        return TextEdits(layout.edits(), comments)
+
+    def _delete(self) -> list[str]:
+        layout, spans = self._layout, sorted(self._deleted)
+        gives = self._arriving is not None and self._program.stage is Stage.FRAGMENT
+        # Doom 3 would take `END` or a header in a comment for the end or the start of a program.
+        keeping = {
+            span.start
+            for span in spans
+            for around in [
+                Span(layout.above_heading(span.start), layout.source.line_at(span.end).end)
+            ]
+            if not gives or re.search("END|!!", layout.source[around]) or self._is_clean_up(span)
+        }
+        taken = remove(layout, spans, keeping).values()
+        return [each.strip() for above, trailing in taken for each in (*above, trailing) if each]
+
+    def _is_clean_up(self, span: Span) -> bool:
+        """A write to an output never moves. Its comment fits the instruction that took it over."""
+        destination = self._originals[span].destination if span in self._originals else None
+        return bool(destination and destination.register.file is not RegFile.TEMPORARY)
 
     def _fill(
         self,
@@ -77,11 +120,13 @@ class _Editor:
             if span in slots:
                 statements = [self._spell(each, span.start) for each in slots[span]]
                 layout.replace_statement(span, statements, with_comments=span in moved)
+            elif span in moved:
+                layout.delete(span, with_comments=True)
             else:
-                layout.delete(span, with_comments=span in moved)
+                self._deleted.append(span)
         if inserted and not slots:
             offset = following.start if following else program.body.end
-            heading = [f"{self._dialect.comment} {_MOVED_HERE}"] if appended else []
+            heading = [f"{self._dialect.comment} {_MOVED_HERE}", *(self._arriving or ())] * appended
             layout.insert_before(offset, heading + [self._spell(each, offset) for each in inserted])
 
     def _slots(
@@ -168,7 +213,7 @@ class _Editor:
         symbols = declaration.symbols
         stays = [s.name in self._staying and s.name not in self._redeclared for s in symbols]
         if not any(stays):
-            self._layout.delete(declaration.span)
+            self._deleted.append(declaration.span)
             return
         for staying, run in groupby(range(len(symbols)), stays.__getitem__):
             if not staying:

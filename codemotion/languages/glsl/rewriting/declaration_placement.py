@@ -8,14 +8,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from codemotion.languages.glsl.preprocessing.if_groups import branches_around
+from codemotion.languages.glsl.preprocessing.if_groups import branches_around, branches_of
 from codemotion.languages.glsl.preprocessing.lexer import split_file
+from codemotion.languages.glsl.rewriting.host_guards import GuardedGroup
 from codemotion.languages.glsl.rewriting.ifdef_generation import Units, conditional_rows
 from codemotion.languages.glsl.rewriting.line_insertion import (
     COMMENT,
-    indent_at,
+    glsl_layout,
     lines_before,
-    trailing_comment,
 )
 from codemotion.languages.glsl.rewriting.new_variables import Row
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
@@ -37,7 +37,9 @@ class DeclarationPlacer:
                 if span.end < offset:
                     self._old[kind, span].add(configuration)
 
-    def edits(self, rows: Iterable[Row], last: Sequence[str] = ()) -> list[Edit]:
+    def edits(
+        self, rows: Iterable[Row], groups: Iterable[GuardedGroup] = (), last: Sequence[str] = ()
+    ) -> list[Edit]:
         """`last` are whole lines that may depend on the rows."""
         after: dict[Span, list[str]] = defaultdict(list)
         left = []
@@ -48,14 +50,40 @@ class DeclarationPlacer:
                     after[anchor or Span(0, 0)].append(line)
             else:
                 left.append(row)
-        source, edits = self._source, []
+        source, edits, own_groups = self._source, [], []
+        for group in groups:
+            if ends := self._ends_of(group):
+                for anchor, lines_there in zip(ends, group.branches, strict=False):
+                    after[anchor] += lines_there
+            else:
+                own_groups += group.lines
         for anchor, new in after.items():
             end = source.line_at(anchor.end).end
             next_line = end + len(source.newline_at(end))
-            edits.append(lines_before(source, next_line, new, indent_at(source, anchor.start)))
-        if rest := [*conditional_rows(left, self._units), *last]:
+            edits.append(
+                lines_before(source, next_line, new, glsl_layout(source).indent_at(anchor.start))
+            )
+        if rest := [*own_groups, *conditional_rows(left, self._units), *last]:
             edits.append(lines_before(source, self._offset, [*rest, ""]))
         return edits
+
+    def _ends_of(self, new: GuardedGroup) -> list[Span]:
+        """The last line of each branch, if the file has a group like this one."""
+        for first in reversed(branches_of(self._file).values()):
+            group, start = first.group, first.directive.span.start
+            if first.directive.spelling != new.spelling or not group.end:
+                continue
+            kinds = [each.directive.name for each in group.branches[1:]]
+            is_alike = kinds == ["else"] or not (kinds or new.branches[1])
+            is_beside = start < self._offset and branches_around(self._file, start) == self._around
+            if (
+                is_alike
+                and is_beside
+                and self._means_the_same(first.span.end, " ".join(new.branches[0]))
+            ):
+                ends = (len(self._source.text[: each.span.end].rstrip()) for each in group.branches)
+                return [Span(end - 1, end) for end in ends]
+        return []
 
     def _anchor(self, line: str, row: Row) -> Span | None:
         code = COMMENT.sub("", line).strip()
@@ -72,14 +100,15 @@ class DeclarationPlacer:
         if around[: len(around) - is_conditional] != self._around:
             return False
         rest = source.text[anchor.end : source.line_at(anchor.end).end]
-        if (rest.strip() and not trailing_comment(source, anchor.end)) or (
+        if (rest.strip() and not glsl_layout(source).trailing_comment(anchor.end)) or (
             source.line_at(anchor.end).end >= self._offset
         ):
             return False
-        if code[0] == "#":
-            return True
-        # The line was spelled for the macros and the default precisions at the later place.
-        between = COMMENT.sub("", source.text[anchor.end : self._offset])
+        return code[0] == "#" or self._means_the_same(anchor.end, code)
+
+    def _means_the_same(self, offset: int, code: str) -> bool:
+        """It was spelled for the macros and the default precisions at the later place."""
+        between = COMMENT.sub("", self._source.text[offset : self._offset])
         changed = re.findall(r"#\s*(?:define|undef)\s+(\w+)", between)
         return not re.search(r"\b(precision|include|struct)\b", between) and not any(
             word in changed for word in words_in(code)

@@ -8,12 +8,13 @@ from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode
-from codemotion.languages.glsl.rewriting.removal import Comments, remove
 from codemotion.languages.glsl.rewriting.unused_definitions import Sections, UnusedDefinitions
 from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, words_in
 from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
+from codemotion.source.removal import Comments, remove
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,9 @@ class FragmentCleaner:
         replaced = {file.present_span(span).start for span in self._copies.values()}
         # A function's comments now head its copy. With no new vertex code, none has anywhere to go.
         keeping = replaced if codes else {span.start for span in dead.statements}
-        edits, comments = remove(source, dead.statements, keeping)
-        file = file.edited([*edits, *dead.edits], comments)
+        layout = glsl_layout(source)
+        comments = remove(layout, dead.statements, keeping)
+        file = file.edited([*layout.edits(), *dead.edits], comments)
         if renamings := self._renamings(file.source, dict(renamed)):
             file = file.edited(renamings)
         return self._without_unused_definitions(file, codes) if codes else file
@@ -123,7 +125,7 @@ class FragmentCleaner:
         macros -= {name for unit in units for name in unit.macro_names - unit.definitions.keys()}
         uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}
         uniforms -= {name for unit in units for name in unit.open_text.names}
-        candidates = macros - kept, uniforms - kept
+        candidates = (macros | uniforms) - kept, uniforms - kept
         before = UnusedDefinitions(old, sections, *candidates).names()
         present = Sections(*map(file.present_span, sections))
         after = UnusedDefinitions(file.source, present, *candidates)

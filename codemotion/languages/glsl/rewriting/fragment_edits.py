@@ -31,7 +31,7 @@ from codemotion.languages.glsl.rewriting.ifdef_generation import (
     precision_words,
     require_uncaptured,
 )
-from codemotion.languages.glsl.rewriting.line_insertion import above_heading
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.new_variables import (
     FreshNames,
     HostUniforms,
@@ -164,7 +164,7 @@ class FragmentEditor:
             if not all(function.place for function in first.values()):
                 why = "there is no ordinary text in front of which to declare the carriers"
                 raise UnsupportedError(why, span)
-            offset = above_heading(source, span.start)
+            offset = glsl_layout(source).above_heading(span.start)
             wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
             precision = precision_row(wanted, units, offset)
             rows = self.hosted.declarations(precision)

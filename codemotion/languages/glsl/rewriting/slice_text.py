@@ -18,7 +18,11 @@ from codemotion.languages.glsl.preprocessing.lexer import would_join
 from codemotion.languages.glsl.rewriting import expression_printer as printer
 from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Route
 from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED, Text, swizzled
-from codemotion.languages.glsl.rewriting.line_insertion import CONTINUATION, MovedLine, indent_at
+from codemotion.languages.glsl.rewriting.line_insertion import (
+    CONTINUATION,
+    MovedLine,
+    glsl_layout,
+)
 from codemotion.languages.glsl.rewriting.slicing import (
     NotCopyableError,
     SliceStep,
@@ -270,7 +274,7 @@ class SliceWriter:
         return CONTINUATION.sub(" ", spelled + " " * would_join(spelled, rest) + rest)
 
     def _dedented(self, text: str, place: Place) -> str:
-        indent = indent_at(self._source, place.span.start)
+        indent = glsl_layout(self._source).indent_at(place.span.start)
         return "\n".join(each.removeprefix(indent) for each in LINE_END.split(text))
 
     def _precisions(self, node: Node, route: Route) -> tuple[Precision, Precision]:

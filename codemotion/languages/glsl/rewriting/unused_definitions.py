@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
 from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT
-from codemotion.languages.glsl.rewriting.removal import Comments, remove
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.source import Edit, Source, Span
+from codemotion.source.removal import Comments, remove
 
 _DECLARATION = re.compile(r"(?:^|(?<=\r))[ \t]*((?:\w+[ \t]+){2,}(\w+)[ \t]*;)", re.MULTILINE)
 
@@ -56,7 +56,7 @@ class UnusedDefinitions:
     def edits(self, names: Collection[str]) -> tuple[list[Edit], dict[int, Comments]]:
         """An `#if` that holds nothing else goes too."""
         spans = {span for name in names for span in self.spans[name]}
-        _, comments = remove(self._source, sorted(spans))
+        comments = remove(glsl_layout(self._source), sorted(spans))
         firsts: dict[int, int] = {}  # for each such group, its first definition
         for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
             assert group.end
@@ -68,13 +68,13 @@ class UnusedDefinitions:
             if inside and re.fullmatch(r"\s*#\s*endif", COMMENT.sub("", text)):
                 spans = (spans - inside) | {whole}
                 firsts[whole.start] = min(firsts.get(span.start, span.start) for span in inside)
-        edits, around = remove(self._source, sorted(spans))
+        around = remove(layout := glsl_layout(self._source), sorted(spans))
         for start in firsts.keys() & around.keys():
             known = {c.strip() for each in comments.values() for c in (*each.above, each.trailing)}
             first = comments.get(firsts[start], Comments())
             others = tuple(each for each in around[start].above if each.strip() not in known)
             comments[firsts[start]] = first._replace(above=others + first.above)
-        return edits, comments
+        return layout.edits(), comments
 
 
 def _names(file: LexedFile, skipped: Span) -> Iterator[str]:

@@ -15,11 +15,11 @@ from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.dead_code import delete_declarators
 from codemotion.languages.glsl.rewriting.declaration_placement import DeclarationPlacer
+from codemotion.languages.glsl.rewriting.host_guards import GuardedLines
 from codemotion.languages.glsl.rewriting.ifdef_generation import Units, conditional, joined
 from codemotion.languages.glsl.rewriting.line_insertion import (
     MovedLine,
-    above_heading,
-    indent_at,
+    glsl_layout,
     indented,
     lines_before,
 )
@@ -31,12 +31,12 @@ from codemotion.languages.glsl.rewriting.new_variables import (
     declare_varyings,
     precision_row,
 )
-from codemotion.languages.glsl.rewriting.removal import Comments
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Variable
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Span
+from codemotion.source.removal import Comments
 
 _HEADING = "// Computed here once per vertex, instead of once per pixel."
 _INDENT = "    "
@@ -109,27 +109,30 @@ class VertexEditor:
 
     def _highp(self, main: Span, units: Units, default: Callable[[tree.Unit], Precision]) -> Row:
         wanted = {c: (Precision.HIGH, default(unit)) for c, unit in units.items()}
-        return precision_row(wanted, units, above_heading(self._program.source, main.start))
+        return precision_row(
+            wanted, units, glsl_layout(self._program.source).above_heading(main.start)
+        )
 
     def _edit(self, main: Span, name: Span, units: Units, hosted: HostUniforms) -> list[Edit]:
         source = self._program.source
-        offset = above_heading(source, main.start)
+        offset = glsl_layout(source).above_heading(main.start)
         codes = {c: self._code_for(c, unit) for c, unit in units.items()}
         qualifiers = self._qualifiers(main, units)
         rows = declare_varyings(self._varyings, source, qualifiers[Base.FLOAT], units, offset)
         rows += hosted.declarations(self._highp(main, units, lambda u: self._default(u, True)))
-        rows += self._uniforms_and_macros(codes, units, offset)
+        guarded = GuardedLines(self._pair.fragment, self._program, self._commented)
+        rows += self._uniforms_and_macros(codes, units, offset, guarded)
         copies = {c: self._commented(code.copies if code else ()) for c, code in codes.items()}
-        edits = DeclarationPlacer(source, units, offset).edits(rows, conditional(copies, units))
+        edits = DeclarationPlacer(source, units, offset).edits(
+            rows, guarded.groups, conditional(copies, units)
+        )
         present = [code for code in codes.values() if code]
-        strays = self._stray_comments(present, rows)
-
-        def qualified(line: MovedLine, configuration: Configuration) -> MovedLine:
-            word = qualifiers[line.declares][configuration] if line.declares in qualifiers else ""
-            return line._replace(text=joined(word, line.text))
+        strays = self._stray_comments(
+            present, [*(t for row in rows for t in row.values()), *guarded.texts]
+        )
 
         lines = {
-            c: self._commented([qualified(line, c) for line in code.lines] if code else (), strays)
+            c: self._commented(_qualified(code.lines, c, qualifiers) if code else (), strays)
             for c, code in codes.items()
         }
         body = [_HEADING] * (_HEADING not in source[main]) + conditional(lines, units)
@@ -146,11 +149,13 @@ class VertexEditor:
         wrapper = newline.join(["", "", "void main()", "{", *inside, "}"])
         return [*edits, Edit(name, renamed), Edit(Span(main.end, main.end), wrapper)]
 
-    def _stray_comments(self, codes: Sequence[MovedCode], rows: Sequence[Row]) -> dict[int, str]:
+    def _stray_comments(
+        self, codes: Sequence[MovedCode], declared: Sequence[str]
+    ) -> dict[int, str]:
         """Those whose code is gone from the fragment shader, and has no line of its own here."""
         lines = [line for code in codes for line in (*code.lines, *code.copies)]
         origins = {line.origin for line in lines}
-        texts = {*(line.text for line in lines), *(text for row in rows for text in row.values())}
+        texts = {*(line.text for line in lines), *declared}
         strays = {}
         for origin, (above, trailing) in sorted(self._comments.items()):
             left = [c for c in (*above, trailing.strip()) if not any(c in text for text in texts)]
@@ -213,7 +218,9 @@ class VertexEditor:
     def _own_variables(self, unit: tree.Unit) -> dict[str, Variable]:
         return {each.name: each for each in unit.variables if each.name not in self._redeclared}
 
-    def _uniforms_and_macros(self, codes: Codes, units: Units, offset: int) -> list[Row]:
+    def _uniforms_and_macros(
+        self, codes: Codes, units: Units, offset: int, guarded: GuardedLines
+    ) -> list[Row]:
         """A name may be a uniform in some configurations and a macro in others."""
         rows: dict[str, dict[Configuration, str]] = {}
         missing: dict[str, dict[Configuration, Variable]] = {}
@@ -226,9 +233,11 @@ class VertexEditor:
                 rows.setdefault(name, {})[configuration] = self._commented([line])[0]
         for name, variables in missing.items():
             rows.setdefault(name, {}).update(self._uniform(variables, units, offset))
-        text = self._pair.fragment.source.text
         starts = {n: min(v.span or (0, 0) for v in each.values())[0] for n, each in missing.items()}
-        return [rows[name] for name in sorted(rows, key=lambda name: starts.get(name, len(text)))]
+        for code in filter(None, codes.values()):
+            starts = {name: line.origin for name, line in code.macros.items()} | starts
+        ordered = sorted(rows, key=starts.__getitem__)
+        return [rows[n] for n in ordered if not guarded.takes(n, starts[n], rows[n], units)]
 
     def _uniform(
         self, variables: Mapping[Configuration, Variable], units: Units, offset: int
@@ -245,7 +254,7 @@ class VertexEditor:
         for c, variable in variables.items():
             assert variable.span
             start = source.line_at(variable.span.start).start
-            origin = start + len(indent_at(source, start))
+            origin = start + len(glsl_layout(source).indent_at(start))
             row[c] = self._commented([MovedLine(_declare_uniform(variable, words[c]), origin)])[0]
         return row
 
@@ -261,6 +270,21 @@ class VertexEditor:
         last = main.body.statements[-1].span.start if main.body.statements else main.span.start
         prefix = source.text[source.line_at(last).start : last]
         return _INDENT if prefix.strip() or not main.body.statements else prefix
+
+
+def _qualified(
+    lines: Sequence[MovedLine], configuration: Configuration, qualifiers: Mapping[Base | None, Row]
+) -> list[MovedLine]:
+    """Where only some configurations have `highp`, one default keeps the rest out of an `#if`."""
+    words = {base: row[configuration] for base, row in qualifiers.items()}
+    defaults = []
+    for base, kind in ((Base.FLOAT, "float"), (Base.INT, "int")):
+        if len({*qualifiers[base].values()}) > 1 and any(each.declares is base for each in lines):
+            defaults += [MovedLine(f"precision {words[base]} {kind};", 0)] * bool(words[base])
+            words[base] = ""
+    return defaults + [
+        each._replace(text=joined(words.get(each.declares, ""), each.text)) for each in lines
+    ]
 
 
 def _declare_uniform(variable: Variable, precision: str) -> str:

@@ -156,7 +156,10 @@ class VertexScope:
         text = self._definition(name, self.fragment_unit, self.fragment_source)
         if not (found := DEFINITION.match(text)):
             raise NotCopyableError
-        body = self.imported(found[3], frozenset(words_in(found[2] or "")))
+        parameters = frozenset(words_in(found[2] or ""))
+        if not parameters.isdisjoint(re.findall(r"[-+](\w+)", found[3])):
+            raise NotCopyableError  # compilers differ on `-p` where p starts with a sign
+        body = self.imported(found[3], parameters)
         text = text[: found.start(3)] + body
         own = self._definition(name, self._unit, self.vertex_source)
         if own.split() == text.split() and self._unit.definitions[name] < self._unit.main.span:
