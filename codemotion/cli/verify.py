@@ -86,6 +86,7 @@ def command(
         finding = _on_driver(original, rewritten, conditions)
     else:
         finding = mismatch.from_comparison(verify_pair(original, rewritten, conditions))
+    finding = mismatch.narrowed(finding, (*original, *rewritten))
     names = {"original": pair_name(original), "rewrite": pair_name(rewritten)}
     if output_format == "text":
         echo(f"{names['original']} against {names['rewrite']}")

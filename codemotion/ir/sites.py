@@ -3,11 +3,11 @@
 A language describes each program as a `Listing`. Positions order its work; they mean nothing else.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from codemotion.ir.graph import Graph, Node, Values, walk
+from codemotion.ir.graph import Graph, Interpolation, Node, Values, walk
 from codemotion.ir.operations import DOT, INPUT, Operation
 from codemotion.source import Diagnostic, Span, Stage
 
@@ -118,6 +118,15 @@ class Interpolator:
 
 
 @dataclass(frozen=True)
+class WrittenCarrier:
+    """One that the vertex program writes for another partner. Reading it too takes no row."""
+
+    number: int  # not that of any `Interpolator`
+    values: Values
+    interpolation: Interpolation
+
+
+@dataclass(frozen=True)
 class VertexStage:
     """What moved code may be made of."""
 
@@ -139,3 +148,6 @@ class Lowered:
     vertex_stage: VertexStage
     warnings: tuple[Diagnostic, ...] = ()
     is_abandoned: bool = False  # it was past what the language can lower, so nothing is counted
+    written: tuple[WrittenCarrier, ...] = field(default=(), kw_only=True)
+    # Why the vertex stage cannot declare the uniform that has a vector of this name.
+    describe_clash: Callable[[str], str] = field(default=lambda _: "", kw_only=True)

@@ -56,6 +56,7 @@ class Group:
     bystanders: tuple[int, ...] = ()  # fragment programs that share a partner, and stay as they are
     # For each program, parameters that the host may be setting although the text no longer says so.
     reserved: Mapping[int, frozenset[str]] = field(default_factory=dict)
+    originals: tuple[Any, ...] = ()  # the programs as the user gave them, if any has changed since
 
     @property
     def members(self) -> list[int]:

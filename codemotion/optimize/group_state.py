@@ -21,6 +21,8 @@ class Outcome(NamedTuple):
     action: Action
     carriers: tuple[str, ...] = ()
     reason: Reason | None = None
+    coordinate_reason: Reason | None = None
+    details: tuple[str, ...] = ()
 
 
 @dataclass
@@ -83,7 +85,9 @@ class GroupState:
         """As if nothing had been done."""
         outcomes = {
             program: {
-                span: Outcome(Action.STAYED, reason=outcome.reason or Reason.UNVERIFIED)
+                span: outcome._replace(
+                    action=Action.STAYED, carriers=(), reason=outcome.reason or Reason.UNVERIFIED
+                )
                 for span, outcome in known.items()
             }
             for program, known in self.outcomes.items()

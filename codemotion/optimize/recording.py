@@ -1,6 +1,7 @@
 """Records what each round did, in terms of the original text, for the results."""
 
 from collections.abc import Mapping
+from functools import cache
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Interpolation, walk
@@ -88,6 +89,7 @@ class Recorder:
         plan = applied.plan if applied else Plan()
         filled = {carrier.interpolator for carrier in plan.carriers}
         has_room = any(not (i.taken or i.number in filled) for i in current.lowered.interpolators)
+        describe = cache(current.lowered.describe_clash)
         for listing in current.lowered.listings:
             if not (spans := self._origins.get(listing.program)):
                 continue
@@ -95,7 +97,11 @@ class Recorder:
             outcomes: dict[Span, Outcome] = {}
             for work in work_outcomes(listing, rates[listing.program], plan, has_room):
                 if not applied:
-                    outcome = Outcome(Action.STAYED, reason=work.reason or Reason.NO_GAIN)
+                    reason = work.reason or Reason.NO_GAIN
+                    details = dict.fromkeys(filter(None, map(describe, work.clashes)))
+                    outcome = Outcome(
+                        Action.STAYED, (), reason, work.coordinate_reason, (*details,)
+                    )
                 elif work.action is Action.STAYED and work.span in deleted:
                     outcome = Outcome(Action.REMOVED)
                 else:
@@ -109,5 +115,6 @@ class Recorder:
 def _combined(earlier: Outcome | None, later: Outcome) -> Outcome:
     """One piece of text may run several times, as in a loop."""
     if earlier is None or earlier.action is Action.STAYED:
-        return later
+        of_coordinate = later.coordinate_reason or (earlier and earlier.coordinate_reason)
+        return later._replace(coordinate_reason=of_coordinate) if later.reason else later
     return earlier._replace(carriers=tuple(dict.fromkeys(earlier.carriers + later.carriers)))

@@ -35,6 +35,8 @@ class Step:
     action: Action
     carriers: tuple[str, ...] = ()  # where its result now arrives: `fragment.texcoord[1].xy`
     reason: Reason | None = None  # set if it stayed
+    coordinate_reason: Reason | None = None  # of a lookup, if its coordinate is still computed
+    details: tuple[str, ...] = ()  # for a clash, each uniform and its declarations
 
 
 @dataclass(frozen=True)

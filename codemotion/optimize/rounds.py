@@ -3,6 +3,8 @@
 A rewrite can uncover more: a lane that is no longer used, a temporary that is now free. Each round
 reads the last one's text afresh, so the final round sees just what a second run would see. That is
 why a second run changes nothing. Every round must rank strictly better, so they come to an end.
+
+Partners that are rewritten one at a time are all planned first, to share out the free rows.
 """
 
 from dataclasses import replace
@@ -15,47 +17,101 @@ from codemotion.optimize.dump import Dump
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task
 from codemotion.optimize.native_choice import choose_on_chip
-from codemotion.optimize.plan_choice import choose_plan, is_improvement
+from codemotion.optimize.plan_choice import PlanChoice, choose_plan, is_improvement
 from codemotion.optimize.recording import Recorder
+from codemotion.optimize.row_allotment import Claim, allot_rows, rows_used, with_row_limit
 from codemotion.source import Stage
 
 
 def improve(task: Task, dump: Dump) -> GroupState:
     state = GroupState(task.group.programs)
+    turns, claims = [], []
     for part in task.language.turns(task.group):
-        _run_rounds(task, replace(part, programs=state.programs), state, dump)
+        turn = _Turn(task, part, state, dump)
+        if claim := turn.claim():
+            turns.append(turn)
+            claims.append(claim)
+        else:
+            turn.finish()
+    if shares := allot_rows(task, claims):
+        for turn, rows in zip(turns, shares, strict=True):
+            if rows:
+                turn.run(rows)
+        # Parts of rows are left, and a partner may be able to share what a later one has added.
+        while sum(turn.run() for turn in turns):
+            pass
+    else:
+        for turn in turns:
+            turn.run()
+    for turn in turns:
+        turn.finish()
     return state
 
 
-def _run_rounds(task: Task, group: Group, state: GroupState, dump: Dump) -> None:
-    current = _lower(task, group)
-    recorder = Recorder(state, group, current)
-    while True:
-        dump.lowered(current.lowered, state.programs)
-        rates = _classify(task, current, state)
+class _Turn:
+    """The rounds of one part of a group. Other parts may change its vertex program meanwhile."""
+
+    def __init__(self, task: Task, part: Group, state: GroupState, dump: Dump) -> None:
+        self._task, self._state, self._dump = task, state, dump
+        self._group = replace(part, programs=state.programs, originals=task.group.programs)
+        self._current = _lower(task, self._group)
+        self._recorder = Recorder(state, self._group, self._current)
+        self._rates, self._choice = self._planned(task)
+
+    def claim(self) -> Claim | None:
+        best = self._choice.best
+        return best and Claim(self._current, self._rates, best)
+
+    def run(self, rows: int | None = None) -> bool:
+        """Until nothing improves, within so many more rows if given. True if anything did."""
+        task, state, before = self._task, self._state, self._state.programs
+        is_stale = before != self._group.programs
+        if is_stale:
+            self._group = replace(self._group, programs=before)
+            self._current = _lower(task, self._group)
+        if rows is not None:
+            task = with_row_limit(task, rows_used(self._current.usage) + rows)
+        if is_stale or task is not self._planned_for:
+            self._rates, self._choice = self._planned(task)
+        while self._apply(task):
+            self._rates, self._choice = self._planned(task)
+        return state.programs != before
+
+    def finish(self) -> None:
+        self._recorder.record_end(self._current, self._rates)
+
+    def _planned(self, task: Task) -> tuple[dict[int, Rates], PlanChoice]:
+        current, dump, self._planned_for = self._current, self._dump, task
+        dump.lowered(current.lowered, self._state.programs)
+        rates = _classify(task, current, self._state)
         dump.classified(current.lowered, rates)
         if task.is_native:
-            choice = choose_on_chip(task, replace(group, programs=state.programs), current, rates)
+            choice = choose_on_chip(task, self._group, current, rates)
         else:
             choice = choose_plan(task, current, rates)
         dump.placed(choice.best and choice.best.plan)
         if task.is_native or not choice.best:  # a later round solves anew, but skips a crashed plan
-            recorder.warn(choice.failure)
+            self._recorder.warn(choice.failure)
+        return rates, choice
+
+    def _apply(self, task: Task) -> bool:
+        choice, state = self._choice, self._state
+        self._choice = choice._replace(best=None)
         if not choice.best:
-            break
+            return False
         try:
             programs = choice.programs or choice.best.draft.programs()
         except CannotRewriteError as why:
-            recorder.warn(str(why), why.__cause__)
-            break
-        following = replace(group, programs=programs, reserved=state.parameters)
-        relowered = _lower(task, following)
-        if not is_improvement(task, current, relowered):  # the text, and not just the draft
-            break
-        dump.rewritten(state.programs, following.programs)
-        recorder.record_round(current, rates, choice, relowered)
-        state.programs, current = following.programs, relowered
-    recorder.record_end(current, rates)
+            self._recorder.warn(str(why), why.__cause__)
+            return False
+        following = replace(self._group, programs=programs, reserved=state.parameters)
+        relowered = _lower(self._task, following)
+        if not is_improvement(task, self._current, relowered):  # the text, and not just the draft
+            return False
+        self._dump.rewritten(state.programs, programs)
+        self._recorder.record_round(self._current, self._rates, choice, relowered)
+        state.programs, self._group, self._current = programs, following, relowered
+        return True
 
 
 def _lower(task: Task, group: Group) -> Rewriter:

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from click import style
 
+from codemotion.motion.legality.reasons import Reason
 from codemotion.optimize.coordinate_precision import LARGEST_SAFE_SIZE, count_half_float_lookups
 from codemotion.optimize.promise_gains import Offer, Prospects
 from codemotion.optimize.result import Rewrite
@@ -73,7 +74,13 @@ def _listing(result: Rewrite) -> Iterator[str]:
 
 def _note(note: Note) -> str:
     if note.reasons:
-        return style(f"stayed: {', '.join(note.reasons)}", fg="yellow")
+        blockers = note.coordinate_reasons
+        lookup = f"lookup (coordinate: {', '.join(blockers)})" if blockers else Reason.LOOKUP
+        others = (
+            each for each in note.reasons if each not in blockers or each is Reason.TEXTURE_DATA
+        )
+        reasons = (lookup if each is Reason.LOOKUP else each for each in others)
+        return style(f"stayed: {', '.join(reasons)}", fg="yellow")
     where = " to " if note.action == "moved" else ", using "
     return style(note.action + where * bool(note.carriers) + ", ".join(note.carriers), fg="green")
 
@@ -83,6 +90,8 @@ def _reasons(result: Rewrite) -> Iterator[str]:
     width = max(map(len, counts), default=0)
     for reason, count in counts.most_common():
         yield f"{count:4}  {reason.value:{width}}  {reason.description}"
+        details = (each for step in result.steps if step.reason is reason for each in step.details)
+        yield from (f"{'':{6 + width}}  {printable(each)}" for each in dict.fromkeys(details))
 
 
 def _prospects(result: Rewrite, find: Callable[[], Prospects | None]) -> Iterator[str]:

@@ -150,6 +150,8 @@ def _step(step: Step) -> dict[str, Any]:
         "action": step.action,
         "carriers": step.carriers,
         "reason": step.reason,
+        "coordinate_reason": step.coordinate_reason,
+        "details": step.details,
     }
 
 

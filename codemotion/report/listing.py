@@ -29,6 +29,7 @@ class Note(NamedTuple):
     action: Action
     carriers: tuple[str, ...]
     reasons: tuple[Reason, ...]
+    coordinate_reasons: tuple[Reason, ...]
 
 
 class Row(NamedTuple):
@@ -69,7 +70,8 @@ def notes_on(line: Line) -> list[Note]:
         steps = [step for step in line.steps if step.action is action]
         carriers = dict.fromkeys(carrier for step in steps for carrier in step.carriers)
         reasons = dict.fromkeys(step.reason for step in steps if step.reason)
-        notes.append(Note(action, tuple(carriers), tuple(reasons)))
+        blockers = dict.fromkeys(s.coordinate_reason for s in steps if s.coordinate_reason)
+        notes.append(Note(action, tuple(carriers), tuple(reasons), tuple(blockers)))
     return notes
 
 

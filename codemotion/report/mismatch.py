@@ -1,7 +1,7 @@
 """A comparison of two pairs, by the interpreter or by the driver, with its evidence."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from io import BytesIO
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from click import style
 
+from codemotion.languages import Program, language_of
 from codemotion.report.json_output import evidence_fields
 from codemotion.source.diagnostics import printable
 from codemotion.verify import Comparison, Conditions, Evidence, Images, Parameter, Verdict
@@ -115,6 +116,21 @@ def _picture_images(before: Any, after: Any) -> Images:
     difference = np.dstack([(255 * errors // errors.max()).astype(np.uint8)] * 3)
     opaque = np.full_like(before[..., 0], 255)
     return Images(*(np.dstack([each, opaque]) for each in (before, after, difference)))
+
+
+def narrowed(finding: ComparisonReport, programs: Iterable[Program | None]) -> ComparisonReport:
+    """With only the lanes that each variable has. The judges hold four for all."""
+    if not finding.evidence:
+        return finding
+    widths: dict[str, int] = {}
+    for program in filter(None, programs):
+        for name, width in language_of(program).executable(program).interface.widths.items():
+            widths[name] = max(width, widths.get(name, 0))
+    evidence = {
+        key: {name: [row[: widths.get(name)] for row in rows] for name, rows in table.items()}
+        for key, table in finding.evidence.items()
+    }
+    return replace(finding, evidence=evidence)
 
 
 def describe(finding: ComparisonReport) -> Iterator[str]:

@@ -37,6 +37,7 @@ def remove(
             assert gap
             following = gap.end()
         is_last = _PARAGRAPH_END.match(source.text, following) or layout.is_comment_at(following)
+        is_last = is_last or source[span].endswith("}")  # a function or a block is a paragraph
         start = min(layout.above_heading(span.start), line) if is_last else line
         above = layout.comments_in(Span(start, span.end))
         taken[span.start] = Comments(tuple(above), layout.trailing_comment(span.end))

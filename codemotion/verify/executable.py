@@ -77,6 +77,7 @@ class Interface:
     linkage: Linkage = Linkage()
     thresholds: tuple[Threshold, ...] = ()
     bounds: frozenset[Parameter] = frozenset()  # of loops, which large values would keep going
+    widths: Mapping[str, int] = field(default_factory=dict)  # by name; otherwise four lanes
 
 
 class Addressing(Enum):

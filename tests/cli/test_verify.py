@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.support import glsl_pairs
 from tests.support.small_project import BOTH, BROKEN, FRAGMENT, VERTEX, contents, make, run
 
 SOBEL = str(Path(__file__).parents[2] / "shaders/sobel.fp")
@@ -182,3 +183,11 @@ def test_what_no_sample_shows_is_still_not_the_same(verify):
 def test_other_hosts_are_considered(verify, before, after):
     make({"a.glsl": glsl_file(*before), "b.glsl": glsl_file(*after)})
     assert "\ndifferent (" in verify("a.glsl", "b.glsl", status=1).stdout
+
+
+def test_a_variable_is_shown_with_the_lanes_that_it_has(verify):
+    text = glsl_pairs.fragment("gl_FragColor = texture2D(image, uv + texel) * amount;")
+    make({"a.vert": glsl_pairs.VERTEX, "a.frag": text, "b.frag": text.replace("+", "-")})
+    files = ("a.vert", "a.frag", "a.vert", "b.frag")
+    evidence = json.loads(verify(*files, "--format", "json", status=1).stdout)["evidence"]
+    assert [len(evidence["parameters"][name][0]) for name in ("amount", "texel")] == [1, 2]

@@ -45,7 +45,7 @@ class Glsl:
         return minimum_target(programs)
 
     def turns(self, group: Group) -> Iterator[Group]:
-        """Each fragment shader in turn gets varyings of its own, while there are rows left."""
+        """Each fragment shader is rewritten by itself, and may share the carriers of another."""
         for fragment in dict.fromkeys(link.fragment for link in group.links):
             links = tuple(link for link in group.links if link.fragment == fragment)
             vertices = {link.vertex for link in links} - {None}

@@ -22,6 +22,14 @@ class VectorToCarry(NamedTuple):
     depth: int  # of the longest chain of operations behind them
 
 
+class WrittenLanes(NamedTuple):
+    """A carrier that is there already."""
+
+    number: int
+    lanes: Mapping[Hashable, int]  # by key
+    interpolation: Interpolation
+
+
 class PlanBuilder:
     def __init__(self, problem: PlacementProblem, solution: Solution) -> None:
         self._solution = solution
@@ -41,9 +49,9 @@ class PlanBuilder:
 
     def carried(self, goal: Goal, vector: VectorToCarry) -> Carried:
         option = self._solution.chosen[goal]
-        if not option.request:
+        if not (option.request or option.how):
             return self.carried(option.needs[0], vector)
-        number, lanes = self._solution.assignments[option]
+        number, lanes, *_ = option.how(self) if option.how else self._solution.assignments[option]
         present = self._present.get(number, {})
         for key, value in zip(vector.keys, vector.values, strict=True):
             if present.get(key) != lanes[key]:

@@ -14,7 +14,7 @@ from codemotion.motion.algebra.polynomials import Algebra
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.placement.ilp_formulation import solve
 from codemotion.motion.placement.operand_options import Allowed, OperandOptions
-from codemotion.motion.placement.plan_builder import PlanBuilder
+from codemotion.motion.placement.plan_builder import PlanBuilder, WrittenLanes
 from codemotion.motion.placement.prices import Prices
 from codemotion.motion.placement.problem import Budget
 from codemotion.motion.placement.shared_goals import InterpolatorGoals
@@ -60,7 +60,16 @@ class Placement:
         allowed: Allowed,
     ) -> None:
         prices = Prices(target)
-        shared_goals = InterpolatorGoals(lowered.interpolators if allowed.carry else (), prices)
+        written = [
+            WrittenLanes(
+                each.number,
+                {key: lane for lane, v in enumerate(each.values) for key in (v, algebra.key(v))},
+                each.interpolation,
+            )
+            for each in lowered.written
+        ]
+        interpolators = lowered.interpolators if allowed.carry else ()
+        shared_goals = InterpolatorGoals(interpolators, prices, written)
         # A shared vertex program's own work stays: each partner's host code would have to take it.
         with_vertex = allowed.host and len(lowered.listings) == 2
         listings = [ls for ls in lowered.listings if ls.stage is Stage.FRAGMENT or with_vertex]

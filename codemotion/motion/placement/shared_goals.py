@@ -1,12 +1,12 @@
 """The goals of reading an input and of carrying a vector, which all programs of a group share."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values, walk
 from codemotion.ir.sites import Interpolator
 from codemotion.motion.placement import prices as preferences
-from codemotion.motion.placement.plan_builder import VectorToCarry
+from codemotion.motion.placement.plan_builder import VectorToCarry, WrittenLanes
 from codemotion.motion.placement.prices import Prices
 from codemotion.motion.placement.problem import (
     LANES,
@@ -22,11 +22,19 @@ _MOST_COUNTED = 256
 
 
 class InterpolatorGoals:
-    def __init__(self, interpolators: Sequence[Interpolator], prices: Prices) -> None:
+    def __init__(
+        self,
+        interpolators: Sequence[Interpolator],
+        prices: Prices,
+        written: Sequence[WrittenLanes] = (),
+    ) -> None:
+        self._written = written
         self._interpolators = interpolators
         self._prices = prices
         self.releasable = {each.number for each in interpolators if each.releasable}
-        self.has_room = any(len(each.taken) < LANES or each.releasable for each in interpolators)
+        self.has_room = bool(written) or any(
+            len(each.taken) < LANES or each.releasable for each in interpolators
+        )
         self._kept = {number: Goal([Option(0)]) for number in sorted(self.releasable)}
         self._inputs: dict[Hashable, Goal] = {}
         self._carrying: dict[Hashable, Goal] = {}
@@ -76,7 +84,16 @@ class InterpolatorGoals:
     ) -> Goal:
         keys, number = tuple(dict.fromkeys(vector.keys)), len(self._carrying)
         request = LaneRequest(keys, lanes, number, vector.interpolation, vector.depth)
-        return Goal([Option(0, uses=uses, request=request)])
+        return Goal([Option(0, uses=uses, request=request), *self._sharing(vector, lanes)])
+
+    def _sharing(self, vector: VectorToCarry, lanes: tuple[int, ...] | None) -> Iterator[Option]:
+        for each in self._written:
+            stored = tuple(each.lanes.get(key) for key in vector.keys)
+            is_there = None not in stored and lanes in (None, stored)
+            if is_there and each.interpolation is vector.interpolation:
+                needs = [self._input((each.number, lane), self._prices.lane) for lane in {*stored}]
+                needs.append(self._input(each.number, self._prices.input))
+                yield Option(0, tuple(needs), _constantly(each))
 
     def problem(self, roots: Sequence[Goal]) -> PlacementProblem:
         prices = self._prices
@@ -98,6 +115,10 @@ class InterpolatorGoals:
             prices.interpolator + preferences.NEW_INTERPOLATOR,
             prices.lane,
         )
+
+
+def _constantly(written: WrittenLanes) -> Callable[[object], WrittenLanes]:
+    return lambda _: written
 
 
 def _vertex_work(values: Values) -> dict[Budget, float]:

@@ -1,9 +1,11 @@
 """Says what became of each piece of fragment work under a plan, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Node, walk
 from codemotion.ir.plan import Carried, Constants, Fetch, Hosted, Plan, Reused, Sum, parts
 from codemotion.ir.sites import Listing, Work, WorkKind
 from codemotion.motion.legality.rates import Rates
@@ -28,6 +30,8 @@ class WorkOutcome(NamedTuple):
     action: Action
     carriers: tuple[CarrierLanes, ...] = ()
     reason: Reason | None = None
+    coordinate_reason: Reason | None = None  # of a lookup: why its coordinate is computed here
+    clashes: tuple[str, ...] = ()  # the uniforms behind `UNIFORM_CLASH`
 
 
 class _Causes(NamedTuple):
@@ -68,14 +72,33 @@ def work_outcomes(
                 causes[producer] = causes[producer].union(cause)
     for span in listing.dropped:
         yield WorkOutcome(span, Action.REMOVED)
+    reasons: dict[Node, Reason] = {}
     for work in listing.works:
         if not work.count:
             continue
         if work in alive:
             reason = _reason(work, rates, has_room, work in editable)
-            yield WorkOutcome(work.span, Action.STAYED, reason=reason)
+            reasons |= dict.fromkeys(work.values, reason)
+            of_coordinate = _coordinate_reason(work, reasons)
+            clashes = _clashes(work) if reason is Reason.UNIFORM_CLASH else ()
+            yield WorkOutcome(work.span, Action.STAYED, (), reason, of_coordinate, clashes)
         else:
             yield _outcome_of_dead(work, rates, causes[work])
+
+
+def _coordinate_reason(work: Work, reasons: Mapping[Node, Reason]) -> Reason | None:
+    """`reasons` has the values of the earlier work that stays."""
+    lookups = (value for value in work.values if value.op is ops.SAMPLE)
+    lookup = next(lookups, None) if work.kind is WorkKind.LOOKUP else None
+    lanes = lookup.args[: lookup.data.dimensions] if lookup else ()
+    found = {reasons[lane] for lane in lanes if lane in reasons and not lane.is_leaf}
+    first = next((each for each in Reason if each in found), None)
+    return Reason.TEXTURE_DATA if first is Reason.LOOKUP else first
+
+
+def _clashes(work: Work) -> tuple[str, ...]:
+    uniforms = (node.data for node in walk(work.values) if node.op is ops.UNIFORM)
+    return tuple(dict.fromkeys(each.name for each in uniforms if not each.declarable))
 
 
 def _outcome_of_dead(work: Work, rates: Rates, causes: _Causes) -> WorkOutcome:

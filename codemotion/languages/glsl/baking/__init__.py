@@ -13,10 +13,11 @@ from codemotion.languages.glsl.baking.parameter_lines import parameter_line_edit
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code
-from codemotion.languages.glsl.rewriting.removal import remove
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import named_variables
 from codemotion.source import Edit, ShaderError, Source, apply_edits
+from codemotion.source.removal import remove
 
 Shaders = tuple[GlslShader, ...]
 
@@ -64,7 +65,8 @@ def _never_uniform(shader: GlslShader) -> frozenset[str]:
 
 def _dead_code_edits(source: Source, units: Sequence[Unit]) -> list[Edit]:
     dead = dead_code(source, units, (), (), ())
-    return [*remove(source, dead.statements)[0], *dead.edits]
+    remove(layout := glsl_layout(source), dead.statements)
+    return [*layout.edits(), *dead.edits]
 
 
 def _is_fully_read(shader: GlslShader) -> bool:

@@ -6,7 +6,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.interpreter.comparison_thresholds import find_bounds, find_thresholds
 from codemotion.languages.glsl.interpreter.texture_lookups import size_parameter
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
-from codemotion.languages.glsl.tree_queries import all_nodes
+from codemotion.languages.glsl.tree_queries import all_nodes, io_vectors
 from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 from codemotion.verify import Domain, Interface, Kind, Linkage, Parameter, Port
@@ -60,7 +60,10 @@ def describe(unit: Unit, defaults: Mapping[Variable, str]) -> Interface:
     traits = frozenset("replaces depth" for port in outputs if port.kind is Kind.DEPTH)
     every_input = tuple(dict.fromkeys(inputs))
     thresholds, bounds = find_thresholds(unit, nodes), find_bounds(nodes)
-    return Interface(every_input, tuple(outputs), traits, domains, linkage, thresholds, bounds)
+    widths = {name: each.type.rows for name, each in io_vectors(unit).items()}
+    return Interface(
+        every_input, tuple(outputs), traits, domains, linkage, thresholds, bounds, widths
+    )
 
 
 def outputs_of(unit: Unit) -> list[Variable]:

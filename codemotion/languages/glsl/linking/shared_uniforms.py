@@ -6,6 +6,7 @@ shader that is linked with the same vertex shader.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace_builds import settings
@@ -58,6 +59,40 @@ class UniformSharing:
             self.redeclared.add(name)
             return True
         return False
+
+    def describe_clash(self, name: str) -> str:
+        """Why `can_declare` is false, with the fragment shader's declaration and the other one."""
+
+        def found(program: GlslShader) -> list[tuple[Variable, bool]]:
+            units = program.units.items()
+            return [(v, c.es) for c, u in units for v in u.variables if v.name == name and v.span]
+
+        def quoted(variable: Variable, program: GlslShader) -> str:
+            assert variable.span
+            file, line, _ = program.source.locate(variable.span.start)
+            storage = "uniform" * (variable.storage is Storage.UNIFORM)
+            words = filter(None, (storage, variable.precision.keyword, variable.type.name, name))
+            return f"'{' '.join(words)}' at {file}:{line}"
+
+        ours = found(self._fragment)
+        for other in (self._vertex, *self._bystanders):
+            for (own, is_es), (theirs, is_theirs_es) in product(ours, found(other)):
+                if is_es == is_theirs_es and not _is_alike(own, theirs):
+                    return f"{quoted(own, self._fragment)} differs from {quoted(theirs, other)}"
+        if not ours:
+            return f"the vertex shader has the name '{name}' for something else"
+        vertices = self._vertex.units.values()
+        if any(name in captured_names(u) | _taken_names(u) for u in vertices) and not found(
+            self._vertex
+        ):
+            why = f"has a name that {self._vertex.source.name} uses for something else"
+        elif ours[0][0].type.without_array.base is Base.STRUCT or ours[0][0].block:
+            why = "is a struct or in a block, which the vertex shader would have to declare alike"
+        elif ours[0][0].location is not None:
+            why = "has a location of its own"
+        else:
+            why = "may be declared otherwise, or get another precision, under the host's macros"
+        return f"{quoted(ours[0][0], self._fragment)} {why}"
 
     def is_free(self, name: str, configuration: Configuration) -> bool:
         """Whether no other fragment shader that compiles in this dialect declares the name."""

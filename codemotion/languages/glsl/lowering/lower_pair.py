@@ -88,6 +88,15 @@ class LoweredPair:
         self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses
 
+    def describe_clash(self, vector: str) -> str:
+        name = re.split(r"[.\[]", vector)[0]
+        blocked = (each for each in self.sharing.values() if not each.can_declare(name))
+        return next((each.describe_clash(name) for each in blocked), "")
+
+    def finest_precision(self, unit: Unit) -> Precision:
+        """That the fragment shader may compute in, under any macros."""
+        return Precision.HIGH if unit.open_text.has_precision else self.precisions[unit]
+
     def _is_declarable(self, name: str) -> bool:
         return all(each.can_declare(name) for each in self.sharing.values())
 

@@ -17,10 +17,14 @@ from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.carrier_layout import CarrierLayout, VaryingLane
-from codemotion.languages.glsl.rewriting.carrier_names import Namer
+from codemotion.languages.glsl.rewriting.carrier_names import CarrierNamer
 from codemotion.languages.glsl.rewriting.evaluations import Evaluations
 from codemotion.languages.glsl.rewriting.expression_printer import swizzled
-from codemotion.languages.glsl.rewriting.fragment_cleanup import EditedFile, FragmentCleaner
+from codemotion.languages.glsl.rewriting.fragment_cleanup import (
+    EditedFile,
+    FragmentCleaner,
+    without_outputs,
+)
 from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode, MovedCodeWriter
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames, HostUniforms
@@ -54,7 +58,7 @@ class GlslDraft:
         self._hosted = {
             node: self._for_vertex.store([node])[0] for node in sorted(plan.hosted, key=hash)
         }
-        self._layout = CarrierLayout(plan, rewriter.locations)
+        self._layout = CarrierLayout(plan, rewriter.locations, rewriter.earlier)
         self._file = EditedFile(pair.fragment.source)
         self.usage = rewriter.usage_under(plan, self._layout.varyings)
         self.uploads = [
@@ -75,12 +79,15 @@ class GlslDraft:
         names, evaluations = self._names.copy(), Evaluations(pair)
         replacements = evaluations.at_definitions(self._plan.replacements)
         plan = replace(self._plan, replacements=replacements)
-        self._layout = CarrierLayout(plan, self._rewriter.locations)
-        varyings, namer = self._layout.varyings, Namer(pair, names)
-        promoted = namer.name_varyings(varyings)
+        self._layout = CarrierLayout(plan, self._rewriter.locations, self._rewriter.earlier)
+        namer = CarrierNamer(pair, names)
+        promoted = namer.name_varyings(self._layout.varyings)
+        varyings = [each for each in self._layout.varyings if not each.is_written]
         fragment = FragmentEditor(pair, replacements, self._layout, self._for_fragment, names)
         replaced = EditedFile(pair.fragment.source).edited(fragment.edits())
-        cleaner = FragmentCleaner(pair, replaced, promoted, fragment.copies)
+        cleaner = FragmentCleaner(
+            pair, replaced, promoted, fragment.copies, self._rewriter.added[self._rewriter.index]
+        )
         renamed = namer.inherit_names(varyings, cleaner.words_left)
         editors = {i: VertexEditor(pair, i, varyings, names) for i in pair.partners if varyings}
         numbers = sorted(number for each in editors.values() for number in each.numbers.values())
@@ -98,8 +105,26 @@ class GlslDraft:
                 if not (wrong := set(varyings) - writer.printed):
                     raise
             if not wrong:
-                return programs
+                return self._without_unread_carriers(pair, programs)
             writer.printed |= wrong
+
+    def _without_unread_carriers(
+        self, pair: LoweredPair, programs: tuple[GlslShader, ...]
+    ) -> tuple[GlslShader, ...]:
+        """This round may have replaced every read of one that an earlier round added."""
+        readers = (programs[self._rewriter.index], *pair.bystanders)
+        read = {v.name for each in readers for unit in each.units.values() for v in unit.variables}
+        unread = self._rewriter.added[self._rewriter.index] - read
+        if not unread:
+            return programs
+        sources = {self._programs[n].source: programs[n].source for n in self._programs}
+        for index, vertex in pair.partners.items():
+            same_file = [programs[self._rewriter.index]] * (vertex.source == self._file.original)
+            file = self._file if same_file else EditedFile(programs[index].source)
+            file = without_outputs(file, [programs[index], *same_file], unread)
+            sources[vertex.source] = file.source
+            self._file = file if same_file else self._file
+        return self._reread(sources)
 
     def _sources(
         self, editors: Mapping[int, VertexEditor], codes: Mapping[int, MovedCode]

@@ -5,7 +5,7 @@ only reads that share a lane share a varying, and a literal stays in the fragmen
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Interpolation, Node, Values
 from codemotion.ir.plan import Carried, Plan, parts
 from codemotion.ir.sites import Site, Use
+from codemotion.languages.glsl.rewriting.earlier_carriers import EarlierCarrier
 
 _Lane = tuple[int, int]  # an interpolator, and a lane of it
 
@@ -25,6 +26,7 @@ class NewVarying:
     readers: list[Site] = field(default_factory=list)
     equal_sites: list[Site] = field(default_factory=list)  # the readers that it replaces whole
     name: str = ""  # given only if the plan is spelled
+    is_written: bool = False  # for another partner, and so it has its name already
 
     @property
     def size(self) -> int:
@@ -43,7 +45,9 @@ class _Read(NamedTuple):
 
 
 class CarrierLayout:
-    def __init__(self, plan: Plan, locations: range | None) -> None:
+    def __init__(
+        self, plan: Plan, locations: range | None, earlier: Mapping[int, EarlierCarrier]
+    ) -> None:
         """With `locations` the linker packs nothing, so each interpolator stays one varying."""
         self._values = {
             (c.interpolator, c.lane): v for c in plan.carriers for v in c.values.values()
@@ -61,20 +65,26 @@ class CarrierLayout:
         # A coordinate is carried so that the lookup reads it directly, literals and all.
         kept = {lane for read in reads if read.site.use is Use.COORDINATE for lane in read.lanes}
         kept |= {lane for lane, value in self._values.items() if value.op is not ops.CONSTANT}
+        for number in sorted({number for number, _ in self._values} & earlier.keys()):
+            name, values, mode = earlier[number]
+            lanes = tuple((number, lane) for lane in range(len(values)))
+            self._add(NewVarying(values, mode, None, name=name, is_written=True), lanes, reads)
+        kept -= self._places.keys()
         wanted = [[lane for lane in read.lanes if lane in kept] for read in reads]
         together = self._reciprocals(wanted, modes) if locations is None else _rows(kept)
         for members in _merged([*wanted, *together]):
-            inside = [read for read in reads if not members.keys().isdisjoint(read.lanes)]
-            lanes = _ordered(members, inside)
-            varying = NewVarying(
-                tuple(self._values[lane] for lane in lanes),
-                modes[lanes[0][0]],
-                None if locations is None else locations.start + len(self.varyings),
-                [read.site for read in inside],
-                [read.site for read in inside if read.is_whole and read.lanes == lanes],
-            )
-            self.varyings.append(varying)
-            self._places |= {lane: VaryingLane(varying, at) for at, lane in enumerate(lanes)}
+            lanes = _ordered(members, [r for r in reads if not members.keys().isdisjoint(r.lanes)])
+            values = tuple(self._values[lane] for lane in lanes)
+            location = None if locations is None else locations.start + len(self.varyings)
+            self._add(NewVarying(values, modes[lanes[0][0]], location), lanes, reads)
+
+    def _add(self, varying: NewVarying, lanes: tuple[_Lane, ...], reads: Sequence[_Read]) -> None:
+        varying.readers += (read.site for read in reads if not {*lanes}.isdisjoint(read.lanes))
+        varying.equal_sites += (
+            read.site for read in reads if read.is_whole and read.lanes == lanes
+        )
+        self.varyings.append(varying)
+        self._places |= {lane: VaryingLane(varying, at) for at, lane in enumerate(lanes)}
 
     def sources(self, carried: Carried) -> list[VaryingLane | Node]:
         """Where each lane is read from: a varying, or else a literal."""

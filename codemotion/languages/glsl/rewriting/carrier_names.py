@@ -59,7 +59,7 @@ _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Za-z][a-z]*\d*|\d+")
 Words = tuple[str, ...]
 
 
-class Namer:
+class CarrierNamer:
     def __init__(self, pair: LoweredPair, names: FreshNames) -> None:
         self._pair, self._names = pair, names
         self._unit = pair.builds[0].fragment_unit
@@ -75,6 +75,10 @@ class Namer:
             if name := self._promotable(varying):
                 varying.name = self._names.claim(name)
                 promoted.add(name)
+            elif varying.is_written and any(
+                self._is_hidden(varying.name, varying, u, None) for u in self._units
+            ):
+                varying.name, varying.is_written = "", False
         wanted = {each: self.spelled(self._describe(each)) for each in varyings if not each.name}
         counts = Counter(wanted.values())
         for varying, name in wanted.items():
@@ -139,6 +143,8 @@ class Namer:
             return ("coord", "".join(targets[0]))
         if not _is_telling("".join(target)):
             target = ("tap",) if role == "coord" else self._subject(nodes) or target or ("v",)
+        if role in "".join(target).lower() and not target[-1].lower().endswith(role):
+            role = "scaled" if is_uniform else "at"
         return target if target[-1].lower().endswith(role.lower()) else (*target, role)
 
     def _subject(self, nodes: Sequence[Node]) -> Words:
@@ -176,7 +182,7 @@ class Namer:
             if (
                 name
                 and all(v and self._can_go(v, found[u], u) for u, v in variables.items())
-                and self._is_free_as_global(name)
+                and (name == varying.name if varying.is_written else self._is_free_as_global(name))
                 and not any(
                     self._is_hidden(name, varying, u, variables.get(u)) for u in self._units
                 )

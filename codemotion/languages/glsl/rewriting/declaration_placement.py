@@ -63,7 +63,13 @@ class DeclarationPlacer:
             edits.append(
                 lines_before(source, next_line, new, glsl_layout(source).indent_at(anchor.start))
             )
-        if rest := [*own_groups, *conditional_rows(left, self._units), *last]:
+        rest = [*own_groups, *conditional_rows(left, self._units)]
+        for line in last:  # a function has a blank line above it
+            is_apart = rest and "}" in (
+                COMMENT.sub("", each).rstrip()[-1:] for each in (line, rest[-1])
+            )
+            rest += ["", line] if is_apart else [line]
+        if rest:
             edits.append(lines_before(source, self._offset, [*rest, ""]))
         return edits
 

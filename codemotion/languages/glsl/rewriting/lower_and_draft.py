@@ -7,7 +7,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.ir.plan import Plan
 from codemotion.ir.promises import Assumptions, TexelAxes
-from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage
+from codemotion.ir.sites import Interpolator, Listing, Lowered, VertexStage, WrittenCarrier
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.option_variables import split_lanes
@@ -17,6 +17,7 @@ from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChang
 from codemotion.languages.glsl.resources.static_use import VaryingShape
 from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
+from codemotion.languages.glsl.rewriting.earlier_carriers import added_varyings, earlier_carriers
 from codemotion.languages.glsl.rewriting.expression_printer import OPERATIONS
 from codemotion.languages.glsl.tree_queries import io_vectors
 from codemotion.languages.glsl.types import Base, vector
@@ -65,6 +66,10 @@ class GlslRewriter:
             free = sum(location < limit for location in self.locations)
         if free and not all(each.is_bounded for each in self._resources):
             free = 0
+        originals = group.originals or group.programs
+        self.added = {n: added_varyings(group.programs[n], originals[n]) for n in group.members}
+        names = sorted(self.added[next(iter(partners))]) if len(partners) == 1 else []
+        self.earlier = dict(enumerate(earlier_carriers(self.pair, names), free))
         self.lowered = Lowered(
             graph,
             (self.pair.listing,),
@@ -75,6 +80,8 @@ class GlslRewriter:
                 copies_steps=True,
                 has_flat_outputs=self.pair.has_flat,
             ),
+            written=tuple(WrittenCarrier(n, *each[1:]) for n, each in self.earlier.items()),
+            describe_clash=self.pair.describe_clash,
         )
 
     def usage_under(self, plan: Plan, varyings: Sequence[NewVarying]) -> Sequence[Usage]:
@@ -82,7 +89,8 @@ class GlslRewriter:
         if not plan.replacements:
             return self.usage
         work = WorkCounts(self.pair.listing, plan, self._rules)
-        moved = [value for carrier in plan.carriers for value in carrier.values.values()]
+        varyings = [each for each in varyings if not each.is_written]
+        moved = [value for each in varyings for value in each.values]
         spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
         change = UsageChange(
             [

@@ -20,7 +20,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
-from codemotion.languages.glsl.rewriting.carrier_names import Namer
+from codemotion.languages.glsl.rewriting.carrier_names import CarrierNamer
 from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Evaluations, general
 from codemotion.languages.glsl.rewriting.expression_printer import (
     NamedLane,
@@ -64,7 +64,7 @@ class MovedCodeWriter:
         hosted: Mapping[Node, NamedLane],
         evaluations: Evaluations,
         names: FreshNames,
-        namer: Namer,
+        namer: CarrierNamer,
         has_default: bool,
     ) -> None:
         """`has_default` is set if a new local is precise enough with no qualifier."""
@@ -357,9 +357,5 @@ def _coarse_names(pair: LoweredPair) -> set[str]:
         if build.setting.es and build.vertex_unit
         for unit in (build.fragment_unit, build.vertex_unit)
         for name, _, variable in io_vectors(unit).values()
-        if Precision.NONE < variable.precision < _finest(pair, build.fragment_unit)
+        if Precision.NONE < variable.precision < pair.finest_precision(build.fragment_unit)
     }
-
-
-def _finest(pair: LoweredPair, unit: Unit) -> Precision:
-    return Precision.HIGH if unit.open_text.has_precision else pair.precisions[unit]

@@ -1,0 +1,135 @@
+"""What a reviewer reads: the author's names, expressions and comments, and nothing left over."""
+
+import pytest
+
+import codemotion
+from codemotion.optimize import rounds
+from codemotion.optimize.plan_choice import choose_plan
+from tests.glsl.test_edits import SECTIONED
+from tests.support.glsl_pairs import VERTEX, fragment, rewritten
+
+LOOKUP = "gl_FragColor = texture2D(image, %s);"
+
+
+def moved(driver, body, before="", **options):
+    result = rewritten(driver, VERTEX, fragment(body, before), **options)
+    assert result.evidence.proved
+    return result
+
+
+@pytest.mark.parametrize(
+    ("body", "name", "statement"),
+    [
+        ("vec2 omega = uv * 3.0; gl_FragColor.xy = sin(omega);", "omega", "omega = uv * 3.0;"),
+        ("vec2 at; at = uv * 3.0; gl_FragColor.xy = sin(at);", "at", "at = uv * 3.0;"),
+        ("vec2 at = uv * 3.0; at += texel; gl_FragColor.xy = sin(at);", "at", "at += texel;"),
+        ("vec2 pos = uv * 3.0; pos *= pos; gl_FragColor.xy = pos;", "vPos", "vPos = uv * 3.0;"),
+        ("vec2 mask = sin(uv*3.0); gl_FragColor.xy = mask;", "maskPhase", "maskPhase = uv*3.0;"),
+        (
+            "vec4 top_left = texture2D(image, uv - texel); gl_FragColor = top_left;",
+            "top_left_coord",
+            "top_left_coord = uv - texel;",
+        ),
+    ],
+)
+def test_a_carrier_has_the_authors_name_or_one_from_its_use(driver, body, name, statement):
+    result = moved(driver, f"gl_FragColor = vec4(1.0); {body}")
+    assert f"varying vec2 uv;\nvarying vec2 {name};\n" in result.fragment
+    assert result.fragment.count(f"vec2 {name}") == 1
+    assert statement in result.vertex
+
+
+def test_a_name_that_would_be_hidden_or_hide_a_function_is_not_taken(driver):
+    helper = "vec2 far(vec2 at) { return at * at * sin(uv * 3.0); }"
+    body = "vec2 at = uv * 3.0; vec2 step = uv + texel; " + LOOKUP % "far(uv) * sin(at) * sin(step)"
+    result = moved(driver, body, helper)
+    assert "varying vec2 at;" not in result.fragment
+    assert "varying vec2 step;" not in result.fragment
+
+
+def test_macros_constants_and_functions_follow_the_code_that_uses_them(driver):
+    definitions = [
+        "#define REACH 2.5 // texels",
+        "const float GAIN = 1.5;",
+        "// Away from the centre.\nvec2 spread(vec2 d) { return d * GAIN * REACH; }",
+    ]
+    result = moved(driver, LOOKUP % "uv + spread(texel)", "\n".join(definitions))
+    assert "tapCoord = uv + spread(texel);" in result.vertex
+    assert all(each in result.vertex and each not in result.fragment for each in definitions)
+
+
+def test_a_heading_moves_only_with_its_whole_paragraph(driver):
+    lines = ["// The step.", "vec2 d = texel * 2.0;", "", "// The tap.", "vec2 e = d * amount;"]
+    result = moved(driver, "\n    ".join([*lines, LOOKUP % "uv + e"]).replace("    \n", "\n"))
+    assert "    // The step.\n    vec2 d = texel * 2.0;\n" in result.vertex
+    assert "{\n    // The tap.\n    gl_FragColor" in result.fragment
+
+
+def test_a_literal_lane_stays_in_the_fragment_shader(driver):
+    body = "vec2 d = vec2(texel.x * amount + 1.0, 0.0); " + LOOKUP % "uv * uv + d"
+    assert "varying float" in moved(driver, body).fragment
+
+
+def test_a_parameter_that_is_no_longer_read_goes(driver):
+    helper = (
+        "vec4 tap(float k, float unused, vec2 at) { return texture2D(image, at * at + sin(k)); }"
+    )
+    result = moved(driver, "gl_FragColor = tap(amount, 1.0, uv);", helper)
+    assert "vec4 tap(float unused, vec2 at)" in result.fragment
+    assert "tap(1.0, uv);" in result.fragment
+
+
+def test_a_macro_is_edited_where_it_is_defined_if_all_uses_agree(driver):
+    macro = "#define TAP(p) texture2D(image, p * p + sin(texel * amount))"
+    result = moved(driver, "gl_FragColor = TAP(uv) * TAP(uv.yx);", macro)
+    assert "TAP(uv) * TAP(uv.yx)" in result.fragment
+    assert "sin(" not in result.fragment
+
+
+def test_a_slice_that_goes_wrong_is_printed_from_the_graph(driver):
+    arms = (f"{{ p *= {k}; {LOOKUP % 'p + texel'} }}" for k in (2.0, 3.0))
+    result = moved(driver, "vec2 p = uv; if (uv.x > 0.5) {} else {}".format(*arms))
+    assert result.fragment.count("texture2D(image, tapCoord") == 2
+
+
+def test_a_macro_that_compilers_read_differently_is_not_copied():
+    text = fragment(LOOKUP % "BACK(-(uv + texel))", "#define BACK(p) (0.5 * -p)")
+    result = codemotion.optimize(VERTEX, text)
+    assert result.changed
+    assert "BACK" not in result.vertex
+
+
+def test_a_helpers_parameter_still_lends_its_precision():
+    helper = "vec4 tap(float k) { return texture2D(image, uv + k * size); }"
+    text = "#version 100\nprecision highp float;\nuniform mediump vec2 size;\n"
+    text += fragment("gl_FragColor = tap(1.5) * tap(2.5);", helper)
+    vertex = codemotion.optimize("#version 100\n" + VERTEX, text).vertex
+    assert "float k = 1.5;" in vertex
+    assert "k = 2.5;" in vertex
+
+
+def test_a_parameter_keeps_its_guard_and_its_fallback_under_a_profile():
+    result = codemotion.optimize(SECTIONED, SECTIONED, host="retroarch")
+    block = SECTIONED[SECTIONED.index("#ifdef PARAMETER_UNIFORM") : SECTIONED.rindex("void main")]
+    vertex, rest = result.fragment.split("FRAGMENT")
+    assert block in vertex
+    assert "SPREAD" not in rest
+
+
+def test_a_later_round_leaves_no_carrier_unread(monkeypatch):
+    def timid(task, current, rates):
+        """The first round may only carry what is the same for a whole draw."""
+        if not rounds_done:
+            rounds_done.append(True)
+            sites = (site for work in current.lowered.listings[0].works for site in work.operands)
+            for site in sites:
+                if not all(value.uniform for value in site.values):
+                    object.__setattr__(site, "fixed", True)
+        return choose_plan(task, current, rates)
+
+    rounds_done = []
+    monkeypatch.setattr(rounds, "choose_plan", timid)
+    result = codemotion.optimize(VERTEX, fragment("vec2 d = texel * amount; " + LOOKUP % "uv + d"))
+    assert result.evidence.proved
+    assert "    vec2 d = texel * amount;\n    tapCoord = uv + d;" in result.vertex
+    assert result.vertex.count("varying") == result.fragment.count("varying") == 2
