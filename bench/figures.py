@@ -82,6 +82,7 @@ SECTIONS = {
     "retroarch": (f"{_XVFB} python -m bench.retroarch", _tables),
     "presets": (f"{_XVFB} python -m bench.presets --others 100", _tables),
     "frame-times": (f"{_XVFB} python -m bench.frame_times --retroarch", _tables),
+    "hand-splits": ("python -m bench.hand_splits", _tables),
     "pass-prices": ("python -m bench.pass_prices", _tables),
     "costs-chips": ("python -m bench.fit_chips", _tables),
     "gallery": ("python -m bench.tables --only arb", _tables),

@@ -19,8 +19,9 @@ from codemotion.project import Problem, Settings
 from codemotion.project.checking import CheckResult, check_project
 from codemotion.report.json_output import check_json
 from codemotion.report.native import native_line
-from codemotion.report.summary import counted, skip_reason
+from codemotion.report.summary import skip_reason
 from codemotion.source.diagnostics import printable
+from codemotion.source.wording import counted
 
 
 @click.command("check")

@@ -19,6 +19,7 @@ from codemotion.ir.promises import OptionError
 from codemotion.optimize.dump import Dump
 from codemotion.optimize.promise_gains import Explainer
 from codemotion.optimize.steps import optimize_pairs
+from codemotion.passes.texels.prospects import pass_prospects
 from codemotion.project import Problem, Settings
 from codemotion.report.explanation import explanation
 from codemotion.report.json_output import document, explanation_fields, problem_fields
@@ -66,11 +67,15 @@ def command(
             complain(warnings)
             problems += warnings
             find_prospects = (lambda: None) if brief else partial(explainer.prospects, index)
+            earlier = [] if brief else pass_prospects(result.original, job.options)
             if output_format == "json":
                 names = {"vertex": pair.vertex_name, "fragment": pair.fragment.label}
-                records.append(names | explanation_fields(result, find_prospects()))
+                passes = {"earlier_passes": None if brief else [n._asdict() for n in earlier]}
+                records.append(names | explanation_fields(result, find_prospects()) | passes)
             else:
-                for line in chain(separator, explanation(pair.name, result, find_prospects)):
+                for line in chain(
+                    separator, explanation(pair.name, result, find_prospects, earlier)
+                ):
                     echo(line)
                 separator = [""]
     if output_format == "json":

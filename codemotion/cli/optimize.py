@@ -35,8 +35,9 @@ from codemotion.project.running import FinishedJob, run_here, run_in_parallel
 from codemotion.project.workers import available_cores
 from codemotion.project.writing import Write, write_together
 from codemotion.report.prospects import prospects
-from codemotion.report.summary import counted, summary
+from codemotion.report.summary import summary
 from codemotion.source.diagnostics import printable
+from codemotion.source.wording import counted
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -11,10 +11,12 @@ from typing import NamedTuple, Protocol
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, LookupInfo, Node, Uniform, Values, walk
 from codemotion.ir.loops import Feedback, dependencies
+from codemotion.ir.ranges import Interval
 
 CHANNELS = 4
 CHANNEL_BITS = 8  # of whole numbers, which even medium precision then holds exactly
 LEVELS = 2**CHANNEL_BITS - 1
+_SIDES = Interval(1, 2**14)
 
 Names = Sequence[tuple[str, Values]]  # the author's variables, with each value that they take
 
@@ -110,7 +112,9 @@ class PackingPlan(TexelPlan):
 
 
 def size(graph: Graph, name: str) -> Values:
-    return tuple(graph.node(ops.UNIFORM, data=Uniform(f"size of {name}", n)) for n in (0, 1))
+    label = f"size of {name}"
+    graph.ranges = {**graph.ranges, label: _SIDES}  # so that zero texels are no offset at all
+    return tuple(graph.node(ops.UNIFORM, data=Uniform(label, lane)) for lane in (0, 1))
 
 
 def is_size(node: Node) -> bool:

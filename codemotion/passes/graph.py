@@ -255,7 +255,7 @@ def _resolved(passes: list[RenderPass], is_users_own: bool) -> tuple[RenderPass,
         samplers = dict(each.samplers)
         if is_users_own:
             _check_spelling(each, each.name or f"pass{number}")
-            unbound = [name for name in _used_samplers(each) if name not in samplers]
+            unbound = [name for name in used_samplers(each) if name not in samplers]
             if len(unbound) == 1:  # among several, a forgotten one should be an error
                 samplers[unbound[0]] = Sampling()
         resolved.append(
@@ -281,7 +281,7 @@ def _of(scale: Scale, previous: str) -> Scale:
     return replace(scale, of=scale.of or previous)
 
 
-def _used_samplers(each: RenderPass) -> list[str]:
+def used_samplers(each: RenderPass) -> list[str]:
     """Those that are declared, and named somewhere else."""
     code = _COMMENT.sub(" ", "\n".join(source.text for source in each.sources))
     declared = dict.fromkeys(re.findall(r"\w+", " ".join(_SAMPLERS.findall(code))))

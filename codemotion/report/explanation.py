@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 from click import style
@@ -13,8 +13,9 @@ from codemotion.optimize.promise_gains import Offer, Prospects
 from codemotion.optimize.result import Rewrite
 from codemotion.report.listing import Line, Note, lines_of, notes_on
 from codemotion.report.native import native_rows
-from codemotion.report.summary import counted, where_and_why
+from codemotion.report.summary import where_and_why
 from codemotion.source.diagnostics import printable
+from codemotion.source.wording import counted
 
 _WIDEST_COLUMN = 56  # a longer line pushes its own note to the right, and no other
 _WIDTH = 100
@@ -23,7 +24,10 @@ _CONTEXT = 4
 
 
 def explanation(
-    name: str, result: Rewrite, find_prospects: Callable[[], Prospects | None]
+    name: str,
+    result: Rewrite,
+    find_prospects: Callable[[], Prospects | None],
+    earlier_passes: Sequence[object] = (),
 ) -> Iterator[str]:
     """Styled lines. The listing comes before the search for prospects, which can be slow."""
     if result.skipped:
@@ -41,6 +45,7 @@ def explanation(
         ("Why work stayed", _reasons(result)),
         ("The host must", (printable(task.text) for task in result.todo)),
         ("What promises would add", _prospects(result, find_prospects)),
+        ("What an earlier pass would save", (printable(str(each)) for each in earlier_passes)),
         (f"Limits of {printable(result.target.name)}", _limits(result)),
         (f"Compiled for {printable(result.target.chip)}", _native(result)),
         ("Precision of coordinates", _precision(result)),

@@ -6,7 +6,7 @@ from codemotion.ir.promises import Promise
 from codemotion.motion.legality.reasons import Reason
 from codemotion.project.host_trials import HostTrial
 from codemotion.project.outcomes import PairOutcomes
-from codemotion.report.summary import counted
+from codemotion.source.wording import counted
 
 # The promises that can lift each reason. Whether they do, and whether that pays, takes a run.
 _LIFTED_BY = {

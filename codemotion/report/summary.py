@@ -11,6 +11,7 @@ from codemotion.project.changes import new_vertex_file
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
 from codemotion.source import Diagnostic
 from codemotion.source.diagnostics import printable
+from codemotion.source.wording import counted
 
 VERDICTS = ("helped", "hurt", "unchanged")
 
@@ -21,10 +22,6 @@ _RESOURCES = {
     "interpolators": "interpolators",
     "vertex_instructions": "vertex instructions",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def skip_reason(message: str) -> str:

@@ -26,3 +26,7 @@ def did_you_mean(word: str, candidates: Iterable[str]) -> str:
     folded = {candidate.lower(): candidate for candidate in islice(candidates, _MOST_CANDIDATES)}
     matches = get_close_matches(word.lower(), folded, n=1, cutoff=0.7)
     return f"; did you mean {quoted(folded[matches[0]])}?" if matches else ""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -7,9 +7,8 @@ import pytest
 
 from codemotion.passes.texels.comparison import GraphComparison
 from tests.support.presets import COPY
-from tests.support.texel_passes import NEAREST, Outcome, curved, scaler, shader
+from tests.support.texel_passes import CENTRE, NEAREST, Outcome, curved, scaler, shader
 
-CENTRE = "(floor(uv * TextureSize) + 0.5) * texel"
 GAMMA = '#pragma parameter GAMMA "Gamma" 2.2 1.0 3.0 0.1'
 WITH_GAMMA = "uniform sampler2D Texture; uniform float GAMMA;"
 SECOND = "filter_linear0 = false\nfilter_linear1 = false\n"

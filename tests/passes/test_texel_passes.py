@@ -13,7 +13,7 @@ from codemotion.passes import PassGraph, RenderPass, Sampling, optimize_graph, r
 from codemotion.passes.texels import adding
 from codemotion.passes.texels.comparison import GraphComparison
 from tests.support.presets import COPY, preset, run, write
-from tests.support.texel_passes import NEAREST, PICTURE, Outcome, curved, scaler, shader
+from tests.support.texel_passes import CENTRE, NEAREST, PICTURE, Outcome, curved, scaler, shader
 
 BLUR = shader("gl_FragColor = 0.61 * (texture2D(Texture, uv) + texture2D(Texture, uv + texel));")
 TINT = shader(
@@ -212,3 +212,12 @@ def test_the_command_writes_new_shaders_and_a_second_run_adds_nothing(driver):
     assert np.abs(first.astype(int) - second).max() <= 1
     assert run("optimize p.glslp --add-passes --check").exit_code == 0
     assert "ask for those too" in run("optimize p.glslp --max-error 3").stderr
+
+
+def test_explain_says_what_a_pass_would_save_a_lone_shader():
+    write({"blur.frag": OWN, "copy.glsl": COPY, "centred.glsl": curved(at=CENTRE)})
+    saved = r"would save\n  about [1-9]\d% at 4x, with a pass over {} that .* to {}\n"
+    said = run("explain blur.frag").stdout
+    assert re.search(saved.format("image", "5 lookups, if its filter is nearest"), said)
+    assert re.search(saved.format("Texture", "6 lookups"), run("explain centred.glsl").stdout)
+    assert "earlier pass" not in run("explain copy.glsl").stdout

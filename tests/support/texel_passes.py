@@ -10,6 +10,7 @@ from codemotion.passes.restructuring import Restructuring, restructure
 from tests.support.presets import preset, write
 
 NEAREST = "filter_linear0 = false\n"
+CENTRE = "(floor(uv * TextureSize) + 0.5) * texel"
 _RANDOM = np.random.default_rng(3)
 # Few colours, so that neighbours are often equal. The darkest is where 8 bits fail.
 PICTURE = np.array([(250, 240, 20), (9, 5, 2), (60, 130, 200)], np.uint8)[

@@ -17,14 +17,14 @@ _LANES_AN_INSTRUCTION = 3  # colours
 class PassPrices:
     """The defaults are llvmpipe's, from `python -m bench.pass_prices`."""
 
-    lookup: float = 20.0  # nearest, of 8 bits a channel
+    lookup: float = 26.0  # nearest, of 8 bits a channel
     transcendental: float = 15.0  # a power is two
     sine: float = 15.0  # on top of that
     # Of a lookup, or of writing a pixel, over the plain price.
-    float_factor: float = 1.8
-    srgb_factor: float = 3.0
-    linear_factor: float = 5.0
-    write: float = 5.0  # rasterizing and storing a pixel, in lookups
+    float_factor: float = 1.5
+    srgb_factor: float = 2.5
+    linear_factor: float = 4.3
+    write: float = 4.6  # rasterizing and storing a pixel, in lookups
 
     @classmethod
     def of(cls, target: Target | None) -> Self:

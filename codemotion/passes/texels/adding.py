@@ -40,6 +40,7 @@ from codemotion.passes.texels.reading import PassReading, ReadPass
 from codemotion.proof.across_passes import Inlined, same_picture
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable
+from codemotion.source.wording import counted
 
 # Shares that a new pass must save by the prices. Smaller modelled gains have measured as losses.
 _OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.1
@@ -58,6 +59,13 @@ class Split(NamedTuple):
     format: Format
     rounds: bool  # its format loses digits, and drawing has to say how much
     saving: float  # as a share of the frame
+
+    @property
+    def holds(self) -> str:
+        if isinstance(plan := self.plan, PackingPlan):
+            return f"{counted(len(plan.fields), 'value')} of each texel and its neighbours"
+        lookups = {each.args for each in plan.remaining & cast("CurvePlan", plan).redirected}
+        return f"what was applied to {counted(len(lookups), 'lookup')}"
 
 
 def rates_of(read: ReadPass, texture: Texture) -> TexelRates:

@@ -5,14 +5,12 @@ dropped if its picture is further from the original's than is allowed.
 """
 
 from contextlib import ExitStack
-from typing import cast
 
-from codemotion.ir.pass_listing import CurvePlan, PackingPlan
 from codemotion.motion.texels.prices import PassPrices
 from codemotion.optimize.options import Options
 from codemotion.passes.graph import PassGraph
 from codemotion.passes.texels import MAX_ERROR, PassChange
-from codemotion.passes.texels.adding import PassAdder, Split
+from codemotion.passes.texels.adding import PassAdder
 from codemotion.passes.texels.comparison import GraphComparison
 from codemotion.passes.texels.costs import FrameCosts
 from codemotion.passes.texels.fusing import fused
@@ -53,7 +51,8 @@ class _PassMotion:
     def add_pass_for(self, name: str) -> bool:
         for split in self._adder.splits(self.graph, name)[:_MOST_TRIED]:
             if found := self._adder.applied(self.graph, split):
-                change = PassChange(found[1], _described(split), split.saving, None)
+                what = f"added a pass for {name}, which holds {split.holds} as {split.format}"
+                change = PassChange(found[1], what, split.saving, None)
                 if self._accept(found[0], change, split.rounds):
                     self.added.add(found[1])
                     return True
@@ -81,16 +80,3 @@ class _PassMotion:
             self.graph = new
             self.changes.append(change._replace(error=error))
         return is_right
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _described(split: Split) -> str:
-    if isinstance(plan := split.plan, PackingPlan):
-        what = f"{_counted(len(plan.fields), 'value')} of each texel and its neighbours"
-    else:
-        lookups = {each.args for each in plan.remaining & cast("CurvePlan", plan).redirected}
-        what = f"what was applied to {_counted(len(lookups), 'lookup')}"
-    return f"added a pass for {split.reader}, which holds {what} as {split.format}"
