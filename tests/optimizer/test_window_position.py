@@ -178,3 +178,10 @@ def test_a_shader_without_the_size_keeps_its_position(size, aligned):
 def test_the_position_is_exact_so_no_promise_moves_it_ahead_of_a_step(aligned):
     text = glsl("gl_FragColor = vec4(fract((gl_FragCoord.xy - 0.5) * 0.5), size);")
     assert not optimized(text, aligned("size"), assume="tolerant-steps").changed
+
+
+def test_some_of_it_moves_with_the_size_and_some_stays(aligned):
+    text = glsl(f"{SHIFTED}\n    gl_FragColor *= mod(gl_FragCoord.y - 0.5, 2.0);")
+    result = optimized(text, aligned("size"))
+    assert result.fragment.count("gl_FragCoord") == 1
+    judged(text, result.fragment, "--host", "host.toml")

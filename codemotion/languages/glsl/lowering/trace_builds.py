@@ -135,7 +135,8 @@ class BuildTracer:
         """On screen-aligned geometry, x and y are an affine function of the clip position."""
         graph, viewport, lane = self._graph, self._viewport, leaf.data.lane
         clip = written.get((CLIP_POSITION, lane))
-        if not viewport or not clip or lane > 1:
+        # An earlier round may have taken the size's declaration to the vertex shader.
+        if not (viewport and clip and lane < 2 and viewport.name in io_vectors(unit)):
             return leaf
         name, type_, variable = io_vectors(unit)[viewport.name]
         half = graph.constant(0.5)
