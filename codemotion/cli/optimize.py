@@ -167,7 +167,9 @@ def command(
 
         echo(optimize_json(outcomes, changes, problems, mode.folder, mode.writes_files))
     elif changes:
-        advice = [] if mode.check else list(prospects(outcomes, list(host_trials(finished))))
+        advice = (
+            [] if mode.check or measure else list(prospects(outcomes, list(host_trials(finished))))
+        )
         _print_summary(outcomes, changes, errors, mode, formulas, advice)
     if errors:
         finish(Status.FAILED)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,8 +44,9 @@ class Host:
     default_versions: tuple[int, ...] = ()  # of GLSL, for a file that states none
     typical_text: tuple[str, ...] = ()
 
-    def recognizes(self, text: str) -> bool:
-        """Whether a pair looks like one of this host's. It only ever leads to a suggestion."""
+    def recognizes(self, pairs: Iterable[Iterable[str | None]]) -> bool:
+        """Whether the pairs' texts look like this host's. It only ever leads to a suggestion."""
+        text = "\n".join(each for pair in pairs for each in pair if each)
         return bool(self.typical_text) and all(each in text for each in self.typical_text)
 
 

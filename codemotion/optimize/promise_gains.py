@@ -8,10 +8,12 @@ where neither helps alone, and two independent gains are not listed a second tim
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
+from codemotion.hosts import host_names, load_host
 from codemotion.ir.promises import TAP_MERGING, Promise
-from codemotion.optimize.options import Options
+from codemotion.optimize.options import Options, with_profile
 from codemotion.optimize.result import Programs, Rewrite
 from codemotion.optimize.steps import optimize_pairs
 
@@ -31,6 +33,7 @@ class Offer:
     promises: tuple[Promise, ...]  # beyond those given
     result: Rewrite
     texture_size: Size | None = None  # set if none was given, and the gain is for this one
+    host: str | None = None  # set if it is a profile that gains, with no further promise
 
 
 @dataclass(frozen=True)
@@ -85,14 +88,27 @@ class Explainer:
             needed -= {Promise.EXCLUSIVE_PAIR}
         if gain(needed)[:2] > max(map(gain, offered), default=nothing)[:2]:
             offered.append(needed)
+        offers = [
+            Offer(_ordered(each - given), run(each), size if each >= TAP_MERGING else None)
+            for each in sorted(offered, key=gain, reverse=True)
+        ]
+        hosted = (Offer((), results[index], host=name) for name, results in self._hosted.items())
         return Prospects(
-            tuple(
-                Offer(_ordered(each - given), run(each), size if each >= TAP_MERGING else None)
-                for each in sorted(offered, key=gain, reverse=True)
-            ),
+            (*(each for each in hosted if _rank(each.result) < _rank(base)), *offers),
             _ordered(everything.difference(given, *offered)),
             lacks_size and not any(each >= TAP_MERGING for each in offered),
         )
+
+    @cached_property
+    def _hosted(self) -> dict[str, list[Rewrite]]:
+        """The results under each built-in host that the shaders look like, if none was named."""
+        if self._options.assumptions.has_profile:
+            return {}
+        return {
+            name: optimize_pairs(self._pairs, with_profile(self._options, host))
+            for name in host_names()
+            if (host := load_host(name)).recognizes(pair.texts for pair in self._pairs)
+        }
 
     def _merging_size(self, index: int) -> Size | None:
         """A common texture size at which taps merge. Rectangle textures merge without one."""

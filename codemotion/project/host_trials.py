@@ -5,7 +5,6 @@ any longer. Every figure comes from a rewrite that was made and verified.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from codemotion.hosts import host_names, load_host
@@ -42,13 +41,12 @@ def host_trials(finished: Sequence[FinishedJob]) -> Iterator[HostTrial]:
     blocked.sort(key=_held_back, reverse=True)
     for name in host_names() if blocked else ():
         host = load_host(name)
-        likely = [each for each in blocked if host.recognizes(_text(each.job))]
+        likely = [
+            each for each in blocked if host.recognizes(pair.texts for pair in each.job.programs)
+        ]
         short = [e for e in likely if sum(o.before.instructions for o in e.outcomes) <= _LONGEST]
         tried = short[:_MOST_TRIED]
-        jobs = [
-            Job(each.job.pairs, replace(with_profile(each.job.options, host), native=False))
-            for each in tried
-        ]
+        jobs = [Job(each.job.pairs, with_profile(each.job.options, host)) for each in tried]
         savings = [
             old.after.instructions - new.after.instructions
             for before, after in zip(tried, run_here(jobs), strict=True)
@@ -61,7 +59,3 @@ def host_trials(finished: Sequence[FinishedJob]) -> Iterator[HostTrial]:
 
 def _held_back(finished: FinishedJob) -> int:
     return sum(step.reason in _LIFTED for each in finished.outcomes for step in each.reasons)
-
-
-def _text(job: Job) -> str:
-    return "\n".join(text for pair in job.programs for text in pair.texts if text)

@@ -104,6 +104,7 @@ def _prospects(result: Rewrite, find: Callable[[], Prospects | None]) -> Iterato
         return
     for offer in prospects.offers:
         given = [str(promise) for promise in offer.promises]
+        given += [f"--host {offer.host}"] * bool(offer.host)
         if offer.texture_size:
             given.append("--texture-size {}x{}".format(*offer.texture_size))
         names = " and ".join(filter(None, [", ".join(given[:-1]), given[-1]]))

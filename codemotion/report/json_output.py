@@ -133,6 +133,7 @@ def _offer(result: Result[str], offer: Offer) -> dict[str, Any]:
     return {
         "promises": offer.promises,
         "texture_size": offer.texture_size,
+        "host": offer.host,
         "instructions_saved": result.after.instructions - offer.result.after.instructions,
         "after": asdict(offer.result.after),
     }

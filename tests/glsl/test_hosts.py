@@ -212,3 +212,10 @@ def test_an_unknown_host_is_refused():
 def test_tolerant_steps_do_not_cover_what_amplifies_the_last_bits(use, moves):
     text = "#version 120\n" + shader(f"float at = dot(uv, vec2(12.9, 78.2)); color *= {use};")
     assert optimized(text, host="retroarch").changed == moves
+
+
+def test_explain_measures_the_likely_profile(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make({"a.glsl": shader(CURVE)})
+    assert "with --host retroarch: 1 fewer instruction" in run("explain", "a.glsl").stdout
+    assert "--host" not in run("explain", "a.glsl", "--host", "retroarch").stdout
