@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from codemotion.ir.graph import Interpolation, Node, Values
 from codemotion.ir.promises import Promise
-from codemotion.ir.sites import AvailableExpression, Site, Work
+from codemotion.ir.sites import AvailableExpression, Regrouping, Site, Work
 from codemotion.source import Stage
 
 
@@ -71,7 +71,14 @@ class Fetch:
     channels: tuple[int, ...]
 
 
-Expression = Constants | Read | Reused | Carried | Hosted | Negated | Sum | Fetch
+@dataclass(frozen=True, eq=False)
+class Regrouped:
+    """One of the site's own regroupings. The plan replaces its gathered operands too."""
+
+    way: Regrouping
+
+
+Expression = Constants | Read | Reused | Carried | Hosted | Negated | Sum | Fetch | Regrouped
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ class WorkKind(Enum):
 class Use(Enum):
     OPERAND = auto()
     COORDINATE = auto()  # some targets charge for reading one through a swizzle
+    GATHERED = auto()  # an operand that only a regrouping has
     OUTPUT = auto()  # a value that is not computed here takes a copy to get there
 
 
@@ -69,6 +70,17 @@ class Site:
     swizzled: bool = False
     fixed: bool = False  # the text cannot be edited here
     expansions_needed: int = 0  # the loops, calls or macros that an edit here must write out
+    regroupings: tuple["Regrouping", ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Regrouping:
+    """Work that could take the place of a site's producers, with their slow operands gathered."""
+
+    work: Work  # its operands are some of the old ones, and the gathered
+    gathered: tuple[Site, ...]  # nothing computes these yet, so each must be replaced
+    changed: Values  # the values that it rounds differently or skips, wherever the text runs
+    keeps_signs: bool  # it cannot turn a zero into a small negative number
 
     @property
     def uncopied(self) -> Values:

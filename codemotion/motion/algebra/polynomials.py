@@ -3,7 +3,8 @@
 A polynomial maps monomials to literal coefficients. A monomial is a product of atoms, which are
 nodes that are not expanded further, and at most one of them varies over a draw. Going from a node
 to its polynomial and back is exact over the reals and so changes only rounding. Infinity is
-respected: nothing that may be infinite cancels, or is multiplied into a sum.
+respected: nothing that may be infinite cancels, or is multiplied into a sum. So `uv * size / size` is
+`uv` only if ranges show that the size is not zero.
 
 Expansion stops at a small size, which keeps the cost of each node constant.
 """
@@ -161,9 +162,18 @@ def _multiplied(a: Polynomial, b: Polynomial) -> Polynomial | None:
             return None
     product: Polynomial = {}
     for left, c in a.items():
-        row = {tuple(sorted(left + right, key=hash)): c * d for right, d in b.items()}
-        product = added(product, row)
+        product = added(product, {_cancelled(left + right): c * d for right, d in b.items()})
     return product
+
+
+def _cancelled(atoms: Monomial) -> Monomial:
+    """In order, and without any `x * (1 / x)` whose quotient is known to be finite."""
+    left = sorted(atoms, key=hash)
+    for atom in atoms:
+        if atom.op is ops.RECIPROCAL and atom.finite and {atom, *atom.args} <= {*left}:
+            left.remove(atom)
+            left.remove(atom.args[0])
+    return tuple(left)
 
 
 def _is_lone_varying(polynomial: Polynomial) -> bool:

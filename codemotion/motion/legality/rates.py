@@ -32,7 +32,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import CARRIER_MODES, Interpolation, Node, Values, walk
 from codemotion.ir.operations import Linearity, Operation
 from codemotion.ir.promises import Assumptions, Promise
-from codemotion.ir.sites import Listing, Lowered
+from codemotion.ir.sites import Listing, Lowered, Regrouping
 from codemotion.motion.legality.domain_edges import fragile_values
 from codemotion.motion.legality.reasons import Reason
 from codemotion.motion.legality.steps import Sensitive, sensitive_values, sweeping_values
@@ -108,7 +108,7 @@ class Rates:
         self._with_any_filter = self._sensitive = strictest = sensitive(fragile)
         if at_first_sight != fragile:
             strictest = sensitive(at_first_sight)
-        self._as_written = strictest.stepped
+        self._strictest = strictest
         if Promise.NEAREST_FILTERING in given or given.nearest_samplers:
             self._sensitive = sensitive(fragile, given.is_nearest)
         results += (value for values in listing.feedback.values() for value in values)
@@ -124,7 +124,8 @@ class Rates:
     def reaches_step(self, node: Node) -> bool:
         """Whether its bits must not change. Exact literals and uniforms have no rounding."""
         return any(
-            each in self._as_written and not (each.is_exact_constant or each.op is ops.UNIFORM)
+            each in self._strictest.stepped
+            and not (each.is_exact_constant or each.op is ops.UNIFORM)
             for each in _forms(node)
         )
 
@@ -157,6 +158,28 @@ class Rates:
                 if Promise.FINITE_VALUES not in self._promises:
                     reasons.append(Reason.MAY_BE_INFINITE)
         return CarrierRequirements(_foremost(reasons), mode, frozenset(promises))
+
+    def regrouping_requirements(self, way: Regrouping) -> frozenset[Promise] | None:
+        """The promises that it needs, apart from carrying. None if it is not allowed."""
+        gathered = [self[value] for site in way.gathered for value in site.values]
+        if any(fact.obstacle and not fact.hostable for fact in gathered):
+            return None
+        # (p + a) * inf and p * inf + a * inf differ.
+        is_unbounded = not way.keeps_signs and any(fact.unbounded for fact in gathered)
+        if is_unbounded and not all(map(self.only_reaches_coordinates, way.changed)):
+            return None
+        changed = {form for value in way.changed for form in _forms(value)}
+        is_rough = self._sweeping.issuperset(way.changed) or all(f.approximate for f in gathered)
+        cases = [(self._with_any_filter, ()), (self._sensitive, (Promise.NEAREST_FILTERING,))]
+        for sensitive, promises in cases if way.keeps_signs else [(self._strictest, ())]:
+            if changed.isdisjoint(sensitive.stepped):
+                return frozenset(promises)
+            is_tolerable = changed.isdisjoint(sensitive.in_regions) and changed.isdisjoint(
+                sensitive.amplified
+            )
+            if is_rough and is_tolerable and Promise.TOLERANT_STEPS in self._promises:
+                return frozenset({Promise.TOLERANT_STEPS, *promises})
+        return None
 
     def _to_change_bits(self, node: Node, sensitive: Sensitive) -> tuple[Promise, ...] | None:
         """The promises under which interpolation may round it. None if they are not given."""

@@ -42,6 +42,7 @@ class Demand(NamedTuple):
     exact: bool = False
     coordinate_only: bool = False
     saving: int = 0  # at most this many instructions die if the values come from elsewhere
+    as_written: bool = False  # they are not to be multiplied out
 
 
 class OperandOptions:
@@ -106,6 +107,7 @@ class OperandOptions:
         if needed.refusal:
             return None
         as_written = {v for v in demand.values if v.is_leaf or rates.reaches_step(v)}
+        as_written.update(demand.values if demand.as_written else ())
         vector = VectorToCarry(
             self.listing.program,
             tuple(v if v in as_written else self._shortest(v) for v in demand.values),

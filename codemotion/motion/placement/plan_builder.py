@@ -4,9 +4,9 @@ from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 from codemotion.ir.graph import Interpolation, Node, Values, walk
-from codemotion.ir.plan import Carried, Carrier, Fetch, Hosted, Plan, parts
+from codemotion.ir.plan import Carried, Carrier, Fetch, Hosted, Plan, Regrouped, parts
 from codemotion.ir.promises import TAP_MERGING, Promise
-from codemotion.ir.sites import Site
+from codemotion.ir.sites import Regrouping, Site
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.placement.problem import Goal, PlacementProblem, Solution
 
@@ -61,6 +61,10 @@ class PlanBuilder:
         self._modes[number] = vector.interpolation
         self._promises |= vector.promises
         return Carried(number, tuple(lanes[key] for key in vector.keys))
+
+    def regrouped(self, way: Regrouping, promises: frozenset[Promise]) -> Regrouped:
+        self._promises |= promises
+        return Regrouped(way)
 
     def plan(self, sites: Mapping[Site, Goal], hosting: Mapping[int, Rates]) -> Plan:
         """`hosting` has the programs whose uniform work the host may take over."""

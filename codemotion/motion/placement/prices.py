@@ -11,6 +11,7 @@ from codemotion.targets import Target
 CHANGE = 1e-4  # leave the text alone
 NEW_INTERPOLATOR = 1e-3  # leave interpolators free
 SWIZZLE = 3e-3  # but spend them on unswizzled coordinates
+REGROUPING = 5e-3  # and the author's formulas above all
 SHARED_INTERPOLATOR = 1e-2  # fill the wholly unused ones first
 VERTEX_INSTRUCTION = 1e-2
 

@@ -6,10 +6,10 @@ refer to earlier work, so the goals have no cycle.
 """
 
 from codemotion.ir import operations as ops
-from codemotion.ir.sites import Site, Use, Work, WorkKind
+from codemotion.ir.sites import Regrouping, Site, Use, Work, WorkKind
 from codemotion.motion.placement.arithmetic_options import LARGEST_SAVING, ArithmeticOptions
 from codemotion.motion.placement.operand_options import Demand, OperandOptions
-from codemotion.motion.placement.prices import CHANGE, VERTEX_INSTRUCTION
+from codemotion.motion.placement.prices import CHANGE, REGROUPING, VERTEX_INSTRUCTION
 from codemotion.motion.placement.problem import Goal, Option
 from codemotion.source import Stage
 
@@ -65,7 +65,23 @@ class SiteOptions:
             for option in self._replacements(site):
                 option.cost += 2 * CHANGE * site.expansions_needed
                 goal.options.append(option)
+        goal.options += filter(None, map(self._regrouped, site.regroupings))
         return goal
+
+    def _regrouped(self, way: Regrouping) -> Option | None:
+        promises = self._rates.regrouping_requirements(way)
+        if promises is None:
+            return None
+        coordinate_only = all(map(self._rates.only_reaches_coordinates, way.changed))
+        for site in (each for each in way.gathered if each not in self.sites):
+            values = tuple(map(self._algebra.simplest, site.values))
+            demand = Demand(values, site.position, None, False, coordinate_only, 1, True)
+            self.sites[site] = Goal(self._operand_options.options(demand))
+        needs = tuple(self.sites[site] for site in way.work.operands)
+        if not all(goal.options for goal in needs):
+            return None
+        cost = self._prices.of_work(way.work) + REGROUPING
+        return Option(cost, needs, lambda builder: builder.regrouped(way, promises))
 
     def _replacements(self, site: Site) -> list[Option]:
         rates = self._rates

@@ -6,7 +6,17 @@ from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, walk
-from codemotion.ir.plan import Carried, Constants, Fetch, Hosted, Plan, Reused, Sum, parts
+from codemotion.ir.plan import (
+    Carried,
+    Constants,
+    Fetch,
+    Hosted,
+    Plan,
+    Regrouped,
+    Reused,
+    Sum,
+    parts,
+)
 from codemotion.ir.sites import Listing, Work, WorkKind
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.legality.reasons import Reason
@@ -60,9 +70,12 @@ def work_outcomes(
             if reader and reader not in alive:
                 cause = causes[reader]
             elif site in plan.replacements:
-                used = list(parts(plan.replacements[site]))
+                used = list(parts(new := plan.replacements[site]))
+                if isinstance(new, Regrouped):
+                    used += (p for each in new.way.gathered for p in parts(plan.replacements[each]))
+                    alive.update(*(each.producers for each in new.way.work.operands))
                 alive.update(*(p.available.producers for p in used if isinstance(p, Reused)))
-                kinds = frozenset(Sum if isinstance(p, Sum) else type(p) for p in used)
+                kinds = frozenset(Sum if isinstance(p, Sum | Regrouped) else type(p) for p in used)
                 places = ((p.interpolator, p.lanes) for p in used if isinstance(p, Carried))
                 cause = _Causes(kinds, frozenset(places), Carried in kinds and Sum not in kinds)
             else:

@@ -66,6 +66,8 @@ class ExpressionTracer(ABC):
         is_vector = type_.base is Base.FLOAT and not type_.is_matrix
         is_site = is_vector and expression.place and not self._effects.writes(expression)
         reading = OperandRead(value, expression if is_site else None, self.frames)
+        if self.trace.computations and self.trace.computations[-1].written is expression:
+            reading.source = self.trace.computations[-1]
         if is_site:
             self.trace.readings.append(reading)
         return reading
@@ -231,6 +233,7 @@ class ExpressionTracer(ABC):
         values, count = self._formulas.binary(operator, a.nodes, b.nodes, types)
         result = self.trace.compute(whole.span, values, [a, b], count)
         computation = self.trace.computations[-1]
+        computation.written = whole if operator in "+-*/" else None
         if operator == "*" and computation.count == 1:
             computation.product_of = whole
         elif operator in "+-" and computation.count:
@@ -289,7 +292,9 @@ class ExpressionTracer(ABC):
             self._formulas.opaque(call.name, args, size), 1 if is_fetch else _UNMODELLED_COUNT
         )
         kind = WorkKind.LOOKUP if is_fetch else WorkKind.ARITHMETIC
-        return self.trace.compute(call.span, formula.values, readings, formula.instructions, kind)
+        result = self.trace.compute(call.span, formula.values, readings, formula.instructions, kind)
+        self.trace.computations[-1].written = call if call.name == "mix" else None
+        return result
 
 
 def _access_path(target: Expression) -> tuple[Hashable, ...]:

@@ -87,6 +87,7 @@ class LoweredPair:
         )
         self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses
+        self.regrouped = builder.regrouped.forms
 
     def describe_clash(self, vector: str) -> str:
         name = re.split(r"[.\[]", vector)[0]

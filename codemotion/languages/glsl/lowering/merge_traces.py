@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Type, Values
+from codemotion.ir.plan import Expression, Regrouped
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl.lowering.evaluation_paths import (
     EditPath,
@@ -17,6 +18,8 @@ from codemotion.languages.glsl.lowering.evaluation_paths import (
     Iteration,
     Specialization,
 )
+from codemotion.languages.glsl.lowering.regrouped_work import RegroupedWork
+from codemotion.languages.glsl.lowering.regrouping import Regrouper
 from codemotion.languages.glsl.lowering.scalar_operations import ScalarOperations
 from codemotion.languages.glsl.lowering.trace import (
     Computation,
@@ -27,6 +30,7 @@ from codemotion.languages.glsl.lowering.trace import (
 )
 from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.source import Source, Span, Stage
 
@@ -84,6 +88,20 @@ class ListingBuilder:
         self._copies: dict[EditAddress, Work] = {}
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
+        effects = Effects(unit.open_text for unit in units)
+        found = Regrouper(self._traces, graph, source, effects, self._is_editable_in_place).found
+        self.regrouped = RegroupedWork(found, self._traces[0], graph, self._gathered)
+
+    def _is_editable_in_place(self, place: Place) -> bool:
+        return self._paths.is_editable(place) and not self._paths.has_inactive_callers(place)
+
+    def _gathered(self, by_trace: Mapping[Trace, Values], near: Place) -> Site | None:
+        """A site for new values. Its address only says which text has a use for them."""
+        if not (values := self._variants(by_trace, by_trace[self._traces[0]])):
+            return None
+        site = Site(len(self._works), Use.GATHERED, values, tuple(range(len(values))), ())
+        self.addresses[site] = EditAddress(near.expansions, near.span)
+        return site
 
     def listing(self, program: int, unreadable: frozenset[Node]) -> Listing:
         trace, *others = self._traces
@@ -94,6 +112,8 @@ class ListingBuilder:
             operands = tuple(self._operand(reading) for reading in c.readings)
             scalars = operations.between(c.values, {n for each in c.readings for n in each.nodes})
             self._made[c] = self._add(c.span, c.kind, c.values, operands, c.count, scalars)
+            if site := self.regrouped.choice(c, self._made[c], operations):
+                self._made[c] = self._add(c.span, WorkKind.COPY, c.values, [site], 0)
         outputs = [self._site(value) for value in trace.outputs.values()]
         elsewhere = tuple(s.node for t in others for value in t.outputs.values() for s in value)
         outputs.append(Site(len(self._works), Use.OPERAND, elsewhere, (), (), fixed=True))
@@ -238,12 +258,15 @@ def live_works(
     works: Sequence[Work],
     outputs: Sequence[Site],
     effects: Sequence[Work],
-    replaced: Collection[Site] = (),
+    replaced: Mapping[Site, Expression] = {},
 ) -> tuple[Work, ...]:
     """Those that the outputs and the effects need, other than through a replaced site."""
     live = {*effects, *(work for site in outputs for work in site.producers)}
-    for work in reversed(works):
-        if work in live:
-            kept = (site for site in work.operands if site not in replaced)
+    found = []
+    for work in filter(live.__contains__, reversed(works)):
+        ways = (replaced.get(site) for site in work.operands)
+        for each in (work, *(new.way.work for new in ways if isinstance(new, Regrouped))):
+            found.append(each)
+            kept = (site for site in each.operands if site not in replaced)
             live.update(producer for site in kept for producer in site.producers)
-    return tuple(work for work in works if work in live)
+    return tuple(reversed(found))

@@ -14,8 +14,10 @@ _FREE = (ops.NEGATE, ops.INTEGER_NEGATE, ops.ABSOLUTE, ops.VARIANT, ops.SAMPLE, 
 
 
 class ScalarOperations:
-    def __init__(self, results: Iterable[Node]) -> None:
-        computed = [node for node in walk(results) if not node.is_leaf]
+    def __init__(self, results: Iterable[Node], given: Collection[Node] = ()) -> None:
+        """`given` has values that are computed elsewhere."""
+        self.needed = set(walk(results, given.__contains__))
+        computed = [node for node in self.needed if not (node.is_leaf or node in given)]
         readers = Counter(arg for node in computed for arg in node.args)
         products = (
             next((term for term in map(_unsigned, node.args) if _can_fuse(term, readers)), None)
@@ -23,6 +25,9 @@ class ScalarOperations:
             if node.op is ops.ADD
         )
         self._charged = {node for node in computed if node.op not in _FREE} - set(products)
+
+    def is_charged(self, node: Node) -> bool:
+        return node in self._charged
 
     def between(self, values: Values, operands: Collection[Node]) -> frozenset[Node]:
         """Those that make the values from the operands."""

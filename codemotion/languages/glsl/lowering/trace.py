@@ -52,7 +52,7 @@ class Frame(NamedTuple):
 class OperandRead:
     """One evaluation of an operand."""
 
-    __slots__ = ("expression", "frames", "is_coordinate", "nodes", "place", "value")
+    __slots__ = ("expression", "frames", "is_coordinate", "nodes", "place", "source", "value")
 
     def __init__(
         self,
@@ -65,6 +65,7 @@ class OperandRead:
         self.value = value
         self.nodes = nodes_of(value)
         self.is_coordinate = False
+        self.source: Computation | None = None  # set if the operand is itself an operation
         self.place = expression.place if expression else None  # outlives `expression`
 
 
@@ -76,6 +77,7 @@ class Computation:
     readings: Sequence[OperandRead]
     count: int  # of instructions, on a machine with four lanes and a multiply-add
     product_of: tree.Expression | None = None  # set if a sum could absorb it
+    written: tree.Expression | None = None  # set if it is an arithmetic operator or `mix`
 
 
 @dataclass(eq=False)

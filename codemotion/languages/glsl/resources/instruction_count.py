@@ -65,7 +65,7 @@ class WorkCounts:
 
     def _is_computed(self, site: Site) -> bool:
         if site in self._plan.replacements:
-            return isinstance(self._plan.replacements[site], plans.Sum)
+            return isinstance(self._plan.replacements[site], plans.Sum | plans.Regrouped)
         return any(w.count or any(map(self._is_computed, w.operands)) for w in site.producers)
 
     def _is_first(self, key: Hashable) -> bool:
@@ -76,6 +76,8 @@ class WorkCounts:
     def _site(self, site: Site) -> int:
         """Returns how many lookups, one after another, it waits for."""
         if replacement := self._plan.replacements.get(site):
+            if isinstance(replacement, plans.Regrouped):
+                return self._depths[replacement.way.work]
             if site.use is Use.COORDINATE and self._is_first((Use.COORDINATE, site.values)):
                 self._coordinate(replacement)
             return self._expression(replacement, len(site.values))

@@ -56,7 +56,7 @@ class CarrierLayout:
         self.varyings: list[NewVarying] = []
         modes = {carrier.interpolator: carrier.interpolation for carrier in plan.carriers}
         reads = [
-            _Read(site, _lanes(part), part is whole)
+            _Read(site, _lanes(part), part is whole and site.use is not Use.GATHERED)
             for site, whole in plan.replacements.items()
             for part in parts(whole)
             if isinstance(part, Carried)

@@ -7,7 +7,7 @@ from itertools import groupby
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node
 from codemotion.ir.plan import Expression
-from codemotion.ir.sites import Site
+from codemotion.ir.sites import Site, Use
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -38,6 +38,7 @@ from codemotion.languages.glsl.rewriting.new_variables import (
     declare_varyings,
     precision_row,
 )
+from codemotion.languages.glsl.rewriting.regrouped_text import regrouped_text
 from codemotion.languages.glsl.rewriting.unroll_and_specialize import Specializer
 from codemotion.languages.glsl.tree import (
     Configuration,
@@ -70,7 +71,15 @@ class FragmentEditor:
         self._texts = {
             self._widened(pair.addresses[site]): self._spell(expression, len(site.values))
             for site, expression in replacements.items()
+            if not (site.use is Use.GATHERED or isinstance(expression, plans.Regrouped))
         }
+        for form in (
+            pair.regrouped[e.way] for e in replacements.values() if isinstance(e, plans.Regrouped)
+        ):
+            text = regrouped_text(
+                form, pair.fragment.source, lambda s: self._spell(replacements[s], len(s.values))
+            )
+            self._texts.setdefault(EditAddress((), form.found.place.span), text)
         self.copies: dict[str, Span] = {}  # of functions: each one's name, and its original
 
     def _widened(self, address: EditAddress) -> EditAddress:

@@ -35,6 +35,16 @@ _LazyEdit = tuple[Span, Callable[[], str]]
 _CONTEXT = 80
 _PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
+_KEPT = re.compile(r"\x01(\d+):(\d+)\x01")
+
+
+def kept_text(span: Span) -> str:
+    """Stands in a replacement for a part of the old text, with the replacements within that."""
+    return f"\x01{span.start}:{span.end}\x01"
+
+
+def _span_of(kept: re.Match[str]) -> Span:
+    return Span(int(kept[1]), int(kept[2]))
 
 
 @dataclass
@@ -85,7 +95,8 @@ class Specializer:
         edits, done = [], within.start
         for span, spell in sorted(changes, key=lambda change: (change[0].start, -change[0].end)):
             if done <= span.start and span.end <= within.end:
-                edits.append(Edit(span, spell()))
+                text = _KEPT.sub(lambda kept: self._spelled(_span_of(kept), changes), spell())
+                edits.append(Edit(span, text))
                 done = span.end
         return edits
 

@@ -1,0 +1,41 @@
+"""Spells a regrouped expression around the operands that it keeps."""
+
+from collections.abc import Callable
+
+from codemotion.ir.sites import Site
+from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
+from codemotion.languages.glsl.lowering.regrouping import is_parenthesized
+from codemotion.languages.glsl.lowering.regrouping_rules import Kept, Part, Slow
+from codemotion.languages.glsl.rewriting.expression_printer import (
+    ATOM,
+    CHOICE,
+    PRODUCT,
+    SIGNED,
+    SUM,
+    Text,
+)
+from codemotion.languages.glsl.rewriting.unroll_and_specialize import kept_text
+from codemotion.source import Source
+
+_BINDS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "": SIGNED, "mix": ATOM}
+
+
+def regrouped_text(form: RegroupedForm, source: Source, spell: Callable[[Site], Text]) -> Text:
+    def of(part: Part) -> Text:
+        if isinstance(part, Kept):
+            return Text(kept_text(part.span), _BINDS.get(part.operator, CHOICE))
+        if isinstance(part, Slow):
+            texts = list(map(spell, form.sites[part]))
+            columns = ", ".join(each.text for each in texts)
+            return Text(f"{part.type.name}({columns})") if part.type.is_matrix else texts[0]
+        binds, (left, right) = _BINDS[part.operator], map(of, part.operands)
+        if found.is_assignment:
+            return Text(f"{left.text} {part.operator}= {right.text}", binds)
+        return Text(f"{left.at(binds)} {part.operator} {right.at(binds + 1)}", binds)
+
+    found = form.found
+    text = of(found.new)
+    # Where the old text needed no parentheses, neither does a new one that binds as tightly.
+    is_bare = not is_parenthesized(source[found.place.span])
+    fits = is_bare and text.binds >= _BINDS[found.old.operator]
+    return Text(text.text, ATOM if fits else text.binds, found.new.type.size)
