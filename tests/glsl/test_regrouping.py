@@ -1,0 +1,102 @@
+"""Regrouping in GLSL: what each rule makes of an expression, and where it must leave it alone."""
+
+import re
+
+import pytest
+
+import codemotion
+from tests.glsl.test_hosts import shader
+
+UNIFORMS = "uniform float a;\nuniform float b;\nuniform mat4 M;\nuniform mat4 N;\n"
+
+
+def regrouped(body, helpers="", host="retroarch", **options):
+    """The new fragment shader, with `C` for each carrier."""
+    main = "void main() {\n    vec4 color"
+    text = shader(body).replace(main, f"{UNIFORMS}{helpers}\n{main}")
+    result = codemotion.optimize(text, text, host=host, **options)
+    assert not result.warnings
+    assert not result.changed or result.evidence.proved
+    fragment = result.fragment.partition("defined(FRAGMENT)")[2]
+    for name in set(re.findall(r"varying [\w ]+ (\w+);", fragment)) - {"uv"}:
+        fragment = re.sub(rf"\b{name}\b(\.[xyzw]+)?", "C", fragment)
+    return fragment
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("color = color * a * color.x / GAMMA;", "color = color * C * color.x;"),
+        ("color *= color.x / (color.y * a * b);", "color *= color.x / (color.y * C);"),
+        ("color *= 0.25 * color.x * a * b;", "color *= C * color.x;"),
+        ("color /= InputSize.x;", "color *= C;"),
+        ("color *= a - sin(color.x) + 1.0 - b;", "color *= C - sin(color.x);"),
+        ("color *= sin(color.x) - a + b - uv.x;", "color *= sin(color.x) - C;"),
+        ("color = (color - 0.5) * a + 0.5;", "color = color * a + C;"),
+        ("color *= mix(a, b, color.x + color.y);", "color *= (color.x + color.y) * C + a;"),
+        ("color *= 2.0 / mix(a, b, color.x);", "color *= 2.0 / (color.x * C + a);"),
+        ("color = M * (N * color) * a;", "color = mat4(C, C, C, C) * color;"),
+        ("color = color * M * N;", "color = mat4(C, C, C, C) * color;"),
+        ("color = M * N * color;", "color = mat4(C, C, C, C) * color;"),
+    ],
+)
+def test_each_rule(old, new):
+    assert new in regrouped(old)
+
+
+def test_a_size_cancels_only_if_it_cannot_be_zero():
+    body = "color = texture2D(Texture, color.xy + uv * TextureSize / TextureSize);"
+    assert "color.xy + uv)" in regrouped(body)
+    assert "color.xy + uv)" not in regrouped(body, host=None)
+
+
+def test_a_reciprocal_is_carried_only_if_it_is_finite():
+    assert "color / a" in regrouped("color = color / a;")
+    assert "color * C" in regrouped("color = color / a;", assume="finite-values")
+
+
+def test_a_helper_and_a_loop_are_edited_where_they_stand():
+    helper = "float f(float x) { return x * a / GAMMA; }"
+    new = regrouped("for (int i = 0; i < 4; i++) color[i] = f(color[i]);", helper)
+    assert "return x * C;" in new
+    assert "for (" in new
+
+
+def test_an_operand_that_differs_between_calls_is_kept():
+    helper = "float f(float x, float k) { return x * k / GAMMA * b; }"
+    assert "return x * k * C;" in regrouped("color *= f(color.x, a) + f(color.y, b);", helper)
+
+
+def test_what_is_kept_has_its_own_replacements():
+    new = regrouped("color = texture2D(Texture, uv * a + b) * a / GAMMA;")
+    assert "color = texture2D(Texture, C) * C;" in new
+
+
+@pytest.mark.parametrize(
+    ("old", "helpers"),
+    [
+        ("color *= floor(color.x / GAMMA);", ""),
+        ("color *= fract(floor(uv.x * uv.y) / GAMMA);", ""),
+        ("color *= fract(floor(uv.x * uv.y) * a * b + uv.x * uv.x);", ""),
+        ("color *= fract(sin(uv.x * uv.y / GAMMA) * 43758.5);", ""),
+        ("color = sqrt((color - 0.5) * GAMMA + 0.5);", ""),
+        ("color *= sqrt((1.0 - fract(color.x)) * GAMMA + GAMMA);", ""),
+        ("color *= color.x + 32768.0 - 32768.0 + a;", ""),
+        ("color = color * a /* gain */ * b;", ""),
+        ("color = SCALED(color) * b;", "#define SCALED(x) x * a"),
+        ("color = color * next() * b;", "float n = 0.0; float next() { n += 1.0; return a; }"),
+    ],
+)
+def test_it_stays(old, helpers):
+    assert old in regrouped(old, helpers)
+
+
+def test_a_swept_step_needs_the_promise():
+    body = "color *= fract(uv.x * uv.y * a * b);"
+    assert body not in regrouped(body)
+    assert body in regrouped(body, host=None)
+
+
+def test_a_later_build_may_have_a_literal_for_a_uniform():
+    helpers = "#ifdef TUNED\nuniform float k;\n#else\n#define k 0.5\n#endif"
+    assert "color = color * C;" in regrouped("color = color * a * k * b;", helpers, host=None)
