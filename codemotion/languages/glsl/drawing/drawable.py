@@ -29,7 +29,7 @@ from codemotion.verify.conditions import Lane, Parameter
 
 _SUFFIXES = {Base.FLOAT: "f", Base.INT: "i", Base.BOOL: "i", Base.UINT: "ui"}
 _ZERO = "codemotion_zero"  # a uniform that is never set
-_PRECISE_SAMPLERS = "precision highp sampler2D; precision highp samplerCube;"
+_PRECISE_DEFAULTS = "precision highp int; precision highp sampler2D; precision highp samplerCube;"
 
 
 class ConfiguredShader(NamedTuple):
@@ -48,7 +48,7 @@ class ConfiguredShader(NamedTuple):
         if not self.configuration.es:
             return self
         version, _, body = re.sub(r"\b(?:low|medium)p\b", "highp", self.text).partition("\n")
-        samplers = "" if "#extension" in body else _PRECISE_SAMPLERS  # nothing may precede one
+        samplers = "" if "#extension" in body else _PRECISE_DEFAULTS  # nothing may precede one
         if (
             samplers
             and self.configuration.version == 100
