@@ -3,8 +3,8 @@
 A polynomial maps monomials to literal coefficients. A monomial is a product of atoms, which are
 nodes that are not expanded further, and at most one of them varies over a draw. Going from a node
 to its polynomial and back is exact over the reals and so changes only rounding. Infinity is
-respected: nothing that may be infinite cancels, or is multiplied into a sum. So
-`uv * size / size` is `uv` only if ranges show that the size is not zero.
+respected: nothing that may be infinite cancels, or is multiplied into a sum.
+So `uv * size / size` is `uv` only if ranges show that the size is not zero.
 
 Expansion stops at a small size, which keeps the cost of each node constant.
 """

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
 from codemotion.languages.glsl.lowering.trace_builds import settings
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.program import GlslShader
@@ -24,6 +25,7 @@ from codemotion.languages.glsl.tree_queries import (
 from codemotion.languages.glsl.types import Base
 
 _SIGNS_OF_ES = frozenset({"GL_ES", "precision", "lowp", "mediump", "highp"})
+_FIRST_WITH_BLOCKS = 140
 
 
 class UniformSharing:
@@ -115,8 +117,9 @@ class UniformSharing:
         if own and not is_replaced:
             is_in_scope = own.span is None or own.span.start < vertex.main.span.start
             return is_in_scope and _is_alike(own, uniform)
-        is_struct = uniform.type.without_array.base is Base.STRUCT
-        if is_struct or uniform.block or uniform.location is not None:
+        if uniform.location is not None:
+            return False
+        if is_aggregate(uniform) and (own or not self._can_copy(uniform, setting, vertex, unit)):
             return False
         if name in CALLS or (not own and name in _taken_names(vertex)):
             return False
@@ -128,6 +131,19 @@ class UniformSharing:
             for configuration, other_unit in other.units.items()
             if configuration.es == setting.es
         )
+
+    def _can_copy(
+        self, uniform: Variable, setting: Configuration, vertex: Unit, unit: Unit
+    ) -> bool:
+        stages = (unit, self._fragment.source), (vertex, self._vertex.source)
+        copied = declarations_to_copy(uniform, *stages)
+        if not copied or (uniform.block and setting.version < _FIRST_WITH_BLOCKS):
+            return False
+        taken = {*CALLS, *_taken_names(vertex), *captured_names(vertex)}
+        taken |= {each.block for each in vertex.variables}
+        # Another partner that has one of the names might not agree on the members.
+        taken = taken.union(*(other.words for other in self._bystanders))
+        return copied.names.isdisjoint(taken)
 
     def _agrees(self, uniform: Variable, other: GlslShader, unit: Unit) -> bool:
         text = unit.open_text

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
+from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around
@@ -175,6 +176,7 @@ class FragmentCleaner:
         macros = {n for u in units for n, span in u.definitions.items() if not is_alias(old[span])}
         macros -= {name for unit in units for name in unit.macro_names - unit.definitions.keys()}
         uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}
+        uniforms -= {each.name for unit in units for each in unit.variables if is_aggregate(each)}
         uniforms -= {name for unit in units for name in unit.open_text.names}
         candidates = (macros | uniforms) - kept, (uniforms - kept) | self._carriers
         before = UnusedDefinitions(old, sections, *candidates).names()

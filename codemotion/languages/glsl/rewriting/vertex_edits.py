@@ -8,6 +8,7 @@ code needs, it is renamed and a new `main` calls it first. Nothing else changes.
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
 from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -206,6 +207,7 @@ class VertexEditor:
             if variable.name in own:
                 return own[variable.name].type == variable.type
             is_declarable = variable.storage is Storage.UNIFORM and variable.span is not None
+            is_declarable &= not is_aggregate(variable)
             return is_declarable and self._sharing.is_free(variable.name, configuration)
 
         def distance(other: Configuration) -> tuple[bool, int]:
@@ -224,10 +226,14 @@ class VertexEditor:
         """A name may be a uniform in some configurations and a macro in others."""
         rows: dict[str, dict[Configuration, str]] = {}
         missing: dict[str, dict[Configuration, Variable]] = {}
+        copied: dict[int, dict[Configuration, str]] = {}  # by where each starts
         for configuration, code in codes.items():
             own = self._own_variables(units[configuration])
             for name, variable in code.read.items() if code else ():
-                if variable.span and name not in own:
+                if variable.span and name not in own and is_aggregate(variable):
+                    for start, text in self._aggregate(variable, units[configuration]).items():
+                        copied.setdefault(start, {})[configuration] = text
+                elif variable.span and name not in own:
                     missing.setdefault(name, {})[configuration] = variable
             for name, line in code.macros.items() if code else ():
                 rows.setdefault(name, {})[configuration] = self._commented([line])[0]
@@ -237,7 +243,16 @@ class VertexEditor:
         for code in filter(None, codes.values()):
             starts = {name: line.origin for name, line in code.macros.items()} | starts
         ordered = sorted(rows, key=starts.__getitem__)
-        return [rows[n] for n in ordered if not guarded.takes(n, starts[n], rows[n], units)]
+        plain = [rows[n] for n in ordered if not guarded.takes(n, starts[n], rows[n], units)]
+        return [*(copied[start] for start in sorted(copied)), *plain]
+
+    def _aggregate(self, uniform: Variable, vertex: tree.Unit) -> Mapping[int, str]:
+        fragment = self._pair.fragment
+        unit = next(each for each in fragment.units.values() if uniform in each.variables)
+        stages = (unit, fragment.source), (vertex, self._program.source)
+        if not (copied := declarations_to_copy(uniform, *stages)):
+            raise UnsupportedError(f"the vertex shader cannot declare {uniform.name}")
+        return copied.texts
 
     def _uniform(
         self, variables: Mapping[Configuration, Variable], units: Units, offset: int
