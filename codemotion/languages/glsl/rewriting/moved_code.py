@@ -269,7 +269,8 @@ class MovedCodeWriter:
                 spelled[name] = scope.imported(name)
             elif name in members:
                 scope.read[members[name].variable.name] = members[name].variable
-        for name in map(str, too_coarse(terms, self._coarse)):
+        coarse = {*self._coarse, *filter(self._is_coarse, self._parts.values())}
+        for name in (each for each in too_coarse(terms, coarse) if isinstance(each, str)):
             type_, copy = members[name].type, scope.fresh_name(self._namer.spelled((name, "full")))
             text = f"{type_.name} {copy} = {spelled.get(name, name)};{_WIDENED}"
             lines.append(MovedLine(text, declares=type_.base))
