@@ -72,6 +72,13 @@ class Site:
     expansions_needed: int = 0  # the loops, calls or macros that an edit here must write out
     regroupings: tuple["Regrouping", ...] = field(default=(), repr=False)
 
+    @property
+    def uncopied(self) -> Values:
+        """Its values but for those that a copy brings, which are read at the copy's own site."""
+        copies = (work for work in self.producers if work.kind is WorkKind.COPY)
+        copied = {value for work in copies for value in work.values}
+        return tuple(value for value in self.values if value not in copied)
+
 
 @dataclass(frozen=True, eq=False)
 class Regrouping:
@@ -81,13 +88,6 @@ class Regrouping:
     gathered: tuple[Site, ...]  # nothing computes these yet, so each must be replaced
     changed: Values  # the values that it rounds differently or skips, wherever the text runs
     keeps_signs: bool  # it cannot turn a zero into a small negative number
-
-    @property
-    def uncopied(self) -> Values:
-        """Its values but for those that a copy brings, which are read at the copy's own site."""
-        copies = (work for work in self.producers if work.kind is WorkKind.COPY)
-        copied = {value for work in copies for value in work.values}
-        return tuple(value for value in self.values if value not in copied)
 
 
 @dataclass(frozen=True, eq=False)

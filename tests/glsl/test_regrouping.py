@@ -67,6 +67,11 @@ def test_an_operand_that_differs_between_calls_is_kept():
     assert "return x * k * C;" in regrouped("color *= f(color.x, a) + f(color.y, b);", helper)
 
 
+def test_one_evaluation_may_come_to_a_literal():
+    helper = "float f(float x) { return x * 2.0 * a / GAMMA; }"
+    assert "return x * C;" in regrouped("color *= f(color.x) + f(0.5);", helper)
+
+
 def test_what_is_kept_has_its_own_replacements():
     new = regrouped("color = texture2D(Texture, uv * a + b) * a / GAMMA;")
     assert "color = texture2D(Texture, C) * C;" in new

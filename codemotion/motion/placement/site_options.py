@@ -77,7 +77,8 @@ class SiteOptions:
             values = tuple(map(self._algebra.simplest, site.values))
             demand = Demand(values, site.position, None, False, coordinate_only, 1, True)
             self.sites[site] = Goal(self._operand_options.options(demand))
-        needs = tuple(self.sites[site] for site in way.work.operands)
+        # An operand has no goal if what it feeds comes to a literal in this evaluation.
+        needs = tuple(self.sites.get(site, Goal()) for site in way.work.operands)
         if not all(goal.options for goal in needs):
             return None
         cost = self._prices.of_work(way.work) + REGROUPING
