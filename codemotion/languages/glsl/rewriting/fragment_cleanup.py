@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
+from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around
