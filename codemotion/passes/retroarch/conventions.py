@@ -24,13 +24,13 @@ from codemotion.passes.graph import (
     Sampling,
     Wrap,
 )
+from codemotion.passes.retroarch import PROJECTION
 from codemotion.passes.retroarch.sampler_names import PREFIXES, shadowed_names
 from codemotion.passes.sizes import Extent, Size, picture_sizes
 from codemotion.source import ShaderError, Source, Stage
 
 _SMALLEST_INPUT_TEXTURE = 256
 _CORNERS = np.array([(0, 0), (1, 0), (0, 1), (1, 1)], np.float32)
-PROJECTION = (2, 0, 0, 0, 0, 2, 0, 0, 0, 0, -1, 0, -1, -1, 0, 1)  # from 0..1 to -1..1
 # OpenGL ignores a value that is set with the function for another type.
 _TYPES = {1: ("float", "bool"), 2: ("vec2",), 16: ("mat4",)}
 _INTEGERS = ("FrameCount", "FrameDirection")

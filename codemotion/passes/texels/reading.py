@@ -25,7 +25,7 @@ from codemotion.passes.graph import (
     Wrap,
 )
 from codemotion.passes.programs import programs_of
-from codemotion.passes.retroarch.conventions import PROJECTION
+from codemotion.passes.retroarch import PROJECTION
 from codemotion.source import ShaderError
 
 _IDENTITY = tuple(float(n % 5 == 0) for n in range(16))
