@@ -29,6 +29,7 @@ from codemotion.optimize.native_counts import compiler_of
 from codemotion.passes.restructuring import Restructuring
 from codemotion.project import Project, Settings, load_project
 from codemotion.project.files import Skip
+from codemotion.project.loading import Counting
 from codemotion.targets import target_names
 
 LONE_VERTEX = "a vertex program needs its fragment partner; give both files, or their folder"
@@ -80,9 +81,12 @@ def load(
     output: Path | None = None,
     hook: bool = False,
     in_place: bool = False,
+    counting: Counting | None = None,
 ) -> Project:
     """Reads and pairs the programs. Faults in single files are left in `project.problems`."""
-    project = load_project(paths, settings, Skip(output, git_ignored=hook), in_place=in_place)
+    project = load_project(
+        paths, settings, Skip(output, git_ignored=hook), in_place=in_place, counting=counting
+    )
     if not (project.files or project.presets or project.problems or hook):
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
     return project

@@ -126,7 +126,14 @@ def command(
     check = check or (hook and not (output or in_place))
     mode = _Mode(output, in_place, diff, check, output_format == "json", STANDARD_INPUT in paths)
     with ProgressDisplay(paths) as progress:
-        project = load(paths, settings, output=mode.folder, hook=hook, in_place=not output)
+        project = load(
+            paths,
+            settings,
+            output=mode.folder,
+            hook=hook,
+            in_place=not output,
+            counting=progress.counting,
+        )
         complain(project.problems)
         require_compilers(project)
         if project.files and not (project.jobs or project.withheld):

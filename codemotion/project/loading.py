@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -31,6 +31,8 @@ from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import Stage
 
+# Passes on the items, of which there are so many, and shows how far the work has come.
+Counting = Callable[[Iterable[FileName], int, str], Iterable[FileName]]
 # A key of None is fixed function. The settings are None for two files on the command line.
 _StatedPartners = dict[FileProgram | None, Settings | None]
 
@@ -56,7 +58,12 @@ class Project:
 
 
 def load_project(
-    paths: Sequence[Path], settings: Settings, skip: Skip | None = None, *, in_place: bool = False
+    paths: Sequence[Path],
+    settings: Settings,
+    skip: Skip | None = None,
+    *,
+    in_place: bool = False,
+    counting: Counting | None = None,
 ) -> Project:
     """The path `-` is standard input. `in_place` heeds the presets that were not given, too.
 
@@ -64,13 +71,19 @@ def load_project(
     """
     settings.options()
     settings.preprocessing()
-    return _Loader(paths, settings, skip or Skip(), in_place).load()
+    return _Loader(paths, settings, skip or Skip(), in_place, counting).load()
 
 
 class _Loader:
     def __init__(
-        self, paths: Sequence[Path], settings: Settings, skip: Skip, in_place: bool = False
+        self,
+        paths: Sequence[Path],
+        settings: Settings,
+        skip: Skip,
+        in_place: bool = False,
+        counting: Counting | None = None,
     ) -> None:
+        self._counting = counting or (lambda names, total, unit: names)
         self._in_place = in_place
         self._presets = PresetSet()
         self._paths = paths
@@ -135,7 +148,8 @@ class _Loader:
             file_set.add_generated(FileName(path, presets.places[os.path.abspath(path)]), source)
         superseded = presets.superseded
         found = [name for name in found if identity(name.path) not in superseded]
-        file_set.add_found(name for name in found if not is_preset(name.path))
+        found = [name for name in found if not is_preset(name.path)]
+        file_set.add_found(self._counting(found, len(found), "file"))
         for path in presets.shaders:
             if not (file_set.find(path) or self._is_excluded(path)):
                 file_set.add(FileName(path, presets.places[os.path.abspath(path)]))

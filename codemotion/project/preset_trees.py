@@ -5,6 +5,7 @@ at least as far as the nearest codemotion.toml and a current folder that holds t
 """
 
 import os
+import stat
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import takewhile
@@ -33,8 +34,7 @@ def presets_near(shaders: Collection[Path]) -> Iterator[Path]:
 
 
 def _tree_of(folder: Path) -> Path:
-    too_wide = {Path(folder.anchor), Path(os.path.expanduser("~"))}
-    above = [folder, *takewhile(lambda each: each not in too_wide, folder.parents)]
+    above = [folder, *takewhile(_may_be_tree, folder.parents)]
     tree, gap, here = folder, 0, Path.cwd()
     for each in above:
         if os.path.exists(each / ".git"):
@@ -45,6 +45,12 @@ def _tree_of(folder: Path) -> Path:
         else:
             gap += 1
     return tree
+
+
+def _may_be_tree(folder: Path) -> bool:
+    """The root, a home and a folder that all users share hold much that is unrelated."""
+    is_shared = folder.is_dir() and folder.stat().st_mode & stat.S_ISVTX
+    return not is_shared and folder not in (folder.parent, Path(os.path.expanduser("~")))
 
 
 def _has_presets(folder: Path, besides: Path) -> bool:

@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from codemotion.ir.promises import Promise
 from codemotion.optimize.options import Options
 from codemotion.passes import PassGraph, Preset, RenderPass, read_preset
 from codemotion.passes.facts import with_facts, with_parameter_values
 from codemotion.passes.restructuring import Restructuring
 from codemotion.project.files import FileName, identity
+from codemotion.project.jobs import without
 from codemotion.project.preset_restructuring import restructured_graphs
 from codemotion.project.problems import Problem
 from codemotion.source import ShaderError, Source
@@ -95,6 +97,8 @@ class PresetSet:
     def options_for(self, shader: Path, options: Options) -> Options:
         """Other presets can only take facts away, since a shader alone may be used in any way."""
         own, others = (uses.get(identity(shader), []) for uses in self._uses)
+        if own:  # RetroArch has no way to keep this promise
+            options = without(options, Promise.HOST_PRECOMPUTES)
         if any(os.fsencode(shader.name) in text for text in self._unreadable):
             given = replace(options.assumptions, pragma_parameters=False)
             return replace(options, assumptions=given)

@@ -76,12 +76,10 @@ class _PresetSection:
         self, anchor: str, preset: PresetRewrite, drawn: DrawnPreset, results: Mapping[str, Rewrite]
     ) -> None:
         self.anchor, self.name, self.drawn = anchor, printable(preset.name), drawn
-        graph = preset.original
+        graph = preset.rewritten
         self.passes = len(graph.passes)
-        self.changed = sum(
-            a != b for a, b in zip(graph.passes, preset.rewritten.passes, strict=False)
-        )
-        sizes = picture_sizes(graph.passes, SIZE, own_size(graph, SIZE))
+        self.changed = {each.name for each in graph.passes if each not in preset.original.passes}
+        sizes = picture_sizes(graph.passes, SIZE, own_size(preset.original, SIZE))
         self.diagram = diagram(graph, sizes, results, drawn.timings)
 
 

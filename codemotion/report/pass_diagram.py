@@ -70,7 +70,9 @@ def diagram(
 def _row(
     each: RenderPass, size: Size, result: Rewrite | None, timings: Sequence[Timing]
 ) -> DiagramRow:
-    seconds = tuple(timing.passes[each.name].seconds for timing in (*timings[:1], *timings[-1:]))
+    # A pass that the original lacks has only one time.
+    found = [timing.passes[each.name].seconds for timing in timings if each.name in timing.passes]
+    seconds = (*found[:1], *found[-1:])
     counts = (result.before, result.after) if result and not result.skipped else ()
     cost = seconds or tuple(usage.instructions * size[0] * size[1] for usage in counts)
     picture = f"{size[0]}x{size[1]} {', '.join(each.format)}"

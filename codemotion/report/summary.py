@@ -14,6 +14,7 @@ from codemotion.source.diagnostics import printable
 from codemotion.source.wording import counted
 
 VERDICTS = ("helped", "hurt", "unchanged")
+_MOST_FACTS = 12  # a folder of presets has hundreds of parameters
 
 _RESOURCES = {
     "instructions": "fragment instructions",
@@ -132,7 +133,11 @@ def _todo(outcomes: PairOutcomes, folder: Path | None, formulas: bool) -> Iterat
         yield f"promises used: {', '.join(used)}"
     if facts := Counter(t.text for each in outcomes.values() for t in each.todo if t.from_profile):
         yield "relied on from the host's profile:"
-        yield from (f"  - {text} ({counted(n, 'pair')})" for text, n in facts.most_common())
+        yield from (
+            f"  - {text} ({counted(n, 'pair')})" for text, n in facts.most_common(_MOST_FACTS)
+        )
+        if more := max(0, len(facts) - _MOST_FACTS):
+            yield f"  - and {more} more, which --format json lists"
     has_formulas = False
     for pair, outcome in outcomes.items():
         if tasks := [t for t in host_tasks(pair, outcome, folder) if not t.from_profile]:

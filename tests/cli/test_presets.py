@@ -158,3 +158,11 @@ def test_check_locates_a_fault_in_a_preset():
     outcome = run("check .")
     assert (outcome.exit_code, outcome.stdout) == (1, "3 files checked: 1 not readable.\n")
     assert outcome.stderr.startswith("b.glslp:3:")
+
+
+def test_a_preset_never_asks_retroarch_for_an_upload():
+    write({"a.glslp": preset("a.glsl"), "a.glsl": shader("vec4(sin(GAIN) * cos(GAIN))")})
+    assert "host-precomputes" in pairs("optimize a.glsl --assume host-precomputes")[0]["promises"]
+    assert (
+        "host-precomputes" not in pairs("optimize a.glslp --assume host-precomputes")[0]["promises"]
+    )
