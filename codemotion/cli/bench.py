@@ -19,13 +19,14 @@ from codemotion.gl.workloads import GivenInputs
 from codemotion.ir.promises import OptionError
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.optimize.timing import ROUNDS, Measurement, measure
-from codemotion.passes import PassGraph
+from codemotion.passes import PassGraph, read_preset
 from codemotion.passes.comparing import compare_pictures
 from codemotion.passes.optimizing import optimize_passes
 from codemotion.project import Problem, Project, Settings
 from codemotion.project.changes import batches
 from codemotion.project.outcomes import PairOutcome
 from codemotion.project.preset_changes import rewritten_graphs
+from codemotion.project.presets import is_preset
 from codemotion.project.subjects import chain_of, lone_pairs, subjects_of
 from codemotion.project.timing import Subject, TimedRun, check_names, time_subjects, with_inputs
 from codemotion.report import chart, timings
@@ -106,7 +107,11 @@ def command(
     if alone and (against or chart_path):
         raise click.UsageError("--alone gives no ratio: drop it, or --against and --chart")
     with ProgressDisplay(paths) as progress:
-        sides = [_load(each, chain, settings) for each in (paths, against) if each]
+        sides = [
+            _load(each, chain, alone or bool(against), settings)
+            for each in (paths, against)
+            if each
+        ]
         subjects = [subject for _, found in sides for subject in found]
         for files, (_, found) in zip((paths, against), sides, strict=True) if against else ():
             if len(found) != 1:
@@ -137,10 +142,14 @@ def command(
 
 
 def _load(
-    paths: Sequence[Path], is_chain: bool, settings: Settings
+    paths: Sequence[Path], is_chain: bool, is_kept: bool, settings: Settings
 ) -> tuple[Project | None, list[Subject]]:
     if is_chain:
         return None, [chain_of(paths)]
+    if is_kept and all(map(is_preset, paths)):  # only the driver need read their shaders
+        presets = list(map(read_preset, paths))
+        complain(Problem.from_diagnostic(each) for preset in presets for each in preset.warnings)
+        return None, [Subject(str(preset.path), preset.graph) for preset in presets]
     project = load_pairs(paths, settings)
     return project, subjects_of(project)
 

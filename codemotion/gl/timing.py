@@ -17,6 +17,7 @@ from dataclasses import dataclass, field, replace
 
 from codemotion.gl.driver import Driver
 from codemotion.gl.pair_workloads import pair_workloads
+from codemotion.gl.vertex_arrays import VertexArrays
 from codemotion.gl.workloads import GivenInputs, UsedInputs, Workload
 from codemotion.languages.drawing.drawable import GL, Drawable
 from codemotion.verify.conditions import Conditions, Parameter
@@ -98,7 +99,7 @@ def time_workloads(
         def seconds(index: int, repeats: int) -> float:
             workloads[index].prepare()
             gl.glFinish()
-            return clock(_repeated_in_full(driver, gl, workloads[index], repeats)) / repeats
+            return clock(repeated_in_full(driver, gl, workloads[index], repeats)) / repeats
 
         samples = dict(zip(keys, _sample(seconds, len(keys), rounds), strict=True))
     totals = [
@@ -123,8 +124,8 @@ def time_workloads(
     return timings
 
 
-def _repeated_in_full(
-    driver: Driver, gl: GL, workload: Workload, repeats: int
+def repeated_in_full(
+    driver: Driver, gl: GL, workload: Workload | VertexArrays, repeats: int
 ) -> Callable[[], None]:
     """llvmpipe drops a draw that a later one hides, unless there is a flush between them."""
     if not driver.is_software:

@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageFont
 from codemotion.gl.context import GlContext
 from codemotion.gl.driver import Driver
 from codemotion.gl.preview import Picture, Preview
-from codemotion.gl.timing import host_clock
+from codemotion.gl.timing import host_clock, repeated_in_full
 from codemotion.languages.drawing.drawable import Drawable
 from codemotion.verify.conditions import Conditions
 
@@ -58,7 +58,7 @@ def show(
         def seconds(side: int, repeats: int) -> float:
             preview.prepare(side)
             context.gl.glFinish()
-            return clock(preview.quad.repeated(repeats)) / repeats
+            return clock(repeated_in_full(driver, context.gl, preview.quad, repeats)) / repeats
 
         seconds(1, 1)  # the first draw compiles; the preview has drawn the original already
         repeats = 1

@@ -123,3 +123,15 @@ def test_the_library_times_graphs(driver):
         ["pass0", "pass1"],
         ["pass0"],
     )
+
+
+def test_assembly_takes_values_and_textures_by_their_slots():
+    text = (
+        "!!ARBfp1.0 TEMP t; TEX t, fragment.texcoord, texture[1], 2D; SUB t, t.x, program.env[2];"
+    )
+    Path("a.fp").write_text(f"{text} KIL t.x; MOV result.color, t; END")
+    for level, drawn in ((0.01, 0.25), (2, 0)):
+        given = f"--size 40x8 --texture texture[1]=quarter.png --set program.env[2]={level}"
+        (subject,) = bench(f"a.fp --alone {given}")["runs"][0]["subjects"]
+        assert subject["drawn"] == drawn
+        assert subject["inputs"]["values"]["program.env[2]"] == [pytest.approx(level)] * 4
