@@ -4,7 +4,7 @@ A sampler is known by what it reads and a size by whose it is, never by a shader
 Every lookup that has no mipmap level to choose is a plain one at normalized coordinates.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -18,7 +18,8 @@ CHANNEL_BITS = 8  # of whole numbers, which even medium precision then holds exa
 LEVELS = 2**CHANNEL_BITS - 1
 _SIDES = Interval(1, 2**14)
 
-Names = Sequence[tuple[str, Values]]  # the author's variables, with each value that they take
+# A value of the original as a function of `neighbour`s, or None if it is not one.
+FunctionOf = Callable[[Node], Node | None]
 
 
 class Texture(NamedTuple):
@@ -62,7 +63,6 @@ class PassListing:
     calls: Mapping[Hashable, frozenset[Node]]  # the lookups that each place in the text makes
     expressions: Mapping[Hashable, Values]  # those that have one value and can be replaced
     bypasses: Mapping[Hashable, Bypass]
-    names: Names
 
     @property
     def results(self) -> Values:
@@ -86,7 +86,7 @@ class TexelPlan:
 
     texture: Texture
     channels: Values
-    names: Names
+    function_of: FunctionOf
     reals: Values  # the values of the original that are stored as real numbers
     remaining: frozenset[Node]  # what the original pass still computes, with the lookups it keeps
 

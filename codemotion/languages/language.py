@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.operations import Operation
-from codemotion.ir.pass_listing import Names, PassInputs, PassListing, TexelPlan
+from codemotion.ir.pass_listing import FunctionOf, PassInputs, PassListing, TexelPlan
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Assumptions, Promise, TexelAxes
 from codemotion.ir.sites import Lowered
@@ -251,7 +251,7 @@ class PassShader(Protocol):
     def without_dead_code(self, edited: str) -> str: ...
 
     def followed_by(
-        self, then: Any, colour: Values, names: Names, is_8_bit: bool, comment: str
+        self, then: Any, colour: Values, function_of: FunctionOf, is_8_bit: bool, comment: str
     ) -> str | None: ...
 
 

@@ -17,7 +17,7 @@ SHIFT = shader("gl_FragColor = texture2D(Texture, uv + texel).gbra;")
 
 @pytest.fixture(autouse=True)
 def _without_drawing(monkeypatch):
-    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
 
 
 def moved(driver, *shaders, passes=None, **options):

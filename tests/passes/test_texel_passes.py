@@ -42,6 +42,15 @@ def test_the_largest_error_decides_what_8_bits_may_hold(driver):
     assert 1 < rough.changes[0].error <= 20
 
 
+def test_8_bits_must_hold_over_the_range_of_each_parameter():
+    def boosted(most):
+        head = f'#pragma parameter BOOST "Boost" 1.0 0.5 {most} 0.5'
+        names = "uniform sampler2D Texture; uniform float BOOST;"
+        return Outcome(curved(head=head, declarations=names, then="sum *= BOOST;"))
+
+    assert [boosted(most).formats[0] for most in (1.0, 50.0)] == ["rgba8", "float"]
+
+
 def test_a_value_past_1_or_one_that_is_compared_is_never_rounded():
     loose = {"target": "gles2", "max_error": 255}
     assert not Outcome(curved("pow(3.0 * c, vec3(2.2))"), **loose).changes
@@ -57,6 +66,8 @@ def test_a_new_pass_has_the_authors_names():
     assert "vec4 B = texture2D(Texture, centre + vec2(0.0, -1.0) / TextureSize);" in new
     assert re.search(r"\bcorners = ", new)
     assert re.search(r"\brun = ", new)
+    assert "bool alike(vec3 a, vec3 b)" in new
+    assert "alike(B.xyz, D.xyz)" in new
     assert "bvec4 corners = bvec4(" in old
     assert "vec3 L" not in old
 
@@ -111,7 +122,7 @@ def test_a_pass_of_each_pixel_is_appended_to_the_one_before_with_its_parameters(
     ],
 )
 def test_what_keeps_two_passes_apart(monkeypatch, first, second, keys):
-    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
     assert not any(
         "appended" in each.description for each in Outcome(first, second, keys=keys).changes
     )
@@ -131,7 +142,7 @@ def test_what_keeps_two_passes_apart(monkeypatch, first, second, keys):
     ],
 )
 def test_the_proof_alone_refuses_a_wrong_rewrite(monkeypatch, text, method, old, new):
-    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
     right, spoiled = getattr(GlslPass, method), []
 
     def wrong(*arguments):
@@ -146,7 +157,7 @@ def test_the_proof_alone_refuses_a_wrong_rewrite(monkeypatch, text, method, old,
 
 
 def test_the_proof_refuses_a_function_that_is_not_zero_on_the_border(monkeypatch):
-    monkeypatch.setattr(GraphComparison, "error", lambda self, graph: None)
+    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
     monkeypatch.setattr(
         "codemotion.motion.texels.curves.at_zero", lambda graph, _: graph.constant(0)
     )

@@ -105,7 +105,7 @@ def _plan(rates: TexelRates, curves: Mapping[Hashable, _Curve]) -> CurvePlan | N
     return CurvePlan(
         texture=rates.texture,
         channels=tuple(graph.add(f, graph.negate(o)) for f, o in zip(stored, offsets, strict=True)),
-        names=rates.names(lambda rate: rate.offset),
+        function_of=rates.functions(lambda rate: rate.offset),
         reals=tuple(values),
         remaining=frozenset({*kept, *lookups} - values.keys()),
         bypasses=list(curves),

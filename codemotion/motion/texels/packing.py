@@ -122,7 +122,7 @@ def _plan(
             _packed(graph, {f: functions[node] for node, f in fields.items() if f.channel == n})
             for n in range(CHANNELS)
         ),
-        names=rates.names(lambda rate: origin if rate.family == family else None),
+        function_of=rates.functions(lambda rate: origin if rate.family == family else None),
         reals=tuple(node for node, field in fields.items() if not field.width),
         remaining=frozenset(kept) - fields.keys(),
         coordinates=own.args,

@@ -6,13 +6,13 @@ value, so a pass of the texture's size can compute it for them. A blend of texel
 rate: a function of a blend is not the blend of the function.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, Values
+from codemotion.ir.graph import Graph, Node
 from codemotion.ir.operations import Operation
-from codemotion.ir.pass_listing import Names, PassListing, Texture, neighbour, texture_of
+from codemotion.ir.pass_listing import FunctionOf, PassListing, Texture, neighbour, texture_of
 from codemotion.motion.texels.coordinates import Coordinates
 
 
@@ -82,17 +82,15 @@ class TexelRates:
             self._functions[key] = found
         return self._functions[key]
 
-    def names(self, origin_of: Callable[[TexelRate], Sequence[int] | None]) -> Names:
-        """The author's names for the functions that `origin_of` gives an origin."""
+    def functions(self, origin_of: Callable[[TexelRate], Sequence[int] | None]) -> FunctionOf:
+        """For the values whose rates `origin_of` gives an origin."""
 
-        def functions(values: Values) -> Iterable[Node]:
-            for value in filter(self.__contains__, values):
-                rate = self[value]
-                if origin := (0, 0) if rate is _EVERYWHERE else origin_of(rate):
-                    yield self.function(value, origin)
+        def function_of(value: Node) -> Node | None:
+            rate = self._rate(value)
+            origin = (0, 0) if rate == _EVERYWHERE else rate and origin_of(rate)
+            return self.function(value, origin) if origin else None
 
-        named = ((name, tuple(functions(values))) for name, values in self.listing.names)
-        return [each for each in dict.fromkeys(named) if each[1]]
+        return function_of
 
     def _rate(self, node: Node) -> TexelRate | None:
         if node not in self._rates:

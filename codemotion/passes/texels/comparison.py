@@ -1,5 +1,6 @@
 """Draws a whole graph and a rewrite of it, and measures how far their pictures differ."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
 from codemotion.ir.promises import OptionError
-from codemotion.passes.drawing.renderer import render
+from codemotion.passes.drawing.renderer import Renderer
 from codemotion.passes.graph import RETROARCH, PassGraph
 from codemotion.source import ShaderError
 
@@ -25,36 +26,57 @@ class GraphComparison:
     def __init__(self, original: PassGraph, cleanup: ExitStack) -> None:
         self._original, self._cleanup = original, cleanup
 
-    def error(self, rewritten: PassGraph) -> float | None:
-        """The largest difference, in levels of 255. None if the original cannot be drawn here."""
-        if self._expected is None:
+    def error(self, rewritten: PassGraph, sweeps: bool) -> float | None:
+        """The largest difference, in levels of 255. None if the original cannot be drawn here.
+
+        If it `sweeps`, each parameter is also set to each end of its range.
+        """
+        settings: list[dict[str, float]] = [{}, *(_range_ends(self._original) if sweeps else ())]
+        if not self._expected:
             return None
         try:
-            drawn = self._drawn(rewritten)
+            with self._renderer(rewritten) as renderer:
+                return max(_difference(self._expected, renderer, each) for each in settings)
         except _FAULTS:
             return np.inf
-        with np.errstate(invalid="ignore"):
-            is_same = (drawn == self._expected) | np.isnan(self._expected)
-            differences = np.where(is_same, 0, abs(drawn - self._expected))
-        return float(np.nan_to_num(differences, nan=np.inf).max())
 
     @cached_property
     def _driver(self) -> Driver:
         return self._cleanup.enter_context(Driver())
 
     @cached_property
-    def _expected(self) -> NDArray[Any] | None:
+    def _expected(self) -> Renderer | None:
         try:
-            return self._drawn(self._original)
+            return self._cleanup.enter_context(self._renderer(self._original))
         except _FAULTS:
             return None
 
-    def _drawn(self, graph: PassGraph) -> NDArray[Any]:
-        size = _WIDTH * _SCALE, _HEIGHT * _SCALE
-        drawn = render(graph, trial_picture(), size=size, frames=_FRAMES, driver=self._driver)
-        targets = drawn if isinstance(drawn, tuple) else (drawn,)
-        levels = np.stack([each * (1.0 if each.dtype == np.uint8 else 255.0) for each in targets])
-        return levels[..., :3] if graph.host == RETROARCH else levels  # a screen shows no alpha
+    def _renderer(self, graph: PassGraph) -> Renderer:
+        return Renderer(self._driver, graph, trial_picture(), (_WIDTH * _SCALE, _HEIGHT * _SCALE))
+
+
+def _range_ends(graph: PassGraph) -> list[dict[str, float]]:
+    ends = ({each.name: end} for each in graph.parameters.values() for end in (each.low, each.high))
+    return list(ends)
+
+
+def _difference(first: Renderer, second: Renderer, values: Mapping[str, float]) -> float:
+    expected, drawn = (_levels(each, values) for each in (first, second))
+    with np.errstate(invalid="ignore"):
+        differences = np.where((drawn == expected) | np.isnan(expected), 0, abs(drawn - expected))
+    return float(np.nan_to_num(differences, nan=np.inf).max())
+
+
+def _levels(renderer: Renderer, values: Mapping[str, float]) -> NDArray[Any]:
+    graph = renderer.graph
+    renderer.set_values(values)
+    renderer.restart()
+    for _ in range(1 if values else _FRAMES):
+        renderer.draw()
+    renderer.graph = graph
+    targets = (renderer.read(target=n) for n in range(len(renderer.drawn_passes[-1].format)))
+    levels = np.stack([each * (1.0 if each.dtype == np.uint8 else 255.0) for each in targets])
+    return levels[..., :3] if graph.host == RETROARCH else levels  # a screen shows no alpha
 
 
 def trial_picture() -> NDArray[np.uint8]:

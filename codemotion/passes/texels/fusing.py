@@ -11,7 +11,7 @@ from pathlib import PurePath
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Values
-from codemotion.ir.pass_listing import CHANNELS, Names, Texture, texture_of
+from codemotion.ir.pass_listing import CHANNELS, FunctionOf, Texture, texture_of
 from codemotion.motion.texels.coordinates import Coordinates
 from codemotion.passes.graph import RETROARCH, Format, PassGraph, RenderPass
 from codemotion.passes.retroarch.rebinding import rebound
@@ -32,10 +32,12 @@ def fused(reading: PassReading, graph: PassGraph, number: int) -> PassGraph | No
     maker, reader = (reading.usual(graph, each.name) for each in (first, second))
     if not (maker and reader and (function := _function(maker, reader, first))):
         return None
-    texture, colour, names = function
+    texture, colour, function_of = function
     is_8_bit = first.format == (Format.RGBA8,)
     comment = f"From {printable(PurePath(second.fragment.name).name)}, which was the next pass."
-    if not (text := maker.shader.followed_by(reader.shader, colour, names, is_8_bit, comment)):
+    if not (
+        text := maker.shader.followed_by(reader.shader, colour, function_of, is_8_bit, comment)
+    ):
         return None
     # The menu has the parameters that any pass states, with the last range that is given.
     if lines := _PARAMETER.findall(second.fragment.text):
@@ -75,7 +77,7 @@ def _are_neighbours(graph: PassGraph, first: RenderPass, second: RenderPass) -> 
 
 def _function(
     maker: ReadPass, reader: ReadPass, first: RenderPass
-) -> tuple[Texture, Values, Names] | None:
+) -> tuple[Texture, Values, FunctionOf] | None:
     """The reader's colour as a function of the maker's, with the texture that lies between."""
     made, listing, graph = maker.shader.listing, reader.shader.listing, reader.inputs.graph
     reads = [node for node in listing.live() if node.op is ops.SAMPLE]
@@ -96,8 +98,8 @@ def _function(
     if len({rates[each] for each in reads}) != 1:
         return None
     origin = rates[reads[0]].offset or ()
-    names = rates.names(lambda rate: rate.offset if rate.offset == origin else None)
-    return texture, tuple(rates.function(each, origin) for each in colour), names
+    function_of = rates.functions(lambda rate: rate.offset if rate.offset == origin else None)
+    return texture, tuple(rates.function(each, origin) for each in colour), function_of
 
 
 def _proves(

@@ -43,7 +43,7 @@ class _PassMotion:
         self, graph: PassGraph, options: Options, max_error: float, comparison: GraphComparison
     ) -> None:
         self.graph, self.changes, self.added = graph, list[PassChange](), set[str]()
-        self._max_error, self._comparison = max_error, comparison
+        self._max_error, self._comparison, self._has_rounded = max_error, comparison, False
         self._reading, self._prices = PassReading(options), PassPrices.of(options.target)
         es_version = options.target.es_version if options.target else 0
         self._adder = PassAdder(self._reading, self._prices, es_version)
@@ -70,13 +70,14 @@ class _PassMotion:
                 self.added.discard(name)
 
     def _accept(self, new: PassGraph, change: PassChange, rounds: bool) -> bool:
-        error = self._comparison.error(new)
+        has_rounded = rounds or self._has_rounded
+        error = self._comparison.error(new, has_rounded)
         if error is None:
             is_right = not rounds
         else:
             so_far = [each.error or 0 for each in self.changes]
             is_right = error <= (self._max_error if rounds else max([_ROUNDING, *so_far]))
         if is_right:
-            self.graph = new
+            self.graph, self._has_rounded = new, has_rounded
             self.changes.append(change._replace(error=error))
         return is_right

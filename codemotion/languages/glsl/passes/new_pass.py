@@ -6,7 +6,8 @@ from textwrap import indent
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values, walk
 from codemotion.ir.pass_listing import TexelPlan, is_size, size
-from codemotion.languages.glsl.passes.texel_code import TexelCode, names_beside
+from codemotion.languages.glsl.passes.author_names import AuthorNames
+from codemotion.languages.glsl.passes.texel_code import TexelCode, TexelFile
 from codemotion.languages.glsl.rewriting.expression_printer import NamedLane
 from codemotion.languages.glsl.tree import Variable
 from codemotion.languages.glsl.types import Base
@@ -54,7 +55,7 @@ out vec4 FragColor;
 uniform sampler2D Texture;
 {uniforms}varying vec2 centre;
 
-void main()
+{helpers}void main()
 {{
 {body}
 }}
@@ -67,21 +68,31 @@ def new_pass(
     graph: Graph,
     plan: TexelPlan,
     leaves: Mapping[Node, tuple[Variable, int]],
+    names: AuthorNames,
     heading: Sequence[str],
 ) -> str:
-    """`leaves` are those of the original, and `heading` has the first lines."""
+    """`leaves` and `names` are those of the original, and `heading` has the first lines."""
     lanes, declarations = uniform_lanes(plan.channels, leaves)
     sizes = {"InputSize": plan.texture.picture_size, "TextureSize": plan.texture.texture_size}
     for name, of in sizes.items():
         lanes |= {node: NamedLane(name, 2, n) for n, node in enumerate(size(graph, of))}
-    code = TexelCode(graph, lanes, names_beside([*_OWN_WORDS.split(), *declarations]))
-    code.read_texels(plan.channels, plan.names, _neighbour)
-    code.compute(plan.channels, plan.names)
+    file, names = (
+        TexelFile(graph, lanes, [*_OWN_WORDS.split(), *declarations]),
+        names.translated(plan.function_of),
+    )
+    code = TexelCode(file)
+    code.read_texels(plan.channels, names, _neighbour)
+    code.compute(plan.channels, names)
     code.lines.append(f"FragColor = {code.expression(plan.channels)};")
-    body = indent("\n".join(code.lines), "    ")
-    declarations |= {name: f"uniform vec2 {name};" for name in sizes if name in body}
+    body, helpers = (
+        indent("\n".join(code.lines), "    "),
+        "".join(f"{n}\n\n" for n in file.definitions),
+    )
+    declarations |= {name: f"uniform vec2 {name};" for name in sizes if name in body + helpers}
     uniforms = "".join(f"{line}\n" for line in declarations.values())
-    return _TEMPLATE.format(heading="\n".join([*heading, ""]), uniforms=uniforms, body=body)
+    return _TEMPLATE.format(
+        heading="\n".join([*heading, ""]), uniforms=uniforms, helpers=helpers, body=body
+    )
 
 
 def uniform_lanes(

@@ -4,7 +4,7 @@ An edit is made for this version alone. Whether it is right in another is for th
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar, cast
 
@@ -13,7 +13,7 @@ from codemotion.ir.graph import Node, Values, walk
 from codemotion.ir.pass_listing import (
     CurvePlan,
     Field,
-    Names,
+    FunctionOf,
     PackingPlan,
     PassInputs,
     TexelPlan,
@@ -22,7 +22,7 @@ from codemotion.ir.pass_listing import (
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.passes.new_pass import named_lanes, new_pass, uniform_lanes
-from codemotion.languages.glsl.passes.texel_code import NewName, TexelCode, names_beside
+from codemotion.languages.glsl.passes.texel_code import TexelCode, TexelFile
 from codemotion.languages.glsl.passes.tracing import BypassText, trace_pass
 from codemotion.languages.glsl.preprocessing.version_selection import versions_of
 from codemotion.languages.glsl.program import Preprocessing
@@ -41,6 +41,7 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 _CALLEE = re.compile(r"(\w+)\s*\(\s*\Z")
 _LONGEST_CALLEE = 80
 
+NewName = Callable[[str], str]
 Key = TypeVar("Key")
 
 
@@ -108,12 +109,13 @@ class GlslPass:
         return bool(is_plain and variable and variable.type.base is not Base.UINT)
 
     def new_pass(self, plan: TexelPlan, heading: Sequence[str]) -> str:
-        return new_pass(self._graph, plan, self._traced.leaves, heading)
+        return new_pass(self._graph, plan, self._traced.leaves, self._traced.names, heading)
 
     def reading_new_pass(self, plan: TexelPlan, sampler: str | None) -> str | None:
         """`sampler` names the new texture; None if it takes the old one's place in every lookup."""
-        namer = names_beside([*_WORD.findall(self._source.text), sampler or "_"])
-        code = TexelCode(self._graph, named_lanes(self._traced.leaves), namer)
+        taken = [*_WORD.findall(self._source.text), sampler or "_"]
+        file = TexelFile(self._graph, named_lanes(self._traced.leaves), taken)
+        code, namer = TexelCode(file), file.names.like
         declarations = [f"uniform sampler2D {sampler};"] if sampler else []
         try:
             if isinstance(plan, PackingPlan) and sampler:
@@ -140,7 +142,12 @@ class GlslPass:
         return apply_edits(edited, [*layout.edits(), *dead.edits])
 
     def followed_by(
-        self, then: "GlslPass", colour: Values, names: Names, is_8_bit: bool, comment: str
+        self,
+        then: "GlslPass",
+        colour: Values,
+        function_of: FunctionOf,
+        is_8_bit: bool,
+        comment: str,
     ) -> str | None:
         """With `colour`, a function of its own result, as its result. `then` computed that."""
         main, source = self._unit.main, self._source
@@ -154,12 +161,14 @@ class GlslPass:
         declared = {each.name for each in self._unit.variables if each.storage is Storage.UNIFORM}
         if words & uniforms.keys() - declared:
             return None
-        code = TexelCode(self._graph, lanes, names_beside([*words, *uniforms]))
+        code = TexelCode(file := TexelFile(self._graph, lanes, [*words, *uniforms]))
+        names = then._traced.names.translated(function_of)
         stored = f"floor(clamp({result}, 0.0, 1.0) * 255.0 + 0.5) / 255.0" if is_8_bit else result
         code.read_texels(colour, names, lambda x, y: stored)
         code.compute(colour, names)
         code.lines.append(f"{result} = {code.expression(colour)};")
         new = [line for name, line in uniforms.items() if name not in declared]
+        new += "\n\n".join(file.definitions).splitlines()
         edits = [
             lines_before(source, main.span.start, [*new, ""] if new else []),
             lines_before(source, body.end - 1, ["", f"// {comment}", *code.lines], self._indent()),

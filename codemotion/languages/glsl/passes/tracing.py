@@ -7,6 +7,7 @@ that is never written counts as zero, which is one of the values that GLSL allow
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
@@ -15,8 +16,15 @@ from codemotion.ir.pass_listing import Bypass, PassInputs, PassListing, Texture,
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.expressions import State
 from codemotion.languages.glsl.lowering.statements import StatementTracer
-from codemotion.languages.glsl.lowering.trace import Computation, Scalar, Value, nodes_of
-from codemotion.languages.glsl.side_effects import root_of
+from codemotion.languages.glsl.lowering.trace import (
+    Computation,
+    Scalar,
+    UnsupportedError,
+    Value,
+    nodes_of,
+)
+from codemotion.languages.glsl.passes.author_names import AuthorNames, Helper, HelperCall
+from codemotion.languages.glsl.side_effects import is_written_back, root_of
 from codemotion.languages.glsl.tree import Expression, Place, Storage, Unit, Variable
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Span
@@ -41,6 +49,7 @@ class TracedPass(NamedTuple):
     listing: PassListing
     leaves: Mapping[Node, tuple[Variable, int]]  # how the fragment shader names each
     calls: Mapping[Hashable, Sequence[tree.Builtin]]
+    names: AuthorNames
 
 
 def trace_pass(vertex: Unit, fragment: Unit, inputs: PassInputs) -> TracedPass:
@@ -76,9 +85,8 @@ def trace_pass(vertex: Unit, fragment: Unit, inputs: PassInputs) -> TracedPass:
         {place: frozenset(nodes) for place, nodes in second.lookups.items()},
         {place: next(iter(each)) for place, each in second.values.items() if len(each) == 1},
         second.bypasses(),
-        second.names,
     )
-    return TracedPass(listing, second.leaves, second.calls)
+    return TracedPass(listing, second.leaves, second.calls, second.names)
 
 
 def _is_affine(value: Node) -> bool:
@@ -95,6 +103,14 @@ def _is_affine(value: Node) -> bool:
     return True
 
 
+def _is_plain(function: tree.Function) -> bool:
+    """Whether it takes float vectors alone, and gives one or a truth value."""
+    types = [each.type for each in function.parameters]
+    types += [function.returns] * (function.returns.name != "bool")
+    is_passed_in = bool(function.parameters) and not any(map(is_written_back, function.parameters))
+    return is_passed_in and all(each.base is Base.FLOAT and not each.is_matrix for each in types)
+
+
 class _PassTracer(StatementTracer):
     def __init__(self, inputs: PassInputs, varying: Callable[[Variable], Values | None]) -> None:
         super().__init__(inputs.graph, cache(self._initial_value))
@@ -103,7 +119,8 @@ class _PassTracer(StatementTracer):
         self.lookups: dict[Hashable, set[Node]] = defaultdict(set)
         self.calls: dict[Hashable, list[tree.Builtin]] = defaultdict(list)
         self.values: dict[Hashable, set[Values]] = defaultdict(set)
-        self.names: list[tuple[str, Values]] = []
+        self.names = AuthorNames()
+        self._helpers: dict[tree.Function, Helper | None] = {}
         self._inputs, self._varying = inputs, varying
         self._textures: dict[Node, Texture | None] = {}
         self._places: dict[Computation | None, Hashable] = {}  # of each lookup
@@ -155,9 +172,38 @@ class _PassTracer(StatementTracer):
 
     def invoke(self, function: tree.Function) -> Value:
         self._operands.append([])  # its expressions are no operands of the call
+        helper = self._helper(function)
+        arguments = [nodes_of(self.load(each)) for each in function.parameters] if helper else []
         value = super().invoke(function)
         self._operands.pop()
+        if helper:
+            passed = chain.from_iterable(arguments)
+            given = dict(zip(chain(*(n for _, n in helper.parameters)), passed, strict=True))
+            # A global that it reads may have changed since it was first called.
+            if self._graph.substitute(helper.result, given.get) == nodes_of(value):
+                self.names.calls.append(HelperCall(helper, arguments, nodes_of(value)))
         return value
+
+    def _helper(self, function: tree.Function) -> Helper | None:
+        if function not in self._helpers:
+            self._helpers[function] = self._formula_of(function) if _is_plain(function) else None
+        return self._helpers[function]
+
+    def _formula_of(self, function: tree.Function) -> Helper | None:
+        inner = _PassTracer(self._inputs, self._varying)
+        inner.state, inner._helpers, parameters = dict(self.state), self._helpers, []
+        for each in function.parameters:
+            lanes = (Input(f"parameter at {each.span}", n) for n in range(each.type.size))
+            leaves = tuple(self._graph.node(ops.ATTRIBUTE, data=lane) for lane in lanes)
+            inner.state[each] = tuple(map(Scalar, leaves))
+            parameters.append((each.name, leaves))
+        try:
+            result = nodes_of(StatementTracer.invoke(inner, function))
+        except UnsupportedError:
+            return None
+        constants = [n for n in self.names.variables if all(v.op is ops.CONSTANT for v in n[1])]
+        inner.names.variables += constants
+        return Helper(function.name, function.returns.name, parameters, result, inner.names)
 
     def execute(self, statement: tree.Statement | None) -> Value:
         super().execute(statement)
@@ -174,7 +220,7 @@ class _PassTracer(StatementTracer):
 
     def _name(self, variable: Variable, value: Value) -> None:
         if 0 < len(value) <= 4 and variable.storage is not Storage.OUTPUT:
-            self.names.append((variable.name, nodes_of(value)))
+            self.names.variables.append((variable.name, nodes_of(value)))
 
     def evaluate(self, expression: Expression) -> Value:
         self._operands.append([])
