@@ -97,6 +97,7 @@ class Plan:
     carriers: tuple[Carrier, ...] = ()
     hosted: frozenset[Node] = frozenset()  # parts of the carriers that the host computes
     promises: frozenset[Promise] = frozenset()  # those that it relies on
+    vectors: tuple[Values, ...] = ()  # what the carriers hold, as the replacements read it
 
 
 def parts(expression: Expression) -> Iterator[Expression]:

@@ -1,15 +1,19 @@
 """`--native`: lets the chip's own compiler choose the plan of each round.
 
 Placement runs under several sets of prices, and each distinct plan is spelled and compiled. The
-cheapest is kept if it beats the text as it stands. All are legal and are verified as usual, so the
-compiler can only choose a slower picture, never a wrong one.
+cheapest is then tried without each of its carried vectors, since no estimate knows which of them
+costs a register or fills an idle slot. The best is kept if it beats the text as it stands. All are
+legal and are verified as usual, so the compiler can only choose a slower picture, never a wrong
+one.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+from codemotion.ir.graph import Values
 from codemotion.languages import Group
 from codemotion.languages.language import CannotRewriteError, Rewriter
 from codemotion.motion.legality.rates import Rates
@@ -18,36 +22,88 @@ from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task, linked, warning_on
 from codemotion.optimize.native_counts import native_counts
 from codemotion.optimize.plan_choice import PlanChoice, choose_plan
-from codemotion.targets import Target, Usage
+from codemotion.targets import Target
 
 _INPUTS = ("input_lanes", "attributes")
+_RANK = attrgetter("rank")
+_MOST_TRIALS = 10
+_COMPILED_IN_TRIALS = 3000  # in the chip's own unit, so that a long shader gets few
+
+
+class _Trial(NamedTuple):
+    """A plan that has been spelled and compiled."""
+
+    choice: PlanChoice
+    costs: Mapping[str, float]  # under which placement found it
+    vectors: tuple[Values, ...]
+    changes: Sequence[NativeChange]
+
+    @property
+    def is_gain(self) -> bool:
+        changes = self.changes
+        return all(each.is_harmless for each in changes) and any(each.is_gain for each in changes)
+
+    @property
+    def harm(self) -> tuple[float, ...]:
+        refused = sum(bool(each.after.refused) for each in self.changes)
+        spills = (zip(each.before.spills, each.after.spills, strict=True) for each in self.changes)
+        return refused, sum(max(new - old, 0) for each in spills for old, new in each)
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        return (
+            self.harm[0],
+            sum(each.after.cost for each in self.changes),
+            len(self.vectors),
+            sum(each.after.vertex.get("instructions", 0) for each in self.changes),
+        )
 
 
 def choose_on_chip(
     task: Task, group: Group, current: Rewriter, rates: Mapping[int, Rates]
 ) -> PlanChoice:
-    distinct: dict[Sequence[Usage], PlanChoice] = {}
-    failure = ""
-    for costs in _prices_to_try(task.target):
+    trials: dict[Hashable, _Trial | None] = {}
+    failures: list[str] = []
+
+    def attempt(costs: Mapping[str, float], vectors: Container[Values] | None) -> _Trial | None:
         target = replace(task.target, costs=costs, margin=0, noise=0)
-        choice = choose_plan(replace(task, target=target), current, rates)
-        failure = failure or choice.failure
-        if choice.best:
-            distinct.setdefault(tuple(choice.best.draft.usage), choice)
-    gains = []
-    for choice in distinct.values():
-        assert choice.best
-        with suppress(CannotRewriteError):
-            programs = choice.best.draft.programs()
-            changes = _changes(task, group, programs)
-            if crash := next((s for each in changes for s in each if s.compiler_failed), None):
-                failure = f"on {task.target.chip} {crash.refused}"
-            elif all(each.is_harmless for each in changes) and any(
-                each.is_gain for each in changes
-            ):
-                gains.append((_rank(changes), choice._replace(programs=programs)))
-    best = min(gains, key=lambda each: each[0])[1] if gains else PlanChoice(None, None, "")
-    return best._replace(failure=failure)
+        choice = choose_plan(replace(task, target=target), current, rates, vectors)
+        failures.append(choice.failure)
+        if not (best := choice.best):
+            return None
+        if (key := (frozenset(best.plan.vectors), *best.draft.usage)) not in trials:
+            trials[key] = None
+            with suppress(CannotRewriteError):
+                programs = best.draft.programs()
+                changes = _changes(task, group, programs)
+                if crash := next((s for each in changes for s in each if s.compiler_failed), None):
+                    failures.insert(0, f"on {task.target.chip} {crash.refused}")
+                else:
+                    spelled = choice._replace(programs=programs)
+                    trials[key] = _Trial(spelled, costs, best.plan.vectors, changes)
+        return trials[key]
+
+    first = [trial for costs in _prices_to_try(task.target) if (trial := attempt(costs, None))]
+    if first and not any(failures):
+        _thin_out(min(first, key=_RANK), attempt)
+    gains = [each for each in trials.values() if each and each.is_gain]
+    best = min(gains, key=_RANK).choice if gains else PlanChoice(None, None, "")
+    return best._replace(failure=next(filter(None, failures), ""))
+
+
+def _thin_out(
+    trial: _Trial, attempt: Callable[[Mapping[str, float], Container[Values]], _Trial | None]
+) -> None:
+    """Tries the plan without each vector in turn, and goes on without those that did not pay."""
+    size = sum(each.before.cost for each in trial.changes)
+    most = min(_MOST_TRIALS, int(_COMPILED_IN_TRIALS // max(size, 1)))
+    for vector in trial.vectors[::-1][:most]:
+        if vector in trial.vectors and len(trial.vectors) > 1:
+            thinner = attempt(trial.costs, {*trial.vectors} - {vector})
+            # A plan that spills goes on thinning at any cost, since one vector is seldom enough.
+            is_harmful = any(trial.harm)
+            if thinner and thinner.harm <= trial.harm and (is_harmful or thinner.rank < trial.rank):
+                trial = thinner
 
 
 def keep_if_no_dearer(task: Task, state: GroupState) -> GroupState:
@@ -81,11 +137,3 @@ def _prices_to_try(target: Target) -> Iterator[Mapping[str, float]]:
 def _changes(task: Task, group: Group, programs: Sequence[Any]) -> list[NativeChange]:
     pairs = ([linked(each, link) for each in (group.programs, programs)] for link in group.links)
     return [NativeChange(*native_counts(each, task.target)) for each in pairs]
-
-
-def _rank(changes: Sequence[NativeChange]) -> tuple[float, ...]:
-    return (
-        sum(bool(each.after.refused) for each in changes),
-        sum(each.after.cost for each in changes),
-        sum(each.after.vertex.get("instructions", 0) for each in changes),
-    )

@@ -1,9 +1,10 @@
 """Runs placement for one round, and decides whether its best plan is a gain on the target."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from codemotion.ir.graph import Values
 from codemotion.ir.plan import Plan
 from codemotion.ir.promises import Promise
 from codemotion.languages.language import Draft, Rewriter
@@ -41,7 +42,14 @@ class PlanChoice(NamedTuple):
     programs: tuple[Any, ...] = ()  # the best plan's, if it has been spelled already
 
 
-def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> PlanChoice:
+def choose_plan(
+    task: Task,
+    current: Rewriter,
+    rates: Mapping[int, Rates],
+    vectors: Container[Values] | None = None,
+) -> PlanChoice:
+    """With `vectors`, no others are carried."""
+
     def measure(plan: Plan) -> Candidate:
         draft = current.draft(plan)
         violations = _violations(task, current.usage, draft.usage)
@@ -57,7 +65,7 @@ def choose_plan(task: Task, current: Rewriter, rates: Mapping[int, Rates]) -> Pl
     axes = current.texel_axes if task.assumptions.allows_tap_merging else None
     place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates, task.target)
     centres = task.assumptions.texel_centres
-    widest = place(Allowed(carry=True, host=task.host_precomputes, merge=axes, centres=centres))
+    widest = place(Allowed(True, task.host_precomputes, axes, centres, vectors))
     full, failure = widest.best(measure), widest.failure
     clean_up = full if full and full.only_cleans else None
     if not clean_up and widest.may_clean_up:

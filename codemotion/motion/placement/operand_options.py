@@ -4,7 +4,7 @@ They can be written as literals, read from an input or a parameter, taken from e
 to the host, or carried.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ class Allowed:
     host: bool = False
     merge: TexelAxes | None = None
     centres: TexelCentres | None = None  # if only some lookups may merge
+    vectors: Container[Values] | None = None  # if only these may be carried
 
 
 class Demand(NamedTuple):
@@ -116,6 +117,8 @@ class OperandOptions:
             needed.promises,
             max(rates[value].depth for value in demand.values),
         )
+        if self.allowed.vectors is not None and vector.values not in self.allowed.vectors:
+            return None
         return self.shared_goals.carrying(vector, max(demand.saving, 1)), vector
 
     def _shortest(self, value: Node) -> Node:

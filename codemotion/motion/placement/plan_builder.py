@@ -38,6 +38,7 @@ class PlanBuilder:
         self._carriers: dict[tuple[int, int], dict[int, Node]] = {}
         self._modes: dict[int, Interpolation] = {}
         self._promises: set[Promise] = set()
+        self._vectors: dict[Values, None] = {}
 
     def result(self, goal: Goal) -> Any:
         """What the goal's chosen option makes, once for all that need it."""
@@ -59,6 +60,7 @@ class PlanBuilder:
                     vector.program, value
                 )
         self._modes[number] = vector.interpolation
+        self._vectors[vector.values] = None
         self._promises |= vector.promises
         return Carried(number, tuple(lanes[key] for key in vector.keys))
 
@@ -90,7 +92,7 @@ class PlanBuilder:
             self._promises.add(Promise.HOST_PRECOMPUTES)
         if Fetch in kinds:
             self._promises |= TAP_MERGING
-        return Plan(replacements, carriers, hosted, frozenset(self._promises))
+        return Plan(replacements, carriers, hosted, frozenset(self._promises), tuple(self._vectors))
 
 
 def _hostable_parts(values: list[Node], rates: Rates) -> list[Node]:
