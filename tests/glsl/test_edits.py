@@ -305,3 +305,18 @@ def test_an_unrolled_counter_still_lends_its_precision(counter):
     result = codemotion.optimize("#version 100\n" + VERTEX, text)
     assert f"const {counter} i = 3.0;" in result.fragment
     assert result.evidence.proved
+
+
+@pytest.mark.parametrize(("qualifier", "carried"), [("lowp", "mediump"), ("highp", "highp")])
+def test_a_per_draw_carrier_is_high_only_if_an_operand_was(qualifier, carried):
+    vertex = "#version 100\nattribute vec4 at; varying vec2 uv;\n"
+    vertex += "void main() { gl_Position = at; uv = at.xy; }\n"
+    fragment = f"""#version 100
+varying highp vec2 uv;
+uniform {qualifier} float gain;
+uniform sampler2D image;
+void main() {{ gl_FragColor = texture2D(image, uv) * sin(gain); }}
+"""
+    result = codemotion.optimize(vertex, fragment)
+    assert result.evidence.proved
+    assert f"varying {carried} float" in result.fragment

@@ -8,11 +8,16 @@ from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node
 from codemotion.ir.plan import Expression
 from codemotion.ir.sites import Site, Use
+from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.preprocessing.lexer import split_file
-from codemotion.languages.glsl.rewriting.carrier_layout import CarrierLayout, VaryingLane
+from codemotion.languages.glsl.rewriting.carrier_layout import (
+    CarrierLayout,
+    NewVarying,
+    VaryingLane,
+)
 from codemotion.languages.glsl.rewriting.declaration_placement import DeclarationPlacer
 from codemotion.languages.glsl.rewriting.expression_printer import (
     ATOM,
@@ -177,9 +182,30 @@ class FragmentEditor:
             wanted = {c: (precisions[units[c]], _default(units[c], f)) for c, f in first.items()}
             precision = precision_row(wanted, units, offset)
             rows = self.hosted.declarations(precision)
-            rows += declare_varyings(varyings, source, precision, units, offset)
+            for varying in varyings:
+                own = precision
+                if self._may_be_medium(varying):
+                    medium = {c: (Precision.MEDIUM, default) for c, (_, default) in wanted.items()}
+                    own = precision_row(medium, units, offset)
+                rows += declare_varyings([varying], source, own, units, offset)
             edits[:0] = DeclarationPlacer(source, here, offset).edits(rows)
         return edits
+
+    def _may_be_medium(self, varying: NewVarying) -> bool:
+        """Whether it replaces only per-draw text that had no `highp` operand.
+
+        A `highp` carrier would raise all that reads it to 32 bits, which halves a Mali's speed.
+        """
+        units = self._pair.fragment.units
+        if not all(c.es and not unit.open_text.has_precision for c, unit in units.items()):
+            return False
+        if not all(value.uniform for value in varying.values) or any(
+            site.use is not Use.OPERAND for site in varying.readers
+        ):
+            return False
+        places = [self._pair.addresses[site].place for site in varying.readers]
+        texts = (nodes_by_place(unit).get(place) for unit in units.values() for place in places)
+        return all(map(_has_no_high_operand, filter(None, texts)))
 
     def _in_definitions(self) -> dict[EditAddress, Text]:
         """Where every use of a macro gets the same replacement, its definition is edited."""
@@ -219,6 +245,13 @@ def _default(unit: Unit, function: Function) -> Precision:
     """If other macros may lower the default, what has to be `highp` must say so."""
     is_unreliable = unit.open_text.has_precision and unit.names_highp
     return Precision.NONE if is_unreliable else function.default_precision
+
+
+def _has_no_high_operand(expression: tree.Node) -> bool:
+    parts = list(tree.descendants(expression))
+    named = {each.variable.precision for each in parts if isinstance(each, tree.Name)}
+    is_plain = not any(isinstance(each, tree.Call | tree.Member) for each in parts)
+    return is_plain and bool(named) and named <= {Precision.LOW, Precision.MEDIUM}
 
 
 def _as_scalar(factor: Expression) -> Expression:
