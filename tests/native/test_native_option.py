@@ -38,6 +38,20 @@ def test_a_plan_that_the_chip_finds_dearer_is_dropped(toolchain):
     assert result.native == (before, before)
 
 
+def test_the_one_carrier_that_makes_a_plan_spill_is_left_out(toolchain, monkeypatch):
+    compile_ = Compiler.compile
+
+    def spilling(self, vertex, text):
+        counts = compile_(self, vertex, text)
+        return replace(counts, fragment={**counts.fragment, "spills": int("cos(" not in text)})
+
+    monkeypatch.setattr(Compiler, "compile", spilling)
+    text = fragment("    color.x *= cos(knob);\n    color.y *= sin(knob);")
+    result = codemotion.optimize(VERTEX, text, target="vc4", native=True)
+    assert "cos(" in result.fragment
+    assert "sin(" not in result.fragment
+
+
 def test_partners_of_one_vertex_shader_are_each_judged(toolchain):
     texts = {"v": VERTEX, "wave": WAVE, "blur": LITERAL_BLUR}
     pairs = [("v", "wave"), ("v", "blur")]

@@ -6,6 +6,7 @@ refer to earlier work, so the goals have no cycle.
 """
 
 from codemotion.ir import operations as ops
+from codemotion.ir.promises import Promise
 from codemotion.ir.sites import Regrouping, Site, Use, Work, WorkKind
 from codemotion.motion.placement.arithmetic_options import LARGEST_SAVING, ArithmeticOptions
 from codemotion.motion.placement.operand_options import Demand, OperandOptions
@@ -24,6 +25,7 @@ class SiteOptions:
         self._shared_goals = operands.shared_goals
         self._works = operands.works
         self._cones: dict[Work, int] = {}
+        self._regroupings: dict[tuple[Site, ...], frozenset[Promise] | None] = {}
         self._arithmetic_options = ArithmeticOptions(self._operand_options)
         self.sites: dict[Site, Goal] = {}
         for work in listing.works:
@@ -69,14 +71,16 @@ class SiteOptions:
         return goal
 
     def _regrouped(self, way: Regrouping) -> Option | None:
-        promises = self._rates.regrouping_requirements(way)
-        if promises is None:
+        if way.gathered not in self._regroupings:  # every evaluation of the text has the same
+            self._regroupings[way.gathered] = self._rates.regrouping_requirements(way)
+            coordinate_only = all(map(self._rates.only_reaches_coordinates, way.changed))
+            for site in way.gathered:
+                values = tuple(map(self._algebra.simplest, site.values))
+                demand = Demand(values, site.position, None, False, coordinate_only, 1, True)
+                is_allowed = self._regroupings[way.gathered] is not None
+                self.sites[site] = Goal(self._operand_options.options(demand) if is_allowed else [])
+        if (promises := self._regroupings[way.gathered]) is None:
             return None
-        coordinate_only = all(map(self._rates.only_reaches_coordinates, way.changed))
-        for site in (each for each in way.gathered if each not in self.sites):
-            values = tuple(map(self._algebra.simplest, site.values))
-            demand = Demand(values, site.position, None, False, coordinate_only, 1, True)
-            self.sites[site] = Goal(self._operand_options.options(demand))
         # An operand has no goal if what it feeds comes to a literal in this evaluation.
         needs = tuple(self.sites.get(site, Goal()) for site in way.work.operands)
         if not all(goal.options for goal in needs):
