@@ -27,6 +27,7 @@ from codemotion.targets import Target
 _INPUTS = ("input_lanes", "attributes")
 _RANK = attrgetter("rank")
 _MOST_TRIALS = 10
+_NEAR_MISS = 1.02  # a plan that is dearer than this seldom hides a gain
 _COMPILED_IN_TRIALS = 3000  # in the chip's own unit, so that a long shader gets few
 
 
@@ -96,14 +97,23 @@ def _thin_out(
 ) -> None:
     """Tries the plan without each vector in turn, and goes on without those that did not pay."""
     size = sum(each.before.cost for each in trial.changes)
+    if sum(each.after.cost for each in trial.changes) > _NEAR_MISS * size:
+        return
     most = min(_MOST_TRIALS, int(_COMPILED_IN_TRIALS // max(size, 1)))
+    ranks = {}
     for vector in trial.vectors[::-1][:most]:
-        if vector in trial.vectors and len(trial.vectors) > 1:
-            thinner = attempt(trial.costs, {*trial.vectors} - {vector})
-            # A plan that spills goes on thinning at any cost, since one vector is seldom enough.
-            is_harmful = any(trial.harm)
-            if thinner and thinner.harm <= trial.harm and (is_harmful or thinner.rank < trial.rank):
-                trial = thinner
+        rest = {*trial.vectors} - {vector}
+        if rest and vector in trial.vectors and (thinner := attempt(trial.costs, rest)):
+            ranks[vector] = thinner.rank
+            trial = min(trial, thinner, key=attrgetter("harm", "rank"))
+    # To end a spill, several may have to go. Those that pay least go first.
+    least = sorted(
+        ranks.keys() & {*trial.vectors}, key=lambda v: (ranks[v], trial.vectors.index(v))
+    )
+    for count in range(2, len(least)) if any(trial.harm) else ():
+        thinner = attempt(trial.costs, {*trial.vectors}.difference(least[:count]))
+        if not thinner or not any(thinner.harm):
+            break
 
 
 def keep_if_no_dearer(task: Task, state: GroupState) -> GroupState:
