@@ -2,11 +2,15 @@
 APT_PACKAGES := libegl1 libegl-mesa0 libgl1 libopengl0 libgl1-mesa-dri  # headless OpenGL
 APT_PACKAGES += pocl-opencl-icd mesa-vulkan-drivers  # OpenCL and Vulkan on the processor
 APT_PACKAGES += gcc libc6-dev git  # tests compile the host's C and install from a git URL
+APT_PACKAGES += g++ gobjc  # and run code that holds rewritten shaders
 APT_PACKAGES += glslang-tools  # tests check rewritten GLSL against the reference compiler
 APT_PACKAGES += libmojoshader-dev  # tests check Direct3D text and bytecode against it
 APT_PACKAGES += chromium xvfb libxtst6  # tests look at the report, and work the viewer's window
 APT_PACKAGES += retroarch  # tests compare presets with its screenshots
 APT_PACKAGES += debian-archive-keyring  # apt checks the chips' compilers against it
+
+# Tests draw rewritten pages with these libraries, and run rewritten TypeScript.
+NPM_PACKAGES := pixi.js@8.23.0 three@0.188.0 typescript@5.9.3
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -31,7 +35,7 @@ format: setup
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
-setup: $(VENV)/.installed
+setup: $(VENV)/.installed $(VENV)/.installed-npm
 
 # Mesa's compilers for real chips, which some tests ask. They come through apt, into a cache.
 compilers: setup
@@ -54,3 +58,8 @@ $(VENV)/.installed-core: pyproject.toml | $(BIN)/pip
 $(VENV)/.installed: pyproject.toml | system-packages $(BIN)/pip
 	$(PIP_INSTALL) --editable '.[dev]'
 	touch $@ $(VENV)/.installed-core
+
+$(VENV)/.installed-npm: Makefile | system-packages $(BIN)/pip
+	@command -v npm >/dev/null || scripts/install-debian-packages nodejs npm
+	npm install --prefix $(VENV) --no-save --no-package-lock --no-audit --no-fund --ignore-scripts $(NPM_PACKAGES)
+	touch $@

@@ -84,6 +84,7 @@ SECTIONS = {
     "frame-times": (f"{_XVFB} python -m bench.frame_times --retroarch", _tables),
     "hand-splits": ("python -m bench.hand_splits", _tables),
     "pass-prices": ("python -m bench.pass_prices", _tables),
+    "embedded": ("python -m bench.embedded", _tables),
     "costs-chips": ("python -m bench.fit_chips", _tables),
     "gallery": ("python -m bench.tables --only arb", _tables),
     "gallery-glsl": ("python -m bench.tables --only glsl", _tables),

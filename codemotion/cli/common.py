@@ -88,7 +88,8 @@ def load(
         paths, settings, Skip(output, git_ignored=hook), in_place=in_place, counting=counting
     )
     if not (project.files or project.presets or project.problems or hook):
-        raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}")
+        hint = "" if settings.reads_code else "; --embedded also looks in source code"
+        raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}{hint}")
     return project
 
 
@@ -172,6 +173,11 @@ _OPTIONS = (
         "--host",
         metavar="NAME|FILE",
         help=f"What the application guarantees: {', '.join(host_names())}, or a TOML file.",
+    ),
+    click.option(
+        "--embedded/--no-embedded",
+        default=None,
+        help="Also find shaders in source code and pages, and pair them as the code does.",
     ),
     click.option(
         "--assume",

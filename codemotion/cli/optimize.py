@@ -148,9 +148,9 @@ def command(
     problems = [each.failure for each in finished if each.failure]
     warnings = dict.fromkeys(each for outcome in outcomes.values() for each in outcome.warnings)
     problems += map(Problem.from_diagnostic, warnings)
+    planned = batches(project, outcomes, problems)
     complain(problems)
 
-    planned = batches(project, outcomes)
     planned += included_copies(project, planned) if mode.folder else []
     graphs = rewritten_graphs(project, planned)
     planned += [] if mode.to_stdout else preset_batches(project, graphs, planned, mode.folder)

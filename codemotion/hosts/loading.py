@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from codemotion.hosts import conventions
+from codemotion.hosts.conventions import CodeConventions, read_conventions
 from codemotion.ir.promises import Assumptions, OptionError, Promise, Viewport
 from codemotion.ir.ranges import Interval
 from codemotion.source.numbers import LARGEST_FLOAT
@@ -25,6 +27,7 @@ _KEYS = (
     *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
     *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
     "typical-text",
+    *conventions.KEYS,
 )
 _NAME = r"[A-Za-z_][\w.\[\]]*?"
 _VIEWPORT = re.compile(rf"(1 ?/ ?)?({_NAME})(?:\.([xyzw])([xyzw]))?", re.ASCII)
@@ -43,6 +46,7 @@ class Host:
     defines: tuple[tuple[str, str], ...] = ()  # the macros that it puts before every shader
     default_versions: tuple[int, ...] = ()  # of GLSL, for a file that states none
     typical_text: tuple[str, ...] = ()
+    conventions: CodeConventions = field(default_factory=CodeConventions)
 
     def recognizes(self, pairs: Iterable[Iterable[str | None]]) -> bool:
         """Whether the pairs' texts look like this host's. It only ever leads to a suggestion."""
@@ -99,6 +103,7 @@ def _build(document: dict[str, Any]) -> Host:
         spelled_macros(macros(document, "defines")),
         _versions(document),
         strings(document, "typical-text"),
+        read_conventions(document),
     )
 
 

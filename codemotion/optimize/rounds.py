@@ -7,10 +7,11 @@ why a second run changes nothing. Every round must rank strictly better, so they
 Partners that are rewritten one at a time are all planned first, to share out the free rows.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from codemotion.ir.graph import Graph
-from codemotion.languages import Group
+from codemotion.languages import Group, Program
 from codemotion.languages.language import CannotRewriteError, Rewriter
 from codemotion.motion.legality.rates import Rates
 from codemotion.optimize.dump import Dump
@@ -101,6 +102,7 @@ class _Turn:
             return False
         try:
             programs = choice.programs or choice.best.draft.programs()
+            _require_storable(task, programs)
         except CannotRewriteError as why:
             self._recorder.warn(str(why), why.__cause__)
             return False
@@ -112,6 +114,12 @@ class _Turn:
         self._recorder.record_round(self._current, self._rates, choice, relowered)
         state.programs, self._group, self._current = programs, following, relowered
         return True
+
+
+def _require_storable(task: Task, programs: Sequence[Program]) -> None:
+    for old, new in zip(task.group.programs, programs, strict=True):
+        if why := old.source.why_not_storable(new.source.text):
+            raise CannotRewriteError(why)
 
 
 def _lower(task: Task, group: Group) -> Rewriter:

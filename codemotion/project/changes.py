@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from codemotion.embedded import CannotStoreError, Excerpt, edited_file
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.grouping import connected_components
 from codemotion.project import sniffing
@@ -13,9 +14,13 @@ from codemotion.project.files import STANDARD_INPUT, FileName, ShaderFile, ident
 from codemotion.project.jobs import ProjectPair
 from codemotion.project.loading import Project
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
+from codemotion.project.pairing import FileProgram
+from codemotion.project.problems import Problem
 from codemotion.project.writing import Write
 from codemotion.source import Edit, Source, Stage, apply_edits
 from codemotion.source.limits import MAX_FILE_LENGTH
+
+_Rewrites = dict[FileProgram, str]
 
 
 @dataclass(frozen=True)
@@ -53,38 +58,79 @@ def new_vertex_file(pair: ProjectPair, outcome: PairOutcome) -> FileName | None:
     return FileName(path.with_name(pair.new_vertex_name), relative.with_name(pair.new_vertex_name))
 
 
-def batches(project: Project, outcomes: PairOutcomes) -> list[Batch]:
-    """Leaves out whatever is bound with a pair that has no outcome."""
+def batches(
+    project: Project, outcomes: PairOutcomes, problems: list[Problem] | None = None
+) -> list[Batch]:
+    """Leaves out whatever is bound with a pair that has no outcome, or cannot be written back."""
     pairs_of = defaultdict(list)
     for pair in project.pairs:
         for file in pair.files:
             pairs_of[file].append(pair)
-    found = []
+    texts, kept = _NewTexts(), []
     for files in connected_components(project.files, lambda file: pairs_of[file]):
         pairs = list(dict.fromkeys(pair for file in files for pair in pairs_of[file]))
         if project.withheld.isdisjoint(files) and all(pair in outcomes for pair in pairs):
-            found.append(Batch(_changes(files, {pair: outcomes[pair] for pair in pairs}), pairs))
+            try:
+                texts.add({pair: outcomes[pair] for pair in pairs})
+            except CannotStoreError as why:
+                message = f"left as it is, because {why}"
+                problems = [] if problems is None else problems
+                problems.append(Problem("warning", message, pairs[0].name))
+            else:
+                kept += files
+    found = []
+    for files in connected_components(kept, lambda file: (file.path, *pairs_of[file])):
+        pairs = list(dict.fromkeys(pair for file in files for pair in pairs_of[file]))
+        changes = [
+            Change(
+                [name], None, _new_vertex_contents(pair, outcomes[pair]), pair.fragment.file.path
+            )
+            for pair in pairs
+            if (name := new_vertex_file(pair, outcomes[pair]))
+        ]
+        for file in {file.path: file for file in sorted(files, key=_writing_order)}.values():
+            new = file.source.encode(texts.of(file))
+            old = _contents(file.path) if file.is_generated else file.source.to_bytes()
+            changes.append(Change(file.names, old, new, file.path))
+        found.append(Batch(changes, pairs))
     return found
 
 
-def _changes(files: Sequence[ShaderFile], outcomes: PairOutcomes) -> list[Change]:
-    edits: dict[ShaderFile, set[Edit]] = defaultdict(set)
-    changes = []
-    for pair, outcome in outcomes.items():
-        vertex, fragment = pair.programs
-        if outcome.new_fragment is not None:
-            edits[pair.fragment.file].add(Edit(fragment.span, outcome.new_fragment))
-        if name := new_vertex_file(pair, outcome):
-            changes.append(
-                Change([name], None, _new_vertex_contents(pair, outcome), pair.fragment.file.path)
-            )
-        elif pair.vertex and vertex and outcome.new_vertex is not None:
-            edits[pair.vertex.file].add(Edit(vertex.span, outcome.new_vertex))
-    for file in sorted(files, key=_writing_order):
-        new = file.source.encode(apply_edits(file.source.text, edits[file]))
-        old = _contents(file.path) if file.is_generated else file.source.to_bytes()
-        changes.append(Change(file.names, old, new, file.path))
-    return changes
+class _NewTexts:
+    """Each file's text with the rewrites so far. One file's literals may be in many groups."""
+
+    def __init__(self) -> None:
+        self._rewrites: dict[Path, _Rewrites] = defaultdict(dict)
+        self._texts: dict[Path, str] = {}
+
+    def add(self, outcomes: PairOutcomes) -> None:
+        """All of them, or with `CannotStoreError` none."""
+        added: dict[Path, _Rewrites] = defaultdict(dict)
+        for pair, outcome in outcomes.items():
+            if outcome.new_fragment is not None:
+                added[pair.fragment.file.path][pair.fragment] = outcome.new_fragment
+            if (
+                pair.vertex
+                and outcome.new_vertex is not None
+                and not new_vertex_file(pair, outcome)
+            ):
+                added[pair.vertex.file.path][pair.vertex] = outcome.new_vertex
+        rewrites = {path: self._rewrites[path] | each for path, each in added.items()}
+        self._texts |= {path: _edited(each) for path, each in rewrites.items()}
+        self._rewrites |= rewrites
+
+    def of(self, file: ShaderFile) -> str:
+        return self._texts.get(file.path, file.source.text)
+
+
+def _edited(rewrites: _Rewrites) -> str:
+    """The one file that holds the programs."""
+    edits: dict[tuple[Source, Excerpt | None], set[Edit]] = defaultdict(set)
+    for (file, program), text in rewrites.items():
+        assert program
+        edits[program.source, file.readings[program].excerpt].add(Edit(program.span, text))
+    texts = {excerpt: apply_edits(source.text, each) for (source, excerpt), each in edits.items()}
+    return texts.get(None) or edited_file({each: text for each, text in texts.items() if each})
 
 
 def _writing_order(file: ShaderFile) -> tuple[bool, bool]:
@@ -95,7 +141,10 @@ def _new_vertex_contents(pair: ProjectPair, outcome: PairOutcome) -> bytes:
     """A copy of a whole file keeps the text around the program, such as a licence."""
     vertex, fragment = pair.programs
     assert outcome.new_vertex is not None
-    if vertex and pair.vertex and len(pair.vertex.file.programs) == 1:
+    excerpt = vertex and pair.vertex and pair.vertex.file.readings[vertex].excerpt
+    if excerpt:
+        text = excerpt.standalone(outcome.new_vertex)
+    elif vertex and pair.vertex and len(pair.vertex.file.programs) == 1:
         text = apply_edits(vertex.source.text, [Edit(vertex.span, outcome.new_vertex)])
     else:
         text = outcome.new_vertex.rstrip("\r\n") + fragment.source.newline_at(fragment.span.start)

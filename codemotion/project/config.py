@@ -26,7 +26,8 @@ FILE_NAME = "codemotion.toml"
 FORMAT_VERSION = 1
 _SCALES = ("texture-size", "texel-size", "texel-step")
 _SETTINGS = ("target", "native", "host", "assume", "constants", *_SCALES)
-_PREPROCESSING = ("defines", "include-dirs")  # not for a pair: a file is read once, for all of them
+# Not for a pair: a file is read once, for all of them.
+_PREPROCESSING = ("defines", "include-dirs", "embedded")
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,9 @@ def _preprocessing(document: dict[str, Any], folder: Path) -> Settings:
     folders = [folder / name.replace("\\", "/") for name in strings(document, "include-dirs")]
     if missing := [each for each in folders if not os.path.isdir(each)]:
         raise ValueError(f"'include-dirs' names {missing[0]}, but there is no such folder")
-    settings = Settings(defines=defines, include_dirs=tuple(folders))
+    settings = Settings(
+        defines=defines, include_dirs=tuple(folders), embedded=boolean(document, "embedded")
+    )
     settings.preprocessing()
     return settings
 

@@ -2,20 +2,25 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from codemotion.languages import Program, is_bytecode, looks_like_shader, read_all, source_of
+from codemotion.embedded import DEPENDENCY_FOLDERS, Shader, Survey, grammar_of
+from codemotion.languages import is_bytecode, looks_like_shader, source_of
 from codemotion.project import sniffing
 from codemotion.project.config import Configs
 from codemotion.project.gitignore import ignored_paths
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
-from codemotion.source import ShaderError, Source, Stage
-from codemotion.source.limits import MAX_FILE_LENGTH, check_file_length
+from codemotion.project.shader_file import FileName, ShaderFile
+from codemotion.source import Source, Stage
+from codemotion.source.limits import MAX_FILE_LENGTH
 from codemotion.source.utf16 import utf16_text
+
+__all__ = ["STANDARD_INPUT", "FileName", "FileSet", "ShaderFile", "Skip", "identity"]
 
 STANDARD_INPUT = Path("-")
 
@@ -27,44 +32,11 @@ _QUOTING_SUFFIXES = frozenset(
 )
 
 
-class FileName(NamedTuple):
-    path: Path
-    relative: Path  # where it goes in an output folder
-
-
 class Skip(NamedTuple):
     """What a walk passes over, besides hidden files and what `exclude` names."""
 
     folder: Path | None = None
     git_ignored: bool = False
-
-
-@dataclass(eq=False)
-class ShaderFile:
-    names: list[FileName]  # several if links lead to it
-    source: Source
-    settings: Settings  # the command line's, over those of its tree
-    programs: list[Program] = field(default_factory=list)  # none if it could not be read
-    stages: frozenset[Stage] = frozenset(Stage)  # those that it holds or, if unread, may hold
-    is_generated: bool = False  # its text does not come from the file
-
-    @property
-    def is_sectioned(self) -> bool:
-        """Whether its stages are one text, compiled twice, so that they change only together."""
-        return len({program.span for program in self.programs}) < len(self.programs)
-
-    @property
-    def path(self) -> Path:
-        return self.names[0].path
-
-    def of_stage(self, stage: Stage) -> list[Program]:
-        return [program for program in self.programs if program.stage is stage]
-
-    def label(self, program: Program) -> str:
-        """The file's name, with a line number where that alone does not identify the program."""
-        if len(self.of_stage(program.stage)) == 1:
-            return self.source.name
-        return f"{self.source.name}:{self.source.locate(program.span.start).line}"
 
 
 class FileSet:
@@ -77,6 +49,10 @@ class FileSet:
         self._settings = settings
         self._configs = configs
         self._files: dict[object, ShaderFile] = {}
+        self._literals: dict[object, list[ShaderFile]] = {}  # by the identity of their file
+        self._outside: dict[Shader, ShaderFile] = {}
+        self._reads_code = cache(lambda folder: self._settings_in(folder).reads_code)
+        self.survey = Survey((), (), lambda _: settings.conventions())
 
     @property
     def files(self) -> list[ShaderFile]:
@@ -84,6 +60,46 @@ class FileSet:
 
     def find(self, path: Path) -> ShaderFile | None:
         return self._files.get(identity(path))
+
+    def at(self, path: Path) -> list[ShaderFile]:
+        """The file, or the literals in it."""
+        return self._literals.get(identity(path)) or list(filter(None, [self.find(path)]))
+
+    def holding(self, shader: Shader) -> ShaderFile | None:
+        """One that the run was not given is read too, but only to be copied."""
+        path = Path(shader.host.name)
+        if own := next((file for file in self.at(path) if file.found is shader), None):
+            return own
+        if shader not in self._outside and shader.stage is Stage.VERTEX:
+            file = self._outside[shader] = self._unread(FileName(path, Path(path.name)))
+            file.source, file.found = shader.host, shader
+            file.why_read_only = "it is not in the files given"
+            file.read(self.survey)
+        return self._outside.get(shader)
+
+    def read_code(self, named: Sequence[FileName], walked: Sequence[FileName]) -> None:
+        """Comes first, since the code says what is done to the other files."""
+        conventions = cache(lambda folder: self._settings_in(folder).conventions())
+        paths = (
+            [n.path for n in each if self._reads_code(n.path.parent)] for each in (walked, named)
+        )
+        self.survey = Survey(next(paths), next(paths), lambda path: conventions(path.parent))
+        for name in (*named, *walked):
+            if known := self._literals.get(identity(name.path)):
+                _add_name(known[0], name)
+            elif grammar_of(name.path) and (shaders := self.survey.shaders_in(name.path)):
+                self._add_literals(name, shaders)
+
+    def _add_literals(self, name: FileName, shaders: Sequence[Shader]) -> None:
+        unread, key = self._unread(name), identity(name.path)  # they share one list of names
+        self._literals[key] = [replace(unread, source=each.host, found=each) for each in shaders]
+        for number, file in enumerate(self._literals[key]):
+            self._keep((key, number), file, file.read(self.survey))
+
+    def is_code(self, path: Path) -> bool:
+        """Whether it is read for its literals, and not as a shader."""
+        is_surveyed = bool(grammar_of(path)) and self._reads_code(path.parent)
+        return is_surveyed and os.path.isfile(path) and not self.survey.is_shader(path)
 
     def add_standard_input(self) -> ShaderFile:
         if STANDARD_INPUT not in self._files:
@@ -116,7 +132,7 @@ class FileSet:
     def add_found(self, names: Iterable[FileName]) -> None:
         """Reads those of a walk's files that are shaders."""
         for name in names:
-            if not self._known(name):
+            if not (self._known(name) or self.is_code(name.path)):
                 self._add_if_shader(name)
 
     def _add_if_shader(self, name: FileName) -> None:
@@ -148,20 +164,16 @@ class FileSet:
     def with_implied_host(self, path: Path, settings: Settings) -> Settings:
         return replace(settings, host=settings.host or self.hosts.get(identity(path)))
 
+    def _settings_in(self, folder: Path) -> Settings:
+        return self._settings.over(self._configs.of(folder).settings)
+
     def _unread(self, name: FileName) -> ShaderFile:
-        settings = self._settings.over(self._configs.of(name.path.parent).settings)
-        settings = self.with_implied_host(name.path, settings)
+        settings = self.with_implied_host(name.path, self._settings_in(name.path.parent))
         return ShaderFile([name], Source("", str(name.path)), settings)
 
     def _parse(self, file: ShaderFile) -> Problem | None:
-        try:
-            check_file_length(file.source)
-            file.programs = read_all(file.source, file.settings.preprocessing())
-        except ShaderError as error:
-            file.stages = sniffing.stages_mentioned(file.source) or file.stages
-            return Problem.of(error)
-        file.stages = frozenset(program.stage for program in file.programs)
-        return None
+        file.found = self.survey.seen_as(file.path)
+        return file.read(self.survey)
 
     def _note_includes(self, file: ShaderFile) -> None:
         for name in sniffing.included_names(file.source.text):
@@ -181,6 +193,8 @@ class FileSet:
             config = self._configs.of(here)
             shown = {n for n in (*folders, *files) if n[0] != "." and not config.excludes(here / n)}
             shown = {n for n in shown if here / n not in ignored}
+            if DEPENDENCY_FOLDERS & shown and self._reads_code(here):
+                shown -= DEPENDENCY_FOLDERS
             folders[:] = sorted(n for n in folders if n in shown and identity(here / n) != skipped)
             paths = (here / n for n in sorted(files) if n in shown and os.path.isfile(here / n))
             yield from (FileName(path, path.relative_to(folder)) for path in paths)
@@ -194,14 +208,18 @@ class FileSet:
             return set()
 
     def _known(self, name: FileName) -> ShaderFile | None:
-        file = self.find(name.path)
-        if file and os.path.abspath(name.path) not in (os.path.abspath(n.path) for n in file.names):
-            file.names.append(name)
+        if file := self.find(name.path):
+            _add_name(file, name)
         return file
 
     def _keep(self, key: object, file: ShaderFile, problem: Problem | None) -> None:
         self._files[key] = file
         self.problems += [problem] if problem else []
+
+
+def _add_name(file: ShaderFile, name: FileName) -> None:
+    if os.path.abspath(name.path) not in (os.path.abspath(each.path) for each in file.names):
+        file.names.append(name)
 
 
 def identity(path: Path) -> object:

@@ -53,7 +53,9 @@ class JobPlanner:
         self._matcher = matcher
         self._partners = Counter(pair.vertex for pair in pairs)
         self._unpaired = [
-            each for each in pairs if each.paired_by in (PairedBy.NONE, PairedBy.AMBIGUOUS)
+            each
+            for each in pairs
+            if each.paired_by in (PairedBy.NONE, PairedBy.AMBIGUOUS, PairedBy.UNKNOWN)
         ]
         self.withheld = {file for file in files if not file.programs}
         self.problems: list[Problem] = []
@@ -105,13 +107,24 @@ class JobPlanner:
             message = f"only cleaned up, as its vertex program is ambiguous. Candidates: {shown}"
             self._report("warning", fragment.label, f"{message}; {_ADVICE}, or vertex = false")
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
+        elif pair.paired_by is PairedBy.UNKNOWN:
+            where = pair.sites[0].source.locate(pair.sites[0].span.start)
+            message = f"only cleaned up, as its vertex shader at {where} could not be read"
+            self._report("warning", fragment.label, f"{message}; {_ADVICE}")
+            options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         elif vertex and pair.paired_by is PairedBy.VARYINGS:
             message = f"paired with {vertex.label}, the only program that writes what it reads"
             self._report(
                 "note", fragment.label, f"{message}; if the host does otherwise, {_ADVICE}"
             )
+        can_copy = vertex is not None and not (vertex.file.found and vertex.file.found.has_holes)
+        if vertex and not (can_copy or self._is_own(vertex, fragment)):
+            options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         if vertex and not allows_new_vertex(options):
-            if reader := self._reader_of_unwritten(vertex):
+            if why := vertex.file.why_read_only:
+                self._report("note", vertex.label, f"left as it is, because {why}")
+                vertex = None
+            elif reader := self._reader_of_unwritten(vertex):
                 why = f"{reader.label} may use it and reads unwritten lanes"
                 self._report("warning", vertex.label, f"left as it is, because {why}; {_ADVICE}")
                 vertex = None
@@ -122,16 +135,18 @@ class JobPlanner:
         if fragment.file.is_sectioned:  # no other file can use its VERTEX section
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         owns = vertex is not None and self._is_own(vertex, fragment)
-        return replace(pair, vertex=vertex, options=options, owns_vertex=owns)
+        return replace(
+            pair, vertex=vertex, options=options, owns_vertex=owns, can_have_own_vertex=can_copy
+        )
 
     def _is_own(self, vertex: FileProgram, fragment: FileProgram) -> bool:
         """Whether only this fragment program uses the vertex program.
 
         One in a separate file may serve programs that were not given, unless codemotion wrote it.
         """
-        if self._partners[vertex] > 1:
+        if self._partners[vertex] > 1 or vertex.file.why_read_only:
             return False
-        if vertex.file is fragment.file:
+        if vertex.file is fragment.file or (vertex.file.literal and vertex.file.literal.is_local):
             return not self._possible_users(vertex)
         return file_names.is_new_vertex_name(vertex.file.path)
 

@@ -13,6 +13,7 @@ from codemotion.passes import PassGraph, Preset
 from codemotion.passes.graph import RETROARCH
 from codemotion.passes.restructuring import Restructuring
 from codemotion.project import file_names
+from codemotion.project.code_pairing import CodePairing
 from codemotion.project.config import Configs, Entry
 from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
 from codemotion.project.job_planning import JobPlanner
@@ -127,7 +128,9 @@ class _Loader:
             self._pair_named_files(named[1], named[0])
         stated = {f: Match(PairedBy.STATED, tuple(found)) for f, found in self._stated.items()}
         matcher = Matcher(file_set.files)
-        matches = matcher.match_all(dict(self._included()) | stated, self._fallbacks)
+        code = CodePairing(file_set, matcher)
+        fallbacks = {**dict(code.fallbacks()), **{f: list(v) for f, v in self._fallbacks.items()}}
+        matches = matcher.match_all(code.matches() | dict(self._included()) | stated, fallbacks)
         pairs = [self._pair(f, match, v) for f, match in matches.items() for v in match.vertices]
         return pairs, matcher
 
@@ -139,10 +142,11 @@ class _Loader:
         presets.add(name for name in (*given, *found) if is_preset(name.path))
         self._restructure()
         file_set.hosts = dict.fromkeys(map(identity, presets.shaders), RETROARCH)
+        file_set.read_code(given, found)
         named = [
             file_set.add_standard_input() if name.path == STANDARD_INPUT else file_set.add(name)
             for name in given
-            if not is_preset(name.path)
+            if not (is_preset(name.path) or file_set.is_code(name.path))
         ]
         for path, source in presets.generated.items():
             file_set.add_generated(FileName(path, presets.places[os.path.abspath(path)]), source)
@@ -207,9 +211,9 @@ class _Loader:
             if not any(tree.resolve().is_relative_to(each.resolve()) for each in self._folders):
                 whole = _Loader([tree], replace(self._settings, assume=()), self._skip)
                 for other in whole._pair_up()[0]:
-                    if not self._file_set.find(other.fragment.file.path):
+                    if not self._file_set.at(other.fragment.file.path):
                         theirs = filter(None, (other.vertex, *other.candidates))
-                        files = filter(None, (self._file_set.find(v.file.path) for v in theirs))
+                        files = (file for v in theirs for file in self._file_set.at(v.file.path))
                         ours = tuple(v for file in files for v in programs_in(file, Stage.VERTEX))
                         yield replace(other, candidates=ours)
 
@@ -221,7 +225,7 @@ class _Loader:
         reached = [
             entry
             for component in connected_components(pairing, lambda entry: map(identity, entry.paths))
-            if any(self._file_set.find(path) for entry in component for path in entry.paths)
+            if any(self._file_set.at(path) for entry in component for path in entry.paths)
             for entry in component
         ]
         return reached + [each for each in entries if each.vertices == ()] + given
@@ -233,7 +237,7 @@ class _Loader:
             for each in self._stated_programs(path, Stage.VERTEX)
         ]
         for path in entry.fragments:
-            if entry.vertices or self._file_set.find(path):
+            if entry.vertices or self._file_set.at(path):
                 for fragment in self._stated_programs(path, Stage.FRAGMENT):
                     for vertex in filter(None, vertices):
                         _refuse_mismatch(vertex, fragment)
@@ -246,6 +250,8 @@ class _Loader:
                         self._stated[fragment] |= dict.fromkeys(vertices or [None], entry.settings)
 
     def _stated_programs(self, path: Path, stage: Stage) -> list[FileProgram]:
+        if self._file_set.is_code(path):
+            return [each for file in self._file_set.at(path) for each in programs_in(file, stage)]
         file = self._file_set.find(path) or self._file_set.add(FileName(path, self._relative(path)))
         if not file.programs:
             file.stages |= {stage}
@@ -279,10 +285,13 @@ class _Loader:
         )
         options = self._file_set.with_implied_host(path, settings).options()
         options = self._presets.options_for(path, options)
-        name = _new_vertex_name(fragment, match, vertex)
+        name = _new_vertex_name(fragment, match, vertex, self._file_set.at(path))
         if earlier := self._generated_vertex(fragment.file, name):
             return ProjectPair(earlier, fragment, PairedBy.NAME, (), options, name)
-        return ProjectPair(vertex, fragment, match.paired_by, match.candidates, options, name)
+        sites = tuple(dict.fromkeys(match.sites.get(vertex, ())))
+        return ProjectPair(
+            vertex, fragment, match.paired_by, match.candidates, options, name, sites=sites
+        )
 
     def _generated_vertex(self, fragment: ShaderFile, name: str) -> FileProgram | None:
         """The vertex program that an earlier run wrote for it, which replaces the old partner."""
@@ -302,11 +311,24 @@ def _refuse_mismatch(vertex: FileProgram, fragment: FileProgram) -> None:
             )
 
 
-def _new_vertex_name(fragment: FileProgram, match: Match, vertex: FileProgram | None) -> str:
-    siblings = programs_in(fragment.file, Stage.FRAGMENT)
-    distinctions = [str(siblings.index(fragment) + 1)] if siblings[1:] else []
+def _new_vertex_name(
+    fragment: FileProgram, match: Match, vertex: FileProgram | None, beside: Sequence[ShaderFile]
+) -> str:
+    siblings = [
+        each for file in beside or [fragment.file] for each in programs_in(file, Stage.FRAGMENT)
+    ]
+    names = [each.file.literal.name if each.file.literal else "" for each in siblings]
+    own = names[number := siblings.index(fragment)]
+    is_telling = own.isidentifier() and names.count(own) == 1
+    distinctions = [own if is_telling else str(number + 1)] if siblings[1:] else []
     if match.vertices[1:]:
-        distinctions.append(vertex.file.path.stem if vertex else "fixed")
+        distinctions.append(vertex.file.path.stem.strip("<>") if vertex else "fixed")
         if vertex and (others := programs_in(vertex.file, Stage.VERTEX))[1:]:
             distinctions.append(str(others.index(vertex) + 1))
-    return file_names.new_vertex_name(fragment.file.names[0].relative, distinctions)
+        distinctions += (
+            [str(vertex.file.literal.number + 1)] if vertex and vertex.file.literal else []
+        )
+    path = fragment.file.names[0].relative
+    if fragment.file.literal and fragment.program and fragment.program.language == "glsl":
+        path = path.with_suffix(".frag")
+    return file_names.new_vertex_name(path, distinctions)

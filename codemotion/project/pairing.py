@@ -2,18 +2,19 @@
 
 A rewritten fragment program works with no vertex program but its own, so a wrong partner
 is far worse than none. The rules are tried in order, and the first that finds a candidate decides:
-what the user stated, then the file, the name, the user's fallbacks, and the varyings. If that rule
-finds several, there is no partner, and a warning names them all.
+what the user stated, then the host's code, the file, the name, the fallbacks, and the varyings. If
+that rule finds several, there is no partner, and a warning names them all.
 """
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from codemotion.embedded import CallSite
 from codemotion.languages import Program, language_of
 from codemotion.languages.language import Varyings
 from codemotion.project import file_names, sniffing
@@ -27,16 +28,18 @@ class FileProgram(NamedTuple):
 
     @property
     def label(self) -> str:
-        return self.file.label(self.program) if self.program else self.file.source.name
+        return self.file.label(self.program)
 
 
 class PairedBy(StrEnum):
     STATED = "stated"
+    CODE = "code"
     FILE = "file"
     NAME = "name"
     VARYINGS = "varyings"
     NONE = "none"
     AMBIGUOUS = "ambiguous"
+    UNKNOWN = "unknown"  # the code binds it with something that was not found or not read
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Match:
     paired_by: PairedBy
     vertices: tuple[FileProgram | None, ...] = (None,)  # None for fixed function, or for not known
     candidates: tuple[FileProgram, ...] = ()  # those that may be serving it, if it has no partner
+    sites: Mapping[FileProgram | None, Sequence[CallSite]] = field(default_factory=dict)
 
 
 def programs_in(file: ShaderFile, stage: Stage) -> list[FileProgram]:
@@ -64,7 +68,9 @@ class Matcher:
             for each in programs_in(file, Stage.VERTEX)
         ]
         self._by_name: dict[object, list[tuple[str, FileProgram]]] = defaultdict(list)
-        for vertex in self._vertices:
+        # A file's name says nothing of one literal among several.
+        self._sharers = Counter(file.path for file in files)
+        for vertex in (each for each in self._vertices if self._sharers[each.file.path] == 1):
             if not vertex.file.programs or Stage.FRAGMENT not in vertex.file.stages:
                 for name in vertex.file.names:
                     self._by_name[_name_key(name.path)].append((name.path.stem, vertex))
@@ -97,13 +103,18 @@ class Matcher:
         written, read = self._varyings_of(vertex), self._varyings_of(fragment)
         return written is None or read is None or read.keys() <= written.keys()
 
+    def _may_serve(self, vertex: FileProgram, unpaired: FileProgram) -> bool:
+        literal = vertex.file.literal
+        is_hidden = literal and literal.is_local and vertex.file.path != unpaired.file.path
+        return not is_hidden and self.may_be_partner(vertex, unpaired)
+
     def uniform_clash(
         self, vertex: FileProgram, fragment: FileProgram, other: FileProgram
     ) -> str | None:
         """A uniform that, once moved to the vertex program, would stop it linking with `other`."""
         if not (vertex.program and fragment.program and other.program):
             return None
-        if not (same_language(vertex, other) and self.may_be_partner(vertex, other)):
+        if not (same_language(vertex, other) and self._may_serve(vertex, other)):
             return None
         ours = self._own_uniforms(vertex.program, fragment.program)
         theirs = self._own_uniforms(vertex.program, other.program) if ours else {}
@@ -117,7 +128,8 @@ class Matcher:
             for run in language_of(fragment).runs(pair, pair):
                 shared, own = (each.interface.linkage.declared for each in run.original)
                 for name in sorted(own.keys() - shared.keys()):
-                    found[name].add(own[name])
+                    if "sampler" not in own[name]:  # lookups never move
+                        found[name].add(own[name])
         return self._uniforms[pair]
 
     def _varyings_of(self, shader: FileProgram) -> Varyings | None:
@@ -139,6 +151,8 @@ class Matcher:
 
     def _by_similar_name(self, fragment: FileProgram) -> Match | None:
         """Only within one folder: test suites and books repeat names for unrelated programs."""
+        if self._sharers[fragment.file.path] > 1:
+            return None
         alike = [
             (stem == name.path.stem, vertex)
             for name in fragment.file.names
@@ -164,12 +178,13 @@ class Matcher:
         """A vertex program with a partner is never chosen, but can make the match ambiguous."""
         if not self._varyings_of(fragment):
             return Match(PairedBy.NONE)
-        serving = [vertex for vertex in self._vertices if self.may_be_partner(vertex, fragment)]
+        serving = [vertex for vertex in self._vertices if self._may_serve(vertex, fragment)]
         if all(vertex.program and Stage.FRAGMENT in vertex.file.stages for vertex in serving):
             return Match(PairedBy.NONE, candidates=tuple(serving))  # each file is a whole pair
         serving.sort(key=lambda vertex: vertex.file.path.parent != fragment.file.path.parent)
         if (
             len(serving) == 1
+            and not fragment.file.literal
             and serving[0] not in taken
             and self.writes_inputs(serving[0], fragment)
         ):

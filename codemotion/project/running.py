@@ -15,7 +15,7 @@ from codemotion.project.outcomes import PairOutcome
 from codemotion.project.pairing import FileProgram
 from codemotion.project.problems import Problem
 from codemotion.project.workers import process_pool
-from codemotion.source import ShaderError, Source
+from codemotion.source import ShaderError, Source, Stage
 
 Optimizer = Callable[[Sequence[Programs], Options], list[Rewrite]]
 
@@ -33,13 +33,16 @@ class _ProgramRef(NamedTuple):
 
     source: Source
     preprocessing: Preprocessing
-    number: int  # among the file's programs
+    stage: Stage | None
+    number: int  # among the source's programs
 
     @classmethod
     def of(cls, shader: FileProgram) -> Self:
         file, program = shader
         assert program
-        return cls(file.source, file.settings.preprocessing(), file.programs.index(program))
+        preprocessing, excerpt = file.readings[program]
+        number = [each for each in file.programs if each.source is program.source].index(program)
+        return cls(program.source, preprocessing, excerpt.stage if excerpt else None, number)
 
 
 def run_here(jobs: Sequence[Job], optimizer: Optimizer = optimize_pairs) -> Iterator[FinishedJob]:
@@ -82,7 +85,7 @@ def _work(pairs: list[list[_ProgramRef]], options: Options) -> list[PairOutcome]
     programs_in = cache(read_all)
     programs = []
     for pair in pairs:
-        *vertex, fragment = (programs_in(r.source, r.preprocessing)[r.number] for r in pair)
+        *vertex, fragment = (programs_in(*r[:-1])[r.number] for r in pair)
         programs.append(Programs(vertex[0] if vertex else None, fragment))
     return [PairOutcome.of(result) for result in optimize_pairs(programs, options)]
 

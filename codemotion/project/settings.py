@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from codemotion.hosts import CodeConventions, load_host
 from codemotion.languages import Preprocessing
 from codemotion.optimize.options import Options, make_options, make_preprocessing
 from codemotion.passes.restructuring import Restructuring
@@ -23,6 +24,7 @@ class Settings:
     native: bool | None = None  # None if it is not stated
     host: str | None = None
     restructuring: Restructuring = field(default_factory=Restructuring)  # of presets
+    embedded: bool | None = None  # None leaves it to the host
 
     def over(self, base: "Settings") -> "Settings":
         """Lists and tables add to those of `base`. Anything else that is set replaces."""
@@ -39,11 +41,19 @@ class Settings:
             native=base.native if self.native is None else self.native,
             host=self.host or base.host,
             restructuring=self.restructuring,
+            embedded=base.embedded if self.embedded is None else self.embedded,
         )
 
     def preprocessing(self) -> Preprocessing:
         """Raises `OptionError` for a define that is not a name with one line of text."""
         return make_preprocessing(self.defines, self.include_dirs, self.host)
+
+    def conventions(self) -> CodeConventions:
+        return load_host(self.host).conventions if self.host else CodeConventions()
+
+    @property
+    def reads_code(self) -> bool:
+        return self.conventions().is_embedded if self.embedded is None else self.embedded
 
     def options(self) -> Options:
         """Raises `OptionError` if they make no sense."""

@@ -9,7 +9,7 @@ from codemotion.optimize.result import Rewrite
 from codemotion.passes.sample_picture import SIZE, own_size
 from codemotion.passes.sizes import picture_sizes
 from codemotion.report.lanes import LETTERS, lane_map, lanes_named
-from codemotion.report.listing import lines_of, notes_on, pair_name, side_by_side
+from codemotion.report.listing import lines_of, new_lines_of, notes_on, pair_name, side_by_side
 from codemotion.report.native import native_rows
 from codemotion.report.pass_diagram import diagram
 from codemotion.report.renders import (
@@ -34,9 +34,12 @@ class _Section:
         self.anchor, self.result, self.render = anchor, result, render
         old, new = result.original, result.rewritten
         self.name = pair_name(old)
-        self.vertex = side_by_side(lines_of(old.vertex), lines_of(new.vertex, file=result.vertex))
+        self.vertex = side_by_side(
+            lines_of(old.vertex), new_lines_of(old.vertex, new.vertex, result.vertex)
+        )
         self.fragment = side_by_side(
-            lines_of(old.fragment, result.steps), lines_of(new.fragment, file=result.fragment)
+            lines_of(old.fragment, result.steps),
+            new_lines_of(old.fragment, new.fragment, result.fragment),
         )
         self.interpolators = lane_map(result)
         self.saved = result.before.instructions - result.after.instructions

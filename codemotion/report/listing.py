@@ -1,7 +1,7 @@
 """A program's lines with the steps on each, and two versions of a program set side by side."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from codemotion.motion.placement.work_outcomes import Action
 from codemotion.optimize.result import Programs, Step
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable
+from codemotion.source.mapped import MappedSource
 from codemotion.source.text import LINE_END
 
 
@@ -51,6 +52,8 @@ def lines_of(
     """Numbered as in `file` if given: rewriting one program of a file shifts those after it."""
     if program is None:
         return []
+    if isinstance(program.source, MappedSource):
+        return list(_mapped_lines(program, steps))
     by_line = defaultdict(list)
     for step in steps:
         by_line[step.location.line].append(step)
@@ -61,6 +64,26 @@ def lines_of(
         Line(number, printable(text).expandtabs(4).rstrip(), tuple(by_line[number]))
         for number, text in enumerate(LINE_END.split(program.text.rstrip("\r\n")), first)
     ]
+
+
+def _mapped_lines(program: Program, steps: Sequence[Step]) -> Iterator[Line]:
+    """The shader's own lines, numbered as in the host file, where several may share one."""
+    source, (start, end) = program.source, program.span
+    start = max(start, len(source.preamble) if isinstance(source, MappedSource) else 0)
+    for text in source.text[start:end].rstrip().split("\n"):
+        own = tuple(step for step in steps if 0 <= step.span.start - start < len(text))
+        yield Line(source.locate(start).line, printable(text).expandtabs(4).rstrip(), own)
+        start += len(text) + 1
+
+
+def new_lines_of(old: Program | None, new: Program | None, file: str | None) -> list[Line]:
+    """A rewritten program's lines, without those that the host puts in front."""
+    lines = lines_of(new, file=file)
+    if not (old and isinstance(old.source, MappedSource)) or new is old:
+        return lines
+    first = old.source.locate(old.span.start).line
+    own = lines[old.source.preamble.count("\n") :]
+    return [line._replace(number=number) for number, line in enumerate(own, first)]
 
 
 def notes_on(line: Line) -> list[Note]:

@@ -9,6 +9,7 @@ from codemotion.optimize.host_tasks import HostTask
 from codemotion.project import ProjectPair
 from codemotion.project.changes import new_vertex_file
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
+from codemotion.report.private_vertex import line_to_change, offers
 from codemotion.source import Diagnostic
 from codemotion.source.diagnostics import printable
 from codemotion.source.wording import counted
@@ -37,8 +38,9 @@ def where_and_why(skipped: Diagnostic) -> str:
 def host_tasks(pair: ProjectPair, outcome: PairOutcome, folder: Path | None) -> list[HostTask]:
     """The pair's to-do list, with the file of its new vertex program. `folder` is the output's."""
     path = new_vertex_path(pair, outcome, folder)
-    text = f"Load the new vertex program from {path}."
-    return [HostTask(Promise.NEW_VERTEX_PROGRAM, text)] * bool(path) + list(outcome.todo)
+    texts = [line_to_change(site, path) for site in pair.sites] if path else []
+    texts = texts or [f"Load the new vertex program from {path}."] * bool(path)
+    return [*(HostTask(Promise.NEW_VERTEX_PROGRAM, text) for text in texts), *outcome.todo]
 
 
 def new_vertex_path(pair: ProjectPair, outcome: PairOutcome, folder: Path | None) -> Path | None:
@@ -52,6 +54,7 @@ def summary(outcomes: PairOutcomes, folder: Path | None, formulas: bool) -> list
         list(_totals([each for each in outcomes.values() if not each.skipped])),
         list(_verdicts(outcomes)),
         list(_todo(outcomes, folder, formulas)),
+        list(offers(outcomes)),
     ]
     return [printable(line) for lines in sections if lines for line in (*lines, "")]
 

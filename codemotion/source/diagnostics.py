@@ -49,6 +49,7 @@ def printable(text: str) -> str:
 
 
 def _underline(source: Source, span: Span) -> str:
+    source, span = source.origin(span)
     line = source.line_at(span.start)
     shown = Span(
         max(line.start, span.start - _EXCERPT_REACH), min(line.end, span.start + _EXCERPT_REACH)

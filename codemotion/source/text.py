@@ -62,6 +62,14 @@ class Source:
         line = bisect_right(self._line_starts, offset)
         return Location(self.name, line, offset - self._line_starts[line - 1] + 1)
 
+    def origin(self, span: Span) -> tuple["Source", Span]:
+        """The file that a user would open to see the span, and the span there."""
+        return self, span
+
+    def why_not_storable(self, text: str) -> str | None:
+        """Why an edited text could not take the place of this one."""
+        return None
+
     def line_at(self, offset: int) -> Span:
         """The line that holds `offset`, without its line end."""
         start = self._line_starts[bisect_right(self._line_starts, offset) - 1]

@@ -194,7 +194,8 @@ def test_a_bad_profile_is_refused(tmp_path, content, words):
 
 def test_an_unknown_host_is_refused():
     with pytest.raises(
-        codemotion.OptionError, match="unknown host 'mame': choose idtech4, retroarch"
+        codemotion.OptionError,
+        match="unknown host 'mame': choose gpuimage, idtech4, pixi, retroarch, three",
     ):
         optimized(shader(CURVE), host="mame")
 

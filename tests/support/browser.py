@@ -14,6 +14,11 @@ _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars --window-size=1440,1400"
 )
+# WebGL on the processor, and time for the page to load its modules from the folder.
+_WEBGL_FLAGS = (
+    "--use-angle=swiftshader --enable-unsafe-swiftshader --allow-file-access-from-files "
+    "--virtual-time-budget=10000"
+)
 
 
 class Document(HTMLParser):
@@ -34,7 +39,7 @@ class Document(HTMLParser):
         return [attributes for name, attributes in self.elements if name == tag]
 
 
-def load(html, folder, *, dark=False):
+def load(html, folder, *, dark=False, webgl=False):
     """The document as the browser built it, and a screenshot."""
     browser = shutil.which("chromium") or shutil.which("chromium-browser")
     if not browser:
@@ -44,6 +49,7 @@ def load(html, folder, *, dark=False):
     command = [
         browser,
         *_FLAGS.split(),
+        *_WEBGL_FLAGS.split() * webgl,
         *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0),
         f"--user-data-dir={folder / 'profile'}",
         f"--blink-settings=preferredColorScheme={0 if dark else 1}",

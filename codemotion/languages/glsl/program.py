@@ -18,6 +18,8 @@ class Preprocessing(NamedTuple):
     include_folders: tuple[str, ...] = ()
     always_defined: tuple[tuple[str, str], ...] = ()  # unlike `defines`, never tried otherwise
     default_versions: tuple[int, ...] = ()  # all that a file with no `#version` is compiled as
+    named_texts: tuple[tuple[str, Source], ...] = ()  # what `#include` finds before any file
+    holes: frozenset[str] = frozenset()  # those `defines` that stand for text filled in at run time
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,6 @@ from codemotion.languages.glsl.preprocessing.lexer import Directive
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 
 Outcomes = Set[tuple[Directive, bool]]  # of the conditions that were evaluated
-_STAGES = frozenset({"VERTEX", "FRAGMENT"})
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class BranchCoverage:
         return self._untaken(self.tried if len(groups) == 1 else self.usual)
 
     def _untaken(self, outcomes: Outcomes) -> Iterator[Branch]:
-        settled = (_STAGES - self.macro_table.tested) | self.macro_table.fixed_by_host.keys()
+        settled = self.macro_table.stage_macros.keys() | self.macro_table.fixed_by_host.keys()
         met = {directive for directive, _ in outcomes}
         for branch in self._branches():
             conditions = branch.conditions

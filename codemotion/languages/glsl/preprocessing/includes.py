@@ -6,6 +6,7 @@ from pathlib import Path
 
 from codemotion.languages.glsl.preprocessing.if_groups import live_parts
 from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
+from codemotion.languages.glsl.program import Preprocessing
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_FILE_LENGTH, MAX_INCLUDES
 from codemotion.source.wording import quoted
@@ -14,8 +15,9 @@ from codemotion.source.wording import quoted
 class Includes:
     """Every file that a shader could include, in any branch. Each is read once."""
 
-    def __init__(self, main: LexedFile, folders: tuple[str, ...]) -> None:
-        self._folders = folders
+    def __init__(self, main: LexedFile, preprocessing: Preprocessing) -> None:
+        self._folders = preprocessing.include_folders
+        self._named_texts = dict(preprocessing.named_texts)
         self._by_path: dict[Path, LexedFile] = {}
         self.found: dict[Directive, LexedFile] = {}
         self.files = [main]
@@ -35,6 +37,10 @@ class Includes:
         if len(words) < 3 or words[0].text + words[-1].text not in ('""', "<>"):
             raise directive.error("expected a file's name in quotes after #include")
         name = source[Span(words[0].span.end, words[-1].span.start)]
+        if name in self._named_texts:
+            if (file := split_file(self._named_texts[name])) not in self.files:
+                self.files.append(file)
+            return file
         # Text that came from no file has a name such as <shader>, and no folder.
         own_folder = [] if source.name.startswith("<") else [Path(source.name).parent]
         for folder in (*own_folder, *map(Path, self._folders)):

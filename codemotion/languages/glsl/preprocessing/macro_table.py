@@ -11,6 +11,7 @@ from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, 
 from codemotion.languages.glsl.preprocessing.macro_expansion import Definition
 from codemotion.languages.glsl.preprocessing.version_selection import FIXED_MACROS, NEWEST_VERSION
 from codemotion.languages.glsl.program import Preprocessing
+from codemotion.languages.glsl.reading.language_detection import stage_macros
 from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH
 from codemotion.source import ShaderError
 
@@ -23,7 +24,9 @@ _ALL_BITS = 0xFFFF
 class MacroTable:
     def __init__(self, main: LexedFile, preprocessing: Preprocessing, is_sectioned: bool) -> None:
         self.main, self.is_sectioned = main, is_sectioned
-        self.includes = Includes(main, preprocessing.include_folders)
+        self.stage_macros = stage_macros(main.source)
+        self.holes = preprocessing.holes
+        self.includes = Includes(main, preprocessing)
         self.given = dict(preprocessing.defines)
         self.definitions: dict[str, list[Definition]] = defaultdict(list)  # in any branch
         self._changes: dict[str, list[Directive]] = defaultdict(list)  # `#define` and `#undef`
@@ -44,7 +47,7 @@ class MacroTable:
         self.uses_line_numbers = "__LINE__" in self.in_code | self.with_expansions(self._tests)
         guards = filter(None, map(_include_guard, self.includes.files))
         settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
-        settled |= {"VERTEX", "FRAGMENT"} if is_sectioned else set()
+        settled |= self.stage_macros.keys()
         self.tested = self.with_expansions(self._tests) - settled - self.fixed_by_host.keys()
         # A second definition in a comment is there to be swapped with the first.
         self._defined_at: dict[str, list[int]] = defaultdict(list)

@@ -82,7 +82,7 @@ class Preprocessor:
         self.macro_table, self._choices, self.flags = macro_table, choices, flags
         self._fixed = {
             **macro_table.fixed_by_host,
-            **fixed_macros(version, stage, macro_table.is_sectioned),
+            **fixed_macros(version, stage, macro_table.stage_macros),
         }
         host = {**macro_table.given, **choices, **self._fixed}
         self._definitions = {

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
@@ -55,7 +55,9 @@ def versions_of(
     return [*desktop, Version(100, True), Version(300, True)]
 
 
-def fixed_macros(version: Version, stage: Stage, is_sectioned: bool) -> dict[str, str | None]:
+def fixed_macros(
+    version: Version, stage: Stage, stage_macros: Mapping[str, Stage]
+) -> dict[str, str | None]:
     """None stands for a macro that is certainly undefined."""
     is_compatible = version.profile == "compatibility"
     has_profiles = not version.es and version.number >= 150
@@ -66,14 +68,13 @@ def fixed_macros(version: Version, stage: Stage, is_sectioned: bool) -> dict[str
     }
     if not version.es:
         flags[HIGH_PRECISION] = version.number >= 130
-    if is_sectioned:
-        flags |= {each.name: each is stage for each in Stage}
+    flags |= {name: each is stage for name, each in stage_macros.items()}
     macros = {name: "1" if is_set else None for name, is_set in flags.items()}
     return {**macros, "__VERSION__": str(version.number), "__FILE__": "0", "__cplusplus": None}
 
 
 # The compiler decides these, whatever the version.
-FIXED_MACROS = frozenset({*fixed_macros(Version(100, True), Stage.VERTEX, False), "__LINE__"})
+FIXED_MACROS = frozenset({*fixed_macros(Version(100, True), Stage.VERTEX, {}), "__LINE__"})
 
 
 def _distinguishable_versions(files: list[LexedFile], numbers: Sequence[int]) -> list[int]:

@@ -31,6 +31,10 @@ _OTHER_STAGES = re.compile(
 _VERTEX_WORDS = re.compile(r"\b(?:gl_Position|gl_PointSize|gl_Vertex|gl_VertexID|ftransform)\b")
 _FRAGMENT_WORDS = re.compile(r"\b(?:gl_Frag(?:Color|Data|Coord|Depth)|discard)\b")
 _ATTRIBUTE = re.compile(r"\battribute\s+\w+\s+\w")
+_STAGE_MACRO = re.compile(
+    r"\b_*(?:(?:BUILD|BUILDING|COMPILE|COMPILING|IS|SHADER|STAGE|TYPE)_)*"
+    r"(VERTEX|VERT|VS|FRAGMENT|FRAG|FS|PIXEL|PS)(?:_?(?:PROGRAM|SHADER|STAGE))*_*\b"
+)
 _VERTEX_SUFFIXES = {".vert", ".vs", ".vsh", ".vp", ".glslv", ".vertex", ".vshader"}
 _FRAGMENT_SUFFIXES = {".frag", ".fs", ".fsh", ".fp", ".glslf", ".fragment", ".fshader"}
 
@@ -48,7 +52,7 @@ def looks_like_glsl(source: Source) -> bool:
 
 
 def stages_in(source: Source) -> tuple[Stage, ...]:
-    if is_sectioned(source):
+    if stage_macros(source):
         return Stage.VERTEX, Stage.FRAGMENT
     code = _code(source)
     is_vertex, is_fragment = bool(_VERTEX_WORDS.search(code)), bool(_FRAGMENT_WORDS.search(code))
@@ -61,10 +65,25 @@ def stages_in(source: Source) -> tuple[Stage, ...]:
 
 
 def is_sectioned(source: Source) -> bool:
-    """Whether the host picks the stage by defining VERTEX or FRAGMENT."""
+    """Whether the host picks the stage by defining VERTEX or FRAGMENT, as RetroArch does."""
     code = _code(source)
     tested = set(re.findall(r"\b(?:VERTEX|FRAGMENT)\b", "\n".join(_CONDITIONAL.findall(code))))
     return len(tested) == 2 or (len(tested) == 1 and len(_MAIN.findall(code)) > 1)
+
+
+def stage_macros(source: Source) -> dict[str, Stage]:
+    """The macros by which the host picks a stage from a file that holds both."""
+    if is_sectioned(source):
+        return {stage.name: stage for stage in Stage}
+    code = _code(source)
+    tested = _STAGE_MACRO.finditer("\n".join(_CONDITIONAL.findall(code)))
+    found = {
+        name[0]: Stage.VERTEX if name[1][0] == "V" else Stage.FRAGMENT
+        for name in tested
+        if not re.search(rf"#[ \t]*define[ \t]+{name[0]}\b", code)
+    }
+    shares_main = len(set(found.values())) == 2 and _VERTEX_WORDS.search(code)
+    return found if found and (shares_main or _MAIN.findall(code)[1:]) else {}
 
 
 def declared_version(source: Source) -> tuple[int, str] | None:

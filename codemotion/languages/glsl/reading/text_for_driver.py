@@ -37,7 +37,9 @@ def driver_text(program: GlslShader, configuration: Configuration) -> str:
     # A host cannot set a macro that starts with GL_, so the conditions test a stand-in.
     stand_ins = {name: f"HOST_{name}" for name in chosen if name.startswith("GL_")}
     macros = {**macro_table.given, **chosen, **macro_table.fixed_by_host}
-    macros |= {program.stage.name: "1"} if program.is_sectioned else {}
+    macros |= {
+        name: "1" for name, each in macro_table.stage_macros.items() if each is program.stage
+    }
     lines = [f"#version {number} {version.profile}".rstrip()]
     for name, value in macros.items():
         if value is not None and (name in stand_ins or not name.startswith(("GL_", SWITCH))):

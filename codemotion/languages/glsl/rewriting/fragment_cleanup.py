@@ -167,7 +167,7 @@ class FragmentCleaner:
     ) -> EditedFile:
         pair, old = self._pair, file.original
         table, sections = pair.fragment.reader.macro_table, self._sections()
-        if not sections or len(table.includes.files) > 1:
+        if not sections or len(table.includes.files) > 1 or table.holes:
             return file
         vertices = [unit for each in pair.partners.values() for unit in each.units.values()]
         # What the vertex shader has as well is the author's boilerplate, and so is an alias.

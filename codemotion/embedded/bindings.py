@@ -1,0 +1,174 @@
+"""What the code shows of which shaders are bound together.
+
+One call or object that takes both stages decides, and so does a call that the host's profile knows.
+Failing that, two literals of one file go together if their names match or if they are its only two.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from codemotion.embedded import syntax
+from codemotion.embedded.code_file import CodeFile
+from codemotion.embedded.resolving import UNKNOWN, FileNode, Resolver, ShaderValue
+from codemotion.embedded.shader import Embedding, Shader, is_name_of_shader, name_without_stage
+from codemotion.embedded.syntax import HostCall
+from codemotion.hosts import CallRule, CodeConventions
+from codemotion.source import Source, Span, Stage
+
+_STAGE_CONSTANT = re.compile(r"(?:GL_|\bgl\.)[A-Z]+_(?:SHADER|PROGRAM)")
+_Items = Sequence[tuple[str, FileNode]]
+
+
+class CallSite(NamedTuple):
+    """Where the code chooses a vertex shader."""
+
+    source: Source
+    span: Span
+    is_default: bool  # it chooses none, and the span is the fragment shader's
+
+
+class Binding(NamedTuple):
+    vertex: Shader | None  # None for one that was not found
+    fragment: Shader | None
+    site: CallSite
+
+
+class Binder:
+    def __init__(
+        self,
+        resolver: Resolver,
+        conventions: Callable[[CodeFile], CodeConventions],
+        defaults: Callable[[CodeFile, str], list[Shader]],
+    ) -> None:
+        self._resolver, self._conventions, self._defaults = resolver, conventions, defaults
+
+    def in_file(self, file: CodeFile) -> Iterator[Binding]:
+        attached = defaultdict(list)
+        for node, call in file.calls:
+            if call.method.lower().endswith("attachshader") and len(call.items) == 2:
+                scope = syntax.enclosing(node, syntax.FUNCTIONS)
+                attached[scope, syntax.text_of(call.items[0].value)].append(call.items[1])
+            else:
+                yield from self._of_call(file, call)
+        for items in attached.values():
+            yield from self._of_call(file, HostCall("", None, items), is_program=True)
+
+    def is_decisive(self, file: CodeFile, call: HostCall) -> bool:
+        rule = self._rule(file, call, self._resolver.items(file, call.items))
+        return bool(rule or any(self._of_call(file, call)))
+
+    def _of_call(
+        self, file: CodeFile, call: HostCall, is_program: bool = False
+    ) -> Iterator[Binding]:
+        items = self._resolver.items(file, call.items)
+        vertices, fragments = (self._of_stage(items, stage) for stage in Stage)
+        if len(vertices) > 1 or len(fragments) > 1 or not (vertices or fragments):
+            return
+        others = [each for each in items if each[1] not in (*vertices, *fragments)]
+        rule = self._rule(file, call, items)
+        ours = vertices or _named_for(Stage.VERTEX, others, rule, is_program)
+        theirs = fragments or _named_for(Stage.FRAGMENT, others, None, is_program)
+        if not theirs:
+            return
+        values = self._resolver.values(ours[0]) if ours else []
+        if not values and rule and rule.default_vertex:
+            has_unseen = any(place.node.type in syntax.SPREADS for _, place in others)
+            values = (
+                [UNKNOWN]
+                if has_unseen
+                else [*map(ShaderValue, self._defaults(file, rule.default_vertex))]
+            )
+        if any(v.is_other_stage for _, place in others for v in self._resolver.values(place)):
+            values = [UNKNOWN]
+        site = _site((ours or theirs)[0], is_default=not ours)
+        for fragment in self._resolver.values(theirs[0]):
+            for vertex in _nearest(values, fragment.shader):
+                if None in (vertex.call, fragment.call) or vertex.call == fragment.call:
+                    self._apply(file, rule, items, vertex.shader, fragment.shader)
+                    caller = fragment.call and _site(fragment.call, is_default=not vertex.call)
+                    yield Binding(vertex.shader, fragment.shader, caller or site)
+
+    def _of_stage(self, items: _Items, stage: Stage) -> list[FileNode]:
+        return [
+            place
+            for _, place in items
+            if {shader.stage for shader in self._resolver.shaders(place)} == {stage}
+        ]
+
+    def _rule(self, file: CodeFile, call: HostCall, items: _Items) -> CallRule | None:
+        given = {label: syntax.text_of(place.node) for label, place in items}
+        return next(
+            (
+                rule
+                for rule in self._conventions(file).calls
+                if any(f".{call.name}".endswith(f".{name}") for name in rule.names)
+                and rule.arguments.items() <= given.items()
+            ),
+            None,
+        )
+
+    def _apply(
+        self, file: CodeFile, rule: CallRule | None, items: _Items, *shaders: Shader | None
+    ) -> None:
+        unsupported = self._conventions(file).unsupported
+        for shader in filter(None, shaders):
+            shader.is_raw |= bool(rule and rule.is_raw)
+            if word := next((label for label, _ in items if label in unsupported), None):
+                shader.refusal = f"the host's profile does not cover '{word}'"
+
+
+def _site(place: FileNode, is_default: bool) -> CallSite:
+    return CallSite(place.file.source, Span(place.node.start_byte, place.node.end_byte), is_default)
+
+
+def _named_for(
+    stage: Stage, items: _Items, rule: CallRule | None, is_program: bool
+) -> list[FileNode]:
+    """The argument that should hold the stage, though no shader was found in it."""
+    for position, (label, place) in enumerate(items):
+        spelled = syntax.text_of(place.node)
+        is_name = place.node.type in syntax.NAMES | syntax.MEMBERS | syntax.CALLS
+        name = label or spelled.partition("(")[0] * (
+            is_name and not _STAGE_CONSTANT.search(spelled)
+        )
+        is_stated = rule and rule.vertex in (label, position)
+        if is_stated or is_program or is_name_of_shader(name, stage):
+            return [place]
+    return []
+
+
+def nearest(twins: Sequence[Shader], fragment: Shader | None) -> list[Shader]:
+    """Of vertex shaders with one name, as each platform has, those that lie with the fragment."""
+
+    def distance(vertex: Shader) -> int:
+        if fragment and vertex.host.name == fragment.host.name:
+            return 0
+        return (
+            1
+            if vertex.embedding is Embedding.FILE
+            and not (fragment and fragment.embedding is Embedding.LITERAL)
+            else 2
+        )
+
+    return [each for each in twins if distance(each) == min(map(distance, twins))]
+
+
+def _nearest(vertices: Sequence[ShaderValue], fragment: Shader | None) -> Iterator[ShaderValue]:
+    for value in vertices:
+        name = value.shader and value.shader.name
+        twins = [each.shader for each in vertices if each.shader and each.shader.name == name]
+        if not name or value.shader in nearest(twins, fragment):
+            yield value
+
+
+def by_name(file: CodeFile) -> Iterator[tuple[Shader, Shader]]:
+    """Each vertex shader that a fragment shader's name, or the lack of any other, points to."""
+    vertices, fragments = ([s for s in file.shaders if s.stage is stage] for stage in Stage)
+    for fragment in () if file.other_stages else fragments:
+        key = name_without_stage(fragment.name)
+        for vertex in vertices:
+            is_alike = vertex.name and fragment.name and name_without_stage(vertex.name) == key
+            if is_alike or len(file.shaders) == 2:
+                yield vertex, fragment

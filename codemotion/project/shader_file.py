@@ -1,0 +1,108 @@
+"""What the project holds of one file, or of one string literal in a file of code."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from codemotion.embedded import (
+    Embedding,
+    Excerpt,
+    Shader,
+    Survey,
+    has_stage_markers,
+    sections_of,
+    whole_file,
+)
+from codemotion.languages import Preprocessing, Program, looks_like_shader, read_all
+from codemotion.project import sniffing
+from codemotion.project.problems import Problem
+from codemotion.project.settings import Settings
+from codemotion.source import ShaderError, Source, Stage
+from codemotion.source.limits import check_file_length
+
+
+class FileName(NamedTuple):
+    path: Path
+    relative: Path  # where it goes in an output folder
+
+
+class Reading(NamedTuple):
+    """How a source was read, so that another process can read it again."""
+
+    preprocessing: Preprocessing
+    excerpt: Excerpt | None = None  # None if the source is the file itself
+
+
+@dataclass(eq=False)
+class ShaderFile:
+    names: list[FileName]  # several if links lead to it
+    source: Source
+    settings: Settings  # the command line's, over those of its tree
+    programs: list[Program] = field(default_factory=list)  # none if it could not be read
+    stages: frozenset[Stage] = frozenset(Stage)  # those that it holds or, if unread, may hold
+    is_generated: bool = False  # its text does not come from the file
+    readings: dict[Program, Reading] = field(default_factory=dict)
+    found: Shader | None = None  # set if the host's code holds it or refers to it
+    why_read_only: str = ""  # for a vertex program that must stay as it is
+
+    @property
+    def is_sectioned(self) -> bool:
+        """Whether its stages are one text, compiled twice, so that they change only together."""
+        return len({(each.source, each.span) for each in self.programs}) < len(self.programs)
+
+    @property
+    def literal(self) -> Shader | None:
+        return self.found if self.found and self.found.embedding is Embedding.LITERAL else None
+
+    @property
+    def path(self) -> Path:
+        return self.names[0].path
+
+    def of_stage(self, stage: Stage) -> list[Program]:
+        return [program for program in self.programs if program.stage is stage]
+
+    def label(self, program: Program | None) -> str:
+        """The file's name, with a line number where that alone does not identify the program."""
+        if self.literal:
+            return f"{self.source.name}:{self.source.locate(self.literal.text.span.start).line}"
+        if not program or len(self.of_stage(program.stage)) == 1:
+            return self.source.name
+        return f"{self.source.name}:{self.source.locate(program.span.start).line}"
+
+    def read(self, survey: Survey) -> Problem | None:
+        try:
+            check_file_length(self.source)
+            self.readings = self._read(survey)
+        except ShaderError as error:
+            return self._problem(error)
+        self.programs = list(self.readings)
+        self.stages = frozenset(program.stage for program in self.programs)
+        return None
+
+    def _read(self, survey: Survey) -> dict[Program, Reading]:
+        given, conventions = self.settings.preprocessing(), self.settings.conventions()
+        shaders = [self.found] if self.found else []
+        if not self.literal and looks_like_shader(self.source):
+            if has_stage_markers(self.source):
+                shaders = sections_of(self.source)
+            elif not shaders and (conventions.preambles or self.settings.reads_code):
+                shaders = [whole_file(self.source)]
+        excerpts = [Excerpt(shader, conventions) for shader in shaders if shader.stages]
+        if all(excerpt.is_plain for excerpt in excerpts):
+            return dict.fromkeys(read_all(self.source, given), Reading(given))
+        readings: dict[Program, Reading] = {}
+        for excerpt in excerpts:
+            text, pattern = excerpt.source.text, conventions.include_modules
+            modules = tuple(survey.modules_included(text, self.path, pattern).items())
+            programs, preprocessing = excerpt.read(given._replace(named_texts=modules))
+            readings |= dict.fromkeys(programs, Reading(preprocessing, excerpt))
+        return readings
+
+    def _problem(self, error: ShaderError) -> Problem:
+        """A text that the program completes as it runs may be right, though it cannot be read."""
+        problem = Problem.of(error)
+        if self.found and (self.literal or self.found.refusal or self.found.has_holes):
+            self.stages = self.found.stages
+            return replace(problem, severity="warning", message=f"skipped: {problem.message}")
+        self.stages = sniffing.stages_mentioned(self.source) or self.stages
+        return problem

@@ -1,0 +1,171 @@
+"""Partners come from what the code shows, and from nothing less."""
+
+import json
+
+import pytest
+
+from tests.support.host_code import FLAT_FRAGMENT, VERTEX, partners, report
+from tests.support.small_project import contents, make, optimize
+
+V, F = json.dumps(VERTEX), json.dumps(FLAT_FRAGMENT)
+GEOMETRY = json.dumps("void main() { gl_Position = vec4(1.0); EmitVertex(); }")
+
+
+def lines(*code):
+    return "\n".join(code) + "\n"
+
+
+# Line 1 holds a spare vertex shader, line 2 the partner, and line 3 the fragment shader.
+JS = f"const a = {V};", f"const b = {V};", f"const c = {F};"
+C = f"const char *a = {V};", f"const char *b = {V};", f"const char *c = {F};"
+PYTHON = f"a = {V}", f"b = {V}", f"c = {F}"
+JAVA = f"class A {{ static String a = {V};", f"static String b = {V};", f"static String c = {F};"
+BOUND = {
+    "call.js": (*JS, "new Program(gl, b, c);"),
+    "object.js": (*JS, "const all = {vertex: b, fragment: c};"),
+    "wrapped.js": (*JS, "const x = compile(b), y = compile(c.trim()); link(x, y);"),
+    "helper.js": (*JS, "function pass(text) { return link(b, text); }", "pass(c);"),
+    "spread.js": (*JS, "const base = {f: c}; material({...base, v: b});"),
+    "member.ts": (*JS, "const all = {f: c}; class A { v = b; f() { link(this.v, all.f); } }"),
+    "scopes.js": (*JS, "function f() { const x = a; } function g() { const x = b; link(x, c); }"),
+    "attach.c": (
+        *C,
+        "void f(void) { int v = glCreateShader(V), s; glShaderSource(v, 1, &b, 0);",
+        "s = glCreateShader(F); glShaderSource(s, 1, &c, 0);",
+        "glAttachShader(p, v); glAttachShader(p, s); }",
+    ),
+    "declared.cpp": (*C, "void f() { Program p(b, c); }"),
+    "message.m": (*C, "void f(void) { [self initWithFirst:b second:c]; }"),
+    "labels.py": (*PYTHON, "ctx.program(fragment_shader=c, vertex_shader=b)"),
+    "super.java": (*JAVA, "A() { super(A.b, c); } }"),
+    "super.kt": (*(f"val {each}" for each in PYTHON), "class A : Filter(b, c)"),
+    "labels.swift": (*(f"let {each}" for each in PYTHON), "let p = Filter(first: b, second: c)"),
+    "names.js": (
+        f"const flatVS = {V}, flatFS = {F};",
+        f"const blurVertex = {V};",
+        f"const BLUR_FRAG = {F};",
+    ),
+    "only.js": ("", *JS[1:]),
+}
+
+
+@pytest.mark.parametrize("name", BOUND)
+def test_the_code_shows_the_partner(name):
+    make({name: lines(*BOUND[name])})
+    assert partners()[f"{name}:3"] == [f"{name}:2"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        JS,
+        (f"const spareVS = {V};", f"const blurVS = {V};", f"const blurFS = {F};"),
+        ("", *JS[1:], "link(b, c); link(quadVertexShader, c);"),
+        ("", *JS[1:], "link(flat ? b : other(), c);"),
+        ("", *JS[1:], "material({vertexShader: theirs.text, fragmentShader: c});"),
+        (f"const g = {GEOMETRY};", *JS[1:], "link(b, g, c);"),
+        (f"const g = {GEOMETRY};", *JS[1:]),
+    ],
+)
+def test_a_doubtful_partner_is_none(code):
+    make({"a.js": lines(*code)})
+    assert partners("a.js", "--in-place") == {"a.js:3": [None]}
+    assert contents()["a.js"] == lines(*code)
+
+
+def test_every_partner_is_rewritten():
+    make({"a.js": lines(*JS, "link(flat ? a : b, c);")})
+    assert partners("a.js", "--in-place") == {"a.js:3": ["a.js:1", "a.js:2"]}
+    assert contents()["a.js"].count("place - texel") == 2
+
+
+def test_imports_are_followed_through_other_modules():
+    make(
+        {
+            "shared/quad.vert": VERTEX,
+            "shared/index.ts": "import quad from './quad.vert?raw'; export { quad as screen };",
+            "blur/taps.vert": VERTEX,
+            "blur/taps.js": f"export default {F};",
+            "blur/use.ts": "import {screen} from '../shared';"
+            "import t from './taps'; go(screen, t);",
+        }
+    )
+    assert partners() == {"blur/taps.js:1": ["shared/quad.vert"]}
+
+
+def test_paths_in_a_call_are_followed():
+    make({"s/quad.vs": VERTEX, "s/taps.vs": VERTEX, "s/taps.fs": FLAT_FRAGMENT})
+    make({"a.cpp": 'void f() { Shader s("s/quad.vs", "s/taps.fs"); }'})
+    assert partners() == {"s/taps.fs": ["s/quad.vs"]}
+
+
+def test_a_pair_can_be_stated():
+    make(
+        {"v.js": f"export const a = {V};", "f/one.js": lines(f"a = {F}", f"b = {F}"), "f/no.js": ""}
+    )
+    pair = '[[pair]]\nvertex = "v.js"\nfragment = "f/*.js"'
+    make({"codemotion.toml": f"version = 1\nembedded = true\n{pair}"})
+    pairs = json.loads(optimize(".", "--format=json").stdout)["pairs"]
+    assert [(each["vertex"], each["fragment"]) for each in pairs] == [
+        ("v.js:1", "f/one.js:1"),
+        ("v.js:1", "f/one.js:2"),
+    ]
+
+
+def test_a_vertex_shader_with_an_unread_partner_stays():
+    code = lines(*JS[1:], "link(b, c);", f"link(b, header + {F});")
+    make({"a.js": code})
+    result = optimize("a.js", "--embedded", "--in-place")
+    assert "a.js:1: note: left as it is, because its partner at a.js:4" in result.stderr
+    assert "a.js:2: change a.js:3:6: link(b, c);" in result.stdout
+    assert contents() == {"a.js": code}
+
+
+@pytest.mark.parametrize(("export", "files"), [("", 1), ("export { b };", 2)])
+def test_an_exported_vertex_shader_is_copied_and_not_taken_over(export, files):
+    make({"a.js": lines("import {link} from 'gl';", *JS[1:], "link(b, c);", export)})
+    (pair,) = report("a.js", "--in-place", "--assume=new-vertex-program")["pairs"]
+    assert len(contents()) == files
+    assert (V in contents()["a.js"]) == bool(export)
+    if export:
+        assert "At a.js:4:6, give a.codemotion.vert as the vertex shader in place of `b`" in str(
+            pair
+        )
+    optimize("a.js", "--embedded", "--assume=new-vertex-program", "--check")
+
+
+def test_dependencies_and_bundles_are_neither_parsed_nor_edited(monkeypatch):
+    from codemotion.embedded import code_tree
+
+    own = f"link({V}, {F});"
+    others = {
+        "node_modules/gl/index.js": own,
+        "node_modules/gl/a.vert": VERTEX,
+        "node_modules/gl/a.frag": FLAT_FRAGMENT,
+        "lib/gl.min.js": own,
+        "dist/app.js": "var f=function(){return this.a};" * 40 + own,
+        "dist/mapped.js": f"{own}\n//# sourceMappingURL=mapped.js.map\n",
+        "src/other.js": "export const unrelated = 1;",
+    }
+    make({"src/app.js": own, **others})
+    parsed, real = [], code_tree.CodeFile
+    monkeypatch.setattr(code_tree, "CodeFile", lambda s, g: parsed.append(s.name) or real(s, g))
+    report(".", "--in-place")
+    assert parsed == ["src/app.js"]
+    after = contents()
+    assert after.pop("src/app.js") != own
+    assert after == others
+
+
+def test_processes_give_the_same_files():
+    make(
+        {"a.js": lines(*[f"link({V}, `{FLAT_FRAGMENT.replace('right)', 'right * ${k})')}`);"] * 2)}
+    )
+    optimize("a.js", "--embedded", "-o", "one")
+    optimize("a.js", "--embedded", "-o", "two", "-j2")
+    assert contents("one") == contents("two") != {"a.js": contents()["a.js"]}
+
+
+def test_without_the_flag_code_is_not_read():
+    make({"a.js": f"link({V}, {F});"})
+    assert "--embedded" in optimize(".", status=2).stderr
