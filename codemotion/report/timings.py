@@ -179,6 +179,7 @@ def as_json(bench: Bench) -> str:
 
 def _pair_record(measurement: Measurement) -> dict[str, Any]:
     result, timing, difference = measurement.result, measurement.timing, measurement.difference
+    original = measurement.original
     return {
         "name": measurement.name,
         "target": result.target.name,
@@ -186,16 +187,23 @@ def _pair_record(measurement: Measurement) -> dict[str, Any]:
         "instructions": {"before": result.before.instructions, "after": result.after.instructions},
         "verdict": verdict(measurement),
         "translated": measurement.is_translated,
-        "time": {
+        "original": {
+            "seconds": original.seconds,
+            "seconds_interval": original.seconds_interval,
+            "clock": original.clock,
+            "drawn": original.drawn,
+        },
+        "time": difference
+        and {
             "ratio": timing.ratio,
             "interval": [timing.low, timing.high],
-            "seconds": {"before": measurement.original.seconds, "after": timing.seconds},
+            "seconds": {"before": original.seconds, "after": timing.seconds},
             "clock": timing.clock,
             "drawn": timing.drawn,
         },
         "picture": difference
         and _picture(difference.verdict, difference.message, difference.largest_error),
-        "inputs": {"before": _inputs(measurement.original.inputs), "after": _inputs(timing.inputs)},
+        "inputs": {"before": _inputs(original.inputs), "after": _inputs(timing.inputs)},
     }
 
 

@@ -44,8 +44,9 @@ def test_the_users_inputs_are_used_and_reported():
     report = bench(f"{given} --set limits=7,8")
     assert (report["size"], report["width"], report["height"]) == (None, 80, 24)
     (pair,) = report["pairs"]
-    assert (pair["verdict"], pair["time"]["drawn"]) == ("unchanged", 0.25)
-    assert pair["time"]["seconds"]["before"] > 0
+    assert (pair["verdict"], pair["original"]["drawn"]) == ("unchanged", 0.25)
+    assert pair["original"]["seconds"] > 0
+    assert pair["time"] is pair["picture"] is None  # as in the released format
     inputs = pair["inputs"]["before"]
     assert inputs["values"] == {"limits": [7, 8], "turn": [1, 2, 3, 4]}
     textures = {
@@ -55,7 +56,7 @@ def test_the_users_inputs_are_used_and_reported():
         "image": ("quarter.png", [40, 8], "rgba8"),
         "other": ("noise", [40, 8], "float"),
     }
-    assert bench(given)["pairs"][0]["time"]["drawn"] == 0
+    assert bench(given)["pairs"][0]["original"]["drawn"] == 0
     assert "limits     7, 8\n" in run(f"bench {given} --set limits=7,8 --rounds 6").stdout
     assert "takes 2 numbers, not 3" in run(f"bench {given} --set limits=1,2,3").stderr
 
