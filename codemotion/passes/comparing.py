@@ -19,6 +19,7 @@ from codemotion.optimize.options import Options
 from codemotion.optimize.verification import verify_pair
 from codemotion.passes.drawing.renderer import Renderer
 from codemotion.passes.drawing.surfaces import to_bytes
+from codemotion.passes.error_growth import LEVELS
 from codemotion.passes.facts import with_facts
 from codemotion.passes.graph import Filtering, PassGraph, RenderPass, words_in
 from codemotion.passes.programs import programs_of
@@ -27,7 +28,6 @@ from codemotion.passes.sizes import Size
 from codemotion.source import Source
 from codemotion.verify import Comparison, Verdict
 
-LEVELS = 2  # of 255: rounding in one 8-bit target can grow this much in the next pass
 _MOST_ON_STEPS = 0.001  # of the pixels: those that lie on a step, and fell the other way
 # An input and an output. Only the last fills a padded texture, so that its wrap mode shows.
 _SIZES = (((97, 71), (291, 213)), ((75, 59), (346, 262)), ((256, 256), (512, 512)))

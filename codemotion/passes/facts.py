@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from codemotion.ir.promises import TAP_MERGING, Promise, TexelCentres
 from codemotion.optimize.options import Options
+from codemotion.passes.error_growth import tolerates_merging
 from codemotion.passes.graph import (
     INPUT,
     OUTPUT,
@@ -37,7 +38,8 @@ def with_facts(options: Options, uses: Sequence[tuple[PassGraph, RenderPass]]) -
     nearest = given.nearest_samplers | frozenset.intersection(*reads)
     given = replace(given, nearest_samplers=nearest)
     is_promised = given.promises & TAP_MERGING or given.has_texel_scale
-    if not is_promised and all(_draws_on_centres(*use) for use in uses):
+    checks = (_draws_on_centres, tolerates_merging)  # the second must read shaders
+    if not is_promised and all(check(*use) for check in checks for use in uses):
         promises = given.promises | TAP_MERGING
         given = replace(given, promises=promises, texel_centres=_RETROARCH_CENTRES)
     own = options.assumptions.promises

@@ -84,8 +84,9 @@ SAME_AS_FIRST = "scale_type0 = viewport\nscale_type1 = viewport\nfilter_linear1 
         (blur().replace("vec2 texel", "vec2 uv = uv + 0.5 / TextureSize, texel"), ON_CENTRES, 6),
         (blur(position="MVPMatrix * VertexCoord * vec4(0.9, 1, 1, 1)"), ON_CENTRES, 6),
         (blur("OrigTexture"), ON_CENTRES, 6),
+        (blur().replace("0.25 *", "2.5 *"), ON_CENTRES, 6),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_taps_merge_only_where_the_preset_allows(text, keys, lookups):
     write({"a.glslp": preset("a.glsl", "copy.glsl", keys=keys), "a.glsl": text, "copy.glsl": COPY})
@@ -93,6 +94,36 @@ def test_taps_merge_only_where_the_preset_allows(text, keys, lookups):
     assert first["after"]["lookups"] == lookups
     assert all(task["from_profile"] for task in first["todo"])
     assert not first["changed"] or first["evidence"]["kind"] == "proved"
+
+
+TAP = "texture2D(Texture, uv)"
+CHAINED = "".join(ON_CENTRES.replace("0 =", f"{n} =") for n in range(3))
+
+
+@pytest.mark.parametrize(
+    ("later", "keys", "lookups"),
+    [
+        ([blur()], CHAINED, 3),
+        ([shader(f"{TAP} * (0.7 + 0.25 * sin(uv.y * 400.0))")], ON_CENTRES, 3),
+        ([shader(f"max({TAP} - 0.5, 0.0)")], ON_CENTRES, 3),
+        ([blur(), blur()], CHAINED, 6),
+        ([shader(f"3.0 * {TAP}")], ON_CENTRES, 6),
+        ([COPY, shader(f"{TAP} - texture2D(Texture, uv + texel)")], ON_CENTRES, 6),
+        ([shader(f"step(0.5, {TAP})")], ON_CENTRES, 6),
+        ([shader(f"sqrt({TAP})")], ON_CENTRES, 6),
+        ([shader(f"texture2D(Texture, {TAP}.xy)")], ON_CENTRES, 6),
+        ([shader(f"{TAP}; if (gl_FragColor.r < 0.5) discard")], ON_CENTRES, 6),
+        ([shader("3.0 * texelFetch(Texture, ivec2(0), 0)", "#version 130")], ON_CENTRES, 6),
+        ([shader(f"GAIN * {TAP}")], ON_CENTRES, 6),
+        ([COPY], ON_CENTRES + "srgb_framebuffer0 = true\n", 6),
+        ([COPY.replace("Texture,", "FeedbackTexture,")], ON_CENTRES + "feedback_pass = 0\n", 6),
+    ],
+    ids=range(14),
+)
+def test_taps_merge_only_if_no_later_pass_amplifies_their_rounding(later, keys, lookups):
+    shaders = {f"{number}.glsl": text for number, text in enumerate([blur(), *later])}
+    write({"a.glslp": preset(*shaders, keys=keys), **shaders})
+    assert pairs("optimize a.glslp -j1")[0]["after"]["lookups"] == lookups
 
 
 def test_passes_of_one_size_merge_unless_the_last_draws_to_the_screen():
