@@ -3,6 +3,7 @@
 from codemotion.gl import DriverError
 from codemotion.pipeline import filters
 from codemotion.pipeline.chain import Filter, stencil
+from codemotion.pipeline.convergence import Until
 from codemotion.pipeline.device import Device, DeviceArray
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.graph_filters import graph_filter
@@ -17,6 +18,7 @@ __all__ = [
     "Filter",
     "PipelineError",
     "Schedule",
+    "Until",
     "associative",
     "filters",
     "graph_filter",

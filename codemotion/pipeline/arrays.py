@@ -1,4 +1,4 @@
-"""Checks users' arrays, and converts their pixels to and from float32."""
+"""Checks users' arrays, and converts their pixels to and from the floats that back ends hold."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -8,7 +8,7 @@ import numpy as np
 
 from codemotion.pipeline.backends.base import Pixels
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.geometry import Shape, Window
+from codemotion.pipeline.geometry import AXES, MAX_CHANNELS, Layout, Shape, Window
 
 Array = Any  # has a shape and a NumPy dtype, and takes slices: ndarray, memmap, Zarr and the like
 _RESULT_DTYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float16, np.float32)))
@@ -26,34 +26,52 @@ def checked(given: object, what: str = "the input") -> Array:
     if array.dtype.kind not in "buif":
         raise PipelineError(f"{what} must hold real numbers, not {array.dtype}")
     shape = tuple(array.shape)
-    if len(shape) not in (2, 3) or max(shape[2:], default=1) > 4:
-        raise PipelineError(
-            f"{what} must be (rows, columns) or (rows, columns, 1 to 4 channels), not {shape}"
-        )
     if not all(side > 0 for side in shape):
         raise PipelineError(f"{what} is empty or of unknown size: its shape is {shape}")
+    if not any(_has_axes(shape, ndim) for ndim in (1, 2, 3)):
+        raise PipelineError(
+            f"{what} must have one to three axes, and may then have 1 to {MAX_CHANNELS} channels, "
+            f"but its shape is {shape}"
+        )
     return array
 
 
-def shape_of(array: Array) -> Shape:
-    return Shape(*(*array.shape, 1)[:3])
+def count_axes(array: Array) -> int:
+    """For work that suits any count. A shape that could be a picture's is a picture's."""
+    return next(ndim for ndim in (2, 1, 3) if _has_axes(array.shape, ndim))
 
 
-def common_shape(arrays: Sequence[Array]) -> Shape:
-    """That of the first. A further input with one channel serves every channel."""
-    shape = shape_of(arrays[0])
+def common_shape(arrays: Sequence[Array], layout: Layout, fields: int = 1) -> Shape:
+    """That of the first. An input with one channel serves every channel, unless it is a field."""
+    first = arrays[0]
+    if not _has_axes(first.shape, layout.ndim):
+        axes = ", ".join(AXES[-layout.ndim :])
+        raise PipelineError(
+            f"the input must be ({axes}) or ({axes}, 1 to {MAX_CHANNELS} channels), not "
+            f"{first.shape}; a filter for that has ndim={count_axes(first)}, or as many offsets"
+        )
+    shape = layout.shape_of(first)
     for number, array in enumerate(arrays[1:], 2):
-        if shape_of(array) not in (shape, shape._replace(channels=1)):
+        allowed = (shape, shape._replace(channels=1)) if number > fields else (shape,)
+        if not _has_axes(array.shape, layout.ndim) or layout.shape_of(array) not in allowed:
             raise PipelineError(
-                f"input {number} has shape {array.shape}, but the first has {arrays[0].shape}"
+                f"input {number} has shape {array.shape}, but the first has {first.shape}"
             )
     return shape
+
+
+def _has_axes(shape: Sequence[int], ndim: int) -> bool:
+    return len(shape) == ndim or (len(shape) == ndim + 1 and shape[-1] <= MAX_CHANNELS)
 
 
 def result_dtype(first: Array, asked: Any) -> np.dtype[Any]:
     if asked is None:
         native: np.dtype[Any] = first.dtype.newbyteorder("=")
         return native if native in _RESULT_DTYPES else np.dtype(np.float32)
+    return checked_dtype(asked)
+
+
+def checked_dtype(asked: Any) -> np.dtype[Any]:
     try:
         dtype: np.dtype[Any] = np.dtype(asked)
     except TypeError:
@@ -65,20 +83,24 @@ def result_dtype(first: Array, asked: Any) -> np.dtype[Any]:
 
 def as_pixels(array: Array, shape: Shape) -> Pixels | None:
     """The array itself, if a back end can use it as it is."""
-    if not isinstance(array, np.ndarray) or array.dtype != np.float32 or shape_of(array) != shape:
+    if not isinstance(array, np.ndarray) or array.dtype != shape.dtype:
         return None
     is_contiguous = array.flags.c_contiguous and array.flags.aligned
-    return np.asarray(array).reshape(shape) if is_contiguous else None
+    has_all_channels = array.size == shape.pixels * shape.channels
+    return (
+        np.asarray(array).reshape(shape.with_channels)
+        if is_contiguous and has_all_channels
+        else None
+    )
 
 
 def gather(array: Array, window: Window, pixels: Pixels) -> Pixels:
     """Fills `pixels` from the window, which wraps around where it passes the array's edge."""
-    rows = _wrapped_slices(window.top, window.bottom, array.shape[0])
-    columns = _wrapped_slices(window.left, window.right, array.shape[1])
-    for (from_rows, to_rows), (from_columns, to_columns) in product(rows, columns):
-        piece = np.asarray(array[from_rows, from_columns])
+    for pieces in product(*map(_wrapped_slices, *window, array.shape)):
+        source, target = zip(*pieces, strict=True)
+        piece = np.asarray(array[source])
         with np.errstate(over="ignore"):
-            pixels[to_rows, to_columns] = piece.reshape(*piece.shape[:2], -1)
+            pixels[target] = piece if piece.ndim == pixels.ndim else piece[..., None]
     return pixels
 
 
@@ -88,7 +110,7 @@ def scatter(pixels: Pixels, array: Array, window: Window) -> None:
         np.fmax(np.rint(pixels, out=pixels), 0, out=pixels)
         np.fmin(pixels, np.iinfo(array.dtype).max, out=pixels)
     with np.errstate(over="ignore"):
-        array[window.slices] = pixels if len(array.shape) == 3 else pixels[..., 0]
+        array[window.slices] = pixels if len(array.shape) == pixels.ndim else pixels[..., 0]
 
 
 def _wrapped_slices(start: int, stop: int, length: int) -> Iterator[tuple[slice, slice]]:

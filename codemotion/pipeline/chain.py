@@ -3,13 +3,17 @@
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from codemotion.pipeline.errors import PipelineError, finite_number
-from codemotion.pipeline.kernel import Halo
 from codemotion.pipeline.passes import FormulaPass, Pass, halo_of
 from codemotion.pipeline.tracing import trace
+
+
+class _PictureHalo(NamedTuple):
+    rows: int
+    columns: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +26,10 @@ class Filter:
     def __or__(self, following: "Filter") -> "Filter":
         if not isinstance(following, Filter):
             return NotImplemented
+        if len({self.ndim, following.ndim} - {None}) > 1:
+            raise PipelineError(
+                f"{self.name} has {self.ndim} axes, but {following.name} has {following.ndim}"
+            )
         return Filter(f"{self.name} | {following.name}", self.passes + following.passes)
 
     def __call__(self, /, *arrays: object, **values: float) -> "Filter":
@@ -45,16 +53,30 @@ class Filter:
         return max(each.arrays for each in self.passes)
 
     @property
-    def halo(self) -> Halo | None:
-        """The rows and columns that one step reaches. None if a shader pair states none."""
-        return halo_of(self.passes)
+    def fields(self) -> int:
+        """How many of the inputs it changes, from the first on."""
+        return max(each.fields for each in self.passes)
+
+    @property
+    def ndim(self) -> int | None:
+        """How many axes its arrays have, besides channels. None if it suits any."""
+        return next((each.ndim for each in self.passes if each.ndim), None)
+
+    @property
+    def halo(self) -> tuple[int, ...] | None:
+        """How far one step reaches along each axis. None if a shader pair states no halo."""
+        halo = halo_of(self.passes)
+        if halo is None or self.ndim == 3:
+            return halo
+        return halo[2:] if self.ndim == 1 else _PictureHalo(*halo[1:])
 
 
 def stencil(function: Callable[..., Any]) -> Filter:
     """Traces a function of neighbours, once. Use it as a decorator, or on a lambda.
 
     Plain arguments are input arrays. Those that are keyword-only, or have a default, are run-time
-    parameters, which can change with no recompiling.
+    parameters, which can change with no recompiling. If it returns n values, they replace its first
+    n arrays.
     """
     name = getattr(function, "__name__", "stencil")
     arrays, defaults = 0, {}
@@ -73,5 +95,5 @@ def stencil(function: Callable[..., Any]) -> Filter:
     def call(inputs: list[Any], parameters: list[Any]) -> Any:
         return function(*inputs, **dict(zip(defaults, parameters, strict=True)))
 
-    kernel = trace(call, arrays, len(defaults))
-    return Filter(name, (FormulaPass(kernel, arrays, tuple(defaults.values()), tuple(defaults)),))
+    traced = trace(call, arrays, tuple(defaults.values()))
+    return Filter(name, (replace(traced, names=tuple(defaults)),))

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
+from operator import sub
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from codemotion.passes import PassGraph
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.fusion import fused
-from codemotion.pipeline.geometry import BOUNDARIES, Boundary, Shape, Window
+from codemotion.pipeline.geometry import AXES, BOUNDARIES, Boundary, Layout, Shape, Sides, Window
 from codemotion.pipeline.kernel import Halo
-from codemotion.pipeline.passes import FormulaPass, Pass, halo_of
+from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, halo_of, require_formula
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
 
+_IDENTITY = stencil(lambda u: u)
 _SCALE = stencil(lambda u, factor=1.0: u * factor)
 _ROUNDED = stencil(lambda u, largest=1.0: np.where(u > 0, np.fmin(np.rint(u), largest), 0))
 
@@ -26,75 +28,123 @@ class FilterJob:
     passes: tuple[Pass, ...]  # of one step
     steps: int
     boundary: Boundary
+    layout: Layout
     schedule: Schedule = AUTOMATIC
 
+    @classmethod
+    def once(cls, passes: tuple[Pass, ...], layout: Layout) -> "FilterJob":
+        """For passes to which the boundary does not matter."""
+        return cls(passes, 1, Boundary(("nearest",) * layout.ndim), layout)
+
     @property
-    def halo(self) -> Halo | None:
+    def fields(self) -> int:
+        return max(each.fields for each in self.passes)
+
+    @property
+    def halo(self) -> Sides | None:
         """Of one step."""
-        return halo_of(self.passes)
+        halo = halo_of(self.passes)
+        return None if halo is None else halo[-self.layout.ndim :]
 
     def pass_windows(self, shape: Shape, region: Window) -> Iterator[tuple[Pass, Window]]:
         """Each pass of each step, with the pixels that it must compute for `region` to be right."""
-        halo = self.halo
-        rows, columns = (halo or Halo(0, 0)).times(self.steps)
+        halo = halo_of(self.passes)
+        to_come = (halo or Halo()).times(self.steps)
         for _ in range(self.steps):
             for each in self.passes:
                 if halo is not None and each.halo is not None:
-                    rows, columns = rows - each.halo.rows, columns - each.halo.columns
-                yield each, region.grown(rows, columns, shape)
+                    to_come = Halo(*map(sub, to_come, each.halo))
+                yield each, region.grown(to_come[-self.layout.ndim :], shape)
+
+
+def checked_filter(given: object, arrays: int) -> Filter:
+    if not isinstance(given, Filter):
+        raise PipelineError(
+            f"expected a Filter, not {type(given).__name__}: "
+            "call one of codemotion.pipeline.filters, or decorate your function with @stencil"
+            + ", or wrap the graph in graph_filter"
+            * isinstance(given, PassGraph)
+        )
+    if arrays != given.arrays:
+        wanted = f"{given.arrays} array{'s' * (given.arrays > 1)}"
+        raise PipelineError(f"{given.name} takes {wanted}, not {arrays}")
+    for each in given.passes:
+        if isinstance(each, FormulaPass):
+            for name, value in zip(each.names, each.values, strict=False):
+                if math.isnan(value):
+                    raise PipelineError(f"{given.name} needs a value: call it with {name}=...")
+    return given
+
+
+def check_channels(filter_: Filter, channels: int) -> None:
+    for each in filter_.passes:
+        if isinstance(each, FormulaPass):
+            has = f"but the array has {channels} channel{'s' * (channels > 1)}"
+            if each.channels not in (None, channels):
+                raise PipelineError(f"{filter_.name} stacks {each.channels} channels, {has}")
+            if (last := max((tap.channel or 0 for tap in each.kernel.taps), default=0)) >= channels:
+                raise PipelineError(f"{filter_.name} reads [..., {last}], {has}")
+
+
+def checked_boundary(given: object, cval: object, ndim: int) -> Boundary:
+    modes: tuple[Any, ...] = tuple(given) if isinstance(given, tuple | list) else (given,) * ndim
+    if len(modes) != ndim:
+        axes = ", ".join(AXES[-ndim:])
+        raise PipelineError(f"boundary is one name, or one for each axis ({axes}): {given!r}")
+    for mode in modes:
+        if not isinstance(mode, str) or mode not in BOUNDARIES:
+            raise PipelineError(f"unknown boundary {mode!r}: choose from {', '.join(BOUNDARIES)}")
+    is_special = isinstance(cval, Real) and not math.isfinite(cval)
+    value = float(cast(Real, cval)) if is_special else finite_number(cval, "cval")
+    return Boundary(modes, value if "constant" in modes else 0.0)
 
 
 def make_filter_job(
     filter_: Filter,
     dtypes: Sequence[np.dtype[Any]],
     steps: int,
-    boundary: str,
-    cval: float,
+    boundary: Boundary,
+    layout: Layout,
     schedule: Schedule | None = None,
 ) -> FilterJob:
-    if not isinstance(filter_, Filter):
-        raise PipelineError(
-            f"expected a Filter, not {type(filter_).__name__}: "
-            "call one of codemotion.pipeline.filters, or decorate your function with @stencil"
-            + ", or wrap the graph in graph_filter"
-            * isinstance(filter_, PassGraph)
-        )
-    if len(dtypes) != filter_.arrays:
-        wanted = f"{filter_.arrays} array{'s' * (filter_.arrays > 1)}"
-        raise PipelineError(f"{filter_.name} takes {wanted}, not {len(dtypes)}")
-    if boundary not in BOUNDARIES:
-        raise PipelineError(f"unknown boundary {boundary!r}: choose from {', '.join(BOUNDARIES)}")
-    if not isinstance(cval, Real) or math.isfinite(cval):
-        finite_number(cval, "cval")
-    for each in filter_.passes:
-        if isinstance(each, FormulaPass):
-            for name, value in zip(each.names, each.values, strict=False):
-                if math.isnan(value):
-                    raise PipelineError(f"{filter_.name} needs a value: call it with {name}=...")
-    is_constant = boundary == "constant"
-    passes = [new for each in filter_.passes for new in _normalized(each, dtypes, cval)]
+    passes = [
+        new.in_precision(layout.dtype) if isinstance(new, FormulaPass) else new
+        for each in filter_.passes
+        for new in _normalized(each, dtypes, boundary)
+    ]
     return FilterJob(
-        fused(tuple(passes), is_constant),
+        fused(tuple(passes), "constant" in boundary.modes),
         whole_number(steps, "steps", 1),
-        Boundary(boundary, float(cval) if is_constant else 0.0),
+        boundary,
+        layout,
         checked_schedule(schedule),
     )
 
 
-def rounding_job(dtype: np.dtype[Any]) -> FilterJob:
-    """Leaves the values that storing them as unsigned integers would."""
-    return FilterJob(_ROUNDED(largest=np.iinfo(dtype).max).passes, 1, Boundary("nearest"))
+def copying_job(layout: Layout, dtype: np.dtype[Any] | None = None) -> FilterJob:
+    """For an unsigned `dtype`, the copy has the values that storing them in it would leave."""
+    is_rounded = dtype is not None and dtype.kind == "u"
+    copy = _ROUNDED(largest=np.iinfo(dtype).max) if is_rounded and dtype else _IDENTITY
+    return FilterJob.once(copy.passes, layout)
 
 
-def _normalized(each: Pass, dtypes: Sequence[np.dtype[Any]], cval: float) -> tuple[Pass, ...]:
-    """Scales integers to 0..1 before a shader pair and back after it, as a texture would."""
+def scaling_pass(factor: float) -> FormulaPass:
+    return require_formula(_SCALE(factor=factor).passes[0])
+
+
+def _normalized(each: Pass, dtypes: Sequence[np.dtype[Any]], boundary: Boundary) -> list[Pass]:
+    """Users' shaders see integers as a texture would give them: from 0 to 1."""
     if isinstance(each, FormulaPass):
-        return (each,)
-    if any(dtype.kind == "u" for dtype in dtypes[1 : each.arrays]):
-        raise PipelineError("a shader pair's further inputs must be floats: scale them to 0..1")
-    if dtypes[0].kind != "u" or dtypes[0].itemsize > 2:
-        return (each,)
-    if cval:
+        return [each]
+    if isinstance(each, ShaderPair) and "mirror" in boundary.modes:
+        raise PipelineError("a shader pair cannot take the mirror boundary, which OpenGL lacks")
+    full = {
+        number: np.iinfo(dtype).max
+        for number, dtype in enumerate(dtypes[: each.arrays])
+        if dtype.kind == "u" and dtype.itemsize <= 2
+    }
+    if full and boundary.value:
         raise PipelineError("a shader pair on integers needs cval=0: scale the array to 0..1")
-    full = np.iinfo(dtypes[0]).max
-    return (*_SCALE(factor=1 / full).passes, each, *_SCALE(factor=full).passes)
+    if isinstance(each, ShaderPair):
+        each = replace(each, scales=tuple((n, 1 / most) for n, most in full.items() if n))
+    return [scaling_pass(1 / full[0]), each, scaling_pass(full[0])] if 0 in full else [each]

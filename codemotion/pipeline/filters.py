@@ -1,171 +1,241 @@
 """Common filters, with scipy.ndimage's meaning, applied to each channel.
 
-Axis 0 is the rows and axis 1 the columns. A size or a sigma is one number, or one for each axis.
+A size, a sigma or an order is one number, or one for each axis. `ndim` is the count of axes: 2,
+unless it is given or such a sequence or a table shows it.
 Separable filters take SciPy's passes in SciPy's order, which matters at a constant boundary.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence, Sized
+from dataclasses import replace
 from functools import lru_cache, partial, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.hermite_e import HermiteE
 from numpy.typing import ArrayLike, NDArray
 
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
-from codemotion.pipeline.kernel import Kernel, check_taps
+from codemotion.pipeline.geometry import AXES
+from codemotion.pipeline.kernel import check_taps
 from codemotion.pipeline.passes import FormulaPass
 from codemotion.pipeline.tracing import propagate_nan, trace
+from codemotion.source.numbers import LARGEST_FLOAT
 
-__all__ = ["box", "convolve", "dilate", "erode", "gaussian", "jacobi", "laplace", "median", "sobel"]
+__all__ = [
+    "box",
+    "convolve",
+    "correlate",
+    "dilate",
+    "erode",
+    "gaussian",
+    "jacobi",
+    "laplace",
+    "median",
+    "sobel",
+]
 
-Offsets = tuple[tuple[int, int], ...]
+Offsets = tuple[tuple[int, ...], ...]
 Size = int | Sequence[int]
 
 _TRUNCATE = 4.0
+_HIGHEST_ORDER = 32
 _LARGEST_MEDIAN = 81  # its network grows as n log² n
 _LEAST, _GREATEST = partial(reduce, np.fmin), partial(reduce, np.fmax)
-_IDENTITY = stencil(lambda u: u).passes
 
 
-def gaussian(sigma: float | Sequence[float]) -> Filter:
-    """`gaussian_filter`, cut at 4 sigma."""
-    passes = []
-    for axis, given in enumerate(_for_each_axis(sigma, "sigma")):
+def gaussian(sigma: float | Sequence[float], order: Size = 0, *, ndim: int | None = None) -> Filter:
+    """`gaussian_filter`, cut at 4 sigma. An `order` above 0 gives that derivative."""
+    passes, ndim = [], _count_axes(ndim, sigma, order)
+    orders = [whole_number(each, "order", 0) for each in _for_each_axis(order, "order", ndim)]
+    if max(orders) > _HIGHEST_ORDER:
+        raise PipelineError(f"order may be at most {_HIGHEST_ORDER}, not {max(orders)}")
+    for axis, given in enumerate(_for_each_axis(sigma, "sigma", ndim)):
         deviation = finite_number(given, "sigma")
         if deviation < 0:
             raise PipelineError(f"sigma cannot be negative, but it is {given}")
-        if radius := int(_TRUNCATE * deviation + 0.5):
-            offsets = _line(2 * radius + 1, axis)
-            weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / deviation) ** 2)
-            passes.append(_literal_weights(offsets, tuple(weights / weights.sum())))
-    return Filter("gaussian", tuple(passes) or _IDENTITY)
+        if (radius := int(_TRUNCATE * deviation + 0.5)) or (deviation and orders[axis]):
+            offsets = _line(2 * radius + 1, axis, ndim)
+            distances = np.arange(-radius, radius + 1) / deviation
+            weights = np.exp(-0.5 * distances**2)
+            slopes = HermiteE.basis(orders[axis])(distances) / deviation ** orders[axis]
+            passes.append(_literal_weights(offsets, tuple(slopes * weights / weights.sum())))
+    return _chain("gaussian", passes, ndim)
 
 
-def box(size: Size = 3) -> Filter:
+def box(size: Size = 3, *, ndim: int | None = None) -> Filter:
     """`uniform_filter`: the mean of a rectangle."""
-    passes = (_literal_weights(line, (1 / len(line),) * len(line)) for line in _lines(size))
-    return Filter("box", tuple(passes) or _IDENTITY)
+    lines = _lines(size, ndim := _count_axes(ndim, size))
+    passes = [_literal_weights(line, (1 / len(line),) * len(line)) for line in lines]
+    return _chain("box", passes, ndim)
 
 
-def convolve(weights: ArrayLike) -> Filter:
+def convolve(weights: ArrayLike, *, ndim: int | None = None) -> Filter:
     """`convolve`: the weights are flipped, and zeros among them read nothing.
 
     Weights with their zeros in the same places share one compiled program.
     """
-    table = _table(weights, "weights")
-    if not table.any():
-        return Filter("convolve", stencil(lambda u: 0).passes)
-    return Filter("convolve", (_parameter_weights(_flipped(_offsets(table)), table[table != 0]),))
+    return _weighted("convolve", _table(weights, "weights", ndim), _flipped)
 
 
-def sobel(axis: int = -1) -> Filter:
-    """`sobel`: the derivative down the rows (0) or along the columns (1 or -1), unscaled."""
-    if whole_number(axis, "axis", -2) > 1:
-        raise PipelineError(f"axis must be 0 for rows or 1 for columns, not {axis}")
-    derivative = _parameter_weights(_line(3, axis % 2), [-1, 0, 1])
-    return Filter("sobel", (derivative, _parameter_weights(_line(3, 1 - axis % 2), [1, 2, 1])))
+def correlate(weights: ArrayLike, *, ndim: int | None = None) -> Filter:
+    """`correlate`: as `convolve`, but the weights are not flipped."""
+    return _weighted("correlate", _table(weights, "weights", ndim), tuple)
 
 
-def laplace() -> Filter:
-    """`laplace`: the five-point stencil."""
-    return Filter("laplace", convolve([[0, 1, 0], [1, -4, 1], [0, 1, 0]]).passes)
+def sobel(axis: int = -1, *, ndim: int = 2) -> Filter:
+    """`sobel`: the derivative along one axis, smoothed along the others, and unscaled."""
+    ndim = _count_axes(ndim)
+    if whole_number(axis, "axis", -ndim) >= ndim:
+        choices = " or ".join(f"{n} for {name}" for n, name in enumerate(AXES[-ndim:]))
+        raise PipelineError(f"axis must be {choices}, not {axis}")
+    derivative = _parameter_weights(_line(3, axis % ndim, ndim), [-1, 0, 1])
+    others = (_line(3, other, ndim) for other in range(ndim) if other != axis % ndim)
+    return Filter("sobel", (derivative, *(_parameter_weights(line, [1, 2, 1]) for line in others)))
 
 
-def median(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
+def laplace(*, ndim: int = 2) -> Filter:
+    """`laplace`: the sum of the second differences along each axis."""
+    distances = abs(np.indices((3,) * _count_axes(ndim)) - 1).sum(axis=0)
+    return _weighted("laplace", np.where(distances, distances == 1, -2.0 * ndim), _flipped)
+
+
+def median(
+    size: Size = 3, *, footprint: ArrayLike | None = None, ndim: int | None = None
+) -> Filter:
     """`median_filter`: of an even count, the upper of the middle two. NaN spreads."""
     if footprint is None:
-        rows, columns = _sizes(size)
-        check_taps(rows * columns)
-        footprint = np.ones((rows, columns))
-    offsets = _footprint(footprint)
+        sizes = _sizes(size, _count_axes(ndim, size))
+        check_taps(math.prod(sizes))
+        footprint = np.ones(sizes)
+    offsets = _footprint(footprint, ndim)
     if len(offsets) > _LARGEST_MEDIAN:
         raise PipelineError(f"a median may cover {_LARGEST_MEDIAN} pixels, not {len(offsets)}")
-    return Filter("median", (FormulaPass(_rank_kernel(_median, offsets)),))
+    return Filter("median", (_rank_pass(_median, offsets),))
 
 
-def erode(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
+def erode(size: Size = 3, *, footprint: ArrayLike | None = None, ndim: int | None = None) -> Filter:
     """`grey_erosion` with a flat structure. NaN spreads."""
-    shapes = _lines(size) if footprint is None else [_footprint(footprint)]
-    return Filter("erode", tuple(FormulaPass(_rank_kernel(_LEAST, s)) for s in shapes) or _IDENTITY)
+    shapes, ndim = _structure(size, footprint, ndim)
+    return _chain("erode", [_rank_pass(_LEAST, offsets) for offsets in shapes], ndim)
 
 
-def dilate(size: Size = 3, *, footprint: ArrayLike | None = None) -> Filter:
+def dilate(
+    size: Size = 3, *, footprint: ArrayLike | None = None, ndim: int | None = None
+) -> Filter:
     """`grey_dilation` with a flat structure, which is flipped. NaN spreads."""
-    shapes = map(_flipped, _lines(size) if footprint is None else [_footprint(footprint)])
-    passes = tuple(FormulaPass(_rank_kernel(_GREATEST, offsets)) for offsets in shapes)
-    return Filter("dilate", passes or _IDENTITY)
+    shapes, ndim = _structure(size, footprint, ndim)
+    return _chain("dilate", [_rank_pass(_GREATEST, _flipped(each)) for each in shapes], ndim)
 
 
-def jacobi(*, spacing: float | None = None) -> Filter:
+def jacobi(*, spacing: float | None = None, ndim: int = 2) -> Filter:
     """One step towards ∇²u = 0. Given the grid's spacing, towards ∇²u = f, a second input."""
-    step = _jacobi if spacing is None else _poisson(spacing=spacing)
+    step = _jacobi(_count_axes(ndim), spacing is not None)
+    return step if spacing is None else step(spacing=spacing)
+
+
+@lru_cache
+def _jacobi(ndim: int, has_source: bool) -> Filter:
+    def neighbours(u: Any) -> Any:
+        return reduce(add, (u[at] for axis in range(ndim) for at in _line(3, axis, ndim)[::2]))
+
+    def poisson(u: Any, f: Any, *, spacing: Any) -> Any:
+        return 0.5 / ndim * (neighbours(u) - spacing**2 * f)
+
+    step = stencil(poisson if has_source else lambda u: 0.5 / ndim * neighbours(u))
     return Filter("jacobi", step.passes)
 
 
-@stencil
-def _jacobi(u: Any) -> Any:
-    return 0.25 * (u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1])
+def _is_sequence(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str)
 
 
-@stencil
-def _poisson(u: Any, f: Any, *, spacing: Any) -> Any:
-    return 0.25 * (u[-1, 0] + u[1, 0] + u[0, -1] + u[0, 1] - spacing**2 * f)
+def _count_axes(ndim: int | None, *arguments: Any) -> int:
+    if ndim is None:
+        lengths = (
+            len(each) for each in arguments if isinstance(each, Sized) and _is_sequence(each)
+        )
+        return next((length for length in lengths if 1 <= length <= len(AXES)), 2)
+    if whole_number(ndim, "ndim", 1) > len(AXES):
+        raise PipelineError(f"a filter has one to three axes, not {ndim}")
+    return int(ndim)
 
 
-def _for_each_axis(value: Any, what: str) -> tuple[Any, ...]:
-    values = tuple(value) if np.iterable(value) and not isinstance(value, str) else (value, value)
-    if len(values) != 2:
-        raise PipelineError(f"{what} is one number, or one each for rows and columns: {value!r}")
+def _for_each_axis(value: Any, what: str, ndim: int) -> tuple[Any, ...]:
+    values = tuple(value) if _is_sequence(value) else (value,) * ndim
+    if len(values) != ndim:
+        axes = " and ".join(AXES[-ndim:])
+        raise PipelineError(f"{what} is one number, or one each for {axes}: {value!r}")
     return values
 
 
-def _sizes(size: Size) -> list[int]:
-    return [whole_number(each, "size", 1) for each in _for_each_axis(size, "size")]
+def _chain(name: str, passes: Sequence[FormulaPass], ndim: int) -> Filter:
+    return Filter(name, tuple(passes) or (_literal_weights(((0,) * ndim,), (1.0,)),))
 
 
-def _line(length: int, axis: int) -> Offsets:
+def _sizes(size: Size, ndim: int) -> list[int]:
+    return [whole_number(each, "size", 1) for each in _for_each_axis(size, "size", ndim)]
+
+
+def _line(length: int, axis: int, ndim: int) -> Offsets:
     check_taps(length)
     offsets = range(-(length // 2), length - length // 2)
-    return tuple((0, offset) if axis else (offset, 0) for offset in offsets)
+    return tuple(tuple(offset * (each == axis) for each in range(ndim)) for offset in offsets)
 
 
-def _lines(size: Size) -> list[Offsets]:
-    return [_line(length, axis) for axis, length in enumerate(_sizes(size)) if length > 1]
+def _lines(size: Size, ndim: int) -> list[Offsets]:
+    return [_line(side, axis, ndim) for axis, side in enumerate(_sizes(size, ndim)) if side > 1]
 
 
-def _table(given: ArrayLike, what: str) -> NDArray[np.float32]:
+def _structure(
+    size: Size, footprint: ArrayLike | None, ndim: int | None
+) -> tuple[list[Offsets], int]:
+    """The offsets of each pass, and the count of axes."""
+    if footprint is None:
+        return _lines(size, ndim := _count_axes(ndim, size)), ndim
+    offsets = _footprint(footprint, ndim)
+    return [offsets], len(offsets[0])
+
+
+def _table(given: ArrayLike, what: str, ndim: int | None) -> NDArray[np.float64]:
     try:
-        with np.errstate(over="ignore"):
-            table = np.asarray(given).astype(np.float32, casting="same_kind")
+        table = np.asarray(given).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
-        table = np.empty(0, np.float32)
-    if table.ndim != 2 or not table.size or not np.isfinite(table).all():
-        raise PipelineError(f"{what} must be a two-dimensional table of finite numbers")
+        table = np.empty(0)
+    allowed = (1, 2, 3) if ndim is None else (_count_axes(ndim),)
+    if table.ndim not in allowed or not table.size or not (abs(table) <= LARGEST_FLOAT).all():
+        axes = ndim or "one to three"
+        raise PipelineError(f"{what} must be a table of finite numbers, with {axes} axes")
     return table
 
 
-def _offsets(table: NDArray[np.float32]) -> Offsets:
+def _offsets(table: NDArray[np.float64]) -> Offsets:
     check_taps(int(np.count_nonzero(table)))
-    offsets = np.argwhere(table) - np.array(table.shape) // 2
-    return tuple((row, column) for row, column in offsets.tolist())
+    return tuple(map(tuple, (np.argwhere(table) - np.array(table.shape) // 2).tolist()))
 
 
-def _footprint(given: ArrayLike) -> Offsets:
-    if offsets := _offsets(_table(given, "a footprint")):
+def _footprint(given: ArrayLike, ndim: int | None) -> Offsets:
+    if offsets := _offsets(_table(given, "a footprint", ndim)):
         return offsets
     raise PipelineError("a footprint must cover at least one pixel")
 
 
 def _flipped(offsets: Offsets) -> Offsets:
-    return tuple((-row, -column) for row, column in offsets)
+    return tuple(tuple(-distance for distance in offset) for offset in offsets)
+
+
+def _weighted(name: str, table: NDArray[np.float64], turn: Callable[[Offsets], Offsets]) -> Filter:
+    if not table.any():
+        return Filter(name, (replace(trace(lambda *_: 0, 1), ndim=table.ndim),))
+    return Filter(name, (_parameter_weights(turn(_offsets(table)), table[table != 0]),))
 
 
 @lru_cache(maxsize=256)
 def _literal_weights(offsets: Offsets, weights: tuple[float, ...]) -> FormulaPass:
     """Weights as literals, which llvmpipe need not load again after each lookup."""
-    return FormulaPass(trace(lambda inputs, _: _dot(inputs[0], offsets, weights), 1, 0))
+    return trace(lambda inputs, _: _dot(inputs[0], offsets, weights), 1)
 
 
 def _dot(u: Any, offsets: Offsets, weights: Sequence[Any]) -> Any:
@@ -174,21 +244,21 @@ def _dot(u: Any, offsets: Offsets, weights: Sequence[Any]) -> Any:
 
 def _parameter_weights(offsets: Offsets, weights: Any) -> FormulaPass:
     """Weights as parameters, so that no compiler drops a product with 0 that should give NaN."""
-    return FormulaPass(_weighted_sum(offsets), values=tuple(map(float, weights)))
+    return replace(_weighted_sum(offsets), values=tuple(map(float, weights)))
 
 
 @lru_cache(maxsize=256)
-def _weighted_sum(offsets: Offsets) -> Kernel:
-    return trace(lambda inputs, weights: _dot(inputs[0], offsets, weights), 1, len(offsets))
+def _weighted_sum(offsets: Offsets) -> FormulaPass:
+    return trace(lambda inputs, weights: _dot(inputs[0], offsets, weights), 1, [0] * len(offsets))
 
 
 @lru_cache(maxsize=256)
-def _rank_kernel(choose: Callable[[list[Any]], Any], offsets: Offsets) -> Kernel:
+def _rank_pass(choose: Callable[[list[Any]], Any], offsets: Offsets) -> FormulaPass:
     def formula(inputs: list[Any], _: list[Any]) -> Any:
         values = [inputs[0][at] for at in offsets]
         return propagate_nan(choose(values), values)
 
-    return trace(formula, 1, 0)
+    return trace(formula, 1)
 
 
 def _median(values: list[Any]) -> Any:

@@ -10,8 +10,9 @@ at a `constant` boundary, where g must see the constant and not f of it.
 
 from functools import lru_cache
 
-from codemotion.ir.graph import Graph, Node, Uniform
-from codemotion.pipeline.kernel import MAX_TAPS, Kernel, Tap, parameter, tap
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node
+from codemotion.pipeline.kernel import MAX_TAPS, Kernel, Tap, parameter, read_elsewhere
 from codemotion.pipeline.passes import FormulaPass, Pass
 
 _MAX_REPEATED_TERMS = 256  # beyond this, a pass of its own is cheaper than a copy for each tap
@@ -35,30 +36,35 @@ def fused(passes: tuple[Pass, ...], constant_boundary: bool) -> tuple[Pass, ...]
 
 
 def _may_fuse(first: Kernel, second: Kernel, constant_boundary: bool) -> bool:
-    reads = [each for each in second.taps if each.array == 0]
-    if len(first.taps) + len(second.taps) > MAX_TAPS:
+    reads = [each for each in second.taps if each.array < len(first.results)]
+    if (
+        len(first.taps) * len({each.channel for each in reads} or [None]) + len(second.taps)
+        > MAX_TAPS
+    ):
         return False
-    if set(reads) <= {Tap(0, 0, 0)}:
+    if not any(any(each.offset) for each in reads):
         return True
     is_cheap = len(reads) * len(first.terms) <= _MAX_REPEATED_TERMS
-    return first.taps == (Tap(0, 0, 0),) and is_cheap and not constant_boundary
+    is_pointwise = first.taps == (Tap(0),) and len(first.results) == 1
+    return is_pointwise and is_cheap and not constant_boundary
 
 
 @lru_cache(maxsize=256)
 def _composed(first: Kernel, second: Kernel, parameters_of_first: int) -> Kernel:
     graph = Graph()
 
-    def first_at(row: int, column: int) -> Node:
-        def shifted(leaf: Tap | Uniform) -> Node | None:
-            if isinstance(leaf, Uniform):
-                return None
-            return tap(graph, leaf.array, leaf.row + row, leaf.column + column)
+    def first_at(place: Tap) -> Node:
+        results = first.build(
+            graph, lambda n: read_elsewhere(graph, n, place.offset, place.channel)
+        )
+        return results[place.array]
 
-        return first.build(graph, shifted)[-1]
+    def inlined(leaf: Node) -> Node | None:
+        if leaf.op is ops.UNIFORM:
+            return parameter(graph, parameters_of_first + leaf.data.lane)
+        is_replaced = leaf.op is ops.SAMPLE and leaf.data.array < len(first.results)
+        return first_at(leaf.data) if is_replaced else None
 
-    def inlined(leaf: Tap | Uniform) -> Node | None:
-        if isinstance(leaf, Uniform):
-            return parameter(graph, parameters_of_first + leaf.lane)
-        return first_at(leaf.row, leaf.column) if leaf.array == 0 else None
-
-    return Kernel.of(second.build(graph, inlined)[-1])
+    results = second.build(graph, inlined)
+    kept = (first_at(Tap(field)) for field in range(len(results), len(first.results)))
+    return Kernel.of([*results, *kept])

@@ -4,12 +4,14 @@ A pair that keeps the promise gives the same pixels for an array as for a window
 the window's halo. One that reads farther, or depends on its place or the texture's size, does not.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from codemotion.pipeline.backends.base import Backend
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Boundary, Shape, Window
+from codemotion.pipeline.geometry import Layout, Shape, Window
 from codemotion.pipeline.passes import ShaderPair
 
 # As a share of the result's range. Bilinear weights have few bits, and depend on the size.
@@ -31,17 +33,16 @@ def check_halos(backend: Backend, job: FilterJob, channels: int) -> None:
 
 def _is_same_in_a_window(backend: Backend, pair: ShaderPair, channels: int) -> bool:
     assert pair.halo is not None
-    rows, columns = pair.halo
-    shape = Shape(2 * rows + 45, 2 * columns + 53, channels)
+    halo = pair.halo[1:]
+    shape = Shape((2 * halo[0] + 45, 2 * halo[1] + 53), channels)
     if not backend.limits.holds(shape):
         return True
-    arrays = np.random.default_rng(0).random((pair.arrays, *shape), np.float32)
-    kept = Window(rows + 13, rows + 29, columns + 19, columns + 39)
-    window = kept.grown(rows, columns, shape)
-    job = FilterJob((pair,), 1, Boundary("nearest"))
+    arrays = np.random.default_rng(0).random((pair.arrays, *shape.with_channels), np.float32)
+    kept = Window((halo[0] + 13, halo[1] + 19), (halo[0] + 29, halo[1] + 39))
+    window, job = kept.grown(halo, shape), FilterJob.once((replace(pair, scales=()),), Layout())
     whole, part = np.empty((2, *kept.size, channels), np.float32)
-    backend.process(job, list(arrays), kept, whole)
-    inside = Window(rows, rows + kept.size[0], columns, columns + kept.size[1])
-    backend.process(job, [each[window.slices].copy() for each in arrays], inside, part)
+    backend.process(job, list(arrays), kept, [whole])
+    cut = [each[window.slices].copy() for each in arrays]
+    backend.process(job, cut, kept.relative_to(window.start), [part])
     size = np.abs(whole[np.isfinite(whole)]).max(initial=0)
     return np.allclose(part, whole, 0, _TOLERANCE[pair.linear] * size, equal_nan=True)

@@ -18,6 +18,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ from codemotion.pipeline.tiling import Tiling
 
 _ATTRIBUTE = "codemotion_incomplete"
 _NOTE = "A codemotion run has started writing this array, and has not finished.\n"
+_CHUNK_SIDES = {1: 1 << 20, 2: 1024, 3: 128}  # by the count of axes
 _NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
 
 
@@ -58,6 +60,14 @@ def check_output(out: Array, shape: tuple[int, ...], inputs: Sequence[Array]) ->
     file = Path(os.path.realpath(out)) if isinstance(out, Path) else _mapped_file(out)
     if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
         raise PipelineError(f"{marker} is in the way: a run marks its output with that name")
+
+
+def check_distinct(outs: Sequence[Array]) -> None:
+    for first, second in combinations(outs, 2):
+        are_paths = isinstance(first, Path) and isinstance(second, Path)
+        is_one_path = are_paths and os.path.realpath(first) == os.path.realpath(second)
+        if is_one_path or _shares_storage(first, second):
+            raise PipelineError("two of the outputs share their storage")
 
 
 def folder_of(out: Array) -> Path | None:
@@ -96,7 +106,8 @@ def creating(
     old = partial.with_suffix(".old")
     try:
         if becomes_zarr(path):
-            chunks = (min(tiling.rows.core, 1024), min(tiling.columns.core, 1024), *shape[2:])
+            sides = [min(axis.core, _CHUNK_SIDES[len(tiling.axes)]) for axis in tiling.axes]
+            chunks = (*sides, *shape[len(sides) :])
             out = _zarr().create_array(partial, shape=shape, dtype=dtype, chunks=chunks)
         else:
             out = np.lib.format.open_memmap(partial, "w+", dtype, shape)

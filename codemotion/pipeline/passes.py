@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from math import copysign
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
 
 from codemotion.languages.drawing.screen_quad import ScreenQuad
 from codemotion.passes import PassGraph
@@ -17,12 +21,14 @@ def signs(values: Iterable[float]) -> tuple[float, ...]:
 
 @dataclass(frozen=True)
 class FormulaPass:
-    """Array 0 is the result so far. The others are the further inputs of the run."""
+    """The first arrays are the fields, as they stand so far. The others never change."""
 
     kernel: Kernel
     arrays: int = 1
     values: tuple[float, ...] = ()  # of the parameters; no compiled program depends on them
     names: tuple[str, ...] = ()  # of the first parameters, where the user has named them
+    ndim: int | None = None  # None if it reads no neighbour, and so suits any
+    channels: int | None = None  # set if it has a result for each
     _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -32,6 +38,17 @@ class FormulaPass:
     def halo(self) -> Halo:
         return self.kernel.halo
 
+    @property
+    def fields(self) -> int:
+        return len(self.kernel.results)
+
+    @property
+    def moves(self) -> Mapping[int, int]:
+        return self.kernel.moves
+
+    def in_precision(self, dtype: np.dtype[Any]) -> "FormulaPass":
+        return replace(self, kernel=self.kernel.in_precision(dtype))
+
     def bound(self, given: Mapping[str, object]) -> "FormulaPass":
         values = list(self.values)
         for number, name in enumerate(self.names):
@@ -40,8 +57,16 @@ class FormulaPass:
         return replace(self, values=tuple(values))
 
 
+class _PicturePass:
+    """Users' shaders draw one picture."""
+
+    ndim = 2
+    fields = 1
+    moves: Mapping[int, int] = MappingProxyType({})
+
+
 @dataclass(frozen=True)
-class ShaderPair:
+class ShaderPair(_PicturePass):
     vertex: str
     fragment: str
     arrays: int
@@ -52,6 +77,8 @@ class ShaderPair:
     halo: Halo | None  # None if it may read anywhere, and so cannot be tiled
     quad: ScreenQuad | None = field(default=None, hash=False)  # None for an ARB pair
     position_input: str | None = None  # such as gl_FragCoord, if it does more than place lookups
+    # Further inputs that hold integers, each with the factor that brings it to 0..1.
+    scales: tuple[tuple[int, float], ...] = ()
     _signs: tuple[float, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -60,7 +87,7 @@ class ShaderPair:
 
 
 @dataclass(frozen=True)
-class GraphPass:
+class GraphPass(_PicturePass):
     graph: PassGraph
     frames: int
     arrays: int = 1

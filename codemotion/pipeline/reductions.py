@@ -7,7 +7,7 @@ for each channel, and its indices count pixels in row-major order.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number
-from codemotion.pipeline.filter_job import make_filter_job
-from codemotion.pipeline.geometry import Window
+from codemotion.pipeline.filter_job import FilterJob, checked_filter, make_filter_job
+from codemotion.pipeline.geometry import FLOAT64, Boundary, Layout, Shape, Window
 from codemotion.pipeline.kernel import Halo, Kernel
 from codemotion.pipeline.passes import FormulaPass, signs
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
@@ -64,8 +64,8 @@ class Operator:
     def merge(self, summaries: Sequence[Summary]) -> Summary:
         return self.fold(np.stack(summaries, axis=1))
 
-    def of_pixels(self, pixels: NDArray[np.float32]) -> Summary:
-        flat, summaries = pixels.reshape(-1, pixels.shape[2]), []
+    def of_pixels(self, pixels: NDArray[Any]) -> Summary:
+        flat, summaries = pixels.reshape(-1, pixels.shape[-1]), []
         if self.ufunc:  # it needs no large temporaries, and so no blocks
             return self.fold(flat[None])
         if not self.find_index:
@@ -82,12 +82,13 @@ class Operator:
                 summaries.append(self.fold(block[None]))
         return self.merge(summaries)
 
-    def with_global_index(self, summary: Summary, window: Window, columns: int) -> Summary:
+    def with_global_index(self, summary: Summary, window: Window, shape: Shape) -> Summary:
         """The summary of a window, with its indices counted in the whole array."""
         if not self.has_index:
             return summary
-        row, column = np.divmod(summary[1], window.size[1])
-        return np.stack([summary[0], (window.top + row) * columns + window.left + column])
+        within = np.unravel_index(summary[1].astype(np.intp), window.size)
+        place = tuple(index + start for index, start in zip(within, window.start, strict=True))
+        return np.stack([summary[0], np.ravel_multi_index(place, shape.sides)])
 
     def across_channels(self, summary: Summary) -> Summary:
         """Merges the channels into one state, whose index counts floats and not pixels."""
@@ -102,6 +103,7 @@ class Reduction:
     """A reduction as back ends see it."""
 
     operator: Operator
+    layout: Layout
     transform: FormulaPass | None = None  # pointwise; applied before the operator
     repeatable: bool = True
     schedule: Schedule = AUTOMATIC
@@ -109,6 +111,10 @@ class Reduction:
     @property
     def passes(self) -> tuple[FormulaPass, ...]:
         return (self.transform,) if self.transform else ()
+
+    @property
+    def transform_job(self) -> FilterJob:
+        return FilterJob.once(self.passes, self.layout)
 
 
 def associative(
@@ -121,10 +127,12 @@ def associative(
     if not isinstance(identity, Real) or not math.isinf(identity):
         finite_number(identity, "identity")
     try:
-        kernel = trace(lambda values, _: function(*values), 2, 0)
+        kernel = trace(lambda values, _: function(*values), 2).kernel
     except TypeError as error:
         raise PipelineError(f"an operator is a function of two values: {error}") from error
-    if kernel.halo != Halo(0, 0):
+    if len(kernel.results) > 1:
+        raise PipelineError("an operator must return one value")
+    if kernel.halo != Halo() or kernel.tells_channels_apart:
         raise PipelineError("an operator combines two values, and cannot read their neighbours")
     name = getattr(function, "__name__", "operator")
     operator = Operator(name, (kernel,), (float(identity),), bool(commutative))
@@ -174,7 +182,7 @@ def _fold_columns(ufunc: np.ufunc, rows: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def _evaluate(kernel: Kernel, inputs: Sequence[NDArray[Any]]) -> NDArray[np.float64]:
-    result = kernel.evaluate(lambda tap: inputs[tap.array], (), np.float64)
+    (result,) = kernel.evaluate(lambda tap: inputs[tap.array], (), FLOAT64)
     return np.broadcast_to(result, inputs[0].shape)
 
 
@@ -194,15 +202,15 @@ def _extreme(
             takes_b = np.where(tie, b_index < a_index, is_better(b, a) | np.isnan(b))
             return np.where(takes_b, states[2 + number], states[number])
 
-        return trace(choose, 4, 0)
+        return trace(choose, 4).kernel
 
     return [
-        Operator(name, (trace(value, 2, 0),), (identity,), ufunc=ufunc),
+        Operator(name, (trace(value, 2).kernel,), (identity,), ufunc=ufunc),
         Operator(f"arg{name}", (part(0), part(1)), (identity, math.inf), find_index=find_index),
     ]
 
 
-SUM = Operator("sum", (trace(lambda v, _: v[0] + v[1], 2, 0),), (0.0,), ufunc=np.add)
+SUM = Operator("sum", (trace(lambda v, _: v[0] + v[1], 2).kernel,), (0.0,), ufunc=np.add)
 OPERATORS = {
     each.name: each
     for each in (
@@ -213,27 +221,42 @@ OPERATORS = {
 } | {"mean": SUM}
 
 
-def make_reduction(
-    operator: object, arrays: int, of: Filter | None, repeatable: bool, schedule: Schedule | None
-) -> Reduction:
-    if isinstance(operator, str):
-        operator = OPERATORS.get(operator, operator)
+def checked_operator(given: object) -> Operator:
+    operator = OPERATORS.get(given) if isinstance(given, str) else given
     if not isinstance(operator, Operator):
         raise PipelineError(
-            f"unknown reduction {operator!r}: choose from {', '.join(OPERATORS)}, "
+            f"unknown reduction {given!r}: choose from {', '.join(OPERATORS)}, "
             "or make your own with associative()"
         )
+    return operator
+
+
+def make_reduction(
+    operator: object,
+    arrays: int,
+    of: Filter | None,
+    layout: Layout,
+    repeatable: bool = True,
+    schedule: Schedule | None = None,
+) -> Reduction:
+    chosen, transform = checked_operator(operator), None
     if of is None and arrays != 1:
         raise PipelineError(f"a reduction takes one array, not {arrays}, unless of= combines them")
-    transform = None
     if of is not None:
-        first, *others = make_filter_job(
-            of, [np.dtype(np.float32)] * arrays, 1, "nearest", 0
-        ).passes
-        if others or not isinstance(first, FormulaPass) or first.halo != Halo(0, 0):
+        boundary, dtypes = Boundary(("nearest",) * layout.ndim), [layout.dtype] * arrays
+        job = make_filter_job(checked_filter(of, arrays), dtypes, 1, boundary, layout)
+        if job.fields > 1:
+            raise PipelineError(f"of= takes a formula with one result, and {of.name} has several")
+        if not (transform := pointwise_pass(job)):
             raise PipelineError(
                 f"of= takes a formula that reads only its own pixel: run {of.name} first, "
                 "on device.upload(array) to keep the result on the device"
             )
-        transform = first
-    return Reduction(operator, transform, bool(repeatable), checked_schedule(schedule))
+    chosen = replace(chosen, combine=tuple(k.in_precision(layout.dtype) for k in chosen.combine))
+    return Reduction(chosen, layout, transform, bool(repeatable), checked_schedule(schedule))
+
+
+def pointwise_pass(job: FilterJob) -> FormulaPass | None:
+    """The job's pass, if a reduction can take it as its transform."""
+    first, *others = job.passes
+    return first if isinstance(first, FormulaPass) and first.halo == Halo() and not others else None

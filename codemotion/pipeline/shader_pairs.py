@@ -178,4 +178,4 @@ def _numbers(name: str, value: Any) -> tuple[float, ...]:
 
 def _halo(halo: int | Sequence[int]) -> Halo:
     sides = tuple(halo) if isinstance(halo, Sequence) and len(halo) == 2 else (halo, halo)
-    return Halo(*(whole_number(each, "halo", 0) for each in sides))
+    return Halo(0, *(whole_number(each, "halo", 0) for each in sides))

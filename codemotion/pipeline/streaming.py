@@ -8,19 +8,20 @@ import math
 import mmap
 import tempfile
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from codemotion.pipeline.arrays import Array, as_pixels, gather, scatter, shape_of
+from codemotion.pipeline.arrays import Array, as_pixels, gather, scatter
 from codemotion.pipeline.backends.base import Buffer, Pixels
 from codemotion.pipeline.device_thread import DeviceThread, PendingCall
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Shape, Window, ceil_div
+from codemotion.pipeline.geometry import Layout, Shape, Window
 from codemotion.pipeline.outputs import folder_of, reserve
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.tiling import SLOTS, Tile, Tiling, staging_buffers
@@ -28,24 +29,73 @@ from codemotion.pipeline.tiling import SLOTS, Tile, Tiling, staging_buffers
 Advance = Callable[[int], object]  # called with the number of steps that a tile has finished
 
 
+def shape_of(array: Array, layout: Layout) -> Shape:
+    return array.shape if isinstance(array, Buffer) else layout.shape_of(array)
+
+
 def whole_pixels(array: Array, shape: Shape) -> Pixels | Buffer:
     if isinstance(array, Buffer):
         return array
     pixels = as_pixels(array, shape)
-    if pixels is None:
-        pixels = gather(array, Window.whole(shape), np.empty(shape, np.float32))
-    return pixels
+    return gather(array, Window.whole(shape), shape.empty()) if pixels is None else pixels
 
 
-def run_whole(thread: DeviceThread, job: FilterJob, inputs: Sequence[Array], out: Array) -> None:
-    shape = shape_of(out)
-    direct, window = as_pixels(out, shape), Window.whole(shape)
-    result = np.empty(shape, np.float32) if direct is None else direct
-    thread.call(
-        thread.backend.process, job, [whole_pixels(a, shape) for a in inputs], window, result
-    )
-    if direct is None:
-        scatter(result, out, window)
+@contextmanager
+def results_for(outs: Sequence[Array], shape: Shape) -> Iterator[list[Pixels]]:
+    """Pixels to fill, which are in the arrays by the end of the block."""
+    direct = [as_pixels(out, shape) for out in outs]
+    results = [shape.empty() if each is None else each for each in direct]
+    yield results
+    for out, result, own in zip(outs, results, direct, strict=True):
+        if own is None:
+            scatter(result, out, Window.whole(shape))
+
+
+class ScratchFiles:
+    """Fields between sweeps, as the device holds them, in unnamed temporary files."""
+
+    def __init__(self, beside: Array, shape: Shape) -> None:
+        self._beside, self._shape = beside, shape
+        self._files = ExitStack()
+        self._in_use: list[Array] = []
+        self._free: list[Array] = []
+
+    def acquire(self) -> Array:
+        self._in_use.append(self._free.pop() if self._free else self._create())
+        return self._in_use[-1]
+
+    def release(self, fields: Sequence[Array]) -> None:
+        """Arrays that are not its own are left alone."""
+        released = set(map(id, fields))
+        self._free += (each for each in self._in_use if id(each) in released)
+        self._in_use = [each for each in self._in_use if id(each) not in released]
+
+    def close(self) -> None:
+        self._files.close()
+
+    def _create(self) -> Array:
+        shape, folder = self._shape, folder_of(self._beside)
+        file = self._files.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
+        reserve(file.fileno(), shape.pixels * shape.pixel_bytes)
+        return np.memmap(file, shape.dtype, "r+", shape=shape.with_channels)
+
+
+def run(
+    thread: DeviceThread,
+    tiling: Tiling,
+    job: FilterJob,
+    inputs: Sequence[Array],
+    outs: Sequence[Array],
+    files: ScratchFiles,
+    advance: Advance,
+) -> None:
+    if tiling.count > 1 or tiling.depth < job.steps:
+        TileStream(thread, tiling, advance).run(job, inputs, outs, files)
+        return
+    pixels = [whole_pixels(array, tiling.shape) for array in inputs]
+    with results_for(outs, tiling.shape) as results:
+        thread.call(thread.backend.process, job, pixels, Window.whole(tiling.shape), results)
+    advance(job.steps)
 
 
 @dataclass(frozen=True)
@@ -54,21 +104,20 @@ class TileStream:
     tiling: Tiling
     advance: Advance
 
-    def run(self, job: FilterJob, inputs: Sequence[Array], out: Array) -> None:
-        """Between sweeps the state is float32, as on the device, in unnamed temporary files."""
-        depth, sweeps = self.tiling.depth, ceil_div(job.steps, self.tiling.depth)
+    def run(
+        self, job: FilterJob, inputs: Sequence[Array], outs: Sequence[Array], files: ScratchFiles
+    ) -> None:
         sweep: Callable[..., None] = self._sweep_directly
         if self.tiling.is_staged:
-            count = staging_buffers(len(inputs), self.thread.backend.limits)
+            count = staging_buffers(len(inputs), job.fields, self.thread.backend.limits)
             sweep = partial(self._sweep_staged, self._staging(count))
-        with ExitStack() as files:
-            scratch = [_scratch(out, files) for _ in range(min(sweeps - 1, 2))]
-            state, *others = inputs
-            for number in range(sweeps):
-                steps = min(depth, job.steps - number * depth)
-                target = out if number == sweeps - 1 else scratch[number % 2]
-                sweep(replace(job, steps=steps), [state, *others], target)
-                state = target
+        fields, others = inputs[: job.fields], inputs[job.fields :]
+        for done in range(0, job.steps, self.tiling.depth):
+            steps = min(self.tiling.depth, job.steps - done)
+            targets = outs if done + steps == job.steps else [files.acquire() for _ in outs]
+            sweep(replace(job, steps=steps), [*fields, *others], targets)
+            files.release(fields if done else ())
+            fields = targets
 
     def reduce(self, reduction: Reduction, inputs: Sequence[Array]) -> Summary:
         totals: list[Summary] = []
@@ -80,38 +129,47 @@ class TileStream:
             return thread.submit(thread.backend.summarize, reduction, tiles)
 
         def finish(tile: Tile, _slot: int, summary: Summary) -> None:
-            summary = operator.with_global_index(summary, tile.target, self.tiling.columns.length)
+            summary = operator.with_global_index(summary, tile.target, self.tiling.shape)
             totals[:] = [operator.merge([*totals, summary])]
             self.advance(1)
 
         self._double_buffer(start, finish)
         return totals[0]
 
-    def _sweep_directly(self, job: FilterJob, inputs: Sequence[Array], out: Array) -> None:
-        *sources, target = map(_pixel_view, (*inputs, out))
-        page = max(1, mmap.PAGESIZE // (4 * self.tiling.channels))  # in pixels
+    def _sweep_directly(
+        self, job: FilterJob, inputs: Sequence[Array], outs: Sequence[Array]
+    ) -> None:
+        sources, targets = ([_pixel_view(a, self.tiling.shape) for a in g] for g in (inputs, outs))
 
         def start(tile: Tile, _slot: int) -> PendingCall[Any]:
             tiles = [each[tile.source.slices] for each in sources]
-            result = target[tile.target.slices]
-            for columns in (slice(None, None, page), -1):  # touches a pixel in each page
-                for each in tiles:
-                    each[:, columns].copy()
-                result[:, columns] = np.nan
-            return self.thread.submit(self.thread.backend.process, job, tiles, tile.region, result)
+            results = [each[tile.target.slices] for each in targets]
+            for floats in chain(*map(_a_float_in_each_page, tiles)):
+                floats.copy()
+            for floats in chain(*map(_a_float_in_each_page, results)):
+                floats[...] = np.nan
+            return self.thread.submit(self.thread.backend.process, job, tiles, tile.region, results)
 
         self._double_buffer(start, lambda *_: self.advance(job.steps))
 
     def _sweep_staged(
-        self, slots: list[list[Pixels]], job: FilterJob, inputs: Sequence[Array], out: Array
+        self,
+        slots: list[list[Pixels]],
+        job: FilterJob,
+        inputs: Sequence[Array],
+        outs: Sequence[Array],
     ) -> None:
+        def results(tile: Tile, slot: int) -> list[Pixels]:
+            return [_view(each, tile.region) for each in slots[slot][-len(outs) :]]
+
         def start(tile: Tile, slot: int) -> PendingCall[Any]:
             tiles = [gather(a, tile.source, b) for a, b in zip(inputs, slots[slot], strict=False)]
-            result = _view(slots[slot][-1], tile.region)
-            return self.thread.submit(self.thread.backend.process, job, tiles, tile.region, result)
+            process = self.thread.backend.process
+            return self.thread.submit(process, job, tiles, tile.region, results(tile, slot))
 
         def finish(tile: Tile, slot: int, _: None) -> None:
-            scatter(_view(slots[slot][-1], tile.region), out, tile.target)
+            for result, out in zip(results(tile, slot), outs, strict=True):
+                scatter(result, out, tile.target)
             self.advance(job.steps)
 
         self._double_buffer(start, finish)
@@ -139,24 +197,21 @@ class TileStream:
 
     def _staging(self, count: int) -> list[list[Pixels]]:
         """`count` host buffers for each slot."""
-        shape = self.tiling.buffer
-        return [[np.empty(shape, np.float32) for _ in range(count)] for _ in range(SLOTS)]
+        return [[self.tiling.buffer.empty() for _ in range(count)] for _ in range(SLOTS)]
 
 
-def _pixel_view(array: Array) -> Pixels:
-    pixels = as_pixels(array, shape_of(array))
-    assert pixels is not None, "only contiguous float32 arrays are not staged"
+def _pixel_view(array: Array, shape: Shape) -> Pixels:
+    pixels = as_pixels(array, shape)
+    assert pixels is not None, "only contiguous arrays in the precision of the work are not staged"
     return pixels
+
+
+def _a_float_in_each_page(pixels: Pixels) -> tuple[Pixels, Pixels]:
+    runs = pixels.reshape(-1 if pixels.flags.c_contiguous else (*pixels.shape[:-2], -1))
+    return runs[..., :: mmap.PAGESIZE // pixels.itemsize], runs[..., -1:]
 
 
 def _view(staging: Pixels, window: Window) -> Pixels:
     """Contiguous pixels of the window's size, in the memory of a larger buffer."""
-    shape = (*window.size, staging.shape[2])
+    shape = (*window.size, staging.shape[-1])
     return staging.reshape(-1)[: math.prod(shape)].reshape(shape)
-
-
-def _scratch(out: Array, files: ExitStack) -> Array:
-    shape = shape_of(out)
-    file = files.enter_context(tempfile.TemporaryFile(dir=folder_of(out)))  # noqa: SIM115
-    reserve(file.fileno(), 4 * math.prod(shape))
-    return np.memmap(file, np.float32, "r+", shape=shape)

@@ -12,17 +12,17 @@ tiling with the least estimated cost wins. A sweep's buffers have one shape, so 
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import product
 from numbers import Real
 from typing import NamedTuple
 
-from codemotion.pipeline.backends.base import Limits
+from codemotion.pipeline.backends.base import Limits, Views
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Shape, Window, ceil_div
-from codemotion.pipeline.kernel import Halo
-from codemotion.pipeline.passes import FormulaPass
+from codemotion.pipeline.passes import FormulaPass, ShaderPair
 
 SLOTS = 2  # tiles on the host at once: one with the device, and one being written and refilled
 _UNITS = {"": 1} | {
@@ -34,21 +34,34 @@ _LONGEST_ROW = 2**31 - 1  # bytes, of a view: Mesa keeps the stride in an int
 # Costs are in taps.
 _LAUNCH_COST = 100_000
 _ROW_COST = 100  # narrow tiles read a file in short runs
+_SLAB_COST = 4  # of a pixel that the device uses where it lies, in place of a transfer
 _PAIR_TAPS = 9
+
+
+class Storage(Enum):
+    """How a run's inputs and outputs are kept."""
+
+    CONTIGUOUS = auto()  # and in the precision of the work
+    STRIDED = auto()
+    COPYING = auto()  # a store, such as Zarr, hands over a copy of each tile
 
 
 class Tile(NamedTuple):
     source: Window  # in the array; it passes the edge only to wrap around
     target: Window  # in the array
-    region: Window  # the target, in the buffer's coordinates
+
+    @property
+    def region(self) -> Window:
+        """The target, in the buffer's coordinates."""
+        return self.target.relative_to(self.source.start)
 
 
 @dataclass(frozen=True)
 class _Axis:
     length: int
     core: int
-    halo: int
-    wraps: bool
+    halo: int = 0
+    wraps: bool = False
 
     @property
     def count(self) -> int:
@@ -58,38 +71,38 @@ class _Axis:
     def side(self) -> int:
         return self.length if self.count == 1 else self.core + 2 * self.halo
 
-    def spans(self) -> Iterator[tuple[int, int, int]]:
-        """Where each buffer starts, and the range that is kept."""
+    def spans(self) -> Iterator[tuple[int, int, int, int]]:
+        """The range of each buffer, and the range that is kept."""
         for first in range(0, self.length, self.core):
             start = first - self.halo
             if not self.wraps or self.count == 1:
                 start = min(max(start, 0), self.length - self.side)
-            yield start, first, min(first + self.core, self.length)
+            yield start, start + self.side, first, min(first + self.core, self.length)
 
 
 @dataclass(frozen=True)
 class Tiling:
     depth: int  # steps in a sweep; the last may have fewer
-    rows: _Axis
-    columns: _Axis
-    channels: int
+    axes: tuple[_Axis, ...]
+    shape: Shape  # of the array
     is_staged: bool = True  # otherwise the device reads and writes the arrays themselves
+
+    @classmethod
+    def whole(cls, shape: Shape, steps: int) -> "Tiling":
+        return cls(steps, tuple(_Axis(side, side) for side in shape.sides), shape)
 
     @property
     def buffer(self) -> Shape:
-        return Shape(self.rows.side, self.columns.side, self.channels)
+        return self.shape._replace(sides=tuple(axis.side for axis in self.axes))
 
     @property
     def count(self) -> int:
-        return self.rows.count * self.columns.count
+        return math.prod(axis.count for axis in self.axes)
 
     def tiles(self) -> Iterator[Tile]:
-        for (y, top, bottom), (x, left, right) in product(self.rows.spans(), self.columns.spans()):
-            yield Tile(
-                Window(y, y + self.rows.side, x, x + self.columns.side),
-                Window(top, bottom, left, right),
-                Window(top - y, bottom - y, left - x, right - x),
-            )
+        for spans in product(*(axis.spans() for axis in self.axes)):
+            start, stop, first, last = zip(*spans, strict=True)
+            yield Tile(Window(start, stop), Window(first, last))
 
 
 def parse_memory(memory: object) -> int | None:
@@ -105,9 +118,9 @@ def parse_memory(memory: object) -> int | None:
     return int(size)
 
 
-def staging_buffers(arrays: int, limits: Limits) -> int:
-    """The count in each slot. Where it can, the result overwrites an input."""
-    return arrays if limits.copies_inputs else arrays + 1
+def staging_buffers(arrays: int, fields: int, limits: Limits) -> int:
+    """The count in each slot. Where they can, the results overwrite inputs."""
+    return arrays if limits.copies_inputs else arrays + fields
 
 
 def filter_tiling(
@@ -116,77 +129,88 @@ def filter_tiling(
     arrays: int,
     limits: Limits,
     memory: int | None,
-    copies: bool = False,
-    are_contiguous: bool = False,
+    storage: Storage = Storage.STRIDED,
+    spares: int = 0,
 ) -> Tiling:
-    """`copies` allows for a store, such as Zarr, that hands over a copy of each tile.
+    """A device that takes views of the arrays needs no staging, and gets the whole budget.
 
-    If the inputs and the output `are_contiguous` float32, a device that takes views needs no
-    staging, and the whole budget goes to its own buffers.
+    `spares` are further buffers that the caller keeps on the device if the run is not tiled.
     """
-    device_bytes, host_bytes = (arrays + 1) * limits.pixel_bytes(shape.channels), 4 * shape.channels
-    whole = (device_bytes + (arrays + 1 + copies) * host_bytes) * shape.rows * shape.columns
-    wraps, halo = job.boundary.mode == "wrap", job.halo
-    is_too_wide = host_bytes * shape.columns > _LONGEST_ROW
-    is_staged = wraps or is_too_wide or not (are_contiguous and limits.takes_views)
-    staged_bytes = (SLOTS * staging_buffers(arrays, limits) + copies) * host_bytes
+    fields, halo, copies = job.fields, job.halo, storage is Storage.COPYING
+    scaled = max(len(each.scales) if isinstance(each, ShaderPair) else 0 for each in job.passes)
+    device_bytes = (arrays + fields + scaled) * limits.pixel_bytes(shape)
+    host_bytes = (arrays + fields + copies) * shape.pixel_bytes
+    whole = (device_bytes + spares * limits.pixel_bytes(shape) + host_bytes) * shape.pixels
+    wraps = [mode == "wrap" for mode in job.boundary.modes]
+    views = limits.views if storage is Storage.CONTIGUOUS else Views.NONE
+    is_too_wide = shape.pixel_bytes * shape.sides[-1] > _LONGEST_ROW
+    is_staged = any(wraps) or is_too_wide or views is not Views.WINDOWS
+    staged_bytes = (SLOTS * staging_buffers(arrays, fields, limits) + copies) * shape.pixel_bytes
     tiled_pixel = device_bytes + staged_bytes * is_staged
-    budget = limits.default_memory if memory is None else memory
     needs = [whole] if limits.holds(shape) else []
     if halo is not None:
-        rows, columns = (min(2 * halo[axis] + 1, shape[axis]) for axis in (0, 1))
-        if limits.holds(Shape(rows, columns, shape.channels)):
-            needs.append(rows * columns * tiled_pixel)
-    advice = "; a shader pair can run in tiles only if it states its halo" * (halo is None)
-    if not needs:
-        raise PipelineError(
-            f"the device's buffers, of at most {limits.longest_side} pixels a side, hold neither "
-            f"the array nor a pixel of it with its halo{advice}"
-        )
-    if memory is None:
-        budget = max(budget, 4 * min(needs))
-    elif memory < min(needs):
-        raise PipelineError(
-            f"a budget of {memory:,} bytes is too small: this run needs at least "
-            f"{min(needs):,}, and is much faster with a few MiB or more{advice}"
-        )
+        sides = (min(2 * reach + 1, side) for reach, side in zip(halo, shape.sides, strict=True))
+        if limits.holds(smallest := shape._replace(sides=tuple(sides))):
+            needs.append(smallest.pixels * tiled_pixel)
+    budget = _budget(memory, needs, limits, shape, halo is not None)
     if halo is None or (limits.holds(shape) and whole <= budget):
-        down, across = (_Axis(length, length, 0, wraps) for length in shape[:2])
-        return Tiling(job.steps, down, across, shape.channels)
-    pixels = min(budget // tiled_pixel, limits.largest_buffer // limits.pixel_bytes(shape.channels))
-    tilings = (
-        tiling
-        for depth in _depths(job.steps)
-        for tiling in _tilings(shape, halo.times(depth), depth, wraps, pixels, limits)
-    )
-    cheapest = min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
-    return replace(cheapest, is_staged=is_staged)
+        return Tiling.whole(shape, job.steps)
+
+    def candidates(pixel_bytes: int, is_staged: bool, are_slabs: bool) -> Iterator[Tiling]:
+        pixels = min(budget // pixel_bytes, limits.largest_buffer // limits.pixel_bytes(shape))
+        for depth in _depths(job.steps):
+            axes = zip(shape.sides, halo, wraps, strict=True)
+            uncut = [_Axis(side, side, reach * depth, wrap) for side, reach, wrap in axes]
+            for cut in _cuts(uncut, pixels, limits, are_slabs):
+                yield Tiling(depth, cut, shape, is_staged)
+
+    tilings = list(candidates(tiled_pixel, is_staged, False))
+    if views is Views.SLABS and not wraps[0]:
+        tilings += (each for each in candidates(device_bytes, False, True) if each.count > 1)
+    return min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
 
 
 def reduction_tiling(
     shape: Shape, limits: Limits, memory: int | None, arrays: int, in_order: bool
 ) -> Tiling:
-    """Whole rows where they fit, since nothing needs a halo. `in_order` is row-major."""
-    device_bytes = (arrays + 1) * limits.pixel_bytes(shape.channels)
-    pixel = device_bytes + (SLOTS * arrays + 1) * 4 * shape.channels
+    """Whole rows and planes where they fit, since nothing needs a halo. `in_order` is row-major."""
+    pixel = (arrays + 1) * limits.pixel_bytes(shape) + (SLOTS * arrays + 1) * shape.pixel_bytes
     budget = limits.default_memory if memory is None else memory
-    pixels = min(budget // pixel, limits.largest_buffer // limits.pixel_bytes(shape.channels))
+    pixels = min(budget // pixel, limits.largest_buffer // limits.pixel_bytes(shape))
     if not pixels:
         raise PipelineError(f"a budget of {budget} bytes is too small: this needs at least {pixel}")
-    columns = min(shape.columns, limits.longest_side, pixels)
-    rows = min(shape.rows, limits.longest_side, pixels // columns)
-    if in_order and columns < shape.columns:
-        rows = 1
-    axes = _Axis(shape.rows, rows, 0, False), _Axis(shape.columns, columns, 0, False)
-    return Tiling(1, *axes, shape.channels)
+    axes: list[_Axis] = []
+    for length in reversed(shape.sides):
+        side = min(length, limits.longest_side(len(shape.sides)), pixels)
+        pixels = 1 if in_order and side < length else pixels // side
+        axes.insert(0, _Axis(length, side))
+    return Tiling(1, tuple(axes), shape)
 
 
-def _geometric_range(top: int) -> Iterator[int]:
-    """From 1 to `top`: every small number, and then steps of about a tenth."""
+def _budget(memory: int | None, needs: list[int], limits: Limits, shape: Shape, tiles: bool) -> int:
+    """`needs` has the least bytes for each way in which the run could go."""
+    advice = "; a shader pair can run in tiles only if it states its halo" * (not tiles)
+    if not needs:
+        raise PipelineError(
+            f"the device's buffers, of at most {limits.longest_side(len(shape.sides))} pixels a "
+            f"side, hold neither the array nor a pixel of it with its halo{advice}"
+        )
+    if memory is None:
+        return max(limits.default_memory, 4 * min(needs))
+    if memory < min(needs):
+        raise PipelineError(
+            f"a budget of {memory:,} bytes is too small: this run needs at least "
+            f"{min(needs):,}, and is much faster with a few MiB or more{advice}"
+        )
+    return memory
+
+
+def _geometric_range(top: int, parts: int = 10) -> Iterator[int]:
+    """From 1 to `top`: every small number, and then steps of about one in `parts`."""
     value = 1
     while value < top:
         yield value
-        value += 1 + value // 10
+        value += 1 + value // parts
     yield top
 
 
@@ -194,22 +218,29 @@ def _depths(steps: int) -> list[int]:
     return sorted({ceil_div(steps, sweeps) for sweeps in _geometric_range(steps)})
 
 
-def _tilings(
-    shape: Shape, halo: Halo, depth: int, wraps: bool, pixels: int, limits: Limits
-) -> Iterator[Tiling]:
-    def fitted(side: int, length: int, halo: int) -> _Axis | None:
-        side, block_side = min(side, limits.longest_side), limits.block_side
-        if side >= length:
-            return _Axis(length, length, halo, wraps)
-        if side // block_side * block_side > 4 * halo and side > 4 * block_side:
-            side -= side % block_side
-        return _Axis(length, side - 2 * halo, halo, wraps) if side > 2 * halo else None
+def _cuts(
+    uncut: list[_Axis], pixels: int, limits: Limits, are_slabs: bool
+) -> Iterator[tuple[_Axis, ...]]:
+    """Tries sides for all axes but the first, which gets as much as then fits."""
 
-    widths = {core + 2 * halo.columns for core in _geometric_range(shape.columns)}
-    for width in sorted(widths):
-        columns = fitted(width, shape.columns, halo.columns)
-        if columns and (rows := fitted(pixels // columns.side, shape.rows, halo.rows)):
-            yield Tiling(depth, rows, columns, shape.channels)
+    def fitted(side: int, axis: _Axis) -> _Axis | None:
+        side, block_side = min(side, limits.longest_side(len(uncut))), limits.block_side
+        if side >= axis.length:
+            return axis
+        if side // block_side * block_side > 4 * axis.halo and side > 4 * block_side:
+            side -= side % block_side
+        core = side - 2 * axis.halo
+        return _Axis(axis.length, core, axis.halo, axis.wraps) if core > 0 else None
+
+    def choices(axis: _Axis) -> list[_Axis]:
+        cores = [axis.length] if are_slabs else _geometric_range(axis.length, parts)
+        found = (fitted(core + 2 * axis.halo, axis) for core in cores)
+        return [each for each in dict.fromkeys(found) if each and (each is axis or not are_slabs)]
+
+    parts = 10 if len(uncut) < 3 else 2  # a volume has two axes to try together
+    for others in product(*map(choices, uncut[1:])):
+        if first := fitted(pixels // math.prod(axis.side for axis in others), uncut[0]):
+            yield first, *others
 
 
 def _cost(tiling: Tiling, job: FilterJob, arrays: int, limits: Limits) -> float:
@@ -219,9 +250,11 @@ def _cost(tiling: Tiling, job: FilterJob, arrays: int, limits: Limits) -> float:
     # The window shrinks from the whole buffer to the core, but only a block at a time.
     computed = math.prod(
         axis.length + (axis.count - 1) * min(2 * axis.halo, axis.halo + limits.block_side - 1)
-        for axis in (tiling.rows, tiling.columns)
+        for axis in tiling.axes
     )
     step = computed * taps + tiling.count * _LAUNCH_COST * len(job.passes)
-    transfer = tiling.rows.side * (tiling.columns.side * limits.transfer_cost + _ROW_COST)
-    sweep = tiling.count * (transfer * (arrays + 1) / 2 + _LAUNCH_COST)
+    pixels, is_slab = tiling.buffer.pixels, limits.views is Views.SLABS and not tiling.is_staged
+    row_cost = _ROW_COST / tiling.axes[-1].side
+    transfer = pixels * (_SLAB_COST if is_slab else limits.transfer_cost + row_cost)
+    sweep = tiling.count * (transfer * (arrays + job.fields) / 2 + _LAUNCH_COST)
     return job.steps * step + ceil_div(job.steps, tiling.depth) * sweep

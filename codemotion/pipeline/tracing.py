@@ -1,6 +1,6 @@
 """Runs a Python function on symbolic values, and records its operations as a graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -9,21 +9,55 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node
+from codemotion.ir.graph import Graph, Literal, Node, walk
 from codemotion.ir.operations import Operation
 from codemotion.pipeline import kernel as kernels
-from codemotion.pipeline.errors import PipelineError, finite_number
-from codemotion.pipeline.kernel import Kernel, parameter, tap
+from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
+from codemotion.pipeline.geometry import three_axes
+from codemotion.pipeline.kernel import CHANNEL, Kernel, Tap, parameter, read_elsewhere, tap
+from codemotion.pipeline.passes import FormulaPass
 
 _BOOLEAN_OPS = (ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR, kernels.IS_FINITE)
 _LARGEST_MULTIPLIED_POWER = 64
 _FARTHEST_TAP = 1 << 16  # a float32 coordinate still tells texels apart there
 
 
-class Value(NDArrayOperatorsMixin):
-    """One channel of one pixel. Python's operators and NumPy's functions build on it."""
+class Recording(Graph):
+    """Keeps a formula as it was written, since `Graph` would round its literals to float32."""
 
-    def __init__(self, graph: Graph, node: Node) -> None:
+    def __init__(self) -> None:
+        super().__init__()
+        self.ndim: int | None = None  # known once a neighbour has been indexed
+        self.channels: int | None = None  # known once results for each have been stacked
+
+    def constant(self, value: float, derivation: Hashable = None) -> Node:
+        return self.node(ops.CONSTANT, (), Literal(float(value)))
+
+    def apply(self, op: Operation, *args: Node, fused: Hashable = None) -> Node:
+        return self.node(op, args)
+
+    def kernel(self, results: Sequence[Node]) -> Kernel:
+        graph = Graph()
+        new: dict[Node, Node] = {}
+        for node in walk(results):
+            if node.args:
+                new[node] = graph.apply(node.op, *(new[arg] for arg in node.args))
+            elif node.op is ops.CONSTANT:
+                new[node] = graph.constant(node.data.value)
+            else:
+                new[node] = graph.node(node.op, (), node.data)
+        return Kernel.of([new[node] for node in results], Kernel.of(results))
+
+
+class Value(NDArrayOperatorsMixin):
+    """One channel of one pixel. Python's operators and NumPy's functions build on it.
+
+    `u[rows, columns]` is the value at a neighbour, and `u[..., 1]` that in the second channel.
+    """
+
+    __iter__ = None  # iterating by index would never end
+
+    def __init__(self, graph: Recording, node: Node) -> None:
         self.graph = graph
         self.node = node
 
@@ -39,6 +73,27 @@ class Value(NDArrayOperatorsMixin):
     def apply(self, op: Operation, *others: "Value") -> "Value":
         return Value(self.graph, self.graph.apply(op, self.node, *(each.node for each in others)))
 
+    def __getitem__(self, index: Any) -> "Value":
+        offset: tuple[Any, ...] = index if isinstance(index, tuple) else (index,)
+        graph, channel = self.graph, None
+        if len(offset) == 2 and index[0] is Ellipsis:
+            offset, channel = (), whole_number(index[1], "a channel", 0)
+        elif not 1 <= len(offset) <= 3 or not all(isinstance(each, Integral) for each in offset):
+            raise PipelineError(
+                "index a neighbour with one to three fixed whole numbers, as in u[-1, 0], "
+                "and a channel as in u[..., 2]"
+            )
+        elif graph.ndim not in (None, len(offset)):
+            raise PipelineError(f"index every neighbour with {graph.ndim} offsets, not {index}")
+        else:
+            graph.ndim = len(offset)
+        shift = three_axes([int(each) for each in offset], 0)
+        (node,) = graph.substitute([self.node], lambda n: read_elsewhere(graph, n, shift, channel))
+        taps = (each.data for each in walk([node]) if each.op is ops.SAMPLE)
+        if any(abs(distance) > _FARTHEST_TAP for each in taps for distance in each.offset):
+            raise PipelineError(f"a neighbour may be {_FARTHEST_TAP} pixels away, not {index}")
+        return Value(graph, node)
+
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **options: Any) -> "Value":
         # `a += b` asks for the result in `a`, and then rebinds the name to what is returned.
         if not all(isinstance(each, Value) for each in options.pop("out", ())):
@@ -50,9 +105,23 @@ class Value(NDArrayOperatorsMixin):
     def __array_function__(self, function: Any, _types: Any, args: Any, options: Any) -> "Value":
         if function in (np.round, np.around):
             return self.__round__(*args[1:], **options)
+        if function is np.stack:
+            return self._stack(*args, **options)
         if function not in _FUNCTIONS or options or len(args) != 3:
             _refuse(function)
         return _FUNCTIONS[function](*map(self.lift, args))
+
+    def _stack(self, arrays: Sequence[object], axis: int = 0) -> "Value":
+        """One value for each channel."""
+        if axis != -1:
+            raise PipelineError("a filter can stack values only as channels, with axis=-1")
+        if self.graph.channels not in (None, len(arrays)):
+            raise PipelineError(f"stack {self.graph.channels} channels each time in one filter")
+        self.graph.channels = len(arrays)
+        *others, result = map(self.lift, arrays)
+        for number, value in enumerate(others):
+            result = _where(Value(self.graph, self.graph.node(CHANNEL)) == number, value, result)
+        return result
 
     def __round__(self, decimals: int = 0) -> "Value":
         if not isinstance(decimals, Integral) or abs(decimals) > 38:
@@ -71,32 +140,25 @@ class Value(NDArrayOperatorsMixin):
         raise PipelineError("a filter's values are not Python numbers: use np.sqrt, not math.sqrt")
 
 
-class Neighbours(Value):
-    """An input array. `u[rows, columns]` is a neighbour, and `u` alone is `u[0, 0]`."""
-
-    __iter__ = None  # iterating by index would never end
-
-    def __init__(self, graph: Graph, array: int) -> None:
-        super().__init__(graph, tap(graph, array, 0, 0))
-        self._array = array
-
-    def __getitem__(self, offset: Any) -> Value:
-        is_pair = isinstance(offset, tuple) and len(offset) == 2
-        if not is_pair or not all(isinstance(each, Integral) for each in offset):
-            raise PipelineError("index a neighbour with two fixed whole numbers, as in u[-1, 0]")
-        if max(map(abs, offset)) > _FARTHEST_TAP:
-            raise PipelineError(f"a neighbour may be {_FARTHEST_TAP} pixels away, not {offset}")
-        return Value(self.graph, tap(self.graph, self._array, *map(int, offset)))
-
-
-def trace(function: Callable[[list[Any], list[Any]], Any], arrays: int, parameters: int) -> Kernel:
-    """`function` takes the list of inputs and the list of parameters."""
-    graph = Graph()
-    inputs = [Neighbours(graph, number) for number in range(arrays)]
-    result = function(inputs, [Value(graph, parameter(graph, n)) for n in range(parameters)])
-    if not isinstance(result, Value | Real):
-        raise PipelineError(f"a filter must return one value, not {type(result).__name__}")
-    return Kernel.of(inputs[0].lift(result).node)
+def trace(
+    function: Callable[[list[Any], list[Any]], Any], arrays: int, values: Sequence[float] = ()
+) -> FormulaPass:
+    """`function` takes the list of inputs and the list of parameters, which have these values."""
+    graph = Recording()
+    inputs = [Value(graph, tap(graph, Tap(number))) for number in range(arrays)]
+    returned = function(inputs, [Value(graph, parameter(graph, n)) for n in range(len(values))])
+    results = returned if isinstance(returned, tuple | list) and returned else [returned]
+    for each in results:
+        if not isinstance(each, Value | Real):
+            raise PipelineError(
+                f"a filter must return one value or a tuple of them, not {type(each).__name__}"
+            )
+    if len(results) > arrays:
+        raise PipelineError(
+            f"a filter that returns {len(results)} values must take as many arrays, not {arrays}"
+        )
+    kernel = graph.kernel([inputs[0].lift(each).node for each in results])
+    return FormulaPass(kernel, arrays, tuple(values), ndim=graph.ndim, channels=graph.channels)
 
 
 def propagate_nan(result: Value, values: Sequence[Value]) -> Value:

@@ -133,7 +133,7 @@ def test_a_signal_handler_can_use_the_device_in_the_midst_of_a_launch(monkeypatc
     with Device("opencl") as device:
         cl = device._runner.backend._cl
         enqueue = cl.enqueue_nd_range_kernel
-        if not device._runner.backend.summarize_is_thread_safe:
+        if not device._runner.backend.shares_memory:
             pytest.skip("a GPU's reductions do not run on the caller's thread")
 
         def interrupted(*args):

@@ -62,10 +62,11 @@ def test_passes_and_steps_share_launches(compute, monkeypatch):
 def test_sizes_boundaries_and_values_need_no_new_program(compute):
     step = stencil(lambda u, gain=1.0: u[0, 1] * gain)
     programs = compute._runner.backend._program
-    compute.run(step, noise(3, 3))
+    for steps in (1, 2):
+        compute.run(step, noise(3, 3), steps=steps)
     compiled = programs.cache_info().misses
-    for channels, boundary in enumerate(BOUNDARIES, 1):
-        compute.run(step(gain=channels), noise(70, 9, channels), steps=channels, boundary=boundary)
+    for n, boundary in enumerate(BOUNDARIES, 1):
+        compute.run(step(gain=n), noise(70, 9 * n), steps=n, boundary=boundary)
     assert programs.cache_info().misses == compiled
 
 

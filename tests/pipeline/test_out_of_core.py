@@ -11,10 +11,10 @@ from numpy.lib.format import open_memmap
 from numpy.testing import assert_array_equal
 
 from codemotion.pipeline import Device, PipelineError, filters, stencil
-from codemotion.pipeline.backends.base import Limits
+from codemotion.pipeline.backends.base import Limits, Views
 from codemotion.pipeline.filter_job import make_filter_job
-from codemotion.pipeline.geometry import BOUNDARIES, Shape
-from codemotion.pipeline.tiling import filter_tiling, parse_memory
+from codemotion.pipeline.geometry import BOUNDARIES, Boundary, Layout, Shape
+from codemotion.pipeline.tiling import Storage, filter_tiling, parse_memory
 from tests.support.pipeline import noise
 
 JACOBI = filters.jacobi()
@@ -23,6 +23,10 @@ LOPSIDED = stencil(lambda u, f: 0.6 * u[-2, 1] + 0.3 * u[0, 3] + 0.1 * f[1, 0])
 
 def two_taps(a, b):
     return stencil(lambda u: 0.7 * u[a] - 0.2 * u[b])
+
+
+def jacobi_job(steps, boundary="nearest"):
+    return make_filter_job(JACOBI, [np.dtype("f4")], steps, Boundary((boundary,) * 2), Layout())
 
 
 def interrupt(done, total):
@@ -89,10 +93,10 @@ def test_the_budget_that_is_asked_for_is_enough(reference):
 
 
 def test_many_steps_share_a_transfer():
-    job = make_filter_job(JACOBI, [np.dtype("f4")], 50, "nearest", 0)
-    tiling = filter_tiling(job, Shape(4096, 4096, 1), 1, Limits(16384, 1 << 30), 8 << 20)
+    job = jacobi_job(50)
+    tiling = filter_tiling(job, Shape((4096, 4096), 1), 1, Limits(16384, 1 << 30), 8 << 20)
     assert tiling.depth >= 8
-    assert 4 * 4 * tiling.buffer.rows * tiling.buffer.columns <= 8 << 20
+    assert 4 * 4 * tiling.buffer.pixels <= 8 << 20
 
 
 def test_allocations_stay_within_the_budget(reference, tmp_path):
@@ -234,20 +238,22 @@ def test_tiles_with_and_without_staging_equal_the_whole(gl, tmp_path, channels, 
 
 
 @pytest.mark.parametrize(
-    ("boundary", "are_contiguous", "buffers"),
-    [("nearest", True, 2), ("nearest", False, 4), ("wrap", True, 4)],
+    ("boundary", "storage", "buffers"),
+    [
+        ("nearest", Storage.CONTIGUOUS, 2),
+        ("nearest", Storage.STRIDED, 4),
+        ("wrap", Storage.CONTIGUOUS, 4),
+    ],
 )
-def test_tiles_fill_the_budget_with_or_without_staging(boundary, are_contiguous, buffers):
-    job = make_filter_job(JACOBI, [np.dtype("f4")], 50, boundary, 0)
-    limits = Limits(16384, 1 << 30, takes_views=True)
-    tiling = filter_tiling(
-        job, Shape(4096, 4096, 1), 1, limits, 8 << 20, are_contiguous=are_contiguous
-    )
-    assert 6 << 20 < buffers * 4 * tiling.buffer.rows * tiling.buffer.columns <= 8 << 20
+def test_tiles_fill_the_budget_with_or_without_staging(boundary, storage, buffers):
+    job = jacobi_job(50, boundary)
+    limits = Limits(16384, 1 << 30, views=Views.WINDOWS)
+    tiling = filter_tiling(job, Shape((4096, 4096), 1), 1, limits, 8 << 20, storage)
+    assert 6 << 20 < buffers * 4 * tiling.buffer.pixels <= 8 << 20
 
 
 def test_plain_arrays_are_not_copied_on_the_host(gl):
-    if not gl._runner.backend.limits.takes_views:
+    if not gl.is_software:
         pytest.skip("a GPU's tiles are staged")
     image, out = noise(1000, 1000), np.empty((1000, 1000), np.float32)
     gl.run(JACOBI, image[:9])
@@ -261,9 +267,9 @@ def test_plain_arrays_are_not_copied_on_the_host(gl):
 
 @pytest.mark.parametrize(("columns", "is_staged"), [(2**27 - 1, False), (2**27, True)])
 def test_rows_too_long_for_a_drivers_stride_are_staged(columns, is_staged):
-    job = make_filter_job(JACOBI, [np.dtype("f4")], 1, "nearest", 0)
-    limits = Limits(16384, 1 << 30, takes_views=True)
-    tiling = filter_tiling(job, Shape(3, columns, 4), 1, limits, 8 << 20, are_contiguous=True)
+    job = jacobi_job(1)
+    limits = Limits(16384, 1 << 30, views=Views.WINDOWS)
+    tiling = filter_tiling(job, Shape((3, columns), 4), 1, limits, 8 << 20, Storage.CONTIGUOUS)
     assert tiling.is_staged == is_staged
 
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from codemotion import ShaderError
-from codemotion.pipeline import PipelineError, filters, shader_pair
+from codemotion.pipeline import PipelineError, filters, shader_pair, stencil
 from tests.support.pipeline import noise
 
 # Each gives gain times the right-hand neighbour in the first input, plus the second input.
@@ -141,3 +141,15 @@ def test_the_window_position_may_place_lookups_in_tiles(gl):
     text = "!!ARBfp1.0\nSGE result.color, fragment.position.y, 80;\nEND\n"
     with pytest.raises(PipelineError, match=r"fragment\.position"):
         gl.run(shader_pair(None, text, halo=0), image, memory="20KiB")
+
+
+def test_further_inputs_may_be_integers(gl):
+    vertex, fragment, options = PAIRS["arb"]
+    pair, a = shader_pair(vertex, fragment, halo=1, **options), noise(30, 41)
+    mask = np.random.default_rng(0).integers(0, 256, a.shape, np.uint8)
+    chain = pair | stencil(lambda u, mask: u + mask)
+    whole = gl.run(chain, a, mask, boundary="wrap")
+    assert_allclose(whole, 2 * np.roll(a, -1, 1) + mask / 255 + mask, atol=1e-4)
+    assert_array_equal(gl.run(chain, a, mask, boundary="wrap", memory=20_000), whole)
+    with pytest.raises(PipelineError, match="mirror"):
+        gl.run(pair, a, a, boundary="mirror")

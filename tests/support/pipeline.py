@@ -27,3 +27,15 @@ def for_each_channel(function, array):
     if array.ndim == 2:
         return function(array)
     return np.stack([function(array[..., n]) for n in range(array.shape[2])], axis=-1)
+
+
+def padded_tap(array, offset, boundary, cval=0):
+    """Each pixel's neighbour, by NumPy's own padding."""
+    names = {"nearest": "edge", "reflect": "symmetric", "mirror": "reflect"}
+    modes = [boundary] * len(offset) if isinstance(boundary, str) else boundary
+    for axis, (distance, mode) in enumerate(zip(offset, modes, strict=True)):
+        widths = [(abs(distance),) * 2 if n == axis else (0, 0) for n in range(array.ndim)]
+        options = {"constant_values": cval} if mode == "constant" else {}
+        padded = np.pad(array, widths, names.get(mode, mode), **options)
+        array = padded.take(np.arange(array.shape[axis]) + abs(distance) + distance, axis)
+    return array

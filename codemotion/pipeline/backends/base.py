@@ -1,55 +1,77 @@
 """What a back end provides. Tiling, Dask and the conversion of arrays are done by its callers.
 
-A back end sees only float32 buffers that fit its limits, and by default is called only from the
+A back end sees only buffers of floats that fit its limits, and by default is called only from the
 thread that opened it. It must give the same bits for the same neighbours wherever a pixel lies in
 whatever size of buffer: that is what makes a tiled result equal to the whole.
 
 The abstract methods and `run_pass` are enough. A back end that can do several passes in one launch
-overrides `run` instead, and one that can work in the caller's memory overrides `process`.
+overrides `stages` instead, and one that can work in the caller's memory overrides `process`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum, auto
+from functools import partial
+from itertools import chain, pairwise
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from codemotion.pipeline.filter_job import FilterJob
+from codemotion.pipeline.filter_job import FilterJob, copying_job
 from codemotion.pipeline.geometry import Boundary, Shape, Window
 from codemotion.pipeline.passes import Pass
-from codemotion.pipeline.reductions import Operator, Reduction, Summary
+from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule
 
-Pixels = NDArray[np.float32]  # (rows, columns, channels), aligned and, but for views, C-contiguous
+Pixels = NDArray[Any]  # the axes and then the channels; aligned and, but for views, C-contiguous
+
+
+class Views(Enum):
+    """The parts of a larger array that a back end can read and write as its pixels."""
+
+    NONE = auto()
+    SLABS = auto()  # those with no gaps
+    WINDOWS = auto()
 
 
 @dataclass(frozen=True)
 class Limits:
-    longest_side: int  # pixels
+    side: int  # the most pixels along an axis
     largest_buffer: int  # bytes
+    volume_side: int | None = None  # if it is less
     stored_channels: tuple[int, ...] = (1, 2, 3, 4)  # for arrays of one to four channels
     default_memory: int = 2 << 30  # bytes, for a run with no `memory`
     transfer_cost: float = 8.0  # of uploading and downloading a pixel, in taps
     block_side: int = 1  # pixels are computed in squares of this side
-    copies_inputs: bool = True  # `process` has read every input before it writes its result
-    takes_views: bool = False  # pixels may be a window of a larger array, with gaps between rows
+    copies_inputs: bool = True  # `process` has read every input before it writes a result
+    views: Views = Views.NONE
 
-    def pixel_bytes(self, channels: int) -> int:
-        return 4 * self.stored_channels[channels - 1]
+    def longest_side(self, ndim: int) -> int:
+        return self.volume_side if ndim == 3 and self.volume_side else self.side
+
+    def pixel_bytes(self, shape: Shape) -> int:
+        return shape.dtype.itemsize * self.stored_channels[shape.channels - 1]
 
     def holds(self, shape: Shape) -> bool:
-        size = shape.rows * shape.columns * self.pixel_bytes(shape.channels)
-        return max(shape.rows, shape.columns) <= self.longest_side and size <= self.largest_buffer
+        is_small = shape.pixels * self.pixel_bytes(shape) <= self.largest_buffer
+        return is_small and max(shape.sides) <= self.longest_side(len(shape.sides))
 
 
 @dataclass(eq=False)
 class Buffer:
     shape: Shape
     handle: Any  # the back end's own
+
+
+class Stage(NamedTuple):
+    """Work that replaces the first `fields` arrays."""
+
+    fields: int
+    moves: Mapping[int, int]  # fields that just take over another array's buffer
+    compute: Callable[[Sequence[Buffer], Mapping[int, Buffer]], None]  # the others, from the arrays
 
 
 class CancelledError(Exception):
@@ -62,8 +84,7 @@ class Backend(ABC):
     limits: Limits
     is_software = True  # it runs on the processor
     runs_pairs = False
-    # Whether `summarize` of host pixels may be called on any thread, even during another call.
-    summarize_is_thread_safe = False
+    has_float64 = False
 
     def __init__(self) -> None:
         self.cancelled = Event()  # set from another thread
@@ -90,10 +111,23 @@ class Backend(ABC):
         """The program of each launch in one step."""
 
     def run_pass(
-        self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
+        self,
+        each: Pass,
+        boundary: Boundary,
+        window: Window,
+        inputs: Sequence[Buffer],
+        outs: Mapping[int, Buffer],
     ) -> None:
-        """Computes at least the window. The buffers have one shape, and `out` is no input."""
-        raise NotImplementedError("a back end overrides either `run_pass` or `run`")
+        """Computes at least the window of these fields. All buffers have one shape."""
+        raise NotImplementedError("a back end overrides either `run_pass` or `stages`")
+
+    def stages(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[Stage]:
+        for each, window in job.pass_windows(shape, region):
+            yield Stage(each.fields, each.moves, partial(self.run_pass, each, job.boundary, window))
+
+    def may_summarize_on_any_thread(self, reduction: Reduction) -> bool:
+        """For pixels on the host, and even during another call."""
+        return False
 
     def close(self) -> None:
         while self.buffers:
@@ -129,54 +163,88 @@ class Backend(ABC):
         """A buffer with these pixels. A new one is added to `owned`."""
         if isinstance(pixels, Buffer):
             return pixels
-        owned.append(self.acquire(Shape(*pixels.shape)))
+        owned.append(self.acquire(Shape.of(pixels)))
         self.upload(pixels, owned[-1])
         return owned[-1]
 
     def run(
-        self, job: FilterJob, inputs: Sequence[Buffer], region: Window, owned: list[Buffer]
-    ) -> Buffer:
-        """The buffer, one of `owned`, whose window `region` has the result of every step.
+        self,
+        job: FilterJob,
+        inputs: Sequence[Buffer],
+        region: Window,
+        owned: list[Buffer],
+        final_buffer: Callable[[int], Buffer] | None = None,
+    ) -> list[Buffer]:
+        """For each field, a buffer whose window `region` has the result of every step.
 
-        The first input is overwritten only if it is one of `owned`. The budget allows for one
-        buffer besides the inputs.
+        A field that only moved may be in an input's buffer. An input is overwritten only if it is
+        one of `owned`. The budget allows for one more buffer for each field. The last stage writes
+        a field to `final_buffer(field)`, if that is given.
         """
-        current, *others = inputs
-        spare = None
-        for each, window in job.pass_windows(current.shape, region):
+        state, shape = list(inputs), inputs[0].shape
+        spares: list[Buffer] = []
+
+        def spare_buffer(_field: int) -> Buffer:
+            if not spares:
+                owned.append(self.acquire(shape))
+            return spares.pop() if spares else owned[-1]
+
+        for stage, following in pairwise(chain(self.stages(job, shape, region), [None])):
             if self.cancelled.is_set():
                 raise CancelledError
-            if spare is None:
-                owned.append(spare := self.acquire(current.shape))
-            self.run_pass(each, [current, *others][: each.arrays], spare, job.boundary, window)
-            current, spare = spare, current if current in owned else None
-        return current
+            assert stage
+            buffer_for = spare_buffer if following else final_buffer or spare_buffer
+            outs = {n: buffer_for(n) for n in range(stage.fields) if n not in stage.moves}
+            stage.compute(state, outs)
+            replaced = dict.fromkeys(state[: stage.fields])
+            state[: stage.fields] = [
+                outs.get(n) or state[stage.moves[n]] for n in range(stage.fields)
+            ]
+            spares += (each for each in replaced if each in owned and each not in state)
+        return state[: job.fields]
+
+    def run_to_new_buffers(self, job: FilterJob, inputs: Sequence[Buffer]) -> list[Buffer]:
+        """The fields, each in a buffer of its own that the caller must release."""
+        whole = Window.whole(inputs[0].shape)
+        with self.temporaries() as owned:
+            fields = self.run(job, inputs, whole, owned)
+            self._pool += (each for each in owned if each not in fields)
+            owned[:] = (each for each in owned if each in fields)
+            for number, field in enumerate(fields):
+                if field not in owned or field in fields[:number]:
+                    (fields[number],) = self.run(copying_job(job.layout), [field], whole, owned)
+            owned.clear()
+            return fields
 
     def process(
-        self, job: FilterJob, inputs: Sequence[Pixels | Buffer], region: Window, out: Pixels
+        self,
+        job: FilterJob,
+        inputs: Sequence[Pixels | Buffer],
+        region: Window,
+        outs: Sequence[Pixels],
     ) -> None:
-        """Uploads, runs and downloads. `out` is the size of `region`, and nothing else is written.
+        """Uploads, runs and downloads. `outs` are the size of `region`; nothing else is written.
 
-        If the limits say `copies_inputs`, `out` may lie in the memory of an input.
+        If the limits say `copies_inputs`, they may lie in the memory of the inputs.
         """
         with self.temporaries() as owned:
             buffers = [self.as_buffer(each, owned) for each in inputs]
-            self.download(self.run(job, buffers, region, owned), region, out)
+            for field, out in zip(self.run(job, buffers, region, owned), outs, strict=True):
+                self.download(field, region, out)
 
     def summarize(self, reduction: Reduction, inputs: Sequence[Pixels | Buffer]) -> Summary:
         """The filter runs as a pass, before `fold`."""
         with self.temporaries() as owned:
-            buffer, *others = (self.as_buffer(each, owned) for each in inputs)
+            buffers = [self.as_buffer(each, owned) for each in inputs]
             if reduction.transform:
-                job = FilterJob(reduction.passes, 1, Boundary("nearest"))
-                buffer = self.run(job, [buffer, *others], Window.whole(buffer.shape), owned)
-            return self.fold(reduction.operator, buffer)
+                whole = Window.whole(buffers[0].shape)
+                buffers = self.run(reduction.transform_job, buffers, whole, owned)
+            return self.fold(reduction, buffers[0])
 
-    def fold(self, operator: Operator, buffer: Buffer) -> Summary:
-        """Reduces each channel, repeatably. Sums of 16-bit integers are exact."""
-        pixels = np.empty(buffer.shape, np.float32)
-        self.download(buffer, Window.whole(buffer.shape), pixels)
-        return operator.of_pixels(pixels)
+    def fold(self, reduction: Reduction, buffer: Buffer) -> Summary:
+        """Reduces each channel as it is, repeatably. Sums of 16-bit integers are exact."""
+        self.download(buffer, Window.whole(buffer.shape), pixels := buffer.shape.empty())
+        return reduction.operator.of_pixels(pixels)
 
     def tune(
         self, job: FilterJob | Reduction, inputs: Sequence[Pixels | Buffer], again: bool

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node
+from codemotion.ir.graph import Node
 from codemotion.ir.operations import Operation
 from codemotion.pipeline import kernel as kernels
 from codemotion.pipeline.kernel import Kernel, parameter
 from codemotion.pipeline.passes import FormulaPass
-from codemotion.pipeline.tracing import Value
+from codemotion.pipeline.tracing import Recording, Value
 from codemotion.source.numbers import LARGEST_FLOAT
 
 SPECIAL_VALUES = (math.nan, math.inf)  # they follow a kernel's own parameters
@@ -44,7 +44,7 @@ def expanded(kernel: Kernel, special_values: int) -> Kernel:
 def _expanded(kernel: Kernel, special_values: int) -> Kernel | None:
     if not any(node.op in _EXPANSIONS for node in kernel.nodes):
         return None
-    graph = Graph()
+    graph = Recording()
     functions = _Functions(*(Value(graph, parameter(graph, special_values + n)) for n in (0, 1)))
     new: dict[Node, Node] = {}
     for node in kernel.nodes:
@@ -53,7 +53,7 @@ def _expanded(kernel: Kernel, special_values: int) -> Kernel | None:
             new[node] = _EXPANSIONS[node.op](functions, *(Value(graph, arg) for arg in args)).node
         else:
             new[node] = graph.node(node.op, args, node.data)
-    return Kernel.of(new[kernel.nodes[-1]])
+    return graph.kernel([new[node] for node in kernel.outputs])
 
 
 def _select(*cases: Any) -> Any:

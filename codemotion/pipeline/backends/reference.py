@@ -1,7 +1,9 @@
 """The NumPy back end: evaluates the graph with the operation table. It needs no driver."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import product
+from operator import add
 
 import numpy as np
 
@@ -9,19 +11,21 @@ from codemotion.pipeline.backends.base import Backend, Buffer, Limits, Pixels
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Shape, Window, remap
 from codemotion.pipeline.kernel import Tap
-from codemotion.pipeline.passes import FormulaPass, Pass, require_formula
-from codemotion.pipeline.reductions import Operator, Reduction, Summary
+from codemotion.pipeline.passes import Pass, require_formula
+from codemotion.pipeline.reductions import Reduction, Summary
 
-_BLOCK_ROWS, _BLOCK_COLUMNS = 64, 512  # temporaries stay in the cache, and out of the budget
+# By the count of axes. Temporaries stay in the cache, and out of the budget.
+_BLOCKS = {1: (1 << 15,), 2: (64, 512), 3: (4, 32, 256)}
 
 
 class NumpyBackend(Backend):
     name = "numpy"
     description = f"NumPy {np.__version__}"
-    limits = Limits(longest_side=1 << 31, largest_buffer=1 << 48)
+    limits = Limits(side=1 << 40, largest_buffer=1 << 48)
+    has_float64 = True
 
     def allocate(self, shape: Shape) -> Pixels:
-        return np.empty(shape, np.float32)
+        return shape.empty()
 
     def free(self, buffer: Buffer) -> None:
         buffer.handle = None
@@ -33,45 +37,47 @@ class NumpyBackend(Backend):
         pixels[...] = buffer.handle[window.slices]
 
     def run_pass(
-        self, each: Pass, inputs: Sequence[Buffer], out: Buffer, boundary: Boundary, window: Window
+        self,
+        each: Pass,
+        boundary: Boundary,
+        window: Window,
+        inputs: Sequence[Buffer],
+        outs: Mapping[int, Buffer],
     ) -> None:
         formula, arrays = require_formula(each), [buffer.handle for buffer in inputs]
-        for top in range(window.top, window.bottom, _BLOCK_ROWS):
-            bottom = min(top + _BLOCK_ROWS, window.bottom)
-            for left in range(window.left, window.right, _BLOCK_COLUMNS):
-                block = Window(top, bottom, left, min(left + _BLOCK_COLUMNS, window.right))
-                out.handle[block.slices] = _evaluate(formula, arrays, boundary, block)
+        shape, sides = inputs[0].shape, _BLOCKS[len(window.start)]
+        for start in product(*map(range, *window, sides)):
+            block = Window(start, tuple(map(min, map(add, start, sides), window.stop)))
+            sample = partial(_sample, arrays, boundary, block)
+            with np.errstate(all="ignore"):
+                results = formula.kernel.evaluate(
+                    sample, formula.values, shape.dtype, shape.channels
+                )
+            for field, out in outs.items():
+                out.handle[block.slices] = results[field]
 
-    def fold(self, operator: Operator, buffer: Buffer) -> Summary:
-        return operator.of_pixels(buffer.handle)
+    def fold(self, reduction: Reduction, buffer: Buffer) -> Summary:
+        return reduction.operator.of_pixels(buffer.handle)
 
     def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
         kernels = (require_formula(each).kernel for each in job.passes)
         return ["".join(f"{node}\n" for node in kernel.nodes) for kernel in kernels]
 
 
-def _evaluate(formula: FormulaPass, arrays: list[Pixels], boundary: Boundary, block: Window) -> Any:
-    def sample(tap: Tap) -> Pixels:
-        array = arrays[tap.array]
-        rows = _index(block.top + tap.row, block.size[0], array.shape[0], boundary.mode)
-        columns = _index(block.left + tap.column, block.size[1], array.shape[1], boundary.mode)
-        if isinstance(columns, slice):
-            pixels: Pixels = array[rows, columns]
-        else:
-            first = columns[columns >= 0].min(initial=array.shape[1] - 1)
-            last = columns.max(initial=first)
-            pixels = array[rows, first : last + 1].take(columns - first, axis=1, mode="clip")
-            pixels[:, columns < 0] = boundary.value
-        if not isinstance(rows, slice):
-            pixels[rows < 0] = boundary.value
-        return pixels
-
-    with np.errstate(all="ignore"):
-        return formula.kernel.evaluate(sample, formula.values, np.float32)
-
-
-def _index(start: int, count: int, length: int, mode: str) -> Any:
-    """A slice where the range lies inside the axis, since that makes no copy."""
-    if start >= 0 and start + count <= length:
-        return slice(start, start + count)
-    return remap(mode, np.arange(start, start + count), length)
+def _sample(arrays: list[Pixels], boundary: Boundary, block: Window, tap: Tap) -> Pixels:
+    """A view where the tap stays inside the array. Other axes are gathered from the least range."""
+    array, slices, gathered = arrays[tap.array], [], {}
+    for axis, (start, stop) in enumerate(zip(*block, strict=True)):
+        offset, length = tap.offset[axis - len(block.start)], array.shape[axis]
+        start, stop = start + offset, stop + offset
+        if start < 0 or stop > length:
+            indices = remap(boundary.modes[axis], np.arange(start, stop), length)
+            start = indices[indices >= 0].min(initial=length - 1)
+            stop, gathered[axis] = indices.max(initial=start) + 1, indices - start
+        slices.append(slice(start, stop))
+    channels = slice(None) if tap.channel is None else slice(tap.channel, tap.channel + 1)
+    pixels = array[(*slices, channels)]
+    for axis, indices in gathered.items():
+        pixels = pixels[(*[slice(None)] * axis, indices.clip(0))]  # `take` would copy it all first
+        np.moveaxis(pixels, axis, 0)[indices < 0] = boundary.value
+    return pixels

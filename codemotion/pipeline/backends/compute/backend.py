@@ -1,22 +1,21 @@
 """The part of the compute back ends that is the same for OpenCL and WebGPU."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
-from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from codemotion.gl import DriverError
-from codemotion.pipeline.backends.base import Backend, Buffer, CancelledError, Pixels
+from codemotion.pipeline.backends.base import Backend, Buffer, Pixels, Stage
 from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
-from codemotion.pipeline.backends.compute.filter_launches import LaunchPlanner
+from codemotion.pipeline.backends.compute.filter_launches import FusedPasses, LaunchPlanner
 from codemotion.pipeline.backends.compute.reduction_launches import (
     ReductionLaunch,
     plan_launch,
@@ -26,7 +25,7 @@ from codemotion.pipeline.backends.compute.reduction_launches import (
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Shape, Window
+from codemotion.pipeline.geometry import Boundary, Layout, Shape, Window
 from codemotion.pipeline.passes import require_formula
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
@@ -54,7 +53,7 @@ class ComputeBackend(Backend):
 
     @abstractmethod
     def enqueue(self, program: Any, launch: Launch, handles: Sequence[Any]) -> None:
-        """`handles` are the inputs and then the output."""
+        """`handles` are the inputs and then the outputs."""
 
     @abstractmethod
     def finish(self) -> None:
@@ -63,7 +62,7 @@ class ComputeBackend(Backend):
     @contextmanager
     def host_buffer(self, pixels: Pixels, is_output: bool) -> Iterator[Buffer]:
         """A buffer that holds `pixels`. If it `is_output`, they are updated when the block ends."""
-        shape = Shape(*pixels.shape)
+        shape = Shape.of(pixels)
         buffer = Buffer(shape, self.allocate(shape))
         try:
             self.upload(pixels, buffer)
@@ -78,72 +77,71 @@ class ComputeBackend(Backend):
         self._program.cache_clear()
         super().close()
 
-    def run(
-        self,
-        job: FilterJob,
-        inputs: Sequence[Buffer],
-        region: Window,
-        owned: list[Buffer],
-        result: tuple[Buffer, Window] | None = None,
-    ) -> Buffer:
-        """If there is a `result`, the last launch writes to it. It holds just its window."""
-        current, *others = inputs
-        planner, spare = self._planner(job, current.shape), None
-        launches = pairwise(chain(planner.launches(job, region), [None]))
-        for number, (planned, following) in enumerate(launches, 1):
-            if self.cancelled.is_set():
-                raise CancelledError
-            if result and not following:
-                out, extent = result
-            else:
-                if spare is None:
-                    owned.append(spare := self.acquire(current.shape))
-                out, extent = spare, Window.whole(spare.shape)
-            assert planned
-            fused, window = planned
-            launch = planner.launch(fused, job.boundary, window, extent)
-            self._launch(launch, [current, *others], out)
-            current, spare = out, current if current in owned else None
+    def stages(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[Stage]:
+        planner = self._planner(job, shape)
+        for number, (fused, window) in enumerate(planner.launches(job, region), 1):
+            compute = partial(self._run_fused, planner, fused, job.boundary, window)
+            yield Stage(fused.fields, fused.moves, compute)
             if number % _QUEUED_LAUNCHES == 0:
                 self.finish()
-        return current
 
-    def process(self, job: FilterJob, inputs: Inputs, region: Window, out: Pixels) -> None:
+    def process(
+        self, job: FilterJob, inputs: Inputs, region: Window, outs: Sequence[Pixels]
+    ) -> None:
         if not self.shares_memory:
-            super().process(job, inputs, region, out)
+            super().process(job, inputs, region, outs)
             return
-        with self._inputs(inputs) as (buffers, owned), self.host_buffer(out, True) as result:
-            self.run(job, buffers, region, owned, (result, region))
+        written: set[int] = set()
+
+        def final_buffer(field: int) -> Buffer:
+            written.add(field)
+            return mappings.enter_context(self.host_buffer(outs[field], True))
+
+        with self._inputs(inputs) as (buffers, owned), ExitStack() as mappings:
+            for field, buffer in enumerate(self.run(job, buffers, region, owned, final_buffer)):
+                if field not in written:
+                    self.download(buffer, region, outs[field])
+
+    def may_summarize_on_any_thread(self, reduction: Reduction) -> bool:
+        return self.shares_memory and _is_one_launch(reduction)  # host buffers share no state
 
     def summarize(self, reduction: Reduction, inputs: Inputs) -> Summary:
-        shape = Shape(*inputs[0].shape)
+        if not _is_one_launch(reduction):
+            return super().summarize(reduction, inputs)
+        shape = _shape_of(inputs[0])
         planned = self._reduction_launch(reduction, shape)
         # The atomic variant merges into the partials, and the others overwrite them.
-        partials = np.full(planned.partials, reduction.operator.identity[0], np.float32)
-        column = partials.reshape(-1, 1, 1)
+        partials = np.full(planned.partials, reduction.operator.identity[0], shape.dtype)
+        column = partials.reshape(-1, 1)
         with self._inputs(inputs) as (buffers, _), self.host_buffer(column, True) as out:
-            self._launch(planned.launch, buffers, out)
+            self._launch(planned.launch, buffers, [out])
         return planned.finish(reduction, partials, shape.channels)
 
+    def fold(self, reduction: Reduction, buffer: Buffer) -> Summary:
+        return self.summarize(replace(reduction, transform=None), [buffer])
+
     def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
-        shape = Shape(1, 1, channels)
-        if isinstance(job, Reduction):
+        shape = Shape((1,) * job.layout.ndim, channels, job.layout.dtype)
+        if isinstance(job, Reduction) and _is_one_launch(job):
             return [self._reduction_launch(job, shape).launch.source]
+        if isinstance(job, Reduction):
+            parts = job.transform_job, replace(job, transform=None)
+            return [text for each in parts for text in self.sources(each, channels)]
         planner, whole = self._planner(job, shape), Window.whole(shape)
         launches = planner.launches(replace(job, steps=1), whole)
         return [planner.launch(each, job.boundary, whole, whole).source for each, _ in launches]
 
     def tune(self, job: FilterJob | Reduction, inputs: Inputs, again: bool) -> Schedule:
-        shape = Shape(*inputs[0].shape)
-        key, trial = _cache_key(job, shape), f"{tuple(shape)}, {job.schedule}"
+        shape, ndim = _shape_of(inputs[0]), job.layout.ndim
+        key, trial = _cache_key(job, shape), f"{shape.with_channels}, {job.schedule}"
         attempt: Callable[[Schedule], object]
         if isinstance(job, FilterJob):
-            trial, start = f"{trial}, {job.steps} steps", self.caps.filter_schedule
-            choices = tuning.filter_choices(self.caps, len(job.passes), job.steps)
-            out, whole = np.empty(shape, np.float32), Window.whole(shape)
+            trial, start = f"{trial}, {job.steps} steps", self.caps.filter_schedule(ndim)
+            choices = tuning.filter_choices(self.caps, ndim, len(job.passes), job.steps)
+            outs, whole = [shape.empty() for _ in range(job.fields)], Window.whole(shape)
 
             def attempt(schedule: Schedule) -> None:
-                self.process(replace(job, schedule=schedule), inputs, whole, out)
+                self.process(replace(job, schedule=schedule), inputs, whole, outs)
         else:
             start = resolve_schedule(job, self.caps.reduction_schedule, self.caps)
             choices = tuning.reduction_choices(self.caps, usable_variants(job, self.caps))
@@ -173,17 +171,18 @@ class ComputeBackend(Backend):
         entry = self._cache.read_once(_cache_key(job, shape))
         return entry.schedule.over(default) if entry else default
 
-    def _syntax(self, schedule: Schedule) -> Syntax:
-        return self.syntax(schedule.width or 1, self.caps.has_fma)
+    def _syntax(self, schedule: Schedule, shape: Shape) -> Syntax:
+        return self.syntax(schedule.width or 1, self.caps.has_fma, shape.dtype == np.float64)
 
     def _planner(self, job: FilterJob, shape: Shape) -> LaunchPlanner:
-        schedule = job.schedule.over(self._fallback(job, shape, self.caps.filter_schedule))
-        return LaunchPlanner(self._syntax(schedule), self.caps, schedule, shape)
+        default = self.caps.filter_schedule(job.layout.ndim)
+        schedule = job.schedule.over(self._fallback(job, shape, default))
+        return LaunchPlanner(self._syntax(schedule, shape), self.caps, schedule, shape)
 
     def _plan_reduction(self, reduction: Reduction, shape: Shape) -> ReductionLaunch:
         fallback = self._fallback(reduction, shape, self.caps.reduction_schedule)
         schedule = resolve_schedule(reduction, fallback, self.caps)
-        return plan_launch(reduction, self._syntax(schedule), schedule, self.caps, shape)
+        return plan_launch(reduction, self._syntax(schedule, shape), schedule, self.caps, shape)
 
     @contextmanager
     def _inputs(self, inputs: Inputs) -> Iterator[tuple[list[Buffer], list[Buffer]]]:
@@ -197,19 +196,47 @@ class ComputeBackend(Backend):
             ]
             yield buffers, owned
 
-    def _launch(self, launch: Launch, inputs: Sequence[Buffer], out: Buffer) -> None:
-        arrays, most = launch.signature.arrays, self.caps.max_arrays
+    def _run_fused(
+        self,
+        planner: LaunchPlanner,
+        fused: FusedPasses,
+        boundary: Boundary,
+        window: Window,
+        inputs: Sequence[Buffer],
+        outs: Mapping[int, Buffer],
+    ) -> None:
+        """The caller's own arrays, which the last launch may write to, hold just the window."""
+        buffers = list(outs.values())
+        extent = Window.whole(planner.shape) if buffers[0].shape == planner.shape else window
+        self._launch(planner.launch(fused, boundary, window, extent), inputs, buffers)
+
+    def _launch(self, launch: Launch, inputs: Sequence[Buffer], outs: Sequence[Buffer]) -> None:
+        arrays, most = launch.signature.arrays, self.caps.max_arrays - len(outs)
         if arrays > most:
-            raise PipelineError(f"a filter on this device may read {most} arrays, not {arrays}")
-        handles = [each.handle for each in (*inputs[:arrays], out)]
+            raise PipelineError(f"this filter may read {most} arrays on this device, not {arrays}")
+        handles = [each.handle for each in (*inputs[:arrays], *outs)]
         # The size of local memory is either in the text or an argument of the launch.
         program = self._program(launch.source, launch.signature._replace(local_floats=0))
         self.enqueue(program, launch, handles)
 
 
+def _shape_of(pixels: Pixels | Buffer) -> Shape:
+    return pixels.shape if isinstance(pixels, Buffer) else Shape.of(pixels)
+
+
+def _is_one_launch(reduction: Reduction) -> bool:
+    """A reduction's kernel sees floats, and not the pixels that they belong to."""
+    return not (reduction.transform and reduction.transform.kernel.tells_channels_apart)
+
+
 def _cache_key(job: FilterJob | Reduction, shape: Shape) -> object:
     """The key of a tuned schedule. The size is left out, so that all tiles run alike."""
+    key: tuple[object, ...]
     if isinstance(job, FilterJob):
-        return tuple(require_formula(each).kernel for each in job.passes), shape.channels
-    operator, transform = job.operator, job.transform and job.transform.kernel
-    return operator.combine, operator.commutative, transform, job.repeatable, shape.channels
+        key, ndim = (tuple(require_formula(each).kernel for each in job.passes),), job.layout.ndim
+    else:
+        operator, transform = job.operator, job.transform and job.transform.kernel
+        key, ndim = (operator.combine, operator.commutative, transform, job.repeatable), 2
+    # Stored keys for float32 pictures have no layout.
+    is_plain = Layout(ndim, shape.dtype) == Layout()
+    return *key, shape.channels, *(() if is_plain else (ndim, shape.dtype.name))

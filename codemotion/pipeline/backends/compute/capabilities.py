@@ -1,33 +1,39 @@
 """What a compute device can do, and the schedules that suit it before any tuning."""
 
 import math
+import sys
 from dataclasses import dataclass
 
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.geometry import Shape
 from codemotion.pipeline.schedule import WIDTHS, Schedule
 
 
 @dataclass(frozen=True)
 class Capabilities:
     max_group_size: int  # work items
-    local_floats: int
-    max_arrays: int
+    local_bytes: int
+    max_arrays: int  # that a kernel reads and writes
     max_width: int  # floats in the language's longest vector
     # Above 1 on a CPU, where a work item is a thread and runs fastest as a loop over vectors.
     native_width: int = 1
     prefers_tiles: bool = True
     has_fma: bool = False
     has_subgroups: bool = False
-    max_iterations: float = math.inf  # of all of a work item's loops together
+    max_iterations: int = sys.maxsize  # of all of a work item's loops together
 
     @property
     def widths(self) -> list[int]:
         return [width for width in WIDTHS if width <= self.max_width]
 
-    @property
-    def filter_schedule(self) -> Schedule:
+    def local_floats(self, shape: Shape) -> int:
+        return self.local_bytes // shape.dtype.itemsize
+
+    def filter_schedule(self, ndim: int) -> Schedule:
         if self.native_width > 1:
             width = self.native_width
+            if ndim == 3:
+                return Schedule(group=(1, 1), width=width, tile=(32, 256), fuse=True, steps=4)
             return Schedule(group=(1, 1), width=width, tile=(64, 1024), fuse=True, steps=10)
         group = (4, 64) if self.max_group_size >= 256 else (1, self._group_up_to(64))
         tile = self.prefers_tiles and (24, 64)

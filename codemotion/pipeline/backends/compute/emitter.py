@@ -1,6 +1,6 @@
 """Writes kernels from value graphs, through a template for the loops and a syntax for the API.
 
-No size, boundary mode, channel count or parameter is in the text. They arrive in `numbers`: first
+No size of an array, boundary mode or parameter is in the text. They arrive in `numbers`: first
 the whole numbers that the template names, then the bits of the parameters, then any tables.
 A template declares a variable by calling its type, as in `{{ int("x") }} = 0;`.
 """
@@ -8,6 +8,7 @@ A template declares a variable by calling its type, as in `{{ int("x") }} = 0;`.
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +18,14 @@ from numpy.typing import NDArray
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
 from codemotion.pipeline.backends.compute.syntax import TYPES, KernelSignature, Syntax
-from codemotion.pipeline.kernel import Kernel, Tap
+from codemotion.pipeline.kernel import CHANNEL, Kernel, Tap
 
 _TEMPLATES = Environment(
     loader=PackageLoader("codemotion.pipeline.backends.compute"),
     undefined=StrictUndefined,
     autoescape=False,
 )
+_TEMPLATES.filters["prefixed"] = lambda number, prefix: f"{prefix}{number}"
 _CONDITIONS = {
     ops.LESS: "{0} < {1}",
     ops.AT_LEAST: "{0} >= {1}",
@@ -38,6 +40,7 @@ class Launch(NamedTuple):
     source: str
     signature: KernelSignature
     numbers: NDArray[np.int32]  # the first is the count of groups
+    is_double: bool
 
     @property
     def groups(self) -> int:
@@ -50,13 +53,20 @@ def make_launch(
     signature: KernelSignature,
     named: Mapping[str, int],
     parameters: Sequence[float],
-    *tables: NDArray[np.int32],
+    tables: Mapping[str, NDArray[np.int32]],
     **details: Any,
 ) -> Launch:
+    """A table's name is for the index of its middle."""
+    start = len(named) + len(tables) + len(parameters) * (1 + syntax.is_double)
+    starts = accumulate(map(len, tables.values()), initial=start)
+    named = {
+        **named,
+        **{n: at + len(tables[n]) // 2 for n, at in zip(tables, starts, strict=False)},
+    }
     source = _emit(template, syntax, signature, tuple(named), len(parameters), **details)
-    bits = np.array(parameters, np.float32).view(np.int32)
-    numbers = np.concatenate([np.array(list(named.values()), np.int32), bits, *tables])
-    return Launch(source, signature, numbers)
+    bits = np.array(parameters, np.float64 if syntax.is_double else np.float32).view(np.int32)
+    numbers = np.concatenate([np.array(list(named.values()), np.int32), bits, *tables.values()])
+    return Launch(source, signature, numbers, syntax.is_double)
 
 
 @lru_cache(maxsize=256)
@@ -70,12 +80,14 @@ def _emit(
 ) -> str:
     head = [f"{syntax.declare('int', name)} = numbers[{n}];" for n, name in enumerate(numbers)]
     for n in range(parameters):
-        value = syntax.from_bits(f"numbers[{len(numbers) + n}]")
-        head.append(f"{syntax.declare('float', f'p{n}')} = {value};")
+        head.append(f"{syntax.declare('float', f'p{n}')} = {syntax.parameter(len(numbers), n)};")
+    if "channels" in details:
+        head.append(f"{syntax.declare('int', 'channels')} = {details['channels']};")
     body = _TEMPLATES.get_template(f"{template}.jinja").render(
         s=syntax,
         W=syntax.width,
         arrays=signature.arrays,
+        outputs=signature.outputs,
         items=signature.items,
         barrier=syntax.barrier * (signature.items > 1),
         formula=partial(_formula, syntax),
@@ -88,8 +100,11 @@ def _emit(
 def _formula(
     syntax: Syntax, kernel: Kernel, result: str, first_parameter: int, caller: Callable[[Tap], str]
 ) -> str:
-    """Statements that declare `result`. The template's `caller` gives the vector of a tap."""
-    uses = Counter(arg for node in kernel.nodes for arg in node.args)
+    """Statements that declare the results, as `result` with a number.
+
+    The template's `caller` gives the vector of a tap, and it declares `channel` if that is read.
+    """
+    uses = Counter(arg for node in kernel.nodes for arg in node.args) + Counter(kernel.outputs)
     products = {}  # for each sum that becomes an fma, its product and its addend
     for node in kernel.nodes:
         if node.op is ops.ADD and syntax.has_fma:
@@ -106,7 +121,9 @@ def _formula(
             terms[node] = syntax.splat(f"p{first_parameter + node.data.lane}")
             continue
         if node.op is ops.CONSTANT:
-            text = syntax.splat(f"{float(node.data.value)!r}f")
+            text = syntax.splat(syntax.literal(node.data.value))
+        elif node.op is CHANNEL:
+            text = "channel"
         elif node.op is ops.SAMPLE:
             text = caller(node.data).strip()
         elif node in products:
@@ -114,16 +131,17 @@ def _formula(
             text = f"fma({', '.join(terms[arg] for arg in (*product.args, addend))})"
         else:
             text = _operation(syntax, node, [terms[arg] for arg in node.args])
-        terms[node] = f"{result}_{len(lines)}"
+        terms[node] = f"{result}_term{len(lines)}"
         lines.append(f"{syntax.declare('Vector', terms[node])} = {text};")
-    lines.append(f"{syntax.declare('Vector', result)} = {terms[kernel.nodes[-1]]};")
+    for number, node in enumerate(kernel.outputs):
+        lines.append(f"{syntax.declare('Vector', f'{result}{number}')} = {terms[node]};")
     return "\n".join(lines)
 
 
 def _operation(syntax: Syntax, node: Node, args: list[str]) -> str:
-    zero, one = syntax.splat("0.0f"), syntax.splat("1.0f")
+    zero, one = syntax.splat(syntax.literal(0)), syntax.splat(syntax.literal(1))
     if node.op is ops.RECIPROCAL:
-        return f"1.0f / {args[0]}"
+        return f"{one} / {args[0]}"
     if node.op is ops.EQUAL and node.args[0] is node.args[1]:
         return syntax.choose(syntax.is_nan(args[0]), zero, one)
     if node.op in _CONDITIONS:

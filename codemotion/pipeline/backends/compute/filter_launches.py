@@ -1,14 +1,15 @@
 """Turns a filter and a schedule into launches: which passes are fused, and on what tiles.
 
-Which kernel computes a pass never depends on the array's size or on the count of steps, so a tiled
-run gives the same bits as a whole one.
+Which kernel computes a pass never depends on the array's size. Nor does it depend on the count of
+steps, unless the language rounds as it is written. So a tiled run gives the bits of a whole one.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,25 +17,24 @@ from numpy.typing import NDArray
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
+from codemotion.pipeline.backends.compute.tile_layouts import TileLayout, tile_layout
 from codemotion.pipeline.backends.expansions import expanded_pass
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Boundary, Shape, Window, ceil_div, remap, round_up
-from codemotion.pipeline.kernel import MAX_TAPS, Halo
+from codemotion.pipeline.geometry import (
+    Boundary,
+    Shape,
+    Window,
+    ceil_div,
+    remap,
+    round_up,
+    three_axes,
+)
+from codemotion.pipeline.kernel import Halo, Kernel, for_fields
 from codemotion.pipeline.passes import FormulaPass, require_formula
 from codemotion.pipeline.schedule import Schedule
 
-_MAX_OVERLAP = 4  # area with the halo over area without; beyond this, fusion is slower
 _UNREACHABLE = 1 << 30  # with `wrap`, kernels are told that the array's edges are this far away
 _VECTORS_FOR_AN_ITEM = {True: 256, False: 4}  # without tiles, by whether a group is one item
-
-
-class TileLayout(NamedTuple):
-    rows: int
-    line: int  # floats
-    margin: int = 0  # floats of halo on each side, in whole vectors
-    pitch: int = 0
-    plane: int = 0
-    local_floats: int = 0  # 0 if the kernel reads the arrays directly
 
 
 class FusedPasses(NamedTuple):
@@ -47,6 +47,23 @@ class FusedPasses(NamedTuple):
     @property
     def halo(self) -> Halo:
         return Halo.total(each.halo for each in self.passes).times(self.steps)
+
+    @property
+    def fields(self) -> int:
+        return max(each.fields for each in self.passes)
+
+    @property
+    def moves(self) -> Mapping[int, int]:
+        """A kernel that keeps the fields in local memory writes them all."""
+        return {} if self.tile.fields else self.passes[0].moves
+
+    @property
+    def computed(self) -> tuple[int, ...]:
+        return tuple(field for field in range(self.fields) if field not in self.moves)
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return tuple(for_fields(each.kernel, self.computed) for each in self.passes)
 
 
 @dataclass(frozen=True)
@@ -66,68 +83,62 @@ class LaunchPlanner:
             yield fused, next(islice(windows, len(fused.passes) * fused.steps - 1, None))[1]
 
     def launch(self, fused: FusedPasses, boundary: Boundary, window: Window, out: Window) -> Launch:
-        """`out` is the part of the array that the output buffer holds."""
-        (rows, columns, channels), tile, halo = self.shape, fused.tile, fused.halo
-        line, wraps = columns * channels, boundary.mode == "wrap"
-        across = ceil_div(window.size[1] * channels, tile.line)
-        row_table = _remap_table(boundary.mode, rows, 1, halo.rows)
-        column_table = _remap_table(
-            boundary.mode, columns, channels, halo.columns + self.syntax.width
-        )
+        """`out` is the part of the array that the output buffers hold."""
+        tile, halo, channels, width = fused.tile, fused.halo, self.shape.channels, self.syntax.width
+        sides, modes = three_axes(self.shape.sides, 1), three_axes(boundary.modes, "nearest")
+        whole, window, out = (self._in_floats(w) for w in (Window.whole(self.shape), window, out))
+        sizes = tile[:3]
+        if tile.local_floats:  # tiles share an axis evenly, so that the last is no sliver
+            planes, rows, line = map(ceil_div, window.size, map(ceil_div, window.size, sizes))
+            sizes = planes, rows, round_up(line, width)
+        counts = list(map(ceil_div, window.size, sizes))
         named = {
-            "groups": ceil_div(window.size[0], tile.rows) * across,
-            "rows": rows,
-            "line": line,
-            "channels": channels,
-            "tiles_across": across,
-            "top": window.top,
-            "bottom": window.bottom,
-            "left": window.left * channels,
-            "right": window.right * channels,
-            "out_top": out.top,
-            "out_left": out.left * channels,
-            "out_line": out.size[1] * channels,
-            "tile_rows": tile.rows,
-            "tile_line": tile.line,
-            "halo_line": halo.columns * channels,
+            "groups": math.prod(counts),
+            **_named("planes rows line", whole.stop),
+            **_named("tiles_down tiles_across", counts[1:]),
+            **_named("tile_planes tile_rows tile_line", sizes),
+            **_named("front top left back bottom right", (*window.start, *window.stop)),
+            **_named("out_front out_top out_left out_rows out_line", (*out.start, *out.size[1:])),
+            **_named("halo_planes halo_rows halo_line", (*halo[:2], halo.columns * channels)),
         }
+        details: dict[str, Any] = {}
         if tile.local_floats:
-            named |= {
-                "steps": fused.steps,
-                "halo_rows": halo.rows,
-                "margin": tile.margin,
-                "pitch": tile.pitch,
-                "plane": tile.plane,
-                "first_row": -_UNREACHABLE * wraps,
-                "last_row": _UNREACHABLE if wraps else rows,
-                "first_float": -_UNREACHABLE * wraps,
-                "last_float": _UNREACHABLE if wraps else line,
-                "pass_halo_rows": max(each.halo.rows for each in fused.passes),
-                "pass_halo_line": max(each.halo.columns for each in fused.passes) * channels,
-            }
-        parameters = [boundary.value, *(value for each in fused.passes for value in each.values)]
-        tables = len(named) + 2 + len(parameters)
-        named["row_table"] = tables + len(row_table) // 2
-        named["column_table"] = tables + len(row_table) + len(column_table) // 2
+            edges = [
+                (-_UNREACHABLE, _UNREACHABLE) if mode == "wrap" else (0, side)
+                for mode, side in zip(modes, whole.stop, strict=True)
+            ]
+            names = "first_plane last_plane first_row last_row first_float last_float"
+            named |= {"steps": fused.steps, **_named(names, sum(edges, ()))}
+            halos = zip(*(each.halo for each in fused.passes), strict=True)
+            details = {"tile": tile, "pass_halo": Halo(*map(max, halos))}
+            details["is_volume"] = len(self.shape.sides) == 3
+        tables = {
+            "plane_table": _remap_table(modes[0], sides[0], 1, halo.planes + 1),
+            "row_table": _remap_table(modes[1], sides[1], 1, halo.rows + 1),
+            "column_table": _remap_table(modes[2], sides[2], channels, halo.columns + width),
+        }
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
-        arrays, (down, items_across) = max(each.arrays for each in fused.passes), self._group
-        signature = KernelSignature(arrays, down * items_across, tile.local_floats)
+        arrays, (down, across) = max(each.arrays for each in fused.passes), self._group
         return make_launch(
             "tiled" if tile.local_floats else "direct",
             self.syntax,
-            signature,
+            KernelSignature(arrays, down * across, tile.local_floats, len(fused.computed)),
             named,
-            parameters,
-            row_table,
-            column_table,
-            across=items_across,
-            passes=tuple(zip((each.kernel for each in fused.passes), firsts, strict=False)),
+            [boundary.value, *(value for each in fused.passes for value in each.values)],
+            tables,
+            across=across,
+            channels=channels,
+            passes=tuple(zip(fused.kernels, firsts, strict=False)),
+            **details,
         )
 
     @property
     def _group(self) -> tuple[int, int]:
         assert self.schedule.group
         return self.schedule.group
+
+    def _in_floats(self, window: Window) -> Window:
+        return Window(*((z, y, x * self.shape.channels) for z, y, x in window.in_volume()))
 
     def _fuse(self, passes: tuple[FormulaPass, ...], steps: int) -> Iterator[FusedPasses]:
         chains: list[tuple[FormulaPass, ...]] = []
@@ -136,49 +147,28 @@ class LaunchPlanner:
                 chains[-1] += (each,)
             else:
                 chains.append((each,))
-        depth = min(self.schedule.steps or 1, steps) if len(chains) == 1 else 1
+        # One layout serves every count of steps up to the depth, so that few kernels are compiled.
+        is_one_step = len(chains) > 1 or (steps == 1 and self.syntax.rounds_as_written)
+        depth = 1 if is_one_step else self.schedule.steps or 1
         while depth > 1 and not self._tile(passes, depth):
             depth -= 1 + depth // 8
+        tiles = [self._tile(chain, depth) or self._block() for chain in chains]
         for done in range(0, steps, depth):
-            count = min(depth, steps - done)
-            for chain in chains:
-                yield FusedPasses(chain, count, self._tile(chain, count) or self._block())
+            for chain, tile in zip(chains, tiles, strict=True):
+                yield FusedPasses(chain, min(depth, steps - done), tile)
 
     def _block(self) -> TileLayout:
         down, across = self._group
         vectors = _VECTORS_FOR_AN_ITEM[down * across == 1]
-        return TileLayout(down, across * vectors * self.syntax.width)
+        return TileLayout(1, down, across * vectors * self.syntax.width)
 
     def _tile(self, passes: tuple[FormulaPass, ...], steps: int) -> TileLayout | None:
-        """The schedule's tile, halved until it fits. None if it then is mostly halo."""
-        if not self.schedule.tile or sum(len(each.kernel.taps) for each in passes) > MAX_TAPS:
-            return None
-        width, pass_count = self.syntax.width, len(passes) * steps
-        halo = Halo.total(each.halo for each in passes).times(steps)
-        planes = max(each.arrays for each in passes) + (pass_count > 1)
-        halo_line = halo.columns * self.shape.channels
-        margin = round_up(halo_line, width)
-        (rows, line), (down, across) = self.schedule.tile, self._group
-        while True:
-            line = round_up(line, width)
-            # An odd count of vectors keeps a column's rows out of one cache set or memory bank.
-            pitch = ((line + 2 * margin) // width | 1) * width
-            height = rows + 2 * halo.rows
-            if height * (line + 2 * halo_line) > _MAX_OVERLAP * rows * line:
-                return None
-            floats = planes * height * pitch + 2 * width
-            per_loop = ceil_div(height, down) * (ceil_div(pitch, across) + 2 * width)
-            iterations = 2 * (pass_count + 1) * per_loop
-            if floats <= self.caps.local_floats and iterations <= self.caps.max_iterations:
-                # WGSL has the size in its text, so few sizes mean few compilations.
-                size = min(1 << (floats - 1).bit_length(), self.caps.local_floats)
-                return TileLayout(rows, line, margin, pitch, height * pitch, size)
-            if line > width and (rows == 1 or halo_line * rows <= halo.rows * line):
-                line //= 2
-            elif rows > 1:
-                rows //= 2
-            else:
-                return None
+        kernels = tuple(each.kernel for each in passes)
+        return tile_layout(kernels, steps, self.schedule, self.caps, self.shape)
+
+
+def _named(names: str, values: Sequence[int]) -> dict[str, int]:
+    return dict(zip(names.split(), values, strict=True))
 
 
 @lru_cache(maxsize=32)

@@ -3,13 +3,10 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from codemotion.gl import DriverError
-from codemotion.pipeline.backends.base import Buffer, Limits, Pixels
+from codemotion.pipeline.backends.base import Buffer, Limits, Pixels, Views
 from codemotion.pipeline.backends.compute.backend import (
     LARGEST_BUFFER,
     LONGEST_SIDE,
@@ -18,7 +15,7 @@ from codemotion.pipeline.backends.compute.backend import (
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, OpenClSyntax
-from codemotion.pipeline.geometry import Shape, Window
+from codemotion.pipeline.geometry import Shape, Window, three_axes
 
 _MAX_LOCAL_BYTES = 1 << 20  # on a CPU, local memory helps only while it fits the cache
 
@@ -39,7 +36,7 @@ class OpenClBackend(ComputeBackend):
             self._context = cl.Context([device])
             self._queue = cl.CommandQueue(self._context)
         self.is_software = self.shares_memory = bool(device.type & cl.device_type.CPU)
-        self.summarize_is_thread_safe = self.shares_memory  # host buffers share no state
+        self.has_float64 = "cl_khr_fp64" in device.extensions.split()
         self.description = f"{device.name.strip()}, {device.platform.name.strip()}"
         self.limits = Limits(
             LONGEST_SIDE,
@@ -47,12 +44,13 @@ class OpenClBackend(ComputeBackend):
             default_memory=min(device.global_mem_size, Limits.default_memory),
             transfer_cost=20 if self.is_software else 400,
             copies_inputs=not self.shares_memory,
+            views=Views.SLABS if self.shares_memory else Views.NONE,
         )
         caps = Capabilities(
             max_group_size=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             # Some drivers keep a kernel's arguments in local memory too.
-            local_floats=(min(device.local_mem_size, _MAX_LOCAL_BYTES) - 1024) // 4,
-            max_arrays=device.max_parameter_size // 8 - 3,
+            local_bytes=min(device.local_mem_size, _MAX_LOCAL_BYTES) - 1024,
+            max_arrays=device.max_parameter_size // 8 - 2,
             max_width=16,
             native_width=max(4, device.native_vector_width_float) if self.is_software else 1,
             has_fma=bool(device.single_fp_config & cl.device_fp_config.FMA),
@@ -62,7 +60,8 @@ class OpenClBackend(ComputeBackend):
 
     def allocate(self, shape: Shape) -> Any:
         with self._driver_errors():
-            return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, 4 * prod(shape))
+            size = shape.pixels * shape.pixel_bytes
+            return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size)
 
     def free(self, buffer: Buffer) -> None:
         buffer.handle.release()
@@ -72,17 +71,19 @@ class OpenClBackend(ComputeBackend):
             self._cl.enqueue_copy(self._queue, buffer.handle, pixels)
 
     def download(self, buffer: Buffer, window: Window, pixels: Pixels) -> None:
-        (rows, columns), pixel = window.size, 4 * buffer.shape.channels
+        window, pixel = window.in_volume(), buffer.shape.pixel_bytes
+        (front, top, left), (planes, rows, columns) = window.start, window.size
+        _, all_rows, all_columns = three_axes(buffer.shape.sides, 1)
         with self._driver_errors():
             self._cl.enqueue_copy(
                 self._queue,
                 pixels,
                 buffer.handle,
-                buffer_origin=(window.left * pixel, window.top),
-                host_origin=(0, 0),
-                region=(columns * pixel, rows),
-                buffer_pitches=(buffer.shape.columns * pixel,),
-                host_pitches=(columns * pixel,),
+                buffer_origin=(left * pixel, top, front),
+                host_origin=(0, 0, 0),
+                region=(columns * pixel, rows, planes),
+                buffer_pitches=(all_columns * pixel, all_rows * all_columns * pixel),
+                host_pitches=(columns * pixel, rows * columns * pixel),
             )
 
     @contextmanager
@@ -92,7 +93,7 @@ class OpenClBackend(ComputeBackend):
         with self._driver_errors():
             handle = cl.Buffer(self._context, access | flags.USE_HOST_PTR, hostbuf=pixels)
             try:
-                yield Buffer(Shape(*pixels.shape), handle)
+                yield Buffer(Shape.of(pixels), handle)
                 if is_output:  # only a mapping promises that the host's memory is up to date
                     mapped, _ = cl.enqueue_map_buffer(
                         self._queue,
@@ -100,7 +101,7 @@ class OpenClBackend(ComputeBackend):
                         cl.map_flags.READ,
                         0,
                         pixels.size,
-                        np.float32,
+                        pixels.dtype,
                         is_blocking=False,
                     )
                     mapped.base.release(self._queue)
@@ -122,7 +123,7 @@ class OpenClBackend(ComputeBackend):
             flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
             arguments = [cl.Buffer(self._context, flags, hostbuf=launch.numbers), *handles]
             if floats:
-                arguments.append(cl.LocalMemory(4 * floats))
+                arguments.append(cl.LocalMemory(floats * (8 if launch.is_double else 4)))
             try:
                 kernel = program.idle.pop()
             except IndexError:

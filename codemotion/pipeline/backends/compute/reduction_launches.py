@@ -5,7 +5,7 @@ its operands in a way that is fixed by the schedule and the shape, and so repeat
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ def _why_unusable(variant: str, reduction: Reduction, caps: Capabilities) -> str
         return "the device has no subgroup shuffles"
     if variant == "atomic" and operator.has_index:
         return "a value and its place do not fit one atomic word"
+    if variant == "atomic" and reduction.layout.dtype.itemsize > 4:
+        return "a float64 does not fit one atomic word"
     if variant == "atomic" and reduction.repeatable:  # even min can vary, in the sign of a zero
         return "its order changes from run to run; allow that with repeatable=False"
     return None
@@ -61,7 +63,7 @@ class ReductionLaunch(NamedTuple):
     slots_in_block: int
     units_in_block: int
 
-    def finish(self, reduction: Reduction, states: NDArray[np.float32], channels: int) -> Summary:
+    def finish(self, reduction: Reduction, states: NDArray[Any], channels: int) -> Summary:
         if reduction.operator.has_index:
             _, slots, unit = states.shape
             first = np.arange(slots)[:, None] // self.slots_in_block * self.units_in_block
@@ -78,12 +80,12 @@ def plan_launch(
     shape: Shape,
 ) -> ReductionLaunch:
     operator, transform, variant = reduction.operator, reduction.transform, schedule.variant
-    parts, width, count = len(operator.combine), syntax.width, math.prod(shape)
+    parts, width, count = len(operator.combine), syntax.width, shape.pixels * shape.channels
     items = min(math.prod(schedule.group or ()), _ATOMIC_SLOTS)
     length = _THREAD_TERMS if items == 1 else _ITEM_TERMS
     is_shared = variant in ("tree", "subgroup")
     if is_shared:
-        items = min(items, 1 << (caps.local_floats // (parts * width)).bit_length() - 1)
+        items = min(items, 1 << (caps.local_floats(shape) // (parts * width)).bit_length() - 1)
     if operator == SUM:
         items = min(items, _EXACT_TERMS) if is_shared else items
         length = _EXACT_TERMS // items if is_shared else _EXACT_TERMS
@@ -113,6 +115,7 @@ def plan_launch(
         signature,
         named,
         parameters,
+        {},
         variant=variant,
         combine=combine,
         transform=formula,

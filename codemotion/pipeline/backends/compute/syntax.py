@@ -1,7 +1,8 @@
 """What differs between OpenCL C and WGSL.
 
 The templates use what the two have in common, and call a `Syntax` for the rest. A kernel reads
-`numbers` and `array0` onwards, writes `out`, and knows its `group` and its `item` in the group.
+`numbers` and `array0` onwards, writes `out0` onwards, and knows its `group` and its `item` in
+the group.
 """
 
 from abc import ABC, abstractmethod
@@ -21,14 +22,17 @@ class KernelSignature(NamedTuple):
     arrays: int
     items: int
     local_floats: int = 0  # of `scratch`
+    outputs: int = 1
     subgroups: bool = False  # adds `subgroup`, `subgroups`, `member` and `members`
-    atomic: bool = False  # `out` holds the bits of floats, and is changed by `exchange`
+    atomic: bool = False  # `out0` holds the bits of floats, and is changed by `exchange`
 
 
 @dataclass(frozen=True)
 class Syntax(ABC):
     width: int  # of `Vector`
     has_fma: bool = False
+    is_double: bool = False  # every float is a float64
+    rounds_as_written: ClassVar[bool]  # otherwise two kernels may round one formula differently
     has_all_functions: ClassVar[bool]  # with NumPy's special cases; otherwise they are expanded
     barrier: ClassVar[str]
     lane_names: ClassVar[Sequence[str]]
@@ -66,11 +70,22 @@ class Syntax(ABC):
 
     @abstractmethod
     def exchange(self, at: str, expected: str, bits: str) -> str:
-        """Compares and swaps `out[at]`. Sets `done`, and `expected` to what was found."""
+        """Compares and swaps `out0[at]`. Sets `done`, and `expected` to what was found."""
 
     def either(self, condition: str, yes: str, no: str) -> str:
         """As `choose`, for scalars, with both sides evaluated."""
         return f"select({no}, {yes}, {condition})"
+
+    def literal(self, value: float) -> str:
+        return f"{float(value)!r}{'' if self.is_double else 'f'}"
+
+    def parameter(self, first_word: int, number: int) -> str:
+        """From its bits, in `numbers`."""
+        return self.from_bits(f"numbers[{first_word + number}]")
+
+    def of_lanes(self, scalar: str) -> str:
+        """A vector, from an expression in which `LANE` stands for the number of each lane."""
+        return self.splat(", ".join(scalar.replace("LANE", str(n)) for n in range(self.width)))
 
     def lane(self, vector: str, number: int) -> str:
         return vector if self.width == 1 else f"{vector}.{self.lane_names[number]}"
@@ -78,7 +93,7 @@ class Syntax(ABC):
 
 # PoCL builds its vloadn from pairs of floats, which is several times slower than one load.
 _VECTOR_ACCESS = """#ifdef __clang__
-typedef Vector Unaligned __attribute__((aligned(4)));
+typedef Vector Unaligned __attribute__((aligned(sizeof(Real))));
 #define LOAD(space, at) (*(space const Unaligned *)(at))
 #define STORE(space, at, vector) (*(space Unaligned *)(at) = (vector))
 #else
@@ -91,9 +106,9 @@ Vector moderate = fabs(x) < 65536 ? x : (Vector)(0);
 Vector result = {name}(moderate);
 if ({any}(moderate != x)) {{
 for (int lane = 0; lane < {width}; lane++) {{
-float own = ((float *)&x)[lane];
+Real own = ((Real *)&x)[lane];
 if (!(fabs(own) < 65536)) {{
-((float *)&result)[lane] = {name}(own);
+((Real *)&result)[lane] = {name}(own);
 }}
 }}
 }}
@@ -102,13 +117,13 @@ return result;
 
 
 def _space(array: str) -> str:
-    if array == "out" or array.startswith("array"):
+    if array.startswith(("array", "out")):
         return "__global"
     return "__local" if array == "scratch" else "__private"
 
 
 class OpenClSyntax(Syntax):
-    has_all_functions = True
+    rounds_as_written = has_all_functions = True
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
     lane_names = tuple(f"s{number:x}" for number in range(16))
     operations: ClassVar = C_LIKE | {
@@ -129,14 +144,16 @@ class OpenClSyntax(Syntax):
     choose = "({} ? {} : {})".format
     from_bits = "as_float({})".format
     to_bits = "as_int({})".format
-    to_float = "(float)({})".format
+    to_float = "(Real)({})".format
 
     def program(self, signature: KernelSignature, body: str) -> str:
+        real = "double" if self.is_double else "float"
+        written = "volatile int *" if signature.atomic else "Real *restrict "
         arguments = [
             "__global const int *restrict numbers",
-            *(f"__global const float *restrict array{n}" for n in range(signature.arrays)),
-            f"__global {'volatile int *' if signature.atomic else 'float *restrict '}out",
-            *["__local float *restrict scratch"] * bool(signature.local_floats),
+            *(f"__global const Real *restrict array{n}" for n in range(signature.arrays)),
+            *(f"__global {written}out{n}" for n in range(signature.outputs)),
+            *["__local Real *restrict scratch"] * bool(signature.local_floats),
         ]
         subgroups = [
             "int subgroup = get_sub_group_id(), subgroups = get_num_sub_groups();",
@@ -145,7 +162,9 @@ class OpenClSyntax(Syntax):
         lines = [
             # Left to the compiler, the rounding could differ from one loop to the next.
             "#pragma OPENCL FP_CONTRACT OFF",
-            f"typedef float{self.width if self.width > 1 else ''} Vector;",
+            *["#pragma OPENCL EXTENSION cl_khr_fp64 : enable"] * self.is_double,
+            f"typedef {real} Real;",
+            f"typedef {real}{self.width if self.width > 1 else ''} Vector;",
             *[_VECTOR_ACCESS.format(width=self.width)] * (self.width > 1),
             *(
                 _PERIODIC.format(name=name, width=self.width, any="any" * (self.width > 1))
@@ -162,7 +181,15 @@ class OpenClSyntax(Syntax):
         return "\n".join([*lines, body, "}"])
 
     def declare(self, kind: str, name: str) -> str:
-        return f"{kind} {name}"
+        return f"{'Real' if kind == 'float' else kind} {name}"
+
+    def either(self, condition: str, yes: str, no: str) -> str:
+        return super().either(f"(long)({condition})" if self.is_double else condition, yes, no)
+
+    def parameter(self, first_word: int, number: int) -> str:
+        if self.is_double:
+            return f"as_double(vload2({number}, numbers + {first_word}))"
+        return super().parameter(first_word, number)
 
     def is_nan(self, vector: str) -> str:
         return f"{vector} != {vector}"
@@ -176,7 +203,7 @@ class OpenClSyntax(Syntax):
         return f"STORE({_space(array)}, {array} + ({at}), {vector});"
 
     def floats(self, name: str) -> str:
-        return f"float {name}[{self.width}];"
+        return f"Real {name}[{self.width}];"
 
     def shuffle(self, vector: str, mask: str) -> str:
         lanes = (self.lane(vector, n) for n in range(self.width))
@@ -184,13 +211,13 @@ class OpenClSyntax(Syntax):
 
     def exchange(self, at: str, expected: str, bits: str) -> str:
         return (
-            f"int found = atomic_cmpxchg(out + ({at}), {expected}, {bits});\n"
+            f"int found = atomic_cmpxchg(out0 + ({at}), {expected}, {bits});\n"
             f"done = found == {expected};\n{expected} = found;"
         )
 
 
 class WgslSyntax(Syntax):
-    has_all_functions = False
+    rounds_as_written = has_all_functions = False
     barrier = "workgroupBarrier();"
     lane_names = "xyzw"
     operations = C_LIKE
@@ -201,10 +228,11 @@ class WgslSyntax(Syntax):
     to_float = "f32({})".format
 
     def program(self, signature: KernelSignature, body: str) -> str:
+        written = "atomic<i32>" if signature.atomic else "f32"
         bindings = [
             "<storage, read> numbers: array<i32>",
             *(f"<storage, read> array{n}: array<f32>" for n in range(signature.arrays)),
-            f"<storage, read_write> out: array<{'atomic<i32>' if signature.atomic else 'f32'}>",
+            *(f"<storage, read_write> out{n}: array<{written}>" for n in range(signature.outputs)),
         ]
         indices = {"item": "local_invocation_index"}
         if signature.subgroups:
@@ -252,7 +280,7 @@ class WgslSyntax(Syntax):
 
     def exchange(self, at: str, expected: str, bits: str) -> str:
         return (
-            f"let found = atomicCompareExchangeWeak(&out[{at}], {expected}, {bits});\n"
+            f"let found = atomicCompareExchangeWeak(&out0[{at}], {expected}, {bits});\n"
             f"done = found.exchanged;\n{expected} = found.old_value;"
         )
 

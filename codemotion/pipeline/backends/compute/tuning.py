@@ -84,11 +84,13 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def filter_choices(caps: Capabilities, passes: int, steps: int) -> Choices:
+def filter_choices(caps: Capabilities, ndim: int, passes: int, steps: int) -> Choices:
     tiles = [(16, 64), (24, 64), (32, 128)]
     groups = [(1, 64), (4, 64), (8, 32), (16, 16)]
     if caps.native_width > 1:
         tiles = [(32, 2048), (64, 512), (64, 1024), (128, 256), (128, 512)]
+        if ndim == 3:
+            tiles = [(16, 256), (16, 512), (32, 256), (64, 128), (64, 256)]
         groups = [(1, 1), (1, 8)]
     return {
         "tile": [False, *tiles],

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from math import inf, prod
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from codemotion.pipeline.backends.compute.backend import (
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, WgslSyntax
-from codemotion.pipeline.geometry import Shape, Window, ceil_div
+from codemotion.pipeline.geometry import Shape, Window, ceil_div, three_axes
 
 _APIS = {"Vulkan": "Vulkan", "Metal": "Metal", "D3D12": "DX12"}  # adapter name: instance name
 _KINDS = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")  # best first
@@ -46,25 +46,25 @@ class WebGpuBackend(ComputeBackend):
             LONGEST_SIDE, min(*sizes, LARGEST_BUFFER), transfer_cost=4 if self.is_software else 400
         )
         self._longest_dispatch = limits["max-compute-workgroups-per-dimension"]
-        self._marker = self.allocate(Shape(1, 1, 1))
+        self._marker = self.allocate(Shape((1,), 1))
         caps = Capabilities(
             max_group_size=min(
                 limits["max-compute-invocations-per-workgroup"],
                 limits["max-compute-workgroup-size-x"],
             ),
-            local_floats=limits["max-compute-workgroup-storage-size"] // 4,
-            max_arrays=limits["max-storage-buffers-per-shader-stage"] - 2,
+            local_bytes=limits["max-compute-workgroup-storage-size"],
+            max_arrays=limits["max-storage-buffers-per-shader-stage"] - 1,
             max_width=4,
             prefers_tiles=not self.is_software,
             has_subgroups=bool(features),
-            max_iterations=_LLVMPIPE_ITERATIONS if self.is_software else inf,
+            max_iterations=_LLVMPIPE_ITERATIONS if self.is_software else sys.maxsize,
         )
         super().__init__(caps, f"{info['description']}; wgpu {self._wgpu.__version__}")
 
     def allocate(self, shape: Shape) -> Any:
         with self._driver_errors():
             usage = "STORAGE|COPY_SRC|COPY_DST"
-            return self._device.create_buffer(size=4 * prod(shape), usage=usage)
+            return self._device.create_buffer(size=shape.pixels * shape.pixel_bytes, usage=usage)
 
     def free(self, buffer: Buffer) -> None:
         buffer.handle.destroy()
@@ -78,19 +78,24 @@ class WebGpuBackend(ComputeBackend):
                 self._device.queue.write_buffer(buffer.handle, start, data[start:][:_STAGED_BYTES])
 
     def download(self, buffer: Buffer, window: Window, pixels: Pixels) -> None:
-        _, columns, channels = buffer.shape
-        line = 4 * columns * channels
-        band = max(1, _STAGED_BYTES // line)
+        (_, rows, columns), channels = three_axes(buffer.shape.sides, 1), buffer.shape.channels
+        (front, top, left), (_, bottom, right) = window.in_volume()
+        band = max(1, _STAGED_BYTES // (4 * columns * channels))
+        # A long row is read in parts, and short ones together.
+        part = max(1, _STAGED_BYTES // (4 * channels))
+        planes = pixels.reshape(-1, bottom - top, right - left, channels)
+        starts = product(range(len(planes)), range(top, bottom, band), range(left, right, part))
         with self._driver_errors():
-            for top in range(window.top, window.bottom, band):
-                rows = min(band, window.bottom - top)
-                data = self._device.queue.read_buffer(buffer.handle, top * line, rows * line)
-                read = np.frombuffer(data, np.float32).reshape(rows, columns, channels)
-                pixels[top - window.top :][:rows] = read[:, window.slices[1]]
+            for z, y, x in starts:
+                into = planes[z, y - top :, x - left :][:band, :part]
+                first = ((front + z) * rows + y) * columns + x
+                count, pixel = (len(into) - 1) * columns + into.shape[1], 4 * channels
+                data = self._device.queue.read_buffer(buffer.handle, first * pixel, count * pixel)
+                into[...] = np.ndarray(into.shape, np.float32, data, 0, (columns * pixel, pixel, 4))
 
     def compile(self, source: str, signature: KernelSignature) -> Any:
         # An automatic layout would leave out an array that the formula does not read.
-        kinds = [*["read-only-storage"] * (1 + signature.arrays), "storage"]
+        kinds = [*["read-only-storage"] * (1 + signature.arrays), *["storage"] * signature.outputs]
         entries = [
             {"binding": number, "visibility": "COMPUTE", "buffer": {"type": kind}}
             for number, kind in enumerate(kinds)

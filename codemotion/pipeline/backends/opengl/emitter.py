@@ -3,10 +3,11 @@
 Both work on four channels at once, and take these parameters:
 
     frame    from the quad's corners to the coordinates of tap (0, 0): a scale, then an offset
-    texel    the width and the height of one texel
+    texel    the width, the height and the depth of one texel, and the coordinate of the plane drawn
     the formula's parameters, four to a vector
 
-No size and no boundary is in the text, so one program serves every array.
+No size is in the text, and no boundary but `mirror`. That folds a coordinate back and forth between
+the centres of the first and the last texel: a triangle wave, so rounding cannot make it jump.
 """
 
 from collections.abc import Callable
@@ -17,12 +18,30 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
 from codemotion.pipeline.backends.expressions import C_LIKE
-from codemotion.pipeline.kernel import Kernel
+from codemotion.pipeline.geometry import Boundary
+from codemotion.pipeline.kernel import CHANNEL, Kernel, Tap
 from codemotion.source.numbers import spell_float
+
+_SHORTEST_SPAN = spell_float(2**-20)  # in place of 0, along an axis of one texel
+
+
+class Addressing(NamedTuple):
+    """What a shader must know of the arrays to look a tap up."""
+
+    is_volume: bool
+    mirrored: str  # some of the coordinates x, y and z
+
+    @classmethod
+    def of(cls, boundary: Boundary) -> "Addressing":
+        axes = zip("xyz", reversed(boundary.modes), strict=False)
+        return cls(len(boundary.modes) == 3, "".join(x for x, mode in axes if mode == "mirror"))
+
+    def folded(self, tap: Tap) -> str:
+        return "".join(x for x in self.mirrored if tap.offset["zyx".index(x)])
 
 
 class ShaderSyntax(NamedTuple):
-    write: Callable[[Kernel], tuple[str, str]]  # the vertex text and the fragment text
+    write: Callable[[Kernel, Addressing], tuple[str, str]]  # the vertex text and the fragment text
     frame: str
     texel: str
     vector: Callable[[int], str]
@@ -54,9 +73,9 @@ _GLSL = C_LIKE | {
 
 
 @lru_cache(maxsize=256)
-def _write_glsl(kernel: Kernel) -> tuple[str, str]:
+def _write_glsl(kernel: Kernel, addressing: Addressing) -> tuple[str, str]:
     terms: dict[Node, str] = {}
-    uniforms = {"vec2 texel": None}
+    uniforms = {"vec4 texel": None}
     body: list[str] = []
     for node in kernel.nodes:
         if node.op is ops.CONSTANT:
@@ -68,10 +87,12 @@ def _write_glsl(kernel: Kernel) -> tuple[str, str]:
             terms[node] = f"{GLSL.vector(vector)}.{'xyzw'[lane] * 4}"
             continue
         if node.op is ops.SAMPLE:
-            array, row, column = node.data
-            uniforms[f"sampler2D {sampler_name(array)}"] = None
-            offset = f" + vec2({column}.0, {row}.0) * texel" if row or column else ""
-            formula = f"texture({sampler_name(array)}, place{offset})"
+            tap, sampler = node.data, sampler_name(node.data.array)
+            uniforms[f"sampler{2 + addressing.is_volume}D {sampler}"] = None
+            channel = "" if tap.channel is None else f".{'xyzw'[tap.channel] * 4}"
+            formula = f"texture({sampler}, {_glsl_coordinates(tap, addressing)}){channel}"
+        elif node.op is CHANNEL:
+            formula = "vec4(0.0, 1.0, 2.0, 3.0)"
         elif node.op is ops.EQUAL and node.args[0] is node.args[1]:
             formula = f"vec4(not(isnan({terms[node.args[0]]})))"  # compilers fold x == x
         else:
@@ -79,8 +100,26 @@ def _write_glsl(kernel: Kernel) -> tuple[str, str]:
         terms[node] = f"v{len(body)}"
         body.append(f"    vec4 {terms[node]} = {formula};")
     head = ["#version 130", *(f"uniform {each};" for each in uniforms), "in vec2 place;"]
-    tail = [f"    color = {terms[kernel.nodes[-1]]};", "}", ""]
+    tail = [f"    color = {terms[kernel.outputs[0]]};", "}", ""]
     return _GLSL_VERTEX, "\n".join([*head, "out vec4 color;", "void main() {", *body, *tail])
+
+
+def _glsl_coordinates(tap: Tap, addressing: Addressing) -> str:
+    axes = "xyz"[: 2 + addressing.is_volume]
+    offsets, vector = dict(zip(axes, reversed(tap.offset), strict=False)), f"vec{len(axes)}"
+    if not (folded := addressing.folded(tap)):
+        shift = f" + {vector}({', '.join(f'{n}.0' for n in offsets.values())}) * texel.{axes}"
+        centre = "vec3(place, texel.w)" if addressing.is_volume else "place"
+        return centre + shift * any(offsets.values())
+    coordinates = []
+    for axis, centre in zip(axes, ("place.x", "place.y", "texel.w"), strict=False):
+        size, span = f"texel.{axis}", f"max(1.0 - texel.{axis}, {_SHORTEST_SPAN})"
+        if axis in folded:
+            phase = f"fract(({centre} + {offsets[axis] - 0.5} * {size}) * (0.5 / {span}))"
+            coordinates.append(f"(1.0 - abs(2.0 * {phase} - 1.0)) * {span} + 0.5 * {size}")
+        else:
+            coordinates.append(f"{centre} + {offsets[axis]}.0 * {size}")
+    return f"{vector}({', '.join(coordinates)})"
 
 
 def _each_lane(opcode: str, *operands: str) -> str:
@@ -126,7 +165,7 @@ _ARB = {
 
 
 @lru_cache(maxsize=256)
-def _write_arb(kernel: Kernel) -> tuple[str, str]:
+def _write_arb(kernel: Kernel, addressing: Addressing) -> tuple[str, str]:
     terms: dict[Node, str] = {}
     temporaries: list[str] = []
     free: list[str] = []
@@ -145,19 +184,42 @@ def _write_arb(kernel: Kernel) -> tuple[str, str]:
             free.append(temporaries[-1])
         out = terms[node] = free.pop()
         if node.op is ops.SAMPLE:
-            array, row, column = node.data
-            place = "fragment.texcoord[0]"
-            if row or column:
-                body.append(f"MAD {out}.xy, texel, {{{column}, {row}}}, {place};")
-                place = out
-            body.append(f"TEX {out}, {place}, texture[{array}], 2D;")
+            body += _arb_lookup(node.data, addressing, out)
+        elif node.op is CHANNEL:
+            body.append(f"MOV {out}, {{0, 1, 2, 3}};")
         else:
             body += _arb_instructions(node, terms)
-        dead = (arg for arg in dict.fromkeys(node.args) if kernel.last_uses[arg] is node)
+        dead = (arg for arg in dict.fromkeys(node.args) if kernel.last_uses.get(arg) is node)
         free += (terms[arg] for arg in dead if not arg.is_leaf)
     head.append(f"TEMP {', '.join([*temporaries, 'spare'])};")
-    tail = [f"MOV result.color, {terms[kernel.nodes[-1]]};", "END", ""]
+    tail = [f"MOV result.color, {terms[kernel.outputs[0]]};", "END", ""]
     return _ARB_VERTEX, "\n".join(["!!ARBfp1.0", *head, *body, *tail])
+
+
+def _arb_lookup(tap: Tap, addressing: Addressing, out: str) -> list[str]:
+    lines, place = [], "fragment.texcoord[0]"
+    if any(tap.offset) or addressing.is_volume:
+        lines.append(f"MAD {out}.xy, texel, {{{tap.column}, {tap.row}}}, {place};")
+        place = out
+    if addressing.is_volume:
+        lines.append(f"MAD {out}.z, texel.z, {tap.plane}, texel.w;")
+    for axis in addressing.folded(tap):
+        at, size = f"{out}.{axis}", f"texel.{axis}"
+        lines += (
+            (
+                f"SUB spare.x, 1, {size}; MAX spare.x, spare.x, {_SHORTEST_SPAN}; "
+                "RCP spare.y, spare.x; "
+                f"MAD {at}, {size}, -0.5, {at}; MUL {at}, {at}, spare.y; MUL {at}, {at}, 0.5; "
+                f"FRC {at}, {at}; MAD {at}, {at}, 2, -1; ABS {at}, {at}; "
+                f"MAD {at}, -{at}, spare.x, spare.x; MAD {at}, {size}, 0.5, {at};"
+            )
+            .replace("; ", ";\n")
+            .splitlines()
+        )
+    lines.append(f"TEX {out}, {place}, texture[{tap.array}], {2 + addressing.is_volume}D;")
+    if tap.channel is not None:
+        lines.append(f"MOV {out}, {out}.{'xyzw'[tap.channel]};")
+    return lines
 
 
 def _arb_instructions(node: Node, terms: dict[Node, str]) -> list[str]:

@@ -22,7 +22,7 @@ class GraphRunner:
 
     def run(self, each: GraphPass, shape: Shape, source: Any, out: Any) -> None:
         """`source` and `out` are framebuffers."""
-        size, renderer = (shape.columns, shape.rows), self._renderer(each, shape)
+        size, renderer = (shape.sides[1], shape.sides[0]), self._renderer(each, shape)
         last = renderer.drawn_passes[-1].name
         if renderer.sizes[last] != size:
             raise PipelineError(
@@ -52,7 +52,7 @@ class GraphRunner:
         renderer = self._renderers.pop((each, shape), None)
         if len(self._renderers) == _MAX_RENDERERS:
             self._renderers.pop(next(iter(self._renderers))).close()
-        renderer = renderer or Renderer(self._driver, each.graph, np.zeros(shape[:2], np.float32))
+        renderer = renderer or Renderer(self._driver, each.graph, np.zeros(shape.sides, np.float32))
         self._renderers[each, shape] = renderer
         return renderer
 

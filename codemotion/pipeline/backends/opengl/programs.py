@@ -21,9 +21,9 @@ from codemotion.languages.drawing.screen_quad import Role, ScreenQuad
 from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.optimize.api import optimize
 from codemotion.optimize.result import Rewrite
-from codemotion.pipeline.backends.opengl.emitter import ShaderSyntax
+from codemotion.pipeline.backends.opengl.emitter import Addressing, ShaderSyntax
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.geometry import Shape
+from codemotion.pipeline.geometry import Sides, three_axes
 from codemotion.pipeline.passes import DrawnPass, ShaderPair
 from codemotion.source import Stage
 
@@ -34,11 +34,13 @@ _ARB_STAGES = (0x8620, 0x8804)
 _MAT4 = 0x8B5C
 
 
-def optimized(each: DrawnPass, syntax: ShaderSyntax, target: str) -> Rewrite:
+def optimized(
+    each: DrawnPass, syntax: ShaderSyntax, target: str, addressing: Addressing
+) -> Rewrite:
     """A user's pair may read GL state and defaults that the library could not precompute from."""
     if isinstance(each, ShaderPair):
         return _optimize(each.vertex, each.fragment, target=target, assume=_PROMISES[:2])
-    return _optimize(*syntax.write(each.kernel), target=target, assume=_PROMISES)
+    return _optimize(*syntax.write(each.kernel, addressing), target=target, assume=_PROMISES)
 
 
 @lru_cache(maxsize=256)
@@ -46,20 +48,28 @@ def _optimize(vertex: str, fragment: str, target: str, assume: tuple[Promise, ..
     return cast(Rewrite, optimize(vertex, fragment, target=target, assume=assume))
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)  # the planes of a volume, step after step
 def parameter_values(
-    each: DrawnPass, syntax: ShaderSyntax, target: str, shape: Shape, frame: tuple[float, ...]
+    each: DrawnPass,
+    syntax: ShaderSyntax,
+    target: str,
+    addressing: Addressing,
+    sides: Sides,
+    frame: tuple[float, ...],
+    plane: int,
 ) -> Values:
     """The pass's parameters, and those that the rewrite asks the host to add."""
-    texel = (1 / shape.columns, 1 / shape.rows, shape.columns, shape.rows)
+    planes, rows, columns = three_axes(sides, 1)
+    texel: tuple[float, ...] = (1 / columns, 1 / rows, columns, rows)
     if isinstance(each, ShaderPair):
         given = dict(each.parameters) | ({each.texel_size: texel} if each.texel_size else {})
     else:
         padded = (*each.values, 0.0, 0.0, 0.0)
         given = {syntax.vector(n): padded[4 * n : 4 * n + 4] for n in range(len(padded) // 4)}
+        texel = (*texel[:2], 1 / planes, (plane + 0.5) / planes)
         given |= {syntax.frame: frame, syntax.texel: texel}
     values = dict(given)
-    for task in optimized(each, syntax, target).todo:
+    for task in optimized(each, syntax, target, addressing).todo:
         if task.compute:
             vectors = {name: _vector(_given(given, name)) for name in task.inputs}
             values[_name(task.stage, task.parameter)] = task.compute(vectors)
@@ -67,12 +77,13 @@ def parameter_values(
 
 
 class ArbProgram:
-    def __init__(self, context: GlContext, result: Rewrite) -> None:
+    def __init__(self, context: GlContext, result: Rewrite, is_generated: bool) -> None:
         self._gl = context.gl
         self.cleanup = ExitStack()
         pair = Pair(*result.rewritten)  # type: ignore[arg-type]
         self._parameters = [p for p in pair.interface.parameters if p.name.startswith("program.")]
-        self._units = [(sampler.unit, sampler.target) for sampler in pair.interface.samplers]
+        samplers = () if is_generated else pair.interface.samplers
+        self._units = [(sampler.unit, sampler.target) for sampler in samplers]
         self._loaded = self.cleanup.enter_context(pair.load(context.gl))
         self._quad = _vertex_arrays(context.gl, self.cleanup, ScreenQuad(), {})
 

@@ -1,0 +1,94 @@
+"""Lays a tile out in local memory, for the passes and steps that share a launch.
+
+Local memory holds planes of one size. In a volume, the first holds the boundary's constant.
+Then come the rings of the inputs that never change, and then those of the fields before each pass.
+Where no pass reads another plane, a ring is one plane, and passes take two sets of them in turn.
+"""
+
+from typing import NamedTuple
+
+from codemotion.pipeline.backends.compute.capabilities import Capabilities
+from codemotion.pipeline.geometry import Shape, ceil_div, round_up
+from codemotion.pipeline.kernel import MAX_TAPS, Halo, Kernel
+from codemotion.pipeline.schedule import Schedule
+
+# Area with the halo over area without. Beyond this, a tile or a further pass in it is slower.
+_MAX_OVERLAP, _MAX_OVERLAP_IN_VOLUMES = 4.0, 1.5
+_LEAST_PLANES, _PLANES_FOR_HALO = 64, 16
+_ROWS_JOINED_IN_A_LINE = 8
+
+
+class TileLayout(NamedTuple):
+    planes: int
+    rows: int
+    line: int  # floats
+    local_floats: int = 0  # 0 if the kernel reads the arrays directly
+    margin: int = 0  # floats of halo on each side, in whole vectors
+    pitch: int = 0
+    area: int = 0  # of a plane
+    fields: tuple[int, ...] = ()  # the arrays in local memory that passes replace
+    constants: tuple[int, ...] = ()  # and those that they do not
+    constant_slots: int = 1
+    constants_at: int = 0
+    fields_at: int = 0
+
+
+def tile_layout(
+    kernels: tuple[Kernel, ...], steps: int, schedule: Schedule, caps: Capabilities, shape: Shape
+) -> TileLayout | None:
+    """The schedule's tile, halved until it fits. None if it then is mostly halo."""
+    taps = [tap for kernel in kernels for tap in kernel.taps]
+    if not schedule.tile or len(taps) > MAX_TAPS or any(k.tells_channels_apart for k in kernels):
+        return None
+    assert schedule.width
+    assert schedule.group
+    width, passes = schedule.width, len(kernels) * steps
+    halo = Halo.total(each.halo for each in kernels).times(steps)
+    fields = tuple(range(max(len(each.results) for each in kernels) * (passes > 1)))
+    constants = tuple(sorted({tap.array for tap in taps if any(tap.offset)} - set(fields)))
+    constant_slots = halo.planes + max(each.halo.planes for each in kernels) + 1
+    constants_start = int(bool(halo.planes))
+    fields_start = constants_start + len(constants) * constant_slots
+    slots = fields_start + len(fields) * (2 * halo.planes + passes if halo.planes else 2)
+    halo_line = halo.columns * shape.channels
+    margin = round_up(halo_line, width)
+    (rows, line), (down, across) = schedule.tile, schedule.group
+    if len(shape.sides) == 1:
+        rows, line = 1, line * min(rows, _ROWS_JOINED_IN_A_LINE)
+    most_overlap = _MAX_OVERLAP_IN_VOLUMES if halo.planes and passes > 1 else _MAX_OVERLAP
+    while True:
+        line = round_up(line, width)
+        # An odd count of vectors keeps a column's rows out of one cache set or memory bank.
+        pitch = ((line + 2 * margin) // width | 1) * width
+        height = rows + 2 * halo.rows
+        if height * (line + 2 * halo_line) > most_overlap * rows * line:
+            return None
+        # The first and the last vector of a row may reach past its margin.
+        area = height * pitch + 2 * width
+        per_loop = ceil_div(height, down) * (ceil_div(pitch, across) + 2 * width)
+        planes = max(_LEAST_PLANES, _PLANES_FOR_HALO * halo.planes)
+        planes = min(planes, caps.max_iterations // (2 * (passes + 1) * per_loop) - 2 * halo.planes)
+        floats = slots * area + 2 * width
+        if floats <= caps.local_floats(shape) and planes > 0:
+            # WGSL has the size in its text, so few sizes mean few compilations.
+            size = min(1 << (floats - 1).bit_length(), caps.local_floats(shape))
+            starts = (area * each for each in (constants_start, fields_start))
+            return TileLayout(
+                planes,
+                rows,
+                line,
+                size,
+                margin,
+                pitch,
+                area,
+                fields,
+                constants,
+                constant_slots,
+                *starts,
+            )
+        if line > width and (rows == 1 or halo_line * rows <= halo.rows * line):
+            line //= 2
+        elif rows > 1:
+            rows //= 2
+        else:
+            return None
