@@ -105,23 +105,28 @@ def anonymous_memory():
     return next(1024 * int(line.split()[1]) for line in lines if line.startswith("RssAnon"))
 
 
+def peak_growth(run):
+    done, start = threading.Event(), anonymous_memory()
+    peak = [start]
+
+    def watch():
+        while not done.wait(0.005):
+            peak[0] = max(peak[0], anonymous_memory())
+
+    threading.Thread(target=watch, daemon=True).start()
+    run()
+    done.set()
+    return peak[0] - start
+
+
 def growth(rows, columns, budget):
     """Peak bytes over those of an open device that has compiled the filter: all, and NumPy's."""
     with Device("gl") as device, tempfile.TemporaryDirectory() as folder:
         source, out = mapped_pair(folder, rows, columns)
         device.run(filters.jacobi(), noise(9, 9))
-        done, start = threading.Event(), anonymous_memory()
-        peak = [start]
-
-        def watch():
-            while not done.wait(0.005):
-                peak[0] = max(peak[0], anonymous_memory())
-
-        threading.Thread(target=watch, daemon=True).start()
         tracemalloc.start()
-        device.run(filters.jacobi(), source, steps=4, memory=budget, out=out)
-        done.set()
-        return peak[0] - start, tracemalloc.get_traced_memory()[1]
+        run = partial(device.run, filters.jacobi(), source, steps=4, memory=budget, out=out)
+        return peak_growth(run), tracemalloc.get_traced_memory()[1]
 
 
 def memory():

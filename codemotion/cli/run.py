@@ -29,7 +29,7 @@ from codemotion.project.writing import Write, write_together
 from codemotion.source import Source, Stage
 
 # Their weights need not sum to one, so they would make an opaque picture invisible.
-_KEEP_ALPHA = {"convolve", "laplace", "sobel"}
+_KEEP_ALPHA = {"convolve", "correlate", "laplace", "sobel"}
 _FOR_PRESETS = {"size", "frames"}
 
 
@@ -50,7 +50,7 @@ _FOR_PRESETS = {"size", "frames"}
 @click.option("--memory", metavar="SIZE", help="Work in tiles within this, such as 512MiB.")
 @click.option(
     "--dtype",
-    type=click.Choice(["uint8", "uint16", "float16", "float32"]),
+    type=click.Choice(["uint8", "uint16", "float16", "float32", "float64"]),
     help="The result's type; by default, the input's.",
 )
 @click.option(
@@ -82,8 +82,8 @@ def command(
     """Filter a PNG, JPEG or .npy file.
 
     Each FILTER is a name with its arguments, or the one or two files of a shader pair. The names
-    are box, convolve, dilate, erode, gaussian, jacobi, laplace, median and sobel. A RetroArch
-    preset stands alone, and is drawn as RetroArch draws it.
+    are box, convolve, correlate, dilate, erode, gaussian, jacobi, laplace, median and sobel.
+    A RetroArch preset stands alone, and is drawn as RetroArch draws it.
 
     \b
       codemotion run median:3 gaussian:2 photo.jpg -o soft.png
@@ -120,8 +120,9 @@ def command(
     if not is_array:
         images.check_writable(output, pixels.shape, dtype)
     output.parent.mkdir(parents=True, exist_ok=True)
-    with Device(device) as opened:
+    with Device(device) as opened, warnings.catch_warnings(record=True) as raised:
         result = opened.run(chain, pixels, out=output if is_array else None, **options)
+    complain(Problem("warning", str(each.message)) for each in raised)
     if not is_array:
         if picture.has_alpha and _KEEP_ALPHA & set(chain.name.split(" | ")):
             result[..., -1] = pixels[..., -1]

@@ -59,7 +59,7 @@ def run_lazily(
         state = da.map_overlap(
             partial(_run_block, backend, replace(job, steps=steps), memory),
             state,
-            *arrays[job.fields :],
+            *(each.rechunk((*state.chunks[:-1], -1)) for each in arrays[job.fields :]),
             depth={axis: halos.get(axis, 0) * steps for axis in range(state.ndim)},
             boundary={n: "periodic" if n in wrapped else "none" for n in range(state.ndim)},
             align_arrays=False,

@@ -38,6 +38,8 @@ def read(path: Path, *, in_color: bool = False) -> Picture:
 
 def check_writable(path: Path, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
     """Refuses a format that would lose channels or bits."""
+    if len(shape) not in (2, 3) or max(shape[2:], default=1) > 4:
+        raise PipelineError(f"an array of shape {shape} is not a picture: write a .npy")
     form, channels = _FORMATS.get(path.suffix.lower()), (*shape, 1)[2]
     if not form:
         raise PipelineError(f"the output must end in .png, .jpg, .jpeg or .npy: {path}")

@@ -124,6 +124,22 @@ def test_an_example_draws_the_picture_in_the_docs(name, picture):
     assert np.abs(drawn - shown).mean() < 0.5
 
 
+@pytest.mark.parametrize("name", ["himeno", "acoustic_wave"])
+def test_a_volume_example_agrees_with_numpy_and_with_its_picture(name):
+    assert runpy.run_path(str(ROOT / f"examples/{name}.py"))["main"]("out.png") < 1e-5
+    paths = "out.png", ROOT / f"docs/images/{name}.png"
+    drawn, shown = (np.asarray(Image.open(path), int) for path in paths)
+    assert np.abs(drawn - shown).mean() < 0.5
+
+
+def test_himeno_agrees_with_numpy_for_any_coefficients(reference):
+    example = runpy.run_path(str(ROOT / "examples/himeno.py"))
+    *arrays, inside = example["problem"]((5, 6, 7))
+    arrays = [*np.random.default_rng(0).random((len(arrays), 5, 6, 7), np.float32) / 2, inside]
+    found = reference.run(example["himeno"], *arrays, steps=3)
+    np.testing.assert_allclose(found, example["in_numpy"](*arrays, steps=3), atol=1e-5)
+
+
 def test_the_first_example_in_the_docs_runs():
     names = {}
     exec((ROOT / "docs/pipeline.md").read_text().split("```python")[1].split("```")[0], names)

@@ -36,8 +36,10 @@ def searches(monkeypatch):
     return made
 
 
-def test_the_winner_is_remembered_and_used(compute, reference, cache, searches):
+def test_the_winner_is_remembered_and_used(compute, reference, cache, searches, monkeypatch):
     image = noise(20, 30)
+    few = {"tile": [False, (32, 128)], "steps": [1, 3]}  # each is a kernel to compile
+    monkeypatch.setattr(tuning, "filter_choices", lambda *_: few)
     with Device(compute.name) as first:
         winner = first.tune(JACOBI, image, steps=3, schedule=HELD)
         untuned = first.source("sum")

@@ -165,7 +165,12 @@ def test_places_are_numpys_with_ties_infinity_and_nan(device, name):
     ties = (noise(11, 71, 3) * 40).round()
     with_nan = ties.copy()
     with_nan[9, 3, 1] = with_nan[8, 66, 1] = with_nan[10, 70, 2] = np.nan
-    for image in (ties, with_nan, np.full((2, 3, 3), np.inf), np.full((1, 1, 3), -np.inf)):
+    for image in (
+        ties,
+        with_nan,
+        np.full((2, 3, 3), np.inf, "f4"),
+        np.full((1, 1, 3), -np.inf, "f4"),
+    ):
         expected = getattr(np, name)(image.reshape(-1, 3), axis=0)
         for array, options in every_way(device, image):
             found = device.reduce(name, array, per_channel=True, **options)

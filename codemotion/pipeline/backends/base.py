@@ -72,6 +72,9 @@ class Stage(NamedTuple):
     fields: int
     moves: Mapping[int, int]  # fields that just take over another array's buffer
     compute: Callable[[Sequence[Buffer], Mapping[int, Buffer]], None]  # the others, from the arrays
+    overwritable: tuple[
+        int, ...
+    ] = ()  # fields whose buffers may take a result, which saves traffic
 
 
 class CancelledError(Exception):
@@ -193,6 +196,9 @@ class Backend(ABC):
             if self.cancelled.is_set():
                 raise CancelledError
             assert stage
+            if following or not final_buffer:
+                dying = (state[field] for field in stage.overwritable)
+                spares += (each for each in dying if each in owned and state.count(each) == 1)
             buffer_for = spare_buffer if following else final_buffer or spare_buffer
             outs = {n: buffer_for(n) for n in range(stage.fields) if n not in stage.moves}
             stage.compute(state, outs)
@@ -200,7 +206,8 @@ class Backend(ABC):
             state[: stage.fields] = [
                 outs.get(n) or state[stage.moves[n]] for n in range(stage.fields)
             ]
-            spares += (each for each in replaced if each in owned and each not in state)
+            freed = (each for each in replaced if each in owned and each not in state)
+            spares[:] = dict.fromkeys([*spares, *freed])
         return state[: job.fields]
 
     def run_to_new_buffers(self, job: FilterJob, inputs: Sequence[Buffer]) -> list[Buffer]:

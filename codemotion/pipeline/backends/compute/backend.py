@@ -81,7 +81,7 @@ class ComputeBackend(Backend):
         planner = self._planner(job, shape)
         for number, (fused, window) in enumerate(planner.launches(job, region), 1):
             compute = partial(self._run_fused, planner, fused, job.boundary, window)
-            yield Stage(fused.fields, fused.moves, compute)
+            yield Stage(fused.fields, fused.moves, compute, planner.overwritable(fused))
             if number % _QUEUED_LAUNCHES == 0:
                 self.finish()
 

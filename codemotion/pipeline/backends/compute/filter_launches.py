@@ -29,7 +29,7 @@ from codemotion.pipeline.geometry import (
     round_up,
     three_axes,
 )
-from codemotion.pipeline.kernel import Halo, Kernel, for_fields
+from codemotion.pipeline.kernel import Halo, Kernel, Tap, for_fields
 from codemotion.pipeline.passes import FormulaPass, require_formula
 from codemotion.pipeline.schedule import Schedule
 
@@ -122,7 +122,13 @@ class LaunchPlanner:
         return make_launch(
             "tiled" if tile.local_floats else "direct",
             self.syntax,
-            KernelSignature(arrays, down * across, tile.local_floats, len(fused.computed)),
+            KernelSignature(
+                arrays,
+                down * across,
+                tile.local_floats,
+                len(fused.computed),
+                self.overwritable(fused),
+            ),
             named,
             [boundary.value, *(value for each in fused.passes for value in each.values)],
             tables,
@@ -131,6 +137,14 @@ class LaunchPlanner:
             passes=tuple(zip(fused.kernels, firsts, strict=False)),
             **details,
         )
+
+    def overwritable(self, fused: FusedPasses) -> tuple[int, ...]:
+        """The fields that a launch reads only where it writes, and that nothing needs after it."""
+        if fused.tile.fields or not self.syntax.may_overwrite:
+            return ()
+        taps = fused.passes[0].kernel.taps
+        needed = {tap.array for tap in taps if tap != Tap(tap.array)} | set(fused.moves.values())
+        return tuple(field for field in range(fused.fields) if field not in needed)
 
     @property
     def _group(self) -> tuple[int, int]:

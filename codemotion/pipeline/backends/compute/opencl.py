@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from codemotion.gl import DriverError
 from codemotion.pipeline.backends.base import Buffer, Limits, Pixels, Views
 from codemotion.pipeline.backends.compute.backend import (
@@ -17,6 +19,7 @@ from codemotion.pipeline.backends.compute.emitter import Launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, OpenClSyntax
 from codemotion.pipeline.geometry import Shape, Window, three_axes
 
+_ALIGNMENT = 4096  # bytes; some drivers copy host memory that is less aligned
 _MAX_LOCAL_BYTES = 1 << 20  # on a CPU, local memory helps only while it fits the cache
 
 
@@ -59,11 +62,18 @@ class OpenClBackend(ComputeBackend):
         super().__init__(caps, f"{device.version}; {device.driver_version}")
 
     def allocate(self, shape: Shape) -> Any:
+        flags, size = self._cl.mem_flags, shape.pixels * shape.pixel_bytes
         with self._driver_errors():
-            size = shape.pixels * shape.pixel_bytes
-            return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size)
+            if not self.shares_memory:
+                return self._cl.Buffer(self._context, flags.READ_WRITE, size)
+            # NumPy asks for huge pages, and PoCL does not.
+            memory = np.empty(size + _ALIGNMENT, np.uint8)
+            memory = memory[-memory.ctypes.data % _ALIGNMENT :][:size]
+            return self._cl.Buffer(self._context, flags.USE_HOST_PTR, hostbuf=memory)
 
     def free(self, buffer: Buffer) -> None:
+        if self.shares_memory:
+            self.finish()  # no kernel may outlive NumPy's memory
         buffer.handle.release()
 
     def upload(self, pixels: Pixels, buffer: Buffer) -> None:

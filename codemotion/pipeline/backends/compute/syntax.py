@@ -15,7 +15,14 @@ from codemotion.ir.operations import Operation
 from codemotion.pipeline import kernel as kernels
 from codemotion.pipeline.backends.expressions import C_LIKE
 
-TYPES = {"int": "i32", "float": "f32", "bool": "bool", "Vector": "Vector"}  # OpenCL C: WGSL
+# In OpenCL C and in WGSL. An index as wide as an address lets a compiler step pointers in a loop.
+TYPES = {
+    "int": ("int", "i32"),
+    "index": ("ptrdiff_t", "i32"),
+    "float": ("Real", "f32"),
+    "bool": ("bool", "bool"),
+    "Vector": ("Vector", "Vector"),
+}
 
 
 class KernelSignature(NamedTuple):
@@ -23,6 +30,7 @@ class KernelSignature(NamedTuple):
     items: int
     local_floats: int = 0  # of `scratch`
     outputs: int = 1
+    overwritten: tuple[int, ...] = ()  # arrays whose buffers may be outputs too
     subgroups: bool = False  # adds `subgroup`, `subgroups`, `member` and `members`
     atomic: bool = False  # `out0` holds the bits of floats, and is changed by `exchange`
 
@@ -34,6 +42,7 @@ class Syntax(ABC):
     is_double: bool = False  # every float is a float64
     rounds_as_written: ClassVar[bool]  # otherwise two kernels may round one formula differently
     has_all_functions: ClassVar[bool]  # with NumPy's special cases; otherwise they are expanded
+    may_overwrite: ClassVar[bool]  # one buffer may be both an input and an output
     barrier: ClassVar[str]
     lane_names: ClassVar[Sequence[str]]
     operations: ClassVar[dict[Operation, str]]
@@ -123,7 +132,7 @@ def _space(array: str) -> str:
 
 
 class OpenClSyntax(Syntax):
-    rounds_as_written = has_all_functions = True
+    rounds_as_written = has_all_functions = may_overwrite = True
     barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
     lane_names = tuple(f"s{number:x}" for number in range(16))
     operations: ClassVar = C_LIKE | {
@@ -148,10 +157,14 @@ class OpenClSyntax(Syntax):
 
     def program(self, signature: KernelSignature, body: str) -> str:
         real = "double" if self.is_double else "float"
-        written = "volatile int *" if signature.atomic else "Real *restrict "
+        restrict = "restrict " * (not signature.overwritten)
+        written = "volatile int *" if signature.atomic else f"Real *{restrict}"
         arguments = [
             "__global const int *restrict numbers",
-            *(f"__global const Real *restrict array{n}" for n in range(signature.arrays)),
+            *(
+                f"__global const Real *{'restrict ' * (n not in signature.overwritten)}array{n}"
+                for n in range(signature.arrays)
+            ),
             *(f"__global {written}out{n}" for n in range(signature.outputs)),
             *["__local Real *restrict scratch"] * bool(signature.local_floats),
         ]
@@ -181,7 +194,7 @@ class OpenClSyntax(Syntax):
         return "\n".join([*lines, body, "}"])
 
     def declare(self, kind: str, name: str) -> str:
-        return f"{'Real' if kind == 'float' else kind} {name}"
+        return f"{TYPES[kind][0]} {name}"
 
     def either(self, condition: str, yes: str, no: str) -> str:
         return super().either(f"(long)({condition})" if self.is_double else condition, yes, no)
@@ -217,7 +230,7 @@ class OpenClSyntax(Syntax):
 
 
 class WgslSyntax(Syntax):
-    rounds_as_written = has_all_functions = False
+    rounds_as_written = has_all_functions = may_overwrite = False
     barrier = "workgroupBarrier();"
     lane_names = "xyzw"
     operations = C_LIKE
@@ -258,7 +271,7 @@ class WgslSyntax(Syntax):
         return "\n".join([*lines, body, "}"])
 
     def declare(self, kind: str, name: str) -> str:
-        return f"var {name}: {TYPES[kind]}"
+        return f"var {name}: {TYPES[kind][1]}"
 
     def is_nan(self, vector: str) -> str:
         """By its bits, since compilers may fold `x != x`."""
