@@ -1,6 +1,6 @@
 """Queries on a unit's tree: its nodes, its variables, and its inputs and outputs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -103,3 +103,35 @@ def is_alike_in(place: Place, units: Iterable[Unit]) -> bool:
         if kind not in kinds and any(first < end and start < last for first, last in unit.compiled):
             kinds.add(kind)
     return len(kinds) == 1 and None not in kinds
+
+
+@lru_cache(maxsize=64)
+def _nodes_by_span(unit: Unit) -> dict[Span | None, list[tree.Node]]:
+    found = defaultdict(list)
+    for node in nodes_of_functions(unit):
+        found[tree.ordinary_span(node.place)].append(node)
+    return found
+
+
+def nodes_at(span: Span, unit: Unit) -> list[tree.Node]:
+    """More than one, if a macro repeats its argument."""
+    return _nodes_by_span(unit).get(span, [])
+
+
+def lends_precision(mention: Span, unit: Unit) -> bool:
+    """Whether an operation on a variable might be less precise with a literal in its place."""
+    for name in nodes_at(mention, unit):
+        assert isinstance(name, tree.Name)
+        for parent in ancestors(name, unit):
+            if not isinstance(parent, tree.Expression) or isinstance(parent, tree.Call):
+                break
+            others = [n for n in tree.descendants(parent) if isinstance(n, tree.Name | tree.Call)]
+            others = [n for n in others if getattr(n, "variable", None) is not name.variable]
+            if isinstance(parent, tree.Assignment) and not parent.operator:
+                break
+            precisions = (n.variable if isinstance(n, tree.Name) else n.function for n in others)
+            if any(each.precision < name.variable.precision for each in precisions):
+                return True
+            if others:
+                break
+    return unit.open_text.has_precision

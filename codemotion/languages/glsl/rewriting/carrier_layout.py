@@ -25,6 +25,7 @@ class NewVarying:
     location: int | None
     readers: list[Site] = field(default_factory=list)
     equal_sites: list[Site] = field(default_factory=list)  # the readers that it replaces whole
+    as_written: Values = ()  # the values as the readers have them, if each lane is read outright
     name: str = ""  # given only if the plan is spelled
     is_written: bool = False  # for another partner, and so it has its name already
 
@@ -82,6 +83,15 @@ class CarrierLayout:
         varying.readers += (read.site for read in reads if not {*lanes}.isdisjoint(read.lanes))
         varying.equal_sites += (
             read.site for read in reads if read.is_whole and read.lanes == lanes
+        )
+        read_as = {
+            lane: value
+            for read in reversed(reads)
+            if read.is_whole
+            for lane, value in zip(read.lanes, read.site.values, strict=True)
+        }
+        varying.as_written = (
+            tuple(read_as[lane] for lane in lanes) if read_as.keys() >= {*lanes} else ()
         )
         self.varyings.append(varying)
         self._places |= {lane: VaryingLane(varying, at) for at, lane in enumerate(lanes)}

@@ -133,11 +133,15 @@ class CarrierNamer:
         roles = (_role(node, self._unit, is_uniform) for node in nodes)
         role = next(filter(None, roles), "value" if is_uniform else "pos")
         role = "coord" if any(site.use is Use.COORDINATE for site in varying.readers) else role
+        role = "step" if role == "coord" and is_uniform else role
+        set_to = {v.name: v for node in nodes if (v := _variable_set_to(node, self._unit))}
+        if 1 < len(set_to) == sum(v.type.size for v in set_to.values()) == varying.size:
+            return tuple(set_to)
         targets = [_PART.findall(_target(node, self._unit, role == "coord")) for node in nodes]
         target = tuple(
             words[0] for words in takewhile(lambda w: len({*w}) == 1, zip(*targets, strict=False))
         )
-        if role == "coord" and len(nodes) > len(varying.equal_sites):
+        if role == "coord" and not varying.equal_sites:
             return ("tap", "coords")
         if role == "coord" and targets and 0 < len("".join(targets[0])) < 3:
             return ("coord", "".join(targets[0]))

@@ -1,17 +1,18 @@
 """Finds the author's expressions behind the values and the sites of a plan."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Values
-from codemotion.ir.plan import Carried, Expression
+from codemotion.ir.plan import Carried, Expression, Read
 from codemotion.ir.sites import Site, WorkKind
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.evaluation_paths import Iteration
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
-from codemotion.languages.glsl.lowering.merge_traces import live_works
+from codemotion.languages.glsl.lowering.merge_traces import EditAddress, live_works
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
 from codemotion.languages.glsl.tree import Place
 from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_by_place
@@ -89,6 +90,21 @@ class Evaluations:
         place = self._pair.addresses[site].place
         return [r for r in self._readings.get(general(site.values), ()) if r.place == place]
 
+    def plain_reads(self, replaced: Collection[Site]) -> dict[Site, Expression]:
+        """In a loop that is written out anyway, the tap at `uv + 0.0 * step` can read `uv`."""
+        pair, found = self._pair, dict[Site, Expression]()
+        written = {_but_for_iterations(pair.addresses[site]) for site in replaced}
+        for site, address in pair.addresses.items():
+            inputs = {value.data.name if value.op is ops.INPUT else None for value in site.values}
+            is_plain = len(inputs) == 1 and None not in inputs and site not in replaced
+            is_written = (
+                any(isinstance(step, Iteration) for step in address.path)
+                and _but_for_iterations(address) in written
+            )
+            if is_plain and is_written and pair.listing.unreadable.isdisjoint(site.values):
+                found[site] = Read(site.values)
+        return found
+
     def at_definitions(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
         """Replaces a carried value where the author computes it, and not where it is used.
 
@@ -117,6 +133,11 @@ class Evaluations:
                     best = inner
             result.setdefault(best, expression)
         return result
+
+
+def _but_for_iterations(address: EditAddress) -> object:
+    steps = (each.unrolling if isinstance(each, Iteration) else each for each in address.path)
+    return address.span, *steps
 
 
 def general(values: Values) -> Values:

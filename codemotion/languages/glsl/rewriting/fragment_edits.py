@@ -169,7 +169,7 @@ class FragmentEditor:
         )
         start = min(function.span.start for function in firsts.values())
         parameters = one_spelling(explicit, units, start) if has_one_default else None
-        specializer = Specializer(source, self._names, parameters)
+        specializer = Specializer(source, self._names, parameters, set(units.values()))
         edits = specializer.edits(self._in_definitions())
         self.copies = specializer.copied
         for span in dict.fromkeys(function.span for function in firsts.values()):

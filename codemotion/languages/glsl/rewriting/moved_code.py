@@ -136,7 +136,7 @@ class MovedCodeWriter:
             )
 
         builder = TermBuilder(self._pair.graph, self._stored(self._members(0), {}), authored)
-        terms = []
+        terms, regrouped = [], list[Hashable]()
         for varying in (each for each in self._varyings if each not in self.printed):
             for site in varying.equal_sites:
                 found = self._first_copyable([self._evaluations.of_site(site)])
@@ -144,10 +144,13 @@ class MovedCodeWriter:
                     self._whole[varying], self._uses[varying] = (found, site.values), [found]
                     break
             else:
-                terms.append(builder.of(self.in_build(varying.values, 0)))
+                terms.append(builder.of(self.in_build(_formula(varying), 0)))
                 self._uses[varying] = _reads(terms[-1])
-        coarse = {*self._coarse, *filter(self._is_coarse, self._parts.values())}
-        if parts := {each for each in too_coarse(terms, coarse) if isinstance(each, Evaluation)}:
+                if _formula(varying) is not varying.as_written:
+                    regrouped += self._uses[varying]
+        coarse = set(filter(self._is_coarse, self._parts.values()))
+        # Algebra may have put a coarse expression where the author had a precise one.
+        if parts := coarse & {*too_coarse(terms, {*self._coarse, *coarse}), *regrouped}:
             self._refused |= parts
             self._choose()
 
@@ -223,7 +226,9 @@ class MovedCodeWriter:
         parts = [use for use in uses if isinstance(use, Evaluation)]
         writer, lines = self._written(scope, carriers, parts)
         formulas = {
-            each: self.in_build(each.values, 0 if each in shared else number)
+            each: self.in_build(_formula(each), 0)
+            if each in shared
+            else self.in_build(each.values, number)
             for each in self._varyings
             if each.name not in carriers.values() and (each in shared or self._is_read(each, build))
         }
@@ -241,7 +246,7 @@ class MovedCodeWriter:
         members = {**self._members(0), **members}
         hooks = dict.fromkeys(shared, authored)
         lines += self._printed(formulas, members, hooks, scope, build)
-        to_check = {v: self._whole[v][1] if v in self._whole else v.values for v in shared}
+        to_check = {v: self._whole[v][1] if v in self._whole else _formula(v) for v in shared}
         copies = [scope.copies[origin] for origin in sorted(scope.copies)]
         return MovedCode(lines, scope.read, scope.macros, copies, to_check)
 
@@ -264,13 +269,16 @@ class MovedCodeWriter:
         assert build.vertex_unit
         terms, spelled, lines = built({}), {}, []
         hints: dict[str, Base] = {}
+        coarse_parts = filter(self._is_coarse, self._parts.values())
         for name in (use for term in terms for use in _reads(term) if isinstance(use, str)):
             if name in members and name in build.fragment_unit.definitions:
                 spelled[name] = scope.imported(name)
             elif name in members:
                 scope.read[members[name].variable.name] = members[name].variable
-        coarse = {*self._coarse, *filter(self._is_coarse, self._parts.values())}
-        for name in (each for each in too_coarse(terms, coarse) if isinstance(each, str)):
+        widened = too_coarse(terms, {*self._coarse, *coarse_parts})
+        if any(isinstance(each, Evaluation) for each in widened):
+            raise NotCopyableError
+        for name in map(str, widened):
             type_, copy = members[name].type, scope.fresh_name(self._namer.spelled((name, "full")))
             text = f"{type_.name} {copy} = {spelled.get(name, name)};{_WIDENED}"
             lines.append(MovedLine(text, declares=type_.base))
@@ -338,6 +346,11 @@ def _all_terms(roots: Sequence[VectorTerm]) -> list[VectorTerm]:
 
 def _reads(root: VectorTerm) -> list[Hashable]:
     return [term.read for term in _all_terms([root]) if term.read is not None]
+
+
+def _formula(varying: NewVarying) -> Values:
+    written = varying.as_written
+    return written if written and _is_as_simple(written, varying.values) else varying.values
 
 
 def _is_as_simple(written: Values, planned: Values) -> bool:

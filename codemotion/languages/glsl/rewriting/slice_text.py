@@ -30,11 +30,11 @@ from codemotion.languages.glsl.rewriting.slicing import (
     free_variables,
     is_computed,
 )
-from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope
+from codemotion.languages.glsl.rewriting.vertex_scope import FIRST_LANES, VertexScope
 from codemotion.languages.glsl.side_effects import Effects, root_of
 from codemotion.languages.glsl.tree import Expansion, Node, Place, Precision, Storage, Variable
 from codemotion.languages.glsl.tree_queries import ancestors
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.types import FLOAT, Base
 from codemotion.source import Span
 from codemotion.source.numbers import spell_float
 from codemotion.source.text import LINE_END
@@ -42,6 +42,7 @@ from codemotion.source.text import LINE_END
 _BINDING = {"+": printer.SUM, "-": printer.SUM, "*": printer.PRODUCT, "/": printer.PRODUCT}
 # What a macro's `vec2((x), (y))` makes of `-1.0`.
 _WRAPPED_ARGUMENT = re.compile(r"([(,] ?)\( *(-?[\w.]+)\)(?= ?[,)])")
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,5})(\.\d*)?")
 _LONGEST_ALIAS = 400  # characters; a chain of variables that are each used twice would explode
 
 
@@ -218,7 +219,7 @@ class SliceWriter:
             if new is None:
                 pending += tree.children(node)
             elif node.place:
-                changes[node.place] = new.text if self._stands_alone(node) else new.at(ATOM)
+                changes |= self._put_in(node, new)
             else:
                 raise NotCopyableError
         if not root.place:
@@ -234,6 +235,23 @@ class SliceWriter:
             text = _WRAPPED_ARGUMENT.sub(r"\1\2", text)
         text = self._scope.imported(self._dedented(text, root.place))
         return Text(_without_parentheses(text), _binding(root))
+
+    def _put_in(self, node: Node, new: Text) -> dict[Place, str]:
+        """With nothing idle around it, as `uv.xy.x` or `float(2.0)` would have."""
+        assert node.place
+        parent = next(ancestors(node, self._unit))
+        is_near = parent.place and parent.place.expansions == node.place.expansions
+        if isinstance(parent, tree.Swizzle) and (whole := FIRST_LANES.fullmatch(new.text)):
+            return {node.place: whole[1]}
+        is_conversion = isinstance(parent, tree.Construct) and parent.type == FLOAT
+        if is_conversion and is_near and parent.place and _NUMBER.fullmatch(new.text):
+            number = spell_float(float(new.text))
+            is_bare = (
+                number[0] != "-"
+                or self._source.text[: parent.place.span.start].rstrip()[-1] in "(,="
+            )
+            return {parent.place: number if is_bare else f"({number})"}
+        return {node.place: new.text if self._stands_alone(node) else new.at(ATOM)}
 
     def _stands_alone(self, node: Node) -> bool:
         """Whether it is a whole argument of a call, and not one that a macro pastes somewhere."""

@@ -15,7 +15,7 @@ from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Route
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expression, Node, Storage, Unit, Variable, descendants
-from codemotion.languages.glsl.tree_queries import ancestors, nodes_by_place
+from codemotion.languages.glsl.tree_queries import ancestors, nodes_by_place, parents
 from codemotion.languages.glsl.types import Base
 
 _FRAGMENT_ONLY = ("dFd", "fwidth", "texelFetch", "textureSize", "textureQuery", "interpolateAt")
@@ -89,6 +89,7 @@ class Slicer:
         self._unit, self._is_present = unit, is_present
         self._writes = _effects(unit).writes
         self._needed: set[Variable] = set()
+        self._lanes: dict[Variable, set[int]] = {}  # that are read, of the needed variables
         self._steps: list[SliceStep] = []
 
     def steps(self, evaluation: Evaluation) -> list[SliceStep]:
@@ -145,6 +146,10 @@ class Slicer:
                     self._needed.discard(variable)
                 case _ if self._needed.isdisjoint(self._writes(statement)):
                     pass
+                case tree.Evaluate(
+                    tree.Assignment(_, tree.Swizzle(tree.Name(v), lanes), value)
+                ) if not self._writes(value) and self._lanes[v].isdisjoint(lanes):
+                    pass
                 case tree.Evaluate(tree.Assignment("", tree.Name(variable), value)):
                     self._set(variable, value, route)
                 case _:
@@ -160,7 +165,14 @@ class Slicer:
 
     def _read(self, node: Node) -> None:
         require_copyable(node)
-        self._needed.update(free_variables(node))
+        for variable in set(free_variables(node)) - self._needed:
+            self._needed.add(variable)
+            self._lanes[variable] = set()
+        for name in descendants(node):
+            if isinstance(name, tree.Name) and name.variable in self._needed:
+                user = parents(self._unit).get(name) if name is not node else None
+                lanes = user.lanes if isinstance(user, tree.Swizzle) else range(4)
+                self._lanes[name.variable].update(lanes)
 
 
 def free_variables(root: Node) -> Iterator[Variable]:

@@ -9,11 +9,12 @@ the replacements below it made, so names, layout and inner macros come through:
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from textwrap import dedent
 
+from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.evaluation_paths import (
     Iteration,
     Specialization,
@@ -27,7 +28,8 @@ from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED,
 from codemotion.languages.glsl.rewriting.ifdef_generation import joined
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, CONTINUATION, glsl_layout
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
-from codemotion.languages.glsl.tree import Expansion
+from codemotion.languages.glsl.tree import Expansion, Unit
+from codemotion.languages.glsl.tree_queries import lends_precision, nodes_at, parents
 from codemotion.source import Edit, Source, Span
 from codemotion.source.numbers import spell_float
 
@@ -61,10 +63,12 @@ class _Scope:
 
 
 class Specializer:
-    def __init__(self, source: Source, names: FreshNames, precision: str | None) -> None:
+    def __init__(
+        self, source: Source, names: FreshNames, precision: str | None, units: Collection[Unit]
+    ) -> None:
         """`precision` qualifies new parameters. None means that none can be declared."""
         self._source = source
-        self._names = names
+        self._names, self._units = names, units
         self.copied: dict[str, Span] = {}  # the function that each new name is a copy of
         self._precision = precision
         self._layout = glsl_layout(source)
@@ -138,8 +142,17 @@ class Specializer:
         before, after = self._before(span), self._source.text[span.end : span.end + _CONTEXT]
         # Between commas it could be a macro's argument, which may be pasted next to anything.
         is_whole_value = re.search(r"[^=!<>]=\s*$", before) and re.match(r"\s*;", after)
-        spelled = text.text if is_whole_value else text.at(ATOM)
+        is_bare = text.binds == ATOM or is_whole_value or self._is_whole_argument(span)
+        spelled = text.text if is_bare else text.at(ATOM)
         return self._layout.keeping_comments(span, spelled)
+
+    def _is_whole_argument(self, span: Span) -> bool:
+        """Whether it is one of a call's arguments wherever it ends up, through macros too."""
+        calls = (tree.Builtin, tree.Call, tree.Construct)
+        found = [parents(u).get(node) for u in self._units for node in nodes_at(span, u)]
+        after = self._source.text[span.end : span.end + _CONTEXT].lstrip()
+        is_listed = self._before(span).rstrip()[-1:] in ("(", ",") and after[:1] in (",", ")")
+        return is_listed and bool(found) and all(isinstance(each, calls) for each in found)
 
     def _before(self, span: Span) -> str:
         return self._source.text[max(0, span.start - _CONTEXT) : span.start]
@@ -221,33 +234,57 @@ class Specializer:
             )
             changes = self._changes(iterations.get(number, _Scope()), around + counter)
             body = self._spelled(loop.body, changes)
+            is_block = body.startswith("{") and not _DIRECTIVE.search(text)
             if mentions is None or named:
                 counter_is = f"const {loop.precise_type or loop.type} {loop.counter} = {value};"
-                is_plain = not _DIRECTIVE.search(text) and not redeclares.search(text)
-                inside = (
-                    _unwrapped(body[1:-1], inner) if body.startswith("{") and is_plain else body
-                )
+                is_plain = is_block and not redeclares.search(text)
+                inside = _unwrapped(body[1:-1], inner) if is_plain else body
                 body = f"{{{inner}{counter_is}{inner}{inside}{line}}}"
-            elif body.startswith("{") and not loop.has_scope and not _DIRECTIVE.search(text):
+            elif is_block and loop.has_scope:
+                body = f"{{{inner}{_unwrapped(body[1:-1], inner)}{line}}}"
+            elif is_block:
                 body = _unwrapped(body[1:-1], line)
             statements.append(body)
         if not loop.is_own_counter:
             statements.append(f"{loop.counter} = {numbers[-1]};")
-        spelled = line.join(statements)
+        heading = (
+            f"// The loop over {loop.counter} is unrolled, so that each step reads its own varying."
+        )
+        has_room = not self._source.text[
+            self._source.line_at(loop.loop.start).start : loop.loop.start
+        ].strip()
+        spelled = line.join([heading] * has_room + statements)
         before = COMMENT.sub("", self._source.text[: loop.loop.start]).rstrip()
         is_in_block = before.endswith((";", "{", "}")) and not self._layout.ends_in_comment(spelled)
         spelled = spelled if is_in_block else f"{{{line}{spelled}{line}}}"
         return layout.keeping_comments(Span(loop.loop.start, loop.body.start), spelled)
 
+    @cached_property
+    def _takes_signs(self) -> bool:
+        """Whether no macro puts a sign in front of an argument, or a swizzle after it."""
+        text = CONTINUATION.sub(" ", self._source.text)
+        return "include" not in text and not any(
+            re.search(rf"[-+]\s*{name}\b|\b{name}\s*[.[#]|#\s*{name}\b", body)
+            for parameters, body in re.findall(r"#\s*define\s+\w+\(([^)]*)\)(.*)", text)
+            for name in re.findall(r"\w+", parameters)
+        )
+
     def _number(self, span: Span, literal: Text, loop: Unrolling, named: list[Span]) -> str:
         """A loop counter's value, with a sign in parentheses unless that is plainly needless."""
         before = self._before(span).rstrip()
         is_index = before.endswith("[") and self._source.text[span.end :].lstrip().startswith("]")
-        if loop.precise_type and not is_index:
+        if (
+            loop.precise_type
+            and not is_index
+            and any(lends_precision(span, u) for u in self._units)
+        ):
             named.append(span)
             return loop.counter
         is_swizzled = self._source.text.startswith(".", span.end)
-        is_safe = before.endswith(("float(", "[")) and not is_swizzled
+        is_safe = (
+            before.endswith(("float(", "[")) or self._is_whole_argument(span)
+        ) and not is_swizzled
+        is_safe = is_safe or (before.endswith(("(", ",")) and not is_swizzled and self._takes_signs)
         return literal.text if is_safe else literal.at(ATOM)
 
 

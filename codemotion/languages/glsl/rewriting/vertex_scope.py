@@ -24,7 +24,7 @@ from codemotion.source.text import LINE_END
 # The group is a name, other than a member's or one in a comment.
 WORD = re.compile(rf"{COMMENT.pattern}|\.\s*[A-Za-z_]\w*|\d\w*|([A-Za-z_]\w*)", re.DOTALL)
 DEFINITION = re.compile(r"#\s*define\s+(\w+)(\([^)]*\))?(.*)", re.DOTALL)
-_FIRST_LANES = re.compile(r"(\w+)\.(xy|xyz|st)")
+FIRST_LANES = re.compile(r"(\w+)\.(xy|xyz|st)")
 _ALIAS = re.compile(r"[A-Za-z_]\w*(\.\w+)?")
 
 
@@ -128,7 +128,7 @@ class VertexScope:
             meaning = self._meanings[word]
             # `TEX0.xy.x` is `TEX0.x`.
             is_swizzled = meaning != word and text.startswith(".", found.end())
-            first_lanes = _FIRST_LANES.fullmatch(meaning) if is_swizzled else None
+            first_lanes = FIRST_LANES.fullmatch(meaning) if is_swizzled else None
             return first_lanes[1] if first_lanes else meaning
 
         return WORD.sub(spelled, text)
