@@ -173,6 +173,11 @@ class FragmentCleaner:
         # What the vertex shader has as well is the author's boilerplate, and so is an alias.
         kept = {name for u in vertices for name in (*u.macro_names, *u.global_words)} | table.tested
         units = pair.fragment.units.values()
+        if sections.vertex.end:  # a macro above both sections can go, if neither stage names it
+            lines = (line for c in codes for line in (*c.lines, *c.copies, *c.macros.values()))
+            texts = [old[sections.vertex], *{line.text for line in lines}]
+            named = table.with_expansions(word for text in texts for word in words_in(text))
+            kept -= table.definitions.keys() - named - table.tested
         macros = {n for u in units for n, span in u.definitions.items() if not is_alias(old[span])}
         macros -= {name for unit in units for name in unit.macro_names - unit.definitions.keys()}
         uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}

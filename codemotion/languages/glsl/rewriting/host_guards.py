@@ -10,7 +10,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl.preprocessing.if_groups import Branch, branches_around
 from codemotion.languages.glsl.preprocessing.lexer import Directive, split_file
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.rewriting.ifdef_generation import Units
+from codemotion.languages.glsl.rewriting.ifdef_generation import Units, conditional_rows
 from codemotion.languages.glsl.rewriting.line_insertion import MovedLine
 from codemotion.languages.glsl.rewriting.new_variables import Row
 
@@ -36,6 +36,7 @@ class GuardedLines:
         self._fragment, self._vertex, self._commented = fragment, vertex, commented
         self._file = split_file(fragment.source)
         self._groups: dict[str, GuardedGroup] = {}
+        self._rows: dict[str, list[Row]] = {}
 
     @property
     def groups(self) -> list[GuardedGroup]:
@@ -50,12 +51,12 @@ class GuardedLines:
         guard = next(reversed(branches_around(self._file, origin)), None)
         if not guard or not self._is_settled(guard) or len(row) < len(units):
             return False
-        if len(set(row.values())) > 1:
-            return False
         directive, source = guard.directive, self._fragment.source
         new = GuardedGroup(source[directive.span], directive.spelling, ([], []))
         taken, other = self._groups.setdefault(directive.spelling, new).branches
-        taken.append(next(iter(row.values())))
+        rows = self._rows.setdefault(directive.spelling, [])
+        rows.append(row)
+        taken[:] = conditional_rows(rows, units)
         if not self._has_fallback(name, units):
             other += self._commented(
                 MovedLine(source[each.span], each.span.start)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import accumulate, groupby
 
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
-from codemotion.languages.glsl.tree import SWITCH, Configuration, Precision, Unit
+from codemotion.languages.glsl.tree import HIGH_PRECISION, SWITCH, Configuration, Precision, Unit
 from codemotion.source import Source, Span
 
 Units = Mapping[Configuration, Unit]
@@ -139,6 +139,9 @@ def _tests(
         elif not any(name in units[c].macro_names for c in configurations if not defines(name)(c)):
             yield f"defined {name}", defines(name)
     yield "__VERSION__ >= 130", has_in_and_out
+    if any(HIGH_PRECISION in dict(c.macros) for c in configurations):
+        has_high = defines(HIGH_PRECISION)
+        yield f"defined(GL_ES) && !defined({HIGH_PRECISION})", lambda c: c.es and not has_high(c)
 
 
 def require_uncaptured(

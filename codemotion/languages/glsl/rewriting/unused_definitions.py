@@ -33,8 +33,9 @@ class UnusedDefinitions:
         self._source, self._file = source, split_file(source)
         self._uses = Counter(_names(self._file, sections.vertex))
         self.spans: dict[str, list[Span]] = defaultdict(list)
-        for each in self._file.directives_in(sections.fragment):
-            if each.name == "define" and each.arguments and each.arguments[0].text in macros:
+        for each in self._file.directives:
+            is_named = each.name == "define" and each.arguments and each.arguments[0].text in macros
+            if is_named and each.span.start not in range(*sections.vertex):
                 self.spans[each.arguments[0].text].append(each.span)
         code = COMMENT.sub(lambda found: " " * len(found[0]), source.text)
         for found in _DECLARATION.finditer(code, *sections.fragment):
