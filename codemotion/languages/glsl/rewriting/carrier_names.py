@@ -155,7 +155,7 @@ class CarrierNamer:
         """The one or two variables that the expression is about, or else its function."""
         inside = [each for node in nodes[:1] for each in tree.descendants(node)]
         variables = [each.variable for each in reversed(inside) if isinstance(each, tree.Name)]
-        named = dict.fromkeys(v.name for v in variables if len(v.name) > 2 and not _is_size(v))
+        named = dict.fromkeys(v.name for v in variables if len(v.name) > 2 and not _is_common(v))
         functions = {list(ancestors(node, self._unit))[-1] for node in nodes} - {self._unit.main}
         if 0 < len(named) < 3 and len("".join(named)) < _LONGEST_SUBJECT:
             return tuple(named)
@@ -264,9 +264,10 @@ def _is_telling(name: str) -> bool:
     return len(name) > 2 and not _VAGUE.fullmatch(name)
 
 
-def _is_size(variable: Variable) -> bool:
+def _is_common(variable: Variable) -> bool:
     """Nearly every coordinate is made of these, so they tell none from another."""
-    return variable.storage is Storage.INPUT or variable.name.lower().endswith("size")
+    name = variable.name.lower()
+    return variable.storage is Storage.INPUT or name.endswith("size") or name in ("pos", "coord")
 
 
 def _role(node: Node, unit: Unit, is_uniform: bool) -> str:

@@ -93,7 +93,7 @@ class Evaluations:
     def plain_reads(self, replaced: Collection[Site]) -> dict[Site, Expression]:
         """In a loop that is written out anyway, the tap at `uv + 0.0 * step` can read `uv`."""
         pair, found = self._pair, dict[Site, Expression]()
-        written = {_but_for_iterations(pair.addresses[site]) for site in replaced}
+        written = {_but_for_iterations(a) for site, a in pair.addresses.items() if site in replaced}
         for site, address in pair.addresses.items():
             inputs = {value.data.name if value.op is ops.INPUT else None for value in site.values}
             is_plain = len(inputs) == 1 and None not in inputs and site not in replaced

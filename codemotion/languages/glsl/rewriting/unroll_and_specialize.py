@@ -164,7 +164,8 @@ class Specializer:
             for mention, number in expansion.parameters
         )
         body = self._spelled(expansion.body, self._changes(scope, arguments))
-        return CONTINUATION.sub(" ", body)
+        is_ended = self._source.text.startswith(";", expansion.invocation.end)
+        return CONTINUATION.sub(" ", body.removesuffix(";") if is_ended else body)
 
     def _specialize_call(self, call: Specialization, scope: _Scope) -> list[_LazyEdit]:
         inside = self._inside_parentheses(call.name.end)
