@@ -133,3 +133,14 @@ def test_a_later_round_leaves_no_carrier_unread(monkeypatch):
     assert result.evidence.proved
     assert "    vec2 d = texel * amount;\n    tapCoord = uv + d;" in result.vertex
     assert result.vertex.count("varying") == result.fragment.count("varying") == 2
+
+
+def test_a_statement_on_other_lanes_stays_behind(driver):
+    body = "vec2 p = uv; p.x += sin(p.y * p.y); " + LOOKUP % "vec2(p.x, sin(p.y * amount + 1.0))"
+    assert "sin" not in moved(driver, body).vertex
+
+
+def test_a_macro_that_new_declarations_use_is_kept():
+    result = codemotion.optimize(SECTIONED, SECTIONED, host="retroarch")
+    assert result.changed
+    assert result.fragment.count("#define COMPAT_PRECISION") == 2

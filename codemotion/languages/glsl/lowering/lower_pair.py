@@ -130,19 +130,19 @@ class LoweredPair:
                 else:
                     yield from computation.values
 
+    def is_in_view(self, name: str) -> bool:
+        """Whether the vector's name means it in every function."""
+        return not any(name in _hidden_names(unit) for unit in self.precisions)
+
     def _unsafe_names(self, unit: Unit) -> Iterator[str]:
-        """Globals that a local hides, that are declared late, or that would lower a precision."""
-        local_names = {variable.name for variable in private_variables(unit)}
-        local_names |= {*unit.macro_names, *unit.open_text.locals, *unit.open_text.names}
-        first_function = min(function.span.start for function in unit.functions)
+        """Globals that are hidden, or that would lower a precision."""
         for name, type_, variable in io_vectors(unit).values():
-            is_late = variable.span is not None and variable.span.start > first_function
             is_coarse = type_.base is Base.FLOAT and (
                 variable.precision < self.precisions[unit]
                 or (unit.open_text.has_precision and variable.precision > 0)
             )
             is_discrete = type_.base in (Base.INT, Base.UINT, Base.BOOL)
-            if variable.name in local_names or is_late or is_coarse or is_discrete:
+            if name in _hidden_names(unit) or is_coarse or is_discrete:
                 yield name
 
     def _lookup_name(self, call: Span) -> str | None:
@@ -150,6 +150,19 @@ class LoweredPair:
         units = self.fragment.units
         names = {c: [found[call]] for c, unit in units.items() if call in (found := _lookups(unit))}
         return one_spelling(names, units, call.start)
+
+
+@lru_cache(maxsize=64)
+def _hidden_names(unit: Unit) -> set[str]:
+    """The vectors of globals that a local or a macro hides, or that are declared late."""
+    local_names = {variable.name for variable in private_variables(unit)}
+    local_names |= {*unit.macro_names, *unit.open_text.locals, *unit.open_text.names}
+    first_function = min(function.span.start for function in unit.functions)
+    return {
+        name
+        for name, _, variable in io_vectors(unit).values()
+        if variable.name in local_names or (variable.span and variable.span.start > first_function)
+    }
 
 
 @lru_cache(maxsize=64)

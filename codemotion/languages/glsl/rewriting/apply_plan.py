@@ -78,7 +78,9 @@ class GlslDraft:
     def _edited(self, pair: LoweredPair) -> tuple[GlslShader, ...]:
         names, evaluations = self._names.copy(), Evaluations(pair)
         replacements = evaluations.at_definitions(self._plan.replacements)
-        replacements |= evaluations.plain_reads(replacements)
+        replacements |= evaluations.plain_reads(replacements) | evaluations.plain_addends(
+            replacements
+        )
         plan = replace(self._plan, replacements=replacements)
         self._layout = CarrierLayout(plan, self._rewriter.locations, self._rewriter.earlier)
         namer = CarrierNamer(pair, names)

@@ -5,7 +5,7 @@ only reads that share a lane share a varying, and a literal stays in the fragmen
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -73,11 +73,38 @@ class CarrierLayout:
         kept -= self._places.keys()
         wanted = [[lane for lane in read.lanes if lane in kept] for read in reads]
         together = self._reciprocals(wanted, modes) if locations is None else _rows(kept)
-        for members in _merged([*wanted, *together]):
+        groups = list(_merged([*wanted, *together]))
+        repeats = self._repeats(groups, modes, reads) if locations is None else {}
+        reads = [
+            r._replace(lanes=tuple(repeats.get(lane, lane) for lane in r.lanes)) for r in reads
+        ]
+        for members in (each for each in groups if repeats.keys().isdisjoint(each)):
             lanes = _ordered(members, [r for r in reads if not members.keys().isdisjoint(r.lanes)])
             values = tuple(self._values[lane] for lane in lanes)
             location = None if locations is None else locations.start + len(self.varyings)
             self._add(NewVarying(values, modes[lanes[0][0]], location), lanes, reads)
+        self._places |= {lane: self._places[first] for lane, first in repeats.items()}
+
+    def _repeats(
+        self,
+        groups: Sequence[Collection[_Lane]],
+        modes: Mapping[int, Interpolation],
+        reads: Sequence[_Read],
+    ) -> dict[_Lane, _Lane]:
+        """For the lanes of a group whose values another group has too, the lanes of that one."""
+        direct = {lane for read in reads if read.site.use is Use.COORDINATE for lane in read.lanes}
+        kept: list[dict[object, _Lane]] = []
+        repeats: dict[_Lane, _Lane] = {}
+        for group in sorted(groups, key=len, reverse=True):
+            own: dict[object, _Lane] = {
+                (self._values[lane], modes[lane[0]]): lane for lane in group
+            }
+            other = next((each for each in kept if own.keys() <= each.keys()), None)
+            if other and len(own) == len(group) and direct.isdisjoint(group):
+                repeats |= {lane: other[key] for key, lane in own.items()}
+            else:
+                kept.append(own)
+        return repeats
 
     def _add(self, varying: NewVarying, lanes: tuple[_Lane, ...], reads: Sequence[_Read]) -> None:
         varying.readers += (read.site for read in reads if not {*lanes}.isdisjoint(read.lanes))

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import takewhile
 
+from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Values, walk
 from codemotion.ir.sites import Site, Use
@@ -50,6 +51,7 @@ _ARGUMENTS = {
     "smoothstep": ("start", "end", ""),
     "step": ("edge", ""),
 }
+_GATHERED_ROLES = {"from": "base", "to": "scale", "blend": "scale", "divisor": "scale"}
 _OPERATORS = {"*": "scale", "/": "divisor", "+": "offset", "-": "offset"}
 _OPERATORS |= dict.fromkeys(("<", ">", "<=", ">=", "==", "!="), "limit")
 _VAGUE = re.compile(r"(te?mp|out|final)?(col|colou?r|res|result|sum|te?mp|val|value|rgb)\d*", re.I)
@@ -127,13 +129,16 @@ class CarrierNamer:
             variable = variable or (node.variable if isinstance(node, tree.Name) else None)
             if variable and variable.storage is not Storage.OUTPUT:
                 return ("v", variable.name)
-        if words := self._by_formula(values):
+        if words := self._by_formula(values) or self._by_text(varying):
             return words
         is_uniform = all(value.uniform for value in values)
         roles = (_role(node, self._unit, is_uniform) for node in nodes)
         role = next(filter(None, roles), "value" if is_uniform else "pos")
         role = "coord" if any(site.use is Use.COORDINATE for site in varying.readers) else role
         role = "step" if role == "coord" and is_uniform else role
+        if any(site.use is Use.GATHERED for site in varying.readers):  # its operation is a new one
+            is_difference = is_uniform and all(map(_is_difference, values))
+            role = "range" if is_difference else _GATHERED_ROLES.get(role, role)
         set_to = {v.name: v for node in nodes if (v := _variable_set_to(node, self._unit))}
         if 1 < len(set_to) == sum(v.type.size for v in set_to.values()) == varying.size:
             return tuple(set_to)
@@ -151,6 +156,34 @@ class CarrierNamer:
             role = "scaled" if is_uniform else "at"
         return target if target[-1].lower().endswith(role.lower()) else (*target, role)
 
+    def _by_text(self, varying: NewVarying) -> Words:
+        """For `1.0 / size.x` and `1.0 - gain`, and for a divisor that was regrouped."""
+        for site in sorted(varying.readers, key=lambda each: -len(each.values))[:1]:
+            node, prefix = self._node(site, self._unit), ""
+            match node:
+                case tree.Binary("/" | "-" as sign, tree.Literal(1), right):
+                    node, prefix = right, "inv" if sign == "/" else "one_minus"
+                case Node() if (
+                    site.use is Use.GATHERED and general(site.values)[0].op is ops.RECIPROCAL
+                ):
+                    prefix = "inv"
+            match node if prefix else None:
+                case tree.Name(variable):
+                    return prefix, variable.name
+                case tree.Swizzle(tree.Name(variable), lanes):
+                    letters = "".join("xyzw"[lane] for lane in lanes)
+                    return prefix, variable.name, letters * (varying.size == 1)
+        return ()
+
+    def of_copy(self, name: str) -> str:
+        """For the copy of a uniform at full precision."""
+        plain = self.spelled((name,))
+        return (
+            plain
+            if plain not in self._pair.words and not is_builtin(plain)
+            else self.spelled((name, "full"))
+        )
+
     def _subject(self, nodes: Sequence[Node]) -> Words:
         """The one or two variables that the expression is about, or else its function."""
         inside = [each for node in nodes[:1] for each in tree.descendants(node)]
@@ -160,7 +193,11 @@ class CarrierNamer:
         if 0 < len(named) < 3 and len("".join(named)) < _LONGEST_SUBJECT:
             return tuple(named)
         return (
-            tuple(each.name for each in functions if isinstance(each, tree.Function))[:1]
+            tuple(
+                each.name
+                for each in functions
+                if isinstance(each, tree.Function) and _is_helper_name(each.name)
+            )[:1]
             if len(functions) == 1
             else ()
         )
@@ -260,8 +297,18 @@ def _only_uniform(values: Values) -> Words:
     return names if len(names) == 1 else ()
 
 
+def _is_difference(value: ir.Node) -> bool:
+    is_sum = value.op is ops.ADD and all(each.op is not ops.CONSTANT for each in value.args)
+    return is_sum and any(each.op is ops.NEGATE for each in value.args)
+
+
+def _is_helper_name(name: str) -> bool:
+    """A longer one is most often the whole effect's, which tells no value from another."""
+    return len(_PART.findall(name)) < 3
+
+
 def _is_telling(name: str) -> bool:
-    return len(name) > 2 and not _VAGUE.fullmatch(name)
+    return 2 < len(name) < _LONGEST_SUBJECT and not _VAGUE.fullmatch(name)
 
 
 def _is_common(variable: Variable) -> bool:
@@ -302,6 +349,6 @@ def _target(node: Node, unit: Unit, must_be_declared: bool) -> str:
                 root = root_of(target)
                 is_vague = not root or root.storage is Storage.OUTPUT
                 return "" if not root or is_vague or (operator and must_be_declared) else root.name
-            case tree.Function(name) if parent is not unit.main:
+            case tree.Function(name) if parent is not unit.main and _is_helper_name(name):
                 return name
     return ""

@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node, Values
-from codemotion.ir.plan import Carried, Expression, Read
+from codemotion.ir.graph import Node, Type, Values
+from codemotion.ir.plan import Carried, Expression, Read, Regrouped
 from codemotion.ir.sites import Site, WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.evaluation_paths import Iteration
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, live_works
+from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Slow
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
 from codemotion.languages.glsl.tree import Place
 from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_by_place
@@ -54,7 +55,7 @@ class Evaluations:
         return found
 
     def of_values(self, values: Values) -> list[Evaluation]:
-        """Reads of a variable come first, since they give the value a name."""
+        """The outermost come first, and of those the reads of a variable, which name the value."""
         nodes = nodes_by_place(self._build.fragment_unit)
         found = map(_evaluation, self._readings.get(values, ()))
         in_vectors = (
@@ -63,7 +64,8 @@ class Evaluations:
             if all(value in lanes for value in values)
         )
         return sorted(
-            [*found, *in_vectors], key=lambda each: not isinstance(nodes.get(each.place), tree.Name)
+            [*found, *in_vectors],
+            key=lambda each: (len(each.route), not isinstance(nodes.get(each.place), tree.Name)),
         )
 
     @cached_property
@@ -103,6 +105,34 @@ class Evaluations:
             )
             if is_plain and is_written and pair.listing.unreadable.isdisjoint(site.values):
                 found[site] = Read(site.values)
+        return found
+
+    def plain_addends(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
+        """In `x * carried + uniform` the carrier lends its precision, so the uniform can stay."""
+        pair, found = self._pair, dict[Site, Expression]()
+
+        def is_uniform(site: Site) -> bool:
+            names = {
+                v.data.name if v.op is ops.UNIFORM and v.type is Type.FLOAT else ""
+                for v in site.values
+            }
+            return len(names) == 1 and "" not in names and pair.is_in_view(names.pop())
+
+        for way in (each.way for each in replacements.values() if isinstance(each, Regrouped)):
+            form = pair.regrouped[way]
+            new, carried = (
+                form.found.new,
+                [s for s in way.gathered if isinstance(replacements[s], Carried)],
+            )
+            if (
+                isinstance(new, Applied)
+                and new.operator in "+-"
+                and not all(map(is_uniform, carried))
+            ):
+                addends = (
+                    s for part in new.operands if isinstance(part, Slow) for s in form.sites[part]
+                )
+                found |= {s: Read(s.values) for s in addends if s in carried and is_uniform(s)}
         return found
 
     def at_definitions(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:

@@ -32,7 +32,8 @@ OPERATIONS = frozenset(
 )
 
 CHOICE, TEST, SUM, PRODUCT, SIGNED, ATOM = range(6)  # how tightly each binds
-_KEEPS_BITS = re.compile(r"-\{|(vec\d|float|abs|min|max)\(")
+_KEEPS_BITS = re.compile(r"-\{|(vec\d|float|abs|min|max)\(|\{\} ([<?]|[>=!]=) ")
+_SHORT_LITERAL = 6  # characters
 _DEEPEST = 64  # terms within one another in one statement; compilers limit that
 
 
@@ -56,6 +57,7 @@ class VectorTerm:
     base: Base = Base.FLOAT
     read: Hashable = None  # the variable or the author's expression, if it is just that
     is_variable: bool = False
+    is_literal: bool = False  # though it has a name, and so lends no precision
     values: Values = ()
 
     @property
@@ -122,6 +124,9 @@ class TermBuilder:
             return _call(kind, [self.of(values[:1])], size)
         if all(value.op is ops.CONSTANT for value in values):
             numbers = ", ".join(spell_float(value.data.value) for value in values)
+            # A short literal may equal one of the author's constants by chance.
+            if size == 1 and len(numbers) > _SHORT_LITERAL and (named := self._authored(values)):
+                return VectorTerm(named.form, (), 1, named.binds, read=named.read, is_literal=True)
             text = f"{kind}({numbers})" if size > 1 else numbers
             return VectorTerm(text, (), size, SIGNED if text.startswith("-") else ATOM)
         if all(value.is_leaf and value.op is not ops.CONSTANT for value in values):
@@ -303,12 +308,12 @@ def too_coarse(roots: Iterable[VectorTerm], coarse: Container[Hashable]) -> list
         """Those that decide its precision, with None for a result at full precision."""
         inner = [read for part, _ in term.parts for read in reads(part)]
         if not inner:
-            return (term.read,) * (term.read is not None)
+            return (term.read,) * (term.read is not None and not term.is_literal)
         is_full = any(read not in coarse or read in widened for read in inner)
         if not is_full and _KEEPS_BITS.match(term.form):
             return tuple(dict.fromkeys(inner))
         if not is_full:
-            widened[inner[0]] = None
+            widened[next((read for read in inner if isinstance(read, str)), inner[0])] = None
         return (None,)
 
     for root in roots:

@@ -1,7 +1,7 @@
 """Deletes what a rewrite has left without a use, once its replacements are made."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
@@ -163,7 +163,7 @@ class FragmentCleaner:
         return [Edit(Span(*found.span()), new[found[1]]) for found in words]
 
     def _without_unused_definitions(
-        self, file: EditedFile, codes: Iterable[MovedCode]
+        self, file: EditedFile, codes: Collection[MovedCode]
     ) -> EditedFile:
         pair, old = self._pair, file.original
         table, sections = pair.fragment.reader.macro_table, self._sections()
@@ -178,7 +178,16 @@ class FragmentCleaner:
             texts = [old[sections.vertex], *{line.text for line in lines}]
             named = table.with_expansions(word for text in texts for word in words_in(text))
             kept -= table.definitions.keys() - named - table.tested
-        macros = {n for u in units for n, span in u.definitions.items() if not is_alias(old[span])}
+        defined = {(n, span) for unit in units for n, span in unit.definitions.items()}
+        copied, layout = {name for code in codes for name in code.macros}, glsl_layout(old)
+        # New declarations may use a macro such as COMPAT_PRECISION, and a comment must not be lost.
+        macros = {name for name, _ in defined} - {
+            name
+            for name, span in defined
+            if is_alias(old[span])
+            or len(old[span].split()) < 3
+            or (layout.trailing_comment(span.end) and name not in copied)
+        }
         macros -= {name for unit in units for name in unit.macro_names - unit.definitions.keys()}
         uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}
         uniforms -= {each.name for unit in units for each in unit.variables if is_aggregate(each)}

@@ -43,7 +43,7 @@ _FLOAT = re.compile(r"\d+\.\d*|\.\d+")
 _MOST_ATTEMPTS = 12
 _MOST_CANDIDATES = 3  # of the expressions that have one value
 _AFFINE = (ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.DOT, ops.VARIANT)
-_WIDENED = " // for full precision on GLES"
+_WIDENED = "// Copied, so that GLES computes with them at full precision."
 
 
 @dataclass
@@ -128,7 +128,10 @@ class MovedCodeWriter:
         self._whole, self._parts, self._uses = {}, {}, {}
 
         def authored(values: Values) -> VectorTerm | None:
-            found = self._first_copyable(self._evaluations.of_values(values))
+            candidates = self._evaluations.of_values(values)
+            if values[0].op is ops.CONSTANT and len(values) == 1:
+                candidates = list(filter(self._is_word, candidates))
+            found = self._first_copyable(candidates)
             if found:
                 self._parts[values] = found
             return found and VectorTerm(
@@ -149,8 +152,12 @@ class MovedCodeWriter:
                 if _formula(varying) is not varying.as_written:
                     regrouped += self._uses[varying]
         coarse = set(filter(self._is_coarse, self._parts.values()))
-        # Algebra may have put a coarse expression where the author had a precise one.
-        if parts := coarse & {*too_coarse(terms, {*self._coarse, *coarse}), *regrouped}:
+        # Algebra may have split a coarse reciprocal off a quotient that the author had precise.
+        inverses = {part for values, part in self._parts.items() if values[0].op is ops.RECIPROCAL}
+        if parts := coarse & {
+            *too_coarse(terms, {*self._coarse, *coarse}),
+            *inverses.intersection(regrouped),
+        }:
             self._refused |= parts
             self._choose()
 
@@ -165,14 +172,19 @@ class MovedCodeWriter:
                     self._refused.add(each)
         return None
 
+    def _is_word(self, evaluation: Evaluation) -> bool:
+        """Such as `PI`, be it a macro or a constant."""
+        place = evaluation.place
+        return not place.expansions and self._pair.fragment.source[place.span].isidentifier()
+
     def _is_name(self, evaluation: Evaluation) -> bool:
         return isinstance(expression_at(evaluation, self._pair.builds[0].fragment_unit), tree.Name)
 
     def _is_coarse(self, evaluation: Evaluation) -> bool:
         nodes = tree.descendants(expression_at(evaluation, self._pair.builds[0].fragment_unit))
-        variables = (node.variable for node in nodes if isinstance(node, tree.Name))
+        variables = [node.variable for node in nodes if isinstance(node, tree.Name)]
         # What a parameter stands for may be written in its place.
-        return bool(self._coarse) and all(
+        return bool(self._coarse and variables) and all(
             each.name in self._coarse or each.storage is tree.Storage.PARAMETER
             for each in variables
         )
@@ -263,7 +275,11 @@ class MovedCodeWriter:
             return [builder(authored.get(each)).of(values) for each, values in formulas.items()]
 
         def local(term: VectorTerm) -> str:
-            hints[name := scope.fresh_name(self._namer.of_values(term.values))] = term.base
+            name = next(
+                (v.name for v, root in zip(formulas, terms, strict=True) if root is term), ""
+            )
+            if not name:
+                hints[name := scope.fresh_name(self._namer.of_values(term.values))] = term.base
             return name
 
         assert build.vertex_unit
@@ -278,20 +294,21 @@ class MovedCodeWriter:
         widened = too_coarse(terms, {*self._coarse, *coarse_parts})
         if any(isinstance(each, Evaluation) for each in widened):
             raise NotCopyableError
+        lines += [MovedLine(_WIDENED)] * bool(widened)
         for name in map(str, widened):
-            type_, copy = members[name].type, scope.fresh_name(self._namer.spelled((name, "full")))
-            text = f"{type_.name} {copy} = {spelled.get(name, name)};{_WIDENED}"
+            type_, copy = members[name].type, scope.fresh_name(self._namer.of_copy(name))
+            text = f"{type_.name} {copy} = {spelled.get(name, name)};"
             lines.append(MovedLine(text, declares=type_.base))
             spelled[name] = copy
         terms = built(spelled) if spelled else terms
         printer = Printer(terms, local)
-        values = [printer.spell(term).text for term in terms]
-        for type_name, name, value in printer.locals:
-            base = None if type_name == "bool" else hints[name]
-            lines.append(MovedLine(f"{type_name} {name} = {value};", declares=base))
-        lines += (
-            MovedLine(f"{v.name} = {value};") for v, value in zip(formulas, values, strict=True)
-        )
+        for varying, term in zip(formulas, terms, strict=True):
+            known, value = len(printer.locals), printer.spell(term).text
+            for type_name, name, text in printer.locals[known:]:
+                declared = f"{type_name} {name}" if name in hints else name
+                base = None if type_name == "bool" else hints.get(name)
+                lines.append(MovedLine(f"{declared} = {text};", declares=base))
+            lines += [MovedLine(f"{varying.name} = {value};")] * (value != varying.name)
         forms = [term.form for term in _all_terms(terms) if not isinstance(term.read, Evaluation)]
         forms += (type_name for type_name, _, _ in printer.locals)
         require_uncaptured(forms, build.vertex_unit, scope.vertex_source, but=spelled)

@@ -286,10 +286,10 @@ class SliceWriter:
             else:
                 new = self._text(expansions[-1].arguments[what], expansions[:-1], changes, unused)
             for piece in (self._source.text[done:start], new):
-                spelled += " " * would_join(spelled, piece) + piece
+                spelled += _gap(spelled, piece) + piece
             done = end
         rest = self._source.text[done : span.end]
-        return CONTINUATION.sub(" ", spelled + " " * would_join(spelled, rest) + rest)
+        return CONTINUATION.sub(" ", spelled + _gap(spelled, rest) + rest)
 
     def _dedented(self, text: str, place: Place) -> str:
         indent = glsl_layout(self._source).indent_at(place.span.start)
@@ -326,6 +326,12 @@ class SliceWriter:
     def _refusal(self, node: Node) -> Exception:
         inlined = self._inlined_in(node)
         return NeedsVariableError(min(inlined)) if inlined else NotCopyableError()
+
+
+def _gap(left: str, right: str) -> str:
+    """A blank where two words would join. `TEX0` and `.x` do not."""
+    is_member = right.startswith(".") and re.search(r"\b[A-Za-z_]\w*\Z", left[-_LONGEST_ALIAS:])
+    return " " * (would_join(left, right) and not is_member)
 
 
 def _is_access(node: Node) -> bool:
