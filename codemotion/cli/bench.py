@@ -10,7 +10,13 @@ import click
 
 from codemotion import gl
 from codemotion.cli.bench_inputs import input_options
-from codemotion.cli.common import format_option, load_pairs, paths_argument, shared_options
+from codemotion.cli.common import (
+    format_option,
+    load_pairs,
+    load_preset,
+    paths_argument,
+    shared_options,
+)
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.cli.progress import ProgressDisplay
 from codemotion.gl.pair_workloads import DEFAULT_SIZE
@@ -19,7 +25,7 @@ from codemotion.gl.workloads import GivenInputs
 from codemotion.ir.promises import OptionError
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.optimize.timing import ROUNDS, Measurement, measure
-from codemotion.passes import PassGraph, read_preset
+from codemotion.passes import PassGraph
 from codemotion.passes.comparing import compare_pictures
 from codemotion.passes.optimizing import optimize_passes
 from codemotion.project import Problem, Project, Settings
@@ -132,6 +138,8 @@ def command(
                 timer.time_project(project, progress)
             else:
                 timer.time_chain(subjects[0], settings)
+    if timer.has_failed and not (timer.pairs or timer.runs) and output_format == "text":
+        finish(Status.FAILED)
     bench = timings.Bench(driver.name, given.size or DEFAULT_SIZE, rounds, timer.pairs, timer.runs)
     echo(timings.as_json(bench) if output_format == "json" else timings.as_text(bench))
     if chart_path:
@@ -147,9 +155,7 @@ def _load(
     if is_chain:
         return None, [chain_of(paths)]
     if is_kept and all(map(is_preset, paths)):  # only the driver need read their shaders
-        presets = list(map(read_preset, paths))
-        complain(Problem.from_diagnostic(each) for preset in presets for each in preset.warnings)
-        return None, [Subject(str(preset.path), preset.graph) for preset in presets]
+        return None, [Subject(str(path), load_preset(path).graph) for path in paths]
     project = load_pairs(paths, settings)
     return project, subjects_of(project)
 
@@ -196,9 +202,11 @@ class _Timer:
                 self._time_rewrite(str(preset.path), preset.graph, graph)
 
     def time_chain(self, chain: Subject, settings: Settings) -> None:
-        assert isinstance(chain.shaders, PassGraph)
-        rewritten = optimize_passes(chain.shaders, settings.options()).graph
-        self._time_rewrite(chain.name, chain.shaders, rewritten)
+        graph = chain.shaders
+        assert isinstance(graph, PassGraph)
+        options = (settings.for_presets() if graph.host else settings).options()
+        rewritten = optimize_passes(graph, options, settings.restructuring).graph
+        self._time_rewrite(chain.name, graph, rewritten)
 
     def _time_rewrite(self, name: str, original: PassGraph, rewritten: PassGraph) -> None:
         is_changed = original.passes != rewritten.passes

@@ -26,8 +26,9 @@ from codemotion.cli.console import Status, complain, finish
 from codemotion.hosts import host_names
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.native_counts import compiler_of
+from codemotion.passes import Preset, read_preset
 from codemotion.passes.restructuring import Restructuring
-from codemotion.project import Project, Settings, load_project
+from codemotion.project import Problem, Project, Settings, load_project
 from codemotion.project.files import Skip
 from codemotion.project.loading import Counting
 from codemotion.targets import target_names
@@ -81,16 +82,25 @@ def load(
     output: Path | None = None,
     hook: bool = False,
     in_place: bool = False,
+    is_lazy: bool = False,
     counting: Counting | None = None,
 ) -> Project:
     """Reads and pairs the programs. Faults in single files are left in `project.problems`."""
+    skip = Skip(output, git_ignored=hook)
     project = load_project(
-        paths, settings, Skip(output, git_ignored=hook), in_place=in_place, counting=counting
+        paths, settings, skip, in_place=in_place, is_lazy=is_lazy, counting=counting
     )
     if not (project.files or project.presets or project.problems or hook):
         hint = "" if settings.reads_code else "; --embedded also looks in source code"
         raise OptionError(f"no shader programs found in {', '.join(map(str, paths))}{hint}")
     return project
+
+
+def load_preset(path: Path) -> Preset:
+    """Prints its warnings. It does not parse the shaders."""
+    preset = read_preset(path)
+    complain(map(Problem.from_diagnostic, preset.warnings))
+    return preset
 
 
 def require_compilers(project: Project) -> None:

@@ -132,6 +132,7 @@ def command(
             output=mode.folder,
             hook=hook,
             in_place=not output,
+            is_lazy=True,
             counting=progress.counting,
         )
         complain(project.problems)

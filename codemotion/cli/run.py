@@ -16,15 +16,16 @@ import click
 import numpy as np
 from click.core import ParameterSource
 
-from codemotion.cli.common import named_numbers, width_and_height
+from codemotion.cli.common import load_preset, named_numbers, width_and_height
 from codemotion.cli.console import complain
 from codemotion.languages import read_all
-from codemotion.passes import read_preset, render
+from codemotion.passes import render
 from codemotion.pipeline import Device, Filter, PipelineError, filters, shader_pair
 from codemotion.pipeline.arrays import checked, result_dtype
 from codemotion.pipeline.backends import NAMES
 from codemotion.pipeline.geometry import BOUNDARIES
 from codemotion.project import Problem
+from codemotion.project.presets import is_preset
 from codemotion.project.writing import Write, write_together
 from codemotion.source import Source, Stage
 
@@ -97,7 +98,7 @@ def command(
     context = click.get_current_context()
     stated = {n for n in options if context.get_parameter_source(n) is not ParameterSource.DEFAULT}
     size, frames = options.pop("size"), options.pop("frames")
-    if any(word.lower().endswith(".glslp") for word in words):
+    if any(is_preset(Path(word)) for word in words):
         if words[1:] or stated - _FOR_PRESETS - {"parameters"} or device not in (None, "gl"):
             raise PipelineError("a preset runs alone, and takes only --size, --frames and --set")
         _run_preset(words[0], source, output, options["parameters"], size, frames)
@@ -139,8 +140,7 @@ def _run_preset(
 ) -> None:
     from codemotion.pipeline import images
 
-    preset = read_preset(path)
-    complain(map(Problem.from_diagnostic, preset.warnings))
+    preset = load_preset(Path(path))
     graph = preset.graph.with_values(values)
     if output.exists() and any(map(output.samefile, preset.files)):
         raise PipelineError("the output is a file of the preset, which a run never overwrites")

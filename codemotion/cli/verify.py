@@ -1,25 +1,22 @@
 """`codemotion verify`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
 import click
 
-from codemotion.cli.common import format_option, load, shared_options
+from codemotion.cli.common import format_option, load, load_preset, shared_options
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.mirrored_parameters import conditions_between
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
-from codemotion.passes import read_preset
-from codemotion.passes.graph import RETROARCH
 from codemotion.project import Problem, Settings, ShaderFile
 from codemotion.project.config import Configs
 from codemotion.project.files import FileName, FileSet
-from codemotion.project.presets import is_preset
+from codemotion.project.presets import is_preset, preset_options
 from codemotion.project.writing import Write, write_together
 from codemotion.report import mismatch
 from codemotion.report.json_output import document
@@ -108,11 +105,8 @@ def _verify_presets(
     from codemotion import gl
     from codemotion.passes.comparing import compare_pictures, compare_shaders
 
-    first, second = presets = [read_preset(path) for path in paths]
-    complain(Problem.from_diagnostic(each) for preset in presets for each in preset.warnings)
-    settings = settings.over(Configs(settings.config).of(paths[0].parent).settings)
-    settings = replace(settings, host=settings.host or RETROARCH)
-    shaders = compare_shaders(first.graph, second.graph, settings.options())
+    first, second = map(load_preset, paths)
+    shaders = compare_shaders(first.graph, second.graph, preset_options(paths[0], settings))
     with gl.Driver() as driver:
         pictures = compare_pictures(driver, first.graph, second.graph)
     finding = mismatch.from_graphs(shaders, pictures, driver.name)

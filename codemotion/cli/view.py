@@ -12,6 +12,7 @@ import numpy as np
 
 from codemotion.cli.common import (
     load_pairs,
+    load_preset,
     named_numbers,
     paths_argument,
     shared_options,
@@ -21,6 +22,7 @@ from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.ir.promises import OptionError
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.project import Job, Problem, Project, ProjectPair, Settings
+from codemotion.project.presets import is_preset, preset_options
 from codemotion.source import ShaderError
 from codemotion.source.diagnostics import printable
 
@@ -65,7 +67,7 @@ def command(
     from codemotion.gl import TRANSLATED, Driver, drawables, is_translated, viewer
     from codemotion.gl.preview import sample_image
 
-    if any(path.suffix.lower() == ".glslp" for path in paths):
+    if any(map(is_preset, paths)):
         if paths[1:]:
             raise OptionError("view shows one preset, and nothing with it")
         pixels = _read_image(image) if image else sample_image()
@@ -99,17 +101,13 @@ def _view_preset(
     frames: int | None,
 ) -> None:
     from codemotion.gl import Driver
-    from codemotion.passes import read_preset
     from codemotion.passes.drawing import viewer
     from codemotion.passes.optimizing import optimize_passes
 
-    preset = read_preset(path)
-    complain(map(Problem.from_diagnostic, preset.warnings))
-    graph = preset.graph.with_values(values)
-    options = settings.over(Settings(host=graph.host)).options()
+    graph, options = load_preset(path).graph.with_values(values), preset_options(path, settings)
     _require_display()
     try:
-        optimized = optimize_passes(graph, options).graph
+        optimized = optimize_passes(graph, options, settings.restructuring).graph
     except ShaderError as error:  # the driver may well take it, and says so if it does not
         complain([Problem.from_diagnostic(replace(error.diagnostic, severity="warning"))])
         optimized = graph
@@ -118,13 +116,14 @@ def _view_preset(
     rows, columns = pixels.shape[:2]
     scale = min(max(1, _PANE // max(rows, columns)), _LARGEST_SCALE)
     size = size or (scale * columns, scale * rows)
-    menu, title = viewer.ParameterMenu(graph), printable(f"codemotion: {path}")
+    menu, title = viewer.ParameterMenu(optimized), printable(f"codemotion: {path}")
     with Driver("glfw") as driver:
         sides = graph, optimized
         times = viewer.show(driver, sides, pixels, size, menu, title=title, frames=frames)
     _print_times(times, driver.name)
     if menu.changed:
-        flags = (("--set", f"{name}={menu.values[name]:g}") for name in {**values, **menu.changed})
+        last = {name: numbers[0] for name, numbers in values.items()} | menu.changed
+        flags = (("--set", f"{name}={number:g}") for name, number in last.items())
         echo(f"to draw it so again: {' '.join(map(shlex.join, flags))}")
 
 

@@ -30,6 +30,7 @@ __all__ = [
     "looks_like_shader",
     "pass_reader",
     "read_all",
+    "read_lazily",
     "source_of",
     "stages_without_header",
 ]
@@ -115,6 +116,14 @@ def read_all(
     if not programs:
         raise ShaderError.at(_why_no_program(source), source, Span(0, 0))
     return programs
+
+
+def read_lazily(source: Source, preprocessing: Preprocessing) -> list[Program]:
+    """`read_all`, but GLSL that holds both stages is parsed, and may fail, on its first use."""
+    stages = glsl.stages_in(source) if glsl.looks_like_glsl(source) else ()
+    if not stages[1:] or _next_header(source, 0) or d3d9.find_header(source, 0) is not None:
+        return read_all(source, preprocessing)
+    return [glsl.UnparsedShader(source, stage, preprocessing) for stage in stages]
 
 
 def _next_header(source: Source, start: int) -> tuple[int, str] | None:

@@ -225,6 +225,12 @@ class PassGraph:
             earlier.append(each.name)
 
 
+def check_graph(given: object) -> None:
+    if not isinstance(given, PassGraph):
+        kind = type(given).__name__
+        raise OptionError(f"expected a PassGraph, such as a preset's .graph, not a {kind}")
+
+
 @lru_cache(maxsize=64)
 def words_in(text: str) -> frozenset[str]:
     """The identifiers of GLSL text, in every branch of its conditionals."""
@@ -293,6 +299,8 @@ def _source(given: object, name: str) -> Source:
         return Source.from_bytes(Path(given).read_bytes(), os.fspath(given))
     if not isinstance(given, str | Source):
         raise OptionError(f"give a shader's text or its Path, not a {type(given).__name__}")
+    if isinstance(given, str) and re.fullmatch(r"[^\n;{]+\.\w+", given):
+        raise OptionError(f"a string is a shader's text; for a file, give Path({given!r})")
     return Source(given, name) if isinstance(given, str) else given
 
 

@@ -9,7 +9,7 @@ from codemotion.optimize.options import Options, make_options
 from codemotion.optimize.result import Result, Rewrite
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.passes.facts import with_facts
-from codemotion.passes.graph import PassGraph, RenderPass
+from codemotion.passes.graph import PassGraph, RenderPass, check_graph
 from codemotion.passes.programs import programs_of
 from codemotion.passes.restructuring import Restructuring, restructure
 from codemotion.passes.texels import MAX_ERROR, PassChange
@@ -44,20 +44,14 @@ def optimize_graph(
     """
     kept = (keep_parameters,) if isinstance(keep_parameters, str) else tuple(keep_parameters)
     steps = Restructuring(bake_parameters, kept, add_passes, max_error)
-    steps.check([graph])
-    settings = make_options(**{"host": graph.host, **options})
-    new, warnings, changes = restructure(graph, steps, settings)
-    result = optimize_passes(new, settings)
-    return replace(
-        result,
-        is_restructured=new.passes != graph.passes,
-        warnings=tuple(warnings),
-        pass_changes=tuple(changes),
-    )
+    check_graph(graph)
+    return optimize_passes(graph, make_options(**{"host": graph.host, **options}), steps)
 
 
-def optimize_passes(graph: PassGraph, options: Options) -> GraphResult:
+def optimize_passes(original: PassGraph, options: Options, steps: Restructuring) -> GraphResult:
     """Passes that share their shaders share one rewrite, which is right for all of them."""
+    steps.check([original])
+    graph, warnings, changes = restructure(original, steps, options)
     users: dict[object, list[RenderPass]] = {}
     for each in graph.passes:
         users.setdefault((each.vertex, each.fragment), []).append(each)
@@ -69,8 +63,13 @@ def optimize_passes(graph: PassGraph, options: Options) -> GraphResult:
             raise OptionError("a graph computes no uniforms, so it cannot promise host-precomputes")
         results |= {each.name: result for each in passes}
     rewritten = tuple(_rewritten(each, results[each.name]) for each in graph.passes)
-    by_pass = {each.name: results[each.name] for each in graph.passes}
-    return GraphResult(replace(graph, passes=rewritten), {**by_pass})
+    return GraphResult(
+        replace(graph, passes=rewritten),
+        {each.name: results[each.name] for each in graph.passes},
+        graph.passes != original.passes,
+        tuple(warnings),
+        tuple(changes),
+    )
 
 
 def _rewritten(each: RenderPass, result: Rewrite) -> RenderPass:

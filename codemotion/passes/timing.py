@@ -37,8 +37,8 @@ def time_graphs(
     driver: Driver | None = None,
 ) -> list[Timing]:
     """A frame of each, relative to the first. A timing's `passes` has those that it sums."""
-    if not graphs or rounds < FEWEST_ROUNDS:
-        raise OptionError(f"timing needs a graph, and at least {FEWEST_ROUNDS} rounds")
+    if not (isinstance(graphs, Sequence) and graphs) or rounds < FEWEST_ROUNDS:
+        raise OptionError(f"timing needs a list of graphs, and at least {FEWEST_ROUNDS} rounds")
     with ExitStack() as cleanup:
         opened = driver or cleanup.enter_context(Driver())
         renderers = [cleanup.enter_context(Renderer(opened, each, pixels, size)) for each in graphs]

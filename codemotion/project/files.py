@@ -42,10 +42,12 @@ class Skip(NamedTuple):
 class FileSet:
     """The files read so far. Every path to one file gives the same object."""
 
-    def __init__(self, configs: Configs, settings: Settings) -> None:
+    def __init__(self, configs: Configs, settings: Settings, is_lazy: bool = False) -> None:
+        """`is_lazy` leaves a preset's shaders, which need no pairing, for their jobs to parse."""
         self.problems: list[Problem] = []
         self.includers: dict[object, Path] = {}  # by the identity of the file that is included
-        self.hosts: dict[object, str] = {}  # implied for a file, by its identity
+        self.in_presets: set[object] = set()  # the identities of their shaders
+        self._is_lazy = is_lazy
         self._settings = settings
         self._configs = configs
         self._files: dict[object, ShaderFile] = {}
@@ -162,7 +164,7 @@ class FileSet:
         self._keep(identity(name.path), file, problem)
 
     def with_implied_host(self, path: Path, settings: Settings) -> Settings:
-        return replace(settings, host=settings.host or self.hosts.get(identity(path)))
+        return settings.for_presets() if identity(path) in self.in_presets else settings
 
     def _settings_in(self, folder: Path) -> Settings:
         return self._settings.over(self._configs.of(folder).settings)
@@ -173,7 +175,8 @@ class FileSet:
 
     def _parse(self, file: ShaderFile) -> Problem | None:
         file.found = self.survey.seen_as(file.path)
-        return file.read(self.survey)
+        file.is_in_preset = identity(file.path) in self.in_presets
+        return file.read(self.survey, self._is_lazy and file.is_in_preset)
 
     def _note_includes(self, file: ShaderFile) -> None:
         for name in sniffing.included_names(file.source.text):

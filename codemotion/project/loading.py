@@ -10,7 +10,6 @@ from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.grouping import connected_components
 from codemotion.optimize.options import Options
 from codemotion.passes import PassGraph, Preset
-from codemotion.passes.graph import RETROARCH
 from codemotion.passes.restructuring import Restructuring
 from codemotion.project import file_names
 from codemotion.project.code_pairing import CodePairing
@@ -27,7 +26,7 @@ from codemotion.project.pairing import (
     same_language,
 )
 from codemotion.project.preset_trees import presets_near
-from codemotion.project.presets import PresetSet, is_preset
+from codemotion.project.presets import PresetSet, is_preset, preset_options
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import Stage
@@ -64,15 +63,17 @@ def load_project(
     skip: Skip | None = None,
     *,
     in_place: bool = False,
+    is_lazy: bool = False,
     counting: Counting | None = None,
 ) -> Project:
     """The path `-` is standard input. `in_place` heeds the presets that were not given, too.
 
+    With `is_lazy`, presets' shaders are parsed by their jobs, on any core, and may fail there.
     Raises `OptionError` for bad settings. A fault in one file becomes one of the problems.
     """
     settings.options()
     settings.preprocessing()
-    return _Loader(paths, settings, skip or Skip(), in_place, counting).load()
+    return _Loader(paths, settings, skip or Skip(), in_place, is_lazy, counting).load()
 
 
 class _Loader:
@@ -82,6 +83,7 @@ class _Loader:
         settings: Settings,
         skip: Skip,
         in_place: bool = False,
+        is_lazy: bool = False,
         counting: Counting | None = None,
     ) -> None:
         self._counting = counting or (lambda names, total, unit: names)
@@ -92,7 +94,7 @@ class _Loader:
         self._folders = [path for path in paths if path != STANDARD_INPUT and path.is_dir()]
         self._settings = settings
         self._configs = Configs(settings.config)
-        self._file_set = FileSet(self._configs, settings)
+        self._file_set = FileSet(self._configs, settings, is_lazy)
         self._stated: dict[FileProgram, _StatedPartners] = defaultdict(dict)
         self._fallbacks: dict[FileProgram, dict[FileProgram, Settings]] = defaultdict(dict)
         self._overrides: dict[FileProgram, Settings] = {}
@@ -141,7 +143,7 @@ class _Loader:
         found = [name for folder in self._folders for name in file_set.walk(folder, self._skip)]
         presets.add(name for name in (*given, *found) if is_preset(name.path))
         self._restructure()
-        file_set.hosts = dict.fromkeys(map(identity, presets.shaders), RETROARCH)
+        file_set.in_presets = set(map(identity, presets.shaders))
         file_set.read_code(given, found)
         named = [
             file_set.add_standard_input() if name.path == STANDARD_INPUT else file_set.add(name)
@@ -172,8 +174,7 @@ class _Loader:
             presets.respect(presets_near([each.path for each in presets.presets]))
 
         def options(preset: Path) -> Options:
-            settings = self._settings.over(self._configs.of(preset.parent).settings)
-            return replace(settings, host=settings.host or RETROARCH).options()
+            return preset_options(preset, self._settings, self._configs)
 
         presets.restructure(steps, options)
 

@@ -64,7 +64,9 @@ class Matcher:
         self._vertices = [
             each
             for file in files
-            if not file_names.is_new_vertex_name(file.path)
+            if not (
+                file_names.is_new_vertex_name(file.path) or (file.is_in_preset and file.programs)
+            )
             for each in programs_in(file, Stage.VERTEX)
         ]
         self._by_name: dict[object, list[tuple[str, FileProgram]]] = defaultdict(list)

@@ -12,10 +12,12 @@ from codemotion.optimize.options import Options
 from codemotion.passes import PassGraph, Preset, RenderPass, read_preset
 from codemotion.passes.facts import with_facts, with_parameter_values
 from codemotion.passes.restructuring import Restructuring
+from codemotion.project.config import Configs
 from codemotion.project.files import FileName, identity
 from codemotion.project.jobs import without
 from codemotion.project.preset_restructuring import restructured_graphs
 from codemotion.project.problems import Problem
+from codemotion.project.settings import Settings
 from codemotion.source import ShaderError, Source
 
 _Uses = dict[object, list[tuple[PassGraph, RenderPass]]]  # by the identity of a shader
@@ -26,6 +28,12 @@ _FOR_PARENT = "_parent"  # stands for `..` in an output folder
 
 def is_preset(path: Path) -> bool:
     return path.suffix.lower() == SUFFIX
+
+
+def preset_options(path: Path, settings: Settings, configs: Configs | None = None) -> Options:
+    """For a preset as a whole, with those of its codemotion.toml."""
+    stated = (configs or Configs(settings.config)).of(path.parent).settings
+    return settings.over(stated).for_presets().options()
 
 
 class PresetSet:

@@ -1,12 +1,13 @@
 """Options as a user states them, on the command line or in a codemotion.toml."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from codemotion.hosts import CodeConventions, load_host
 from codemotion.languages import Preprocessing
 from codemotion.optimize.options import Options, make_options, make_preprocessing
+from codemotion.passes.graph import RETROARCH
 from codemotion.passes.restructuring import Restructuring
 
 
@@ -43,6 +44,9 @@ class Settings:
             restructuring=self.restructuring,
             embedded=base.embedded if self.embedded is None else self.embedded,
         )
+
+    def for_presets(self) -> "Settings":
+        return replace(self, host=self.host or RETROARCH)
 
     def preprocessing(self) -> Preprocessing:
         """Raises `OptionError` for a define that is not a name with one line of text."""

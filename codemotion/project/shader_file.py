@@ -13,7 +13,7 @@ from codemotion.embedded import (
     sections_of,
     whole_file,
 )
-from codemotion.languages import Preprocessing, Program, looks_like_shader, read_all
+from codemotion.languages import Preprocessing, Program, looks_like_shader, read_all, read_lazily
 from codemotion.project import sniffing
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
@@ -44,6 +44,7 @@ class ShaderFile:
     readings: dict[Program, Reading] = field(default_factory=dict)
     found: Shader | None = None  # set if the host's code holds it or refers to it
     why_read_only: str = ""  # for a vertex program that must stay as it is
+    is_in_preset: bool = False
 
     @property
     def is_sectioned(self) -> bool:
@@ -69,17 +70,17 @@ class ShaderFile:
             return self.source.name
         return f"{self.source.name}:{self.source.locate(program.span.start).line}"
 
-    def read(self, survey: Survey) -> Problem | None:
+    def read(self, survey: Survey, is_lazy: bool = False) -> Problem | None:
         try:
             check_file_length(self.source)
-            self.readings = self._read(survey)
+            self.readings = self._read(survey, is_lazy)
         except ShaderError as error:
             return self._problem(error)
         self.programs = list(self.readings)
         self.stages = frozenset(program.stage for program in self.programs)
         return None
 
-    def _read(self, survey: Survey) -> dict[Program, Reading]:
+    def _read(self, survey: Survey, is_lazy: bool) -> dict[Program, Reading]:
         given, conventions = self.settings.preprocessing(), self.settings.conventions()
         shaders = [self.found] if self.found else []
         if not self.literal and looks_like_shader(self.source):
@@ -89,7 +90,8 @@ class ShaderFile:
                 shaders = [whole_file(self.source)]
         excerpts = [Excerpt(shader, conventions) for shader in shaders if shader.stages]
         if all(excerpt.is_plain for excerpt in excerpts):
-            return dict.fromkeys(read_all(self.source, given), Reading(given))
+            read = read_lazily if is_lazy else read_all
+            return dict.fromkeys(read(self.source, given), Reading(given))
         readings: dict[Program, Reading] = {}
         for excerpt in excerpts:
             text, pattern = excerpt.source.text, conventions.include_modules

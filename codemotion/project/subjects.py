@@ -7,6 +7,7 @@ from codemotion.ir.promises import OptionError
 from codemotion.languages import read_all
 from codemotion.optimize.conditions import conditions_for
 from codemotion.passes import PassGraph, RenderPass
+from codemotion.passes.retroarch.reading import default_graph
 from codemotion.project.files import identity
 from codemotion.project.jobs import ProjectPair
 from codemotion.project.loading import Project
@@ -44,4 +45,6 @@ def chain_of(paths: Sequence[Path]) -> Subject:
         raise OptionError(
             f"in a chain, a vertex shader comes before its fragment shader: {paths[-1]}"
         )
-    return Subject(" | ".join(each.fragment.name for each in passes), PassGraph(passes))
+    shaders = [each.fragment for each in passes]
+    graph = default_graph(shaders) or PassGraph(passes)
+    return Subject(" | ".join(each.name for each in shaders), graph)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from io import BytesIO
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +16,7 @@ from codemotion.gl.preview import Picture, Preview, sample_image
 from codemotion.ir.promises import OptionError
 from codemotion.optimize.result import Rewrite
 from codemotion.passes import PassGraph, render, time_graphs
-from codemotion.passes.graph import words_in
-from codemotion.passes.retroarch.reading import load_preset
+from codemotion.passes.retroarch.reading import default_graph
 from codemotion.passes.sample_picture import SIZE, own_size, sample_picture
 from codemotion.passes.sizes import Size
 from codemotion.source import ShaderError, Source
@@ -33,7 +31,6 @@ _DETAIL_CENTRE = (0.55, 0.46)  # where both test pictures have edges and several
 _FRAMES = 8  # enough for every earlier frame that a preset can read
 _ROUNDS = 10
 _MOST_PRESETS = 24  # each adds about a megabyte to the page
-_RETROARCH_NAMES = {"VERTEX", "FRAGMENT", "MVPMatrix", "VertexCoord", "TexCoord", "Texture"}
 
 
 @dataclass(frozen=True)
@@ -136,9 +133,10 @@ def _render_pair(
     if source.name in in_presets:
         return "They are with its preset, above."
     needs_host = conditions.uploads or conditions.constants or conditions.texels
-    if not needs_host and words_in(source.text) >= _RETROARCH_NAMES:
+    old, new = (default_graph([each]) for each in (source, Source(result.fragment)))
+    if old and new and not needs_host:
         with suppress(ShaderError, OptionError):  # it may need more than RetroArch gives
-            return _render_graphs(driver, *map(_as_preset, (source, Source(result.fragment))))
+            return _render_graphs(driver, old, new)
     try:
         pairs = next(gl.drawables(driver, result.original, result.rewritten))
         with driver.job() as (context, cleanup):
@@ -150,11 +148,6 @@ def _render_pair(
         return str(error)
     with np.errstate(all="ignore"):
         return _compared(before, after, preview.size, _range_to_stretch(before[..., :3]))
-
-
-def _as_preset(shader: Source) -> PassGraph:
-    files = {"only.glslp": b"shaders = 1\nshader0 = only.glsl\n", "only.glsl": shader.to_bytes()}
-    return load_preset(Path("only.glslp"), lambda path: files[path.name]).graph
 
 
 def _compared(

@@ -1,10 +1,12 @@
 """`optimize`, `check` and `explain` on presets."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
 
+from codemotion.languages.glsl.reading.configuration_search import GlslReader
 from codemotion.passes import read_preset
 from tests.support.presets import COPY, DIVIDED, ON_CENTRES, blur, preset, run, shader, write
 
@@ -172,10 +174,29 @@ def test_a_value_outside_the_range_widens_it():
     assert keeps_division("optimize zero.glslp -i")
 
 
-def test_an_excluded_or_unreadable_shader_is_copied_as_it_is():
+def test_the_shaders_of_presets_are_parsed_by_the_workers_alone(monkeypatch):
+    parse, here, parsed = GlslReader.program, os.getpid(), []
+
+    def record(reader):
+        shader = parse(reader)
+        parsed.extend([shader.source.name] * (os.getpid() == here))
+        return shader
+
+    monkeypatch.setattr(GlslReader, "program", record)
+    write({"a.glslp": preset("a.glsl", "b.glsl", "c.glsl"), "a.glsl": blur(), "b.glsl": DIVIDED})
+    write({"c.glsl": shader("1 +"), "d.frag": "varying vec4 c; void main() { gl_FragColor = c; }"})
+    outcome = run("optimize . -j2 --format json")
+    report = json.loads(outcome.stdout)
+    assert (parsed, outcome.exit_code) == (["d.frag"], 2)
+    assert [each["changed"] for each in report["pairs"]] == [True, True, False]
+    assert [(each["file"], each["line"]) for each in report["problems"]] == [("c.glsl", 21)]
+
+
+@pytest.mark.parametrize("options", ["", "--report ../page.html"])
+def test_an_excluded_or_unreadable_shader_is_copied_as_it_is(options):
     write({"codemotion.toml": 'version = 1\nexclude = ["vendor"]\n', "vendor/a.glsl": blur()})
     write({"a.glslp": preset("vendor/a.glsl", "b.glsl"), "b.glsl": shader("1 +")})
-    outcome = run("optimize a.glslp -o ../out")
+    outcome = run(f"optimize a.glslp -o ../out {options}")
     assert outcome.exit_code == 2
     assert "b.glsl:21:" in outcome.stderr
     for name in ("a.glslp", "vendor/a.glsl", "b.glsl"):

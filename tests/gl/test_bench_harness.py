@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from codemotion.passes import read_preset, time_graphs
-from tests.support.presets import COPY, DIVIDED, ON_CENTRES, blur, preset, run, write
+from tests.support.presets import COPY, DIVIDED, ON_CENTRES, blur, preset, run, shader, write
 
 # It draws only where the texture is red, and only with these values, so `drawn` shows the inputs.
 PICKY = """#version 330
@@ -113,7 +113,16 @@ def test_a_chain_is_its_files_in_order():
         "the test picture",
         "pass0",
     ]
-    assert "has no value" in run("bench --chain a.frag").stderr
+    outcome = run("bench --chain a.frag")
+    assert (outcome.stdout, "has no value" in outcome.stderr) == ("", True)
+
+
+def test_a_chain_of_retroarchs_shaders_is_drawn_as_a_preset():
+    Path("c.glsl").write_text(shader("texture2D(OrigTexture, uv + 1.0 / TextureSize)"))
+    (timed,) = bench("--chain c.glsl c.glsl --size 24x16 --input-size 12x8")["runs"]
+    inputs = timed["subjects"][-1]["passes"][1]["inputs"]
+    assert (inputs["shader"], inputs["values"]["TextureSize"]) == ("c.glsl", [256, 256])
+    assert inputs["textures"]["OrigTexture"]["contents"] == "the test picture"
 
 
 def test_the_library_times_graphs(driver):

@@ -177,11 +177,18 @@ def test_a_uniform_comes_from_the_graph_the_pass_or_the_shader(driver):
         (lambda: [step("k", "uniform vec4 k;", uniforms={"k": 1})], "takes 4 numbers"),
         (lambda: [step("nothing", name="glow")], "<glow>:2:30"),
         (lambda: [RenderPass("!!ARBfp1.0\nMOV result.color, 1;\nEND")], "must be GLSL"),
+        (lambda: [RenderPass("shaders/blur.frag")], "for a file, give Path"),
     ],
 )
 def test_a_fault_is_named(driver, passes, message):
     with pytest.raises((OptionError, ShaderError), match=message):
         render(PassGraph(passes()), PIXELS, driver=driver)
+
+
+@pytest.mark.parametrize("call", [optimize_graph, lambda given: render(given, PIXELS)])
+def test_a_list_of_passes_is_no_graph(driver, call):
+    with pytest.raises(OptionError, match="expected a PassGraph"):
+        call([step()])
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])

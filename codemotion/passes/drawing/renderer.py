@@ -17,7 +17,15 @@ from codemotion.languages.drawing.shader_objects import use
 from codemotion.passes.drawing.conventions import Conventions, LinkedPass
 from codemotion.passes.drawing.surfaces import Surface, rgba
 from codemotion.passes.drawing.uniforms import SAMPLER, ActiveUniform, active_uniforms
-from codemotion.passes.graph import INPUT, Format, Numbers, PassGraph, RenderPass, Sampling
+from codemotion.passes.graph import (
+    INPUT,
+    Format,
+    Numbers,
+    PassGraph,
+    RenderPass,
+    Sampling,
+    check_graph,
+)
 from codemotion.passes.retroarch.conventions import RetroArchConventions
 from codemotion.passes.sizes import Extent, checked_size, picture_sizes
 
@@ -42,6 +50,7 @@ class Renderer:
     def __init__(
         self, driver: Driver, graph: PassGraph, pixels: Any, size: tuple[int, int] | None = None
     ) -> None:
+        check_graph(graph)
         self.graph, self._driver, self._cleanup = graph, driver, ExitStack()
         self._host = (RetroArchConventions if graph.host else Conventions)(graph)
         self.drawn_passes = self._host.passes

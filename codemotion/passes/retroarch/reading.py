@@ -7,6 +7,7 @@ reads in part, or replaces with a default and a message, is a warning.
 import errno
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -34,6 +35,7 @@ from codemotion.source.wording import did_you_mean, one_of, quoted
 MAX_PASSES = 26
 MAX_TEXTURES = 8
 
+_USUAL_NAMES = {"VERTEX", "FRAGMENT", "MVPMatrix", "VertexCoord", "TexCoord", "Texture"}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _SCALE_TYPES = {"source": None, "viewport": OUTPUT, "absolute": PIXELS}
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", re.ASCII)
@@ -63,6 +65,18 @@ class Preset:
 def read_preset(path: str | os.PathLike[str]) -> Preset:
     """Raises `ShaderError`, with the place, for a fault in the preset or a file that it lacks."""
     return load_preset(Path(path), _read_file)
+
+
+def default_graph(shaders: Sequence[Source]) -> PassGraph | None:
+    """That of a preset which lists only these shaders. None unless they use RetroArch's names."""
+    if not all(words_in(each.text) >= _USUAL_NAMES for each in shaders):
+        return None
+    lines = [f"shaders = {len(shaders)}", *(f"shader{n} = {n}" for n in range(len(shaders)))]
+    files = {str(number): each.to_bytes() for number, each in enumerate(shaders)}
+    files["chain.glslp"] = "\n".join(lines).encode()
+    graph = load_preset(Path("chain.glslp"), lambda path: files[path.name]).graph
+    named = zip(graph.passes, shaders, strict=True)
+    return replace(graph, passes=tuple(replace(p, fragment=s, vertex=s) for p, s in named))
 
 
 def load_preset(path: Path, load: Load) -> Preset:
