@@ -7,9 +7,10 @@ presets stay there, and are not made again. The exit status is 1 below a goal.
 """
 
 import argparse
+import hashlib
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import geometric_mean
@@ -23,7 +24,10 @@ from bench.printing import table
 from bench.retroarch_host import matching_share, screenshot, source_picture
 from bench.workers import processor_time
 from codemotion.gl import Driver
-from codemotion.passes import PassGraph, Renderer, optimize_graph, preset_files, read_preset
+from codemotion.optimize.options import Options, make_options
+from codemotion.passes import PassGraph, Renderer, preset_files, read_preset
+from codemotion.passes.optimizing import optimize_passes
+from codemotion.passes.restructuring import Restructuring, restructure
 
 SIZE = (900, 675)  # 4.5 times the picture
 MATCH_SIZE = (800, 600)  # at 4.5x, some pixels lie on the edge between two texels
@@ -31,13 +35,12 @@ HEAVY, GOAL, SHARE = 5, 0.70, 0.998  # plain copies; the mean time; the pixels t
 NOISE = 0.03  # what one graph differs by from itself, on a busy machine
 COPY = Path(__file__).with_name("plain_copy.glslp")
 SETTINGS = {
-    "Neither": {},
-    "Baked": {"bake_parameters": True},
-    "Passes": {"add_passes": True},
-    "Both": {"bake_parameters": True, "add_passes": True},
+    "Baked": Restructuring(bake_parameters=True),
+    "Passes": Restructuring(add_passes=True),
+    "Both": Restructuring(bake_parameters=True, add_passes=True),
 }
-_ROUNDS = 9
-_RETROARCH_SECONDS, _FEW_FRAMES = 1.5, 3
+_ROUNDS = 6
+_RETROARCH_SECONDS, _FEW_FRAMES = 1.2, 3
 
 
 class Timed(NamedTuple):
@@ -69,57 +72,68 @@ def frame_times(driver: Driver, graphs: Sequence[PassGraph]) -> list[float]:
     return times
 
 
-def rewritten(path: Path, folder: Path, options: Mapping[str, bool]) -> Path:
-    """The preset itself if nothing changes."""
+def rewritten(path: Path, folder: Path, steps: Restructuring, options: Options) -> Path:
+    """The preset itself if nothing changes. Settings that give the same passes share a folder."""
     preset = read_preset(path)
+    graph = restructure(preset.graph, steps, options).graph
+    names = " ".join(each.fragment.name for each in graph.passes)  # a new text has a new name
+    folder /= f"{path.stem}-{hashlib.sha256(names.encode()).hexdigest()[:8]}"
     root = os.path.commonpath([os.path.abspath(each.parent) for each in preset.files])
-    new, unchanged = folder / os.path.relpath(path, root), folder / "unchanged"
-    if not (new.exists() or unchanged.exists()):
-        result = optimize_graph(preset.graph, **options)
-        files = preset_files(preset, result.graph, lambda p: folder / os.path.relpath(p, root))
-        for file, data in (files if result.changed else {unchanged: b""}).items():
+
+    def place(file: Path) -> Path:
+        return folder / os.path.relpath(file, root)
+
+    if not folder.exists():
+        new = optimize_passes(graph, options).graph
+        files = preset_files(preset, new, place) if new.passes != preset.graph.passes else {}
+        folder.mkdir(parents=True)
+        for file, data in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(data)
-    return new if new.exists() else path
+    return place(path) if place(path).exists() else path
 
 
-def retroarch_time(path: Path, frames: int) -> float:
-    """Of a frame: what a long run takes more than a short one."""
-    times = []
-    for count in (_FEW_FRAMES, _FEW_FRAMES + frames):
-        start = processor_time()
-        screenshot(path, SIZE, frames=count)
-        times.append(processor_time() - start)
-    return (times[1] - times[0]) / frames
+def timed_screenshot(
+    path: Path, size: tuple[int, int], frames: int
+) -> tuple[np.ndarray | None, float]:
+    start = processor_time()
+    return screenshot(path, size, frames=frames), processor_time() - start
 
 
-def measure(
-    driver: Driver, path: Path, folder: Path, settings: Sequence[str], in_retroarch: bool
-) -> Timed:
-    original = read_preset(path).graph
+def measure(driver: Driver, path: Path, folder: Path, arguments: argparse.Namespace) -> Timed:
+    original, options = (
+        read_preset(path).graph,
+        make_options(host="retroarch", target=arguments.target),
+    )
     own, copy = frame_times(driver, [original, read_preset(COPY).graph])
     is_heavy = own >= HEAVY * copy
-    # A light preset is rewritten too, since it must not come out slower or wrong either.
-    settings = settings if is_heavy else settings[-1:]
-    paths = {each: rewritten(path, folder / each / path.stem, SETTINGS[each]) for each in settings}
-    changed = {name: each for name, each in paths.items() if each != path}
-    graphs = [original, *(read_preset(each).graph for each in changed.values())]
-    before, *after = frame_times(driver, graphs) if changed else [own]
-    ratios = dict.fromkeys(paths, 1.0) | {
-        n: t / before for n, t in zip(changed, after, strict=True)
-    }
-    if not in_retroarch:
-        return Timed(path.stem, own / copy, ratios)
-    if not (last := changed.get(settings[-1])):
-        return Timed(path.stem, own / copy, ratios | {"In RetroArch": 1.0})
-    expected, drawn = (screenshot(each, MATCH_SIZE) for each in (path, last))
+    # A light preset is rewritten too, since it must not come out wrong either.
+    settings = arguments.only if is_heavy else arguments.only[-1:]
+    paths = {each: rewritten(path, folder, SETTINGS[each], options) for each in settings}
+    distinct = list(dict.fromkeys([path, *paths.values()]))
+    times = frame_times(driver, [read_preset(each).graph for each in distinct])
+    ratios = {name: times[distinct.index(each)] / times[0] for name, each in paths.items()}
+    timed, last = Timed(path.stem, own / copy, ratios), paths[settings[-1]]
+    if not arguments.retroarch:
+        return timed
+    if last == path:
+        return timed._replace(ratios=ratios | {"In RetroArch": 1.0})
+    (expected, drawn), starts = zip(
+        *(timed_screenshot(each, MATCH_SIZE, _FEW_FRAMES) for each in (path, last)), strict=True
+    )
     if expected is None:
-        return Timed(path.stem, own / copy, ratios)
+        return timed
     if is_heavy and drawn is not None:
-        frames = round(_RETROARCH_SECONDS / (own + copy)) + _FEW_FRAMES
-        ratios["In RetroArch"] = retroarch_time(last, frames) / retroarch_time(path, frames)
-    share = 0.0 if drawn is None else matching_share(expected, drawn)
-    return Timed(path.stem, own / copy, ratios, share)
+        # The rewrite may be many times faster, and has to run long enough as well.
+        counts = [
+            round(_RETROARCH_SECONDS / (own * r + copy)) + 1 for r in (1, ratios[settings[-1]])
+        ]
+        before, after = (
+            (timed_screenshot(each, SIZE, _FEW_FRAMES + count)[1] - start) / count
+            for each, count, start in zip((path, last), counts, starts, strict=True)
+        )
+        ratios["In RetroArch"] = after / before
+    return timed._replace(share=0.0 if drawn is None else matching_share(expected, drawn))
 
 
 def report(timed: Sequence[Timed], settings: Sequence[str]) -> bool:
@@ -159,6 +173,7 @@ def main() -> None:
     parser.add_argument("--others", type=int, help="in place of the listed ones, so many others")
     parser.add_argument("--only", nargs="+", choices=SETTINGS, default=list(SETTINGS))
     parser.add_argument("--retroarch", action="store_true", help="for the last of the settings")
+    parser.add_argument("--target", help="by default the shaders' own")
     parser.add_argument("--keep", type=Path, metavar="DIR")
     arguments = parser.parse_args()
     listed, others = listed_presets()
@@ -167,7 +182,7 @@ def main() -> None:
     with TemporaryDirectory() as temporary, open_driver() as driver:
         folder = arguments.keep or Path(temporary)
         for path in (each for each in paths if arguments.match in each.as_posix()):
-            timed.append(measure(driver, path, folder, arguments.only, arguments.retroarch))
+            timed.append(measure(driver, path, folder, arguments))
             name, copies, ratios, share = timed[-1]
             print(
                 f"  {name}: {copies:.1f}", *(f"{r:.2f}" for r in ratios.values()), share, flush=True

@@ -92,6 +92,7 @@ def test_work_goes_to_the_end_of_the_pass_that_makes_the_texture(driver):
     outcome = moved(driver, dim, curved("pow(c, vec3(0.4))"), keys=SECOND, passes=2)
     assert ["pow" in text for text in outcome.texts] == [True, False]
     assert outcome.formats[0] == "float"
+    assert "#ifdef GL_ES\n#error" in outcome.texts[0]
 
 
 def test_sizes_keep_their_meaning(driver):

@@ -44,7 +44,7 @@ from codemotion.source.wording import counted
 
 # Shares that a new pass must save by the prices. Smaller modelled gains have measured as losses.
 _OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.1
-_NOT_FOR_ES = (
+NOT_FOR_ES = (
     "#ifdef GL_ES",
     "#error Made for desktop OpenGL. For OpenGL ES, give codemotion a target such as gles2.",
     "#endif",
@@ -189,7 +189,7 @@ class PassAdder:
         passes[position[old.name]] = replace(
             old, fragment=fragment, vertex=vertex, samplers=samplers
         )
-        heading = [*_heading(old, split), *(_NOT_FOR_ES if is_guarded else ())]
+        heading = [*_heading(old, split), *(NOT_FOR_ES if is_guarded else ())]
         path = PurePath(old.fragment.name)
         source = Source(
             read.shader.new_pass(plan, heading), str(path.with_name(f"{path.stem}-texels.glsl"))
