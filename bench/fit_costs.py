@@ -25,6 +25,7 @@ from codemotion.verify.conditions import Parameter
 RESOURCES = (
     "alu",
     "alu_lanes",
+    "multiply_adds",
     "lookups",
     "attributes",
     "input_lanes",

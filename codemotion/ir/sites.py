@@ -3,12 +3,12 @@
 A language describes each program as a `Listing`. Positions order its work; they mean nothing else.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from codemotion.ir.graph import Graph, Interpolation, Node, Values, walk
-from codemotion.ir.operations import DOT, INPUT, Operation
+from codemotion.ir.operations import ADD, DOT, INPUT, MULTIPLY, NEGATE, Operation
 from codemotion.source import Diagnostic, Span, Stage
 
 
@@ -47,14 +47,21 @@ class Work:
         return is_constant and not any(node.op is INPUT for node in walk(self.values))
 
 
-def scalar_amounts(scalars: Iterable[Node]) -> dict[str, int]:
+def scalar_amounts(scalars: Collection[Node]) -> dict[str, int]:
     """What the operations come to, by the names of a target's resources."""
-    lanes = transcendentals = sines = 0
+    lanes = transcendentals = sines = fused = 0
     for node in scalars:
         lanes += len(node.args) // 2 if node.op is DOT else 1
         transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
         sines += node.op.trigonometric
-    return {"scalar_operations": lanes, "transcendentals": transcendentals, "sines": sines}
+        terms = (arg.args[0] if arg.op is NEGATE else arg for arg in node.args)
+        fused += node.op is ADD and any(t.op is MULTIPLY and t not in scalars for t in terms)
+    return {
+        "scalar_operations": lanes,
+        "transcendentals": transcendentals,
+        "sines": sines,
+        "multiply_adds": fused,
+    }
 
 
 @dataclass(frozen=True, eq=False)

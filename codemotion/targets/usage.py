@@ -31,6 +31,7 @@ class Usage:
     scalar_operations: int = 0  # as `alu_lanes`, but in GLSL with shared and unused lanes left out
     transcendentals: int = 0  # in GLSL: lanes of reciprocals, roots, exponentials and the like
     sines: int = 0  # of those, the trigonometric ones
+    multiply_adds: int = 0  # of `scalar_operations`, those that read a third operand
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)

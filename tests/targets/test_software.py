@@ -26,7 +26,7 @@ def test_the_generated_programs_tell_every_price_apart():
     random, target = Random(1), load_target("llvmpipe")
     pairs = [fit_costs.generated_pair(random) for _ in range(20)]
     usages = [language_of(p.fragment).usage(p.vertex, p.fragment, target) for p in pairs]
-    prices = dict(zip(fit_costs.RESOURCES, (0.5, 0.25, 9, 0.75, 0.125, 3, 2), strict=True))
+    prices = dict(zip(fit_costs.RESOURCES, (0.5, 0.25, 0.375, 9, 0.75, 0.125, 3, 2), strict=True))
     times = np.array([3 + sum(p * usage[name] for name, p in prices.items()) for usage in usages])
     assert fit_costs.fit(usages, times)[0] == pytest.approx(prices)
 
@@ -52,3 +52,15 @@ def test_a_bare_uniform_is_carried_only_where_loading_it_is_dear():
     assert (result.after.parameter_lanes, result.after.input_lanes) == (0, 5)
     assert result.evidence.proved
     assert "uniform float amount;" in codemotion.optimize(*texts, target="mali-g31").fragment
+
+
+def test_softpipe_collects_like_terms_to_save_a_multiply_add():
+    vertex, fragment = glsl_gallery.texts("sharpen_macro")
+    result = codemotion.optimize(vertex, fragment, target="softpipe")
+    assert (result.before.multiply_adds > 4, result.after.multiply_adds) == (True, 4)
+    assert result.evidence.proved
+    stepped = fragment.replace(
+        "= center + amount * (4.0 * center - around)",
+        "= floor(center + amount * (4.0 * center - around))",
+    )
+    assert "4.0 * center" in codemotion.optimize(vertex, stepped, target="softpipe").fragment

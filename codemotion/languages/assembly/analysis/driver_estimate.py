@@ -52,7 +52,7 @@ _Vector = dict[int, _Value]
 
 class DriverEstimate:
     def __init__(self, flow: DataFlow, rules: Rules) -> None:
-        counted = ("alu", "alu_lanes", "copies", "lookups", "swizzled_coordinates")
+        counted = ("alu", "alu_lanes", "multiply_adds", "copies", "lookups", "swizzled_coordinates")
         self.resources = dict.fromkeys(counted, 0)
         self._flow = flow
         self._rules = rules
@@ -131,6 +131,7 @@ class DriverEstimate:
         else:
             self.resources["alu"] += 1
             self.resources["alu_lanes"] += lanes
+            self.resources["multiply_adds"] += lanes * (instruction.opcode.name == "MAD")
             self._units[depth][_unit_for(instruction, lanes)] += 1
         self._phases[position] = max(phase, 1)
 

@@ -171,7 +171,8 @@ class Regrouper:
         is_loose = isinstance(operand, tree.Binary | tree.Conditional | tree.Assignment)
         is_loose &= not is_parenthesized(self._source[place.span])
         operator = operand.operator if isinstance(operand, tree.Binary) else "?"
-        return Kept(operand.type, route, place.span, operator if is_loose else "")
+        name = operand.variable.name if isinstance(operand, tree.Name) else ""
+        return Kept(operand.type, route, place.span, operator if is_loose else "", name)
 
     def _slow(self, place: Place, at: int, takes_affine: bool) -> Slow | None:
         values = {}

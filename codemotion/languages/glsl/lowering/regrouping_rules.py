@@ -9,6 +9,7 @@ right for every evaluation of the expression, and the proof covers it. Rounding 
     sum       s * p + 1.0 - s            s * p + (1.0 - s)
     line      (p - 0.5) * a + 0.5        p * a + (0.5 - 0.5 * a)
               mix(a, b, p)               p * (b - a) + a
+    terms     p + a * (4.0 * p - q)      (1.0 + a * 4.0) * p - a * q
     matrix    M * (N * p) * gain         (M * N * gain) * p
 
 In GLSL ES an operation is as precise as its most precise operand. So each operation that had a slow
@@ -36,6 +37,7 @@ class Kept:
     route: Route
     span: Span
     operator: str  # its outermost, unless that is in parentheses
+    name: str = ""  # if it is just a variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,6 +214,52 @@ def _coefficients(
     return [fold(scale, "*", factor) for scale in scales], offset
 
 
+def _collect_terms(whole: Applied, arithmetic: Arithmetic) -> Part | None:
+    """One product for each kept operand, where a variable that appears twice is one operand."""
+    found: dict[object, tuple[Kept, Slow]] = {}
+    for kept, weight in _weighted(whole, arithmetic.literal(1), arithmetic):
+        first, earlier = found.get(kept.name, (kept, None))
+        summed = arithmetic.fold(earlier, "+", weight) if earlier else weight
+        found[kept.name or kept] = first, summed
+    if any(weight.is_literal for _, weight in found.values()):
+        return None
+    total: Part | None = None
+    for kept, weight in found.values():
+        is_negated = total is not None and all(
+            value.op is ops.NEGATE for values in weight.values.values() for value in values
+        )
+        factor = arithmetic.fold(weight, "*", arithmetic.literal(-1)) if is_negated else weight
+        product = arithmetic.apply(factor, "*", kept)
+        total = arithmetic.apply(total, "-" if is_negated else "+", product) if total else product
+    return total
+
+
+def _weighted(part: Part, weight: Slow, arithmetic: Arithmetic) -> Iterator[tuple[Kept, Slow]]:
+    if isinstance(part, Kept):
+        yield part, weight
+        return
+    assert isinstance(part, Applied)
+    left, right = part.operands
+    if part.operator == "*":
+        factor, rest = (left, right) if isinstance(left, Slow) else (right, left)
+        assert isinstance(factor, Slow)
+        yield from _weighted(rest, arithmetic.fold(weight, "*", factor), arithmetic)
+    else:
+        sign = arithmetic.literal(-1 if part.operator == "-" else 1)
+        yield from _weighted(left, weight, arithmetic)
+        yield from _weighted(right, arithmetic.fold(weight, "*", sign), arithmetic)
+
+
+def _is_weighted_sum_with_repeat(whole: Applied) -> bool:
+    parts = list(parts_of(whole))
+    names = [each.name for each in parts if isinstance(each, Kept) and each.name]
+    return len(set(names)) < len(names) and all(
+        sum(isinstance(operand, Slow) for operand in each.operands) == (each.operator == "*")
+        for each in parts
+        if isinstance(each, Applied)
+    )
+
+
 def _operators(whole: Applied) -> list[str]:
     return [each.operator for each in parts_of(whole) if isinstance(each, Applied)]
 
@@ -249,5 +297,6 @@ RULES = {
     ),
     "sum": Rule(("+", "-"), lambda e: len(slow_in(e)) > 1, _gather),
     "line": Rule(_ALL, _mixes_sums_and_products, _as_line, keeps_one=True),
+    "terms": Rule(("+", "-", "*"), _is_weighted_sum_with_repeat, _collect_terms),
     "matrix": Rule(_ALL, _has_matrix, _as_matrix, keeps_one=True, takes_matrices=True),
 }
