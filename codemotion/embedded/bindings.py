@@ -62,33 +62,46 @@ class Binder:
     def _of_call(
         self, file: CodeFile, call: HostCall, is_program: bool = False
     ) -> Iterator[Binding]:
+        """`is_program` says that the items are the stages of one program, whatever their names."""
         items = self._resolver.items(file, call.items)
-        vertices, fragments = (self._of_stage(items, stage) for stage in Stage)
-        if len(vertices) > 1 or len(fragments) > 1 or not (vertices or fragments):
+        ours, theirs = (self._of_stage(items, stage) for stage in Stage)
+        if len(ours) > 1 or len(theirs) > 1 or not (ours or theirs):
             return
-        others = [each for each in items if each[1] not in (*vertices, *fragments)]
+        others = [each for each in items if each[1] not in (*ours, *theirs)]
         rule = self._rule(file, call, items)
-        ours = vertices or _named_for(Stage.VERTEX, others, rule, is_program)
-        theirs = fragments or _named_for(Stage.FRAGMENT, others, None, is_program)
-        if not theirs:
+        ours = ours or _named_for(Stage.VERTEX, others, rule, is_program)
+        if not (theirs := theirs or _named_for(Stage.FRAGMENT, others, None, is_program)):
             return
-        values = self._resolver.values(ours[0]) if ours else []
-        if not values and rule and rule.default_vertex:
-            has_unseen = any(place.node.type in syntax.SPREADS for _, place in others)
-            values = (
-                [UNKNOWN]
-                if has_unseen
-                else [*map(ShaderValue, self._defaults(file, rule.default_vertex))]
+        vertices, fragments = (
+            self._vertices(file, ours, others, rule),
+            self._resolver.values(theirs[0]),
+        )
+        if ours and _of_one_object(ours[0], theirs[0]) and UNKNOWN in fragments:
+            # An object that is not known brings both of its own.
+            vertices, fragments = (
+                [v for v in each if v != UNKNOWN] for each in (vertices, fragments)
             )
+        for fragment in fragments:
+            for vertex in filter(fragment.meets, _nearest(vertices, fragment.shader)):
+                self._apply(file, rule, items, vertex.shader, fragment.shader)
+                place = (vertex.calls[-1:] or fragment.calls[:1] or ours or theirs)[0]
+                is_default = not (vertex.calls or (ours and not fragment.calls))
+                span = Span(place.node.start_byte, place.node.end_byte)
+                yield Binding(
+                    vertex.shader, fragment.shader, CallSite(place.file.source, span, is_default)
+                )
+
+    def _vertices(
+        self, file: CodeFile, given: Sequence[FileNode], others: _Items, rule: CallRule | None
+    ) -> list[ShaderValue]:
         if any(v.is_other_stage for _, place in others for v in self._resolver.values(place)):
-            values = [UNKNOWN]
-        site = _site((ours or theirs)[0], is_default=not ours)
-        for fragment in self._resolver.values(theirs[0]):
-            for vertex in _nearest(values, fragment.shader):
-                if None in (vertex.call, fragment.call) or vertex.call == fragment.call:
-                    self._apply(file, rule, items, vertex.shader, fragment.shader)
-                    caller = fragment.call and _site(fragment.call, is_default=not vertex.call)
-                    yield Binding(vertex.shader, fragment.shader, caller or site)
+            return [UNKNOWN]
+        values = self._resolver.values(given[0]) if given else []
+        if values or not (rule and rule.default_vertex):
+            return values
+        if any(place.node.type in syntax.SPREADS for _, place in others):
+            return [UNKNOWN]
+        return list(map(ShaderValue, self._defaults(file, rule.default_vertex))) or [UNKNOWN]
 
     def _of_stage(self, items: _Items, stage: Stage) -> list[FileNode]:
         return [
@@ -119,8 +132,10 @@ class Binder:
                 shader.refusal = f"the host's profile does not cover '{word}'"
 
 
-def _site(place: FileNode, is_default: bool) -> CallSite:
-    return CallSite(place.file.source, Span(place.node.start_byte, place.node.end_byte), is_default)
+def _of_one_object(*places: FileNode) -> bool:
+    members = [syntax.member_of(place.node) for place in places]
+    holders = {member and syntax.text_of(member[0]) for member in members}
+    return len(holders) == 1 and None not in holders
 
 
 def _named_for(

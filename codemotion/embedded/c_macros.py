@@ -17,6 +17,8 @@ from codemotion.embedded.text import SOFT_BREAK, Cell, Quoting
 from codemotion.source import Edit, Source, Span, apply_edits
 
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*(?:include|import)[ \t]*"([^"\0\r\n]+)"', re.MULTILINE)
+_DEFINED = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
+_WORD = re.compile(r"\w+")
 _CONTINUATION = re.compile(r"\\(?=[\r\n])")
 _OWN_LINE_DIRECTIVE = re.compile(r"[\r\n][ \t]*#")
 _STRINGIZED = Spelling(Quoting(newline="\\n"), r"\\n", "\\")
@@ -39,6 +41,7 @@ class Stringized(NamedTuple):
 def unmacro(root: Node, host: Source, grammar: Grammar) -> tuple[Node, dict[int, Stringized]]:
     """The masked file's tree, and the stringized texts by the start of the literal for each."""
     masks, found = list(_definitions(root, host)), {}
+    defined = set(_DEFINED.findall(host.text))
     for name, commas, close in _calls_that_hold_main(root):
         parameters, body = _macro(name.text.decode(), root, host, grammar)
         starts = [comma.end_byte for comma in commas]
@@ -48,6 +51,8 @@ def unmacro(root: Node, host: Source, grammar: Grammar) -> tuple[Node, dict[int,
         refusal = ""
         if _OWN_LINE_DIRECTIVE.search(host[argument]):
             refusal = "a directive in a macro's argument is for the C compiler to decide"
+        elif macro := next((w for w in _WORD.findall(host[argument]) if w in defined), None):
+            refusal = f"the C preprocessor may replace '{macro}' in it"
         elif starts[others + 1 :] and parameters[-1:] != ["..."]:
             refusal = "a comma splits the macro's argument" if parameters else ""
         prefix = _prefix(body, dict(zip(parameters[:others], values, strict=False)), grammar)

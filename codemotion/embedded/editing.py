@@ -96,9 +96,16 @@ class _StringEditor:
 
     def _spelled(self, text: str, quoting: Quoting, at: int) -> str:
         is_flat = self._text.is_flat
-        if not (line_break := self._line_break(quoting, at)):
+        if (model := self._nearest_break(quoting, at)) is None:
             line_break = " " if is_flat else quoting.newline
             text = re.sub(r"\s*\n\s*", "\n", text) if is_flat else text
+        else:
+            line_break = self._text.host.text[
+                self._cells[model].start : self._cells[model + 1].start
+            ]
+            # Whole lines between real newlines are safe, whatever the other lines are like.
+            ends = self._cells[at - 1].char, self._cells[model].char, text[-1]
+            is_flat &= ends != ("\n", "\n", "\n")
         lines = (self._without_line_comments(text) if is_flat else text).split("\n")
         spelled = [
             f"{quoting.newline}{quoting.spell(line.strip())}{quoting.newline}"
@@ -120,12 +127,11 @@ class _StringEditor:
         )
         return "".join(new for old, new in lines if new.strip() or not old.strip())
 
-    def _line_break(self, quoting: Quoting, near: int) -> str | None:
-        """The host's text from the end of one line to the start of the next."""
-        for at in sorted(self._breaks, key=lambda at: abs(at - near)):
-            if self._cells[at].quoting == quoting and self._joins_plainly(at):
-                return self._text.host.text[self._cells[at].start : self._cells[at + 1].start]
-        return None
+    def _nearest_break(self, quoting: Quoting, near: int) -> int | None:
+        """A line end whose spelling, up to the start of the next line, can be repeated."""
+        breaks = sorted(self._breaks, key=lambda at: abs(at - near))
+        usable = (at for at in breaks if self._cells[at].quoting == quoting)
+        return next(filter(self._joins_plainly, usable), None)
 
     def _joins_plainly(self, at: int) -> bool:
         """Whether the gap after a character can be deleted or repeated, and nothing be lost."""

@@ -24,6 +24,7 @@ _NOTHING = frozenset({"null", "undefined", "None", "nil", "NULL", "nullptr"})
 _TEXT_MEMBERS = frozenset(
     "default firstChild innerHTML innerText nodeValue text textContent UTF8String".split()  # noqa: SIM905
 )
+_LONGEST_CALL_CHAIN = 3
 _DEEPEST_CONSTANT = 4  # constants within constants
 _LONGEST_FILE_NAME = 260
 
@@ -46,8 +47,15 @@ class _Export(NamedTuple):
 
 class ShaderValue(NamedTuple):
     shader: Shader | None  # None if it is not known
-    call: FileNode | None = None  # that passed it, if it arrived through a parameter
+    calls: tuple[FileNode, ...] = ()  # that passed it through parameters, the latest first
     is_other_stage: bool = False
+
+    def passed_by(self, call: FileNode) -> "ShaderValue":
+        return self._replace(calls=(call, *self.calls)[:_LONGEST_CALL_CHAIN])
+
+    def meets(self, other: "ShaderValue") -> bool:
+        """Whether one run of a function can be given both."""
+        return all(ours == theirs for ours, theirs in zip(self.calls, other.calls, strict=False))
 
 
 UNKNOWN = ShaderValue(None)
@@ -185,6 +193,8 @@ class Resolver:
         if owner in syntax.SELF:
             owner = syntax.name_of(syntax.enclosing(holder, syntax.CLASSES))
             everywhere = [each for each in everywhere if each[0] is file] or everywhere
+        elif file.visible(owner, holder):  # another file's variable of that name is another
+            everywhere = [each for each in everywhere if each[0] is file]
         found = _defined(name, (each for each in everywhere if each[1].owner == owner))
         for record in self._records(FileNode(file, holder)):
             members = self.items(record.file, syntax.items_of(record.node))
@@ -236,7 +246,7 @@ class Resolver:
                 is_ours = label == parameter.name if label else position == parameter.position
                 if is_ours and self._is_followed(place, call):
                     values = self.values(FileNode(place.file, node))
-                    yield from (value._replace(call=place) for value in values)
+                    yield from (value.passed_by(place) for value in values)
 
     def _computed(self, file: CodeFile, node: Node) -> list[ShaderValue]:
         """An expression over shaders of one stage stands for those, as `compile(text)` does."""

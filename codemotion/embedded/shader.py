@@ -67,7 +67,9 @@ def stages_of(value: str, name: str) -> frozenset[Stage]:
         letters = {letter.lower() for letter in _HEADER.findall(value)} if ";" in value else ()
         return frozenset(stage for stage in Stage if stage[0] in letters)
     suffix = ".vert" if stage_named(name) is Stage.VERTEX else ""
-    return stages_without_header(Source(value.replace(HOLE, " "), f"shader{suffix}"))
+    # A shader that only includes the host's chunks has no word of GLSL's own.
+    version = "\n#version 100" * ("#include" in value and stage_named(name) is not None)
+    return stages_without_header(Source(value.replace(HOLE, " ") + version, f"shader{suffix}"))
 
 
 def _split(name: str) -> tuple[Stage | None, list[str]]:

@@ -210,6 +210,8 @@ def call_of(node: Node) -> HostCall | None:
     words = re.findall(r"\w+", re.sub(r"<[^<>]*>\s*$", "", head))[-2:]
     if words[:1] == ["super"] or words[-1:] in (["super"], ["__init__"]):
         words = [superclass_of(node)]
+    elif words in (["this"], ["self", "init"]):
+        words = [name_of(enclosing(node, CLASSES))]
     return HostCall(".".join(words), receiver, items_of(arguments))
 
 

@@ -121,7 +121,7 @@ def comment_pattern(value: str) -> re.Pattern[str]:
 
 
 def without_false_breaks(cells: Sequence[Cell]) -> list[Cell]:
-    """Drops the soft breaks that a newline follows or precedes, and those that are no blank."""
+    """Drops the soft breaks at either end or beside a newline, and those that are no blank."""
     value = "".join(cell.char for cell in cells)
     if SOFT_BREAK not in value:
         return list(cells)
@@ -134,7 +134,7 @@ def without_false_breaks(cells: Sequence[Cell]) -> list[Cell]:
     }
     for run in re.finditer(f"{SOFT_BREAK}+", value):
         around = value[max(run.start() - 1, 0) : run.start()] + value[run.end() : run.end() + 1]
-        if "\n" in around or (len(around) == 2 and not _SEPARATOR.search(around)):
+        if "\n" in around or len(around) < 2 or not _SEPARATOR.search(around):
             dropped.update(range(*run.span()))
     return [c for at, c in enumerate(cells) if c.char != SOFT_BREAK or at not in dropped]
 

@@ -22,6 +22,7 @@ def each(form, joint):
 STYLES = {
     "adjacent.c": "char *s = " + each('"@\\n"', "\n\t") + ";",
     "added.java": "class A { String s = " + each('"@\\n"', "\n  + ") + "; }",
+    "empty first.java": 'class A { String s = "" +\n  ' + each('"@\\n"', " +\n  ") + "; }",
     "joined.js": "s = [" + each("'@'", ",\r\n  ") + "].join('\\n');",
     "joined.swift": "let s = [" + each('"@"', ",\n  ") + '].joined(separator: "\\n")',
     "line.swift": 'let s = "' + each("@\\n", "") + '"',
@@ -108,6 +109,11 @@ def test_a_refused_edit_leaves_its_pair_alone_and_the_rest_goes_on():
     assert problem["message"].startswith("left as it is, because the edited file would not")
     assert first in contents()["a.cpp"]
     assert second not in contents()["a.cpp"]
+
+
+def test_a_stringized_shader_that_uses_a_c_macro_is_skipped():
+    make({"a.c": f"#define texel (2.0 * step)\nconst char *s = GLSL({FLAT_FRAGMENT});"})
+    assert "may replace 'texel'" in report("a.c")["problems"][0]["message"]
 
 
 def test_literals_that_the_c_preprocessor_chooses_are_skipped():

@@ -25,6 +25,12 @@ BOUND = {
     "object.js": (*JS, "const all = {vertex: b, fragment: c};"),
     "wrapped.js": (*JS, "const x = compile(b), y = compile(c.trim()); link(x, y);"),
     "helper.js": (*JS, "function pass(text) { return link(b, text); }", "pass(c);"),
+    "chain.js": (
+        *JS,
+        "function inner(x, y) { link(x, y); } function outer(x, y, z) { inner(x, y); }",
+        "outer(b, c, a); outer(a, unknown(), b);",
+    ),
+    "holder.js": (*JS, "const s = given || {v: b, f: c}; material({one: s.v, two: s.f});"),
     "spread.js": (*JS, "const base = {f: c}; material({...base, v: b});"),
     "member.ts": (*JS, "const all = {f: c}; class A { v = b; f() { link(this.v, all.f); } }"),
     "scopes.js": (*JS, "function f() { const x = a; } function g() { const x = b; link(x, c); }"),
