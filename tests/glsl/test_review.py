@@ -144,3 +144,11 @@ def test_a_macro_that_new_declarations_use_is_kept():
     result = codemotion.optimize(SECTIONED, SECTIONED, host="retroarch")
     assert result.changed
     assert result.fragment.count("#define COMPAT_PRECISION") == 2
+
+
+@pytest.mark.parametrize(("member", "moves"), [("", True), ("int kind;", False)])
+def test_a_dialect_that_needs_the_hosts_precision_gets_the_moved_code_too(member, moves):
+    declared = f"struct Light {{ vec2 place; {member} }};\nuniform Light light;"
+    result = codemotion.optimize(VERTEX, fragment(LOOKUP % "uv + light.place", declared))
+    assert result.changed == moves
+    assert "#if" not in result.vertex

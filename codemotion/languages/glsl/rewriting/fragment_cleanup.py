@@ -57,6 +57,11 @@ class EditedFile:
         return offset
 
 
+def _globals(program: GlslShader) -> set[Span]:
+    units = program.units.values()
+    return {node.span for unit in units for node in (*unit.declarations, *unit.functions)}
+
+
 def _reread(programs: Sequence[GlslShader], source: Source) -> tuple[list[Unit], set[str]]:
     """The units of the programs' file once it is edited, and what was unused before."""
     before: list[Unit] = []
@@ -121,7 +126,9 @@ class FragmentCleaner:
         self._pair, self._replaced, self._promoted, self._copies = pair, replaced, promoted, copies
         programs = (pair.fragment, *pair.partners.values())
         self._in_file = [each for each in programs if each.source == replaced.original]
-        self._units, self._unused = _reread(self._in_file, replaced.source)
+        own = _globals(pair.fragment)
+        sharing = [each for each in self._in_file if not own.isdisjoint(_globals(each))]
+        self._units, self._unused = _reread(sharing, replaced.source)
 
     def words_left(self) -> frozenset[str]:
         dead = dead_code(self._replaced.source, self._units, self._unused, self._promoted, ())

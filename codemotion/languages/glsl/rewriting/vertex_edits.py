@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -207,7 +208,9 @@ class VertexEditor:
             if variable.name in own:
                 return own[variable.name].type == variable.type
             is_declarable = variable.storage is Storage.UNIFORM and variable.span is not None
-            is_declarable &= not is_aggregate(variable)
+            # The stages' defaults for integers differ in GLSL ES, and a copy states none.
+            is_plain = all(t.base in (Base.FLOAT, Base.BOOL) for _, t in variable.type.vectors(""))
+            is_declarable &= not is_aggregate(variable) or (is_plain and not variable.block)
             return is_declarable and self._sharing.is_free(variable.name, configuration)
 
         def distance(other: Configuration) -> tuple[bool, int]:
@@ -215,7 +218,19 @@ class VertexEditor:
 
         nearest = sorted(self._codes, key=distance)
         codes = (self._codes[setting] for setting in nearest)
-        return next((c for c in codes if all(map(is_available, c.read.values()))), None)
+        code = next((c for c in codes if all(map(is_available, c.read.values()))), None)
+        if not code and self._may_be_read_in(configuration):
+            why = f"the moved code cannot be written as {configuration.describe()}"
+            raise UnsupportedError(why, unit.main.span, self._program.source)
+        return code
+
+    def _may_be_read_in(self, configuration: Configuration) -> bool:
+        """Whether a host could make the fragment shader compile so, with no partner in the way."""
+        errors = self._pair.fragment.compile_errors.items()
+        names = {name for code in self._codes.values() for name in code.read}
+        return any(c.agrees_with(configuration) and host_could_fix(e) for c, e in errors) and all(
+            self._sharing.is_free(name, configuration) for name in names
+        )
 
     def _own_variables(self, unit: tree.Unit) -> dict[str, Variable]:
         return {each.name: each for each in unit.variables if each.name not in self._redeclared}
