@@ -152,3 +152,8 @@ def test_a_dialect_that_needs_the_hosts_precision_gets_the_moved_code_too(member
     result = codemotion.optimize(VERTEX, fragment(LOOKUP % "uv + light.place", declared))
     assert result.changed == moves
     assert "#if" not in result.vertex
+
+
+def test_an_assignment_within_an_initializer_is_not_passed_over(driver):
+    body = "vec2 d = texel * 2.0; vec2 e = (d = sin(texel), d + uv); " + LOOKUP % "uv + d + e * e"
+    assert "texel * 2.0" not in moved(driver, body).vertex

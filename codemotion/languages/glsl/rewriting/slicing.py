@@ -141,6 +141,8 @@ class Slicer:
                 case tree.Declaration(declarators):
                     self._statements(declarators, route)
                 case tree.Declarator(variable, initializer):
+                    if not self._needed.isdisjoint(self._writes(statement)):
+                        raise NotCopyableError
                     if variable in self._needed and initializer and not self._is_present(statement):
                         self._set(variable, initializer, route)
                     self._needed.discard(variable)

@@ -18,7 +18,7 @@ from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode, MovedCodeWriter
 
-_POINTS = 4
+_POINTS = 12
 
 
 def misspelled(
@@ -66,7 +66,7 @@ def _agree(wanted: Values, written: Values) -> bool:
             map(known.__getitem__, wanted), map(known.__getitem__, written), strict=True
         ):
             if not (
-                math.isclose(a, b, rel_tol=1e-5, abs_tol=1e-9) or (math.isnan(a) and math.isnan(b))
+                math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-4) or (math.isnan(a) and math.isnan(b))
             ):
                 return False
     return True
@@ -76,6 +76,10 @@ def _sampled(node: Node, known: Mapping[Node, float], random: Random) -> float:
     if node.op is ops.CONSTANT:
         return float(node.data.value)
     if node.op.evaluate is None:
-        return random.uniform(0.1, 2) if node.type is Type.FLOAT else random.randrange(2)
+        return (
+            random.choice((1, 1, -1)) * 2 ** random.uniform(-4, 4)
+            if node.type is Type.FLOAT
+            else random.randrange(2)
+        )
     with np.errstate(all="ignore"):
         return float(node.op.evaluate(*(np.float64(known[arg]) for arg in node.args)))
