@@ -43,7 +43,7 @@ class FileSet:
     """The files read so far. Every path to one file gives the same object."""
 
     def __init__(self, configs: Configs, settings: Settings, is_lazy: bool = False) -> None:
-        """`is_lazy` leaves a preset's shaders, which need no pairing, for their jobs to parse."""
+        """`is_lazy` leaves files of two sections, which need no pairing, for a job to parse."""
         self.problems: list[Problem] = []
         self.includers: dict[object, Path] = {}  # by the identity of the file that is included
         self.in_presets: set[object] = set()  # the identities of their shaders
@@ -175,8 +175,8 @@ class FileSet:
 
     def _parse(self, file: ShaderFile) -> Problem | None:
         file.found = self.survey.seen_as(file.path)
-        file.is_in_preset = identity(file.path) in self.in_presets
-        return file.read(self.survey, self._is_lazy and file.is_in_preset)
+        may_be_quoted = file.found or file.path.suffix.lower() in _QUOTING_SUFFIXES
+        return file.read(self.survey, self._is_lazy and not may_be_quoted)
 
     def _note_includes(self, file: ShaderFile) -> None:
         for name in sniffing.included_names(file.source.text):

@@ -68,7 +68,7 @@ def load_project(
 ) -> Project:
     """The path `-` is standard input. `in_place` heeds the presets that were not given, too.
 
-    With `is_lazy`, presets' shaders are parsed by their jobs, on any core, and may fail there.
+    With `is_lazy`, a file of two sections is parsed by its job, on any core, and may fail there.
     Raises `OptionError` for bad settings. A fault in one file becomes one of the problems.
     """
     settings.options()

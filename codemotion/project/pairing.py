@@ -64,9 +64,7 @@ class Matcher:
         self._vertices = [
             each
             for file in files
-            if not (
-                file_names.is_new_vertex_name(file.path) or (file.is_in_preset and file.programs)
-            )
+            if not (file.is_sectioned or file_names.is_new_vertex_name(file.path))
             for each in programs_in(file, Stage.VERTEX)
         ]
         self._by_name: dict[object, list[tuple[str, FileProgram]]] = defaultdict(list)

@@ -44,7 +44,6 @@ class ShaderFile:
     readings: dict[Program, Reading] = field(default_factory=dict)
     found: Shader | None = None  # set if the host's code holds it or refers to it
     why_read_only: str = ""  # for a vertex program that must stay as it is
-    is_in_preset: bool = False
 
     @property
     def is_sectioned(self) -> bool:

@@ -174,7 +174,7 @@ def test_a_value_outside_the_range_widens_it():
     assert keeps_division("optimize zero.glslp -i")
 
 
-def test_the_shaders_of_presets_are_parsed_by_the_workers_alone(monkeypatch):
+def test_files_of_two_sections_are_parsed_by_the_workers_alone(monkeypatch):
     parse, here, parsed = GlslReader.program, os.getpid(), []
 
     def record(reader):
@@ -183,7 +183,7 @@ def test_the_shaders_of_presets_are_parsed_by_the_workers_alone(monkeypatch):
         return shader
 
     monkeypatch.setattr(GlslReader, "program", record)
-    write({"a.glslp": preset("a.glsl", "b.glsl", "c.glsl"), "a.glsl": blur(), "b.glsl": DIVIDED})
+    write({"a.glslp": preset("a.glsl", "c.glsl"), "a.glsl": blur(), "b.glsl": DIVIDED})
     write({"c.glsl": shader("1 +"), "d.frag": "varying vec4 c; void main() { gl_FragColor = c; }"})
     outcome = run("optimize . -j2 --format json")
     report = json.loads(outcome.stdout)
