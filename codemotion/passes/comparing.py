@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl import Driver
-from codemotion.ir.promises import TAP_MERGING
+from codemotion.ir.promises import TAP_MERGING, Promise
 from codemotion.optimize.mirrored_parameters import conditions_between
 from codemotion.optimize.options import Options
 from codemotion.optimize.verification import verify_pair
@@ -95,7 +95,9 @@ def compare_shaders(
         if [each.text for each in old.sources] != [each.text for each in new.sources]:
             pairs = programs_of(old, first.host), programs_of(new, first.host)
             known = with_facts(options, [(first, old)])
+            # No other fragment shader is linked with a pass's vertex shader.
             given = known.assumptions
+            given = replace(given, promises=given.promises | {Promise.EXCLUSIVE_PAIR})
             # Merging is granted last, since it is granted for lookups that do not deserve it too.
             unmerged = replace(given, promises=given.promises - TAP_MERGING, texel_centres=None)
             for assumptions in [unmerged] * bool(given.texel_centres) + [given]:

@@ -68,6 +68,14 @@ def test_a_difference_too_small_to_draw_is_found_in_its_pass():
     assert (status, report["message"][:9]) == (1, "in pass1:")
 
 
+@pytest.mark.parametrize(("coordinate", "status"), [("TexCoord.xy", 0), ("TexCoord.xy * 1.001", 1)])
+def test_only_the_varyings_that_a_pass_reads_must_stay(coordinate, status):
+    spare = COPY.replace("vec2 uv;", "vec2 uv, spare;", 1).replace("uv =", "spare = uv =")
+    write({"spare.glsl": spare, "b.glslp": preset("spare.glsl"), "c.glslp": preset("c.glsl")})
+    write({"c.glsl": shader("texture2D(Texture, uv)", coordinate=coordinate)})
+    assert verify("b.glslp", "c.glslp")[0] == status
+
+
 def test_flat_pictures_are_no_evidence():
     write({"flat.glsl": shader("vec4(0.5)"), "b.glslp": preset("flat.glsl")})
     write({"c.glslp": preset("copy.glsl", "flat.glsl")})
