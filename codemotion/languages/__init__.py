@@ -139,6 +139,8 @@ def _why_no_program(source: Source) -> str:
         return "this is bytecode for Direct3D 10 or later; only that of Direct3D 9 is supported"
     if "\0" in head.rstrip("\0"):
         return "this is a binary file, not a shader"
+    if source.name.lower().endswith((".slangp", ".cgp")):
+        return "of RetroArch's presets, only those for GLSL are read: give a .glslp file"
     if not source.text.strip():
         return "the file is empty"
     return "no program found: expected a header such as '!!ARBfp1.0', or GLSL with a main function"

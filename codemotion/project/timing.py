@@ -1,6 +1,6 @@
 """Times pairs, chains and presets as they are: alone, or side by side."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -86,7 +86,7 @@ def with_inputs(graph: PassGraph, given: GivenInputs) -> PassGraph:
     return replace(graph, textures={**graph.textures, **lookups})
 
 
-def check_names(subjects: Iterable[Subject], given: GivenInputs) -> None:
+def check_names(subjects: Sequence[Subject], given: GivenInputs) -> None:
     """Refuses a name that no subject takes, and a value for a declared constant."""
     if not (given.values or given.roles or given.textures.keys() - {""}):
         return
@@ -100,6 +100,7 @@ def check_names(subjects: Iterable[Subject], given: GivenInputs) -> None:
         values, textures, attributes = values | taken[0], textures | taken[1], attributes | taken[2]
         for name in {each.name for each in conditions.constants} & given.values.keys():
             raise OptionError(f"'{name}' is a declared constant, so --set cannot change it")
+    has_graph = any(isinstance(each.shaders, PassGraph) for each in subjects)
     for what, names, known in (
         ("uniform", given.values, values),
         ("texture", given.textures, textures),
@@ -108,6 +109,8 @@ def check_names(subjects: Iterable[Subject], given: GivenInputs) -> None:
         for name in sorted(names.keys() - known):
             listed = ", ".join(sorted(known - {""})) or "none"
             hint = did_you_mean(name, known) or f"; they read {listed}" * (len(known) <= 40)
+            if known is textures and has_graph:
+                hint = f"; passes take their input with no name, and a lookup texture by its own"
             raise OptionError(f"the shaders read no {what} '{name}'{hint}")
 
 

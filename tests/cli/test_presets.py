@@ -212,6 +212,11 @@ def test_check_locates_a_fault_in_a_preset():
     assert outcome.stderr.startswith("b.glslp:3:")
 
 
+def test_a_preset_for_another_language_is_named_as_such():
+    write({"a.slangp": preset("a.slang")})
+    assert "give a .glslp file" in run("optimize a.slangp").stderr
+
+
 def test_a_preset_never_asks_retroarch_for_an_upload():
     write({"a.glslp": preset("a.glsl"), "a.glsl": shader("vec4(sin(GAIN) * cos(GAIN))")})
     assert "host-precomputes" in pairs("optimize a.glsl --assume host-precomputes")[0]["promises"]

@@ -113,6 +113,7 @@ def test_a_chain_is_its_files_in_order():
         "the test picture",
         "pass0",
     ]
+    assert "input with no name" in run("bench --chain a.frag --texture t=quarter.png").stderr
     outcome = run("bench --chain a.frag")
     assert (outcome.stdout, "has no value" in outcome.stderr) == ("", True)
 
