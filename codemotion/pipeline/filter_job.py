@@ -1,7 +1,7 @@
 """A run of a filter as back ends see it: checked and fused, and without its arrays."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from operator import sub
@@ -14,7 +14,7 @@ from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.fusion import fused
 from codemotion.pipeline.geometry import AXES, BOUNDARIES, Boundary, Layout, Shape, Sides, Window
-from codemotion.pipeline.kernel import Halo
+from codemotion.pipeline.kernel import Halo, for_fields
 from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, halo_of, require_formula
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
 
@@ -45,6 +45,15 @@ class FilterJob:
         """Of one step."""
         halo = halo_of(self.passes)
         return None if halo is None else halo[-self.layout.ndim :]
+
+    def without_moves(self) -> tuple["FilterJob", Mapping[int, int]]:
+        """A job with only the fields that need computing, and the arrays that the others become."""
+        each, *others = self.passes
+        if others or self.steps > 1 or not isinstance(each, FormulaPass) or not each.moves:
+            return self, {}
+        computed = tuple(field for field in range(each.fields) if field not in each.moves)
+        formula = replace(each, kernel=for_fields(each.kernel, computed))
+        return replace(self, passes=(formula,)), each.moves
 
     def pass_windows(self, shape: Shape, region: Window) -> Iterator[tuple[Pass, Window]]:
         """Each pass of each step, with the pixels that it must compute for `region` to be right."""

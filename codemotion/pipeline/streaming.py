@@ -8,7 +8,7 @@ import math
 import mmap
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -113,11 +113,17 @@ class TileStream:
             sweep = partial(self._sweep_staged, self._staging(count))
         fields, others = inputs[: job.fields], inputs[job.fields :]
         for done in range(0, job.steps, self.tiling.depth):
-            steps = min(self.tiling.depth, job.steps - done)
-            targets = outs if done + steps == job.steps else [files.acquire() for _ in outs]
-            sweep(replace(job, steps=steps), [*fields, *others], targets)
-            files.release(fields if done else ())
-            fields = targets
+            part = replace(job, steps=min(self.tiling.depth, job.steps - done))
+            is_last, arrays = done + part.steps == job.steps, [*fields, *others]
+            moves: Mapping[int, int] = {}
+            if not is_last and not self.tiling.is_staged:
+                part, moves = part.without_moves()
+            targets = outs if is_last else [files.acquire() for _ in range(part.fields)]
+            sweep(part, arrays, targets)
+            computed, earlier = iter(targets), fields
+            fields = [arrays[moves[n]] if n in moves else next(computed) for n in range(job.fields)]
+            kept = set(map(id, [*fields, *inputs]))
+            files.release([each for each in earlier if id(each) not in kept])
 
     def reduce(self, reduction: Reduction, inputs: Sequence[Array]) -> Summary:
         totals: list[Summary] = []

@@ -143,6 +143,8 @@ def filter_tiling(
     whole = (device_bytes + spares * limits.pixel_bytes(shape) + host_bytes) * shape.pixels
     wraps = [mode == "wrap" for mode in job.boundary.modes]
     views = limits.views if storage is Storage.CONTIGUOUS else Views.NONE
+    if memory is None and views is Views.SLABS and not spares:
+        whole = 2 * fields * shape.pixel_bytes * shape.pixels  # nothing else is allocated
     is_too_wide = shape.pixel_bytes * shape.sides[-1] > _LONGEST_ROW
     is_staged = any(wraps) or is_too_wide or views is not Views.WINDOWS
     staged_bytes = (SLOTS * staging_buffers(arrays, fields, limits) + copies) * shape.pixel_bytes

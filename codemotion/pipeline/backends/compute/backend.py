@@ -26,7 +26,7 @@ from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Boundary, Layout, Shape, Window
-from codemotion.pipeline.passes import require_formula
+from codemotion.pipeline.passes import require_formula, signs
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
 
@@ -47,6 +47,7 @@ class ComputeBackend(Backend):
         self._cache = tuning.ScheduleCache(f"{self.name}: {self.description}; {driver}", caps)
         self._program = lru_cache(_CACHED_PROGRAMS)(self.compile)
         self._reduction_launch = lru_cache(_CACHED_PROGRAMS)(self._plan_reduction)
+        self._planner = lru_cache(_CACHED_PROGRAMS)(self._make_planner)  # every tile asks
 
     @abstractmethod
     def compile(self, source: str, signature: KernelSignature) -> Any: ...
@@ -136,7 +137,7 @@ class ComputeBackend(Backend):
         key, trial = _cache_key(job, shape), f"{shape.with_channels}, {job.schedule}"
         attempt: Callable[[Schedule], object]
         if isinstance(job, FilterJob):
-            trial, start = f"{trial}, {job.steps} steps", self.caps.filter_schedule(ndim)
+            trial, start = f"{trial}, {job.steps} steps", self.caps.filter_schedule(job)
             choices = tuning.filter_choices(self.caps, ndim, len(job.passes), job.steps)
             outs, whole = [shape.empty() for _ in range(job.fields)], Window.whole(shape)
 
@@ -155,6 +156,7 @@ class ComputeBackend(Backend):
             entry = tuning.TunedSchedule(fastest, trial)
             self._cache.write(key, entry)
         self._reduction_launch.cache_clear()  # cached launches use the old schedule
+        self._planner.cache_clear()
         return entry.schedule
 
     def _import_api(self, module: str, package: str) -> Any:
@@ -174,8 +176,8 @@ class ComputeBackend(Backend):
     def _syntax(self, schedule: Schedule, shape: Shape) -> Syntax:
         return self.syntax(schedule.width or 1, self.caps.has_fma, shape.dtype == np.float64)
 
-    def _planner(self, job: FilterJob, shape: Shape) -> LaunchPlanner:
-        default = self.caps.filter_schedule(job.layout.ndim)
+    def _make_planner(self, job: FilterJob, shape: Shape) -> LaunchPlanner:
+        default = self.caps.filter_schedule(job)
         schedule = job.schedule.over(self._fallback(job, shape, default))
         return LaunchPlanner(self._syntax(schedule, shape), self.caps, schedule, shape)
 
@@ -208,7 +210,8 @@ class ComputeBackend(Backend):
         """The caller's own arrays, which the last launch may write to, hold just the window."""
         buffers = list(outs.values())
         extent = Window.whole(planner.shape) if buffers[0].shape == planner.shape else window
-        self._launch(planner.launch(fused, boundary, window, extent), inputs, buffers)
+        launch = _launch_of(planner, fused, boundary, window, extent, signs([boundary.value]))
+        self._launch(launch, inputs, buffers)
 
     def _launch(self, launch: Launch, inputs: Sequence[Buffer], outs: Sequence[Buffer]) -> None:
         arrays, most = launch.signature.arrays, self.caps.max_arrays - len(outs)
@@ -218,6 +221,18 @@ class ComputeBackend(Backend):
         # The size of local memory is either in the text or an argument of the launch.
         program = self._program(launch.source, launch.signature._replace(local_floats=0))
         self.enqueue(program, launch, handles)
+
+
+@lru_cache(maxsize=256)
+def _launch_of(
+    planner: LaunchPlanner,
+    fused: FusedPasses,
+    boundary: Boundary,
+    window: Window,
+    extent: Window,
+    _sign_of_constant: object,
+) -> Launch:
+    return planner.launch(fused, boundary, window, extent)
 
 
 def _shape_of(pixels: Pixels | Buffer) -> Shape:

@@ -5,8 +5,14 @@ import sys
 from dataclasses import dataclass
 
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Shape
+from codemotion.pipeline.passes import require_formula
 from codemotion.pipeline.schedule import WIDTHS, Schedule
+
+_TALL_HALOS = range(
+    4, 13
+)  # so many rows of a narrow tile fit the first cache, but not of a wide one
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,18 @@ class Capabilities:
     def local_floats(self, shape: Shape) -> int:
         return self.local_bytes // shape.dtype.itemsize
 
-    def filter_schedule(self, ndim: int) -> Schedule:
+    def filter_schedule(self, job: FilterJob) -> Schedule:
         if self.native_width > 1:
-            width = self.native_width
-            if ndim == 3:
-                return Schedule(group=(1, 1), width=width, tile=(32, 256), fuse=True, steps=4)
-            return Schedule(group=(1, 1), width=width, tile=(64, 1024), fuse=True, steps=10)
+            usual = Schedule(
+                group=(1, 1), width=self.native_width, tile=(64, 1024), fuse=True, steps=10
+            )
+            # Where many rows compete for the first cache, a vector should take a whole line of it.
+            wide = min(2 * self.native_width, self.max_width)
+            if job.layout.ndim == 3:
+                return Schedule(width=wide, tile=(32, 1024), steps=2).over(usual)
+            if max(require_formula(each).halo.rows for each in job.passes) in _TALL_HALOS:
+                return Schedule(width=wide, tile=(128, 256)).over(usual)
+            return usual
         group = (4, 64) if self.max_group_size >= 256 else (1, self._group_up_to(64))
         tile = self.prefers_tiles and (24, 64)
         return Schedule(group=group, width=1, tile=tile, fuse=True, steps=4)

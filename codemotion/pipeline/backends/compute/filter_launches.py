@@ -1,7 +1,7 @@
 """Turns a filter and a schedule into launches: which passes are fused, and on what tiles.
 
-Which kernel computes a pass never depends on the array's size. Nor does it depend on the count of
-steps, unless the language rounds as it is written. So a tiled run gives the bits of a whole one.
+A tiled run must give the bits of a whole one. So the kernel that computes a pass depends on the
+array's size or on the count of steps only in OpenCL, where every kernel rounds as it is written.
 """
 
 import math

@@ -5,6 +5,7 @@ Then come the rings of the inputs that never change, and then those of the field
 Where no pass reads another plane, a ring is one plane, and passes take two sets of them in turn.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
@@ -15,6 +16,7 @@ from codemotion.pipeline.schedule import Schedule
 # Area with the halo over area without. Beyond this, a tile or a further pass in it is slower.
 _MAX_OVERLAP, _MAX_OVERLAP_IN_VOLUMES = 4.0, 1.5
 _LEAST_PLANES, _PLANES_FOR_HALO = 64, 16
+_LINE_STEP, _FEWEST_ROWS = 64, 8
 _ROWS_JOINED_IN_A_LINE = 8
 
 
@@ -33,6 +35,7 @@ class TileLayout(NamedTuple):
     fields_at: int = 0
 
 
+@lru_cache(maxsize=256)
 def tile_layout(
     kernels: tuple[Kernel, ...], steps: int, schedule: Schedule, caps: Capabilities, shape: Shape
 ) -> TileLayout | None:
@@ -55,6 +58,10 @@ def tile_layout(
     (rows, line), (down, across) = schedule.tile, schedule.group
     if len(shape.sides) == 1:
         rows, line = 1, line * min(rows, _ROWS_JOINED_IN_A_LINE)
+    # A processor reads whole rows of a volume much faster than parts, so rows give way first.
+    keeps_line = len(shape.sides) == 3 and caps.native_width > 1
+    if keeps_line:
+        line = min(line, round_up(shape.sides[-1] * shape.channels, _LINE_STEP))
     most_overlap = _MAX_OVERLAP_IN_VOLUMES if halo.planes and passes > 1 else _MAX_OVERLAP
     while True:
         line = round_up(line, width)
@@ -86,7 +93,9 @@ def tile_layout(
                 constant_slots,
                 *starts,
             )
-        if line > width and (rows == 1 or halo_line * rows <= halo.rows * line):
+        if keeps_line and rows > max(_FEWEST_ROWS, 4 * halo.rows):
+            rows = max(rows * 3 // 4, _FEWEST_ROWS, 4 * halo.rows)
+        elif line > width and (rows == 1 or halo_line * rows <= halo.rows * line):
             line //= 2
         elif rows > 1:
             rows //= 2

@@ -90,7 +90,7 @@ def filter_choices(caps: Capabilities, ndim: int, passes: int, steps: int) -> Ch
     if caps.native_width > 1:
         tiles = [(32, 2048), (64, 512), (64, 1024), (128, 256), (128, 512)]
         if ndim == 3:
-            tiles = [(16, 256), (16, 512), (32, 256), (64, 128), (64, 256)]
+            tiles = [(16, 1024), (32, 256), (32, 1024), (64, 1024)]
         groups = [(1, 1), (1, 8)]
     return {
         "tile": [False, *tiles],
