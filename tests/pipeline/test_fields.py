@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from codemotion.pipeline import PipelineError, Schedule, filters, stencil
+from codemotion.pipeline import PipelineError, Schedule, filters, stencil, tiling
 from tests.support.pipeline import noise, padded_tap, shared_device
 
 
@@ -44,6 +44,14 @@ def test_a_field_that_only_moves_is_not_computed(compute):
     for steps in (1, 2, 4):
         found = compute.run(wave, *arrays, steps=steps, schedule=direct)
         assert_allclose(found, wave_in_numpy(*arrays, steps, "nearest"), atol=1e-5)
+
+
+def test_slabs_pass_a_moved_field_from_sweep_to_sweep(monkeypatch):
+    device, arrays = shared_device("opencl"), inputs(40, 3000)
+    whole = device.run(wave, *arrays, steps=4)
+    monkeypatch.setattr(tiling, "_depths", lambda steps: [1])
+    assert_array_equal(device.run(wave, *arrays, steps=4, memory="1MB"), whole)
+    assert_array_equal(arrays, inputs(40, 3000))
 
 
 def test_moved_fields_get_buffers_of_their_own(reference):

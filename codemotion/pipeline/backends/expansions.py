@@ -3,7 +3,8 @@
 Those languages lack some functions, and leave others undefined for NaN, infinity, zero or a
 negative argument. Each expansion gives NumPy's result there by selecting it, so it does not matter
 what the driver computes on the side that is not selected. NaN and infinity have no literals, so
-they arrive as two further parameters.
+they come from two further parameters. Infinity is 1 over a parameter of 0, since the optimizer takes
+parameters to be finite, and may pass one through an interpolator.
 """
 
 import math
@@ -23,7 +24,7 @@ from codemotion.pipeline.passes import FormulaPass
 from codemotion.pipeline.tracing import Recording, Value
 from codemotion.source.numbers import LARGEST_FLOAT
 
-SPECIAL_VALUES = (math.nan, math.inf)  # they follow a kernel's own parameters
+SPECIAL_VALUES = (math.nan, 0.0)  # they follow a kernel's own parameters
 _TANH_SERIES = (1, -1 / 3, 2 / 15, -17 / 315, 62 / 2835)
 _ARCTAN_SERIES = tuple((-1) ** n / (2 * n + 1) for n in range(8))
 
@@ -83,9 +84,9 @@ def _odd_series(coefficients: tuple[float, ...], x: Any) -> Any:
 
 
 class _Functions:
-    def __init__(self, nan: Value, infinity: Value) -> None:
+    def __init__(self, nan: Value, zero: Value) -> None:
         self.nan: Any = nan
-        self.infinity: Any = infinity
+        self.infinity: Any = 1 / zero
 
     def root(self, x: Any) -> Any:
         return _select(x >= 0, x.apply(ops.ROOT), self.nan)
