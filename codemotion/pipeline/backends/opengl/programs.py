@@ -5,6 +5,7 @@ it does every upload on the result's to-do list. It does not promise linear filt
 would round differently from one tile to the next, and carry a NaN to pixels that never read it.
 """
 
+import math
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -38,9 +39,16 @@ def optimized(
     each: DrawnPass, syntax: ShaderSyntax, target: str, addressing: Addressing
 ) -> Rewrite:
     """A user's pair may read GL state and defaults that the library could not precompute from."""
+    if _has_negative_zero(each):
+        target = "generic"  # for llvmpipe a bare parameter may be interpolated, which makes it +0
     if isinstance(each, ShaderPair):
         return _optimize(each.vertex, each.fragment, target=target, assume=_PROMISES[:2])
     return _optimize(*syntax.write(each.kernel, addressing), target=target, assume=_PROMISES)
+
+
+def _has_negative_zero(each: DrawnPass) -> bool:
+    vectors = dict(each.parameters).values() if isinstance(each, ShaderPair) else [each.values]
+    return any(lane == 0 and math.copysign(1, lane) < 0 for lanes in vectors for lane in lanes)
 
 
 @lru_cache(maxsize=256)
