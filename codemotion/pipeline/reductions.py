@@ -252,7 +252,8 @@ def make_reduction(
                 f"of= takes a formula that reads only its own pixel: run {of.name} first, "
                 "on device.upload(array) to keep the result on the device"
             )
-    chosen = replace(chosen, combine=tuple(k.in_precision(layout.dtype) for k in chosen.combine))
+    if layout.dtype == FLOAT64:
+        chosen = replace(chosen, combine=tuple(k.in_precision(FLOAT64) for k in chosen.combine))
     return Reduction(chosen, layout, transform, bool(repeatable), checked_schedule(schedule))
 
 

@@ -110,7 +110,7 @@ def check_names(subjects: Sequence[Subject], given: GivenInputs) -> None:
             listed = ", ".join(sorted(known - {""})) or "none"
             hint = did_you_mean(name, known) or f"; they read {listed}" * (len(known) <= 40)
             if known is textures and has_graph:
-                hint = f"; passes take their input with no name, and a lookup texture by its own"
+                hint = "; passes take their input with no name, and a lookup texture by its own"
             raise OptionError(f"the shaders read no {what} '{name}'{hint}")
 
 

@@ -3,8 +3,8 @@
 Those languages lack some functions, and leave others undefined for NaN, infinity, zero or a
 negative argument. Each expansion gives NumPy's result there by selecting it, so it does not matter
 what the driver computes on the side that is not selected. NaN and infinity have no literals, so
-they come from two further parameters. Infinity is 1 over a parameter of 0, since the optimizer takes
-parameters to be finite, and may pass one through an interpolator.
+they come from two further parameters. Infinity is 1 over a parameter of 0, since the optimizer
+takes parameters to be finite, and may pass one through an interpolator.
 """
 
 import math

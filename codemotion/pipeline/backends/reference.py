@@ -78,6 +78,7 @@ def _sample(arrays: list[Pixels], boundary: Boundary, block: Window, tap: Tap) -
     channels = slice(None) if tap.channel is None else slice(tap.channel, tap.channel + 1)
     pixels = array[(*slices, channels)]
     for axis, indices in gathered.items():
-        pixels = pixels[(*[slice(None)] * axis, indices.clip(0))]  # `take` would copy it all first
-        np.moveaxis(pixels, axis, 0)[indices < 0] = boundary.value
+        pixels = pixels.take(indices, axis, mode="clip")
+        if boundary.modes[axis] == "constant":
+            pixels[(*[slice(None)] * axis, indices < 0)] = boundary.value
     return pixels
