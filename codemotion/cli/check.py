@@ -58,7 +58,11 @@ def command(paths: tuple[Path, ...], hook: bool, output_format: str, settings: S
                 estimate = f"{each.name}: {each.usage.instructions} instructions by estimate"
                 echo(printable(f"{estimate}; on {each.target.chip}, {native_line(each.native)}"))
         verdict = ", ".join(found) or "valid, and within the target's limits"
-        files = len(project.files) + len(project.presets) + project.refused_presets
+        files = (
+            len({file.path for file in project.files})
+            + len(project.presets)
+            + project.refused_presets
+        )
         echo(f"{counted(files, 'file')} checked: {verdict}.")
     errors = [problem for problem in faults if problem.severity == "error"]
     if any(error.line is None for error in errors):

@@ -135,7 +135,14 @@ def _read(paths: Sequence[Path], settings: Settings) -> tuple[Programs, Programs
     # A rewrite is compiled as its original is, wherever it was saved.
     configs = Configs(settings.config)
     file_set = FileSet(configs, settings.over(configs.of(paths[0].parent).settings))
-    files = [file_set.add(FileName(path, path)) for path in paths]
+    file_set.read_code([FileName(path, path) for path in paths], ())
+    files = [
+        file
+        for path in paths
+        for file in (
+            file_set.at(path) if file_set.is_code(path) else [file_set.add(FileName(path, path))]
+        )
+    ]
     if file_set.problems:
         complain(file_set.problems)
         finish(Status.FAILED)
@@ -145,9 +152,13 @@ def _read(paths: Sequence[Path], settings: Settings) -> tuple[Programs, Programs
             if len({program.language for program in (*first, *second) if program}) > 1:
                 raise OptionError("the programs to compare must all be in one language")
             second = second._replace(vertex=second.vertex or first.vertex)
-            return first, second, _options(first, paths[:split], settings)
+            return (
+                first,
+                second,
+                _options(first, list(dict.fromkeys(f.path for f in files[:split])), settings),
+            )
     found = ", ".join(
-        f"{file.source.name} ({' and '.join(each.stage for each in file.programs)})"
+        f"{file.label(None)} ({' and '.join(each.stage for each in file.programs)})"
         for file in files
     )
     raise OptionError(

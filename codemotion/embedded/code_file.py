@@ -14,6 +14,7 @@ from codemotion.embedded.strings import StringReader
 from codemotion.embedded.syntax import CallItem, HostCall
 from codemotion.embedded.text import HostText, part_of
 from codemotion.source import Source, Span
+from codemotion.source.limits import MAX_HOST_NESTING
 
 MAY_HOLD_SHADER = re.compile(r"void\s+main\s*\(|!!(?:ARB[vf]p|[VF]P|NV[vf]p)\d")
 
@@ -96,38 +97,39 @@ class CodeFile:
         return self.shaders[-1]
 
     def _walk(self) -> None:
-        pending = [self.root]
+        pending = [(self.root, 0)]
         while pending:
-            node = pending.pop()
+            node, depth = pending.pop()
             if self.strings.is_string(node):
                 self._note_string(node)
                 continue
-            pending += (child for child in reversed(node.named_children) if child.child_count)
-            if node.type in syntax.FUNCTIONS:
-                self._note_parameters(node)
-            elif call := syntax.call_of(node):
-                self._note_call(node, call)
-            elif syntax.is_record(node):
-                self.calls.append(
-                    (node, HostCall(_callee_around(node), None, syntax.items_of(node)))
-                )
-            elif node.type in ("import_statement", "export_statement"):
-                self._note_module_statement(node)
-            elif syntax.operator_of(node) == "+":
-                self.concatenations += [node] * (syntax.operator_of(node.parent) != "+")
-            elif assignment := syntax.assignment_of(node):
-                self._note_assignment(node, *assignment)
-            elif node.type in ("declaration", "variable_declarator"):
-                scope = syntax.enclosing(node, syntax.FUNCTIONS)
-                for each in (node.children_by_field_name("declarator") or [node]) if scope else ():
-                    self._define(
-                        syntax.name_of(each), NameDefinition(scope, None, is_declaration=True)
-                    )
+            is_sum = syntax.operator_of(node) == "+"
+            self.concatenations += [node] * is_sum
+            self._note(node)
+            children = syntax.summands(node) if is_sum else node.named_children
+            if depth < MAX_HOST_NESTING:
+                pending += ((each, depth + 1) for each in reversed(children) if each.child_count)
         for node, name, value in self._assignments:
             scope = next((each.scope for each in self.visible(name, node)), self.root)
             self._define(name, NameDefinition(scope, value))
         for node, shader in self.at_node.items():
             shader.is_local = self._is_local(node)
+
+    def _note(self, node: Node) -> None:
+        if node.type in syntax.FUNCTIONS:
+            self._note_parameters(node)
+        elif call := syntax.call_of(node):
+            self._note_call(node, call)
+        elif syntax.is_record(node):
+            self.calls.append((node, HostCall(_callee_around(node), None, syntax.items_of(node))))
+        elif node.type in ("import_statement", "export_statement"):
+            self._note_module_statement(node)
+        elif assignment := syntax.assignment_of(node):
+            self._note_assignment(node, *assignment)
+        elif node.type in ("declaration", "variable_declarator"):
+            scope = syntax.enclosing(node, syntax.FUNCTIONS)
+            for each in (node.children_by_field_name("declarator") or [node]) if scope else ():
+                self._define(syntax.name_of(each), NameDefinition(scope, None, is_declaration=True))
 
     def _note_string(self, node: Node) -> None:
         spelled = self.source.text[node.start_byte : node.end_byte]

@@ -9,6 +9,7 @@ from codemotion.embedded import (
     Excerpt,
     Shader,
     Survey,
+    grammar_of,
     has_stage_markers,
     sections_of,
     whole_file,
@@ -105,5 +106,11 @@ class ShaderFile:
         if self.found and (self.literal or self.found.refusal or self.found.has_holes):
             self.stages = self.found.stages
             return replace(problem, severity="warning", message=f"skipped: {problem.message}")
+        if grammar_of(self.path) and not (
+            self.settings.reads_code or looks_like_shader(self.source)
+        ):
+            problem = replace(
+                problem, message=f"{problem.message}; --embedded looks in its strings"
+            )
         self.stages = sniffing.stages_mentioned(self.source) or self.stages
         return problem

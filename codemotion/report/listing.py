@@ -43,7 +43,12 @@ class Row(NamedTuple):
 
 
 def pair_name(pair: Programs) -> str:
-    return printable(" + ".join(dict.fromkeys(each.source.name for each in pair if each)))
+    return printable(" + ".join(dict.fromkeys(_name_of(each.source) for each in pair if each)))
+
+
+def _name_of(source: Source) -> str:
+    is_inside = isinstance(source, MappedSource) and source.start > 0
+    return f"{source.name}:{source.locate(0).line}" if is_inside else source.name
 
 
 def lines_of(

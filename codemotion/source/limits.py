@@ -7,6 +7,7 @@ MAX_FILE_LENGTH = 8 * 2**20  # characters
 MAX_STATEMENTS = 100_000  # instructions and declarations of one program
 MAX_ARRAY_ELEMENTS = 32_768  # over all the arrays of one program
 MAX_NUMBER_LENGTH = 400  # characters; enough for any double that C's "%f" prints
+MAX_HOST_NESTING = 500  # levels of a host language's syntax; what lies deeper is not looked at
 
 # GLSL
 MAX_TOKENS = 200_000  # in a file, and in all the steps of expanding one configuration's macros

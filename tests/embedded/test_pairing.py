@@ -1,11 +1,12 @@
 """Partners come from what the code shows, and from nothing less."""
 
 import json
+import sys
 
 import pytest
 
 from tests.support.host_code import FLAT_FRAGMENT, VERTEX, partners, report
-from tests.support.small_project import contents, make, optimize
+from tests.support.small_project import contents, make, optimize, run
 
 V, F = json.dumps(VERTEX), json.dumps(FLAT_FRAGMENT)
 GEOMETRY = json.dumps("void main() { gl_Position = vec4(1.0); EmitVertex(); }")
@@ -175,3 +176,36 @@ def test_processes_give_the_same_files():
 def test_without_the_flag_code_is_not_read():
     make({"a.js": f"link({V}, {F});"})
     assert "--embedded" in optimize(".", status=2).stderr
+    assert "--embedded" in optimize("a.js", status=2).stderr
+
+
+def test_without_the_extra_the_message_names_it(monkeypatch):
+    from codemotion.embedded import grammars
+
+    grammars._parser.cache_clear()
+    monkeypatch.setitem(sys.modules, "tree_sitter", None)
+    make({"a.js": f"link({V}, {F});"})
+    assert "codemotion[embedded]" in optimize(".", "--embedded", status=2).stderr
+
+
+def test_verify_takes_two_files_of_code():
+    make({"old/a.js": f"link({V},\n{F});"})
+    optimize("old", "--embedded", "-o", "new")
+    run("verify", "--embedded", "old/a.js", "new/a.js")
+    make({"new/a.js": contents("new")["a.js"].replace("- texel", "- 2.0 * texel")})
+    run("verify", "--embedded", "old/a.js", "new/a.js", status=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("deep.js", f"link({'(' * 30000}{F}{')' * 30000})"),
+        ("sum.py", "vertex_shader = " + "a + " * 20000 + "a"),
+        ("cut.swift", 'let s = "void main() { gl_FragColor = vec4(\\( '),
+        ("cut.kt", 'val s = """void main() { gl_FragColor = vec4(${ '),
+    ],
+    ids=lambda value: value[:9],
+)
+def test_odd_code_holds_no_shader(name, text):
+    make({name: text})
+    assert "no shader programs found" in optimize(name, "--embedded", status=2).stderr
