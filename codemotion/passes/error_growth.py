@@ -22,6 +22,7 @@ from codemotion.source import ShaderError, Source
 
 LEVELS = 2  # of 255: how far the picture of a rewritten graph may be from the original's
 _LARGEST_GAIN = 1.001  # weights that are meant to sum to 1 are printed with few digits
+_LONGEST = 2**15  # characters; a longer shader takes seconds to read, before any job can start
 _UNMODELLED = (ops.OPAQUE, ops.MERGED)
 _CHOICES = (ops.MINIMUM, ops.MAXIMUM, ops.ABSOLUTE, ops.SATURATE, ops.VARIANT)
 
@@ -68,6 +69,9 @@ def tolerates_merging(graph: PassGraph, first: RenderPass) -> bool:
 @lru_cache(maxsize=1024)
 def _response(vertex: Source | None, fragment: Source, host: str | None) -> _Response:
     """The worst over the versions in which it can be read."""
+    # RetroArch defines a macro for each alias, which this reading lacks.
+    if len(fragment.text) > _LONGEST or "_ALIAS" in fragment.text:
+        return _UNBOUNDED
     reader, macros = languages.pass_reader(), make_preprocessing(None, (), host)
     try:
         dialects = reader.dialects(fragment, macros)
@@ -80,7 +84,7 @@ def _response(vertex: Source | None, fragment: Source, host: str | None) -> _Res
             found.append(_response_of(shader.listing, inputs.graph))
             if found[-1].gain > _LARGEST_GAIN:
                 return _UNBOUNDED
-    if not found or "_ALIAS" in fragment.text:  # RetroArch defines such macros, unlike this reading
+    if not found:
         return _UNBOUNDED
     return _Response(max(gain for gain, _ in found), any(several for _, several in found))
 
