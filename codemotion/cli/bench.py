@@ -112,6 +112,9 @@ def command(
     """
     if alone and (against or chart_path):
         raise click.UsageError("--alone gives no ratio: drop it, or --against and --chart")
+    steps = settings.restructuring
+    if steps.bake_parameters and (baked := given.values.keys() - set(steps.keep_parameters)):
+        raise click.UsageError(f"a baked value cannot be set: add --keep-parameter {min(baked)}")
     with ProgressDisplay(paths) as progress:
         sides = [
             _load(each, chain, alone or bool(against), settings)

@@ -126,6 +126,10 @@ def test_a_chain_of_retroarchs_shaders_is_drawn_as_a_preset():
     assert inputs["textures"]["OrigTexture"]["contents"] == "the test picture"
 
 
+def test_a_baked_parameter_cannot_be_set():
+    assert "--keep-parameter GAIN" in run("bench a.glslp --bake-parameters --set GAIN=2").stderr
+
+
 def test_the_library_times_graphs(driver):
     graphs = [read_preset(name).graph for name in ("a.glslp", "b.glslp")]
     first, second = time_graphs(graphs, np.zeros((8, 8), np.uint8), rounds=6, driver=driver)
