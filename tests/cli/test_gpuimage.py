@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from codemotion.project import Settings, load_project
 from tests.support.small_project import make, optimize
 
 FOLDER = "BradLarson/GPUImage2/framework/Source/Operations/Shaders"
@@ -39,3 +40,14 @@ def test_one_command_does_it_and_a_second_finds_nothing():
     assert (partners["OneInput.vsh"], partners["TwoInput.vsh"], partners[None]) == (52, 31, 3)
     assert sum(pair["gain_from_motion"] > 0 for pair in pairs) >= 5
     optimize(".", "--check")
+
+
+def test_with_its_profile_the_code_binds_every_shader():
+    if not (root := os.environ.get("CODEMOTION_REAL_SHADERS")):
+        pytest.skip("CODEMOTION_REAL_SHADERS does not name the checkouts of real shaders")
+    project = load_project([Path(root, FOLDER).parents[1]], Settings(host="gpuimage"))
+    assert {pair.paired_by for pair in project.pairs} == {"code"}
+    partners = {Path(pair.fragment.label).name: pair.vertex_name for pair in project.pairs}
+    assert partners["Toon_GLES.fsh"].endswith("NearbyTexelSampling.vsh")
+    # Its class defaults to another.
+    assert partners["DirectionalNonMaximumSuppression_GLES.fsh"].endswith("OneInput.vsh")
