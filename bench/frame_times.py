@@ -84,7 +84,7 @@ def rewritten(path: Path, folder: Path, steps: Restructuring, options: Options) 
         return folder / os.path.relpath(file, root)
 
     if not folder.exists():
-        new = optimize_passes(graph, options).graph
+        new = optimize_passes(graph, options, Restructuring()).graph
         files = preset_files(preset, new, place) if new.passes != preset.graph.passes else {}
         folder.mkdir(parents=True)
         for file, data in files.items():
