@@ -53,7 +53,9 @@ class Timed(NamedTuple):
 def open_driver() -> Driver:
     """llvmpipe on one thread, so that other work on the machine does not change its CPU time."""
     os.environ.update(GALLIUM_DRIVER="llvmpipe", LP_NUM_THREADS="0")
-    return Driver()
+    driver = Driver()
+    os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"  # so that RetroArch's runs all start alike
+    return driver
 
 
 def frame_times(driver: Driver, graphs: Sequence[PassGraph]) -> list[float]:
