@@ -101,6 +101,7 @@ SECTIONS = {
     "volumes": ("python -m bench.volumes rivals", _tables),
     "volumes-out-of-core": ("python -m bench.volumes out-of-core", _tables),
     "volumes-memory": ("python -m bench.volumes memory", _tables),
+    "split-formulas": ("python -m bench.split_formulas", _tables),
     "random-glsl": (f"{_RANDOM} glsl --count 9100", _last_tally),
     "random-arb": (f"{_RANDOM} arb --count 2000", _last_tally),
     "random-nv": (f"{_RANDOM} nv --count 2000", _last_tally),

@@ -21,7 +21,7 @@ from codemotion.pipeline.arrays import (
     result_dtype,
     scatter,
 )
-from codemotion.pipeline.backends.base import Buffer
+from codemotion.pipeline.backends.base import Backend, Buffer
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.convergence import Convergence, Until, make_convergence
 from codemotion.pipeline.errors import PipelineError, whole_number
@@ -129,6 +129,7 @@ class Device:
         if cval and "constant" not in edges.modes:
             warnings.warn(f'cval={cval} has no effect without boundary="constant"', stacklevel=2)
         job = make_filter_job(filter, [a.dtype for a in inputs], steps, edges, layout, schedule)
+        job = runner.backend.prepared(job)
         convergence = None if until is None else make_convergence(until, job, shape, len(inputs))
         if isinstance(inputs[0], DeviceArray):
             if out is not None or memory is not None:
@@ -213,7 +214,17 @@ class Device:
         inputs, runner = [_on_host(self._checked(array)) for array in arrays], self._runner_for(job)
         kinds = [] if dtype is None else [checked_dtype(dtype)]
         layout = Layout(_count_axes(of or job, inputs), _precision(runner, kinds))
-        checked_job = _job(job, len(inputs), steps, boundary, of, layout, repeatable, schedule)
+        checked_job = _job(
+            self._runner.backend,
+            job,
+            len(inputs),
+            steps,
+            boundary,
+            of,
+            layout,
+            repeatable,
+            schedule,
+        )
         shape = common_shape(inputs, layout)
         if isinstance(formula := of or job, Filter):
             check_channels(formula, shape.channels)
@@ -254,7 +265,9 @@ class Device:
         arrays, runner = getattr(of or job, "arrays", 1), self._runner_for(job)
         kinds = [] if dtype is None else [checked_dtype(dtype)]
         layout = Layout(_count_axes(of or job, []), _precision(runner, kinds))
-        checked_job = _job(job, arrays, 1, boundary, of, layout, repeatable, schedule)
+        checked_job = _job(
+            self._runner.backend, job, arrays, 1, boundary, of, layout, repeatable, schedule
+        )
         with runner.lock:
             return runner.thread.call(runner.backend.sources, checked_job, channels)
 
@@ -306,6 +319,7 @@ class Device:
 
 
 def _job(
+    backend: Backend,
     job: Filter | str | Operator,
     arrays: int,
     steps: int,
@@ -322,7 +336,8 @@ def _job(
     if of is not None:
         raise PipelineError("of= belongs to a reduction: chain filters with |")
     edges, dtypes = checked_boundary(boundary, 0.0, layout.ndim), [layout.dtype] * arrays
-    return make_filter_job(checked_filter(job, arrays), dtypes, steps, edges, layout, schedule)
+    filter_ = checked_filter(job, arrays)
+    return backend.prepared(make_filter_job(filter_, dtypes, steps, edges, layout, schedule))
 
 
 def _count_axes(formula: object, inputs: Sequence[Array]) -> int:

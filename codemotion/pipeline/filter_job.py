@@ -17,6 +17,7 @@ from codemotion.pipeline.geometry import AXES, BOUNDARIES, Boundary, Layout, Sha
 from codemotion.pipeline.kernel import Halo, for_fields
 from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, halo_of, require_formula
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
+from codemotion.pipeline.splitting import split
 
 _IDENTITY = stencil(lambda u: u)
 _SCALE = stencil(lambda u, factor=1.0: u * factor)
@@ -54,6 +55,12 @@ class FilterJob:
         computed = tuple(field for field in range(each.fields) if field not in each.moves)
         formula = replace(each, kernel=for_fields(each.kernel, computed))
         return replace(self, passes=(formula,)), each.moves
+
+    def split(self, least_saved: int) -> "FilterJob":
+        """With functions of taps in passes of their own, where they save so much."""
+        if "constant" in self.boundary.modes:  # a tap outside must see the function of `cval`
+            return self
+        return replace(self, passes=split(self.passes, least_saved))
 
     def pass_windows(self, shape: Shape, region: Window) -> Iterator[tuple[Pass, Window]]:
         """Each pass of each step, with the pixels that it must compute for `region` to be right."""

@@ -88,11 +88,19 @@ class Backend(ABC):
     is_software = True  # it runs on the processor
     runs_pairs = False
     has_float64 = False
+    # The exponentials that a pixel must be spared, on a processor, for a further pass to pay.
+    # 0 if `python -m bench.split_formulas` has not measured it, and then nothing is split.
+    least_split_saving = 0
 
     def __init__(self) -> None:
         self.cancelled = Event()  # set from another thread
         self.buffers: set[Buffer] = set()  # all that exist
         self._pool: list[Buffer] = []
+
+    def prepared(self, job: FilterJob) -> FilterJob:
+        """No GPU has been measured, and there a pass costs more and a function less."""
+        is_measured = self.is_software and self.least_split_saving
+        return job.split(self.least_split_saving) if is_measured else job
 
     @abstractmethod
     def allocate(self, shape: Shape) -> Any:

@@ -23,6 +23,7 @@ class NumpyBackend(Backend):
     description = f"NumPy {np.__version__}"
     limits = Limits(side=1 << 40, largest_buffer=1 << 48)
     has_float64 = True
+    least_split_saving = 1
 
     def allocate(self, shape: Shape) -> Pixels:
         return shape.empty()

@@ -51,6 +51,7 @@ _WHOLE_FRAME = (0.5, 0.5, 0.5, 0.5)
 class _OpenGlBackend(Backend):
     syntax: emitter.ShaderSyntax
     runs_pairs = True
+    least_split_saving = 8
 
     def __init__(self) -> None:
         super().__init__()
