@@ -79,6 +79,7 @@ _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
 SECTIONS = {
     "chips": ("python -m bench.chips", _tables),
     "chips-retroarch": (f"python -m bench.chips {_LIBRETRO} --chip mali400 --chip vc4", _tables),
+    "remaining-work": ("python -m bench.remaining_work", _tables),
     "retroarch": (f"{_XVFB} python -m bench.retroarch", _tables),
     "presets": (f"{_XVFB} python -m bench.presets --others 100", _tables),
     "frame-times": (f"{_XVFB} python -m bench.frame_times --retroarch", _tables),
