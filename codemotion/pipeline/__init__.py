@@ -4,7 +4,8 @@ from codemotion.gl import DriverError
 from codemotion.pipeline import filters
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.convergence import Until
-from codemotion.pipeline.device import Device, DeviceArray
+from codemotion.pipeline.device import Device
+from codemotion.pipeline.device_arrays import DeviceArray
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.graph_filters import graph_filter
 from codemotion.pipeline.reductions import associative

@@ -1,14 +1,11 @@
-"""`Device` and `DeviceArray`: they check the user's arguments, and call a runner or Dask."""
+"""`Device`: it checks the user's arguments, and calls a runner or Dask."""
 
-import os
 import warnings
-import weakref
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from codemotion.pipeline import dask_arrays, outputs
 from codemotion.pipeline.arrays import (
@@ -17,52 +14,32 @@ from codemotion.pipeline.arrays import (
     checked_dtype,
     common_shape,
     count_axes,
-    gather,
-    result_dtype,
-    scatter,
 )
-from codemotion.pipeline.backends.base import Backend, Buffer
+from codemotion.pipeline.call_checks import (
+    axes_for,
+    checked_outputs,
+    field_dtype,
+    job_of,
+    precision,
+)
 from codemotion.pipeline.chain import Filter
-from codemotion.pipeline.convergence import Convergence, Until, make_convergence
+from codemotion.pipeline.convergence import Until, make_convergence
+from codemotion.pipeline.device_arrays import DeviceArray, on_host, resident, run_resident, uploaded
 from codemotion.pipeline.errors import PipelineError, whole_number
 from codemotion.pipeline.filter_job import (
-    FilterJob,
     check_channels,
     checked_boundary,
     checked_filter,
-    copying_job,
     make_filter_job,
 )
-from codemotion.pipeline.geometry import FLOAT32, FLOAT64, MAX_CHANNELS, Layout, Shape, Window
+from codemotion.pipeline.geometry import MAX_CHANNELS, Layout
 from codemotion.pipeline.passes import FormulaPass
-from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
-from codemotion.pipeline.runner import Output, Progress, Runner
+from codemotion.pipeline.reductions import Operator, make_reduction
+from codemotion.pipeline.runner import Progress, Runner
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.tiling import parse_memory
 
 Memory = int | str | None
-
-
-class DeviceArray:
-    """Pixels that stay on a device. `np.asarray` brings them back, as `dtype`."""
-
-    def __init__(
-        self, runner: Runner, buffer: Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]
-    ) -> None:
-        self.shape = shape
-        self.dtype = dtype
-        self._runner = runner
-        self._buffer = buffer
-        weakref.finalize(self, runner.thread.post, runner.backend.release, buffer)
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise PipelineError("an array on a device can only be copied to the host")
-        self._runner.download(self._buffer, result := np.empty(self.shape, self.dtype))
-        return np.asarray(result, dtype)
-
-    def __repr__(self) -> str:
-        return f"<DeviceArray {self.shape} {self.dtype} on {self._runner.backend.name}>"
 
 
 class Device:
@@ -120,9 +97,9 @@ class Device:
         """
         inputs = [self._checked(array) for array in arrays]
         runner = self._runner_for(checked_filter(filter, len(inputs)))
-        outs = _outputs(out, dtype, inputs, filter.fields)
+        outs = checked_outputs(out, dtype, inputs, filter.fields)
         ndim, budget = filter.ndim or count_axes(inputs[0]), parse_memory(memory)
-        layout = Layout(ndim, _precision(runner, [each.dtype for each in outs]))
+        layout = Layout(ndim, precision(runner, [each.dtype for each in outs]))
         shape = common_shape(inputs, layout, filter.fields)
         check_channels(filter, shape.channels)
         edges = checked_boundary(boundary, cval, ndim)
@@ -134,8 +111,10 @@ class Device:
         if isinstance(inputs[0], DeviceArray):
             if out is not None or memory is not None:
                 raise PipelineError("a run on a DeviceArray stays there: it takes no out or memory")
-            results: Sequence[Any] = self._run_resident(runner, job, inputs, outs, convergence)
-        elif any(map(dask_arrays.is_dask, inputs := [_on_host(array) for array in inputs])):
+            results: Sequence[Any] = run_resident(
+                self._runner, runner, job, inputs, outs, convergence
+            )
+        elif any(map(dask_arrays.is_dask, inputs := [on_host(array) for array in inputs])):
             if out is not None:
                 raise PipelineError(
                     "a run on a Dask array is lazy: save it with .to_zarr or .store"
@@ -175,14 +154,14 @@ class Device:
         """
         inputs, budget = [self._checked(array) for array in arrays], parse_memory(memory)
         kinds = [each.dtype for each in inputs] if dtype is None else [checked_dtype(dtype)]
-        layout = Layout(_count_axes(of, inputs), _precision(self._runner, kinds))
+        layout = Layout(axes_for(of, inputs), precision(self._runner, kinds))
         job = make_reduction(reduction, len(inputs), of, layout, repeatable, schedule)
         shape, operator = common_shape(inputs, layout), job.operator
         if of:
             check_channels(of, shape.channels)
         if isinstance(inputs[0], DeviceArray):
-            summary = self._runner.reduce(job, _resident(inputs, shape), budget, progress)
-        elif any(map(dask_arrays.is_dask, inputs := [_on_host(array) for array in inputs])):
+            summary = self._runner.reduce(job, resident(inputs, shape), budget, progress)
+        elif any(map(dask_arrays.is_dask, inputs := [on_host(array) for array in inputs])):
             summary = dask_arrays.reduce_blocks(self.name, job, inputs, budget)
         else:
             summary = self._runner.reduce(job, inputs, budget, progress)
@@ -211,10 +190,10 @@ class Device:
 
         Knobs that `schedule` sets are held. What was tuned before is not measured, unless `again`.
         """
-        inputs, runner = [_on_host(self._checked(array)) for array in arrays], self._runner_for(job)
+        inputs, runner = [on_host(self._checked(array)) for array in arrays], self._runner_for(job)
         kinds = [] if dtype is None else [checked_dtype(dtype)]
-        layout = Layout(_count_axes(of or job, inputs), _precision(runner, kinds))
-        checked_job = _job(
+        layout = Layout(axes_for(of or job, inputs), precision(runner, kinds))
+        checked_job = job_of(
             self._runner.backend,
             job,
             len(inputs),
@@ -236,17 +215,10 @@ class Device:
         It has the type that a run's result would have.
         """
         array = self._checked(array)
-        kind = _result_dtype(array, dtype)
+        kind = field_dtype(array, dtype)
         if isinstance(array, DeviceArray) and kind == array.dtype:
             return array
-        layout = Layout(count_axes(array), _precision(self._runner, [kind]))
-        shape = layout.shape_of(array := _on_host(array))
-        if kind not in (array.dtype, layout.dtype) and self._runner.backend.limits.holds(shape):
-            pixels = gather(array, Window.whole(shape), shape.empty())
-            scatter(pixels, array := np.empty(array.shape, kind), Window.whole(shape))
-        return DeviceArray(
-            self._runner, self._runner.upload(array, shape), tuple(array.shape), kind
-        )
+        return uploaded(self._runner, on_host(array), kind, precision(self._runner, [kind]))
 
     def source(
         self,
@@ -264,39 +236,12 @@ class Device:
             raise PipelineError(f"an array has 1 to {MAX_CHANNELS} channels, not {channels}")
         arrays, runner = getattr(of or job, "arrays", 1), self._runner_for(job)
         kinds = [] if dtype is None else [checked_dtype(dtype)]
-        layout = Layout(_count_axes(of or job, []), _precision(runner, kinds))
-        checked_job = _job(
+        layout = Layout(axes_for(of or job, []), precision(runner, kinds))
+        checked_job = job_of(
             self._runner.backend, job, arrays, 1, boundary, of, layout, repeatable, schedule
         )
         with runner.lock:
             return runner.thread.call(runner.backend.sources, checked_job, channels)
-
-    def _run_resident(
-        self,
-        runner: Runner,
-        job: FilterJob,
-        inputs: list[Array],
-        outs: list[Output],
-        convergence: Convergence | None,
-    ) -> list[DeviceArray]:
-        """Results go through the host if they must change device, or be rounded to float16."""
-        if runner is not self._runner or any(out.dtype == np.float16 for out in outs):
-            results = runner.run(job, list(map(_on_host, inputs)), outs, convergence=convergence)
-            return [self.upload(each, dtype=each.dtype) for each in results]
-        resident = _resident(inputs, job.layout.shape_of(inputs[0]))
-        buffers = runner.run_resident(job, resident, convergence)
-        fields = [DeviceArray(runner, b, *out[1:]) for b, out in zip(buffers, outs, strict=True)]
-        for number, field in enumerate(fields):
-            if field.dtype.itemsize < job.layout.dtype.itemsize:
-                fields[number] = self._rounded(field, job.layout)
-        return fields
-
-    def _rounded(self, field: DeviceArray, layout: Layout) -> DeviceArray:
-        """With only values that its type can hold."""
-        if field.dtype.kind != "u":
-            return self.upload(np.asarray(field))
-        (buffer,) = self._runner.run_resident(copying_job(layout, field.dtype), [field._buffer])
-        return DeviceArray(self._runner, buffer, field.shape, field.dtype)
 
     def _runner_for(self, job: object) -> Runner:
         """If the user named no back end, shader pairs fall back to OpenGL."""
@@ -316,80 +261,3 @@ class Device:
         array = checked(given)
         outputs.check_finished(array)
         return array
-
-
-def _job(
-    backend: Backend,
-    job: Filter | str | Operator,
-    arrays: int,
-    steps: int,
-    boundary: str | Sequence[str],
-    of: Filter | None,
-    layout: Layout,
-    repeatable: bool,
-    schedule: Schedule | None,
-) -> FilterJob | Reduction:
-    if isinstance(job, str | Operator):
-        if (steps, boundary) != (1, "nearest"):
-            raise PipelineError("steps= and boundary= belong to a filter, not to a reduction")
-        return make_reduction(job, arrays, of, layout, repeatable, schedule)
-    if of is not None:
-        raise PipelineError("of= belongs to a reduction: chain filters with |")
-    edges, dtypes = checked_boundary(boundary, 0.0, layout.ndim), [layout.dtype] * arrays
-    filter_ = checked_filter(job, arrays)
-    return backend.prepared(make_filter_job(filter_, dtypes, steps, edges, layout, schedule))
-
-
-def _count_axes(formula: object, inputs: Sequence[Array]) -> int:
-    stated = formula.ndim if isinstance(formula, Filter) else None
-    return stated or (count_axes(inputs[0]) if inputs else 2)
-
-
-def _precision(runner: Runner, dtypes: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
-    """The type in which to compute, for values of these types."""
-    wide = [each for each in dtypes if not np.can_cast(each, FLOAT32)]
-    if wide and not runner.backend.has_float64:
-        warnings.warn(
-            f"{runner.backend.name} computes in float32, which keeps only 24 bits of {wide[0]} "
-            'values: use the opencl or the numpy back end, or give dtype="float32"',
-            stacklevel=3,
-        )
-    return FLOAT64 if wide and runner.backend.has_float64 else FLOAT32
-
-
-def _result_dtype(field: Array, asked: DTypeLike | None) -> np.dtype[Any]:
-    keeps_type = isinstance(field, DeviceArray) and asked is None
-    return result_dtype(field, field.dtype if keeps_type else asked)
-
-
-def _outputs(out: Any, dtype: DTypeLike | None, inputs: list[Array], fields: int) -> list[Output]:
-    places = [out] * fields if out is None or fields == 1 else out
-    if not isinstance(places, tuple | list) or len(places) != fields:
-        raise PipelineError(f"the filter has {fields} fields, so out must be a tuple of {fields}")
-    outs = []
-    for field, given in zip(inputs, places, strict=False):
-        place = Path(given) if isinstance(given, str | os.PathLike) else given
-        shape, kind = tuple(field.shape), _result_dtype(field, dtype)
-        if place is not None:
-            outputs.check_output(place, shape, inputs)
-        if place is not None and not isinstance(place, Path):
-            if dtype is not None and kind != place.dtype:
-                raise PipelineError(f"dtype is {kind}, but out holds {place.dtype}")
-            kind = result_dtype(field, place.dtype)
-        outs.append(Output(place, shape, kind))
-    outputs.check_distinct([each.place for each in outs if each.place is not None])
-    return outs
-
-
-def _resident(inputs: list[Array], shape: Shape) -> list[Array]:
-    """Buffers in place of the arrays that are on the device in the shape that the job needs."""
-    return [
-        each._buffer
-        if isinstance(each, DeviceArray) and each._buffer.shape == shape
-        else _on_host(each)
-        for each in inputs
-    ]
-
-
-def _on_host(array: Array) -> Array:
-    return np.asarray(array) if isinstance(array, DeviceArray) else array
