@@ -8,7 +8,7 @@ import numpy as np
 
 from codemotion.pipeline.backends.base import Pixels
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.geometry import AXES, MAX_CHANNELS, Layout, Shape, Window
+from codemotion.pipeline.geometry import AXES, MAX_CHANNELS, ArrayLayout, Shape, Window
 
 Array = Any  # has a shape and a NumPy dtype, and takes slices: ndarray, memmap, Zarr and the like
 _RESULT_DTYPES = tuple(map(np.dtype, (np.uint8, np.uint16, np.float16, np.float32)))
@@ -41,7 +41,7 @@ def count_axes(array: Array) -> int:
     return next(ndim for ndim in (2, 1, 3) if _has_axes(array.shape, ndim))
 
 
-def common_shape(arrays: Sequence[Array], layout: Layout, fields: int = 1) -> Shape:
+def common_shape(arrays: Sequence[Array], layout: ArrayLayout, fields: int = 1) -> Shape:
     """That of the first. An input with one channel serves every channel, unless it is a field."""
     first = arrays[0]
     if not _has_axes(first.shape, layout.ndim):

@@ -25,7 +25,7 @@ from codemotion.pipeline.filter_job import (
     checked_filter,
     make_filter_job,
 )
-from codemotion.pipeline.geometry import FLOAT32, FLOAT64, Layout
+from codemotion.pipeline.geometry import FLOAT32, FLOAT64, ArrayLayout
 from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
 from codemotion.pipeline.runner import Output, Runner
 from codemotion.pipeline.schedule import Schedule
@@ -38,7 +38,7 @@ def job_of(
     steps: int,
     boundary: str | Sequence[str],
     of: Filter | None,
-    layout: Layout,
+    layout: ArrayLayout,
     repeatable: bool,
     schedule: Schedule | None,
 ) -> FilterJob | Reduction:

@@ -18,7 +18,7 @@ import numpy as np
 from codemotion.pipeline.arrays import Array, scatter
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Layout, Shape, Window
+from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.runner import Output, Runner
 
@@ -101,7 +101,7 @@ def reduce_blocks(
     )
 
 
-def _with_channels(array: Array, layout: Layout) -> Array:
+def _with_channels(array: Array, layout: ArrayLayout) -> Array:
     lazy = import_module("dask.array").asarray(array)
     return lazy[..., None] if lazy.ndim == layout.ndim else lazy
 

@@ -32,7 +32,7 @@ from codemotion.pipeline.filter_job import (
     checked_filter,
     make_filter_job,
 )
-from codemotion.pipeline.geometry import MAX_CHANNELS, Layout
+from codemotion.pipeline.geometry import MAX_CHANNELS, ArrayLayout
 from codemotion.pipeline.passes import FormulaPass
 from codemotion.pipeline.reductions import Operator, make_reduction
 from codemotion.pipeline.runner import Progress, Runner
@@ -99,7 +99,7 @@ class Device:
         runner = self._runner_for(checked_filter(filter, len(inputs)))
         outs = checked_outputs(out, dtype, inputs, filter.fields)
         ndim, budget = filter.ndim or count_axes(inputs[0]), parse_memory(memory)
-        layout = Layout(ndim, precision(runner, [each.dtype for each in outs]))
+        layout = ArrayLayout(ndim, precision(runner, [each.dtype for each in outs]))
         shape = common_shape(inputs, layout, filter.fields)
         check_channels(filter, shape.channels)
         edges = checked_boundary(boundary, cval, ndim)
@@ -154,7 +154,7 @@ class Device:
         """
         inputs, budget = [self._checked(array) for array in arrays], parse_memory(memory)
         kinds = [each.dtype for each in inputs] if dtype is None else [checked_dtype(dtype)]
-        layout = Layout(axes_for(of, inputs), precision(self._runner, kinds))
+        layout = ArrayLayout(axes_for(of, inputs), precision(self._runner, kinds))
         job = make_reduction(reduction, len(inputs), of, layout, repeatable, schedule)
         shape, operator = common_shape(inputs, layout), job.operator
         if of:
@@ -192,7 +192,7 @@ class Device:
         """
         inputs, runner = [on_host(self._checked(array)) for array in arrays], self._runner_for(job)
         kinds = [] if dtype is None else [checked_dtype(dtype)]
-        layout = Layout(axes_for(of or job, inputs), precision(runner, kinds))
+        layout = ArrayLayout(axes_for(of or job, inputs), precision(runner, kinds))
         checked_job = job_of(
             self._runner.backend,
             job,
@@ -236,7 +236,7 @@ class Device:
             raise PipelineError(f"an array has 1 to {MAX_CHANNELS} channels, not {channels}")
         arrays, runner = getattr(of or job, "arrays", 1), self._runner_for(job)
         kinds = [] if dtype is None else [checked_dtype(dtype)]
-        layout = Layout(axes_for(of or job, []), precision(runner, kinds))
+        layout = ArrayLayout(axes_for(of or job, []), precision(runner, kinds))
         checked_job = job_of(
             self._runner.backend, job, arrays, 1, boundary, of, layout, repeatable, schedule
         )

@@ -19,7 +19,7 @@ from codemotion.pipeline.filter_job import (
     FilterJob,
     copying_job,
 )
-from codemotion.pipeline.geometry import Layout, Shape, Window
+from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
 from codemotion.pipeline.runner import Output, Runner
 
 
@@ -49,7 +49,7 @@ def uploaded(
     runner: Runner, array: Array, dtype: np.dtype[Any], work: np.dtype[Any]
 ) -> DeviceArray:
     """With only values that `dtype` can hold, in floats of the type `work`."""
-    shape = Layout(count_axes(array), work).shape_of(array)
+    shape = ArrayLayout(count_axes(array), work).shape_of(array)
     if dtype not in (array.dtype, work) and runner.backend.limits.holds(shape):
         pixels = gather(array, Window.whole(shape), shape.empty())
         scatter(pixels, array := np.empty(array.shape, dtype), Window.whole(shape))

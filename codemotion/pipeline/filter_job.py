@@ -13,7 +13,15 @@ from codemotion.passes import PassGraph
 from codemotion.pipeline.chain import Filter, stencil
 from codemotion.pipeline.errors import PipelineError, finite_number, whole_number
 from codemotion.pipeline.fusion import fused
-from codemotion.pipeline.geometry import AXES, BOUNDARIES, Boundary, Layout, Shape, Sides, Window
+from codemotion.pipeline.geometry import (
+    AXES,
+    BOUNDARIES,
+    ArrayLayout,
+    Boundary,
+    Shape,
+    Sides,
+    Window,
+)
 from codemotion.pipeline.kernel import Halo, for_fields
 from codemotion.pipeline.passes import FormulaPass, Pass, ShaderPair, halo_of, require_formula
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
@@ -29,11 +37,11 @@ class FilterJob:
     passes: tuple[Pass, ...]  # of one step
     steps: int
     boundary: Boundary
-    layout: Layout
+    layout: ArrayLayout
     schedule: Schedule = AUTOMATIC
 
     @classmethod
-    def once(cls, passes: tuple[Pass, ...], layout: Layout) -> "FilterJob":
+    def once(cls, passes: tuple[Pass, ...], layout: ArrayLayout) -> "FilterJob":
         """For passes to which the boundary does not matter."""
         return cls(passes, 1, Boundary(("nearest",) * layout.ndim), layout)
 
@@ -120,7 +128,7 @@ def make_filter_job(
     dtypes: Sequence[np.dtype[Any]],
     steps: int,
     boundary: Boundary,
-    layout: Layout,
+    layout: ArrayLayout,
     schedule: Schedule | None = None,
 ) -> FilterJob:
     passes = [
@@ -137,7 +145,7 @@ def make_filter_job(
     )
 
 
-def copying_job(layout: Layout, dtype: np.dtype[Any] | None = None) -> FilterJob:
+def copying_job(layout: ArrayLayout, dtype: np.dtype[Any] | None = None) -> FilterJob:
     """For an unsigned `dtype`, the copy has the values that storing them in it would leave."""
     is_rounded = dtype is not None and dtype.kind == "u"
     copy = _ROUNDED(largest=np.iinfo(dtype).max) if is_rounded and dtype else _IDENTITY

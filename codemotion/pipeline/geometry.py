@@ -54,7 +54,7 @@ class Shape(NamedTuple):
         return np.empty(self.with_channels, self.dtype)
 
 
-class Layout(NamedTuple):
+class ArrayLayout(NamedTuple):
     """How a job sees its arrays: how many of their dimensions are axes, and its precision."""
 
     ndim: int = 2

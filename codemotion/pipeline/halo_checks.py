@@ -11,7 +11,7 @@ import numpy as np
 from codemotion.pipeline.backends.base import Backend
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Layout, Shape, Window
+from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
 from codemotion.pipeline.passes import ShaderPair
 
 # As a share of the result's range. Bilinear weights have few bits, and depend on the size.
@@ -39,7 +39,10 @@ def _is_same_in_a_window(backend: Backend, pair: ShaderPair, channels: int) -> b
         return True
     arrays = np.random.default_rng(0).random((pair.arrays, *shape.with_channels), np.float32)
     kept = Window((halo[0] + 13, halo[1] + 19), (halo[0] + 29, halo[1] + 39))
-    window, job = kept.grown(halo, shape), FilterJob.once((replace(pair, scales=()),), Layout())
+    window, job = (
+        kept.grown(halo, shape),
+        FilterJob.once((replace(pair, scales=()),), ArrayLayout()),
+    )
     whole, part = np.empty((2, *kept.size, channels), np.float32)
     backend.process(job, list(arrays), kept, [whole])
     cut = [each[window.slices].copy() for each in arrays]

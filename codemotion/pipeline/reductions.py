@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from codemotion.pipeline.chain import Filter
 from codemotion.pipeline.errors import PipelineError, finite_number
 from codemotion.pipeline.filter_job import FilterJob, checked_filter, make_filter_job
-from codemotion.pipeline.geometry import FLOAT64, Boundary, Layout, Shape, Window
+from codemotion.pipeline.geometry import FLOAT64, ArrayLayout, Boundary, Shape, Window
 from codemotion.pipeline.kernel import Halo, Kernel
 from codemotion.pipeline.passes import FormulaPass, signs
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule, checked_schedule
@@ -103,7 +103,7 @@ class Reduction:
     """A reduction as back ends see it."""
 
     operator: Operator
-    layout: Layout
+    layout: ArrayLayout
     transform: FormulaPass | None = None  # pointwise; applied before the operator
     repeatable: bool = True
     schedule: Schedule = AUTOMATIC
@@ -235,7 +235,7 @@ def make_reduction(
     operator: object,
     arrays: int,
     of: Filter | None,
-    layout: Layout,
+    layout: ArrayLayout,
     repeatable: bool = True,
     schedule: Schedule | None = None,
 ) -> Reduction:

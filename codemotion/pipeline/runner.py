@@ -20,7 +20,7 @@ from codemotion.pipeline.geometry import Shape, Window
 from codemotion.pipeline.halo_checks import check_halos
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
-from codemotion.pipeline.tiling import Storage, Tiling, filter_tiling, reduction_tiling
+from codemotion.pipeline.tiling import ArrayStorage, Tiling, filter_tiling, reduction_tiling
 
 Progress = bool | Callable[[int, int], object] | None
 _TUNED_BYTES = 1 << 26
@@ -171,10 +171,10 @@ class Runner:
             _is_contiguous(out, shape) for out in outs
         )
         if is_contiguous:
-            storage = Storage.CONTIGUOUS
+            storage = ArrayStorage.CONTIGUOUS
         else:
             are_numpy = all(isinstance(each, np.ndarray) for each in places)
-            storage = Storage.STRIDED if are_numpy else Storage.COPYING
+            storage = ArrayStorage.STRIDED if are_numpy else ArrayStorage.COPYING
         return filter_tiling(job, shape, len(inputs), self.backend.limits, memory, storage, spares)
 
 

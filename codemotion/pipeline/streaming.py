@@ -21,7 +21,7 @@ from codemotion.pipeline.arrays import Array, as_pixels, gather, scatter
 from codemotion.pipeline.backends.base import Buffer, Pixels
 from codemotion.pipeline.device_thread import DeviceThread, PendingCall
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Layout, Shape, Window
+from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
 from codemotion.pipeline.outputs import folder_of, reserve
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.tiling import SLOTS, Tile, Tiling, staging_buffers
@@ -29,7 +29,7 @@ from codemotion.pipeline.tiling import SLOTS, Tile, Tiling, staging_buffers
 Advance = Callable[[int], object]  # called with the number of steps that a tile has finished
 
 
-def shape_of(array: Array, layout: Layout) -> Shape:
+def shape_of(array: Array, layout: ArrayLayout) -> Shape:
     return array.shape if isinstance(array, Buffer) else layout.shape_of(array)
 
 

@@ -38,7 +38,7 @@ _SLAB_COST = 4  # of a pixel that the device uses where it lies, in place of a t
 _PAIR_TAPS = 9
 
 
-class Storage(Enum):
+class ArrayStorage(Enum):
     """How a run's inputs and outputs are kept."""
 
     CONTIGUOUS = auto()  # and in the precision of the work
@@ -129,20 +129,20 @@ def filter_tiling(
     arrays: int,
     limits: Limits,
     memory: int | None,
-    storage: Storage = Storage.STRIDED,
+    storage: ArrayStorage = ArrayStorage.STRIDED,
     spares: int = 0,
 ) -> Tiling:
     """A device that takes views of the arrays needs no staging, and gets the whole budget.
 
     `spares` are further buffers that the caller keeps on the device if the run is not tiled.
     """
-    fields, halo, copies = job.fields, job.halo, storage is Storage.COPYING
+    fields, halo, copies = job.fields, job.halo, storage is ArrayStorage.COPYING
     scaled = max(len(each.scales) if isinstance(each, ShaderPair) else 0 for each in job.passes)
     device_bytes = (arrays + fields + scaled) * limits.pixel_bytes(shape)
     host_bytes = (arrays + fields + copies) * shape.pixel_bytes
     whole = (device_bytes + spares * limits.pixel_bytes(shape) + host_bytes) * shape.pixels
     wraps = [mode == "wrap" for mode in job.boundary.modes]
-    views = limits.views if storage is Storage.CONTIGUOUS else Views.NONE
+    views = limits.views if storage is ArrayStorage.CONTIGUOUS else Views.NONE
     if memory is None and views is Views.SLABS and not spares:
         whole = 2 * fields * shape.pixel_bytes * shape.pixels  # nothing else is allocated
     is_too_wide = shape.pixel_bytes * shape.sides[-1] > _LONGEST_ROW

@@ -16,7 +16,7 @@ from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.backend import _cache_key
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Layout, Shape
+from codemotion.pipeline.geometry import ArrayLayout, Shape
 from tests.support.pipeline import noise, shared_device
 
 JACOBI = filters.jacobi()
@@ -88,7 +88,7 @@ def test_an_entry_that_a_release_stored_is_found(cache):
     cache.mkdir()
     (cache / "527ea684cbd4e82cab4b69b44adb5987.json").write_text(json.dumps(stored))
     (formula,) = stencil(lambda u, gain=2.0: gain * u[0, 1] + 0.5).passes
-    key = _cache_key(FilterJob.once((formula,), Layout()), Shape((8, 8), 3))
+    key = _cache_key(FilterJob.once((formula,), ArrayLayout()), Shape((8, 8), 3))
     found = tuning.ScheduleCache("a device", Capabilities(256, 4096, 8, 4)).read(key)
     assert found == (HELD, "(8, 8, 3), Schedule(), 1 steps")
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 from codemotion.pipeline import Device, PipelineError, filters, stencil
 from codemotion.pipeline.backends.base import Limits, Views
 from codemotion.pipeline.filter_job import make_filter_job
-from codemotion.pipeline.geometry import BOUNDARIES, Boundary, Layout, Shape
-from codemotion.pipeline.tiling import Storage, filter_tiling, parse_memory
+from codemotion.pipeline.geometry import BOUNDARIES, ArrayLayout, Boundary, Shape
+from codemotion.pipeline.tiling import ArrayStorage, filter_tiling, parse_memory
 from tests.support.pipeline import noise
 
 JACOBI = filters.jacobi()
@@ -26,7 +26,9 @@ def two_taps(a, b):
 
 
 def jacobi_job(steps, boundary="nearest"):
-    return make_filter_job(JACOBI, [np.dtype("f4")], steps, Boundary((boundary,) * 2), Layout())
+    return make_filter_job(
+        JACOBI, [np.dtype("f4")], steps, Boundary((boundary,) * 2), ArrayLayout()
+    )
 
 
 def interrupt(done, total):
@@ -240,9 +242,9 @@ def test_tiles_with_and_without_staging_equal_the_whole(gl, tmp_path, channels, 
 @pytest.mark.parametrize(
     ("boundary", "storage", "buffers"),
     [
-        ("nearest", Storage.CONTIGUOUS, 2),
-        ("nearest", Storage.STRIDED, 4),
-        ("wrap", Storage.CONTIGUOUS, 4),
+        ("nearest", ArrayStorage.CONTIGUOUS, 2),
+        ("nearest", ArrayStorage.STRIDED, 4),
+        ("wrap", ArrayStorage.CONTIGUOUS, 4),
     ],
 )
 def test_tiles_fill_the_budget_with_or_without_staging(boundary, storage, buffers):
@@ -269,7 +271,7 @@ def test_plain_arrays_are_not_copied_on_the_host(gl):
 def test_rows_too_long_for_a_drivers_stride_are_staged(columns, is_staged):
     job = jacobi_job(1)
     limits = Limits(16384, 1 << 30, views=Views.WINDOWS)
-    tiling = filter_tiling(job, Shape((3, columns), 4), 1, limits, 8 << 20, Storage.CONTIGUOUS)
+    tiling = filter_tiling(job, Shape((3, columns), 4), 1, limits, 8 << 20, ArrayStorage.CONTIGUOUS)
     assert tiling.is_staged == is_staged
 
 

@@ -5,7 +5,7 @@ thread that opened it. It must give the same bits for the same neighbours wherev
 whatever size of buffer: that is what makes a tiled result equal to the whole.
 
 The abstract methods and `run_pass` are enough. A back end that can do several passes in one launch
-overrides `stages` instead, and one that can work in the caller's memory overrides `process`.
+overrides `updates` instead, and one that can work in the caller's memory overrides `process`.
 """
 
 from abc import ABC, abstractmethod
@@ -66,7 +66,7 @@ class Buffer:
     handle: Any  # the back end's own
 
 
-class Stage(NamedTuple):
+class FieldUpdate(NamedTuple):
     """Work that replaces the first `fields` arrays."""
 
     fields: int
@@ -130,11 +130,13 @@ class Backend(ABC):
         outs: Mapping[int, Buffer],
     ) -> None:
         """Computes at least the window of these fields. All buffers have one shape."""
-        raise NotImplementedError("a back end overrides either `run_pass` or `stages`")
+        raise NotImplementedError("a back end overrides either `run_pass` or `updates`")
 
-    def stages(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[Stage]:
+    def updates(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[FieldUpdate]:
         for each, window in job.pass_windows(shape, region):
-            yield Stage(each.fields, each.moves, partial(self.run_pass, each, job.boundary, window))
+            yield FieldUpdate(
+                each.fields, each.moves, partial(self.run_pass, each, job.boundary, window)
+            )
 
     def may_summarize_on_any_thread(self, reduction: Reduction) -> bool:
         """For pixels on the host, and even during another call."""
@@ -189,7 +191,7 @@ class Backend(ABC):
         """For each field, a buffer whose window `region` has the result of every step.
 
         A field that only moved may be in an input's buffer. An input is overwritten only if it is
-        one of `owned`. The budget allows for one more buffer for each field. The last stage writes
+        one of `owned`. The budget allows for one more buffer for each field. The last update writes
         a field to `final_buffer(field)`, if that is given.
         """
         state, shape = list(inputs), inputs[0].shape
@@ -200,19 +202,19 @@ class Backend(ABC):
                 owned.append(self.acquire(shape))
             return spares.pop() if spares else owned[-1]
 
-        for stage, following in pairwise(chain(self.stages(job, shape, region), [None])):
+        for update, following in pairwise(chain(self.updates(job, shape, region), [None])):
             if self.cancelled.is_set():
                 raise CancelledError
-            assert stage
+            assert update
             if following or not final_buffer:
-                dying = (state[field] for field in stage.overwritable)
+                dying = (state[field] for field in update.overwritable)
                 spares += (each for each in dying if each in owned and state.count(each) == 1)
             buffer_for = spare_buffer if following else final_buffer or spare_buffer
-            outs = {n: buffer_for(n) for n in range(stage.fields) if n not in stage.moves}
-            stage.compute(state, outs)
-            replaced = dict.fromkeys(state[: stage.fields])
-            state[: stage.fields] = [
-                outs.get(n) or state[stage.moves[n]] for n in range(stage.fields)
+            outs = {n: buffer_for(n) for n in range(update.fields) if n not in update.moves}
+            update.compute(state, outs)
+            replaced = dict.fromkeys(state[: update.fields])
+            state[: update.fields] = [
+                outs.get(n) or state[update.moves[n]] for n in range(update.fields)
             ]
             freed = (each for each in replaced if each in owned and each not in state)
             spares[:] = dict.fromkeys([*spares, *freed])

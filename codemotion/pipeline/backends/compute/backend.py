@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from codemotion.gl import DriverError
-from codemotion.pipeline.backends.base import Backend, Buffer, Pixels, Stage
+from codemotion.pipeline.backends.base import Backend, Buffer, FieldUpdate, Pixels
 from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
@@ -25,7 +25,7 @@ from codemotion.pipeline.backends.compute.reduction_launches import (
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import Boundary, Layout, Shape, Window
+from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Window
 from codemotion.pipeline.passes import require_formula, signs
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
@@ -78,11 +78,11 @@ class ComputeBackend(Backend):
         self._program.cache_clear()
         super().close()
 
-    def stages(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[Stage]:
+    def updates(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[FieldUpdate]:
         planner = self._planner(job, shape)
         for number, (fused, window) in enumerate(planner.launches(job, region), 1):
             compute = partial(self._run_fused, planner, fused, job.boundary, window)
-            yield Stage(fused.fields, fused.moves, compute, planner.overwritable(fused))
+            yield FieldUpdate(fused.fields, fused.moves, compute, planner.overwritable(fused))
             if number % _QUEUED_LAUNCHES == 0:
                 self.finish()
 
@@ -253,5 +253,5 @@ def _cache_key(job: FilterJob | Reduction, shape: Shape) -> object:
         operator, transform = job.operator, job.transform and job.transform.kernel
         key, ndim = (operator.combine, operator.commutative, transform, job.repeatable), 2
     # Stored keys for float32 pictures have no layout.
-    is_plain = Layout(ndim, shape.dtype) == Layout()
+    is_plain = ArrayLayout(ndim, shape.dtype) == ArrayLayout()
     return *key, shape.channels, *(() if is_plain else (ndim, shape.dtype.name))

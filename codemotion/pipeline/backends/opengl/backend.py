@@ -17,7 +17,7 @@ from codemotion.optimize.result import Rewrite
 from codemotion.pipeline.backends.base import Backend, Buffer, CancelledError, Limits, Pixels, Views
 from codemotion.pipeline.backends.expansions import expanded_pass
 from codemotion.pipeline.backends.opengl import emitter
-from codemotion.pipeline.backends.opengl.emitter import Addressing
+from codemotion.pipeline.backends.opengl.emitter import TapAddressing
 from codemotion.pipeline.backends.opengl.graphs import GraphRunner
 from codemotion.pipeline.backends.opengl.programs import (
     ArbProgram,
@@ -27,8 +27,8 @@ from codemotion.pipeline.backends.opengl.programs import (
     parameter_values,
 )
 from codemotion.pipeline.backends.opengl.textures import (
+    BufferTexture,
     PictureTexture,
-    Texture,
     VolumeTexture,
     rectangle,
 )
@@ -86,7 +86,7 @@ class _OpenGlBackend(Backend):
             self.programs.popitem()[1].cleanup.close()
         self._driver.close()
 
-    def allocate(self, shape: Shape) -> Texture:
+    def allocate(self, shape: Shape) -> BufferTexture:
         texture = (VolumeTexture if len(shape.sides) == 3 else PictureTexture)(self._context, shape)
         with texture.cleanup as undo:
             if self._context.moderngl.error != "GL_NO_ERROR":
@@ -179,7 +179,7 @@ class _OpenGlBackend(Backend):
             return super().fold(reduction, buffer)
 
     def sources(self, job: FilterJob | Reduction, channels: int) -> list[str]:
-        addressing = Addressing.of(
+        addressing = TapAddressing.of(
             (job if isinstance(job, FilterJob) else job.transform_job).boundary
         )
         texts: list[list[str]] = []
@@ -204,7 +204,7 @@ class _OpenGlBackend(Backend):
         """One for each plane."""
         if len(inputs) > self._units:
             raise DriverError(f"{self.description} reads at most {self._units} arrays in a pass")
-        is_formula, addressing = isinstance(each, FormulaPass), Addressing.of(boundary)
+        is_formula, addressing = isinstance(each, FormulaPass), TapAddressing.of(boundary)
         _, height, width = three_axes(out.shape.sides, 1)
         scissor = rectangle(_aligned(window, self.limits.block_side, out.shape))
         if is_formula and 2 * max(width, height) <= self.limits.side:

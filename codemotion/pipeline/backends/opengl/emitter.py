@@ -25,14 +25,14 @@ from codemotion.source.numbers import spell_float
 _SHORTEST_SPAN = spell_float(2**-20)  # in place of 0, along an axis of one texel
 
 
-class Addressing(NamedTuple):
+class TapAddressing(NamedTuple):
     """What a shader must know of the arrays to look a tap up."""
 
     is_volume: bool
     mirrored: str  # some of the coordinates x, y and z
 
     @classmethod
-    def of(cls, boundary: Boundary) -> "Addressing":
+    def of(cls, boundary: Boundary) -> "TapAddressing":
         axes = zip("xyz", reversed(boundary.modes), strict=False)
         return cls(len(boundary.modes) == 3, "".join(x for x, mode in axes if mode == "mirror"))
 
@@ -41,7 +41,9 @@ class Addressing(NamedTuple):
 
 
 class ShaderSyntax(NamedTuple):
-    write: Callable[[Kernel, Addressing], tuple[str, str]]  # the vertex text and the fragment text
+    write: Callable[
+        [Kernel, TapAddressing], tuple[str, str]
+    ]  # the vertex text and the fragment text
     frame: str
     texel: str
     vector: Callable[[int], str]
@@ -73,7 +75,7 @@ _GLSL = C_LIKE | {
 
 
 @lru_cache(maxsize=256)
-def _write_glsl(kernel: Kernel, addressing: Addressing) -> tuple[str, str]:
+def _write_glsl(kernel: Kernel, addressing: TapAddressing) -> tuple[str, str]:
     terms: dict[Node, str] = {}
     uniforms = {"vec4 texel": None}
     body: list[str] = []
@@ -104,7 +106,7 @@ def _write_glsl(kernel: Kernel, addressing: Addressing) -> tuple[str, str]:
     return _GLSL_VERTEX, "\n".join([*head, "out vec4 color;", "void main() {", *body, *tail])
 
 
-def _glsl_coordinates(tap: Tap, addressing: Addressing) -> str:
+def _glsl_coordinates(tap: Tap, addressing: TapAddressing) -> str:
     axes = "xyz"[: 2 + addressing.is_volume]
     offsets, vector = dict(zip(axes, reversed(tap.offset), strict=False)), f"vec{len(axes)}"
     if not (folded := addressing.folded(tap)):
@@ -165,7 +167,7 @@ _ARB = {
 
 
 @lru_cache(maxsize=256)
-def _write_arb(kernel: Kernel, addressing: Addressing) -> tuple[str, str]:
+def _write_arb(kernel: Kernel, addressing: TapAddressing) -> tuple[str, str]:
     terms: dict[Node, str] = {}
     temporaries: list[str] = []
     free: list[str] = []
@@ -196,7 +198,7 @@ def _write_arb(kernel: Kernel, addressing: Addressing) -> tuple[str, str]:
     return _ARB_VERTEX, "\n".join(["!!ARBfp1.0", *head, *body, *tail])
 
 
-def _arb_lookup(tap: Tap, addressing: Addressing, out: str) -> list[str]:
+def _arb_lookup(tap: Tap, addressing: TapAddressing, out: str) -> list[str]:
     lines, place = [], "fragment.texcoord[0]"
     if any(tap.offset) or addressing.is_volume:
         lines.append(f"MAD {out}.xy, texel, {{{tap.column}, {tap.row}}}, {place};")

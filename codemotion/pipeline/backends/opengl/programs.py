@@ -22,7 +22,7 @@ from codemotion.languages.drawing.screen_quad import Role, ScreenQuad
 from codemotion.languages.drawing.shader_objects import ATTRIBUTES
 from codemotion.optimize.api import optimize
 from codemotion.optimize.result import Rewrite
-from codemotion.pipeline.backends.opengl.emitter import Addressing, ShaderSyntax
+from codemotion.pipeline.backends.opengl.emitter import ShaderSyntax, TapAddressing
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.geometry import Sides, three_axes
 from codemotion.pipeline.passes import DrawnPass, ShaderPair
@@ -36,7 +36,7 @@ _MAT4 = 0x8B5C
 
 
 def optimized(
-    each: DrawnPass, syntax: ShaderSyntax, target: str, addressing: Addressing
+    each: DrawnPass, syntax: ShaderSyntax, target: str, addressing: TapAddressing
 ) -> Rewrite:
     """A user's pair may read GL state and defaults that the library could not precompute from."""
     if _has_negative_zero(each):
@@ -61,7 +61,7 @@ def parameter_values(
     each: DrawnPass,
     syntax: ShaderSyntax,
     target: str,
-    addressing: Addressing,
+    addressing: TapAddressing,
     sides: Sides,
     frame: tuple[float, ...],
     plane: int,

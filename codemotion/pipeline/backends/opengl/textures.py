@@ -32,7 +32,7 @@ _STORAGE = {1: 0x822E, 2: 0x8230, 3: 0x8814, 4: 0x8814}  # drivers need not draw
 _SWIZZLES = {1: "RRR1", 2: "RG01", 3: "RGB1", 4: "RGBA"}
 
 
-class Texture(ABC):
+class BufferTexture(ABC):
     """It leaves an error in the context if there is no room for it."""
 
     target: int
@@ -97,7 +97,7 @@ class Texture(ABC):
             self._gl.glPixelStorei(row_length, 0)
 
 
-class PictureTexture(Texture):
+class PictureTexture(BufferTexture):
     def __init__(self, context: GlContext, shape: Shape) -> None:
         super().__init__(context, shape)
         self.target = self._gl.GL_TEXTURE_2D
@@ -122,7 +122,7 @@ class PictureTexture(Texture):
         self._gl.glTexSubImage2D(self.target, 0, 0, 0, *self._size[:2], *self._format, address)
 
 
-class VolumeTexture(Texture):
+class VolumeTexture(BufferTexture):
     """ModernGL cannot draw to a plane of a volume, so the framebuffer is OpenGL's own."""
 
     def __init__(self, context: GlContext, shape: Shape) -> None:
