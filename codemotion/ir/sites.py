@@ -3,7 +3,7 @@
 A language describes each program as a `Listing`. Positions order its work; they mean nothing else.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -78,6 +78,8 @@ class Site:
     fixed: bool = False  # the text cannot be edited here
     expansions_needed: int = 0  # the loops, calls or macros that an edit here must write out
     regroupings: tuple["Regrouping", ...] = field(default=(), repr=False)
+    # Each of those expansions, with the number of characters that it adds.
+    written_out: tuple[tuple[Hashable, int], ...] = field(default=(), repr=False)
 
     @property
     def uncopied(self) -> Values:

@@ -74,6 +74,7 @@ def _build(name: str, document: dict[str, Any]) -> Target:
         _share(document, "noise", base.noise),
         es_version,
         chip,
+        _share(document, "edit_price", base.edit_price),
     )
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from codemotion.targets.usage import Usage
 
+_REWRITE = 4  # what any rewrite at all is worth, in small edits
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -37,6 +39,7 @@ class Target:
     noise: float = 0.0  # the same, for any rewrite
     es_version: int = 0  # the newest GLSL ES that it compiles; 0 if it is not OpenGL ES
     chip: str = ""  # whose compiler `--native` asks
+    edit_price: float = 0.0  # the share of a shader's cost that a small edit to GLSL must save
 
     def price(self, **amounts: float) -> float:
         return sum(self.costs.get(resource, 0.0) * amount for resource, amount in amounts.items())
@@ -66,6 +69,8 @@ class Target:
         """Whether a rewrite gains enough to show after the driver's own compiler."""
         least = max(self.noise, self.margin * only_cleans)
         is_enough = not least or self.cost(after) <= self.cost(before) * (1 - least)
+        if self.edit_price and after.dependent_reads >= before.dependent_reads:
+            is_enough &= self.cost(after) <= self.cost(before) * (1 - _REWRITE * self.edit_price)
         return is_enough or self.now_fits(before, after)
 
     def violations(self, before: Usage, after: Usage) -> tuple[str, ...]:

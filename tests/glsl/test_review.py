@@ -157,3 +157,42 @@ def test_a_dialect_that_needs_the_hosts_precision_gets_the_moved_code_too(member
 def test_an_assignment_within_an_initializer_is_not_passed_over(driver):
     body = "vec2 d = texel * 2.0; vec2 e = (d = sin(texel), d + uv); " + LOOKUP % "uv + d + e * e"
     assert "texel * 2.0" not in moved(driver, body).vertex
+
+
+def test_taps_with_a_lane_in_common_get_a_varying_each_while_there_is_room(driver):
+    taps = [f"vec2({x}.0, {y}.0)" for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
+    lookups = (f"texture2D(image, uv + texel * {tap})" for tap in taps)
+    result = moved(driver, f"gl_FragColor = ({' + '.join(lookups)}) / 8.0;")
+    assert all(f" = uv + texel * {tap};" in result.vertex for tap in taps)
+
+
+@pytest.mark.parametrize(("steps", "moves"), [(2, True), (60, False)])
+def test_a_gain_must_be_in_proportion_unless_a_target_is_named(steps, moves):
+    body = "vec4 c = texture2D(image, uv) * sin(amount); " + "c = sin(c); " * steps
+    text = fragment(body + "gl_FragColor = c;")
+    assert codemotion.optimize(VERTEX, text).changed == moves
+    assert codemotion.optimize(VERTEX, text, target="generic").changed
+
+
+def test_macros_within_macros_are_not_written_out_for_a_small_gain(driver):
+    macros = [
+        "#define EDGE(x, b) (3.14159 * b * min(abs(x) + 0.5, 1.0 / b) + sin(x) * cos(x) * x)",
+        "#define BAND(x, b) (EDGE(x, b) + sin(EDGE(x, b)) - cos(EDGE(x.wzyx, b)) * sin(x.yzwx))",
+        "#define BOTH(x) (BAND(x, sin(cos(amount))) * BAND(x.yxwz, sin(cos(texel.s))))",
+    ]
+    result = moved(
+        driver, "vec4 c = texture2D(image, uv); gl_FragColor = BOTH(c);", "\n".join(macros)
+    )
+    assert "gl_FragColor = BOTH(c);" in result.fragment
+    assert "cos(amount)" not in result.fragment
+
+
+def test_a_position_in_texels_is_named_so(driver):
+    body = "vec2 pos = fract(uv * TextureSize); " + LOOKUP % "pos"
+    result = moved(driver, body, "uniform vec2 TextureSize;", assume=["tolerant-steps"])
+    assert "vec2 pos = fract(texelPos);" in result.fragment
+
+
+def test_a_parameter_goes_though_the_moved_code_reads_a_global_of_its_name(driver):
+    helper = "vec4 tap(vec2 texel) { return texture2D(image, uv + texel); }"
+    assert "vec4 tap()" in moved(driver, "gl_FragColor = tap(texel);", helper).fragment

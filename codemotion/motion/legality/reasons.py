@@ -36,5 +36,5 @@ class Reason(StrEnum):
         "it could move, but no edit here would suit every use of the text",
     )
     NO_ROOM = "no-room", "it could move, but the target's interpolators or other limits are used up"
-    NO_GAIN = "no-gain", "it could move, but that would not be cheaper on this target"
+    NO_GAIN = "no-gain", "it could move, but that would not save enough on this target"
     UNVERIFIED = "unverified", "the rewrite could not be verified, so none was made"

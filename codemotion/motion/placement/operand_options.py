@@ -16,6 +16,7 @@ from codemotion.ir.sites import Listing, Site, Work
 from codemotion.motion.algebra.polynomials import Algebra
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.placement.available_expressions import AvailableExpressions
+from codemotion.motion.placement.edit_prices import EditPrices
 from codemotion.motion.placement.plan_builder import VectorToCarry
 from codemotion.motion.placement.prices import CHANGE, SWIZZLE, Prices
 from codemotion.motion.placement.problem import Budget, Goal, Option
@@ -60,6 +61,7 @@ class OperandOptions:
         self.algebra = algebra
         self.rates = rates
         self.prices = prices
+        self.edits = EditPrices(listing, prices)
         self.allowed = allowed
         self.available = AvailableExpressions(listing.available, algebra)
         self.shared_goals = shared_goals
@@ -152,7 +154,8 @@ class OperandOptions:
     def _carried(self, demand: Demand) -> Iterator[Option]:
         if carrying := self.carrying(demand):
             goal, vector = carrying
-            anywhere = Option(CHANGE, (goal,), lambda r: r.carried(goal, vector))
+            edits = self.edits.carrying(goal) if demand.lanes is None else ()
+            anywhere = Option(CHANGE, (goal, *edits), lambda r: r.carried(goal, vector))
             yield self._from_lanes(anywhere, demand, ())
             if demand.lanes is not None and len(set(vector.keys)) == len(vector.keys):
                 fixed = self.shared_goals.carrying_in_lanes(vector, demand.lanes)

@@ -24,6 +24,7 @@ class Prices:
         self.input = self._of(attributes=1)
         self.lane = self._of(input_lanes=1)
         self.parameter_lane = self._of(parameter_lanes=1)
+        self.edit = target.edit_price
         self.carries_uniforms = target.carries_uniforms
         self.dependent_read = self._of(dependent_reads=1)
         self.swizzle = self._of(swizzled_coordinates=1) + self.dependent_read

@@ -66,6 +66,7 @@ class SiteOptions:
         if could_gain and not site.fixed and all(value.defined for value in site.values):
             for option in self._replacements(site):
                 option.cost += 2 * CHANGE * site.expansions_needed
+                option.needs += self._operand_options.edits.writing_out(site)
                 goal.options.append(option)
         goal.options += filter(None, map(self._regrouped, site.regroupings))
         return goal
@@ -86,6 +87,7 @@ class SiteOptions:
         if not all(goal.options for goal in needs):
             return None
         cost = self._prices.of_work(way.work) + REGROUPING
+        needs += self._operand_options.edits.regrouping(way)
         return Option(cost, needs, lambda builder: builder.regrouped(way, promises))
 
     def _replacements(self, site: Site) -> list[Option]:

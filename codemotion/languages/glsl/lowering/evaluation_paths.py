@@ -8,7 +8,7 @@ it means the same in every build that has it.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -52,6 +52,23 @@ class Specialization(NamedTuple):
 
 Step = Iteration | Specialization | Expansion
 EditPath = tuple[Step, ...]
+
+
+def added_texts(path: EditPath) -> Iterator[tuple[Hashable, int]]:
+    """For each step, what is written out and roughly how many characters that adds.
+
+    Calls share a function's copy. Macros within macros end up on one line, so they count more.
+    """
+    macros: list[Span] = []
+    for step in path:
+        if isinstance(step, Iteration):
+            loop = step.unrolling
+            yield loop.loop, (loop.body.end - loop.body.start) * (len(loop.counts) - 2)
+        elif isinstance(step, Specialization):
+            yield step.function, step.function.end - step.function.start
+        else:
+            macros.append(step.invocation)
+            yield tuple(macros), (step.body.end - step.body.start) * len(macros)
 
 
 class EditPaths:

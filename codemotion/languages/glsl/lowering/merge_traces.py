@@ -4,7 +4,7 @@ The work and its costs are those of the first, most general build. A site's valu
 every build, so whatever motion proves about a site holds in all of them.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from codemotion.languages.glsl.lowering.evaluation_paths import (
     EditPaths,
     Iteration,
     Specialization,
+    added_texts,
 )
 from codemotion.languages.glsl.lowering.regrouped_work import RegroupedWork
 from codemotion.languages.glsl.lowering.regrouping import Regrouper
@@ -34,6 +35,7 @@ from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.source import Source, Span, Stage
 
+_SWIZZLED_CONSTRUCTOR = 200  # characters that are as hard to read as `vec4(size, carried).z`
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
 
 
@@ -47,6 +49,14 @@ class EditAddress(NamedTuple):
     def place(self) -> Place:
         macros = takewhile(lambda step: isinstance(step, Expansion), reversed(self.path))
         return Place(self.span, tuple(m for m in macros if isinstance(m, Expansion))[::-1])
+
+    @property
+    def is_in_macro_body(self) -> bool:
+        """Whether only macros lead to it, and the text names none of the last one's parameters."""
+        macros = self.place.expansions
+        return bool(macros and self.path == macros) and not any(
+            mention.start in range(*self.span) for mention, _ in macros[-1].parameters
+        )
 
     @property
     def affected_spans(self) -> list[Span]:
@@ -73,7 +83,7 @@ class ListingBuilder:
     ) -> None:
         self._carries_uniforms = carries_uniforms
         self.addresses: dict[Site, EditAddress] = {}
-        self._builds = builds
+        self._builds, self._source = builds, source
         self._graph = graph
         self._traces = list(dict.fromkeys(build.trace for build in builds))
         units = {build.fragment_unit for build in builds}
@@ -86,6 +96,7 @@ class ListingBuilder:
                     by_place.setdefault(place, []).append(reading)
         self._instances: dict[Place, dict[EditPath, Values]] = {}
         self._copies: dict[EditAddress, Work] = {}
+        self._differing: dict[Span, bool] = {}  # whether a text in a macro has several values
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
         effects = Effects(unit.open_text for unit in units)
@@ -156,7 +167,7 @@ class ListingBuilder:
             return self._site(reading.value, reading.is_coordinate)
         # Evaluations that one edit changes share a site, as a compiler computes them once.
         if address not in self._copies:
-            site = self._site(reading.value, reading.is_coordinate, values, len(address.path))
+            site = self._site(reading.value, reading.is_coordinate, values, address)
             self.addresses[site] = address
             self._copies[address] = self._add(address.span, WorkKind.COPY, reading.nodes, [site], 0)
         lanes, copy = tuple(range(len(values))), self._copies[address]
@@ -167,7 +178,7 @@ class ListingBuilder:
         value: Value,
         is_coordinate: bool = False,
         values: Values = (),
-        expansions_needed: int = 0,
+        address: EditAddress | None = None,
     ) -> Site:
         nodes = nodes_of(value)
         inputs = tuple([node for node in nodes if node.op is ops.INPUT])
@@ -180,8 +191,24 @@ class ListingBuilder:
             inputs,
             is_coordinate and inputs == nodes and not is_unswizzled_input(nodes),
             not values,
-            expansions_needed,
+            len(address.path) if address else 0,
+            written_out=self._written_out(address) if address and address.path else (),
         )
+
+    def _written_out(self, address: EditAddress) -> tuple[tuple[Hashable, int], ...]:
+        """A macro whose uses all have one value there is edited where it is defined."""
+        for macro in address.place.expansions[-1:]:
+            if not macro.parameters and self._source.text.startswith(".", macro.invocation.end):
+                return (*added_texts(address.path), (macro.body, _SWIZZLED_CONSTRUCTOR))
+        if address.is_in_macro_body and address.span not in self._differing:
+            trace = self._traces[0]
+            found = (
+                rs for place, rs in self._readings[trace].items() if place.span == address.span
+            )
+            self._differing[address.span] = len({r.nodes for rs in found for r in rs}) > 1
+        if address.is_in_macro_body and not self._differing[address.span]:
+            return ()
+        return tuple(added_texts(address.path))
 
     def _address(self, reading: OperandRead) -> tuple[EditAddress | None, Values]:
         place = reading.expression.place if reading.expression else None

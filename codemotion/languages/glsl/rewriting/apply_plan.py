@@ -82,7 +82,7 @@ class GlslDraft:
             replacements
         )
         plan = replace(self._plan, replacements=replacements)
-        self._layout = CarrierLayout(plan, self._rewriter.locations, self._rewriter.earlier)
+        self._layout = self._clearest_layout(plan)
         namer = CarrierNamer(pair, names)
         promoted = namer.name_varyings(self._layout.varyings)
         varyings = [each for each in self._layout.varyings if not each.is_written]
@@ -110,6 +110,21 @@ class GlslDraft:
             if not wrong:
                 return self._without_unread_carriers(pair, programs)
             writer.printed |= wrong
+
+    def _clearest_layout(self, plan: Plan) -> CarrierLayout:
+        rewriter = self._rewriter
+        shared = CarrierLayout(plan, rewriter.locations, rewriter.earlier)
+        # Another partner of the vertex shader may have a use for the rows.
+        if rewriter.locations is not None or rewriter.group.bystanders or not shared.has_overlaps:
+            return shared
+        apart = CarrierLayout(plan, None, rewriter.earlier, shares_lanes=False)
+        usages = zip(self.usage, rewriter.usage_under(self._plan, apart.varyings), strict=True)
+        target = rewriter.target
+        is_free = all(
+            target.cost(new) <= target.cost(old) and not target.violations(old, new)
+            for old, new in usages
+        )
+        return apart if is_free else shared
 
     def _without_unread_carriers(
         self, pair: LoweredPair, programs: tuple[GlslShader, ...]

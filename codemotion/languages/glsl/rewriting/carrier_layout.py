@@ -1,7 +1,8 @@
 """Turns a plan's interpolator lanes into varyings, one for each vector that is read.
 
 Placement packs unrelated values into one row. The linker does that again, so the text need not:
-only reads that share a lane share a varying, and a literal stays in the fragment shader.
+only reads that share a lane share a varying, and a literal stays in the fragment shader. If there
+is room, two vectors that only overlap get a varying each, with a name and a formula of its own.
 """
 
 from collections import defaultdict
@@ -47,7 +48,11 @@ class _Read(NamedTuple):
 
 class CarrierLayout:
     def __init__(
-        self, plan: Plan, locations: range | None, earlier: Mapping[int, EarlierCarrier]
+        self,
+        plan: Plan,
+        locations: range | None,
+        earlier: Mapping[int, EarlierCarrier],
+        shares_lanes: bool = True,
     ) -> None:
         """With `locations` the linker packs nothing, so each interpolator stays one varying."""
         self._values = {
@@ -63,6 +68,13 @@ class CarrierLayout:
             if isinstance(part, Carried)
         ]
         reads.sort(key=lambda read: read.site.position)
+        self._apart = (
+            {} if shares_lanes else _apart(r for r in reads if r.lanes[0][0] not in earlier)
+        )
+        for old, new in self._apart.items():
+            self._values |= {copy: self._values[lane] for lane, copy in zip(old, new, strict=True)}
+            modes[new[0][0]] = modes[old[0][0]]
+        reads = [r._replace(lanes=self._apart.get(r.lanes, r.lanes)) for r in reads]
         # A coordinate is carried so that the lookup reads it directly, literals and all.
         kept = {lane for read in reads if read.site.use is Use.COORDINATE for lane in read.lanes}
         kept |= {lane for lane, value in self._values.items() if value.op is not ops.CONSTANT}
@@ -125,7 +137,17 @@ class CarrierLayout:
 
     def sources(self, carried: Carried) -> list[VaryingLane | Node]:
         """Where each lane is read from: a varying, or else a literal."""
-        return [self._places.get(lane) or self._values[lane] for lane in _lanes(carried)]
+        lanes = self._apart.get(_lanes(carried), _lanes(carried))
+        return [self._places.get(lane) or self._values[lane] for lane in lanes]
+
+    @property
+    def has_overlaps(self) -> bool:
+        """Whether some varying is there for several vectors, and is none of them."""
+        return any(
+            all(len(set(site.values)) < each.size for site in each.readers)
+            and any(len(site.values) > 1 for site in each.readers)
+            for each in self.varyings
+        )
 
     def _reciprocals(
         self, wanted: Sequence[list[_Lane]], modes: dict[int, Interpolation]
@@ -142,6 +164,18 @@ class CarrierLayout:
 
 def _lanes(carried: Carried) -> tuple[_Lane, ...]:
     return tuple((carried.interpolator, lane) for lane in carried.lanes)
+
+
+def _apart(reads: Iterable[_Read]) -> dict[tuple[_Lane, ...], tuple[_Lane, ...]]:
+    """New lanes, under a negative number, for each vector that is not part of a longer one."""
+    wholes: list[set[_Lane]] = []
+    found = {}
+    for lanes in sorted((read.lanes for read in reads), key=lambda each: -len({*each})):
+        if not any(each >= {*lanes} for each in wholes):
+            wholes.append({*lanes})
+        number = next(at for at, each in enumerate(wholes) if each >= {*lanes})
+        found[lanes] = tuple((-1 - number, lane) for _, lane in lanes)
+    return found
 
 
 def _rows(lanes: Iterable[_Lane]) -> Iterable[list[_Lane]]:

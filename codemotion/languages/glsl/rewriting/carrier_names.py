@@ -54,6 +54,12 @@ _ARGUMENTS = {
 _GATHERED_ROLES = {"from": "base", "to": "scale", "blend": "scale", "divisor": "scale"}
 _OPERATORS = {"*": "scale", "/": "divisor", "+": "offset", "-": "offset"}
 _OPERATORS |= dict.fromkeys(("<", ">", "<=", ">=", "==", "!="), "limit")
+_SPACES = {
+    frozenset({"texturesize"}): "texel",
+    frozenset({"texturesize", "inputsize"}): "image",
+    frozenset({"outputsize"}): "pixel",
+    frozenset({"outputsize", "texturesize", "inputsize"}): "pixel",
+}
 _VAGUE = re.compile(r"(te?mp|out|final)?(col|colou?r|res|result|sum|te?mp|val|value|rgb)\d*", re.I)
 _LONGEST_SUBJECT = 24
 _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Za-z][a-z]*\d*|\d+")
@@ -81,7 +87,7 @@ class CarrierNamer:
                 self._is_hidden(varying.name, varying, u, None) for u in self._units
             ):
                 varying.name, varying.is_written = "", False
-        wanted = {each: self.spelled(self._describe(each)) for each in varyings if not each.name}
+        wanted = {each: self._unused(self._describe(each)) for each in varyings if not each.name}
         counts = Counter(wanted.values())
         for varying, name in wanted.items():
             stem = name + "_" * name[-1].isdigit()
@@ -89,6 +95,15 @@ class CarrierNamer:
                 self._names.fresh(stem, 1) if counts[name] > 1 else self._names.like(name)
             )
         return promoted
+
+    def _unused(self, words: Words) -> str:
+        """Beside the author's `pos`, `vPos` says more than `pos2`, unless there is a `vpos` too."""
+        name = self.spelled(words)
+        if words[0] != "v":
+            is_taken = len(words) == 1 and name in self._pair.words
+            return self.spelled(("v", *words)) if is_taken else name
+        is_confusable = name.lower() != name and name.lower() in self._pair.words
+        return self.spelled(("initial", *words[1:])) if is_confusable else name
 
     def inherit_names(
         self, varyings: Sequence[NewVarying], left: Callable[[], Container[str]]
@@ -129,6 +144,9 @@ class CarrierNamer:
             variable = variable or (node.variable if isinstance(node, tree.Name) else None)
             if variable and variable.storage is not Storage.OUTPUT:
                 return ("v", variable.name)
+            address = self._pair.addresses[site]
+            if self._pair.fragment.source[address.span] in self._unit.macro_names:
+                return ("v", self._pair.fragment.source[address.span])
         if words := self._by_formula(values) or self._by_text(varying):
             return words
         is_uniform = all(value.uniform for value in values)
@@ -146,6 +164,8 @@ class CarrierNamer:
         target = tuple(
             words[0] for words in takewhile(lambda w: len({*w}) == 1, zip(*targets, strict=False))
         )
+        if role == "pos" and (space := _space(values)):
+            return (space, "pos", _axis(values))
         if role == "coord" and not varying.equal_sites:
             return ("tap", "coords")
         if role == "coord" and targets and 0 < len("".join(targets[0])) < 3:
@@ -154,17 +174,22 @@ class CarrierNamer:
             target = ("tap",) if role == "coord" else self._subject(nodes) or target or ("v",)
         if role in "".join(target).lower() and not target[-1].lower().endswith(role):
             role = "scaled" if is_uniform else "at"
+        if role in ("pos", "at") and "pos" in "".join(target).lower():
+            role = "unrounded" if any(_is_rounded(node, self._unit) for node in nodes) else role
         return target if target[-1].lower().endswith(role.lower()) else (*target, role)
 
     def _by_text(self, varying: NewVarying) -> Words:
         """For `1.0 / size.x` and `1.0 - gain`, and for a divisor that was regrouped."""
-        for site in sorted(varying.readers, key=lambda each: -len(each.values))[:1]:
+        longest = max((len(each.values) for each in varying.readers), default=0)
+        for site in (each for each in varying.readers if len(each.values) == longest):
             node, prefix = self._node(site, self._unit), ""
             match node:
                 case tree.Binary("/" | "-" as sign, tree.Literal(1), right):
                     node, prefix = right, "inv" if sign == "/" else "one_minus"
                 case Node() if (
-                    site.use is Use.GATHERED and general(site.values)[0].op is ops.RECIPROCAL
+                    site.use is Use.GATHERED
+                    and general(site.values)[0].op is ops.RECIPROCAL
+                    and _role(node, self._unit, True) == "divisor"
                 ):
                     prefix = "inv"
             match node if prefix else None:
@@ -203,6 +228,10 @@ class CarrierNamer:
         )
 
     def _by_formula(self, values: Values) -> Words:
+        if (leaf := _complemented(values[0])) and len(set(values)) == 1:
+            vector = io_vectors(self._unit).get(leaf.data.name)
+            if vector and vector.type.size == 1:
+                return ("one_minus", leaf.data.name)
         leaves = [value.args[0] for value in values if value.op is ops.RECIPROCAL]
         names = {leaf.data.name for leaf in leaves if leaf.op in (ops.UNIFORM, ops.INPUT)}
         if len(leaves) < len(values) or len(names) != 1 or not all(each.is_leaf for each in leaves):
@@ -297,9 +326,36 @@ def _only_uniform(values: Values) -> Words:
     return names if len(names) == 1 else ()
 
 
+def _space(values: Values) -> str:
+    """The unit of a coordinate that is scaled by sizes alone, such as `uv * TextureSize - 0.5`."""
+    names = {name.lower().replace("_", "") for name in _uniforms(values)}
+    is_divided = {node.args[0] for node in walk(values) if node.op is ops.RECIPROCAL}
+    if {name.lower() for name in _uniforms(tuple(is_divided))} & {"texturesize", "outputsize"}:
+        return ""
+    return _SPACES.get(frozenset(names), "")
+
+
+def _axis(values: Values) -> str:
+    lanes = {node.data.lane for node in walk(values) if node.op is ops.UNIFORM}
+    return "xyzw"[lanes.pop()] if len(values) == len(lanes) == 1 else ""
+
+
+def _complemented(value: ir.Node) -> ir.Node | None:
+    """The uniform `u`, if the value is `1.0 - u`."""
+    if value.op is not ops.ADD or not any(each.equals(1) for each in value.args):
+        return None
+    negated = (each.args[0] for each in value.args if each.op is ops.NEGATE)
+    return next((each for each in negated if each.op is ops.UNIFORM), None)
+
+
 def _is_difference(value: ir.Node) -> bool:
     is_sum = value.op is ops.ADD and all(each.op is not ops.CONSTANT for each in value.args)
     return is_sum and any(each.op is ops.NEGATE for each in value.args)
+
+
+def _is_rounded(node: Node, unit: Unit) -> bool:
+    parent = parents(unit).get(node)
+    return isinstance(parent, tree.Builtin) and parent.name in ("floor", "ceil", "round", "fract")
 
 
 def _is_helper_name(name: str) -> bool:

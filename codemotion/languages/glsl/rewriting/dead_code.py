@@ -106,6 +106,7 @@ class _Liveness:
         self._units = units
         self._effects = Effects(unit.open_text for unit in units)
         self._mentioned = {word for unit in units for word in unit.open_text.words}
+        self._in_open_text = set(self._mentioned)
         self._mentioned.update(mentioned)
         self._roots: list[Node] = [n for u in units for n in (*u.declarations, *u.functions)]
         self._needed: set[Variable | tree.Function] = {unit.main for unit in units}
@@ -228,7 +229,9 @@ class _Liveness:
         is_size = "const" in variable.qualifiers and (
             variable.type.base is not Base.FLOAT or variable.name in self._bracketed
         )
-        is_named = variable in self._needed or variable.name in self._mentioned
+        # New text elsewhere cannot mean a parameter, whatever its name.
+        words = self._in_open_text if variable.storage is Storage.PARAMETER else self._mentioned
+        is_named = variable in self._needed or variable.name in words
         return is_named or variable.storage in _INTERFACE or is_size
 
 

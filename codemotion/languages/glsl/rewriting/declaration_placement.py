@@ -85,7 +85,7 @@ class DeclarationPlacer:
             if (
                 is_alike
                 and is_beside
-                and self._means_the_same(group.end.span.end, " ".join(new.branches[0]))
+                and self._means_the_same(group.end.span.end, "\n".join(new.branches[0]))
             ):
                 ends = (len(self._source.text[: each.span.end].rstrip()) for each in group.branches)
                 return [Span(end - 1, end) for end in ends]

@@ -211,10 +211,8 @@ class FragmentEditor:
         """Where every use of a macro gets the same replacement, its definition is edited."""
         in_bodies: dict[tuple[Span, Span], dict[EditAddress, Text]] = defaultdict(dict)
         for address, text in self._texts.items():
-            macro = address.path == address.place.expansions and address.place.expansions[-1:]
-            # A macro that ignored its arguments would mislead.
-            if macro and not any(at.start in range(*address.span) for at, _ in macro[0].parameters):
-                in_bodies[macro[0].body, address.span][address] = text
+            if address.is_in_macro_body:  # a macro that ignored its arguments would mislead
+                in_bodies[address.place.expansions[-1].body, address.span][address] = text
         texts = dict(self._texts)
         for (body, span), found in in_bodies.items():
             if len(set(found.values())) == 1 and self._uses_of(body) == {a.path for a in found}:

@@ -15,6 +15,8 @@ from codemotion.source import Source, Span
 Units = Mapping[Configuration, Unit]
 Lines = Mapping[Configuration, Sequence[str]]
 
+_MATCHED = "// GLES links a uniform only if it has the same precision in both stages."
+
 
 def has_in_and_out(configuration: Configuration) -> bool:
     """Whether it has the keywords `in`, `out` and `flat` for varyings."""
@@ -84,7 +86,9 @@ def conditional_rows(rows: Sequence[Mapping[Configuration, str]], units: Units) 
     lines = []
     for _, run in groupby(sorted(rows, key=grouping), grouping):
         alike = list(run)
-        lines += conditional({c: [row[c] for row in alike if c in row] for c in units}, units)
+        new = conditional({c: [row[c] for row in alike if c in row] for c in units}, units)
+        is_matched = len(new) > 1 and HIGH_PRECISION in new[0] and new[1].startswith("uniform")
+        lines += [_MATCHED] * is_matched + new
     return lines
 
 

@@ -33,7 +33,7 @@ class GlslRewriter:
     def __init__(
         self, group: Group, graph: Graph, assumptions: Assumptions, target: Target
     ) -> None:
-        self.group = group
+        self.group, self.target = group, target
         self.index = group.links[0].fragment
         self._assumptions, self._rules = assumptions, target.rules
         fragment: GlslShader = group.programs[self.index]

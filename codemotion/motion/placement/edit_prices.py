@@ -1,0 +1,39 @@
+"""What an edit costs the people who maintain a shader, so that only a gain in proportion buys it.
+
+Each price is a multiple of the target's `edit_price`, which is a share of the whole shader's cost.
+It is paid once, however many options need the same edit. A lookup's coordinate is carried for
+nothing, since that also saves a dependent read.
+"""
+
+from collections.abc import Hashable
+
+from codemotion.ir.sites import Listing, Regrouping, Site
+from codemotion.motion.placement.prices import Prices
+from codemotion.motion.placement.problem import Goal, Option
+
+_CARRIER = 0.5
+_PRODUCT, _OTHER_REGROUPING = 1, 3  # a product keeps its look, and a `mix` that is written out not
+_CHARACTER = 1 / 50
+
+
+class EditPrices:
+    def __init__(self, listing: Listing, prices: Prices) -> None:
+        share = 0 if listing.may_be_regrouped else prices.edit
+        self._unit = share and share * sum(map(prices.of_work, listing.works))
+        self._goals: dict[Hashable, Goal] = {}
+
+    def carrying(self, carrier: Goal) -> tuple[Goal, ...]:
+        return self._paying((carrier, _CARRIER))
+
+    def regrouping(self, way: Regrouping) -> tuple[Goal, ...]:
+        return self._paying((way.gathered, _PRODUCT if way.keeps_signs else _OTHER_REGROUPING))
+
+    def writing_out(self, site: Site) -> tuple[Goal, ...]:
+        return self._paying(*((text, size * _CHARACTER) for text, size in site.written_out))
+
+    def _paying(self, *edits: tuple[Hashable, float]) -> tuple[Goal, ...]:
+        return tuple(
+            self._goals.setdefault(edit, Goal([Option(self._unit * price)]))
+            for edit, price in edits
+            if self._unit and price > 0
+        )
