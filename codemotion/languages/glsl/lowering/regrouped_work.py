@@ -6,13 +6,13 @@ from typing import NamedTuple
 from codemotion.ir.graph import Graph, Values
 from codemotion.ir.sites import Regrouping, Site, Use, Work
 from codemotion.languages.glsl.lowering.operators_and_builtins import Formula
-from codemotion.languages.glsl.lowering.regrouping import Regrouped, computation_at
+from codemotion.languages.glsl.lowering.regrouping import RuleMatch, computation_at
 from codemotion.languages.glsl.lowering.regrouping_rules import (
     Applied,
-    Arithmetic,
     Kept,
     Part,
     Slow,
+    SlowArithmetic,
     parts_of,
     slow_in,
 )
@@ -22,14 +22,14 @@ from codemotion.languages.glsl.tree import Place
 
 
 class RegroupedForm(NamedTuple):
-    found: Regrouped
+    found: RuleMatch
     sites: Mapping[Slow, Sequence[Site]]  # a matrix has one for each column
 
 
 class RegroupedWork:
     def __init__(
         self,
-        found: Mapping[Place, Sequence[Regrouped]],
+        found: Mapping[Place, Sequence[RuleMatch]],
         trace: Trace,
         graph: Graph,
         new_site: Callable[[Mapping[Trace, Values], Place], Site | None],
@@ -37,8 +37,8 @@ class RegroupedWork:
         """`trace` is the one whose work is listed."""
         self.forms: dict[Regrouping, RegroupedForm] = {}
         self._found, self._trace, self._new_site = found, trace, new_site
-        self._arithmetic = Arithmetic(graph, (trace,))
-        self._known: dict[Regrouped, RegroupedForm | None] = {}
+        self._arithmetic = SlowArithmetic(graph, (trace,))
+        self._known: dict[RuleMatch, RegroupedForm | None] = {}
         self._works: dict[Computation, Work] = {}
 
     def choice(self, made: Computation, work: Work, counted: ScalarOperations) -> Site | None:
@@ -56,7 +56,7 @@ class RegroupedWork:
             work.position, Use.OPERAND, made.values, lanes, (work,), fixed=True, regroupings=ways
         )
 
-    def _form(self, found: Regrouped) -> RegroupedForm | None:
+    def _form(self, found: RuleMatch) -> RegroupedForm | None:
         """None if the vertex shader could not tell the builds apart."""
         if found not in self._known:
             sites = {}

@@ -16,12 +16,12 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.regrouping_rules import (
     RULES,
     Applied,
-    Arithmetic,
     Kept,
     Part,
     Route,
     Rule,
     Slow,
+    SlowArithmetic,
     parts_of,
     slow_in,
 )
@@ -37,7 +37,7 @@ _NOT_JUST_CODE = re.compile(r"/[/*]|[#\\]")
 
 
 @dataclass(frozen=True, eq=False)
-class Regrouped:
+class RuleMatch:
     """One rule's result at one place."""
 
     rule: Rule
@@ -66,10 +66,10 @@ class Regrouper:
                     self._at[place].setdefault(trace, []).append(each)
         self._operation_at = cache(self._operation)
         self._slow_at = cache(self._slow)
-        self.found: dict[Place, list[Regrouped]] = defaultdict(list)
+        self.found: dict[Place, list[RuleMatch]] = defaultdict(list)
         absorbed: set[tuple[Rule, Place]] = set()
         for place in sorted(self._at, key=lambda place: place.span.start - place.span.end):
-            arithmetic = Arithmetic(graph, tuple(self._at[place]))
+            arithmetic = SlowArithmetic(graph, tuple(self._at[place]))
             rules = [each for each in RULES.values() if (each, place) not in absorbed]
             for rule in rules if traces[0] in self._at[place] else ():
                 for found in self._regrouped(place, rule, arithmetic):
@@ -79,7 +79,9 @@ class Regrouper:
                         inner = () if rule.keeps_one else self._places_in(place, found.old)
                         absorbed.update((rule, each) for each in inner)
 
-    def _regrouped(self, place: Place, rule: Rule, arithmetic: Arithmetic) -> Iterator[Regrouped]:
+    def _regrouped(
+        self, place: Place, rule: Rule, arithmetic: SlowArithmetic
+    ) -> Iterator[RuleMatch]:
         written, seen = self._first(place).written, set()
         is_assignment = isinstance(written, tree.Assignment)
         for takes_affine in (False, True):
@@ -100,7 +102,7 @@ class Regrouper:
                     for value in each.values
                 )
                 if not all(each.is_literal for each in slow_in(new)):
-                    yield Regrouped(
+                    yield RuleMatch(
                         rule, old, new, tuple(dict.fromkeys(changed)), is_assignment, place
                     )
 

@@ -75,7 +75,7 @@ def slow_in(part: Part) -> list[Slow]:
     return [each for each in parts_of(part) if isinstance(each, Slow)]
 
 
-class Arithmetic:
+class SlowArithmetic:
     """On parts. That on slow ones is done at once, in each trace."""
 
     def __init__(self, graph: Graph, traces: tuple[Trace, ...]) -> None:
@@ -109,7 +109,7 @@ def _result_type(a: GlslType, b: GlslType) -> GlslType:
     return b if a.is_matrix or (b.size > a.size and not b.is_matrix) else a
 
 
-def _gather(whole: Applied, arithmetic: Arithmetic) -> Part | None:
+def _gather(whole: Applied, arithmetic: SlowArithmetic) -> Part | None:
     """Deletes each slow operand of a sum or a product but the first, which takes them all in."""
     join, invert = "+-" if whole.operator in "+-" else "*/"
     signed = list(_signed(whole, False, invert))
@@ -149,7 +149,7 @@ def _signed(part: Part, is_inverted: bool, invert: str) -> Iterator[tuple[Slow, 
         yield from _signed(part.operands[1], is_inverted != (part.operator == invert), invert)
 
 
-def _as_line(whole: Applied, arithmetic: Arithmetic) -> Part | None:
+def _as_line(whole: Applied, arithmetic: SlowArithmetic) -> Part | None:
     kept = next(each for each in parts_of(whole) if isinstance(each, Kept))
     (scale,), offset = _coefficients(
         whole, [arithmetic.literal(1)], arithmetic.literal(0), arithmetic
@@ -159,7 +159,7 @@ def _as_line(whole: Applied, arithmetic: Arithmetic) -> Part | None:
     return _plus(arithmetic.apply(kept, "*", scale), offset, arithmetic)
 
 
-def _as_matrix(whole: Applied, arithmetic: Arithmetic) -> Part | None:
+def _as_matrix(whole: Applied, arithmetic: SlowArithmetic) -> Part | None:
     kept = next(each for each in parts_of(whole) if isinstance(each, Kept))
     lanes = range(kept.type.size)
     if any(each.type != kept.type for each in parts_of(whole) if isinstance(each, Applied)):
@@ -177,12 +177,12 @@ def _as_matrix(whole: Applied, arithmetic: Arithmetic) -> Part | None:
     )
 
 
-def _plus(product: Applied, offset: Slow, arithmetic: Arithmetic) -> Applied:
+def _plus(product: Applied, offset: Slow, arithmetic: SlowArithmetic) -> Applied:
     return product if offset.equals(0) else arithmetic.apply(product, "+", offset)
 
 
 def _coefficients(
-    part: Part, scales: list[Slow], offset: Slow, arithmetic: Arithmetic
+    part: Part, scales: list[Slow], offset: Slow, arithmetic: SlowArithmetic
 ) -> tuple[list[Slow], Slow]:
     """What the part makes of the scales and the offset that its one kept operand starts with."""
     if not isinstance(part, Applied):
@@ -214,7 +214,7 @@ def _coefficients(
     return [fold(scale, "*", factor) for scale in scales], offset
 
 
-def _collect_terms(whole: Applied, arithmetic: Arithmetic) -> Part | None:
+def _collect_terms(whole: Applied, arithmetic: SlowArithmetic) -> Part | None:
     """One product for each kept operand, where a variable that appears twice is one operand."""
     found: dict[object, tuple[Kept, Slow]] = {}
     for kept, weight in _weighted(whole, arithmetic.literal(1), arithmetic):
@@ -234,7 +234,7 @@ def _collect_terms(whole: Applied, arithmetic: Arithmetic) -> Part | None:
     return total
 
 
-def _weighted(part: Part, weight: Slow, arithmetic: Arithmetic) -> Iterator[tuple[Kept, Slow]]:
+def _weighted(part: Part, weight: Slow, arithmetic: SlowArithmetic) -> Iterator[tuple[Kept, Slow]]:
     if isinstance(part, Kept):
         yield part, weight
         return
@@ -284,7 +284,7 @@ def _mixes_sums_and_products(whole: Applied) -> bool:
 class Rule(NamedTuple):
     operators: tuple[str, ...]  # that it looks through
     condition: Callable[[Applied], bool]  # under which it could save work
-    rewrite: Callable[[Applied, Arithmetic], Part | None]
+    rewrite: Callable[[Applied, SlowArithmetic], Part | None]
     keeps_one: bool = False  # each operation has just one operand that is not slow, and no divisor
     takes_matrices: bool = False
     keeps_signs: bool = False  # it cannot turn a zero into a small negative number
