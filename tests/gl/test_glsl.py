@@ -49,6 +49,14 @@ def test_a_fault_below_16_bit_rounding_shows_in_es(driver):
     assert gl.compare_builds(driver, original, rewritten).verdict == "different"
 
 
+@pytest.mark.parametrize(("offset", "verdict"), [("0", "same"), ("1", "different")])
+def test_an_integer_of_default_precision_is_judged_in_full(driver, offset, verdict):
+    count = "uniform mediump int n;"
+    original = pair("uv.xyxy * float(n * 9)", declarations=count, version="100")
+    rewritten = pair("moved.xyxy", f"coord * float(n * 9 + {offset})", count, version="100")
+    assert gl.compare_builds(driver, original, rewritten).verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("declarations", "first", "second"),
     [
