@@ -177,11 +177,35 @@ def _chip_headlines():
     return table(headings, [(f"`{chip}`", *cells(chip)) for chip in PHONES])
 
 
+def _pass_headlines():
+    presets = f"{_cell('frame-times', 'Both', 'Presets')} real presets"
+    rows = {
+        "`--bake-parameters`": "Baked",
+        "`--add-passes`": "Passes",
+        "both options": "Both",
+        "both, in RetroArch itself": "In RetroArch",
+    }
+    recorded = read_record("frame-times")["figures"]
+    rows = {case: row for case, row in rows.items() if f"\n| {row} |" in recorded}
+    cells = [(f"{presets}, {k}", _cell("frame-times", row, "Time")) for k, row in rows.items()]
+    for name in ("tube", "bevel"):
+        ours, by_hand = (_cell("hand-splits", name, c) for c in ("`--add-passes`", "Split by hand"))
+        cells.append((f"`{name}.glslp`, `--add-passes`", f"{ours}, and {by_hand} split by hand"))
+    return table(("Case", "Time"), cells)
+
+
+_SUMMARIES = {
+    "headlines": _headlines,
+    "chip-headlines": _chip_headlines,
+    "pass-headlines": _pass_headlines,
+}
+
+
 def filled(text):
     """A page's text, with each block as the records have it."""
 
     def block(match):
-        summary = {"headlines": _headlines, "chip-headlines": _chip_headlines}.get(match[1])
+        summary = _SUMMARIES.get(match[1])
         content = summary() if summary else _section(match[1])
         return f"<!-- figures: {match[1]} -->\n{content}\n<!-- end -->"
 
