@@ -196,3 +196,9 @@ def test_a_position_in_texels_is_named_so(driver):
 def test_a_parameter_goes_though_the_moved_code_reads_a_global_of_its_name(driver):
     helper = "vec4 tap(vec2 texel) { return texture2D(image, uv + texel); }"
     assert "vec4 tap()" in moved(driver, "gl_FragColor = tap(texel);", helper).fragment
+
+
+def test_a_helper_does_not_overwrite_its_argument_with_a_carrier(driver):
+    helper = "vec2 warp(vec2 pos) { pos = pos * 2.0 - 1.0; return pos * pos.yx; }"
+    result = moved(driver, LOOKUP % "warp(uv * amount)", helper)
+    assert "pos =" not in result.fragment

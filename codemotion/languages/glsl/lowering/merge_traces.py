@@ -5,6 +5,7 @@ every build, so whatever motion proves about a site holds in all of them.
 """
 
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Type, Values
 from codemotion.ir.plan import Expression, Regrouped
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
+from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.evaluation_paths import (
     EditPath,
     EditPaths,
@@ -31,11 +33,12 @@ from codemotion.languages.glsl.lowering.trace import (
 )
 from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
-from codemotion.languages.glsl.side_effects import Effects
+from codemotion.languages.glsl.side_effects import Effects, is_written_back
 from codemotion.languages.glsl.tree import Expansion, Place
+from codemotion.languages.glsl.tree_queries import nodes_of_functions
 from codemotion.source import Source, Span, Stage
 
-_SWIZZLED_CONSTRUCTOR = 200  # characters that are as hard to read as `vec4(size, carried).z`
+_MISLEADING = 200  # what such an edit counts as, in characters
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
 
 
@@ -70,6 +73,13 @@ class EditAddress(NamedTuple):
                     step.unrolling.loop if isinstance(step, Iteration) else step.invocation
                 )
         return spans
+
+
+def _naming(variable: tree.Variable, root: tree.Node) -> Iterator[tree.Node]:
+    """The parts of the expression that read the variable."""
+    for part in tree.descendants(root):
+        if any(isinstance(n, tree.Name) and n.variable is variable for n in tree.descendants(part)):
+            yield part
 
 
 class ListingBuilder:
@@ -192,14 +202,13 @@ class ListingBuilder:
             is_coordinate and inputs == nodes and not is_unswizzled_input(nodes),
             not values,
             len(address.path) if address else 0,
-            written_out=self._written_out(address) if address and address.path else (),
+            written_out=self._written_out(address) if address else (),
         )
 
     def _written_out(self, address: EditAddress) -> tuple[tuple[Hashable, int], ...]:
         """A macro whose uses all have one value there is edited where it is defined."""
-        for macro in address.place.expansions[-1:]:
-            if not macro.parameters and self._source.text.startswith(".", macro.invocation.end):
-                return (*added_texts(address.path), (macro.body, _SWIZZLED_CONSTRUCTOR))
+        if self._would_mislead(address.place):
+            return (*added_texts(address.path), (address.span, _MISLEADING))
         if address.is_in_macro_body and address.span not in self._differing:
             trace = self._traces[0]
             found = (
@@ -209,6 +218,24 @@ class ListingBuilder:
         if address.is_in_macro_body and not self._differing[address.span]:
             return ()
         return tuple(added_texts(address.path))
+
+    def _would_mislead(self, place: Place) -> bool:
+        """As `vec4(size, carried).z` does, or a helper that starts with `parameter = carried;`."""
+        for macro in place.expansions[-1:]:
+            if not macro.parameters and self._source.text.startswith(".", macro.invocation.end):
+                return True
+        return place in self._parameter_values
+
+    @cached_property
+    def _parameter_values(self) -> set[Place | None]:
+        """The expressions through which a parameter's old value reaches its new one."""
+        found: set[Place | None] = set()
+        for node in nodes_of_functions(self._builds[0].fragment_unit):
+            match node:
+                case tree.Assignment("", tree.Name(variable), value):
+                    if variable.storage is tree.Storage.PARAMETER and not is_written_back(variable):
+                        found.update(each.place for each in _naming(variable, value))
+        return found
 
     def _address(self, reading: OperandRead) -> tuple[EditAddress | None, Values]:
         place = reading.expression.place if reading.expression else None

@@ -159,7 +159,8 @@ class Evaluations:
                     break
                 (inner,) = copy.operands
                 is_same = inner in addresses and inner.values == site.values
-                if is_same and len(addresses[inner].path) <= len(addresses[best].path):
+                is_as_clear = len(inner.written_out) <= len(best.written_out)
+                if is_same and is_as_clear and inner.expansions_needed <= best.expansions_needed:
                     best = inner
             result.setdefault(best, expression)
         return result

@@ -310,7 +310,8 @@ def _qualified(
     defaults = []
     for base, kind in ((Base.FLOAT, "float"), (Base.INT, "int")):
         if len({*qualifiers[base].values()}) > 1 and any(each.declares is base for each in lines):
-            defaults += [MovedLine(f"precision {words[base]} {kind};", 0)] * bool(words[base])
+            default = f"precision {words[base]} {kind}; // no less than in the fragment shader"
+            defaults += [MovedLine(default, 0)] * bool(words[base])
             words[base] = ""
     return defaults + [
         each._replace(text=joined(words.get(each.declares, ""), each.text)) for each in lines
