@@ -3,30 +3,37 @@
 `survey` reads a tree's code with tree-sitter, to find the shaders and how they are bound.
 `excerpt` turns one into a source whose offsets map into its file, which the languages read like any
 other. `storing` edits the file to match a rewrite.
+
+Every command loads this file, so it holds only what tells whether a run needs the other modules.
+Import those where they are first used.
 """
 
-from codemotion.embedded.bindings import CallSite, nearest
-from codemotion.embedded.code_tree import DEPENDENCY_FOLDERS, whole_file
-from codemotion.embedded.editing import CannotStoreError
-from codemotion.embedded.excerpt import Excerpt
+import re
+
 from codemotion.embedded.grammars import grammar_of
-from codemotion.embedded.shader import Embedding, Shader
-from codemotion.embedded.stage_markers import has_stage_markers, sections_of
-from codemotion.embedded.storing import edited_file
-from codemotion.embedded.survey import Survey
+from codemotion.source import Source
 
 __all__ = [
     "DEPENDENCY_FOLDERS",
-    "CallSite",
+    "STAGE_MARKER",
     "CannotStoreError",
-    "Embedding",
-    "Excerpt",
-    "Shader",
-    "Survey",
-    "edited_file",
     "grammar_of",
     "has_stage_markers",
-    "nearest",
-    "sections_of",
-    "whole_file",
 ]
+
+# Where package managers keep code that is not the user's.
+DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "Pods"})
+
+STAGE_MARKER = re.compile(
+    r"(?:^|(?<=\r))\ufeff?[ \t]*#[ \t]*(?:shader|type|pragma[ \t]+stage)\b[ \t:]*"
+    r"(vert|frag|pixel|geom|tess|comp)\w*[ \t]*(?://[^\r\n]*)?(?:\r\n?|\n)",
+    re.MULTILINE | re.IGNORECASE,
+)
+
+
+class CannotStoreError(Exception):
+    """The message completes "left as it is, because"."""
+
+
+def has_stage_markers(source: Source) -> bool:
+    return "main" in source.text and bool(STAGE_MARKER.search(source.text))

@@ -6,16 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from pathlib import Path
 
+from codemotion.embedded import DEPENDENCY_FOLDERS
 from codemotion.embedded.code_file import MAY_HOLD_SHADER, CodeFile
 from codemotion.embedded.grammars import JAVASCRIPT, grammar_of
-from codemotion.embedded.shader import Embedding, Shader
-from codemotion.embedded.text import part_of
-from codemotion.languages import stages_without_header
-from codemotion.source import Source, Span
+from codemotion.embedded.shader import Shader, whole_file
+from codemotion.source import Source
 from codemotion.source.limits import MAX_FILE_LENGTH
-
-# Where package managers keep code that is not the user's.
-DEPENDENCY_FOLDERS = frozenset({"node_modules", "bower_components", "site-packages", "Pods"})
 
 _BUNDLED = re.compile(r"^//[#@] sourceMappingURL=|\b__webpack_require__\b|\b__toESM\b", re.M)
 _LONG_LINE = re.compile(r"^.{1000,}", re.MULTILINE)
@@ -125,11 +121,6 @@ class CodeTree:
         stems = (module, module.removesuffix(".js"))
         paths = (importer.path.parent / (s + ending) for s in stems for ending in _MODULE_ENDINGS)
         return next((Path(os.path.normpath(p)) for p in paths if os.path.isfile(p)), None)
-
-
-def whole_file(source: Source) -> Shader:
-    stages = stages_without_header(source)
-    return Shader(part_of(source, Span(0, len(source.text))), stages, Embedding.FILE)
 
 
 def _read(path: Path) -> Source | None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate
 
+from codemotion.embedded import CannotStoreError
 from codemotion.embedded.text import HOLE, Cell, HostText, Quoting, comment_pattern, is_assembly
 from codemotion.source import Edit, Span
 
@@ -19,10 +20,6 @@ _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _ONLY_JOINS = re.compile(r"[\s+,\\|]*")
 # Lines are paired up by their whole text, and the rest by how they start.
 _LINE_KEYS: tuple[Callable[[str], object], ...] = (str, lambda line: tuple(line.split()[:2]))
-
-
-class CannotStoreError(Exception):
-    """The message completes "left as it is, because"."""
 
 
 def host_edits(text: HostText, value: str) -> list[Edit]:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from codemotion.embedded.editing import CannotStoreError
+from codemotion.embedded import CannotStoreError
 from codemotion.embedded.holes import HoleRole, roles_of
 from codemotion.embedded.shader import Embedding, Shader
 from codemotion.embedded.text import HOLE, Hole, is_assembly

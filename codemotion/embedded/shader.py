@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from codemotion.embedded.holes import with_fields
-from codemotion.embedded.text import HOLE, Hole, HostText, is_assembly
+from codemotion.embedded.text import HOLE, Hole, HostText, is_assembly, part_of
 from codemotion.languages import stages_without_header
 from codemotion.source import Source, Span, Stage
 
@@ -49,6 +49,10 @@ class Shader:
         return next(iter(self.stages)) if len(self.stages) == 1 else None
 
     @property
+    def is_literal(self) -> bool:
+        return self.embedding is Embedding.LITERAL
+
+    @property
     def has_holes(self) -> bool:
         return bool(self.with_holes(self.text).holes)
 
@@ -59,6 +63,11 @@ class Shader:
     def _replacements(self, value: str) -> Iterator[tuple[Span, Hole]]:
         for pattern, hole in self.replaced:
             yield from ((Span(*each.span()), hole) for each in pattern.finditer(value) if each[0])
+
+
+def whole_file(source: Source) -> Shader:
+    stages = stages_without_header(source)
+    return Shader(part_of(source, Span(0, len(source.text))), stages, Embedding.FILE)
 
 
 def stages_of(value: str, name: str) -> frozenset[Stage]:

@@ -2,22 +2,14 @@
 
 import re
 
+from codemotion.embedded import STAGE_MARKER
 from codemotion.embedded.shader import Embedding, Shader
 from codemotion.embedded.text import part_of
 from codemotion.source import ShaderError, Source, Span, Stage
 
-_MARKER = re.compile(
-    r"(?:^|(?<=\r))\ufeff?[ \t]*#[ \t]*(?:shader|type|pragma[ \t]+stage)\b[ \t:]*"
-    r"(vert|frag|pixel|geom|tess|comp)\w*[ \t]*(?://[^\r\n]*)?(?:\r\n?|\n)",
-    re.MULTILINE | re.IGNORECASE,
-)
 _VERSION_ABOVE = re.compile(r"^\ufeff?[ \t]*(#[ \t]*version\b[^\r\n]*)\s*\Z", re.MULTILINE)
 _COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/|\ufeff", re.DOTALL)
 _STAGES = {"vert": Stage.VERTEX, "frag": Stage.FRAGMENT, "pixe": Stage.FRAGMENT}
-
-
-def has_stage_markers(source: Source) -> bool:
-    return "main" in source.text and bool(_MARKER.search(source.text))
 
 
 def sections_of(source: Source) -> list[Shader]:
@@ -25,7 +17,7 @@ def sections_of(source: Source) -> list[Shader]:
 
     Raises `ShaderError` if the vertex shader does not feed the fragment shader directly.
     """
-    markers = list(_MARKER.finditer(source.text))
+    markers = list(STAGE_MARKER.finditer(source.text))
     starts = [0, *(marker.end() for marker in markers)]
     ends = [*(marker.start() for marker in markers), len(source.text)]
     versions = [

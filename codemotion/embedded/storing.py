@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from codemotion.embedded import CannotStoreError
 from codemotion.embedded.code_file import CodeFile
-from codemotion.embedded.code_tree import whole_file
-from codemotion.embedded.editing import CannotStoreError, host_edits
+from codemotion.embedded.editing import host_edits
 from codemotion.embedded.excerpt import Excerpt
 from codemotion.embedded.grammars import grammar_of
-from codemotion.embedded.shader import Embedding, Shader
+from codemotion.embedded.shader import Embedding, Shader, whole_file
 from codemotion.embedded.stage_markers import sections_of
 from codemotion.embedded.text import HostText, meaning
 from codemotion.source import Source, apply_edits

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from codemotion.embedded.bindings import Binder, Binding, by_name
 from codemotion.embedded.code_file import CodeFile
-from codemotion.embedded.code_tree import CodeTree, whole_file
+from codemotion.embedded.code_tree import CodeTree
 from codemotion.embedded.resolving import FileNode, Resolver
 from codemotion.embedded.run_time_edits import note_run_time_edits
-from codemotion.embedded.shader import Shader
+from codemotion.embedded.shader import Shader, whole_file
 from codemotion.embedded.syntax import HostCall
 from codemotion.hosts import CodeConventions
 from codemotion.languages import looks_like_shader

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from codemotion.embedded import CannotStoreError, Excerpt, edited_file
+from codemotion.embedded import CannotStoreError
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.grouping import connected_components
 from codemotion.project import sniffing
@@ -19,6 +20,9 @@ from codemotion.project.problems import Problem
 from codemotion.project.writing import Write
 from codemotion.source import Edit, Source, Stage, apply_edits
 from codemotion.source.limits import MAX_FILE_LENGTH
+
+if TYPE_CHECKING:
+    from codemotion.embedded.excerpt import Excerpt
 
 _Rewrites = dict[FileProgram, str]
 
@@ -130,7 +134,11 @@ def _edited(rewrites: _Rewrites) -> str:
         assert program
         edits[program.source, file.readings[program].excerpt].add(Edit(program.span, text))
     texts = {excerpt: apply_edits(source.text, each) for (source, excerpt), each in edits.items()}
-    return texts.get(None) or edited_file({each: text for each, text in texts.items() if each})
+    if None in texts:
+        return texts[None]
+    from codemotion.embedded.storing import edited_file
+
+    return edited_file({each: text for each, text in texts.items() if each})
 
 
 def _writing_order(file: ShaderFile) -> tuple[bool, bool]:

@@ -8,7 +8,9 @@ declare any uniform, and need any number of varyings.
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from codemotion.embedded import CallSite, Shader, nearest
+from codemotion.embedded.bindings import CallSite, nearest
+from codemotion.embedded.shader import Shader
+from codemotion.embedded.survey import Survey
 from codemotion.project.files import FileSet
 from codemotion.project.pairing import FileProgram, Match, Matcher, PairedBy, programs_in
 from codemotion.source import Stage
@@ -17,8 +19,8 @@ _Partners = dict[FileProgram | None, list[CallSite]]  # None for one that is not
 
 
 class CodePairing:
-    def __init__(self, file_set: FileSet, matcher: Matcher) -> None:
-        self._file_set, self._matcher, self._survey = file_set, matcher, file_set.survey
+    def __init__(self, file_set: FileSet, matcher: Matcher, survey: Survey) -> None:
+        self._file_set, self._matcher, self._survey = file_set, matcher, survey
         self._bound: dict[FileProgram, _Partners] = defaultdict(lambda: defaultdict(list))
         self._unread: set[FileProgram | None] = set()  # bound, though not in any match
         for vertex, fragment, site in self._survey.bindings:

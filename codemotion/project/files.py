@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from codemotion.embedded import DEPENDENCY_FOLDERS, Shader, Survey, grammar_of
+from codemotion.embedded import DEPENDENCY_FOLDERS, grammar_of
+from codemotion.hosts import CodeConventions
 from codemotion.languages import is_bytecode, looks_like_shader, source_of
 from codemotion.project import sniffing
 from codemotion.project.config import Configs
@@ -19,6 +20,10 @@ from codemotion.project.shader_file import FileName, ShaderFile
 from codemotion.source import Source, Stage
 from codemotion.source.limits import MAX_FILE_LENGTH
 from codemotion.source.utf16 import utf16_text
+
+if TYPE_CHECKING:
+    from codemotion.embedded.shader import Shader
+    from codemotion.embedded.survey import Survey
 
 __all__ = ["STANDARD_INPUT", "FileName", "FileSet", "ShaderFile", "Skip", "identity"]
 
@@ -54,7 +59,7 @@ class FileSet:
         self._literals: dict[object, list[ShaderFile]] = {}  # by the identity of their file
         self._outside: dict[Shader, ShaderFile] = {}
         self._reads_code = cache(lambda folder: self._settings_in(folder).reads_code)
-        self.survey = Survey((), (), lambda _: settings.conventions())
+        self.survey: Survey | None = None  # None if the run has no use for one
 
     @property
     def files(self) -> list[ShaderFile]:
@@ -67,7 +72,7 @@ class FileSet:
         """The file, or the literals in it."""
         return self._literals.get(identity(path)) or list(filter(None, [self.find(path)]))
 
-    def holding(self, shader: Shader) -> ShaderFile | None:
+    def holding(self, shader: "Shader") -> ShaderFile | None:
         """One that the run was not given is read too, but only to be copied."""
         path = Path(shader.host.name)
         if own := next((file for file in self.at(path) if file.found is shader), None):
@@ -82,6 +87,11 @@ class FileSet:
     def read_code(self, named: Sequence[FileName], walked: Sequence[FileName]) -> None:
         """Comes first, since the code says what is done to the other files."""
         conventions = cache(lambda folder: self._settings_in(folder).conventions())
+        folders = {name.path.parent for name in (*named, *walked)}
+        if not any(self._reads_code(f) or conventions(f) != CodeConventions() for f in folders):
+            return
+        from codemotion.embedded.survey import Survey
+
         paths = (
             [n.path for n in each if self._reads_code(n.path.parent)] for each in (walked, named)
         )
@@ -92,7 +102,7 @@ class FileSet:
             elif grammar_of(name.path) and (shaders := self.survey.shaders_in(name.path)):
                 self._add_literals(name, shaders)
 
-    def _add_literals(self, name: FileName, shaders: Sequence[Shader]) -> None:
+    def _add_literals(self, name: FileName, shaders: Sequence["Shader"]) -> None:
         unread, key = self._unread(name), identity(name.path)  # they share one list of names
         self._literals[key] = [replace(unread, source=each.host, found=each) for each in shaders]
         for number, file in enumerate(self._literals[key]):
@@ -100,8 +110,9 @@ class FileSet:
 
     def is_code(self, path: Path) -> bool:
         """Whether it is read for its literals, and not as a shader."""
-        is_surveyed = bool(grammar_of(path)) and self._reads_code(path.parent)
-        return is_surveyed and os.path.isfile(path) and not self.survey.is_shader(path)
+        if not (grammar_of(path) and self._reads_code(path.parent) and os.path.isfile(path)):
+            return False
+        return not (self.survey and self.survey.is_shader(path))
 
     def add_standard_input(self) -> ShaderFile:
         if STANDARD_INPUT not in self._files:
@@ -174,7 +185,7 @@ class FileSet:
         return ShaderFile([name], Source("", str(name.path)), settings)
 
     def _parse(self, file: ShaderFile) -> Problem | None:
-        file.found = self.survey.seen_as(file.path)
+        file.found = self.survey.seen_as(file.path) if self.survey else None
         may_be_quoted = file.found or file.path.suffix.lower() in _QUOTING_SUFFIXES
         return file.read(self.survey, self._is_lazy and not may_be_quoted)
 

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from codemotion.embedded import CallSite
 from codemotion.ir.promises import Assumptions, OptionError, Promise
 from codemotion.optimize.grouping import connected_components, target_for
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.project.files import ShaderFile
 from codemotion.project.pairing import FileProgram, PairedBy
+
+if TYPE_CHECKING:
+    from codemotion.embedded.bindings import CallSite
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,7 @@ class ProjectPair:
     options: Options  # as the user gave them; the job uses those that all its pairs share
     new_vertex_name: str  # the file name to use under new-vertex-program
     owns_vertex: bool = False  # if so, new-vertex-program rewrites the vertex program where it is
-    sites: tuple[CallSite, ...] = ()  # where the host's code binds the two
+    sites: tuple["CallSite", ...] = ()  # where the host's code binds the two
     can_have_own_vertex: bool = True
 
     @property

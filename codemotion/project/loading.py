@@ -12,7 +12,6 @@ from codemotion.optimize.options import Options
 from codemotion.passes import PassGraph, Preset
 from codemotion.passes.restructuring import Restructuring
 from codemotion.project import file_names
-from codemotion.project.code_pairing import CodePairing
 from codemotion.project.config import Configs, Entry
 from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
 from codemotion.project.job_planning import JobPlanner
@@ -130,9 +129,14 @@ class _Loader:
             self._pair_named_files(named[1], named[0])
         stated = {f: Match(PairedBy.STATED, tuple(found)) for f, found in self._stated.items()}
         matcher = Matcher(file_set.files)
-        code = CodePairing(file_set, matcher)
-        fallbacks = {**dict(code.fallbacks()), **{f: list(v) for f, v in self._fallbacks.items()}}
-        matches = matcher.match_all(code.matches() | dict(self._included()) | stated, fallbacks)
+        fallbacks = {f: list(v) for f, v in self._fallbacks.items()}
+        bound: dict[FileProgram, Match] = {}
+        if file_set.survey:
+            from codemotion.project.code_pairing import CodePairing
+
+            code = CodePairing(file_set, matcher, file_set.survey)
+            bound, fallbacks = code.matches(), dict(code.fallbacks()) | fallbacks
+        matches = matcher.match_all(bound | dict(self._included()) | stated, fallbacks)
         pairs = [self._pair(f, match, v) for f, match in matches.items() for v in match.vertices]
         return pairs, matcher
 

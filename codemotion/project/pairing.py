@@ -12,14 +12,16 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from codemotion.embedded import CallSite
 from codemotion.languages import Program, language_of
 from codemotion.languages.language import Varyings
 from codemotion.project import file_names, sniffing
 from codemotion.project.files import ShaderFile
 from codemotion.source import Stage
+
+if TYPE_CHECKING:
+    from codemotion.embedded.bindings import CallSite
 
 
 class FileProgram(NamedTuple):
@@ -47,7 +49,7 @@ class Match:
     paired_by: PairedBy
     vertices: tuple[FileProgram | None, ...] = (None,)  # None for fixed function, or for not known
     candidates: tuple[FileProgram, ...] = ()  # those that may be serving it, if it has no partner
-    sites: Mapping[FileProgram | None, Sequence[CallSite]] = field(default_factory=dict)
+    sites: Mapping[FileProgram | None, Sequence["CallSite"]] = field(default_factory=dict)
 
 
 def programs_in(file: ShaderFile, stage: Stage) -> list[FileProgram]:

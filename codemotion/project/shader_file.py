@@ -2,24 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from codemotion.embedded import (
-    Embedding,
-    Excerpt,
-    Shader,
-    Survey,
-    grammar_of,
-    has_stage_markers,
-    sections_of,
-    whole_file,
-)
+from codemotion.embedded import grammar_of, has_stage_markers
 from codemotion.languages import Preprocessing, Program, looks_like_shader, read_all, read_lazily
 from codemotion.project import sniffing
 from codemotion.project.problems import Problem
 from codemotion.project.settings import Settings
 from codemotion.source import ShaderError, Source, Stage
 from codemotion.source.limits import check_file_length
+
+if TYPE_CHECKING:
+    from codemotion.embedded.excerpt import Excerpt
+    from codemotion.embedded.shader import Shader
+    from codemotion.embedded.survey import Survey
 
 
 class FileName(NamedTuple):
@@ -31,7 +27,7 @@ class Reading(NamedTuple):
     """How a source was read, so that another process can read it again."""
 
     preprocessing: Preprocessing
-    excerpt: Excerpt | None = None  # None if the source is the file itself
+    excerpt: "Excerpt | None" = None  # None if the source is the file itself
 
 
 @dataclass(eq=False)
@@ -43,7 +39,7 @@ class ShaderFile:
     stages: frozenset[Stage] = frozenset(Stage)  # those that it holds or, if unread, may hold
     is_generated: bool = False  # its text does not come from the file
     readings: dict[Program, Reading] = field(default_factory=dict)
-    found: Shader | None = None  # set if the host's code holds it or refers to it
+    found: "Shader | None" = None  # set if the host's code holds it or refers to it
     why_read_only: str = ""  # for a vertex program that must stay as it is
 
     @property
@@ -52,8 +48,8 @@ class ShaderFile:
         return len({(each.source, each.span) for each in self.programs}) < len(self.programs)
 
     @property
-    def literal(self) -> Shader | None:
-        return self.found if self.found and self.found.embedding is Embedding.LITERAL else None
+    def literal(self) -> "Shader | None":
+        return self.found if self.found and self.found.is_literal else None
 
     @property
     def path(self) -> Path:
@@ -70,7 +66,7 @@ class ShaderFile:
             return self.source.name
         return f"{self.source.name}:{self.source.locate(program.span.start).line}"
 
-    def read(self, survey: Survey, is_lazy: bool = False) -> Problem | None:
+    def read(self, survey: "Survey | None", is_lazy: bool = False) -> Problem | None:
         try:
             check_file_length(self.source)
             self.readings = self._read(survey, is_lazy)
@@ -80,23 +76,31 @@ class ShaderFile:
         self.stages = frozenset(program.stage for program in self.programs)
         return None
 
-    def _read(self, survey: Survey, is_lazy: bool) -> dict[Program, Reading]:
-        given, conventions = self.settings.preprocessing(), self.settings.conventions()
+    def _excerpts(self) -> "list[Excerpt]":
+        conventions = self.settings.conventions()
+        is_marked = not self.literal and has_stage_markers(self.source)
+        if not (self.found or is_marked or conventions.preambles or self.settings.reads_code):
+            return []
+        from codemotion.embedded.excerpt import Excerpt
+        from codemotion.embedded.shader import whole_file
+        from codemotion.embedded.stage_markers import sections_of
+
         shaders = [self.found] if self.found else []
-        if not self.literal and looks_like_shader(self.source):
-            if has_stage_markers(self.source):
-                shaders = sections_of(self.source)
-            elif not shaders and (conventions.preambles or self.settings.reads_code):
-                shaders = [whole_file(self.source)]
-        excerpts = [Excerpt(shader, conventions) for shader in shaders if shader.stages]
+        if (is_marked or not shaders) and looks_like_shader(self.source):
+            shaders = sections_of(self.source) if is_marked else [whole_file(self.source)]
+        return [Excerpt(shader, conventions) for shader in shaders if shader.stages]
+
+    def _read(self, survey: "Survey | None", is_lazy: bool) -> dict[Program, Reading]:
+        given, excerpts = self.settings.preprocessing(), self._excerpts()
         if all(excerpt.is_plain for excerpt in excerpts):
             read = read_lazily if is_lazy else read_all
             return dict.fromkeys(read(self.source, given), Reading(given))
         readings: dict[Program, Reading] = {}
         for excerpt in excerpts:
-            text, pattern = excerpt.source.text, conventions.include_modules
-            modules = tuple(survey.modules_included(text, self.path, pattern).items())
-            programs, preprocessing = excerpt.read(given._replace(named_texts=modules))
+            text, pattern = excerpt.source.text, self.settings.conventions().include_modules
+            modules = survey.modules_included(text, self.path, pattern) if survey else {}
+            named = tuple(modules.items())
+            programs, preprocessing = excerpt.read(given._replace(named_texts=named))
             readings |= dict.fromkeys(programs, Reading(preprocessing, excerpt))
         return readings
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from codemotion.embedded import CallSite
 from codemotion.ir.promises import Promise
 from codemotion.motion.legality.reasons import Reason
 from codemotion.project.outcomes import PairOutcomes
+
+if TYPE_CHECKING:
+    from codemotion.embedded.bindings import CallSite
 
 _LONGEST_CODE = 120
 _FROM_SHARING = (Reason.NO_ROOM, Reason.NO_VERTEX_PROGRAM, Reason.UNIFORM_CLASH)
 
 
-def line_to_change(site: CallSite, path: Path) -> str:
+def line_to_change(site: "CallSite", path: Path) -> str:
     where = site.source.locate(site.span.start)
     old = "the default one" if site.is_default else f"`{_shortened(site.source[site.span])}`"
     return f"At {where}, give {path} as the vertex shader in place of {old}: {_line(site)}"
@@ -33,7 +36,7 @@ def offers(outcomes: PairOutcomes) -> Iterator[str]:
         yield from dict.fromkeys(lines)
 
 
-def _line(site: CallSite) -> str:
+def _line(site: "CallSite") -> str:
     return _shortened(site.source[site.source.line_at(site.span.start)])
 
 

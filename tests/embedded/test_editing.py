@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from codemotion.embedded import CannotStoreError, Excerpt, edited_file, grammar_of
+from codemotion.embedded import CannotStoreError, grammar_of
 from codemotion.embedded.code_file import CodeFile
+from codemotion.embedded.excerpt import Excerpt
+from codemotion.embedded.storing import edited_file
 from codemotion.hosts import CodeConventions
 from codemotion.source import Source
 from tests.support.host_code import FLAT_FRAGMENT, VERTEX, report

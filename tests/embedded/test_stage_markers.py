@@ -1,13 +1,15 @@
 """One file for both stages, cut at markers or compiled twice with a macro."""
 
 import json
+import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.host_code import FRAGMENT, VERTEX, assert_same_picture
+from tests.support.host_code import FLAT_FRAGMENT, FRAGMENT, VERTEX, assert_same_picture
 from tests.support.small_project import contents, make, optimize, run
 
 VERSION = "#version 120\n"
@@ -78,3 +80,12 @@ def test_a_geometry_stage_is_refused_where_it_stands():
 def test_a_lone_shader_that_tests_a_stage_macro_is_still_one_stage():
     make({"a.vert": VERTEX, "a.frag": f"#ifdef VERTEX_SHADER\n#define UP 1\n#endif\n{FRAGMENT}"})
     assert json.loads(optimize(".", "--format=json").stdout)["pairs"][0]["vertex"] == "a.vert"
+
+
+def test_a_run_on_plain_files_loads_none_of_the_machinery():
+    make({"a.vert": VERTEX, "a.frag": FLAT_FRAGMENT})
+    command = [sys.executable, "-Ximporttime", "-m", "codemotion", "optimize", ".", "--in-place"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert contents()["a.vert"] != VERTEX
+    assert re.findall(r"codemotion\.embedded\.(\w+)", done.stderr) == ["grammars"]
