@@ -6,7 +6,7 @@ Failing that, two literals of one file go together if their names match or if th
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from codemotion.embedded import syntax
@@ -19,6 +19,7 @@ from codemotion.source import Source, Span, Stage
 
 _STAGE_CONSTANT = re.compile(r"(?:GL_|\bgl\.)[A-Z]+_(?:SHADER|PROGRAM)")
 _Items = Sequence[tuple[str, FileNode]]
+_Slot = str | int  # an argument's label, or else its position
 
 
 class CallSite(NamedTuple):
@@ -43,6 +44,19 @@ class Binder:
         defaults: Callable[[CodeFile, str], list[Shader]],
     ) -> None:
         self._resolver, self._conventions, self._defaults = resolver, conventions, defaults
+        # For a callee and the slot of one stage, the slots in which it takes the other.
+        self._opposite: dict[tuple[object, _Slot], set[_Slot]] = defaultdict(set)
+
+    def learn_signatures(self, files: Iterable[CodeFile]) -> None:
+        """After `link(quad, blur)`, it is known that `link(other(), blur)` binds `blur` too."""
+        for file in files:
+            for _, call in file.calls:
+                items = self._resolver.items(file, call.items)
+                match [self._of_stage(items, stage) for stage in Stage]:
+                    case [[vertex], [fragment]]:
+                        ours, theirs = _slot(items, vertex), _slot(items, fragment)
+                        self._opposite[_callee(call), ours].add(theirs)
+                        self._opposite[_callee(call), theirs].add(ours)
 
     def in_file(self, file: CodeFile) -> Iterator[Binding]:
         attached = defaultdict(list)
@@ -69,8 +83,11 @@ class Binder:
             return
         others = [each for each in items if each[1] not in (*ours, *theirs)]
         rule = self._rule(file, call, items)
-        ours = ours or _named_for(Stage.VERTEX, others, rule, is_program)
-        if not (theirs := theirs or _named_for(Stage.FRAGMENT, others, None, is_program)):
+        slots = self._opposite.get((_callee(call), _slot(items, (ours or theirs)[0])), ())
+        learned = _in_slots(items, others, slots)
+        ours = ours or _named_for(Stage.VERTEX, others, rule, is_program) or learned
+        theirs = theirs or _named_for(Stage.FRAGMENT, others, None, is_program) or learned
+        if not theirs:
             return
         vertices, fragments = (
             self._vertices(file, ours, others, rule),
@@ -130,6 +147,19 @@ class Binder:
             shader.is_raw |= bool(rule and rule.is_raw)
             if word := next((label for label, _ in items if label in unsupported), None):
                 shader.refusal = f"the host's profile does not cover '{word}'"
+
+
+def _callee(call: HostCall) -> object:
+    """Arrays and objects have no name, so those of one length are taken to be of one kind."""
+    return call.name or len(call.items)
+
+
+def _slot(items: _Items, place: FileNode) -> _Slot:
+    return next(label or at for at, (label, each) in enumerate(items) if each == place)
+
+
+def _in_slots(items: _Items, among: _Items, slots: Collection[_Slot]) -> list[FileNode]:
+    return [place for _, place in among if _slot(items, place) in slots][:1] if slots else []
 
 
 def _of_one_object(*places: FileNode) -> bool:

@@ -20,6 +20,8 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*(?:include|import)[ \t]*"([^"\0\r\n]+)"', 
 _DEFINED = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _CONTINUATION = re.compile(r"\\(?=[\r\n])")
+_STRING = re.compile(r'("(?:\\.|[^"\\])*")', re.DOTALL)
+_LINE_COMMENT = re.compile(r"//.*")
 _OWN_LINE_DIRECTIVE = re.compile(r"[\r\n][ \t]*#")
 _STRINGIZED = Spelling(Quoting(newline="\\n"), r"\\n", "\\")
 
@@ -76,8 +78,11 @@ def _definitions(root: Node, host: Source) -> Iterator[Edit]:
         if value and b'"' in value.text and host.text[node.end_byte - 1] == "\n":
             name = node.child_by_field_name("name")
             head = "char *".ljust(name.start_byte - node.start_byte) + name.text.decode()
-            body = _CONTINUATION.sub(" ", host.text[name.end_byte + 1 : node.end_byte - 1])
-            if "//" not in re.sub(r'"(?:\\.|[^"\\])*"', "", body):
+            parts = _STRING.split(host.text[name.end_byte + 1 : node.end_byte - 1])
+            parts[::2] = [_CONTINUATION.sub(" ", between) for between in parts[::2]]
+            parts[-1] = _LINE_COMMENT.sub(lambda comment: " " * len(comment[0]), parts[-1])
+            body = "".join(parts)
+            if not any("//" in between for between in parts[::2]):
                 yield Edit(Span(node.start_byte, node.end_byte), f"{head}={body};")
 
 

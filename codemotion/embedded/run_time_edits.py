@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from codemotion.embedded import syntax
 from codemotion.embedded.code_file import CodeFile
@@ -11,8 +12,16 @@ from codemotion.embedded.resolving import FileNode, Resolver
 from codemotion.embedded.shader import Shader
 from codemotion.embedded.text import Cell, Hole
 
-_REPLACES = frozenset({"replace", "replaceAll", "replaceFirst", "replacingOccurrences"})
+_REPLACES = re.compile(r"(?i)replac|^subn?$")
+_TAKES_PATTERN = re.compile(r"(?i)regex|^subn?$")
 _FIELD = re.compile(r"\\?[$%@{<]")  # what is no GLSL, and so is always replaced
+
+
+class _Replacement(NamedTuple):
+    text: Node
+    old: Node
+    new: Node | None = None  # None if there is no telling what `old` matches
+    is_pattern: bool = False  # a string in `old` is a regular expression
 
 
 def note_run_time_edits(files: Iterable[CodeFile], resolver: Resolver) -> None:
@@ -23,9 +32,9 @@ def note_run_time_edits(files: Iterable[CodeFile], resolver: Resolver) -> None:
                 _filled(file, c, resolver) for c in shader.text.cells
             )
         for _, call in file.calls:
-            if call.method in _REPLACES and call.receiver and len(call.items) >= 2:
-                for shader in resolver.shaders(FileNode(file, call.receiver)):
-                    _note_replacement(shader, file, call, resolver)
+            if edit := _replacement(file, call, resolver):
+                for shader in resolver.shaders(FileNode(file, edit.text)):
+                    _note_replacement(shader, file, edit, resolver)
         for node in file.concatenations:
             for shader, prefix in _prefixes(file, node, resolver):
                 prefixes[shader].add(prefix)
@@ -40,10 +49,32 @@ def _filled(file: CodeFile, cell: Cell, resolver: Resolver) -> Cell:
     return cell._replace(hole=Hole(known=resolver.constant(FileNode(file, cell.hole.expression))))
 
 
+def _replacement(file: CodeFile, call: syntax.HostCall, resolver: Resolver) -> _Replacement | None:
+    """Of `text.replace(a, b)`, `replace(text, a, b)`, `re.sub(a, b, text)` and their like."""
+    arguments = [item.value for item in call.items]
+    if call.method == "join" and call.receiver and arguments:
+        pieces, new = (call.receiver, arguments[0])[:: -1 if file.family == "python" else 1]
+        split = syntax.call_of(syntax.unwrapped(pieces))
+        if split and split.method == "split" and split.receiver and split.items:
+            return _Replacement(split.receiver, split.items[0].value, new)
+    if not (_REPLACES.search(call.method) and arguments):
+        return None
+    operands = filter(None, (call.receiver, *arguments))
+    text = next((each for each in operands if resolver.shaders(FileNode(file, each))), None)
+    others = [each for each in arguments if each != text]
+    is_pattern = bool(_TAKES_PATTERN.search(call.method))
+    if not text or (arguments[1:] == [text] and not is_pattern):  # it is what is put in
+        return None
+    if len(others) < 2 or (is_pattern and others[2:]):
+        return _Replacement(text, arguments[0])
+    is_pattern |= file.family == "java" and call.method != "replace"
+    return _Replacement(text, others[0], others[1], is_pattern)
+
+
 def _note_replacement(
-    shader: Shader, file: CodeFile, call: syntax.HostCall, resolver: Resolver
+    shader: Shader, file: CodeFile, edit: _Replacement, resolver: Resolver
 ) -> None:
-    old, new = (item.value for item in call.items[:2])
+    _, old, new, is_pattern = edit
     pattern, flags = None, re.NOFLAG
     if old.type == "regex":
         pattern, _, letters = syntax.text_of(old)[1:].rpartition("/")
@@ -51,10 +82,9 @@ def _note_replacement(
             re.I * ("i" in letters) | re.M * ("m" in letters) | re.S * ("s" in letters)
         )
     elif text := resolver.constant(FileNode(file, old)):
-        is_regular = file.family == "java" and call.method != "replace"
-        pattern = text.text if is_regular else re.escape(text.text)
+        pattern = text.text if is_pattern else re.escape(text.text)
     try:
-        compiled = re.compile(pattern, flags) if pattern else None
+        compiled = re.compile(pattern, flags) if pattern and new else None
     except re.error:
         compiled = None
     if compiled is None:

@@ -36,6 +36,7 @@ class Shader:
     is_local: bool = False  # no other file can name it
     preamble: str = ""  # what the code is seen to put in front
     is_raw: bool = False  # the host's own preamble is not put in front
+    capacity: int | None = None  # the bytes of a C array that holds it, or 0 if they are not known
     refusal: str = ""  # why it cannot be read
     replaced: list[tuple[re.Pattern[str], Hole]] = field(default_factory=list)  # by the code
 

@@ -14,6 +14,8 @@ from codemotion.embedded.text import HostText, meaning
 from codemotion.source import Source, apply_edits
 from codemotion.source.recursion import deep_recursion
 
+_LONGEST_NUMBER = 24  # that `printf` is taken to put in a hole
+
 
 @deep_recursion()
 def edited_file(rewrites: Mapping[Excerpt, str]) -> str:
@@ -31,11 +33,25 @@ def edited_file(rewrites: Mapping[Excerpt, str]) -> str:
             text = excerpt.shader.with_holes(now.text)
             is_right &= meaning(text.value) == meaning(value) and not now.refusal
             is_right &= _holes(text) == _holes(excerpt.text)
+            _check_capacity(excerpt, text)
         else:
             is_right &= now.text.value == was.text.value
     if not is_right:
         raise CannotStoreError("the edited file would not give the rewritten shader")
     return edited.text
+
+
+def _check_capacity(excerpt: Excerpt, new: HostText) -> None:
+    def most_bytes(text: HostText) -> int:
+        value = excerpt.shader.preamble + text.value
+        return len(value.encode(errors="replace")) + value.count("\n")  # as if each were CRLF
+
+    capacity, holes = excerpt.shader.capacity, _holes(new)
+    if capacity is not None and most_bytes(new) > most_bytes(excerpt.text):
+        is_bounded = not any(hole.endswith("s") for hole in holes)
+        if not is_bounded or most_bytes(new) + _LONGEST_NUMBER * len(holes) >= capacity:
+            where = excerpt.text.host.locate(excerpt.text.span.start)
+            raise CannotStoreError(f"the shader at {where} may outgrow the array that holds it")
 
 
 def _read(source: Source, embedding: Embedding) -> tuple[list[Shader], int]:

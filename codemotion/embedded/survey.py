@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from codemotion.embedded.bindings import Binder, Binding, by_name
+from codemotion.embedded.buffers import note_buffers
 from codemotion.embedded.code_file import CodeFile
 from codemotion.embedded.code_tree import CodeTree
 from codemotion.embedded.resolving import FileNode, Resolver
@@ -42,7 +43,11 @@ class Survey:
         # A call that binds two shaders says all there is to say, so its callee is not looked into.
         resolver = Resolver(tree, self._outside, lambda place, _: not binds(place))
         note_run_time_edits(tree.files, resolver)
+        for file in tree.files:
+            if file.family == "c":
+                note_buffers(file, resolver)
         binder = self._binder(resolver)
+        binder.learn_signatures(tree.files)
         self.bindings: list[Binding] = [
             each for file in tree.files for each in binder.in_file(file)
         ]
