@@ -20,7 +20,7 @@ from codemotion.optimize.grouping import Task
 from codemotion.optimize.native_choice import choose_on_chip
 from codemotion.optimize.plan_choice import PlanChoice, choose_plan, is_improvement
 from codemotion.optimize.recording import Recorder
-from codemotion.optimize.row_allotment import Claim, allot_rows, rows_used, with_row_limit
+from codemotion.optimize.row_allotment import Claim, allot_rows, with_row_limit
 from codemotion.source import Stage
 
 
@@ -35,9 +35,8 @@ def improve(task: Task, dump: Dump) -> GroupState:
         else:
             turn.finish()
     if shares := allot_rows(task, claims):
-        for turn, rows in zip(turns, shares, strict=True):
-            if rows:
-                turn.run(rows)
+        for number, rows in shares.items():
+            turns[number].run(rows)
         # Parts of rows are left, and a partner may be able to share what a later one has added.
         while sum(turn.run() for turn in turns):
             pass
@@ -64,14 +63,14 @@ class _Turn:
         return best and Claim(self._current, self._rates, best)
 
     def run(self, rows: int | None = None) -> bool:
-        """Until nothing improves, within so many more rows if given. True if anything did."""
+        """Until nothing improves, within so many rows in all if given. True if anything did."""
         task, state, before = self._task, self._state, self._state.programs
         is_stale = before != self._group.programs
         if is_stale:
             self._group = replace(self._group, programs=before)
             self._current = _lower(task, self._group)
         if rows is not None:
-            task = with_row_limit(task, rows_used(self._current.usage) + rows)
+            task = with_row_limit(task, rows)
         if is_stale or task is not self._planned_for:
             self._rates, self._choice = self._planned(task)
         while self._apply(task):

@@ -40,6 +40,16 @@ def test_rows_go_to_the_greatest_gain_in_any_order(order):
     assert results["light"].gain_from_motion == 5
 
 
+def test_small_varyings_of_several_partners_outweigh_one_row():
+    small = {
+        f"small{k}": fragment(f"gl_FragColor = texture2D(image, uv) * sin(amount * {k}.5 + 1.0);")
+        for k in range(1, 7)
+    }
+    results = optimized(light=LIGHT, **small)
+    assert all(results[name].gain_from_motion > 1 for name in small)
+    assert results["light"].gain_from_motion >= 5
+
+
 def test_partners_share_a_carrier_when_no_row_is_left():
     results = optimized(a=LIGHT, b=LIGHT.replace(") * sin", ") + sin"))
     assert [each.gain_from_motion for each in results.values()] == [7, 7]
