@@ -70,7 +70,7 @@ def _fuzzing(output):
 
 
 _RANDOM = "python -m bench.random_pairs --language"
-_LIBRETRO = "--match libretro --host retroarch"
+_LIBRETRO = "--match libretro --host retroarch --chip mali400 --chip vc4 --only-own"
 _XVFB = "xvfb-run -s '-screen 0 1024x768x24'"
 _FIT = "python -m bench.fit_costs"
 _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
@@ -78,7 +78,8 @@ _FUZZ = "python -m bench.fuzz --language $name --seconds 1800 2>&1"
 # By section: its shell command, and what picks the figures out of that command's output.
 SECTIONS = {
     "chips": ("python -m bench.chips", _tables),
-    "chips-retroarch": (f"python -m bench.chips {_LIBRETRO} --chip mali400 --chip vc4", _tables),
+    "chips-retroarch": (f"python -m bench.chips {_LIBRETRO}", _tables),
+    "chips-baked": (f"python -m bench.chips {_LIBRETRO} --bake-parameters", _tables),
     "remaining-work": ("python -m bench.remaining_work", _tables),
     "retroarch": (f"{_XVFB} python -m bench.retroarch", _tables),
     "presets": (f"{_XVFB} python -m bench.presets --others 100", _tables),
