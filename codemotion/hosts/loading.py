@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 _KEYS = (
     *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
     *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
-    "typical-text",
+    *("typical-text", "price-edits"),
     *conventions.KEYS,
 )
 _NAME = r"[A-Za-z_][\w.\[\]]*?"
@@ -93,6 +93,7 @@ def _build(document: dict[str, Any]) -> Host:
         profile_promises=frozenset(map(Promise, promises)),
         ranges=intervals,
         pragma_parameters=pragma_parameters,
+        prices_edits=bool(boolean(document, "price-edits")),
         viewport=_viewport(document),
         shared_parameters=_names(document, "shared-parameters", _SLOT, "program.env[0]"),
         only_if_read=_names(document, "only-if-read", _READ, "fragment.position"),

@@ -70,6 +70,7 @@ class Assumptions:
     texel_centres: TexelCentres | None = None
     has_profile: bool = False  # a host was named
     profile_promises: frozenset[Promise] = frozenset()  # those that it, or a preset, gave
+    prices_edits: bool = False  # its shaders are reviewed, so an edit must be worth reading
     viewport: Viewport | None = None
     shared_parameters: frozenset[str] = frozenset()  # assembly slots that are alike in both stages
     # Those two facts hold only for programs that read all of the first and none of the second.

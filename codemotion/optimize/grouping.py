@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from codemotion.ir.promises import Assumptions, Promise
@@ -12,6 +12,8 @@ from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
 from codemotion.source import Diagnostic, ShaderError, Span
 from codemotion.targets import Target
+
+_EDIT_PRICE = 0.01
 
 Item = TypeVar("Item")
 
@@ -85,7 +87,10 @@ def connected_components(
 
 def target_for(programs: Iterable[Program | None], options: Options) -> Target:
     present = [program for program in programs if program]
-    return options.target or language_of(present[0]).default_target(present)
+    if options.target:
+        return options.target
+    default = language_of(present[0]).default_target(present)
+    return replace(default, edit_price=_EDIT_PRICE) if options.assumptions.prices_edits else default
 
 
 def linked(programs: Sequence[Program], link: Link) -> Programs:

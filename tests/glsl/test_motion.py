@@ -1,7 +1,5 @@
 """What moves out of a GLSL fragment shader, and what stays."""
 
-from dataclasses import replace
-
 import pytest
 
 import codemotion
@@ -145,10 +143,7 @@ def test_no_noperspective_carrier_holds_what_the_original_could_draw_without_one
 @pytest.mark.parametrize(("version", "rows"), [(None, 8), ("330", 15), ("130", 16)])
 def test_the_versions_own_limit_holds_and_the_excess_stays(version, rows):
     pair = VERTEX, fragment(blur(40, row="float(i * i)"))
-    pair = [in_version(text, version) if version else text for text in pair]
-    own = codemotion.optimize(*pair)
-    assert "for (" in own.fragment  # forty copies of the body are not worth so few carriers
-    result = codemotion.optimize(*pair, target=replace(own.target, edit_price=0))
+    result = codemotion.optimize(*(in_version(text, version) if version else text for text in pair))
     assert result.after.interpolators == rows
     assert 0 < result.after.dependent_reads < 40
 

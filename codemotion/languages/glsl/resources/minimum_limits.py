@@ -27,7 +27,6 @@ def minimum_target(programs: Sequence[GlslShader]) -> Target:
         dict(zip(_RESOURCES, map(min, zip(*rows, strict=True)), strict=True)),
         {"instructions": 1},
         Rules(counts_uniform_components=True),
-        edit_price=0.01,
     )
 
 
