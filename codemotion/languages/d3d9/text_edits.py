@@ -1,5 +1,8 @@
 """Adds declarations and the C array to the shared text edits, one statement to a line."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.assembly.rewriting.text_edits import edits_for
 from codemotion.languages.d3d9.bytecode import with_instructions
@@ -45,7 +48,7 @@ def edited(revision: Revision, shader: ParsedShader, registers: RegisterTable) -
             has_heading = lines[0].startswith("//") and lines[0] in program.text
             edit = following(shader.statements[-1].span, lines[has_heading:])
         edits.append(edit)
-    new = Source(apply_edits(source.text, edits), source.name)
+    new = Source(apply_edits(source.text, _around_insertions(edits)), source.name)
     if (old := array_after(source, shader.end)) and old.data:
         listing = parse(new, program.span.start)
         array = array_after(new, listing.end)
@@ -53,3 +56,14 @@ def edited(revision: Revision, shader: ParsedShader, registers: RegisterTable) -
         refill = array_edit(array, with_instructions(old.data, listing), new)
         new = Source(apply_edits(new.text, [refill]), source.name)
     return new
+
+
+def _around_insertions(edits: list[Edit]) -> Iterator[Edit]:
+    """A new line may follow one that is deleted together with the lines after it."""
+    points = {span.start for span, _ in edits if span.start == span.end}
+    for span, text in edits:
+        if text:
+            yield Edit(span, text)
+        else:
+            cuts = sorted({*span, *(at for at in points if span.start < at < span.end)})
+            yield from (Edit(Span(*piece), "") for piece in pairwise(cuts))
