@@ -151,8 +151,8 @@ SHIFTED = "gl_FragColor = texture2D(image, (gl_FragCoord.xy + vec2(0.3, 1.1)) / 
 
 def test_gl_fragcoord_moves(aligned):
     text = glsl(SHIFTED)
-    assert not optimized(text, None).changed
-    assert not optimized(text, aligned("size", "")).changed
+    assert "gl_FragCoord" in optimized(text, None).fragment
+    assert "gl_FragCoord" in optimized(text, aligned("size", "")).fragment
     result = optimized(text, aligned("size"))
     assert "gl_FragCoord" not in result.fragment
     assert "Draw only geometry whose vertices have w = 1." in map(str, result.todo)
