@@ -29,6 +29,9 @@ STAGE_MARKER = re.compile(
     r"(vert|frag|pixel|geom|tess|comp)\w*[ \t]*(?://[^\r\n]*)?(?:\r\n?|\n)",
     re.MULTILINE | re.IGNORECASE,
 )
+_IF, _ENDIF = (
+    re.compile(rf"(?:^|\r)[ \t]*#[ \t]*{word}", re.MULTILINE) for word in ("if", "endif")
+)
 
 
 class CannotStoreError(Exception):
@@ -36,4 +39,12 @@ class CannotStoreError(Exception):
 
 
 def has_stage_markers(source: Source) -> bool:
-    return "main" in source.text and bool(STAGE_MARKER.search(source.text))
+    """Some of RetroArch's files keep the markers of the Slang shaders that they came from."""
+    text = source.text
+    return "main" in text and bool(STAGE_MARKER.search(text)) and not _has_marker_in_branch(text)
+
+
+def _has_marker_in_branch(text: str) -> bool:
+    """No host could cut a file within an `#if`."""
+    above = (text[: marker.start()] for marker in STAGE_MARKER.finditer(text))
+    return any(len(_IF.findall(each)) > len(_ENDIF.findall(each)) for each in above)

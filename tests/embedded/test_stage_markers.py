@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.host_code import FLAT_FRAGMENT, FRAGMENT, VERTEX, assert_same_picture
+from tests.support.presets import DIVIDED
 from tests.support.small_project import contents, make, optimize, run
 
 VERSION = "#version 120\n"
@@ -80,6 +81,12 @@ def test_a_geometry_stage_is_refused_where_it_stands():
 def test_a_lone_shader_that_tests_a_stage_macro_is_still_one_stage():
     make({"a.vert": VERTEX, "a.frag": f"#ifdef VERTEX_SHADER\n#define UP 1\n#endif\n{FRAGMENT}"})
     assert json.loads(optimize(".", "--format=json").stdout)["pairs"][0]["vertex"] == "a.vert"
+
+
+def test_markers_within_retroarchs_sections_are_left_over():
+    text = DIVIDED.replace("#if defined", "#pragma stage vertex\n#if defined")
+    make({"a.glsl": text.replace("#elif", "#pragma stage fragment\n#elif")})
+    assert "helped: 1" in run("optimize", "a.glsl", "--host", "retroarch").output
 
 
 def test_a_run_on_plain_files_loads_none_of_the_machinery():
