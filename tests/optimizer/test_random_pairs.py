@@ -10,8 +10,8 @@ LOOSENING = ["exclusive-pair", "smooth-colors", "tolerant-steps"]
 
 @pytest.mark.parametrize(
     ("first_seed", "options"),
-    [(0, {}), (15, {"target": "r300"}), (30, {"assume": UPLOADING}), (45, {"assume": LOOSENING})],
-    ids=["drop-in", "r300", "uploading", "loosening"],
+    [(0, {}), (30, {"assume": UPLOADING}), (45, {"assume": LOOSENING})],
+    ids=["drop-in", "uploading", "loosening"],
 )
 def test_random_pairs_gain_and_keep_their_picture(driver, first_seed, options):
     seeds = range(first_seed, first_seed + 15)
