@@ -95,6 +95,11 @@ def upload(gl: GL, settings: Mapping[str, Array]) -> None:
         _upload_matrix(gl, name, _matrix(name, settings.__getitem__))
 
 
+def reset_matrices(gl: GL) -> None:
+    for name in ("modelview", "projection", *(f"texture[{unit}]" for unit in range(8))):
+        _upload_matrix(gl, name, np.eye(4))
+
+
 def _upload_matrix(gl: GL, name: str, matrix: Array) -> None:
     match _parse(f"state.{name}"):
         case ["modelview"], 0:

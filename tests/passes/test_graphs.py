@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from codemotion import OptionError, ShaderError
+from codemotion.gl.fixed_function import upload
 from codemotion.passes import (
     PassGraph,
     Renderer,
@@ -141,6 +142,8 @@ def test_every_render_target_is_kept(driver, text):
     ],
 )
 def test_a_lone_fragment_shader_gets_a_vertex_shader(driver, text):
+    with driver.job() as (context, _):  # as a comparison leaves it
+        upload(context.gl, {f"state.matrix.texture[0].row[{n}]": np.ones(4) for n in range(4)})
     close(render(PassGraph([RenderPass(text, format="float")]), PIXELS, driver=driver), PIXELS)
     pair = shader_pair(None, text)
     close(shared_device("gl").run(pair, *[PIXELS] * pair.arrays), PIXELS)

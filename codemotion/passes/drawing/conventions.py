@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from codemotion.gl import Driver, drawables
+from codemotion.gl.fixed_function import reset_matrices
 from codemotion.gl.vertex_arrays import VertexArrays
 from codemotion.ir.promises import OptionError
 from codemotion.languages.drawing.drawable import GL
@@ -16,6 +17,8 @@ from codemotion.passes.drawing.uniforms import SAMPLER, ActiveUniform
 from codemotion.passes.graph import Numbers, PassGraph, RenderPass, Sampling
 from codemotion.passes.programs import programs_of
 from codemotion.passes.sizes import Extent, Size
+
+_BUILT_IN_MATRIX = re.compile(r"\b(?:gl_\w+Matrix|ftransform)")
 
 
 class LinkedPass(NamedTuple):
@@ -45,7 +48,10 @@ class Conventions:
         extents: Mapping[str, Extent],
     ) -> LinkedPass:
         """`extents` has that of what each of the pass's samplers reads."""
-        (pair,) = next(drawables(driver, programs_of(each)))
+        programs = programs_of(each)
+        if any(_BUILT_IN_MATRIX.search(text or "") for text in programs.texts):
+            reset_matrices(gl)  # an earlier comparison on this driver may have set them
+        (pair,) = next(drawables(driver, programs))
         interface = pair.interface
         written = 1 + max((target for target, _ in interface.targets), default=0)
         if written != len(each.format):
