@@ -216,6 +216,10 @@ class Language(Protocol):
 class Baking(Protocol):
     """Gives uniforms fixed values in the programs of one pair."""
 
+    def noise_uniforms(
+        self, shaders: tuple[Any, ...], values: Mapping[str, tuple[float, ...]]
+    ) -> frozenset[str]: ...
+
     def without_parameter_lines(
         self, shaders: tuple[Any, ...], names: Collection[str]
     ) -> tuple[Any, ...]: ...

@@ -62,6 +62,8 @@ def _copy_of(graph: PassGraph, each: RenderPass, kept: Collection[str]) -> _Copy
 @deep_recursion()
 def _baked(pair: tuple[Any, ...], given: _Values, host: str | None) -> _Copy:
     baking, values = languages.baking(), dict(given)
+    if seeds := baking.noise_uniforms(pair, values):
+        return _Copy(None, seeds, "a noise made from a sine would come out differently")
     try:
         original = Programs(*baking.without_parameter_lines(pair, values))
         constant = baking.with_constants(original, values)

@@ -156,6 +156,15 @@ def test_a_parameter_that_one_pass_cannot_bake_stays_in_all(declarations):
     assert_same_picture(graph, baked)
 
 
+@pytest.mark.parametrize(("amount", "kept"), [("0.5", ["ON"]), ("0.0", [])])
+def test_a_parameter_that_seeds_a_noise_stays_while_the_noise_is_on(amount, kept):
+    body = "if (OFF > 0.0) c *= OFF + fract(sin(uv.x * 0.7 * ON * 12.9898) * 43758.5);"
+    graph = graph_of(shader(body), keys=f"ON = 1.3\nOFF = {amount}\n")
+    baked, _ = bake(graph)
+    assert list(baked.parameters) == kept
+    assert_same_picture(graph, baked)
+
+
 GLOW = shader("c += OFF * texture2D(Texture, uv);").replace("(Texture", "(OrigTexture", 1)
 
 

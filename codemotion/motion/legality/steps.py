@@ -62,7 +62,7 @@ def sensitive_values(
     in_regions |= leading_to_edges(
         lambda n: (n.op.step or n.op.trigonometric) and _any_in(n.args, sweeping)
     )
-    amplified = leading_to([*listing.differentiated, *_seeds_of_noise(stepped)], hides_rounding)
+    amplified = leading_to([*listing.differentiated, *seeds_of_noise(stepped)], hides_rounding)
     for other_form, values in listing.restated.items():
         for found in (stepped, in_regions, amplified):
             found.update(() if found.isdisjoint(values) else walk(other_form))
@@ -102,7 +102,7 @@ def _may_step(node: Node) -> bool:
     return node.op.step or node.op is ops.OPAQUE or (node.op is ops.SAMPLE and node.data.compares)
 
 
-def _seeds_of_noise(stepped: Iterable[Node]) -> Iterator[Node]:
+def seeds_of_noise(stepped: Iterable[Node]) -> Iterator[Node]:
     """The x of each `fract(sin(x) * 43758.5)`, whose last bits decide every pixel."""
     for node in stepped:
         if node.op is ops.MULTIPLY and node.args[1].op is ops.CONSTANT:

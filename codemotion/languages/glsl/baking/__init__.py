@@ -9,6 +9,7 @@ from codemotion.languages.glsl.baking.constant_declarations import (
     words_near_uniform,
 )
 from codemotion.languages.glsl.baking.folding import folding_edits
+from codemotion.languages.glsl.baking.noise import noise_uniforms
 from codemotion.languages.glsl.baking.parameter_lines import parameter_line_edits
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
@@ -18,6 +19,14 @@ from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import named_variables
 from codemotion.source import Edit, ShaderError, Source, apply_edits
 from codemotion.source.removal import remove
+
+__all__ = [
+    "folded",
+    "noise_uniforms",
+    "possible_uniforms",
+    "with_constants",
+    "without_parameter_lines",
+]
 
 Shaders = tuple[GlslShader, ...]
 
