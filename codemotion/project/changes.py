@@ -11,7 +11,7 @@ from codemotion.embedded import CannotStoreError
 from codemotion.ir.promises import OptionError, Promise
 from codemotion.optimize.grouping import connected_components
 from codemotion.project import sniffing
-from codemotion.project.files import STANDARD_INPUT, FileName, ShaderFile, identity
+from codemotion.project.files import STANDARD_INPUT, FileName, ShaderFile, contents, identity
 from codemotion.project.jobs import ProjectPair
 from codemotion.project.loading import Project
 from codemotion.project.outcomes import PairOutcome, PairOutcomes
@@ -19,7 +19,6 @@ from codemotion.project.pairing import FileProgram
 from codemotion.project.problems import Problem
 from codemotion.project.writing import Write
 from codemotion.source import Edit, Source, Stage, apply_edits
-from codemotion.source.limits import MAX_FILE_LENGTH
 
 if TYPE_CHECKING:
     from codemotion.embedded.excerpt import Excerpt
@@ -94,7 +93,7 @@ def batches(
         ]
         for file in {file.path: file for file in sorted(files, key=_writing_order)}.values():
             new = file.source.encode(texts.of(file))
-            old = _contents(file.path) if file.is_generated else file.source.to_bytes()
+            old = contents(file.path) if file.is_generated else file.source.to_bytes()
             changes.append(Change(file.names, old, new, file.path))
         found.append(Batch(changes, pairs))
     return found
@@ -168,19 +167,11 @@ def included_copies(project: Project, planned: Sequence[Batch]) -> list[Batch]:
         for written in sniffing.included_names(Source.from_bytes(change.new, "").text):
             path, relative = (Path(os.path.normpath(p.parent / written)) for p in change.names[0])
             is_inside = not relative.is_absolute() and os.pardir not in relative.parts
-            if is_inside and relative not in seen and (data := _contents(path)) is not None:
+            if is_inside and relative not in seen and (data := contents(path)) is not None:
                 seen.add(relative)
                 pending.append(Change([FileName(path, relative)], data, data, change.origin))
                 copies.append(Batch(pending[-1:], ()))
     return copies
-
-
-def _contents(path: Path) -> bytes | None:
-    try:
-        is_readable = path.is_file() and path.stat().st_size <= MAX_FILE_LENGTH
-        return path.read_bytes() if is_readable else None
-    except OSError:
-        return None
 
 
 def writes(batch: Batch, folder: Path | None) -> list[Write]:

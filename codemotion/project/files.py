@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -234,6 +235,20 @@ class FileSet:
 def _add_name(file: ShaderFile, name: FileName) -> None:
     if os.path.abspath(name.path) not in (os.path.abspath(each.path) for each in file.names):
         file.names.append(name)
+
+
+def contents(path: Path) -> bytes | None:
+    try:
+        is_readable = path.is_file() and path.stat().st_size <= MAX_FILE_LENGTH
+        return path.read_bytes() if is_readable else None
+    except OSError:
+        return None
+
+
+def numbered_paths(path: Path) -> Iterator[Path]:
+    """Names to try for a new file: `a.glsl`, `a-2.glsl`, `a-3.glsl` and so on."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{number}") for number in count(2))
 
 
 def identity(path: Path) -> object:

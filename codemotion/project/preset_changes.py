@@ -8,7 +8,7 @@ from pathlib import Path
 from codemotion.ir.promises import OptionError
 from codemotion.passes import PassGraph, Preset, preset_files
 from codemotion.project.changes import Batch, Change
-from codemotion.project.files import FileName, identity
+from codemotion.project.files import FileName, identity, numbered_paths
 from codemotion.project.loading import Project
 from codemotion.project.presets import place_of
 from codemotion.source import Source
@@ -39,10 +39,11 @@ def preset_batches(
     places = {**project.places, **placed}
     key = os.path.abspath if folder else identity  # an output has a copy for each link
     written: set[tuple[object, bytes]] = {(key(name.path), each.new) for name, each in names}
-    found = []
+    found, copied = [], set[str]()
     for preset, planned_graph, graph in zip(project.presets, project.graphs, graphs, strict=True):
         origins: dict[Path, Path] = {}
-        copies = _private_copies(preset) if planned_graph.passes != preset.graph.passes else {}
+        is_restructured = planned_graph.passes != preset.graph.passes
+        copies = _private_copies(preset, copied) if is_restructured else {}
 
         def place(
             path: Path, origins: dict[Path, Path] = origins, copies: dict[Path, Path] = copies
@@ -68,8 +69,15 @@ def preset_batches(
     return found
 
 
-def _private_copies(preset: Preset) -> dict[Path, Path]:
-    """New names for the presets that it refers to, which others may share."""
+def _private_copies(preset: Preset, taken: set[str]) -> dict[Path, Path]:
+    """Free names for the presets that it refers to, which others may share. They join `taken`."""
+
+    def free_name(path: Path) -> Path:
+        names = numbered_paths(path.with_stem(f"{path.stem}-for-{preset.path.stem}"))
+        name = next(n for n in names if not os.path.lexists(n) and os.path.realpath(n) not in taken)
+        taken.add(os.path.realpath(name))
+        return name
+
     paths = (Path(source.name) for source in preset.config_sources)
     shared = (path for path in paths if identity(path) != identity(preset.path))
-    return {path: path.with_stem(f"{path.stem}-for-{preset.path.stem}") for path in shared}
+    return {path: free_name(path) for path in dict.fromkeys(shared)}

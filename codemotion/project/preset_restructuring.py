@@ -1,15 +1,18 @@
 """Takes the steps from graph to graph for many presets, on all cores."""
 
+import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import repeat
 from pathlib import Path
 
 from codemotion.optimize.options import Options
 from codemotion.passes import PassGraph, Preset
 from codemotion.passes.restructuring import Restructuring, restructure
-from codemotion.project.files import identity
+from codemotion.project.files import contents, identity, numbered_paths
 from codemotion.project.problems import Problem
 from codemotion.project.workers import available_cores, process_pool
+from codemotion.source import Source
 
 
 def restructured_graphs(
@@ -33,7 +36,24 @@ def restructured_graphs(
         with process_pool(workers) as pool:
             results = list(pool.map(restructure, *arguments))
     for preset, (graph, warnings, changes) in zip(free, results, strict=True):
-        graphs[preset] = graph
+        graphs[preset] = _with_free_names(graph, preset.graph)
         problems += map(Problem.from_diagnostic, warnings)
         problems += (Problem("note", str(each), str(preset.path)) for each in changes)
     return list(graphs.values()), problems
+
+
+def _with_free_names(new: PassGraph, old: PassGraph) -> PassGraph:
+    """A file from an earlier run may have been edited since, or optimized for another preset."""
+    originals = {each.fragment for each in old.passes}
+    sources = (
+        e.fragment if e.fragment in originals else _freely_named(e.fragment) for e in new.passes
+    )
+    passes = (replace(e, fragment=s, vertex=s) for e, s in zip(new.passes, sources, strict=True))
+    return replace(new, passes=tuple(passes))
+
+
+def _freely_named(source: Source) -> Source:
+    def is_free(path: Path) -> bool:
+        return not os.path.lexists(path) or contents(path) == source.to_bytes()
+
+    return Source(source.text, str(next(filter(is_free, numbered_paths(Path(source.name))))))

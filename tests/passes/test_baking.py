@@ -229,6 +229,36 @@ def test_a_preset_that_another_refers_to_is_not_baked_in_place():
     assert "ON" in read_preset("q.glslp").graph.parameters
 
 
+@pytest.mark.parametrize("commands", [["x/q.glslp y/q.glslp"], ["x/q.glslp", "y/q.glslp"]])
+def test_presets_of_one_name_each_get_their_own_copy_of_a_base(commands):
+    values = {"x/q.glslp": 0.5, "y/q.glslp": 0.75, "p-for-q.glslp": 0.25}
+    write({"a.glsl": shader("c *= ON;"), "p.glslp": preset("a.glsl")})
+    write(
+        {
+            name: f'#reference "{"../" * name.count("/")}p.glslp"\nON = {value}\n'
+            for name, value in values.items()
+        }
+    )
+    before = {name: read_preset(name).graph for name in values}
+    for paths in commands:
+        assert run(f"optimize {paths} --bake-parameters --in-place -j 1").exit_code == 0
+    assert not read_preset("y/q.glslp").graph.parameters
+    for name, old in before.items():
+        assert_same_picture(old, read_preset(name).graph)
+
+
+def test_a_baked_shader_that_was_edited_is_not_replaced():
+    write({"a.glsl": shader("c *= ON;"), "p.glslp": preset("a.glsl"), "q.glslp": preset("a.glsl")})
+    before = read_preset("q.glslp").graph
+    run("optimize p.glslp --bake-parameters --in-place")
+    (baked,) = Path().glob("a-*.glsl")
+    baked.write_text(edited := baked.read_text().replace("ON = 1.0", "ON = 0.5"))
+    assert run("optimize q.glslp --bake-parameters --in-place").exit_code == 0
+    assert baked.read_text() == edited
+    assert not (after := read_preset("q.glslp").graph).parameters
+    assert_same_picture(before, after)
+
+
 def test_baking_needs_a_preset():
     write({"a.glsl": shader("c *= ON;")})
     result = run("optimize a.glsl --bake-parameters")
