@@ -41,9 +41,16 @@ def bake(graph: PassGraph, keep: Collection[str] = ()) -> tuple[PassGraph, list[
         kept |= refused
         message = f"cannot bake {', '.join(sorted(refused))}: {reason}"
         warnings.append(Diagnostic.warning(message, graph[failed[0]].fragment, Span(0, 0)))
+    kept |= _members(graph)
     passes = [_with_copy(each, copies[each.name].programs, kept) for each in graph.passes]
     values = {name: each for name, each in graph.values.items() if name in kept}
     return without_dead_passes(replace(graph, passes=tuple(passes), values=values)), warnings
+
+
+def _members(graph: PassGraph) -> set[str]:
+    """Names such as `light.power`, which no declaration spells, and so none bakes."""
+    names = (name for each in graph.passes for name in graph.values_in(each))
+    return {name for name in names if not name.isidentifier()}
 
 
 def _copy_of(graph: PassGraph, each: RenderPass, kept: Collection[str]) -> _Copy:

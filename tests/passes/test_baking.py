@@ -202,6 +202,17 @@ def test_a_graph_of_ones_own_bakes_its_uniforms():
     assert_same_picture(graph, result.graph)
 
 
+def test_the_members_of_a_struct_keep_their_values():
+    text = """struct Light { float power, floor; }; uniform Light light; uniform float amount;
+    uniform sampler2D image; varying vec2 uv;
+    void main() { gl_FragColor = texture2D(image, uv) * light.power * amount + light.floor; }"""
+    own = RenderPass(text, uniforms={"light.power": 0.5, "amount": 0.9})
+    graph = PassGraph([own], values={"light.floor": 0.1})
+    baked, _ = bake(graph)
+    assert list(baked.passes[0].uniforms) == ["light.power"]
+    assert_same_picture(graph, baked)
+
+
 @pytest.mark.parametrize(("where", "folder"), [("--in-place", "."), ("-o out", "out")])
 def test_the_command_writes_new_shaders_and_leaves_the_adjustable_ones(where, folder):
     text = shader(f"c = mix(c, {NEAR}, OFF) * (uv.x / TextureSize.x + ON);")
