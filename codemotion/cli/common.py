@@ -84,11 +84,18 @@ def load(
     in_place: bool = False,
     is_lazy: bool = False,
     counting: Counting | None = None,
+    workers: int = 1,
 ) -> Project:
     """Reads and pairs the programs. Faults in single files are left in `project.problems`."""
     skip = Skip(output, git_ignored=hook)
     project = load_project(
-        paths, settings, skip, in_place=in_place, is_lazy=is_lazy, counting=counting
+        paths,
+        settings,
+        skip,
+        in_place=in_place,
+        is_lazy=is_lazy,
+        counting=counting,
+        workers=workers,
     )
     if not (project.files or project.presets or project.problems or hook):
         hint = "" if settings.reads_code else "; --embedded also looks in source code"

@@ -134,6 +134,7 @@ def command(
             in_place=not output,
             is_lazy=True,
             counting=progress.counting,
+            workers=jobs or available_cores(),
         )
         complain(project.problems)
         require_compilers(project)

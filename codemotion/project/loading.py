@@ -64,15 +64,17 @@ def load_project(
     in_place: bool = False,
     is_lazy: bool = False,
     counting: Counting | None = None,
+    workers: int = 1,
 ) -> Project:
     """The path `-` is standard input. `in_place` heeds the presets that were not given, too.
 
     With `is_lazy`, a file of two sections is parsed by its job, on any core, and may fail there.
+    Several `workers` restructure presets in forks, which hang if this process has used OpenGL.
     Raises `OptionError` for bad settings. A fault in one file becomes one of the problems.
     """
     settings.options()
     settings.preprocessing()
-    return _Loader(paths, settings, skip or Skip(), in_place, is_lazy, counting).load()
+    return _Loader(paths, settings, skip or Skip(), in_place, is_lazy, counting, workers).load()
 
 
 class _Loader:
@@ -84,7 +86,9 @@ class _Loader:
         in_place: bool = False,
         is_lazy: bool = False,
         counting: Counting | None = None,
+        workers: int = 1,
     ) -> None:
+        self._workers = workers
         self._counting = counting or (lambda names, total, unit: names)
         self._in_place = in_place
         self._presets = PresetSet()
@@ -180,7 +184,7 @@ class _Loader:
         def options(preset: Path) -> Options:
             return preset_options(preset, self._settings, self._configs)
 
-        presets.restructure(steps, options)
+        presets.restructure(steps, options, self._workers)
 
     def _is_excluded(self, path: Path) -> bool:
         config, path = self._configs.of(path.parent), Path(os.path.abspath(path))

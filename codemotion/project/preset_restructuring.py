@@ -1,4 +1,4 @@
-"""Takes the steps from graph to graph for many presets, on all cores."""
+"""Takes the steps from graph to graph for many presets."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -11,12 +11,15 @@ from codemotion.passes import PassGraph, Preset
 from codemotion.passes.restructuring import Restructuring, restructure
 from codemotion.project.files import contents, identity, numbered_paths
 from codemotion.project.problems import Problem
-from codemotion.project.workers import available_cores, process_pool
+from codemotion.project.workers import process_pool
 from codemotion.source import Source
 
 
 def restructured_graphs(
-    presets: Sequence[tuple[Preset, Options]], steps: Restructuring, others: Collection[Preset]
+    presets: Sequence[tuple[Preset, Options]],
+    steps: Restructuring,
+    others: Collection[Preset],
+    workers: int,
 ) -> tuple[list[PassGraph], list[Problem]]:
     """`others` are not rewritten, so a preset that one of them takes in must stay as it is."""
     steps.check([preset.graph for preset, _ in presets])
@@ -30,7 +33,7 @@ def restructured_graphs(
         else:
             free[preset] = options
     arguments = [preset.graph for preset in free], repeat(steps), free.values()
-    if (workers := min(available_cores(), len(free))) < 2:
+    if (workers := min(workers, len(free))) < 2:
         results = list(map(restructure, *arguments))
     else:
         with process_pool(workers) as pool:

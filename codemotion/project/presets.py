@@ -72,9 +72,11 @@ class PresetSet:
             if identity(path) not in self._read and (preset := self._try_to_read(path, [])):
                 self._others.append(preset)
 
-    def restructure(self, steps: Restructuring, options: Callable[[Path], Options]) -> None:
+    def restructure(
+        self, steps: Restructuring, options: Callable[[Path], Options], workers: int
+    ) -> None:
         presets = [(each, options(each.path)) for each in self.presets]
-        self.graphs, problems = restructured_graphs(presets, steps, self._others)
+        self.graphs, problems = restructured_graphs(presets, steps, self._others, workers)
         self.problems += problems
         for preset, graph in zip(self.presets, self.graphs, strict=True):
             originals = {each.fragment for each in preset.graph.passes}

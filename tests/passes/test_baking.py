@@ -266,8 +266,16 @@ def test_a_baked_shader_that_was_edited_is_not_replaced():
     baked.write_text(edited := baked.read_text().replace("ON = 1.0", "ON = 0.5"))
     assert run("optimize q.glslp --bake-parameters --in-place").exit_code == 0
     assert baked.read_text() == edited
-    assert not (after := read_preset("q.glslp").graph).parameters
+    after = read_preset("q.glslp").graph
+    assert not after.parameters
     assert_same_picture(before, after)
+
+
+def test_one_job_at_a_time_starts_no_other_process(monkeypatch):
+    monkeypatch.delattr("concurrent.futures.ProcessPoolExecutor.submit")
+    write({"a.glsl": shader("c *= ON;"), "p.glslp": preset("a.glsl"), "q.glslp": preset("a.glsl")})
+    assert run("optimize . --bake-parameters --add-passes -j 1 -o out").exit_code == 0
+    assert not read_preset("out/q.glslp").graph.parameters
 
 
 def test_baking_needs_a_preset():
