@@ -62,6 +62,11 @@ def test_functions_of_two_values(device):
     check(device, BINARY, SPECIAL + EXTREME, rtol=3e-5, atol=1e-37)
 
 
+def test_a_constant_argument_may_be_zero(device):
+    functions = [lambda a, _: 0.0**a, lambda a, _: np.arctan2(a, 0), lambda a, _: np.arctan2(0, a)]
+    check(device, functions, SPECIAL, rtol=3e-5)
+
+
 def test_remainders_of_whole_numbers_are_exact(device):
     values = [*SPECIAL[:-3], *range(-82, 1000, 41), 7, 255, 65535]
     check(device, [np.remainder, np.fmod], values, rtol=0)

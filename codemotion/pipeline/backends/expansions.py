@@ -75,7 +75,9 @@ def _is_odd(x: Any) -> Any:
 
 
 def _has_sign(x: Any) -> Any:
-    """True of -0 too."""
+    """True of -0 too. A constant is judged here, since its reciprocal may have no literal."""
+    if x.node.op is ops.CONSTANT:
+        return x.lift(math.copysign(1, x.node.data.value) < 0)
     return (x < 0) | (1 / x < 0)
 
 
