@@ -103,9 +103,9 @@ class Value(NDArrayOperatorsMixin):
         return _FUNCTIONS[ufunc](*map(self.lift, args))
 
     def __array_function__(self, function: Any, _types: Any, args: Any, options: Any) -> "Value":
-        if function in (np.round, np.around):
+        if function in (np.round, np.around) and len(args) < 3 and options.keys() <= {"decimals"}:
             return self.__round__(*args[1:], **options)
-        if function is np.stack:
+        if function is np.stack and len(args) < 3 and options.keys() <= {"axis"}:
             return self._stack(*args, **options)
         if function not in _FUNCTIONS or options or len(args) != 3:
             _refuse(function)
@@ -126,8 +126,12 @@ class Value(NDArrayOperatorsMixin):
     def __round__(self, decimals: int = 0) -> "Value":
         if not isinstance(decimals, Integral) or abs(decimals) > 38:
             raise PipelineError(f"round to a fixed number of decimals up to 38, not {decimals!r}")
-        scale = 10.0 ** int(decimals)
-        rounded: Value = (self * scale).apply(kernels.ROUND) / scale
+        scale = 10.0 ** abs(int(decimals))  # a negative power of ten would not be exact
+        rounded: Value = (
+            (self / scale).apply(kernels.ROUND) * scale
+            if decimals < 0
+            else (self * scale).apply(kernels.ROUND) / scale
+        )
         return rounded
 
     def __bool__(self) -> NoReturn:

@@ -82,6 +82,8 @@ def test_bad_runs_are_refused(reference, arrays, options, message):
         (lambda: stencil(lambda u: max(u, 0)), "cannot branch"),
         (lambda: stencil(lambda u: math.sqrt(u)), "use np.sqrt"),
         (lambda: stencil(lambda u: np.sinh(u)), "cannot use np.sinh"),
+        (lambda: stencil(lambda u: np.round(u, 1, out=u)), "cannot use np.round"),
+        (lambda: stencil(lambda u: np.stack([u], -1, dtype="f4")), "cannot use np.stack"),
         (lambda: stencil(lambda u: u[0.5, 0]), "fixed whole numbers"),
         (lambda: stencil(lambda u: u / 0), "divides by zero"),
         (lambda: stencil(lambda u: u + math.inf), "finite"),

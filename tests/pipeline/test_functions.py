@@ -78,6 +78,14 @@ def test_rounding_goes_to_the_even_neighbour(device):
     assert_allclose(device.run(stencil(lambda u: np.round(u, 1)), values), values.round(1), 1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_rounding_to_tens_gives_whole_numbers(reference, dtype):
+    values = np.array([123456.0, -876543.0, 1260000.0])
+    for decimals in range(-6, 0):
+        rounding = stencil(lambda u: np.round(u, decimals))  # noqa: B023
+        assert_array_equal(reference.run(rounding, values, dtype=dtype), values.round(decimals))
+
+
 @pytest.mark.parametrize("function", [np.sin, np.cos])
 def test_a_huge_angle_leaves_its_neighbours_alone(device, function):
     angles = np.full((5, 32), 1e-3, np.float32)
