@@ -56,6 +56,10 @@ class Until:
         self._of = None if of is None else checked_filter(of, getattr(of, "arrays", 1))
         self._below = -math.inf if below is None else finite_number(below, "below")
         self._above = math.inf if above is None else finite_number(above, "above")
+        if self._below > self._above:
+            raise PipelineError(
+                f"every value is below {below} or above {above}, so the run would stop at once"
+            )
         self._every = whole_number(every, "every", 1)
         self.steps, self.value, self.is_met = 0, math.nan, False
 
@@ -140,7 +144,7 @@ def make_convergence(until: object, job: FilterJob, shape: Shape, arrays: int) -
         )
     check_channels(of, shape.channels)
     formula = make_filter_job(of, [layout.dtype] * of.arrays, 1, job.boundary, layout)
-    read = {tap.array for each in of.passes for tap in require_formula(each).kernel.taps}
+    read = {tap.array for each in formula.passes for tap in require_formula(each).kernel.taps}
     transform = pointwise_pass(formula)
     return Convergence(
         until,

@@ -85,6 +85,7 @@ def test_checks_leave_no_buffers_behind(reference):
         (noise(4, 4), lambda: {"until": Until(below=1)}, "give steps= too"),
         (noise(4, 4), lambda: {"until": 1e-6, "steps": 9}, "takes an Until"),
         (noise(4, 4), lambda: {"until": Until()}, "needs a bound"),
+        (noise(4, 4), lambda: {"until": Until(below=2, above=1)}, "stop at once"),
         (noise(4, 4), lambda: {"until": Until("argmax", below=1)}, "gives a place"),
         (noise(4, 4), lambda: {"until": Until(below=1, every=0)}, "every must be"),
         (
