@@ -67,6 +67,12 @@ def precision(runner: Runner, dtypes: Sequence[np.dtype[Any]]) -> np.dtype[Any]:
             'values: use the opencl or the numpy back end, or give dtype="float32"',
             stacklevel=3,
         )
+    elif widest := [each for each in wide if not np.can_cast(each, FLOAT64)]:
+        warnings.warn(
+            f"{runner.backend.name} computes in float64, which keeps only 53 bits of {widest[0]} "
+            "values",
+            stacklevel=3,
+        )
     return FLOAT64 if wide and runner.backend.has_float64 else FLOAT32
 
 

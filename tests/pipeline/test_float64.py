@@ -61,3 +61,9 @@ def test_other_back_ends_warn(name):
         assert device.run(filters.jacobi(), OFFSET, dtype="float64").dtype == np.float64
     with pytest.warns(UserWarning, match="24 bits of float64"):
         device.reduce("max", OFFSET)
+
+
+@pytest.mark.skipif(np.can_cast(np.longdouble, np.float64), reason="no wider float here")
+def test_a_wider_result_than_float64_is_warned_of(reference):
+    with pytest.warns(UserWarning, match="computes in float64"):
+        reference.run(filters.jacobi(), OFFSET, dtype=np.longdouble)
