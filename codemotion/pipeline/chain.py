@@ -15,6 +15,9 @@ class _PictureHalo(NamedTuple):
     rows: int
     columns: int
 
+    def times(self, count: int) -> "_PictureHalo":
+        return _PictureHalo(self.rows * count, self.columns * count)
+
 
 @dataclass(frozen=True, repr=False)
 class Filter:

@@ -63,6 +63,7 @@ def test_tables_and_sequences_show_the_count_of_axes(reference):
     assert_allclose(found, expected, atol=1e-5)
     assert (LOPSIDED.ndim, LOPSIDED.halo, filters.box(5, ndim=1).halo) == (3, (2, 2, 3), (2,))
     assert filters.box((3, 5)).halo.columns == 2
+    assert filters.box((3, 5)).halo.times(3) == (3, 6)
 
 
 @pytest.mark.parametrize("boundary", [*BOUNDARIES, *MIXED])
