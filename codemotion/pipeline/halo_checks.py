@@ -4,6 +4,7 @@ A pair that keeps the promise gives the same pixels for an array as for a window
 the window's halo. One that reads farther, or depends on its place or the texture's size, does not.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from codemotion.pipeline.backends.base import Backend
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
+from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Sides, Window
 from codemotion.pipeline.passes import ShaderPair
 
 # As a share of the result's range. Bilinear weights have few bits, and depend on the size.
@@ -24,26 +25,40 @@ def check_halos(backend: Backend, job: FilterJob, channels: int) -> None:
         if isinstance(each, ShaderPair):
             if each.position_input:
                 raise PipelineError(f"the shader computes with {each.position_input}, {_ADVICE}")
-            if not _is_same_in_a_window(backend, each, channels):
+            assert each.halo is not None
+            trials = _trials(halo := each.halo[1:], job.boundary, channels)
+            if not all(_is_same_in_a_window(backend, each, halo, *trial) for trial in trials):
                 raise PipelineError(
                     "the shader reads beyond its halo, or depends on the pixel's place or the "
                     f"texture's size, {_ADVICE}"
                 )
 
 
-def _is_same_in_a_window(backend: Backend, pair: ShaderPair, channels: int) -> bool:
-    assert pair.halo is not None
-    halo = pair.halo[1:]
-    shape = Shape((2 * halo[0] + 45, 2 * halo[1] + 53), channels)
+def _trials(halo: Sides, boundary: Boundary, channels: int) -> Iterator[tuple[Shape, Window]]:
+    """Arrays, each with the pixels to compare: a middle, and then both ends of each axis.
+
+    A border that is a share of the size, as in `uv.y > 0.98`, shows only at the end of a long axis.
+    An axis that wraps has no ends, and a shader may rightly wrap its own lookups there.
+    """
+    rows, columns = halo
+    middle = Window((rows + 13, columns + 19), (rows + 29, columns + 39))
+    yield Shape((2 * rows + 45, 2 * columns + 53), channels), middle
+    strips = (2 * rows + 256, 16), (16, 2 * columns + 256)
+    for sides, mode in zip(strips, boundary.modes, strict=True):
+        if mode != "wrap":
+            yield Shape(sides, channels), Window((0, 0), (16, 16))
+            yield Shape(sides, channels), Window((sides[0] - 16, sides[1] - 16), sides)
+
+
+def _is_same_in_a_window(
+    backend: Backend, pair: ShaderPair, halo: Sides, shape: Shape, kept: Window
+) -> bool:
     if not backend.limits.holds(shape):
         return True
     arrays = np.random.default_rng(0).random((pair.arrays, *shape.with_channels), np.float32)
-    kept = Window((halo[0] + 13, halo[1] + 19), (halo[0] + 29, halo[1] + 39))
-    window, job = (
-        kept.grown(halo, shape),
-        FilterJob.once((replace(pair, scales=()),), ArrayLayout()),
-    )
-    whole, part = np.empty((2, *kept.size, channels), np.float32)
+    window = kept.grown(halo, shape)
+    job = FilterJob.once((replace(pair, scales=()),), ArrayLayout())
+    whole, part = np.empty((2, *kept.size, shape.channels), np.float32)
     backend.process(job, list(arrays), kept, [whole])
     cut = [each[window.slices].copy() for each in arrays]
     backend.process(job, cut, kept.relative_to(window.start), [part])

@@ -121,6 +121,9 @@ def with_colour(expression, **options):
     ("colour", "message"),
     [
         ("texture(t, uv) + 0.01 * textureOffset(t, uv, ivec2(0, -2))", "beyond its halo"),
+        ("uv.y > 0.98 ? vec4(0) : texture(t, uv)", "the pixel's place"),
+        ("uv.x < 0.01 ? vec4(0) : texture(t, uv)", "the pixel's place"),
+        ("texture(t, fract(uv + vec2(0, 1) / vec2(textureSize(t, 0))))", "beyond its halo"),
         ("texture(t, uv) * uv.y", "the pixel's place"),
         ("texture(t, uv) * float(textureSize(t, 0).x)", "texture's size"),
         ("texture(t, uv) * step(100.0, gl_FragCoord.y)", "computes with gl_FragCoord"),
@@ -133,6 +136,19 @@ def test_a_halo_that_is_not_kept_is_refused_in_tiles(gl, colour, message):
         gl.run(pair, image, memory="50KiB")
     with pytest.raises(PipelineError, match=message):
         gl.run(pair, da.from_array(image, 50))
+
+
+@pytest.mark.parametrize(
+    ("colour", "boundary"),
+    [
+        ("uv.y * float(textureSize(t, 0).y) < 1.0 ? vec4(0) : texture(t, uv)", "nearest"),
+        ("texture(t, fract(uv + vec2(0, 1) / vec2(textureSize(t, 0))))", "wrap"),
+    ],
+)
+def test_a_shader_may_treat_the_edge_itself_within_its_halo(gl, colour, boundary):
+    pair, image = with_colour(colour, halo=1), noise(150, 130)
+    tiled = gl.run(pair, image, boundary=boundary, memory="50KiB")
+    assert_array_equal(tiled, gl.run(pair, image, boundary=boundary))
 
 
 def test_the_window_position_may_place_lookups_in_tiles(gl):
