@@ -41,6 +41,9 @@ class PassInputs(Protocol):
 
     def attribute(self, name: str) -> Values | None: ...
 
+    def fixed_position(self) -> Values | None:
+        """What fixed function makes of the vertex's position."""
+
     def reading(self, sampler: str) -> Hashable: ...
 
     def texture(self, sampler: str) -> Texture | None: ...

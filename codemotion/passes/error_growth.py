@@ -49,6 +49,8 @@ class _UnknownInputs:
     def attribute(self, name: str) -> Values:
         return tuple(self.graph.node(ops.ATTRIBUTE, data=Input(name, lane)) for lane in range(4))
 
+    def fixed_position(self) -> None: ...
+
     def texture(self, sampler: str) -> None: ...
 
 

@@ -203,6 +203,16 @@ def test_a_graph_of_ones_own_gets_a_pass_with_its_uniforms(driver, wrap):
     assert not optimize_graph(PassGraph([blending]), add_passes=True).pass_changes
 
 
+def test_lone_fragment_shaders_of_one_size_are_fused(driver):
+    head = "uniform sampler2D image; varying vec2 uv; void main() { gl_FragColor = "
+    colours = ["1.4 - 0.7 * texture2D(image, uv)", "0.8 * texture2D(image, uv).gbra"]
+    graph = PassGraph([RenderPass(f"{head}{each}; }}") for each in (*colours, colours[0])])
+    fused = optimize_graph(graph, add_passes=True).graph
+    assert [each.name for each in fused.passes] == ["pass1", "pass2"]
+    first, second = (render(g, PICTURE, size=(126, 78), driver=driver) for g in (graph, fused))
+    assert abs(first.astype(int) - second).max() <= 1
+
+
 @pytest.mark.parametrize("error", [-1, 256, float("nan"), "1"])
 def test_a_largest_error_that_makes_no_sense_is_refused(error):
     with pytest.raises(OptionError, match="from 0 to 255 levels"):

@@ -120,8 +120,7 @@ class HostInputs:
         at, rest = corner(graph), (graph.constant(0), graph.constant(1))
         role = self._roles.get(name)
         if role is Role.POSITION:
-            two, less_one = graph.constant(2), graph.constant(-1)
-            return (*(graph.add(graph.multiply(each, two), less_one) for each in at), *rest)
+            return self._quad_position()
         if role is Role.COORDINATES or (self._is_retroarch and name == "VertexCoord"):
             return (*at, *rest)
         read = self._pass.samplers.get(name.replace("TexCoord", "Texture"))
@@ -134,6 +133,17 @@ class HostInputs:
             for each, part, whole in zip(at, *sides, strict=True)
         )
         return (*filled, *rest)
+
+    def fixed_position(self) -> Values | None:
+        """A graph of one's own is drawn with identity matrices."""
+        is_quad = self._roles.get("gl_Vertex", Role.POSITION) is Role.POSITION
+        return self._quad_position() if is_quad and not self._is_retroarch else None
+
+    def _quad_position(self) -> Values:
+        graph = self.graph
+        two, less_one = graph.constant(2), graph.constant(-1)
+        at = (graph.add(graph.multiply(each, two), less_one) for each in corner(graph))
+        return (*at, graph.constant(0), graph.constant(1))
 
     def _given(self, name: str, type_: Type) -> Values:
         """Two passes that get different values under one name get different leaves."""

@@ -250,6 +250,8 @@ class _PassTracer(StatementTracer):
                     self._pairs.setdefault((expression, inner), []).append((value, held))
 
     def _builtin(self, call: tree.Builtin) -> Value:
+        if call.name == "ftransform" and (position := self._inputs.fixed_position()):
+            return tuple(map(Scalar, position))
         is_known = call.name in _LOOKUPS or call.name in _OFFSETS or call.name == "textureSize"
         if not is_known or self._effects.writes(call):
             return super()._builtin(call)
