@@ -40,10 +40,13 @@ def preset_batches(
     key = os.path.abspath if folder else identity  # an output has a copy for each link
     written: set[tuple[object, bytes]] = {(key(name.path), each.new) for name, each in names}
     found, copied = [], set[str]()
-    for preset, planned_graph, graph in zip(project.presets, project.graphs, graphs, strict=True):
+    steps = zip(project.presets, project.graphs, strict=True)
+    restructured = {identity(old.path) for old, new in steps if new.passes != old.graph.passes}
+    for preset, graph in zip(project.presets, graphs, strict=True):
         origins: dict[Path, Path] = {}
-        is_restructured = planned_graph.passes != preset.graph.passes
-        copies = _private_copies(preset, copied) if is_restructured else {}
+        # One that keeps its passes must not take in the new ones of a preset that it refers to.
+        stated_in = {identity(Path(source.name)) for source in preset.config_sources}
+        copies = _private_copies(preset, copied) if stated_in & restructured else {}
 
         def place(
             path: Path, origins: dict[Path, Path] = origins, copies: dict[Path, Path] = copies

@@ -235,6 +235,23 @@ def test_the_command_writes_new_shaders_and_a_second_run_adds_nothing(driver):
     assert "ask for those too" in run("optimize p.glslp --max-error 3").stderr
 
 
+def test_a_preset_that_gets_no_pass_does_not_take_in_that_of_its_base(driver):
+    Path(".git").mkdir()
+    head = '#pragma parameter BOOST "Boost" 1.0 0.5 1.0 0.5'
+    names = "uniform sampler2D Texture; uniform float BOOST;"
+    write({"crt.glsl": curved(head=head, declarations=names, then="sum *= BOOST;")})
+    write(
+        {
+            "p.glslp": preset("crt.glsl", keys=NEAREST),
+            "q.glslp": '#reference "p.glslp"\nBOOST = 900\n',
+        }
+    )
+    done = run("optimize . --add-passes --target gles2 --in-place -j 1")
+    assert done.exit_code == 0, done.output
+    base, other = (read_preset(name).graph for name in ("p.glslp", "q.glslp"))
+    assert (len(base.passes), len(other.passes), other.values["BOOST"]) == (2, 1, (900,))
+
+
 def test_explain_says_what_a_pass_would_save_a_lone_shader():
     write({"blur.frag": OWN, "copy.glsl": COPY, "centred.glsl": curved(at=CENTRE)})
     saved = r"would save\n  about [1-9]\d% at 4x, with a pass over {} that .* to {}\n"
