@@ -127,7 +127,7 @@ def time_workloads(
 def repeated_in_full(
     driver: Driver, gl: GL, workload: Workload | VertexArrays, repeats: int
 ) -> Callable[[], None]:
-    """llvmpipe drops a draw that a later one hides, unless there is a flush between them."""
+    """llvmpipe drops a draw that a later one hides, unless the first is finished."""
     if not driver.is_software:
         return workload.repeated(repeats)
     once = workload.repeated(1)
@@ -135,7 +135,7 @@ def repeated_in_full(
     def draw() -> None:
         for _ in range(repeats):
             once()
-            gl.glFlush()
+            gl.glFinish()  # with only a flush, its scenes pile up while the cores are busy
 
     return draw
 

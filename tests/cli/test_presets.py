@@ -189,7 +189,8 @@ def test_files_of_two_sections_are_parsed_by_the_workers_alone(monkeypatch):
     report = json.loads(outcome.stdout)
     assert (parsed, outcome.exit_code) == (["d.frag"], 2)
     assert [each["changed"] for each in report["pairs"]] == [True, True, False]
-    assert [(each["file"], each["line"]) for each in report["problems"]] == [("c.glsl", 21)]
+    problems = report["problems"]
+    assert [(each["file"], each["line"]) for each in problems] == [("c.glsl", 21)], str(problems)
 
 
 @pytest.mark.parametrize("options", ["", "--report ../page.html"])
