@@ -52,7 +52,7 @@ def run_here(jobs: Sequence[Job], optimizer: Optimizer = optimize_pairs) -> Iter
         except Exception as error:
             if optimizer is not optimize_pairs and not isinstance(error, ShaderError | OptionError):
                 raise  # such as a missing driver, which would fail every job alike
-            yield FinishedJob(job, failure=_failure(error, job))
+            yield FinishedJob(job, failure=_failure(error, _name(job)))
         else:
             yield FinishedJob(job, [PairOutcome.of(result) for result in results], results=results)
 
@@ -67,18 +67,31 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
 
     with process_pool(workers) as pool:
         largest_first = sorted(jobs, key=lambda job: -sum(len(f.text) for _, f in job.programs))
-        futures = {pool.submit(_work, _references(job), job.options): job for job in largest_first}
+        futures = {
+            pool.submit(_try_work, _references(job), job.options, _name(job)): job
+            for job in largest_first
+        }
         for future in as_completed(futures):
             job = futures[future]
             try:
-                finished = FinishedJob(job, future.result())
+                finished = FinishedJob(job, *future.result())
             except Exception as error:
-                finished = FinishedJob(job, failure=_failure(error, job))
+                finished = FinishedJob(job, failure=_failure(error, _name(job)))
             yield finished
 
 
 def _references(job: Job) -> list[list[_ProgramRef]]:
     return [list(map(_ProgramRef.of, pair.shaders)) for pair in job.pairs]
+
+
+def _try_work(
+    pairs: list[list[_ProgramRef]], options: Options, name: str
+) -> tuple[Sequence[PairOutcome], Problem | None]:
+    """A failure goes back as data. An exception that cannot be unpickled would end every job."""
+    try:
+        return _work(pairs, options), None
+    except Exception as error:
+        return (), _failure(error, name)
 
 
 def _work(pairs: list[list[_ProgramRef]], options: Options) -> list[PairOutcome]:
@@ -90,8 +103,11 @@ def _work(pairs: list[list[_ProgramRef]], options: Options) -> list[PairOutcome]
     return [PairOutcome.of(result) for result in optimize_pairs(programs, options)]
 
 
-def _failure(error: Exception, job: Job) -> Problem:
-    name = job.pairs[0].fragment.label
+def _name(job: Job) -> str:
+    return job.pairs[0].fragment.label
+
+
+def _failure(error: Exception, name: str) -> Problem:
     if isinstance(error, ShaderError | OptionError):
         return Problem.of(error, name)
     return Problem("error", f"left as it is, after a fault in codemotion itself: {error!r}", name)
