@@ -25,7 +25,7 @@ _Values = tuple[tuple[str, Numbers], ...]
 
 
 class _Copy(NamedTuple):
-    programs: Programs | None  # None if any parameter could not be baked
+    programs: Programs | None  # None if there is nothing to bake, or some parameter is refused
     refused: frozenset[str] = frozenset()
     reason: str = ""
 
