@@ -3,6 +3,7 @@
 import pytest
 
 import codemotion
+from bench.random_pairs import run_trial
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph
 from codemotion.languages.glsl.lowering.statements import StatementTracer
@@ -124,6 +125,10 @@ def test_a_loop_that_is_too_long_is_given_up_early(shape):
     executor = StatementTracer(graph, lambda each: (graph.node(ops.UNDEFINED),) * each.type.size)
     assert executor.run(unit).feedback
     assert executor.spent < MAX_TRACED_VALUES // 10
+
+
+def test_an_integer_that_moved_code_needs_twice_gets_a_local(driver):
+    assert not run_trial(driver, "glsl", 20123).failure
 
 
 def test_a_shader_that_is_skipped_says_where():

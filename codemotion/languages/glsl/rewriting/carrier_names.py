@@ -129,8 +129,9 @@ class CarrierNamer:
         return "_".join([first, *others])
 
     def of_values(self, values: Values) -> str:
-        """For a local variable of the vertex shader."""
-        return self.spelled(self._by_formula(values) or (*_only_uniform(values), "term"))
+        """For a local variable of the vertex shader. An integer or a truth value has no values."""
+        words = self._by_formula(values) if values else ()
+        return self.spelled(words or (*_only_uniform(values), "term"))
 
     def _node(self, site: Site, unit: Unit) -> Node | None:
         return nodes_by_place(unit).get(self._pair.addresses[site].place)
