@@ -8,14 +8,17 @@ rewritten under several prices and compiled. docs/figures.md has the method.
 
 import argparse
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from math import floor
+from functools import cache
+from math import floor, log
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy import sparse
+from scipy.optimize import linprog
 
 from bench import workers
 from bench.chips import DEAREST, DEAREST_WHEN_SAFE, breaks
@@ -24,71 +27,102 @@ from bench.corpus.subjects import Subject, programs, real_glsl_subjects
 from bench.generators.glsl_filters import random_filter
 from bench.native import PHONES
 from bench.printing import table
+from codemotion.languages import language_of
 from codemotion.native import NativeChange
 from codemotion.optimize.native_counts import native_counts
 from codemotion.optimize.options import make_options
+from codemotion.optimize.result import Programs
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.source import ShaderError
-from codemotion.targets import Usage, load_target
+from codemotion.targets import Rules, Usage, load_target
 
 RESOURCES = (
-    *("alu", "scalar_operations", "transcendentals", "sines", "lookups", "attributes"),
-    *("input_lanes", "parameter_lanes", "dependent_reads", "swizzled_coordinates"),
+    *("alu", "scalar_operations", "multiply_adds", "step_operations"),
+    *("transcendentals", "curves", "sines", "lookups", "attributes", "input_lanes"),
+    *("parameter_lanes", "dependent_reads", "swizzled_coordinates"),
 )
+SAFE = "gles2"
 _GENERATED = 70
 _PROBES = (
-    ({"instructions": 1, "dependent_reads": 2}, ()),
-    ({"scalar_operations": 1, "input_lanes": 1.1, "lookups": 4}, ()),
-    ({"instructions": 1}, ("tolerant-steps", "finite-values")),
+    {"instructions": 1, "dependent_reads": 2},
+    {"instructions": 1, "attributes": 0.5},  # it packs coordinates, which then are swizzled
+    {"scalar_operations": 1, "input_lanes": 1.1, "lookups": 4},
+    {"scalar_operations": 1, "transcendentals": 2, "input_lanes": 2.1, "lookups": 4},
 )
 _LONGEST = 700  # instructions; the compilers take up to minutes over longer ones
 _SMOOTHING = 10  # added to a cost before dividing by it, so that tiny shaders do not rule the fit
 _WHOLE_WEIGHT = 0.04  # of an original's whole cost, against the change that a rewrite makes
-_OUTLIER = 0.03  # a larger error weighs in proportion to its size, not to its square
+# Of the rewrites, this share does as well as predicted. A carrier that would only break even is
+# then left out, which spares both a loss by chance and an edit.
+_QUANTILE = 0.6
+_LEAST_GAINS = [quarters / 4 for quarters in range(9)]
+# The others load packed varyings into registers, so only the lanes count.
+_LOAD_AT_EACH_USE = ("mali400",)
 
 Prices = dict[str, float]
 
 
 class Sample(NamedTuple):
-    before: Usage
-    after: Usage
+    name: str
+    is_plain: bool  # a real pair, with no host
+    usage: dict[str, tuple[Usage, Usage]]  # before and after, as each target counts
     changes: dict[str, NativeChange]  # by chip, if it takes the original
 
 
 def samples_of(subject: Subject) -> list[Sample]:
+    hosts = [None, *["retroarch"] * subject.name.startswith("libretro/")]
     try:
-        pair, found = programs(subject.vertex, subject.fragment), {}
+        return [sample for host in hosts for sample in _samples_under(subject, host)]
     except ShaderError:
         return []
-    for costs, promises in _PROBES:
+
+
+def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
+    pair, found = programs(subject.vertex, subject.fragment, host), {}
+    for costs in _PROBES:
         target = replace(load_target("sgx"), costs=costs)
-        (result,) = optimize_pairs([pair], make_options(target=target, assume=promises))
+        (result,) = optimize_pairs([pair], make_options(target=target, host=host))
         if result.before.instructions > _LONGEST:
             break
         if result.changed:
-            found[result.rewritten.texts] = result
-    samples = []
-    for result in found.values():
-        counts = {c: native_counts([pair, result.rewritten], load_target(c)) for c in PHONES}
+            found[result.rewritten.texts] = result.rewritten
+
+    @cache
+    def usage(counted: Programs, rules: Rules) -> Usage:
+        target = replace(load_target("sgx"), rules=rules)
+        return language_of(counted.fragment).usage(*counted, target)
+
+    samples, is_plain = [], not (host or subject.name.isdigit())
+    for rewritten in found.values():
+        counts = {c: native_counts([pair, rewritten], load_target(c)) for c in PHONES}
         taken = {c: NativeChange(a, b) for c, (a, b) in counts.items() if not a.refused}
-        samples.append(Sample(result.before, result.after, taken))
+        rules = {name: load_target(name).rules for name in (*PHONES, SAFE)}
+        usages = {name: (usage(pair, own), usage(rewritten, own)) for name, own in rules.items()}
+        samples.append(Sample(subject.name, is_plain, usages, taken))
     return samples
 
 
 def fit(samples: list[Sample], chip: str) -> tuple[Prices, float]:
     """The prices, and their mean error in a rewrite's change, as a share of the cost."""
     own = [s for s in samples if chip in s.changes and not s.changes[chip].after.refused]
-    before, after = (np.array([[s[n][r] for r in RESOURCES] for s in own]) for n in (0, 1))
+    priced = np.array([name != "attributes" or chip in _LOAD_AT_EACH_USE for name in RESOURCES])
+    before, after = (
+        np.array([[each.usage[chip][n][r] for r in RESOURCES] for each in own]) * priced
+        for n in (0, 1)
+    )
     old, new = np.array([[side.cost for side in each.changes[chip]] for each in own]).T
-    scale = np.concatenate([1 / (old + _SMOOTHING), _WHOLE_WEIGHT / (old + _SMOOTHING)])
+    rewrites = Counter(each.name for each in own)  # those of one pair are much alike
+    weights = np.array([rewrites[each.name] ** -0.5 for each in own]) / (old + _SMOOTHING)
+    scale = np.concatenate([weights, _WHOLE_WEIGHT * weights])
     amounts = np.concatenate([after - before, before]) * scale[:, None]
     costs = np.concatenate([new - old, old]) * scale
-    weights = np.ones(len(costs))
-    for _ in range(8):
-        prices = nnls(amounts * weights[:, None], costs * weights)[0].round(2)
-        errors = abs(amounts @ prices - costs)
-        weights = np.sqrt(_OUTLIER / np.maximum(errors, _OUTLIER))
-    return dict(zip(RESOURCES, prices.tolist(), strict=True)), errors[: len(own)].mean()
+    # Quantile regression, as a linear program: each row has an error above and one below.
+    above, unit = np.repeat([_QUANTILE, 0.5], len(own)), sparse.eye(len(costs))
+    objective = np.concatenate([np.zeros(len(RESOURCES)), above, 1 - above])
+    solution = linprog(objective, A_eq=sparse.hstack([amounts, unit, -unit]), b_eq=costs)
+    prices = abs(solution.x[: len(RESOURCES)].round(2))
+    errors = abs((after - before) @ prices - (new - old)) / (old + _SMOOTHING)
+    return dict(zip(RESOURCES, prices.tolist(), strict=True)), errors.mean()
 
 
 def safe_prices(by_chip: list[Prices]) -> Prices:
@@ -100,16 +134,29 @@ def safe_prices(by_chip: list[Prices]) -> Prices:
     return {name: round(price, 2) for name, price in means.items()}
 
 
-def least_noise(samples: list[Sample], prices: Prices, chips: Sequence[str], bar: float) -> float:
-    """The least estimated gain, in half percents, past which no rewrite breaks or passes `bar`."""
-    target = replace(load_target("sgx"), costs=prices)
-    gains = (
-        1 - target.cost(each.after) / target.cost(each.before)
+def bars(samples: list[Sample], name: str, prices: Prices) -> tuple[float, float]:
+    """The `noise` and `least_gain` that keep the most gain, and let no harmful rewrite pass."""
+    target = replace(load_target(name), costs=prices)
+    trials = [
+        (*map(target.cost, each.usage[name]), change, _harms(change, each.is_plain, name))
         for each in samples
         for chip, change in each.changes.items()
-        if chip in chips and (breaks(change) or change.after.cost > bar * change.before.cost)
-    )
-    return (floor(200 * max([0, *gains])) + 1) / 200
+        if name in (chip, SAFE)
+    ]
+
+    def outcome(least: float) -> tuple[float, float, float]:
+        shares = [((old - new - least) / old, *rest) for old, new, *rest in trials if old]
+        noise = (floor(200 * max([0, *(share for share, _, harms in shares if harms)])) + 1) / 200
+        kept = (c for share, c, _ in shares if share >= noise and not c.after.refused)
+        return sum(log(each.after.cost / each.before.cost) for each in kept), noise, least
+
+    return min(map(outcome, _LEAST_GAINS))[1:]
+
+
+def _harms(change: NativeChange, is_plain: bool, target: str) -> bool:
+    """Generated filters and a host's many small moves have more outliers, and get the wider bar."""
+    dearest = DEAREST if is_plain and target != SAFE else DEAREST_WHEN_SAFE
+    return change.after.cost > dearest * change.before.cost or (is_plain and breaks(change))
 
 
 def collect(jobs: int) -> list[Sample]:
@@ -119,13 +166,15 @@ def collect(jobs: int) -> list[Sample]:
 
 
 def report(samples: list[Sample]) -> None:
-    prices, errors = zip(*(fit(samples, chip) for chip in PHONES), strict=True)
-    noises = [least_noise(samples, p, [c], DEAREST) for p, c in zip(prices, PHONES, strict=True)]
-    safe = safe_prices(list(prices))
-    noises.append(least_noise(samples, safe, PHONES, DEAREST_WHEN_SAFE))
-    rows = [(f"`{name}`", *(f"{each[name]:g}" for each in (*prices, safe))) for name in RESOURCES]
-    rows += ("`noise`", *noises), ("Mean error", *(f"{error:.1%}" for error in errors), "")
-    print(table(("Price", *PHONES, "gles2"), rows))
+    fitted, errors = zip(*(fit(samples, chip) for chip in PHONES), strict=True)
+    prices = dict(zip((*PHONES, SAFE), (*fitted, safe_prices(list(fitted))), strict=True))
+    rows: list[Sequence[object]] = [
+        (f"`{name}`", *(f"{each[name]:g}" for each in prices.values())) for name in RESOURCES
+    ]
+    noises, least = zip(*(bars(samples, *each) for each in prices.items()), strict=True)
+    rows += ("`noise`", *noises), ("`least_gain`", *least)
+    rows.append(("Mean error", *(f"{error:.1%}" for error in errors), ""))
+    print(table(("Price", *prices), rows))
     print(f"\nFrom {len(samples)} rewrites.")
 
 

@@ -3,13 +3,15 @@
 A language describes each program as a `Listing`. Positions order its work; they mean nothing else.
 """
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from codemotion.ir.graph import Graph, Interpolation, Node, Values, walk
-from codemotion.ir.operations import ADD, DOT, INPUT, MULTIPLY, NEGATE, Operation
+from codemotion.ir.operations import ADD, DOT, INPUT, MULTIPLY, NEGATE, RECIPROCAL, Operation
 from codemotion.source import Diagnostic, Span, Stage
+
+UPPER_HALF = (2, 3)
 
 
 class WorkKind(Enum):
@@ -47,20 +49,28 @@ class Work:
         return is_constant and not any(node.op is INPUT for node in walk(self.values))
 
 
-def scalar_amounts(scalars: Collection[Node]) -> dict[str, int]:
-    """What the operations come to, by the names of a target's resources."""
-    lanes = transcendentals = sines = fused = 0
+def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> dict[str, int]:
+    """What the operations come to, by the names of a target's resources.
+
+    `given` has values that come from another stage.
+    """
+    lanes = transcendentals = reciprocals = sines = fused = steps = 0
     for node in scalars:
         lanes += len(node.args) // 2 if node.op is DOT else 1
         transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
+        reciprocals += node.op is RECIPROCAL
         sines += node.op.trigonometric
         terms = (arg.args[0] if arg.op is NEGATE else arg for arg in node.args)
-        fused += node.op is ADD and any(t.op is MULTIPLY and t not in scalars for t in terms)
+        products = (t for t in terms if t.op is MULTIPLY and t not in given)
+        fused += node.op is ADD and any(product not in scalars for product in products)
+        steps += node.op.step
     return {
         "scalar_operations": lanes,
         "transcendentals": transcendentals,
+        "curves": transcendentals - reciprocals,
         "sines": sines,
         "multiply_adds": fused,
+        "step_operations": steps,
     }
 
 
@@ -80,6 +90,13 @@ class Site:
     regroupings: tuple["Regrouping", ...] = field(default=(), repr=False)
     # Each of those expansions, with the number of characters that it adds.
     written_out: tuple[tuple[Hashable, int], ...] = field(default=(), repr=False)
+
+    @property
+    def reads_upper_half(self) -> bool:
+        """Whether it is swizzled, but only as the `zw` of one input."""
+        if not self.swizzled or len({each.data.name for each in self.inputs}) != 1:
+            return False
+        return tuple(each.data.lane for each in self.inputs) == UPPER_HALF
 
     @property
     def uncopied(self) -> Values:

@@ -67,7 +67,7 @@ def choose_on_chip(
     failures: list[str] = []
 
     def attempt(costs: Mapping[str, float], vectors: Container[Values] | None) -> _Trial | None:
-        target = replace(task.target, costs=costs, margin=0, noise=0)
+        target = replace(task.target, costs=costs, margin=0, noise=0, least_gain=0)
         choice = choose_plan(replace(task, target=target), current, rates, vectors)
         failures.append(choice.failure)
         if not (best := choice.best):

@@ -1,6 +1,7 @@
 """Runs placement for one round, and decides whether its best plan is a gain on the target."""
 
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -63,15 +64,20 @@ def choose_plan(
         return new < old and any(map(trusts, current.usage, each.draft.usage))
 
     axes = current.texel_axes if task.assumptions.allows_tap_merging else None
-    place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates, task.target)
-    centres = task.assumptions.texel_centres
-    widest = place(Allowed(True, task.host_precomputes, axes, centres, vectors))
+    place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates)
+    allowed = Allowed(True, task.host_precomputes, axes, task.assumptions.texel_centres, vectors)
+    widest = place(task.target, allowed)
     full, failure = widest.best(measure), widest.failure
     clean_up = full if full and full.only_cleans else None
     if not clean_up and widest.may_clean_up:
-        narrowest = place(Allowed())
+        narrowest = place(task.target, Allowed())
         clean_up, failure = narrowest.best(measure), failure or narrowest.failure
-    gains = [each for each in (clean_up, full) if each and is_gain(each)]
+    candidates = [clean_up, full]
+    # The solver cannot see what a linker makes of a carrier, so it also plans with cheap ones.
+    if task.target.rules.linker_moves_work and not task.is_native:
+        bolder = place(replace(task.target, costs={"instructions": 1}), allowed)
+        candidates.append(bolder.best(measure))
+    gains = [each for each in candidates if each and is_gain(each)]
     failure = failure and f"the solver gave no answer (HiGHS: {failure})"
     return PlanChoice(min(gains, key=lambda each: each.rank, default=None), clean_up, failure)
 

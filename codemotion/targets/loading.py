@@ -61,6 +61,9 @@ def _build(name: str, document: dict[str, Any]) -> Target:
     es_version = document.get("es_version", base.es_version)
     if type(es_version) is not int or es_version not in _ES_VERSIONS:
         raise ValueError(f"'es_version' must be one of {', '.join(map(str, _ES_VERSIONS))}")
+    least_gain = document.get("least_gain", base.least_gain)
+    if type(least_gain) not in (int, float) or not 0 <= least_gain <= _LARGEST:
+        raise ValueError(f"'least_gain' must be a number {span}")
     chip = document.get("chip", base.chip)
     if chip != "" and chip not in target_names():
         raise ValueError(f"'chip' must name a built-in target, such as mali400, not {chip!r}")
@@ -75,6 +78,7 @@ def _build(name: str, document: dict[str, Any]) -> Target:
         es_version,
         chip,
         _share(document, "edit_price", base.edit_price),
+        least_gain,
     )
 
 

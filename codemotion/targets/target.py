@@ -26,6 +26,11 @@ class Rules:
     hoists_uniform_work: bool = False
     # Fragment arithmetic has 16 bits. A varying that is used as a coordinate as it is keeps more.
     half_float_fragments: bool = False
+    # The linker moves work on single floats that is a varying's only use, as Mesa's does.
+    linker_moves_work: bool = False
+    linker_splits_vectors: bool = False  # so it moves work on vectors too
+    # In GLSL, a lookup takes a varying's `zw` as directly as its `xy`.
+    reads_upper_half: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Target:
     es_version: int = 0  # the newest GLSL ES that it compiles; 0 if it is not OpenGL ES
     chip: str = ""  # whose compiler `--native` asks
     edit_price: float = 0.0  # the share of a shader's cost that a small edit to GLSL must save
+    least_gain: float = 0.0  # in units of cost: what a rewrite must save on top of `noise`
 
     def price(self, **amounts: float) -> float:
         return sum(self.costs.get(resource, 0.0) * amount for resource, amount in amounts.items())
@@ -68,7 +74,8 @@ class Target:
     def trusts(self, before: Usage, after: Usage, only_cleans: bool) -> bool:
         """Whether a rewrite gains enough to show after the driver's own compiler."""
         least = max(self.noise, self.margin * only_cleans)
-        is_enough = not least or self.cost(after) <= self.cost(before) * (1 - least)
+        bar = self.cost(before) * (1 - least) - self.least_gain
+        is_enough = not (least or self.least_gain) or self.cost(after) <= bar
         if self.edit_price and after.dependent_reads >= before.dependent_reads:
             is_enough &= self.cost(after) <= self.cost(before) * (1 - _REWRITE * self.edit_price)
         return is_enough or self.now_fits(before, after)

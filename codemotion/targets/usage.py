@@ -32,6 +32,8 @@ class Usage:
     transcendentals: int = 0  # in GLSL: lanes of reciprocals, roots, exponentials and the like
     sines: int = 0  # of those, the trigonometric ones
     multiply_adds: int = 0  # of `scalar_operations`, those that read a third operand
+    step_operations: int = 0  # of `scalar_operations` in GLSL, the comparisons, floors and the like
+    curves: int = 0  # of `transcendentals`, all but the reciprocals
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)

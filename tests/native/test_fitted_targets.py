@@ -85,3 +85,29 @@ def test_explain_says_whether_a_move_cures_it():
     assert "The move cures 6 of them" in explained(BLUR)
     assert "No move was made" in explained(fragment("color *= texture2D(image, uv * uv);"))
     assert "half floats" not in explained(WAVE)
+
+
+def left_by_linker(body, target):
+    return codemotion.optimize(VERTEX, fragment(body), target=target).before
+
+
+@pytest.mark.parametrize(("chip", "is_moved"), [("vc4", True), ("mali400", False)])
+def test_the_estimate_knows_what_the_linker_moves(toolchain, chip, is_moved):
+    plain = fragment("")
+    scaled = plain.replace("(image, uv)", "(image, (uv * texel + knob) * knob)")
+    native = [counts.cost for counts in compile_all([(VERTEX, plain), (VERTEX, scaled)], chip)]
+    estimate = codemotion.optimize(VERTEX, scaled, target=chip).before
+    assert (native[0] == native[1], estimate.scalar_operations == 0) == (is_moved, is_moved)
+
+
+def test_the_linker_moves_nothing_from_a_varying_that_has_another_use():
+    assert left_by_linker("color.xy *= uv * texel;", "vc4").scalar_operations == 4
+
+
+def test_a_carrier_frees_the_reciprocal_that_we_could_not_carry(toolchain):
+    text = fragment("color.x *= 1.0 / (knob + texel.x) + 1.0 / (knob - texel.y);")
+    result = codemotion.optimize(VERTEX, text, target="vc4")
+    assert (result.before.transcendentals, result.after.transcendentals) == (2, 0)
+    assert result.fragment.count("1.0 /") == 2
+    before, after = costs(text, "vc4", "vc4")
+    assert after < 0.9 * before

@@ -30,6 +30,7 @@ class Prices:
         self.swizzle = self._of(swizzled_coordinates=1) + self.dependent_read
         if target.rules.copies_swizzled_coordinates:
             self.swizzle += self._of(instructions=1, alu=1, copies=1)
+        self.reads_upper_half = target.rules.reads_upper_half
         self.interpolator = self.input + self._of(interpolators=1)
 
     def of_work(self, work: Work) -> float:

@@ -54,7 +54,11 @@ class SiteOptions:
             needs += self._shared_goals.loading(self._listing.program, parameters)
         cost = 0.0
         if site.swizzled:
-            cost = self._prices.swizzle
+            cost = (
+                0.0
+                if site.reads_upper_half and self._prices.reads_upper_half
+                else self._prices.swizzle
+            )
         elif site.use is Use.COORDINATE and any(v.op is not ops.INPUT for v in site.values):
             cost = self._prices.dependent_read
         goal = self.sites[site] = Goal([Option(cost, needs)])

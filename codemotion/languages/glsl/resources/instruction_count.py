@@ -10,9 +10,10 @@ from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node, Type, Values, walk
 from codemotion.ir.plan import Expression, Plan
-from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind, scalar_amounts
+from codemotion.ir.sites import UPPER_HALF, Listing, Site, Use, Work, WorkKind, scalar_amounts
 from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input, live_works
 from codemotion.languages.glsl.lowering.trace import Trace
+from codemotion.languages.glsl.resources.linker_motion import linker_motion
 from codemotion.languages.glsl.tree import Variable
 from codemotion.targets import Rules
 
@@ -35,16 +36,25 @@ class WorkCounts:
         self._scalars: set[Node] = set()
         self._counted: set[Hashable] = set()
         self._depths: dict[Work, int] = {}
-        for work in live_works(listing.works, listing.outputs, listing.effects, plan.replacements):
+        works = live_works(listing.works, listing.outputs, listing.effects, plan.replacements)
+        linked = None
+        if rules.linker_moves_work:
+            linked = linker_motion(listing, plan, works, rules.linker_splits_vectors)
+        self._hoisted = linked.hoisted if linked else frozenset()
+        for work in works:
             self._work(work)
         for site in listing.outputs:
             self._leaves(site.values if site.lanes else ())
         totals = self.totals
-        totals.update(scalar_amounts(self._scalars))
+        carried = {v for c in plan.carriers for v in c.values.values()} | self._hoisted
+        totals.update(scalar_amounts(self._scalars - self._hoisted, carried))
         totals["instructions"] = totals["alu"] + totals["lookups"]
         totals["attributes"] = len({name for name, _ in self._lanes})
         totals["input_lanes"] = len(self._lanes)
         totals["parameter_lanes"] = sum(map(len, (*self.uniforms.values(), *self.uploads)))
+        if linked:
+            totals["input_lanes"] = linked.input_lanes
+            totals["parameter_lanes"] = linked.parameter_lanes + sum(map(len, self.uploads))
 
     def _work(self, work: Work) -> None:
         depth = max(map(self._site, work.operands), default=0)
@@ -58,10 +68,14 @@ class WorkCounts:
         self._depths[work] = depth
         if self._rules.hoists_uniform_work and work.is_uniform:
             return
-        if work.count and self._is_first(work.values or work):
+        if work.count and not self._is_hoisted(work) and self._is_first(work.values or work):
             self.totals["lookups" if is_texture else "alu"] += work.count
             self.totals["alu_lanes"] += 0 if is_texture else max(len(work.values), work.count)
         self._scalars.update(work.scalars or ())
+
+    def _is_hoisted(self, work: Work) -> bool:
+        computed = [value for value in work.values if not value.is_leaf]
+        return bool(computed) and self._hoisted.issuperset(computed)
 
     def _is_computed(self, site: Site) -> bool:
         if site in self._plan.replacements:
@@ -82,7 +96,10 @@ class WorkCounts:
                 self._coordinate(replacement)
             return self._expression(replacement, len(site.values))
         self._leaves(site.uncopied)
-        if site.use is Use.COORDINATE and self._is_first((Use.COORDINATE, site.values)):
+        is_free = site.use is not Use.COORDINATE or (
+            site.reads_upper_half and self._rules.reads_upper_half
+        )
+        if not is_free and self._is_first((Use.COORDINATE, site.values)):
             self.totals["swizzled_coordinates"] += site.swizzled
             self.totals["dependent_reads"] += not is_unswizzled_input(site.values)
         return max((self._depths[work] for work in site.producers), default=0)
@@ -103,6 +120,8 @@ class WorkCounts:
             if isinstance(coordinate, plans.Carried)
             else isinstance(coordinate, plans.Read) and is_unswizzled_input(coordinate.leaves)
         )
+        if isinstance(coordinate, plans.Carried) and self._rules.reads_upper_half:
+            is_direct |= coordinate.lanes == UPPER_HALF
         self.totals["swizzled_coordinates"] += is_stored and not is_direct
         self.totals["dependent_reads"] += not is_direct
 
