@@ -90,6 +90,7 @@ class Site:
     regroupings: tuple["Regrouping", ...] = field(default=(), repr=False)
     # Each of those expansions, with the number of characters that it adds.
     written_out: tuple[tuple[Hashable, int], ...] = field(default=(), repr=False)
+    is_named: bool = False  # its values are all that one of the author's variables ever holds
 
     @property
     def reads_upper_half(self) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from codemotion.targets.usage import Usage
 
+SHORT_SHADER = 120  # instructions; edits to a shorter one are priced as if it had so many
 _REWRITE = 4  # what any rewrite at all is worth, in small edits
 
 
@@ -77,7 +78,8 @@ class Target:
         bar = self.cost(before) * (1 - least) - self.least_gain
         is_enough = not (least or self.least_gain) or self.cost(after) <= bar
         if self.edit_price and after.dependent_reads >= before.dependent_reads:
-            is_enough &= self.cost(after) <= self.cost(before) * (1 - _REWRITE * self.edit_price)
+            price = _REWRITE * self.edit_price * max(self.cost(before), SHORT_SHADER)
+            is_enough &= self.cost(after) <= self.cost(before) - price
         return is_enough or self.now_fits(before, after)
 
     def violations(self, before: Usage, after: Usage) -> tuple[str, ...]:

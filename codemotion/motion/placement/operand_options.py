@@ -86,7 +86,7 @@ class OperandOptions:
         if not is_read:
             options += self.hosted(demand)
         if not is_read or values[0].op is ops.INPUT or self.prices.carries_uniforms:
-            options += self._carried(demand)
+            options += self._carried(demand, site)
         return options
 
     def hosted(self, demand: Demand) -> Iterator[Option]:
@@ -151,10 +151,10 @@ class OperandOptions:
             option = Option(cost, needs, lambda _: reused, {Budget.LIVE_VALUES: 1})
             yield self._from_lanes(option, demand, (available.lanes[c] for c in reused.components))
 
-    def _carried(self, demand: Demand) -> Iterator[Option]:
+    def _carried(self, demand: Demand, site: Site | None) -> Iterator[Option]:
         if carrying := self.carrying(demand):
             goal, vector = carrying
-            edits = self.edits.carrying(goal) if demand.lanes is None else ()
+            edits = self.edits.carrying(goal, site) if demand.lanes is None else ()
             anywhere = Option(CHANGE, (goal, *edits), lambda r: r.carried(goal, vector))
             yield self._from_lanes(anywhere, demand, ())
             if demand.lanes is not None and len(set(vector.keys)) == len(vector.keys):

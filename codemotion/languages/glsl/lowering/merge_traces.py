@@ -35,7 +35,7 @@ from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.side_effects import Effects, is_written_back
 from codemotion.languages.glsl.tree import Expansion, Place
-from codemotion.languages.glsl.tree_queries import nodes_of_functions
+from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_of_functions
 from codemotion.source import Source, Span, Stage
 
 _MISLEADING = 200  # what such an edit counts as, in characters
@@ -203,7 +203,18 @@ class ListingBuilder:
             not values,
             len(address.path) if address else 0,
             written_out=self._written_out(address) if address else (),
+            is_named=bool(address and not address.path and address.place in self._named_values),
         )
+
+    @cached_property
+    def _named_values(self) -> set[Place | None]:
+        unit = self._builds[0].fragment_unit
+        declarators = (n for n in nodes_of_functions(unit) if isinstance(n, tree.Declarator))
+        return {
+            each.initializer.place
+            for each in declarators
+            if each.initializer and not assignment_counts(unit)[each.variable]
+        }
 
     def _written_out(self, address: EditAddress) -> tuple[tuple[Hashable, int], ...]:
         """A macro whose uses all have one value there is edited where it is defined."""

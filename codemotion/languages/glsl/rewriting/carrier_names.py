@@ -378,6 +378,8 @@ def _role(node: Node, unit: Unit, is_uniform: bool) -> str:
     """What the operation that takes it uses it as."""
     for parent in ancestors(node, unit):
         match parent:
+            case tree.Construct(arguments) if is_uniform and _is_along_an_axis(node, arguments):
+                return "step"
             case tree.Construct() | tree.Swizzle() | tree.Unary():
                 node = parent
                 continue
@@ -394,6 +396,12 @@ def _role(node: Node, unit: Unit, is_uniform: bool) -> str:
                 return "on" if if_true is node else "off"
         break
     return ""
+
+
+def _is_along_an_axis(node: Node, arguments: Sequence[Node]) -> bool:
+    """As in `vec2(width, 0.0)`."""
+    others = [each for each in arguments if each is not node]
+    return bool(others) and all(isinstance(e, tree.Literal) and not e.value for e in others)
 
 
 def _target(node: Node, unit: Unit, must_be_declared: bool) -> str:
