@@ -320,3 +320,14 @@ void main() {{ gl_FragColor = texture2D(image, uv) * sin(gain); }}
     result = codemotion.optimize(vertex, fragment)
     assert result.evidence.proved
     assert f"varying {carried} float" in result.fragment
+
+
+def test_the_copy_of_a_helper_keeps_the_edits_that_hold_in_every_call(driver):
+    helper = """vec4 tap(vec2 at, float far) {
+    return texture2D(image, at + far * texel) * (amount * amount + 1.0);
+}"""
+    body = "vec4 near = tap(uv, 1.0) + tap(uv, 2.0);\n    gl_FragColor = near + tap(near.xy, 3.0);"
+    result = rewritten(driver, VERTEX, fragment(body, helper))
+    assert result.fragment.count("vec4 tap") == 2
+    assert "amount * amount" not in result.fragment
+    assert result.vertex.count("amount * amount") == 1

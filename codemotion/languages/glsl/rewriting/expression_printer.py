@@ -5,9 +5,9 @@
 A subexpression that is needed twice gets a local variable, so the text stays as small as the graph.
 """
 
+import math
 import re
 from collections import Counter
-import math
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache

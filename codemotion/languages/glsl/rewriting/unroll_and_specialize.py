@@ -75,6 +75,7 @@ class Specializer:
         self._copies: dict[Span, dict[str, str]] = {}  # for each function, each copy's name by text
         self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
         self._parameters: dict[tuple[Span, int], str] = {}  # by function and number
+        self._in_place: tuple[_LazyEdit, ...] = ()  # they hold in every call, so in a copy too
 
     def edits(self, replacements: Mapping[EditAddress, Text]) -> list[Edit]:
         root = _Scope()
@@ -83,6 +84,10 @@ class Specializer:
             for step in path:
                 scope = scope.inner.setdefault(step, _Scope())
             scope.texts[span] = text
+        macros: dict[Step, _Scope] = {
+            step: inner for step, inner in root.inner.items() if isinstance(step, Expansion)
+        }
+        self._in_place = tuple(self._changes(_Scope(root.texts, macros)))
         whole = Span(0, len(self._source.text))
         edits = list(self._padded(self._edits(whole, self._changes(root))))
         for function, copies in self._copies.items():
@@ -185,7 +190,7 @@ class Specializer:
                 extra.append(texts[span].text)
                 texts[span] = Text(parameter, ATOM, size)
                 declared.append(joined(self._precision or "", float_type(size), parameter))
-            changes = [(call.function_name, lambda: "\0"), *self._changes(scope)]
+            changes = [(call.function_name, lambda: "\0"), *self._changes(scope, self._in_place)]
             parameters = self._inside_parentheses(call.function_name.end)
             changes += [self._appended(parameters, declared)] * bool(declared)
             copies = self._copies.setdefault(call.function, {})
