@@ -1,6 +1,6 @@
 """Has the real RetroArch draw libretro's shaders and their rewrites for `--host retroarch`.
 
-    xvfb-run -s '-screen 0 1024x768x24' python -m bench.retroarch [--match crt] [--save DIR]
+    xvfb-run -s '-screen 0 1024x768x24' python -m bench.retroarch [--target mali400] [--save DIR]
 
 Needs Debian's `retroarch`, CODEMOTION_SHADER_LIST and CODEMOTION_REAL_SHADERS. docs/figures.md has
 the method. The exit status is 1 if a rewrite does not load or does not match.
@@ -8,7 +8,7 @@ the method. The exit status is 1 if a rewrite does not load or does not match.
 
 import argparse
 import os
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -32,6 +32,7 @@ class Match(NamedTuple):
     is_flat: bool = False  # the original draws one colour, so a match says little
 
 
+@lru_cache(maxsize=4)  # an original is set against each of its rewrites
 def screenshot(shader: str, scale: float) -> np.ndarray | None:
     """A preset of one pass, with nearest filtering. None if it fails to load."""
     with TemporaryDirectory() as name:
@@ -41,17 +42,20 @@ def screenshot(shader: str, scale: float) -> np.ndarray | None:
         return retroarch_host.screenshot(preset, (round(WIDTH * scale), round(HEIGHT * scale)))
 
 
-def compare(subject: Subject, save: Path | None) -> Match | None:
-    """None if there is no rewrite."""
+def compare(subject: Subject, save: Path | None, targets: list[str | None]) -> list[Match]:
+    """One for each distinct rewrite."""
+    optimize = partial(codemotion.optimize, subject.vertex, subject.fragment, host="retroarch")
     try:
-        result = codemotion.optimize(subject.vertex, subject.fragment, host="retroarch")
+        texts = dict.fromkeys(optimize(target=target).fragment for target in targets)
     except codemotion.ShaderError:
-        return None
-    if not result.changed:
-        return None
+        return []
+    return [_match(subject, text, save) for text in texts if text != subject.fragment]
+
+
+def _match(subject: Subject, rewritten: str, save: Path | None) -> Match:
     shares = {}
     for scale in SHARES:
-        before, after = (screenshot(text, scale) for text in (subject.fragment, result.fragment))
+        before, after = (screenshot(text, scale) for text in (subject.fragment, rewritten))
         if before is None or after is None:
             return Match(subject.name, {}, "original" if before is None else "rewrite")
         shares[scale] = matching_share(before, after)
@@ -67,7 +71,7 @@ def report(matches: list[Match]) -> bool:
     misses = {s: [m for m in drawn if m.shares[s] < least] for s, least in SHARES.items()}
     rows = []
     for scale, missed in misses.items():
-        names = (f"{Path(each.name).stem} ({each.shares[scale]:.1%})" for each in missed)
+        names = (f"{Path(each.name).stem} ({each.shares[scale]:.2%})" for each in missed)
         exact = sum(each.shares[scale] == 1 for each in drawn)
         rows.append((f"{scale}x", f"{SHARES[scale]:.1%}", len(drawn), exact, ", ".join(names) or 0))
     print(table(("Scale", "Bar", "Drawn", "Match in every pixel", "Below the bar"), rows))
@@ -85,13 +89,15 @@ def report(matches: list[Match]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only shaders with this in their name")
+    parser.add_argument("--target", action="append", default=[None], help="as well as no target")
     parser.add_argument("--save", type=Path, help="a folder for the pictures that do not match")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     listed = (each for each in real_glsl_subjects() if each.name.startswith("libretro/"))
     subjects = [each for each in listed if arguments.match in each.name]
-    found = workers.each(partial(compare, save=arguments.save), subjects, arguments.jobs)
-    raise SystemExit(not report([each for each in found if each]))
+    job = partial(compare, save=arguments.save, targets=arguments.target)
+    found = workers.each(job, subjects, arguments.jobs)
+    raise SystemExit(not report([each for own in found for each in own]))
 
 
 if __name__ == "__main__":
