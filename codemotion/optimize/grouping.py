@@ -29,6 +29,7 @@ class Task:
     target: Target
     assumptions: Assumptions
     is_native: bool  # the chip's compiler chooses among plans
+    lanes: int | None = None  # the most that one plan may carry, where partners compete for them
 
     @property
     def host_precomputes(self) -> bool:

@@ -65,7 +65,8 @@ def choose_plan(
 
     axes = current.texel_axes if task.assumptions.allows_tap_merging else None
     place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates)
-    allowed = Allowed(True, task.host_precomputes, axes, task.assumptions.texel_centres, vectors)
+    centres = task.assumptions.texel_centres
+    allowed = Allowed(True, task.host_precomputes, axes, centres, vectors, task.lanes)
     widest = place(task.target, allowed)
     full, failure = widest.best(measure), widest.failure
     clean_up = full if full and full.only_cleans else None

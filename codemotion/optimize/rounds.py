@@ -20,7 +20,7 @@ from codemotion.optimize.grouping import Task
 from codemotion.optimize.native_choice import choose_on_chip
 from codemotion.optimize.plan_choice import PlanChoice, choose_plan, is_improvement
 from codemotion.optimize.recording import Recorder
-from codemotion.optimize.row_allotment import Claim, allot_rows, with_row_limit
+from codemotion.optimize.row_allotment import Claim, allot_rows
 from codemotion.source import Stage
 
 
@@ -35,8 +35,8 @@ def improve(task: Task, dump: Dump) -> GroupState:
         else:
             turn.finish()
     if shares := allot_rows(task, claims):
-        for number, rows in shares.items():
-            turns[number].run(rows)
+        for number, lanes in shares.items():
+            turns[number].run(lanes)
         # Parts of rows are left, and a partner may be able to share what a later one has added.
         while sum(turn.run() for turn in turns):
             pass
@@ -62,19 +62,21 @@ class _Turn:
         best = self._choice.best
         return best and Claim(self._current, self._rates, best)
 
-    def run(self, rows: int | None = None) -> bool:
-        """Until nothing improves, within so many rows in all if given. True if anything did."""
+    def run(self, lanes: int | None = None) -> bool:
+        """Until nothing improves, or for one round within so many lanes. True if anything did."""
         task, state, before = self._task, self._state, self._state.programs
         is_stale = before != self._group.programs
         if is_stale:
             self._group = replace(self._group, programs=before)
             self._current = _lower(task, self._group)
-        if rows is not None:
-            task = with_row_limit(task, rows)
+        if lanes is not None:
+            task = replace(task, lanes=lanes)
         if is_stale or task is not self._planned_for:
             self._rates, self._choice = self._planned(task)
         while self._apply(task):
-            self._rates, self._choice = self._planned(task)
+            self._rates, self._choice = self._planned(self._task)
+            if lanes is not None:
+                break
         return state.programs != before
 
     def finish(self) -> None:

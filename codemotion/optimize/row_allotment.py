@@ -1,14 +1,14 @@
 """Shares the free rows of a vertex shader among its partners, for the greatest total gain.
 
-Each partner is planned alone for every number of rows that it could be given. Choosing one number
-for each is then a knapsack problem, and a small one: a target has at most a few dozen rows.
-A plan weighs the lanes that it carries, since the small varyings of several partners share a row.
+The small varyings of several partners share a row, so shares are counted in lanes. Each partner is
+planned alone for ever fewer of them. Choosing one plan for each is then a knapsack problem, and a
+small one: a target has at most a few dozen rows.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import accumulate, product
-from math import ceil, inf
+from itertools import product
+from math import inf
 from typing import NamedTuple
 
 from codemotion.languages.language import Rewriter
@@ -19,6 +19,8 @@ from codemotion.optimize.plan_choice import Candidate, choose_plan
 from codemotion.targets import Usage
 
 _FITTING = 1e6  # coming within the target's limits outweighs any saving in cost
+_FINELY_DIVIDED = 8  # lanes; a larger share shrinks by more than one at a step
+_MOST_OFFERS = 24
 
 
 class Claim(NamedTuple):
@@ -43,14 +45,8 @@ def rows_used(usage: Sequence[Usage]) -> int:
     return max(each.interpolators for each in usage)
 
 
-def with_row_limit(task: Task, rows: int) -> Task:
-    limits = task.target.limits
-    limits = {**limits, "interpolators": min(rows, limits["interpolators"])}
-    return replace(task, target=replace(task.target, limits=limits))
-
-
 def allot_rows(task: Task, claims: Sequence[Claim]) -> dict[int, int]:
-    """The claims that get a share, in the order to run them, and the rows in use after each.
+    """The claims that get a share, in the order to run them, and the lanes of each.
 
     Empty if there are enough rows for all.
     """
@@ -60,7 +56,7 @@ def allot_rows(task: Task, claims: Sequence[Claim]) -> dict[int, int]:
     free = max(0, task.target.limits["interpolators"] - used)
     if sum(max(each.rows, 1) for each in claims) <= free:
         return {}
-    offers = [_offers(task, claim, free) for claim in claims]
+    offers = [_offers(task, claim) for claim in claims]
     # The rows in use have as many lanes to spare as some plan is seen to put there.
     spare = max(0, *(each.lanes - LANES * each.rows for own in offers for each in own))
     spare = min(spare, LANES - 1)
@@ -75,25 +71,26 @@ def allot_rows(task: Task, claims: Sequence[Claim]) -> dict[int, int]:
     shares = max(best.values(), key=lambda each: each[0])[1]
     # Large shares go first, so that the small ones fill what those leave of a row.
     order = sorted((at for at, lanes in enumerate(shares) if lanes), key=lambda at: -shares[at])
-    totals = accumulate(shares[at] for at in order)
-    return {at: used + ceil((n - spare) / LANES) for at, n in zip(order, totals, strict=True)}
+    return {at: shares[at] for at in order}
 
 
-def _offers(task: Task, claim: Claim, free: int) -> list[_Offer]:
-    """Nothing at all, and the best plan for each number of new rows."""
+def _offers(task: Task, claim: Claim) -> list[_Offer]:
+    """Nothing at all, the best plan, and the best with ever fewer lanes."""
     before, target = claim.current.usage, task.target
     found = [_Offer(0, 0, 0.0)]
-    for rows in range(min(max(claim.rows, 0), free) + 1):
-        plan: Candidate | None = claim.best
-        if rows < claim.rows:
-            limited = with_row_limit(task, rows_used(before) + rows)
-            plan = choose_plan(limited, claim.current, claim.rates).best
-        if plan:
-            gain = sum(
-                _FITTING * (target.excess(old) - target.excess(new))
-                + target.cost(old)
-                - target.cost(new)
-                for old, new in zip(before, plan.draft.usage, strict=True)
-            )
-            found.append(_Offer(rows, len(plan.plan.carriers), gain))
+    plan: Candidate | None = claim.best
+    while plan:
+        after, lanes = plan.draft.usage, len(plan.plan.carriers)
+        gain = sum(
+            _FITTING * (target.excess(old) - target.excess(new))
+            + target.cost(old)
+            - target.cost(new)
+            for old, new in zip(before, after, strict=True)
+        )
+        found.append(_Offer(rows_used(after) - rows_used(before), lanes, gain))
+        most = min(each.lanes for each in found[1:])
+        if most <= 1 or len(found) > _MOST_OFFERS:
+            break
+        fewer = replace(task, lanes=most - 1 - most // _FINELY_DIVIDED)
+        plan = choose_plan(fewer, claim.current, claim.rates).best
     return found

@@ -91,6 +91,9 @@ class _Model:
             uses = [(v, o.uses[budget]) for o, v in self._taken.items() if budget in o.uses]
             if budget is Budget.INTERPOLATORS:
                 uses = [(count, 1) for _, count in self._pattern_counts]
+            elif budget is Budget.CARRIERS:
+                uses = [(self._taken[o], lanes) for o, lanes in private.items() if o in self._taken]
+                uses += [(count, len(pattern.shared)) for pattern, count in self._pattern_counts]
             program.at_most(uses, amount)
 
     def _cost(self, pattern: PackingPattern) -> float:

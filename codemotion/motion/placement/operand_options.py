@@ -33,6 +33,7 @@ class Allowed:
     merge: TexelAxes | None = None
     centres: TexelCentres | None = None  # if only some lookups may merge
     vectors: Container[Values] | None = None  # if only these may be carried
+    lanes: int | None = None  # if no more than so many may be
 
 
 class Demand(NamedTuple):

@@ -21,6 +21,7 @@ class Budget(Enum):
     LIVE_VALUES = auto()  # values that are kept in a temporary for longer
     SWIZZLES = auto()
     INTERPOLATORS = auto()
+    CARRIERS = auto()  # new lanes; only a caller sets this one
 
 
 class LaneRequest(NamedTuple):

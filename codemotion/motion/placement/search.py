@@ -93,6 +93,8 @@ class Placement:
         self._is_large = len(self._sites) > _LARGE
         first = offered // 2 if self._is_large else offered
         self._first_budgets = {Budget.INTERPOLATORS: float(first)} if offers_too_many else {}
+        if allowed.lanes is not None:
+            self._first_budgets[Budget.CARRIERS] = allowed.lanes
         self.failure = ""  # set if a better plan may have been lost to the solver
 
     def best(self, measure: Callable[[Plan], M]) -> M | None:
