@@ -44,7 +44,8 @@ CURVE = "color = pow(color, vec4(1.0 / GAMMA));"
 
 
 def optimized(text, **options):
-    return codemotion.optimize(text, text, **options)
+    """With a target named, a host's price for edits does not hide what is allowed."""
+    return codemotion.optimize(text, text, **{"target": "generic", **options})
 
 
 def left_to_divide(text, **options):
@@ -98,11 +99,11 @@ def test_the_summary_says_what_a_profile_adds_and_then_what_was_relied_on(tmp_pa
     monkeypatch.chdir(tmp_path)
     make({"fx/a.glsl": shader(CURVE), "fx/b.glsl": shader(CURVE), "fx/c.glsl": shader("")})
     saved = optimized(shader(CURVE), host="retroarch").gain_from_motion
-    plain = run("optimize", "fx", "-j1").stdout
+    plain = run("optimize", "fx", "-j1", "--target", "generic").stdout
     assert f"--host retroarch would save {2 * saved} more instructions in 2 pairs\n" in plain
     assert "  finite-values: 2 computations in 2 pairs\n" in plain
     assert "idtech4" not in plain
-    hosted = run("optimize", "fx", "-j1", "--host", "retroarch", "-o", "out").stdout
+    hosted = run("optimize", "fx", "--target=generic", "--host=retroarch", "-o", "out").stdout
     assert "  - Keep GAMMA within 1 to 3. (2 pairs)\n" in hosted
     assert "--host" not in hosted
     assert "to do in the host" not in hosted
@@ -218,5 +219,8 @@ def test_tolerant_steps_do_not_cover_what_amplifies_the_last_bits(use, moves):
 def test_explain_measures_the_likely_profile(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make({"a.glsl": shader(CURVE)})
-    assert "with --host retroarch: 1 fewer instruction" in run("explain", "a.glsl").stdout
+    assert (
+        "with --host retroarch: 1 fewer instruction"
+        in run("explain", "a.glsl", "--target=generic").stdout
+    )
     assert "--host" not in run("explain", "a.glsl", "--host", "retroarch").stdout

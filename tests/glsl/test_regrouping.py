@@ -14,7 +14,7 @@ def regrouped(body, helpers="", host="retroarch", **options):
     """The new fragment shader, with `C` for each carrier."""
     main = "void main() {\n    vec4 color"
     text = shader(body).replace(main, f"{UNIFORMS}{helpers}\n{main}")
-    result = codemotion.optimize(text, text, host=host, **options)
+    result = codemotion.optimize(text, text, host=host, **{"target": "generic", **options})
     assert not result.warnings
     assert not result.changed or result.evidence.proved
     fragment = result.fragment.partition("defined(FRAGMENT)")[2]

@@ -166,20 +166,26 @@ def test_taps_with_a_lane_in_common_get_a_varying_each_while_there_is_room(drive
     assert all(f" = uv + texel * {tap};" in result.vertex for tap in taps)
 
 
-@pytest.mark.parametrize(("steps", "moves"), [(2, True), (60, False)])
+@pytest.mark.parametrize(("steps", "moves"), [(2, True), (200, False)])
 def test_a_gain_must_be_in_proportion_where_the_host_prices_edits(steps, moves):
-    body = "vec4 c = texture2D(image, uv) * sin(amount); " + "c = sin(c); " * steps
+    body = "vec4 c = texture2D(image, uv) * sin(sin(sin(sin(sin(sin(sin(amount))))))); "
+    body += "c = sin(c); " * steps
     text = fragment(body + "gl_FragColor = c;")
     assert codemotion.optimize(VERTEX, text, host="retroarch").changed == moves
     assert codemotion.optimize(VERTEX, text, host="retroarch", target="generic").changed
     assert codemotion.optimize(VERTEX, text).changed
 
 
+def test_a_short_shader_is_not_edited_to_save_one_instruction():
+    text = fragment("gl_FragColor = texture2D(image, uv) * (1.0 - amount);")
+    assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
+
+
 def test_macros_within_macros_are_not_written_out_for_a_small_gain(driver):
     macros = [
         "#define EDGE(x, b) (3.14159 * b * min(abs(x) + 0.5, 1.0 / b) + sin(x) * cos(x) * x)",
         "#define BAND(x, b) (EDGE(x, b) + sin(EDGE(x, b)) - cos(EDGE(x.wzyx, b)) * sin(x.yzwx))",
-        "#define BOTH(x) (BAND(x, sin(cos(amount))) * BAND(x.yxwz, sin(cos(texel.s))))",
+        "#define BOTH(x) (BAND(x, sin(cos(sin(sin(sin(cos(amount))))))) * BAND(x.yxwz, texel.s))",
     ]
     body = "vec4 c = texture2D(image, uv); gl_FragColor = BOTH(c);"
     result = moved(driver, body, "\n".join(macros), host="retroarch")
@@ -200,5 +206,10 @@ def test_a_parameter_goes_though_the_moved_code_reads_a_global_of_its_name(drive
 
 def test_a_helper_does_not_overwrite_its_argument_with_a_carrier(driver):
     helper = "vec2 warp(vec2 pos) { pos = pos * 2.0 - 1.0; return pos * pos.yx; }"
-    result = moved(driver, LOOKUP % "warp(uv * amount)", helper, host="retroarch")
+    result = moved(
+        driver,
+        LOOKUP % "warp(uv * amount / texel.x / texel.y - sin(amount))",
+        helper,
+        host="retroarch",
+    )
     assert "pos =" not in result.fragment

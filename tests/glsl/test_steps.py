@@ -14,7 +14,7 @@ COMPARED = f"if ({TAP}.g > color.g) color = color.bgra;"
 
 
 def given(text, host=None, **facts):
-    options = make_options(host=host)
+    options = make_options(host=host, target="generic")
     options = replace(options, assumptions=replace(options.assumptions, **facts))
     return optimize_pairs([optimized(text).original], options)[0]
 
