@@ -331,3 +331,12 @@ def test_the_copy_of_a_helper_keeps_the_edits_that_hold_in_every_call(driver):
     assert result.fragment.count("vec4 tap") == 2
     assert "amount * amount" not in result.fragment
     assert result.vertex.count("amount * amount") == 1
+
+
+def test_a_carrier_that_a_helper_reads_twice_is_passed_once(driver):
+    helper = """vec4 tap(float far) {
+    if (amount > 0.5) return sqrt(texture2D(image, uv + far * texel));
+    return texture2D(image, uv + far * texel);
+}"""
+    result = rewritten(driver, VERTEX, fragment("gl_FragColor = tap(1.0) + tap(2.0);", helper))
+    assert "vec4 tap(vec2 tapCoord)" in result.fragment

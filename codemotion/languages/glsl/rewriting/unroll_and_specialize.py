@@ -179,17 +179,18 @@ class Specializer:
         def name() -> str:
             declared = []
             passed = scope.all_texts() if self._precision is not None else ()
-            for number, (texts, span) in enumerate(passed):
-                if (key := (call.function, number)) not in self._parameters:
+            for texts, span in passed:
+                is_new = texts[span].text not in extra
+                extra.extend([texts[span].text] * is_new)
+                if (key := (call.function, extra.index(texts[span].text))) not in self._parameters:
                     stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)|", texts[span].text)
                     is_carrier = stem and self._names.is_new(texts[span].text.split(".")[0])
                     self._parameters[key] = self._names.like(
                         stem[0] if stem and is_carrier else "value"
                     )
                 parameter, size = self._parameters[key], texts[span].size
-                extra.append(texts[span].text)
                 texts[span] = Text(parameter, ATOM, size)
-                declared.append(joined(self._precision or "", float_type(size), parameter))
+                declared += [joined(self._precision or "", float_type(size), parameter)] * is_new
             changes = [(call.function_name, lambda: "\0"), *self._changes(scope, self._in_place)]
             parameters = self._inside_parentheses(call.function_name.end)
             changes += [self._appended(parameters, declared)] * bool(declared)
