@@ -116,6 +116,8 @@ class Features:
             self.code.numbers.append(f"(float({name}) * 0.5)")
 
     def defining_branch(self):
+        if self.dialect.is_single and not self.code.is_fragment:
+            self.top.append("#undef WEIGHT")  # the top of the file may have given it another value
         self._branches("#define WEIGHT 0.25", "#define WEIGHT 0.75", self.top)
         self.code.numbers.append("WEIGHT")
 
