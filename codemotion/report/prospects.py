@@ -23,6 +23,8 @@ def prospects(outcomes: PairOutcomes, trials: Sequence[HostTrial]) -> Iterator[s
         yield f"--host {host} {more}" + f" of {tried} tried; {likely} look like its own" * (
             likely > tried
         )
+    if any(outcome.target.edit_price for outcome in outcomes.values()):
+        yield "small gains were left, to keep the edits fit for review; name a --target to take all"
     unhosted = {p: o for p, o in outcomes.items() if not p.options.assumptions.has_profile}
     lines = []
     for reason, promises in _LIFTED_BY.items():

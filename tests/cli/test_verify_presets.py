@@ -28,7 +28,7 @@ def verify(first, second):
 
 def test_a_rewrite_is_proved_and_drawn():
     write({"divided.glsl": shader("texture2D(Texture, uv) * 0.9 * sin(3.0 * uv.x + 6.0 * uv.y)")})
-    assert run("optimize a.glslp -o out -j1").exit_code == 0
+    assert run("optimize a.glslp -o out -j1 --target generic").exit_code == 0
     status, report = verify("a.glslp", "out/a.glslp")
     assert (status, report["proof"]["kind"], len(report["passes"])) == (0, "proved", 2)
     assert "pass0 blur.glsl: proved" in run("verify a.glslp out/a.glslp").stdout

@@ -107,6 +107,8 @@ def test_the_summary_says_what_a_profile_adds_and_then_what_was_relied_on(tmp_pa
     assert "  - Keep GAMMA within 1 to 3. (2 pairs)\n" in hosted
     assert "--host" not in hosted
     assert "to do in the host" not in hosted
+    assert "small gains were left" not in hosted
+    assert "small gains were left" in run("optimize", "fx", "-j1", "--host=retroarch").stdout
 
 
 def test_a_size_of_another_type_is_never_set_and_so_has_no_range():

@@ -185,12 +185,20 @@ def test_macros_within_macros_are_not_written_out_for_a_small_gain(driver):
     macros = [
         "#define EDGE(x, b) (3.14159 * b * min(abs(x) + 0.5, 1.0 / b) + sin(x) * cos(x) * x)",
         "#define BAND(x, b) (EDGE(x, b) + sin(EDGE(x, b)) - cos(EDGE(x.wzyx, b)) * sin(x.yzwx))",
-        "#define BOTH(x) (BAND(x, sin(cos(sin(sin(sin(cos(amount))))))) * BAND(x.yxwz, texel.s))",
+        f"#define BOTH(x) (BAND(x, {'cos(' * 40}amount{')' * 40}) * BAND(x.yxwz, texel.s))",
     ]
     body = "vec4 c = texture2D(image, uv); gl_FragColor = BOTH(c);"
     result = moved(driver, body, "\n".join(macros), host="retroarch")
     assert "gl_FragColor = BOTH(c);" in result.fragment
     assert "cos(amount)" not in result.fragment
+
+
+@pytest.mark.parametrize(("target", "head"), [(None, "float k, vec2 at"), ("generic", "vec2 at")])
+def test_a_helper_keeps_its_parameters_unless_the_gain_is_large(target, head):
+    helper = "vec4 tap(float k, vec2 at) { return texture2D(image, at * at + %s); }"
+    text = fragment("gl_FragColor = tap(2.0, uv);", helper % f"{'sin(' * 6}k * amount{')' * 6}")
+    result = codemotion.optimize(VERTEX, text, host="retroarch", target=target)
+    assert f"vec4 tap({head})" in result.fragment
 
 
 def test_a_position_in_texels_is_named_so(driver):
@@ -212,4 +220,4 @@ def test_a_helper_does_not_overwrite_its_argument_with_a_carrier(driver):
         helper,
         host="retroarch",
     )
-    assert "pos =" not in result.fragment
+    assert result.fragment.count("pos = ") == result.fragment.count("pos = pos * 2.0 - 1.0;")

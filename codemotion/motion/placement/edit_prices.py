@@ -21,10 +21,7 @@ _CHARACTER = 1 / 50
 class EditPrices:
     def __init__(self, listing: Listing, prices: Prices) -> None:
         share = 0 if listing.may_be_regrouped else prices.edit
-        cost = share and sum(map(prices.of_work, listing.works))
-        self._unit = share * max(cost, SHORT_SHADER)
-        # Text that is written out grows with the gain, so the shader's own length sets its price.
-        self._character = _CHARACTER * cost / max(cost, SHORT_SHADER)
+        self._unit = share and share * max(sum(map(prices.of_work, listing.works)), SHORT_SHADER)
         self._goals: dict[Hashable, Goal] = {}
 
     def carrying(self, carrier: Goal, site: Site | None) -> tuple[Goal, ...]:
@@ -35,7 +32,7 @@ class EditPrices:
         return self._paying((way.gathered, _PRODUCT if way.keeps_signs else _OTHER_REGROUPING))
 
     def writing_out(self, site: Site) -> tuple[Goal, ...]:
-        return self._paying(*((text, size * self._character) for text, size in site.written_out))
+        return self._paying(*((text, size * _CHARACTER) for text, size in site.written_out))
 
     def _paying(self, *edits: tuple[Hashable, float]) -> tuple[Goal, ...]:
         return tuple(

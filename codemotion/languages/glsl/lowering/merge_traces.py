@@ -14,6 +14,7 @@ from codemotion.ir.graph import Graph, Node, Type, Values
 from codemotion.ir.plan import Expression, Regrouped
 from codemotion.ir.sites import Listing, Site, Use, Work, WorkKind
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.awkward_edits import AwkwardEdits
 from codemotion.languages.glsl.lowering.evaluation_paths import (
     EditPath,
     EditPaths,
@@ -33,12 +34,11 @@ from codemotion.languages.glsl.lowering.trace import (
 )
 from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
-from codemotion.languages.glsl.side_effects import Effects, is_written_back
+from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_of_functions
 from codemotion.source import Source, Span, Stage
 
-_MISLEADING = 200  # what such an edit counts as, in characters
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
 
 
@@ -75,13 +75,6 @@ class EditAddress(NamedTuple):
         return spans
 
 
-def _naming(variable: tree.Variable, root: tree.Node) -> Iterator[tree.Node]:
-    """The parts of the expression that read the variable."""
-    for part in tree.descendants(root):
-        if any(isinstance(n, tree.Name) and n.variable is variable for n in tree.descendants(part)):
-            yield part
-
-
 class ListingBuilder:
     def __init__(
         self,
@@ -106,6 +99,7 @@ class ListingBuilder:
                     by_place.setdefault(place, []).append(reading)
         self._instances: dict[Place, dict[EditPath, Values]] = {}
         self._copies: dict[EditAddress, Work] = {}
+        self._awkward = AwkwardEdits(self._builds[0].fragment_unit, self._source)
         self._differing: dict[Span, bool] = {}  # whether a text in a macro has several values
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
@@ -218,8 +212,8 @@ class ListingBuilder:
 
     def _written_out(self, address: EditAddress) -> tuple[tuple[Hashable, int], ...]:
         """A macro whose uses all have one value there is edited where it is defined."""
-        if self._would_mislead(address.place):
-            return (*added_texts(address.path), (address.span, _MISLEADING))
+        if awkward := tuple(self._awkward.of_replacing(address.place, address.span)):
+            return (*added_texts(address.path), *awkward)
         if address.is_in_macro_body and address.span not in self._differing:
             trace = self._traces[0]
             found = (
@@ -229,24 +223,6 @@ class ListingBuilder:
         if address.is_in_macro_body and not self._differing[address.span]:
             return ()
         return tuple(added_texts(address.path))
-
-    def _would_mislead(self, place: Place) -> bool:
-        """As `vec4(size, carried).z` does, or a helper that starts with `parameter = carried;`."""
-        for macro in place.expansions[-1:]:
-            if not macro.parameters and self._source.text.startswith(".", macro.invocation.end):
-                return True
-        return place in self._parameter_values
-
-    @cached_property
-    def _parameter_values(self) -> set[Place | None]:
-        """The expressions through which a parameter's old value reaches its new one."""
-        found: set[Place | None] = set()
-        for node in nodes_of_functions(self._builds[0].fragment_unit):
-            match node:
-                case tree.Assignment("", tree.Name(variable), value):
-                    if variable.storage is tree.Storage.PARAMETER and not is_written_back(variable):
-                        found.update(each.place for each in _naming(variable, value))
-        return found
 
     def _address(self, reading: OperandRead) -> tuple[EditAddress | None, Values]:
         place = reading.expression.place if reading.expression else None

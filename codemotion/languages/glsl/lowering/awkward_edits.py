@@ -1,0 +1,70 @@
+"""Edits that are right, and that a reviewer would object to. Each counts as so many characters."""
+
+from collections.abc import Container, Hashable, Iterator
+from functools import cached_property
+
+from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.side_effects import is_written_back
+from codemotion.languages.glsl.tree import Place
+from codemotion.languages.glsl.tree_queries import nodes_of_functions
+from codemotion.source import Source, Span
+
+_MISLEADING = 200
+_CHANGED_HELPER = 400  # its other callers, which may be commented out, no longer fit
+
+
+class AwkwardEdits:
+    def __init__(self, unit: tree.Unit, source: Source) -> None:
+        self._unit, self._source = unit, source
+
+    def of_replacing(self, place: Place, span: Span) -> Iterator[tuple[Hashable, int]]:
+        """What each objection is about, and its size. `span` is the text that would change."""
+        if place in self._parameter_values or self._is_in_swizzled_macro(place):
+            yield span, _MISLEADING
+        if helper := self._helpers_needing_arguments.get(place):
+            yield helper, _CHANGED_HELPER
+
+    def _is_in_swizzled_macro(self, place: Place) -> bool:
+        """`SourceSize.z` would become `vec4(size, carried).z`."""
+        return any(
+            not macro.parameters and self._source.text.startswith(".", macro.invocation.end)
+            for macro in place.expansions[-1:]
+        )
+
+    @cached_property
+    def _helpers_needing_arguments(self) -> dict[Place | None, Span]:
+        """For each expression that needs a helper's parameter, the helper, which may lose it."""
+        return {
+            node.place: function.span
+            for function in self._unit.functions
+            if function.parameters
+            for node in _naming(_depending_on_parameters(function), function.body)
+        }
+
+    @cached_property
+    def _parameter_values(self) -> set[Place | None]:
+        """Where a carrier would give `parameter = carried;`, which ignores the argument."""
+        found: set[Place | None] = set()
+        for node in nodes_of_functions(self._unit):
+            match node:
+                case tree.Assignment("", tree.Name(variable), value):
+                    if variable.storage is tree.Storage.PARAMETER and not is_written_back(variable):
+                        found.update(each.place for each in _naming({variable}, value))
+        return found
+
+
+def _depending_on_parameters(function: tree.Function) -> set[tree.Variable]:
+    """The parameters, and the locals whose initializers need one."""
+    found = set(function.parameters)
+    declarators = (n for n in tree.descendants(function.body) if isinstance(n, tree.Declarator))
+    for each in sorted(declarators, key=lambda each: each.place.span.start if each.place else 0):
+        if each.initializer and any(_naming(found, each.initializer)):
+            found.add(each.variable)
+    return found
+
+
+def _naming(variables: Container[tree.Variable], root: tree.Node) -> list[tree.Node]:
+    """The parts of the tree that read one of the variables."""
+    inner = [part for child in tree.children(root) for part in _naming(variables, child)]
+    is_one = isinstance(root, tree.Name) and root.variable in variables
+    return [*inner, root] if inner or is_one else []
