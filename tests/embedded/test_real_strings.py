@@ -107,6 +107,13 @@ KOTLIN = [
     (GLSL, lambda t: block(indent(t.replace("$", ""), "|", bool), '"""', '""".trimMargin()')),
     (GLSL, lambda t: f'listOf(\n    {listed(t.replace("$", ""))}).joinToString("\\n")'),
 ]
+SWIFT = [
+    (GLSL, one_line),
+    (GLSL, lambda t: with_hole(added(t), "\\(gain)")),
+    (GLSL, lambda t: block(with_hole(t.replace("\\", "\\\\"), "\\(gain)"), '"""', '"""')),
+    (GLSL, lambda t: block(with_hole(t, "\\#(gain)"), '#"""', '"""#')),
+    (GLSL, lambda t: f'[\n    {listed(t)}\n].joined(separator: "\\n")'),
+]
 
 
 def doubled(text):
@@ -205,6 +212,11 @@ HOSTS = {
         'const val gain = 0.5\nfun show(v: String, f: String) = print(v + "=END=" + f + "=END=")\n'
         f"fun main() {{\n{calls(KOTLIN, '')}}}\n",
         kotlin,
+    ),
+    "a.swift": (
+        "let gain = 0.5\nfunc show(_ v: String, _ f: String) "
+        '{ print(v, f, separator: "=END=", terminator: "=END=") }\n' + calls(SWIFT, ""),
+        lambda name: output(tool("swift", in_ci=False), name),
     ),
     "a.py": (
         'gain = 2\ndef show(v, f):\n    print(v, f, sep="=END=", end="=END=")\n'
