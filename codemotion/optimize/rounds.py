@@ -17,10 +17,10 @@ from codemotion.motion.legality.rates import Rates
 from codemotion.optimize.dump import Dump
 from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task
+from codemotion.optimize.lane_allotment import Claim, allot_lanes
 from codemotion.optimize.native_choice import choose_on_chip
 from codemotion.optimize.plan_choice import PlanChoice, choose_plan, is_improvement
 from codemotion.optimize.recording import Recorder
-from codemotion.optimize.row_allotment import Claim, allot_rows
 from codemotion.source import Stage
 
 
@@ -34,7 +34,7 @@ def improve(task: Task, dump: Dump) -> GroupState:
             claims.append(claim)
         else:
             turn.finish()
-    if shares := allot_rows(task, claims):
+    if shares := allot_lanes(task, claims):
         for number, lanes in shares.items():
             turns[number].run(lanes)
         # Parts of rows are left, and a partner may be able to share what a later one has added.

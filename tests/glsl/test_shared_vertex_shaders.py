@@ -50,6 +50,13 @@ def test_small_varyings_of_several_partners_outweigh_one_row():
     assert results["light"].gain_from_motion >= 5
 
 
+def test_every_lane_of_the_last_row_is_given_out():
+    body = "gl_FragColor = texture2D(image, uv) * sin(sin(sin(amount * %d.5 + 1.0)));"
+    small = {f"small{k}": fragment(body % k) for k in range(1, 33)}
+    gains = [each.gain_from_motion > 0 for each in optimized(**small).values()]
+    assert sum(gains) == 8 * 4 - 2  # `uv` has two
+
+
 def test_partners_share_a_carrier_when_no_row_is_left():
     results = optimized(a=LIGHT, b=LIGHT.replace(") * sin", ") + sin"))
     assert [each.gain_from_motion for each in results.values()] == [7, 7]

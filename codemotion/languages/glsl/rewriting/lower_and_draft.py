@@ -62,6 +62,9 @@ class GlslRewriter:
         limit = target.limits.get("interpolators", _MOST_ROWS)
         # Two small varyings can share a row. A plan that takes too many is scaled back later.
         free = 2 * max(0, limit - max(each.interpolators for each in self.usage)) if partners else 0
+        if partners and bystanders and not free:  # another partner may have left part of a row
+            one_more = UsageChange([VaryingShape(vector(Base.FLOAT, 1), False, None)])
+            free = int(all(r.usage(one_more)["interpolators"] <= limit for r in self._resources))
         if partners and self.locations is not None:
             free = sum(location < limit for location in self.locations)
         if free and not all(each.is_bounded for each in self._resources):

@@ -45,7 +45,7 @@ def rows_used(usage: Sequence[Usage]) -> int:
     return max(each.interpolators for each in usage)
 
 
-def allot_rows(task: Task, claims: Sequence[Claim]) -> dict[int, int]:
+def allot_lanes(task: Task, claims: Sequence[Claim]) -> dict[int, int]:
     """The claims that get a share, in the order to run them, and the lanes of each.
 
     Empty if there are enough rows for all.
