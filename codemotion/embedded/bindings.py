@@ -28,12 +28,14 @@ class CallSite(NamedTuple):
     source: Source
     span: Span
     is_default: bool  # it chooses none, and the span is the fragment shader's
+    is_shared: bool = False  # a condition there chooses among fragment shaders
 
 
 class Binding(NamedTuple):
     vertex: Shader | None  # None for one that was not found
     fragment: Shader | None
     site: CallSite
+    is_held: bool = False  # by an object, whose vertex shader other code may exchange
 
 
 class Binder:
@@ -44,6 +46,7 @@ class Binder:
         defaults: Callable[[CodeFile, str], list[Shader]],
     ) -> None:
         self._resolver, self._conventions, self._defaults = resolver, conventions, defaults
+        self.bound: set[FileNode] = set()  # the arguments and members that gave a binding
         # For a callee and the slot of one stage, the slots in which it takes the other.
         self._opposite: dict[tuple[object, _Slot], set[_Slot]] = defaultdict(set)
 
@@ -59,17 +62,20 @@ class Binder:
                         self._opposite[_callee(call), theirs].add(ours)
 
     def in_file(self, file: CodeFile) -> Iterator[Binding]:
-        attached = defaultdict(list)
+        attached, links = defaultdict(list), 0  # after a link, a variable may hold a new program
         for node, call in file.calls:
+            links += call.method.lower().endswith("linkprogram")
             if call.method.lower().endswith("attachshader") and len(call.items) == 2:
                 scope = syntax.enclosing(node, syntax.FUNCTIONS)
-                attached[scope, syntax.text_of(call.items[0].value)].append(call.items[1])
+                attached[scope, links, syntax.text_of(call.items[0].value)].append(call.items[1])
             else:
                 yield from self._of_call(file, call)
         for items in attached.values():
             yield from self._of_call(file, HostCall("", None, items), is_program=True)
 
-    def is_decisive(self, file: CodeFile, call: HostCall) -> bool:
+    def is_decisive(self, place: FileNode) -> bool:
+        file, call = place.file, syntax.call_of(place.node)
+        assert call
         rule = self._rule(file, call, self._resolver.items(file, call.items))
         return bool(rule or any(self._of_call(file, call)))
 
@@ -93,6 +99,11 @@ class Binder:
             self._vertices(file, ours, others, rule),
             self._resolver.values(theirs[0]),
         )
+        if slots and not (vertices or rule):  # other calls give one, and this leaves the default
+            vertices = [UNKNOWN]
+        is_held = theirs[0].node.type in syntax.MEMBERS or (
+            syntax.taker_of(theirs[0].node).type in syntax.RECORDS
+        )
         if ours and _of_one_object(ours[0], theirs[0]) and UNKNOWN in fragments:
             # An object that is not known brings both of its own.
             vertices, fragments = (
@@ -104,9 +115,10 @@ class Binder:
                 place = (vertex.calls[-1:] or fragment.calls[:1] or ours or theirs)[0]
                 is_default = not (vertex.calls or (ours and not fragment.calls))
                 span = Span(place.node.start_byte, place.node.end_byte)
-                yield Binding(
-                    vertex.shader, fragment.shader, CallSite(place.file.source, span, is_default)
-                )
+                rivals = {each.shader for each in fragments if each.calls == fragment.calls}
+                site = CallSite(place.file.source, span, is_default, len(rivals) > 1)
+                self.bound.update(ours, theirs)
+                yield Binding(vertex.shader, fragment.shader, site, is_held)
 
     def _vertices(
         self, file: CodeFile, given: Sequence[FileNode], others: _Items, rule: CallRule | None

@@ -8,6 +8,8 @@ from codemotion.embedded.resolving import FileNode, Resolver
 from codemotion.embedded.shader import Shader
 
 _COPIES = re.compile(r"_?(?:sn?printf|str[nl]?c(?:py|at)|memcpy)(?:_s)?")
+_STRUCT = re.compile(r"\bstruct\b[^{};]*\{([^{}]*)\}")
+_CHARACTERS = re.compile(r"(?:char|,)\s+\w+\s*\[([^\]]+)\]")
 _LAST_SIZE = re.compile(r"[^*]*\[([^\]]+)\]")
 
 
@@ -19,9 +21,19 @@ def note_buffers(file: CodeFile, resolver: Resolver) -> None:
             is_text = "char" in syntax.text_of(declaration.parent).partition("=")[0].lower()
             if is_text and (size := _LAST_SIZE.fullmatch(declarator)):
                 _limit(shader, _number(file, size[1]))
+        if node.parent.type in ("initializer_list", "initializer_pair"):
+            _note_member(shader, file)
     for _, call in file.calls:
         if _COPIES.fullmatch(call.method) and call.items:
             _note_copy(file, call, resolver)
+
+
+def _note_member(shader: Shader, file: CodeFile) -> None:
+    """It may fill any array in the file's structs that is long enough for it."""
+    structs = " ".join(_STRUCT.findall(file.source.text))
+    for size in (_number(file, each) for each in _CHARACTERS.findall(structs)):
+        if not 0 < size < len(shader.text.value):
+            _limit(shader, size)
 
 
 def _note_copy(file: CodeFile, call: syntax.HostCall, resolver: Resolver) -> None:

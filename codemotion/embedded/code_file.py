@@ -23,6 +23,7 @@ _SCRIPT_TYPE = re.compile(r"module|(?:text|application)/(?:javascript|ecmascript
 _CONSTRUCTORS = frozenset({"", "constructor", "init", "__init__"})
 _APPENDS = frozenset({"append", "appendFormat", "appendString", "concat", "push", "add", "strcat"})
 _DIRECTIVE_NEXT = re.compile(r'"\s*#[ \t]*(?:if|el|endif)')
+_MENTIONS = syntax.NAMES | syntax.MEMBERS | syntax.SUBSCRIPTS
 _LOOK_AHEAD = 200
 _PRIVATE = re.compile(r"\b(?:file)?private\b")
 
@@ -36,6 +37,10 @@ class NameDefinition(NamedTuple):
     parameter: tuple[str, int] | None = None  # the function's name, and the position
     is_declaration: bool = False  # it gives the name a scope, and no value
     is_stored: bool = False  # by `owner.name = value`
+
+    @property
+    def is_addition(self) -> bool:
+        return not (self.value or self.parameter or self.is_declaration)
 
 
 class Import(NamedTuple):
@@ -53,6 +58,7 @@ class CodeFile:
         self.definitions: dict[str, list[NameDefinition]] = defaultdict(list)
         self.calls: list[tuple[Node, HostCall]] = []  # objects and arrays too
         self.concatenations: list[Node] = []
+        self.mentions: list[Node] = []  # every name, member and string, which may be a shader's
         self.imports: dict[str, Import] = {}
         self.exports: dict[str, Node | Import] = {}
         self.reexported: list[str] = []  # whole modules
@@ -102,11 +108,13 @@ class CodeFile:
             node, depth = pending.pop()
             if self.strings.is_string(node):
                 self._note_string(node)
+                self.mentions.append(node)
                 continue
             is_sum = syntax.operator_of(node) == "+"
             self.concatenations += [node] * is_sum
             self._note(node)
             children = syntax.summands(node) if is_sum else node.named_children
+            self.mentions += (each for each in children if each.type in _MENTIONS)
             if depth < MAX_HOST_NESTING:
                 pending += ((each, depth + 1) for each in reversed(children) if each.child_count)
         for node, name, value in self._assignments:
@@ -114,6 +122,8 @@ class CodeFile:
             self._define(name, NameDefinition(scope, value))
         for node, shader in self.at_node.items():
             shader.is_local = self._is_local(node)
+            if any(each.is_addition for each in self.visible(shader.name, node)):
+                shader.refusal = "more text is added to it as the program runs"
 
     def _note(self, node: Node) -> None:
         if node.type in syntax.FUNCTIONS:
@@ -121,7 +131,7 @@ class CodeFile:
         elif call := syntax.call_of(node):
             self._note_call(node, call)
         elif syntax.is_record(node):
-            self.calls.append((node, HostCall(_callee_around(node), None, syntax.items_of(node))))
+            self._note_record(node)
         elif node.type in ("import_statement", "export_statement"):
             self._note_module_statement(node)
         elif assignment := syntax.assignment_of(node):
@@ -130,6 +140,13 @@ class CodeFile:
             scope = syntax.enclosing(node, syntax.FUNCTIONS)
             for each in (node.children_by_field_name("declarator") or [node]) if scope else ():
                 self._define(syntax.name_of(each), NameDefinition(scope, None, is_declaration=True))
+
+    def _note_record(self, node: Node) -> None:
+        items, scope = syntax.items_of(node), syntax.enclosing(node, syntax.FUNCTIONS)
+        self.calls.append((node, HostCall(_callee_around(node), None, items)))
+        is_copy = len(items) == 1 and node.type not in syntax.RECORDS  # `std::string own(text);`
+        if is_copy and scope and node.parent.parent.type == "declaration":
+            self._define(syntax.name_of(node.parent), NameDefinition(scope, items[0].value))
 
     def _note_string(self, node: Node) -> None:
         spelled = self.source.text[node.start_byte : node.end_byte]
@@ -164,9 +181,7 @@ class CodeFile:
             self._assignments.append((node, syntax.text_of(shader), text))
 
     def _note_parameters(self, function: Node) -> None:
-        name = syntax.name_of(function) or _name_around(function)
-        if name in _CONSTRUCTORS:
-            name = syntax.name_of(syntax.enclosing(function, syntax.CLASSES))
+        name = function_name(function)
         for position, (own, default) in enumerate(syntax.parameters_of(function)):
             self._define(own, NameDefinition(function, None, parameter=(name, position)))
             if default:
@@ -245,6 +260,14 @@ class CodeFile:
         )
         names = set(re.findall(r"\w+", head)[:2]) & set(re.findall(r"\w+", exported))
         return bool(self.imports or self.exports) and "export" not in head and not names
+
+
+def function_name(function: Node) -> str:
+    """As its calls spell it."""
+    name = syntax.name_of(function) or _name_around(function)
+    if name in _CONSTRUCTORS:
+        return syntax.name_of(syntax.enclosing(function, syntax.CLASSES))
+    return name
 
 
 def _specifiers(clause: Node) -> Iterator[tuple[str, str, Node]]:

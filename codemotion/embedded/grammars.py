@@ -34,7 +34,7 @@ _SUFFIXES = {
     Grammar("kotlin", "kotlin"): ".kt .kts",
     Grammar("swift", "swift"): ".swift",
     Grammar("python", "python"): ".py",
-    HTML: ".html .htm",
+    HTML: ".html .htm .svelte .vue",
 }
 _GRAMMARS = {suffix: grammar for grammar, all_ in _SUFFIXES.items() for suffix in all_.split()}
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")

@@ -5,6 +5,7 @@ statements run: a name has every value that it is ever given. What cannot be fol
 which is kept, since a partner that is not known rules out a rewrite.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -23,6 +24,11 @@ from codemotion.source.mapped import MappedSource
 _NOTHING = frozenset({"null", "undefined", "None", "nil", "NULL", "nullptr"})
 _TEXT_MEMBERS = frozenset(
     "default firstChild innerHTML innerText nodeValue text textContent UTF8String".split()  # noqa: SIM905
+)
+# Calls that only tell something about a shader.
+INSPECTS = re.compile(
+    r"(?i)(?:gl)?(?:getshader(?:parameter|iv|infolog)|isshader)|(?:str)?len|length|size"
+    r"|log|warn|error|f?print(?:f|ln)?|puts|includes|contains|indexof|find"
 )
 _LONGEST_CALL_CHAIN = 3
 _DEEPEST_CONSTANT = 4  # constants within constants
@@ -49,6 +55,7 @@ class ShaderValue(NamedTuple):
     shader: Shader | None  # None if it is not known
     calls: tuple[FileNode, ...] = ()  # that passed it through parameters, the latest first
     is_other_stage: bool = False
+    is_wrapped: bool = False  # it has been an argument or a summand, so text may stand in front
 
     def passed_by(self, call: FileNode) -> "ShaderValue":
         return self._replace(calls=(call, *self.calls)[:_LONGEST_CALL_CHAIN])
@@ -68,7 +75,7 @@ class Resolver:
         self,
         tree: CodeTree,
         outside: Callable[[str], list[Shader]],
-        is_followed: Callable[[FileNode, HostCall], bool] | None = None,
+        is_followed: Callable[[FileNode], bool] | None = None,
     ) -> None:
         """`outside` knows the host's own names. `is_followed` picks calls that fill parameters."""
         self._tree, self._outside, self._is_followed = tree, outside, is_followed
@@ -76,6 +83,7 @@ class Resolver:
         self._origins: dict[FileNode, list[Origin]] = {}
         self._callers: dict[str, list[tuple[FileNode, HostCall]]] = defaultdict(list)
         self._globals: dict[str, list[tuple[CodeFile, NameDefinition]]] = defaultdict(list)
+        self._parameters: dict[str, set[str | int]] = defaultdict(set)  # names and positions
         for file in tree.files:
             for node, call in file.calls:
                 if node.type in syntax.CALLS:
@@ -83,6 +91,13 @@ class Resolver:
             for name, definitions in file.definitions.items():
                 shared = (d for d in definitions if d.scope.type not in syntax.FUNCTIONS)
                 self._globals[name] += ((file, each) for each in shared)
+                for function, position in filter(None, (d.parameter for d in definitions)):
+                    self._parameters[function] |= {name, position}
+
+    def has_parameter_for(self, call: HostCall, argument: Node) -> bool:
+        """Whether the tree defines the callee, so that the argument is followed into it."""
+        slots = (label or at for at, (label, node) in enumerate(call.items) if node == argument)
+        return not self._parameters[call.method].isdisjoint(slots)
 
     def values(self, place: FileNode) -> list[ShaderValue]:
         if place not in self._values:
@@ -121,12 +136,12 @@ class Resolver:
         for label, node in items:
             found[label or node] = label, FileNode(file, node)
             if node.type in syntax.SPREADS and node.named_children:
-                for record in self._records(FileNode(file, node.named_children[0])):
+                for record in self.records(FileNode(file, node.named_children[0])):
                     for name, value in syntax.items_of(record.node):
                         found[name or value] = name, FileNode(record.file, value)
         return list(found.values())
 
-    def _records(self, place: FileNode) -> list[FileNode]:
+    def records(self, place: FileNode) -> list[FileNode]:
         places = (each for each in self.origins(place) if isinstance(each, FileNode))
         return [each for each in places if each.node.type in syntax.RECORDS]
 
@@ -196,7 +211,7 @@ class Resolver:
         elif file.visible(owner, holder):  # another file's variable of that name is another
             everywhere = [each for each in everywhere if each[0] is file]
         found = _defined(name, (each for each in everywhere if each[1].owner == owner))
-        for record in self._records(FileNode(file, holder)):
+        for record in self.records(FileNode(file, holder)):
             members = self.items(record.file, syntax.items_of(record.node))
             found += (value for label, value in members if name in (label, ""))
         for origin in self.origins(FileNode(file, holder)):
@@ -233,7 +248,7 @@ class Resolver:
         if isinstance(origin, FileNode):
             return self._computed(*origin)
         if isinstance(origin, FunctionParameter):
-            return list(self._arguments(origin))
+            return list(self._arguments(origin)) if origin.function in self._callers else [UNKNOWN]
         if isinstance(origin, str):
             return list(map(ShaderValue, self._outside(origin))) or [UNKNOWN]
         shader = self._tree.shader_file(origin) if isinstance(origin, Path) else None
@@ -244,7 +259,7 @@ class Resolver:
             assert self._is_followed
             for position, (label, node) in enumerate(call.items):
                 is_ours = label == parameter.name if label else position == parameter.position
-                if is_ours and self._is_followed(place, call):
+                if is_ours and self._is_followed(place):
                     values = self.values(FileNode(place.file, node))
                     yield from (value.passed_by(place) for value in values)
 
@@ -257,6 +272,7 @@ class Resolver:
         if syntax.text_of(node) in _NOTHING:
             return []
         operands: list[Node] = []
+        whole: list[Node] = []  # those to which nothing is added in front
         if file.strings.is_string(node):
             text = file.strings.text_of(node)
             if not text.holes:
@@ -267,13 +283,21 @@ class Resolver:
                 return list(map(ShaderValue, known))
             if call.method.lower().endswith("createshader") and len(call.items) == 1:
                 return self._with_shaders(file, [call.items[0].value])  # else `shaderSource` says
+            is_program = self._is_followed and not self._is_followed(FileNode(file, node))
+            if is_program or INSPECTS.fullmatch(call.method):
+                return [UNKNOWN]
             is_edit = call.method.startswith("replac")
-            operands = [call.receiver, *(item.value for item in call.items if not is_edit)]
+            operands = [item.value for item in call.items if not is_edit]
+            whole = [call.receiver]
         elif member := syntax.member_of(node):
-            operands = [member[0]] * (member[1] in _TEXT_MEMBERS)
+            whole = [member[0]] * (member[1] in _TEXT_MEMBERS)
         elif syntax.operator_of(node) == "+":
             operands = syntax.summands(node)
-        found = self._with_shaders(file, filter(None, operands))
+        found = self._with_shaders(file, filter(None, whole))
+        found += (
+            each._replace(is_wrapped=bool(each.shader))
+            for each in self._with_shaders(file, filter(None, operands))
+        )
         stages = {value.shader.stages for value in found if value.shader}
         return found if found and len(stages) < 2 else [UNKNOWN]
 

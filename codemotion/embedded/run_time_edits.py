@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from codemotion.embedded import syntax
 from codemotion.embedded.code_file import CodeFile
 from codemotion.embedded.grammars import Node
-from codemotion.embedded.resolving import FileNode, Resolver
-from codemotion.embedded.shader import Shader
+from codemotion.embedded.resolving import INSPECTS, UNKNOWN, FileNode, Resolver
+from codemotion.embedded.shader import Shader, is_name_of_shader
 from codemotion.embedded.text import Cell, Hole
 
 _REPLACES = re.compile(r"(?i)replac|^subn?$")
@@ -24,23 +25,56 @@ class _Replacement(NamedTuple):
     is_pattern: bool = False  # a string in `old` is a regular expression
 
 
-def note_run_time_edits(files: Iterable[CodeFile], resolver: Resolver) -> None:
+def note_run_time_edits(files: Sequence[CodeFile], resolver: Resolver) -> None:
     prefixes: dict[Shader, set[str | None]] = defaultdict(set)
+    items = (FileNode(file, i.value) for file in files for _, c in file.calls for i in c.items)
+    literals = [shader for file in files for shader in file.shaders]
+    everyone = list(dict.fromkeys([*literals, *(s for i in items for s in resolver.shaders(i))]))
     for file in files:
         for shader in file.shaders:
             shader.text = shader.text.with_cells(
                 _filled(file, c, resolver) for c in shader.text.cells
             )
+        subjects = partial(_subjects, file, resolver, everyone)
         for _, call in file.calls:
-            if edit := _replacement(file, call, resolver):
-                for shader in resolver.shaders(FileNode(file, edit.text)):
+            if edit := _replacement(file, call, subjects):
+                for shader in subjects(edit.text):
                     _note_replacement(shader, file, edit, resolver)
+            else:
+                for shader in _given_as_they_are(file, call, resolver):
+                    prefixes[shader].add("")
         for node in file.concatenations:
             for shader, prefix in _prefixes(file, node, resolver):
                 prefixes[shader].add(prefix)
     for shader, found in prefixes.items():
         if len(found) == 1:  # otherwise it is read as a file is, whose host is not known
             shader.preamble = (found.pop() or "") + shader.preamble
+    for shader in everyone:
+        added = (cell.hole.known for cell in shader.text.cells if cell.hole)
+        texts = (shader.preamble, *(each.text for each in added if each))
+        if any(pattern.search(text) for pattern, _ in shader.replaced for text in texts if text):
+            shader.refusal = shader.refusal or "the code replaces a part of what it adds to it"
+
+
+def _subjects(
+    file: CodeFile, resolver: Resolver, everyone: Sequence[Shader], text: Node
+) -> list[Shader]:
+    """A member such as `material.fragmentShader` may be any shader that a library has copied."""
+    values = resolver.values(FileNode(file, text))
+    found = [each.shader for each in values if each.shader]
+    if (member := syntax.member_of(text)) and (UNKNOWN in values or not found):
+        found += (s for s in everyone if any(is_name_of_shader(member[1], t) for t in s.stages))
+    return list(dict.fromkeys(found))
+
+
+def _given_as_they_are(
+    file: CodeFile, call: syntax.HostCall, resolver: Resolver
+) -> Iterator[Shader]:
+    """Those that leave the tree's code here, with nothing in front."""
+    for _, node in () if INSPECTS.fullmatch(call.method) else call.items:
+        if not resolver.has_parameter_for(call, node):
+            values = resolver.values(FileNode(file, node))
+            yield from (each.shader for each in values if each.shader and not each.is_wrapped)
 
 
 def _filled(file: CodeFile, cell: Cell, resolver: Resolver) -> Cell:
@@ -49,7 +83,9 @@ def _filled(file: CodeFile, cell: Cell, resolver: Resolver) -> Cell:
     return cell._replace(hole=Hole(known=resolver.constant(FileNode(file, cell.hole.expression))))
 
 
-def _replacement(file: CodeFile, call: syntax.HostCall, resolver: Resolver) -> _Replacement | None:
+def _replacement(
+    file: CodeFile, call: syntax.HostCall, subjects: Callable[[Node], list[Shader]]
+) -> _Replacement | None:
     """Of `text.replace(a, b)`, `replace(text, a, b)`, `re.sub(a, b, text)` and their like."""
     arguments = [item.value for item in call.items]
     if call.method == "join" and call.receiver and arguments:
@@ -60,7 +96,7 @@ def _replacement(file: CodeFile, call: syntax.HostCall, resolver: Resolver) -> _
     if not (_REPLACES.search(call.method) and arguments):
         return None
     operands = filter(None, (call.receiver, *arguments))
-    text = next((each for each in operands if resolver.shaders(FileNode(file, each))), None)
+    text = next(filter(subjects, operands), None)
     others = [each for each in arguments if each != text]
     is_pattern = bool(_TAKES_PATTERN.search(call.method))
     if not text or (arguments[1:] == [text] and not is_pattern):  # it is what is put in

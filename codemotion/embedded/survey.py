@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
-from codemotion.embedded.bindings import Binder, Binding, by_name
+from codemotion.embedded.bindings import Binder, CallSite, by_name
 from codemotion.embedded.buffers import note_buffers
 from codemotion.embedded.code_file import CodeFile
 from codemotion.embedded.code_tree import CodeTree
 from codemotion.embedded.resolving import FileNode, Resolver
 from codemotion.embedded.run_time_edits import note_run_time_edits
 from codemotion.embedded.shader import Shader, whole_file
-from codemotion.embedded.syntax import HostCall
+from codemotion.embedded.uses import Uses
 from codemotion.hosts import CodeConventions
 from codemotion.languages import looks_like_shader
-from codemotion.source import Source
+from codemotion.source import Source, Span
 from codemotion.source.recursion import deep_recursion
 
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*<(\w+)>", re.MULTILINE)
@@ -36,21 +36,21 @@ class Survey:
         tree.add_users()
         self._hosts = list({repr(c): c for c in map(self._of, tree.files)}.values())
         self._direct = direct = Resolver(tree, self._outside)
-        binds = cache(lambda place: self._binder(direct).is_decisive(place.file, calls[place]))
-        calls: dict[FileNode, HostCall] = {
-            FileNode(f, n): call for f in tree.files for n, call in f.calls
-        }
-        # A call that binds two shaders says all there is to say, so its callee is not looked into.
-        resolver = Resolver(tree, self._outside, lambda place, _: not binds(place))
-        note_run_time_edits(tree.files, resolver)
+        binds = cache(self._binder(direct).is_decisive)
+        everywhere = Resolver(tree, self._outside, lambda _: True)
+        note_run_time_edits(tree.files, everywhere)
         for file in tree.files:
             if file.family == "c":
-                note_buffers(file, resolver)
+                note_buffers(file, everywhere)
+        # A call that binds two shaders decides the pair, so its callee is not asked again.
+        resolver = Resolver(tree, self._outside, lambda place: not binds(place))
         binder = self._binder(resolver)
         binder.learn_signatures(tree.files)
-        self.bindings: list[Binding] = [
-            each for file in tree.files for each in binder.in_file(file)
-        ]
+        self.bindings = list(dict.fromkeys(b for f in tree.files for b in binder.in_file(f)))
+        self.unexplained: dict[Shader, list[CallSite]] = {
+            shader: [CallSite(f.source, Span(n.start_byte, n.end_byte), True) for f, n in places]
+            for shader, places in Uses(tree.files, resolver, binder.bound).unexplained().items()
+        }
         self.alike = [pair for file in tree.files for pair in by_name(file)]
 
     def _of(self, file: CodeFile) -> CodeConventions:

@@ -16,7 +16,8 @@ LITERALS = _types(
 )
 NAMES = _types(
     "identifier simple_identifier shorthand_property_identifier type_identifier "
-    "property_identifier private_property_identifier field_identifier"
+    "property_identifier private_property_identifier field_identifier "
+    "shorthand_property_identifier_pattern"
 )
 MEMBERS = _types(
     "member_expression attribute field_access field_expression navigation_expression "
@@ -57,6 +58,7 @@ _WRAPPERS = _types(
 )
 _CHOICES = _types("ternary_expression conditional_expression if_expression")
 _LABELLED = _types("pair keyword_argument value_argument initializer_pair")
+_ONLY_GROUPS = ARGUMENTS | SPREADS | _LABELLED | _types("call_suffix dotted_name object_pattern")
 _SUPERCLASS = re.compile(r"(?:\bextends|:|\()\s*(?:public\s+)?(?:\w+(?:\.|::))*(\w+)")
 
 
@@ -144,7 +146,7 @@ def is_record(node: Node) -> bool:
 
 def assignment_of(node: Node) -> tuple[Node, Node | None] | None:
     """The target and the value of a declaration or an assignment. `+=` has no one value."""
-    if node.type in _LABELLED or "parameter" in node.type or node.type == "assignment_pattern":
+    if node.type in _LABELLED or "parameter" in node.type or "assignment_pattern" in node.type:
         return None
     children = [child for child in node.children if "comment" not in child.type]
     sign = next((at for at, child in enumerate(children) if child.type in ("=", "+=")), 0)
@@ -213,6 +215,32 @@ def call_of(node: Node) -> HostCall | None:
     elif words in (["this"], ["self", "init"]):
         words = [name_of(enclosing(node, CLASSES))]
     return HostCall(".".join(words), receiver, items_of(arguments))
+
+
+def taker_of(node: Node) -> Node:
+    """The call, object or other syntax that gets the value. A method's call gets its receiver."""
+    taker = node.parent
+    while not is_record(taker) and (
+        taker.type in _ONLY_GROUPS
+        or (taker.type == "parameter_declaration" and is_record(taker.parent))
+        or (taker.type in MEMBERS and taker.parent.type in CALLS and not taker.prev_named_sibling)
+    ):
+        taker = taker.parent
+    return taker
+
+
+def is_label(node: Node) -> bool:
+    """Whether it is the name of an argument, of a member or of a callee, and so has no value."""
+    parent = node.parent
+    if parent.type in MEMBERS:
+        return bool(node != parts_of(parent)[0])
+    if call := call_of(parent):
+        return node not in (call.receiver, *(item.value for item in call.items))
+    return parent.type in _LABELLED | {"pair_pattern"} and node != parts_of(parent)[-1]
+
+
+def is_statement(node: Node) -> bool:
+    return node.parent is None or node.parent.type in BODIES | {"expression_statement"}
 
 
 def enclosing(node: Node, types: frozenset[str]) -> Node | None:

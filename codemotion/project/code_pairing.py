@@ -2,11 +2,12 @@
 
 A fragment shader that the code also binds with something unknown gets no partner at all. A vertex
 shader that is bound with a fragment shader that cannot be read stays as it is, since that one may
-declare any uniform, and need any number of varyings.
+declare any uniform, and need any number of varyings. A vertex shader with a use that is not
+explained may take the place of one that an object holds, so it casts doubt on those that it fits.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from codemotion.embedded.bindings import CallSite, nearest
 from codemotion.embedded.shader import Shader
@@ -23,17 +24,34 @@ class CodePairing:
         self._file_set, self._matcher, self._survey = file_set, matcher, survey
         self._bound: dict[FileProgram, _Partners] = defaultdict(lambda: defaultdict(list))
         self._unread: set[FileProgram | None] = set()  # bound, though not in any match
-        for vertex, fragment, site in self._survey.bindings:
+        self._held: set[FileProgram | None] = set()
+        self._loose: list[FileProgram] = []  # vertex shaders that may go with any fragment shader
+        for vertex, fragment, site, is_held in self._survey.bindings:
             ours, theirs = (
                 self._program(vertex, Stage.VERTEX),
                 self._program(fragment, Stage.FRAGMENT),
             )
+            self._held |= {theirs} if is_held else set()
+            self._loose += [ours] if ours and not fragment else []
             if theirs and theirs.program:
                 self._bound[theirs][ours if ours and ours.program else None].append(site)
             elif ours:
                 self._unread.add(theirs)
                 place = theirs.label if theirs else site.source.locate(site.span.start)
                 _keep(ours, f"its partner at {place} could not be read")
+        self._note_unexplained_uses()
+
+    def _note_unexplained_uses(self) -> None:
+        """Matching names account for one use, if no call binds the shader."""
+        bound = {shader for binding in self._survey.bindings for shader in binding[:2]}
+        alike = {shader for pair in self._survey.alike if pair[1] not in bound for shader in pair}
+        for shader, sites in self._survey.unexplained.items():
+            is_doubtful = shader in bound or len(sites) > 1
+            vertex, fragment = (self._program(shader, stage) for stage in Stage)
+            if vertex and shader.stage and (is_doubtful or shader not in alike):
+                self._loose.append(vertex)
+            if fragment and fragment.program and shader.stage and is_doubtful:
+                self._bound[fragment][None] += sites
 
     def _program(self, shader: Shader | None, stage: Stage) -> FileProgram | None:
         file = shader and self._file_set.holding(shader)
@@ -50,6 +68,8 @@ class CodePairing:
         # Conditionals give every combination, some of which no host could link.
         if fragment.program and fragment.program.language == "glsl":
             known = [v for v in known if self._matcher.may_be_partner(v, fragment)] or known
+        if fragment in self._held and (others := self._fitting(self._loose, fragment, known)):
+            return Match(PairedBy.AMBIGUOUS, candidates=(*known, *others))
         return Match(PairedBy.CODE, tuple(known), sites=dict(partners))
 
     def _by_name(self, bound: dict[FileProgram, Match]) -> Iterator[tuple[FileProgram, Match]]:
@@ -66,7 +86,7 @@ class CodePairing:
         taken |= {v for match in bound.values() for v in match.vertices if v}
         for fragment_, vertices in alike.items():
             spare = [v for v in self._beside(fragment_) if v not in taken]
-            spare = [v for v in spare if self._matcher.may_be_partner(v, fragment_)]
+            spare = self._fitting([*spare, *self._loose], fragment_, vertices)
             if not fragment_.program:
                 for each in vertices:
                     _keep(each, f"its partner at {fragment_.label} could not be read")
@@ -74,6 +94,12 @@ class CodePairing:
                 yield fragment_, Match(PairedBy.AMBIGUOUS, candidates=(*vertices, *spare))
             elif vertices[0].program and self._matcher.may_be_partner(vertices[0], fragment_):
                 yield fragment_, Match(PairedBy.NAME, tuple(vertices))
+
+    def _fitting(
+        self, vertices: Iterable[FileProgram], fragment: FileProgram, known: Container[FileProgram]
+    ) -> list[FileProgram]:
+        others = (each for each in dict.fromkeys(vertices) if each not in known)
+        return [each for each in others if self._matcher.may_be_partner(each, fragment)]
 
     def _beside(self, fragment: FileProgram) -> Iterable[FileProgram]:
         files = self._file_set.at(fragment.file.path)

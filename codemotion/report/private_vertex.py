@@ -18,7 +18,8 @@ _FROM_SHARING = (Reason.NO_ROOM, Reason.NO_VERTEX_PROGRAM, Reason.UNIFORM_CLASH)
 def line_to_change(site: "CallSite", path: Path) -> str:
     where = site.source.locate(site.span.start)
     old = "the default one" if site.is_default else f"`{_shortened(site.source[site.span])}`"
-    return f"At {where}, give {path} as the vertex shader in place of {old}: {_line(site)}"
+    when = ", only when this fragment shader is the one chosen" * site.is_shared
+    return f"At {where}, give {path} as the vertex shader in place of {old}{when}: {_line(site)}"
 
 
 def offers(outcomes: PairOutcomes) -> Iterator[str]:

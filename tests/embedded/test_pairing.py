@@ -52,6 +52,15 @@ BOUND = {
         f"const blurVertex = {V};",
         f"const BLUR_FRAG = {F};",
     ),
+    "checked.js": (
+        *JS,
+        "function make(type, text) { const s = gl.createShader(type); gl.shaderSource(s, text);",
+        "gl.compileShader(s); if (!gl.getShaderParameter(s, OK) || s === null)",
+        "throw new Error(gl.getShaderInfoLog(s)); console.log(text, text.length); return s; }",
+        "const x = make(V, b), y = make(F, c); gl.attachShader(p, x); gl.attachShader(p, y);",
+        "gl.linkProgram(p); gl.deleteShader(y);",
+    ),
+    "once.cpp": ("", *C[1:], "void f() { p.add(b); p.add(c); }"),
     "only.js": ("", *JS[1:]),
 }
 
@@ -81,6 +90,58 @@ def test_a_doubtful_partner_is_none(code):
     make({"a.js": lines(*code)})
     assert partners("a.js", "--in-place") == {"a.js:3": [None]}
     assert contents()["a.js"] == lines(*code)
+
+
+HELD = f"const s = {{v: {V},", f"fragmentShader: {F}}};"
+QT = "void f() { p.add(b); p.add(c); q.add(a); q.add(c); }"
+FIELDS = (
+    f"class A {{ vertex = {V};",
+    f"fragment = {F}; f() {{ link(this.vertex, this.fragment) }} }}",
+)
+OTHER_USES = {
+    "getter.js": (*JS, "link(b, c); function blur() { return c; } link(a, blur());"),
+    "loop.js": (*JS, "link(b, c); for (const f of [c, other]) link(a, f);"),
+    "each.js": (*JS, "link(b, c); [c, other].forEach(f => link(a, f));"),
+    "setter.js": (*JS, "link(b, c); m.vertexShader = theirs; m.fragmentShader = c;"),
+    "library.js": (*JS, "link(b, c); effects.add(new Effect(c));"),
+    "default.js": (*JS, "new Filter(b, c); export const f = new Filter(undefined, c);"),
+    "absent.js": (*JS, "make({v: b, f: c}); export const f = make({f: c});"),
+    "caller.js": (*JS, "export function effect(given) { return link(given || b, c); }"),
+    "pattern.js": (*JS, "export function effect({vertex = b}) { link(vertex, c); }"),
+    "destructured.js": (JS[0], *HELD, "const {fragmentShader: own} = s; link(a, own);"),
+    "assigned.js": (JS[0], *HELD, "make(Object.assign({}, s, {v: a}));"),
+    "exchanged.js": (JS[0], *HELD, "const m = make(s).clone(); m.vertexShader = a;"),
+    "subclass.js": (f"class B extends A {{ vertex = {V}; }}", *FIELDS),
+    "alias.py": (*PYTHON, "link(b, c)", "from alias import c as blur", "link(a, blur)"),
+    "twice.cpp": ("", *C[1:], QT),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_USES)
+def test_a_use_that_cannot_be_followed_may_have_any_partner(name):
+    make({name: lines(*OTHER_USES[name])})
+    assert partners(name, "--in-place") == {f"{name}:3": [None]}
+    assert contents()[name] == lines(*OTHER_USES[name])
+
+
+def test_a_program_variable_may_be_used_again():
+    link = "p = glCreateProgram(); glAttachShader(p, make({})); glAttachShader(p, make(c));"
+    body = " glLinkProgram(p); ".join(map(link.format, "ab"))
+    make({"a.c": lines(*C, f"void f(void) {{ {body} }}")})
+    assert partners() == {"a.c:3": ["a.c:1", "a.c:2"]}
+
+
+@pytest.mark.parametrize("name", ["A.vue", "A.svelte"])
+def test_a_component_is_read_like_a_page(name):
+    make({"s.js": lines("", f"export const b = {V};", f"export const c = {F};", "link(b, c);")})
+    make({name: f"<script>import {{c}} from './s.js'; link({V}, c);</script>"})
+    assert sorted(partners()["s.js:3"]) == [f"{name}:1", "s.js:2"]
+
+
+def test_a_private_vertex_shader_follows_the_choice_of_fragment_shader():
+    make({"a.js": lines(f"export const d = {F};", *JS[1:], "link(b, clamps ? c : d);")})
+    shown = optimize("a.js", "--embedded", "--assume=new-vertex-program").stdout
+    assert shown.count("`b`, only when this fragment shader is the one chosen") == 2
 
 
 def test_every_partner_is_rewritten():

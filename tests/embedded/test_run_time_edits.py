@@ -31,6 +31,8 @@ def rewritten(name, code):
         ("py", 'link(v, re.sub(r"2\\.\\d", k, f))'),
         ("cpp", 'void g() { std::string s = f; replace_all(s, "2.5", k); link(v, s); }'),
         ("m", 'void g() { [f stringByReplacingOccurrencesOfString:@"2.5" withString:k]; }'),
+        ("js", 'function go(a, b) { link(a, b.replace("2.5", k)); } go(v, f);'),
+        ("js", 'm = make(v, f); m.fragmentShader = m.fragmentShader.replace("2.5", k);'),
     ],
 )
 def test_text_that_is_replaced_stays_and_the_rest_moves(suffix, use):
@@ -45,12 +47,43 @@ def test_text_that_is_replaced_stays_and_the_rest_moves(suffix, use):
         ("py", "link(v, pattern.sub(k, f))"),
         ("py", 'link(v, re.sub("x", k, f, flags=re.I))'),
         ("cpp", "void g() { link(v, std::regex_replace(f, pattern, k)); }"),
+        ("cpp", "void g() { std::string s(f); s.replace(at, 3, k); link(v, s.c_str()); }"),
     ],
 )
 def test_a_shader_is_skipped_if_any_text_could_be_replaced(suffix, use):
     code, messages = rewritten(f"a.{suffix}", HEADS[suffix] + use)
     assert code == HEADS[suffix] + use
     assert any("replaces text in it that could be any" in each for each in messages)
+
+
+@pytest.mark.parametrize(
+    ("use", "moves"),
+    [
+        ("link(v, head + f);", True),
+        ("function go(a, b) { link(a, head + b); } go(v, f);", True),
+        ("link(v, head + f); link(v, other.concat(f));", False),
+        ("link(v, (head + f).replace('0.25', k));", False),
+    ],
+)
+def test_text_in_front_is_relied_on_only_if_every_use_has_it(use, moves):
+    head = "const head = 'precision highp float; const vec2 texel = vec2(0.25);\\n';\n"
+    old = HEADS["js"].replace("uniform vec2 texel;", "") + head + use
+    assert (rewritten("a.js", old)[0] != old) == moves
+
+
+def test_a_shader_that_is_added_to_is_skipped_for_that_reason():
+    old = f"{HEADS['py'].replace('}', '')}v += tail\nf += tail\nlink(v, f)"
+    assert sum("more text is added" in each for each in rewritten("a.py", old)[1]) == 2
+
+
+def test_a_shader_does_not_outgrow_a_member_or_a_helpers_array():
+    helper = 'void one(char *s) { char b[200]; snprintf(b, 200, "%s", s); }\n'
+    for old in (
+        f"struct S {{ char v[160], f[900]; }} s = {{ {V}, {F} }};",
+        f"{HEADS['cpp']}{helper}void go(char *a, char *b) {{ one(a); }} void g() {{ go(v, f); }}",
+    ):
+        code, messages = rewritten("a.c", old)
+        assert (code, any("may outgrow" in each for each in messages)) == (old, True)
 
 
 @pytest.mark.parametrize(
