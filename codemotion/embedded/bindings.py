@@ -35,7 +35,6 @@ class Binding(NamedTuple):
     vertex: Shader | None  # None for one that was not found
     fragment: Shader | None
     site: CallSite
-    is_held: bool = False  # by an object, whose vertex shader other code may exchange
 
 
 class Binder:
@@ -46,7 +45,7 @@ class Binder:
         defaults: Callable[[CodeFile, str], list[Shader]],
     ) -> None:
         self._resolver, self._conventions, self._defaults = resolver, conventions, defaults
-        self.bound: set[FileNode] = set()  # the arguments and members that gave a binding
+        self.bound: set[tuple[FileNode, ShaderValue]] = set()  # those that met a partner
         # For a callee and the slot of one stage, the slots in which it takes the other.
         self._opposite: dict[tuple[object, _Slot], set[_Slot]] = defaultdict(set)
 
@@ -101,15 +100,18 @@ class Binder:
         )
         if slots and not (vertices or rule):  # other calls give one, and this leaves the default
             vertices = [UNKNOWN]
-        is_held = theirs[0].node.type in syntax.MEMBERS or (
-            syntax.taker_of(theirs[0].node).type in syntax.RECORDS
-        )
         if ours and _of_one_object(ours[0], theirs[0]) and UNKNOWN in fragments:
             # An object that is not known brings both of its own.
             vertices, fragments = (
                 [v for v in each if v != UNKNOWN] for each in (vertices, fragments)
             )
+        # `material.fragmentShader` may be any shader that a library has kept.
+        is_member = theirs[0].node.type in syntax.MEMBERS
         for fragment in fragments:
+            for vertex in filter(fragment.meets, vertices):
+                self.bound.add((theirs[0], fragment.unwrapped))
+                if fragment.shader or not is_member:
+                    self.bound.update((place, vertex.unwrapped) for place in ours)
             for vertex in filter(fragment.meets, _nearest(vertices, fragment.shader)):
                 self._apply(file, rule, items, vertex.shader, fragment.shader)
                 place = (vertex.calls[-1:] or fragment.calls[:1] or ours or theirs)[0]
@@ -117,8 +119,7 @@ class Binder:
                 span = Span(place.node.start_byte, place.node.end_byte)
                 rivals = {each.shader for each in fragments if each.calls == fragment.calls}
                 site = CallSite(place.file.source, span, is_default, len(rivals) > 1)
-                self.bound.update(ours, theirs)
-                yield Binding(vertex.shader, fragment.shader, site, is_held)
+                yield Binding(vertex.shader, fragment.shader, site)
 
     def _vertices(
         self, file: CodeFile, given: Sequence[FileNode], others: _Items, rule: CallRule | None
@@ -214,7 +215,7 @@ def nearest(twins: Sequence[Shader], fragment: Shader | None) -> list[Shader]:
 
 def _nearest(vertices: Sequence[ShaderValue], fragment: Shader | None) -> Iterator[ShaderValue]:
     for value in vertices:
-        name = value.shader and value.shader.name
+        name = value.shader and not value.shader.may_override and value.shader.name
         twins = [each.shader for each in vertices if each.shader and each.shader.name == name]
         if not name or value.shader in nearest(twins, fragment):
             yield value

@@ -122,6 +122,7 @@ class CodeFile:
             self._define(name, NameDefinition(scope, value))
         for node, shader in self.at_node.items():
             shader.is_local = self._is_local(node)
+            shader.may_override = bool(syntax.superclass_of(node))
             if any(each.is_addition for each in self.visible(shader.name, node)):
                 shader.refusal = "more text is added to it as the program runs"
 

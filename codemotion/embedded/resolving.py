@@ -5,9 +5,9 @@ statements run: a name has every value that it is ever given. What cannot be fol
 which is kept, since a partner that is not known rules out a rewrite.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from codemotion.embedded import syntax
 from codemotion.embedded.code_file import CodeFile, Import, NameDefinition
 from codemotion.embedded.code_tree import CodeTree
 from codemotion.embedded.grammars import Node, grammar_of
+from codemotion.embedded.known_calls import gives_no_shader
 from codemotion.embedded.shader import Shader
 from codemotion.embedded.syntax import HostCall
 from codemotion.embedded.text import HOLE, HostText
@@ -24,11 +25,6 @@ from codemotion.source.mapped import MappedSource
 _NOTHING = frozenset({"null", "undefined", "None", "nil", "NULL", "nullptr"})
 _TEXT_MEMBERS = frozenset(
     "default firstChild innerHTML innerText nodeValue text textContent UTF8String".split()  # noqa: SIM905
-)
-# Calls that only tell something about a shader.
-INSPECTS = re.compile(
-    r"(?i)(?:gl)?(?:getshader(?:parameter|iv|infolog)|isshader)|(?:str)?len|length|size"
-    r"|log|warn|error|f?print(?:f|ln)?|puts|includes|contains|indexof|find"
 )
 _LONGEST_CALL_CHAIN = 3
 _DEEPEST_CONSTANT = 4  # constants within constants
@@ -56,6 +52,10 @@ class ShaderValue(NamedTuple):
     calls: tuple[FileNode, ...] = ()  # that passed it through parameters, the latest first
     is_other_stage: bool = False
     is_wrapped: bool = False  # it has been an argument or a summand, so text may stand in front
+
+    @property
+    def unwrapped(self) -> "ShaderValue":
+        return self._replace(is_wrapped=False)
 
     def passed_by(self, call: FileNode) -> "ShaderValue":
         return self._replace(calls=(call, *self.calls)[:_LONGEST_CALL_CHAIN])
@@ -187,7 +187,12 @@ class Resolver:
     def _named(self, file: CodeFile, node: Node) -> list[Origin | _Export]:
         name = syntax.text_of(node)
         if own := file.visible(name, node):
-            return _defined(name, ((file, each) for each in own))
+            overriding = (
+                (other, each)
+                for other, each in self._globals.get(name, ())
+                if own[0].owner and each.value and syntax.superclass_of(each.value) == own[0].owner
+            )
+            return _defined(name, (*((file, each) for each in own), *overriding))
         if name in file.imports:
             return [self._imported(file, file.imports[name])]
         if name in _NOTHING:
@@ -284,7 +289,7 @@ class Resolver:
             if call.method.lower().endswith("createshader") and len(call.items) == 1:
                 return self._with_shaders(file, [call.items[0].value])  # else `shaderSource` says
             is_program = self._is_followed and not self._is_followed(FileNode(file, node))
-            if is_program or INSPECTS.fullmatch(call.method):
+            if is_program or gives_no_shader(call):
                 return [UNKNOWN]
             is_edit = call.method.startswith("replac")
             operands = [item.value for item in call.items if not is_edit]
@@ -298,8 +303,7 @@ class Resolver:
             each._replace(is_wrapped=bool(each.shader))
             for each in self._with_shaders(file, filter(None, operands))
         )
-        stages = {value.shader.stages for value in found if value.shader}
-        return found if found and len(stages) < 2 else [UNKNOWN]
+        return found if found and not _mixes_stages(found) else [UNKNOWN]
 
     def _with_shaders(self, file: CodeFile, operands: Iterable[Node]) -> list[ShaderValue]:
         each = (self.values(FileNode(file, operand)) for operand in operands)
@@ -316,6 +320,12 @@ class Resolver:
         found = [page.elements[name] for page in pages if name and name in page.elements]
         found += filter(None, map(self._tree.shader_file, self._tree.files_called(text)))
         return [ShaderValue(found[0])] if len(found) == 1 and found[0].stages else []
+
+
+def _mixes_stages(values: Iterable[ShaderValue]) -> bool:
+    """A helper that compiles either stage, one in each call, does not."""
+    known = [(value.shader.stages, value) for value in values if value.shader]
+    return any(ours != theirs and a.meets(b) for (ours, a), (theirs, b) in combinations(known, 2))
 
 
 def _defined(name: str, found: Iterable[tuple[CodeFile, NameDefinition]]) -> list[Origin | _Export]:

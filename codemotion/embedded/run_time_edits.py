@@ -9,7 +9,8 @@ from typing import NamedTuple
 from codemotion.embedded import syntax
 from codemotion.embedded.code_file import CodeFile
 from codemotion.embedded.grammars import Node
-from codemotion.embedded.resolving import INSPECTS, UNKNOWN, FileNode, Resolver
+from codemotion.embedded.known_calls import only_inspects
+from codemotion.embedded.resolving import UNKNOWN, FileNode, Resolver
 from codemotion.embedded.shader import Shader, is_name_of_shader
 from codemotion.embedded.text import Cell, Hole
 
@@ -71,7 +72,7 @@ def _given_as_they_are(
     file: CodeFile, call: syntax.HostCall, resolver: Resolver
 ) -> Iterator[Shader]:
     """Those that leave the tree's code here, with nothing in front."""
-    for _, node in () if INSPECTS.fullmatch(call.method) else call.items:
+    for _, node in () if only_inspects(call) else call.items:
         if not resolver.has_parameter_for(call, node):
             values = resolver.values(FileNode(file, node))
             yield from (each.shader for each in values if each.shader and not each.is_wrapped)

@@ -34,6 +34,7 @@ class Shader:
     name: str = ""  # of the variable, the member or the element that holds it
     is_format: bool = False  # it may be meant for `printf` or its like
     is_local: bool = False  # no other file can name it
+    may_override: bool = False  # it is in a subclass
     preamble: str = ""  # what the code is seen to put in front
     is_raw: bool = False  # the host's own preamble is not put in front
     capacity: int | None = None  # the bytes of a C array that holds it, or 0 if they are not known

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
-from codemotion.embedded.bindings import Binder, CallSite, by_name
+from codemotion.embedded.bindings import Binder, by_name
 from codemotion.embedded.buffers import note_buffers
 from codemotion.embedded.code_file import CodeFile
 from codemotion.embedded.code_tree import CodeTree
@@ -15,7 +15,7 @@ from codemotion.embedded.shader import Shader, whole_file
 from codemotion.embedded.uses import Uses
 from codemotion.hosts import CodeConventions
 from codemotion.languages import looks_like_shader
-from codemotion.source import Source, Span
+from codemotion.source import Source
 from codemotion.source.recursion import deep_recursion
 
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]*<(\w+)>", re.MULTILINE)
@@ -47,10 +47,7 @@ class Survey:
         binder = self._binder(resolver)
         binder.learn_signatures(tree.files)
         self.bindings = list(dict.fromkeys(b for f in tree.files for b in binder.in_file(f)))
-        self.unexplained: dict[Shader, list[CallSite]] = {
-            shader: [CallSite(f.source, Span(n.start_byte, n.end_byte), True) for f, n in places]
-            for shader, places in Uses(tree.files, resolver, binder.bound).unexplained().items()
-        }
+        self.unexplained = Uses(tree.files, resolver, binder.bound).unexplained()
         self.alike = [pair for file in tree.files for pair in by_name(file)]
 
     def _of(self, file: CodeFile) -> CodeConventions:

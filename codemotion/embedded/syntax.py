@@ -59,6 +59,15 @@ _WRAPPERS = _types(
 _CHOICES = _types("ternary_expression conditional_expression if_expression")
 _LABELLED = _types("pair keyword_argument value_argument initializer_pair")
 _ONLY_GROUPS = ARGUMENTS | SPREADS | _LABELLED | _types("call_suffix dotted_name object_pattern")
+_DECLARES = re.compile(
+    r"(?:declarator|declaration|parameters?|specifier)$|^(?:assignment_pattern|value_argument_label"
+    r"|import_(?:clause|statement|from_statement)|export_statement|preproc_\w+)$"
+)
+_TESTS = _types(
+    "if_statement while_statement assert_statement condition_clause unary_expression not_operator "
+    "prefix_expression sizeof_expression"
+)
+_TEST_OPERATORS = _types("== != === !== < > is && and <<")
 _SUPERCLASS = re.compile(r"(?:\bextends|:|\()\s*(?:public\s+)?(?:\w+(?:\.|::))*(\w+)")
 
 
@@ -237,6 +246,39 @@ def is_label(node: Node) -> bool:
     if call := call_of(parent):
         return node not in (call.receiver, *(item.value for item in call.items))
     return parent.type in _LABELLED | {"pair_pattern"} and node != parts_of(parent)[-1]
+
+
+def is_key_of_pattern(node: Node) -> bool:
+    is_renamed = node.parent.type == "pair_pattern" and is_label(node)
+    return is_renamed or bool(node.type == "shorthand_property_identifier_pattern")
+
+
+def is_default_value(node: Node) -> bool:
+    """Swift writes it beside its parameter, where other languages write it inside."""
+    return bool(node.prev_named_sibling and node.prev_named_sibling.type == "parameter")
+
+
+def is_assigned_to(node: Node) -> bool:
+    """Whether it is the target of an assignment or a declaration, or a part of one."""
+    while (parent := node.parent) and parent.type not in BODIES:
+        if assignment := assignment_of(parent):
+            return bool(node.start_byte < assignment[0].end_byte)
+        node = parent
+    return False
+
+
+def returns(node: Node) -> bool:
+    return node.type in FUNCTIONS or bool(node.children and node.children[0].type == "return")
+
+
+def only_declares(node: Node) -> bool:
+    """Whether it declares, imports or exports the names in it."""
+    return bool(_DECLARES.search(node.type)) and not is_record(node)
+
+
+def only_tests(node: Node) -> bool:
+    """Whether it compares, prints or branches on its operands, and hands none of them on."""
+    return node.type in _TESTS or operator_of(node) in _TEST_OPERATORS
 
 
 def is_statement(node: Node) -> bool:

@@ -6,130 +6,130 @@ must end in a binding, in a name whose own mentions are followed too, or in code
 Anything else may link the shader with a partner that is not known.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from codemotion.embedded import syntax
+from codemotion.embedded.bindings import CallSite
 from codemotion.embedded.code_file import CodeFile, function_name
 from codemotion.embedded.grammars import Node
-from codemotion.embedded.resolving import INSPECTS, FileNode, Resolver
+from codemotion.embedded.known_calls import only_inspects, prepares_in_place
+from codemotion.embedded.resolving import FileNode, Resolver, ShaderValue
 from codemotion.embedded.shader import Shader
+from codemotion.source import Span
 
-# The syntax that only declares, imports, exports or tests what it holds.
-_KEEPS_NO_VALUE = re.compile(
-    r"declarat|parameter|specifier|import_(?:clause|from)|(?:im|ex)port_statement"
-    r"|preproc_|label|^assignment_pattern|unary|not_operator|prefix_|sizeof|comparison|equality"
-    r"|if_statement|condition_clause"
-)
-_COMPARISONS = frozenset({"==", "!=", "===", "!==", "<", ">"})
-_PREPARES = re.compile(r"(?i)(?:(?:compile|delete|detach)shader|shadersource)(?:arb)?$|replac")
 _EXPORTS = frozenset({"module", "exports", "module.exports"})
-_SHORTHAND = "shorthand_property_identifier_pattern"
+
+
+class Use(NamedTuple):
+    site: CallSite
+    is_returned: bool  # so whatever binds it later sees a shader that is not known
 
 
 class Uses:
     def __init__(
-        self, files: Sequence[CodeFile], resolver: Resolver, bound: Collection[FileNode]
+        self,
+        files: Sequence[CodeFile],
+        resolver: Resolver,
+        bound: Collection[tuple[FileNode, ShaderValue]],
     ) -> None:
-        """`bound` has the arguments and members that gave a binding."""
+        """`bound` has the values that met a partner, each with the argument that held it."""
         self._files, self._resolver, self._bound = files, resolver, bound
-        self._carried: dict[FileNode, list[Shader]] = {}
+        self._carried: dict[FileNode, list[ShaderValue]] = {}
         places = (FileNode(file, node) for file in files for node in file.mentions)
         self._mentions = [(place, each) for place in places for each in self._carried_by(place)]
-        self._read = {
-            (shader, _member_name(place.node) or syntax.text_of(place.node))
-            for place, shader in self._mentions
-            if place.node not in place.file.at_node and not _is_assigned_to(place.node)
+        self._names_passed_on = {
+            (value.shader, (syntax.member_of(node) or (node, syntax.text_of(node)))[1])
+            for (file, node), value in self._mentions
+            if not (node in file.at_node or syntax.is_assigned_to(node) or _is_looked_at(node))
         }
 
-    def unexplained(self) -> dict[Shader, list[FileNode]]:
-        found: dict[Shader, dict[FileNode, None]] = defaultdict(dict)
-        ends = ((self._end(place, shader), shader) for place, shader in self._mentions)
-        for end, shader in (*ends, *self._destructured()):
-            if end:
-                found[shader][end] = None
-        return {shader: list(places) for shader, places in found.items()}
+    def unexplained(self) -> dict[Shader, list[Use]]:
+        """A use within a function counts once for each call that leads to it."""
+        found: dict[Shader, dict[Use, None]] = defaultdict(dict)
+        ends = ((self._end(place, value), value) for place, value in self._mentions)
+        for end, value in (*ends, *self._destructured()):
+            if end and value.shader:
+                file, node = (end, *value.calls)[-1]
+                site = CallSite(file.source, Span(node.start_byte, node.end_byte), is_default=True)
+                is_itself = value in self._resolver.values(end)  # and no call's result
+                is_returned = is_itself and syntax.returns(syntax.taker_of(end.node))
+                found[value.shader][Use(site, is_returned)] = None
+        return {shader: list(uses) for shader, uses in found.items()}
 
-    def _carried_by(self, place: FileNode) -> list[Shader]:
+    def _carried_by(self, place: FileNode) -> list[ShaderValue]:
         """What it stands for, and what an object or an array holds with no partner beside it."""
         if place not in self._carried:
             self._carried[place] = []  # what a cycle sees
-            members = (
-                member
+            held = (
+                value
                 for file, record in self._resolver.records(place)
                 for _, member in self._resolver.items(file, syntax.items_of(record))
-                if member not in self._bound
+                for value in self._carried_by(member)
+                if (member, value.unwrapped) not in self._bound
             )
-            held = (shader for member in members for shader in self._carried_by(member))
-            self._carried[place] = list(dict.fromkeys([*self._resolver.shaders(place), *held]))
+            values = (*self._resolver.values(place), *held)
+            self._carried[place] = list(dict.fromkeys(v.unwrapped for v in values if v.shader))
         return self._carried[place]
 
-    def _end(self, place: FileNode, shader: Shader) -> FileNode | None:
-        """The last expression that carries the shader, if there is no telling where it goes."""
-        while place not in self._bound and not syntax.is_label(place.node):
+    def _end(self, place: FileNode, value: ShaderValue) -> FileNode | None:
+        """The last expression that carries the value, if there is no telling where it goes."""
+        while (place, value) not in self._bound and not syntax.is_label(place.node):
             taker = FileNode(place.file, syntax.taker_of(place.node))
-            if shader not in self._carried_by(taker) or syntax.is_statement(taker.node):
-                return None if self._is_explained(place, taker.node, shader) else place
+            if value not in self._carried_by(taker) or syntax.is_statement(taker.node):
+                return None if self._is_explained(place, taker.node, value) else place
             place = taker
         return None
 
-    def _is_explained(self, place: FileNode, taker: Node, shader: Shader) -> bool:
-        file, node = place
-        if syntax.is_statement(node):  # its call has been judged for the argument
-            return node.type in syntax.CALLS
-        if (earlier := node.prev_named_sibling) and earlier.type == "parameter":  # its default
+    def _is_explained(self, place: FileNode, taker: Node, value: ShaderValue) -> bool:
+        node = place.node
+        if _is_looked_at(node) or syntax.is_default_value(node):
             return True
         if call := syntax.call_of(taker):
-            is_text = shader in self._resolver.shaders(place)  # objects are not followed into it
-            is_known = INSPECTS.fullmatch(call.method) or _PREPARES.search(call.method)
-            return bool(is_known) or (is_text and self._resolver.has_parameter_for(call, node))
+            is_text = value.shader in self._resolver.shaders(place)  # objects are not followed
+            is_followed = is_text and self._resolver.has_parameter_for(call, node)
+            return is_followed or prepares_in_place(call)
         if assignment := syntax.assignment_of(taker):
-            return _is_assigned_to(node) or self._is_followed(node, *assignment, shader)
-        if taker.type in syntax.FUNCTIONS or "return" in syntax.text_of(taker.children[0]).split():
-            # A call stands for its argument, so only that may be returned.
-            own = function_name(syntax.enclosing(node, syntax.FUNCTIONS) or file.root)
-            values = (each for each in self._resolver.values(place) if each.shader is shader)
-            calls = [each.calls and syntax.call_of(each.calls[0].node) for each in values]
-            return bool(calls) and all(call and call.method == own for call in calls)
-        return bool(
-            syntax.member_of(taker)
-            or syntax.operator_of(taker) in _COMPARISONS
-            or (_KEEPS_NO_VALUE.search(taker.type) and not syntax.is_record(taker))
-        )
+            return syntax.is_assigned_to(node) or self._is_stored_in_sight(*assignment, value)
+        if syntax.returns(taker):
+            return _is_own_argument(node, value)
+        return syntax.only_declares(taker)
 
-    def _is_followed(self, node: Node, target: Node, value: Node | None, shader: Shader) -> bool:
-        """A member that the tree never reads is there for a library, or for a superclass."""
+    def _is_stored_in_sight(self, target: Node, given: Node | None, value: ShaderValue) -> bool:
+        """A member that the tree never passes on is there for a library, or for a superclass."""
         member, name = syntax.member_of(target), syntax.name_of(target)
+        if not given:  # `text += part` builds the function's result from its argument
+            return bool(name) and _is_own_argument(target, value)
         if member:
             is_export = syntax.text_of(member[0]) in _EXPORTS
-            return bool(value) and (is_export or (shader, member[1]) in self._read)
-        is_field = syntax.superclass_of(node) and not syntax.enclosing(node, syntax.FUNCTIONS)
-        return bool(value and name) and (not is_field or (shader, name) in self._read)
+            return is_export or (value.shader, member[1]) in self._names_passed_on
+        is_field = syntax.superclass_of(target) and not syntax.enclosing(target, syntax.FUNCTIONS)
+        return bool(name) and (not is_field or (value.shader, name) in self._names_passed_on)
 
-    def _destructured(self) -> Iterator[tuple[FileNode, Shader]]:
+    def _destructured(self) -> Iterator[tuple[FileNode, ShaderValue]]:
         """`const {fragment: own} = all` may take any shader of that name."""
         named = defaultdict(list)
         for shader in (shader for file in self._files for shader in file.shaders):
             named[shader.name].append(shader)
         for file in self._files:
-            for node in (each for each in file.mentions if each.type in syntax.NAMES):
-                place, is_shorthand = FileNode(file, node), node.type == _SHORTHAND
-                if is_shorthand or node.parent.type == "pair_pattern":
-                    for shader in named.get(syntax.text_of(node), ()):
-                        if not (is_shorthand and shader in self._resolver.shaders(place)):
-                            yield place, shader
+            for node in filter(syntax.is_key_of_pattern, file.mentions):
+                place, keeps_name = FileNode(file, node), not syntax.is_label(node)
+                for shader in named.get(syntax.text_of(node), ()):
+                    if not (keeps_name and shader in self._resolver.shaders(place)):
+                        yield place, ShaderValue(shader)
 
 
-def _member_name(node: Node) -> str:
-    member = syntax.member_of(node)
-    return member[1] if member else ""
+def _is_looked_at(node: Node) -> bool:
+    """Whether it is only tested, logged or asked for a member, which is then a mention itself."""
+    taker = syntax.taker_of(node)
+    if call := syntax.call_of(taker):
+        return only_inspects(call)
+    return bool(syntax.member_of(taker)) or syntax.only_tests(taker)
 
 
-def _is_assigned_to(node: Node) -> bool:
-    """Whether it is the target of an assignment or a declaration, or a part of one."""
-    while (parent := node.parent) and parent.type not in syntax.BODIES:
-        if assignment := syntax.assignment_of(parent):
-            return bool(node.start_byte < assignment[0].end_byte)
-        node = parent
-    return False
+def _is_own_argument(node: Node, value: ShaderValue) -> bool:
+    """A call stands for its argument, so a function that hands that back hides no use."""
+    function = syntax.enclosing(node, syntax.FUNCTIONS)
+    call = syntax.call_of(value.calls[0].node) if value.calls else None
+    return bool(function and call and call.method == function_name(function))

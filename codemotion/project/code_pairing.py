@@ -3,7 +3,7 @@
 A fragment shader that the code also binds with something unknown gets no partner at all. A vertex
 shader that is bound with a fragment shader that cannot be read stays as it is, since that one may
 declare any uniform, and need any number of varyings. A vertex shader with a use that is not
-explained may take the place of one that an object holds, so it casts doubt on those that it fits.
+explained may take the place of any other, so it casts doubt on those that it fits.
 """
 
 from collections import defaultdict
@@ -24,15 +24,13 @@ class CodePairing:
         self._file_set, self._matcher, self._survey = file_set, matcher, survey
         self._bound: dict[FileProgram, _Partners] = defaultdict(lambda: defaultdict(list))
         self._unread: set[FileProgram | None] = set()  # bound, though not in any match
-        self._held: set[FileProgram | None] = set()
         self._loose: list[FileProgram] = []  # vertex shaders that may go with any fragment shader
-        for vertex, fragment, site, is_held in self._survey.bindings:
+        self._returned: list[FileProgram] = []  # and those that may go with any that no call binds
+        for vertex, fragment, site in self._survey.bindings:
             ours, theirs = (
                 self._program(vertex, Stage.VERTEX),
                 self._program(fragment, Stage.FRAGMENT),
             )
-            self._held |= {theirs} if is_held else set()
-            self._loose += [ours] if ours and not fragment else []
             if theirs and theirs.program:
                 self._bound[theirs][ours if ours and ours.program else None].append(site)
             elif ours:
@@ -43,15 +41,16 @@ class CodePairing:
 
     def _note_unexplained_uses(self) -> None:
         """Matching names account for one use, if no call binds the shader."""
-        bound = {shader for binding in self._survey.bindings for shader in binding[:2]}
-        alike = {shader for pair in self._survey.alike if pair[1] not in bound for shader in pair}
-        for shader, sites in self._survey.unexplained.items():
-            is_doubtful = shader in bound or len(sites) > 1
+        bound = {each for b in self._survey.bindings for each in (b.vertex, b.fragment)}
+        alike = {each for v, f in self._survey.alike if f not in bound for each in (v, f)}
+        for shader, uses in self._survey.unexplained.items():
+            is_doubtful = shader in bound or len(uses) > 1
             vertex, fragment = (self._program(shader, stage) for stage in Stage)
             if vertex and shader.stage and (is_doubtful or shader not in alike):
-                self._loose.append(vertex)
+                is_returned = all(each.is_returned for each in uses)
+                (self._returned if is_returned else self._loose).append(vertex)
             if fragment and fragment.program and shader.stage and is_doubtful:
-                self._bound[fragment][None] += sites
+                self._bound[fragment][None] += (each.site for each in uses)
 
     def _program(self, shader: Shader | None, stage: Stage) -> FileProgram | None:
         file = shader and self._file_set.holding(shader)
@@ -68,7 +67,7 @@ class CodePairing:
         # Conditionals give every combination, some of which no host could link.
         if fragment.program and fragment.program.language == "glsl":
             known = [v for v in known if self._matcher.may_be_partner(v, fragment)] or known
-        if fragment in self._held and (others := self._fitting(self._loose, fragment, known)):
+        if others := self._fitting(self._loose, fragment, known):
             return Match(PairedBy.AMBIGUOUS, candidates=(*known, *others))
         return Match(PairedBy.CODE, tuple(known), sites=dict(partners))
 
@@ -86,7 +85,7 @@ class CodePairing:
         taken |= {v for match in bound.values() for v in match.vertices if v}
         for fragment_, vertices in alike.items():
             spare = [v for v in self._beside(fragment_) if v not in taken]
-            spare = self._fitting([*spare, *self._loose], fragment_, vertices)
+            spare = self._fitting([*spare, *self._loose, *self._returned], fragment_, vertices)
             if not fragment_.program:
                 for each in vertices:
                     _keep(each, f"its partner at {fragment_.label} could not be read")

@@ -109,7 +109,7 @@ class JobPlanner:
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         elif pair.paired_by is PairedBy.UNKNOWN:
             where = pair.sites[0].source.locate(pair.sites[0].span.start)
-            message = f"only cleaned up, as its vertex shader at {where} could not be read"
+            message = f"only cleaned up, as it may be linked at {where} with an unread shader"
             self._report("warning", fragment.label, f"{message}; {_ADVICE}")
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         elif vertex and pair.paired_by is PairedBy.VARYINGS:

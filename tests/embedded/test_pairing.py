@@ -55,8 +55,9 @@ BOUND = {
     "checked.js": (
         *JS,
         "function make(type, text) { const s = gl.createShader(type); gl.shaderSource(s, text);",
-        "gl.compileShader(s); if (!gl.getShaderParameter(s, OK) || s === null)",
-        "throw new Error(gl.getShaderInfoLog(s)); console.log(text, text.length); return s; }",
+        "check(gl.compileShader(s)); if (!gl.getShaderParameter(s, OK) || s === null)",
+        "throw new Error(gl.getShaderInfoLog(s)); console.debug(text.split(e), text.length);",
+        "return s; }",
         "const x = make(V, b), y = make(F, c); gl.attachShader(p, x); gl.attachShader(p, y);",
         "gl.linkProgram(p); gl.deleteShader(y);",
     ),
@@ -113,6 +114,16 @@ OTHER_USES = {
     "exchanged.js": (JS[0], *HELD, "const m = make(s).clone(); m.vertexShader = a;"),
     "subclass.js": (f"class B extends A {{ vertex = {V}; }}", *FIELDS),
     "alias.py": (*PYTHON, "link(b, c)", "from alias import c as blur", "link(a, blur)"),
+    "callee.js": (*JS, "function both(v, f) { return [go(v, f), go(a, f)]; } both(b, c);"),
+    "kept.js": (*JS, "const m = make(b, c); make(a, m.fragmentShader);"),
+    "relinked.js": (*JS, "const m = new Material(b, c); m.setFirstStage(a);"),
+    "compared.js": (JS[0], *HELD, "const m = make(s); if (m.first !== a) m.first = a;"),
+    "helper.cpp": (
+        "",
+        *C[1:],
+        "void add(int p, char *s) { glAttachShader(p, make(s)); }",
+        "void f() { add(p, b); add(p, c); add(q, theirs); add(q, c); }",
+    ),
     "twice.cpp": ("", *C[1:], QT),
 }
 
@@ -122,6 +133,14 @@ def test_a_use_that_cannot_be_followed_may_have_any_partner(name):
     make({name: lines(*OTHER_USES[name])})
     assert partners(name, "--in-place") == {f"{name}:3": [None]}
     assert contents()[name] == lines(*OTHER_USES[name])
+
+
+def test_a_subclass_may_give_another_vertex_shader():
+    make(
+        {"A.kt": lines("open class A {", f"open val v = {V}", f"val f = {F}", "val p = go(v, f) }")}
+    )
+    make({"B.kt": lines("class B : A() {", f"override val v = {V}", "}")})
+    assert partners() == {"A.kt:3": ["A.kt:2", "B.kt:2"]}
 
 
 def test_a_program_variable_may_be_used_again():
