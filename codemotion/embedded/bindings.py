@@ -105,12 +105,10 @@ class Binder:
             vertices, fragments = (
                 [v for v in each if v != UNKNOWN] for each in (vertices, fragments)
             )
-        # `material.fragmentShader` may be any shader that a library has kept.
-        is_member = theirs[0].node.type in syntax.MEMBERS
         for fragment in fragments:
             for vertex in filter(fragment.meets, vertices):
                 self.bound.add((theirs[0], fragment.unwrapped))
-                if fragment.shader or not is_member:
+                if fragment.shader:  # an unknown one may have come out of any pair
                     self.bound.update((place, vertex.unwrapped) for place in ours)
             for vertex in filter(fragment.meets, _nearest(vertices, fragment.shader)):
                 self._apply(file, rule, items, vertex.shader, fragment.shader)

@@ -29,7 +29,7 @@ BOUND = {
     "chain.js": (
         *JS,
         "function inner(x, y) { link(x, y); } function outer(x, y, z) { inner(x, y); }",
-        "outer(b, c, a); outer(a, unknown(), b);",
+        f"outer(b, c, a); outer(a, {F}, b);",
     ),
     "holder.js": (*JS, "const s = given || {v: b, f: c}; material({one: s.v, two: s.f});"),
     "spread.js": (*JS, "const base = {f: c}; material({...base, v: b});"),
@@ -116,6 +116,7 @@ OTHER_USES = {
     "alias.py": (*PYTHON, "link(b, c)", "from alias import c as blur", "link(a, blur)"),
     "callee.js": (*JS, "function both(v, f) { return [go(v, f), go(a, f)]; } both(b, c);"),
     "kept.js": (*JS, "const m = make(b, c); make(a, m.fragmentShader);"),
+    "table.js": (*JS, "const all = [[b, c]]; for (const [v, f] of all) link(a, f); link(b, c);"),
     "relinked.js": (*JS, "const m = new Material(b, c); m.setFirstStage(a);"),
     "compared.js": (JS[0], *HELD, "const m = make(s); if (m.first !== a) m.first = a;"),
     "helper.cpp": (
