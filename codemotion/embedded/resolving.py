@@ -94,8 +94,11 @@ class Resolver:
                 for function, position in filter(None, (d.parameter for d in definitions)):
                     self._parameters[function] |= {name, position}
 
-    def has_parameter_for(self, call: HostCall, argument: Node) -> bool:
-        """Whether the tree defines the callee, so that the argument is followed into it."""
+    def follows_into(self, place: FileNode, argument: Node) -> bool:
+        """Whether it is a call that gives the argument to a parameter of the tree's."""
+        call = syntax.call_of(place.node)
+        if not (call and self._is_followed and self._is_followed(place)):
+            return False
         slots = (label or at for at, (label, node) in enumerate(call.items) if node == argument)
         return not self._parameters[call.method].isdisjoint(slots)
 

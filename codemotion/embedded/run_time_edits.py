@@ -37,12 +37,12 @@ def note_run_time_edits(files: Sequence[CodeFile], resolver: Resolver) -> None:
                 _filled(file, c, resolver) for c in shader.text.cells
             )
         subjects = partial(_subjects, file, resolver, everyone)
-        for _, call in file.calls:
+        for node, call in file.calls:
             if edit := _replacement(file, call, subjects):
                 for shader in subjects(edit.text):
                     _note_replacement(shader, file, edit, resolver)
             else:
-                for shader in _given_as_they_are(file, call, resolver):
+                for shader in _given_as_they_are(FileNode(file, node), call, resolver):
                     prefixes[shader].add("")
         for node in file.concatenations:
             for shader, prefix in _prefixes(file, node, resolver):
@@ -69,12 +69,12 @@ def _subjects(
 
 
 def _given_as_they_are(
-    file: CodeFile, call: syntax.HostCall, resolver: Resolver
+    place: FileNode, call: syntax.HostCall, resolver: Resolver
 ) -> Iterator[Shader]:
     """Those that leave the tree's code here, with nothing in front."""
     for _, node in () if only_inspects(call) else call.items:
-        if not resolver.has_parameter_for(call, node):
-            values = resolver.values(FileNode(file, node))
+        if not resolver.follows_into(place, node):
+            values = resolver.values(FileNode(place.file, node))
             yield from (each.shader for each in values if each.shader and not each.is_wrapped)
 
 

@@ -88,7 +88,7 @@ class Uses:
             return True
         if call := syntax.call_of(taker):
             is_text = value.shader in self._resolver.shaders(place)  # objects are not followed
-            is_followed = is_text and self._resolver.has_parameter_for(call, node)
+            is_followed = is_text and self._resolver.follows_into(FileNode(place.file, taker), node)
             return is_followed or prepares_in_place(call)
         if assignment := syntax.assignment_of(taker):
             return syntax.is_assigned_to(node) or self._is_stored_in_sight(*assignment, value)

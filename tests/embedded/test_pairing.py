@@ -117,6 +117,7 @@ OTHER_USES = {
     "callee.js": (*JS, "function both(v, f) { return [go(v, f), go(a, f)]; } both(b, c);"),
     "kept.js": (*JS, "const m = make(b, c); make(a, m.fragmentShader);"),
     "table.js": (*JS, "const all = [[b, c]]; for (const [v, f] of all) link(a, f); link(b, c);"),
+    "rows.js": (*JS, "function go(x, y) {} [{v: b, f: c}].forEach(p => go(a, p.f));"),
     "relinked.js": (*JS, "const m = new Material(b, c); m.setFirstStage(a);"),
     "compared.js": (JS[0], *HELD, "const m = make(s); if (m.first !== a) m.first = a;"),
     "helper.cpp": (
