@@ -105,11 +105,8 @@ class Binder:
             vertices, fragments = (
                 [v for v in each if v != UNKNOWN] for each in (vertices, fragments)
             )
+        self._note_bound(ours, vertices, theirs[0], fragments)
         for fragment in fragments:
-            for vertex in filter(fragment.meets, vertices):
-                self.bound.add((theirs[0], fragment.unwrapped))
-                if fragment.shader:  # an unknown one may have come out of any pair
-                    self.bound.update((place, vertex.unwrapped) for place in ours)
             for vertex in filter(fragment.meets, _nearest(vertices, fragment.shader)):
                 self._apply(file, rule, items, vertex.shader, fragment.shader)
                 place = (vertex.calls[-1:] or fragment.calls[:1] or ours or theirs)[0]
@@ -118,6 +115,22 @@ class Binder:
                 rivals = {each.shader for each in fragments if each.calls == fragment.calls}
                 site = CallSite(place.file.source, span, is_default, len(rivals) > 1)
                 yield Binding(vertex.shader, fragment.shader, site)
+
+    def _note_bound(
+        self,
+        ours: Sequence[FileNode],
+        vertices: Sequence[ShaderValue],
+        theirs: FileNode,
+        fragments: Sequence[ShaderValue],
+    ) -> None:
+        defaults = {rule.default_vertex for rule in self._conventions(theirs.file).calls}
+        for vertex in vertices:
+            met = [fragment for fragment in fragments if fragment.meets(vertex)]
+            self.bound.update((theirs, fragment.unwrapped) for fragment in met)
+            # The profile says where its defaults go. An unknown partner may be of any pair.
+            is_default = not met and vertex.shader and vertex.shader.name in defaults - {""}
+            if is_default or (met and all(fragment.shader for fragment in met)):
+                self.bound.update((place, vertex.unwrapped) for place in ours)
 
     def _vertices(
         self, file: CodeFile, given: Sequence[FileNode], others: _Items, rule: CallRule | None
