@@ -28,7 +28,7 @@ from codemotion.passes import PassGraph, RenderPass
 from codemotion.passes.baking import bake
 from codemotion.passes.programs import programs_of
 from codemotion.source import ShaderError
-from codemotion.targets import load_target
+from codemotion.targets import Target, load_target
 
 OWN, NATIVE, SAFE, UNFITTED = "own target", "`--native`", "`gles2`", "`sgx`"
 DEAREST, DEAREST_WHEN_SAFE, DEARER_SHARE = 1.03, 1.05, 0.1
@@ -49,19 +49,13 @@ class Count(NamedTuple):
 
     @property
     def is_broken(self) -> bool:
-        return breaks(self.change)
+        return self.change.breaks
 
 
-def breaks(change: NativeChange) -> bool:
-    """Whether the rewrite stops compiling, or starts to spill."""
-    spills = zip(change.before.spills, change.after.spills, strict=True)
-    return bool(change.after.refused) or any(new and not old for old, new in spills)
-
-
-def _baked(pair: Programs, host: str | None) -> Programs:
+def _baked(pair: Programs, host: str | None, chip: Target | None) -> Programs:
     """With its parameters at their defaults."""
     graph = PassGraph([RenderPass(pair.fragment.source, pair.vertex.source)], host=host)
-    return programs_of(bake(graph)[0].passes[0], host)
+    return programs_of(bake(graph, chip=chip)[0].passes[0], host)
 
 
 def counts_of(
@@ -72,11 +66,12 @@ def counts_of(
         pair = programs(subject.vertex, subject.fragment, host)
     except ShaderError:
         return []
-    start = _baked(pair, host) if bakes else pair
 
     @cache
     def rewrite(target: str, native: bool = False):
-        return optimize_pairs([start], make_options(target=target, native=native, host=host))[0]
+        options = make_options(target=target, native=native, host=host)
+        start = _baked(pair, host, options.target if native else None) if bakes else pair
+        return optimize_pairs([start], options)[0]
 
     counts = []
     for chip in chips:

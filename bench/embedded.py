@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
-from bench.chips import breaks
 from bench.native import PHONES
 from bench.printing import table
 from codemotion.native import NativeChange
@@ -54,7 +53,8 @@ def counts(results: Collection[Rewrite], chip: str, read: int) -> tuple[object, 
     taken = [each for each in changes if not each.before.refused and each.before.cost]
     ratios = [1 if new.refused else new.cost / old.cost for old, new in taken] or [1]
     means = geometric_mean(ratios), geometric_mean(ratios + [1] * (read - len(ratios)))
-    verdicts = sum(r < 1 for r in ratios), sum(r > 1 for r in ratios), sum(map(breaks, taken))
+    broken = sum(each.breaks for each in taken)
+    verdicts = sum(r < 1 for r in ratios), sum(r > 1 for r in ratios), broken
     return len(results), chip, *verdicts, f"{max(ratios):.2f}", *(f"{mean:.3f}" for mean in means)
 
 

@@ -21,7 +21,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from bench import workers
-from bench.chips import DEAREST, DEAREST_WHEN_SAFE, breaks
+from bench.chips import DEAREST, DEAREST_WHEN_SAFE
 from bench.corpus.halves import is_fitted_on
 from bench.corpus.subjects import Subject, programs, real_glsl_subjects
 from bench.generators.glsl_filters import random_filter
@@ -156,7 +156,7 @@ def bars(samples: list[Sample], name: str, prices: Prices) -> tuple[float, float
 def _harms(change: NativeChange, is_plain: bool, target: str) -> bool:
     """Generated filters and a host's many small moves have more outliers, and get the wider bar."""
     dearest = DEAREST if is_plain and target != SAFE else DEAREST_WHEN_SAFE
-    return change.after.cost > dearest * change.before.cost or (is_plain and breaks(change))
+    return change.after.cost > dearest * change.before.cost or (is_plain and change.breaks)
 
 
 def collect(jobs: int) -> list[Sample]:

@@ -52,6 +52,12 @@ class NativeChange(NamedTuple):
     after: NativeCounts
 
     @property
+    def breaks(self) -> bool:
+        """Whether the rewrite stops compiling, or starts to spill."""
+        spills = zip(self.before.spills, self.after.spills, strict=True)
+        return bool(self.after.refused) or any(new and not old for old, new in spills)
+
+    @property
     def is_harmless(self) -> bool:
         """The rewrite is worse in no way that the compiler shows."""
         old, new = self

@@ -10,7 +10,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from codemotion import languages
+from codemotion.native import NativeChange
 from codemotion.optimize.conditions import conditions_for
+from codemotion.optimize.native_counts import native_counts
 from codemotion.optimize.options import make_options
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
@@ -19,6 +21,7 @@ from codemotion.passes.graph import Numbers, PassGraph, RenderPass, words_in
 from codemotion.passes.programs import programs_of
 from codemotion.source import Diagnostic, ShaderError, Span
 from codemotion.source.recursion import deep_recursion
+from codemotion.targets import Target
 from codemotion.verify import Parameter
 
 _Values = tuple[tuple[str, Numbers], ...]
@@ -30,11 +33,16 @@ class _Copy(NamedTuple):
     reason: str = ""
 
 
-def bake(graph: PassGraph, keep: Collection[str] = ()) -> tuple[PassGraph, list[Diagnostic]]:
-    """The warnings name the parameters that stay adjustable although they are not in `keep`."""
+def bake(
+    graph: PassGraph, keep: Collection[str] = (), chip: Target | None = None
+) -> tuple[PassGraph, list[Diagnostic]]:
+    """The warnings name the parameters that stay adjustable although they are not in `keep`.
+
+    If a `chip` is given, its compiler is asked about each copy.
+    """
     kept, warnings = set(keep), []
     while True:
-        copies = {each.name: _copy_of(graph, each, kept) for each in graph.passes}
+        copies = {each.name: _copy_of(graph, each, kept, chip) for each in graph.passes}
         if not (failed := [name for name, copy in copies.items() if copy.refused]):
             break
         _, refused, reason = copies[failed[0]]
@@ -53,7 +61,9 @@ def _members(graph: PassGraph) -> set[str]:
     return {name for name in names if not name.isidentifier()}
 
 
-def _copy_of(graph: PassGraph, each: RenderPass, kept: Collection[str]) -> _Copy:
+def _copy_of(
+    graph: PassGraph, each: RenderPass, kept: Collection[str], chip: Target | None
+) -> _Copy:
     named = frozenset[str]().union(*(words_in(source.text) for source in each.sources))
     values = {k: v for k, v in graph.values_in(each).items() if k in named and k not in kept}
     if not values:
@@ -62,7 +72,12 @@ def _copy_of(graph: PassGraph, each: RenderPass, kept: Collection[str]) -> _Copy
         pair: tuple[Any, ...] = programs_of(each, graph.host)
     except ShaderError as error:
         return _Copy(None, frozenset(values), error.message)
-    return _baked(pair, tuple(sorted(values.items())), graph.host)
+    copy = _baked(pair, tuple(sorted(values.items())), graph.host)
+    if chip and copy.programs:  # a loop with a constant count is unrolled, and may then not fit
+        change = NativeChange(*native_counts([Programs(*pair), copy.programs], chip))
+        if change.breaks and not change.before.refused:
+            return _Copy(None, frozenset(values), f"{chip.chip} would refuse the copy, or spill")
+    return copy
 
 
 @lru_cache(maxsize=32)

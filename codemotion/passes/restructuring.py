@@ -48,7 +48,7 @@ class Restructured(NamedTuple):
 def restructure(graph: PassGraph, steps: Restructuring, options: Options) -> Restructured:
     new, warnings, changes = graph, list[Diagnostic](), list[PassChange]()
     if steps.bake_parameters:
-        new, warnings = bake(new, steps.keep_parameters)
+        new, warnings = bake(new, steps.keep_parameters, options.target if options.native else None)
     if steps.add_passes:
         from codemotion.passes.texels.steps import add_passes  # only its own users load it
 

@@ -12,6 +12,7 @@ from bench.generators.gaussians import VERTEX as ARB_VERTEX
 from bench.generators.gaussians import gaussian
 from bench.native import compile_all
 from codemotion.native import Compiler, NativeChange, NativeCounts
+from codemotion.passes import PassGraph, RenderPass, optimize_graph
 from tests.support.phone_filters import BLUR, LITERAL_BLUR, VERTEX, WAVE, fragment
 from tests.support.small_project import make, run
 
@@ -36,6 +37,21 @@ def test_a_plan_that_the_chip_finds_dearer_is_dropped(toolchain):
     result = codemotion.optimize(VERTEX, LITERAL_BLUR, target="v3d", native=True)
     assert not result.changed
     assert result.native == (before, before)
+
+
+def test_a_parameter_stays_adjustable_if_the_chip_refuses_the_baked_copy(toolchain, monkeypatch):
+    def refusing(self, vertex, text):
+        counts = compile_(self, vertex, text)
+        return counts if "uniform float amount" in text else replace(counts, refused="too long")
+
+    compile_ = Compiler.compile
+    monkeypatch.setattr(Compiler, "compile", refusing)
+    text = "uniform float amount; void main() { gl_FragColor = gl_FragCoord * amount; }"
+    graph = PassGraph([RenderPass(text, uniforms={"amount": 0.5})])
+    for native in (False, True):
+        result = optimize_graph(graph, bake_parameters=True, target="mali400", native=native)
+        assert ("uniform float amount" in result.graph.passes[0].fragment.text) == native
+        assert ["would refuse" in each.message for each in result.warnings] == [True] * native
 
 
 def test_the_one_carrier_that_makes_a_plan_spill_is_left_out(toolchain, monkeypatch):
