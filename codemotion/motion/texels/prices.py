@@ -30,13 +30,12 @@ class PassPrices:
     def of(cls, target: Target | None) -> Self:
         """A chip filters and decodes sRGB at full speed, but floats are four times the bytes."""
         costs = target.costs if target else {}
-        if not costs.get("transcendentals") or not (target and target.es_version):
+        curve = costs.get("transcendentals", 0) + costs.get("curves", 0)  # `exp` counts as both
+        if not (curve and target and target.es_version):
             return cls()
         unit = costs.get("scalar_operations", 0) + costs.get("alu", 0) / _LANES_AN_INSTRUCTION
-        lookup, curve, sine = (
-            costs.get(each, 0) / unit for each in ("lookups", "transcendentals", "sines")
-        )
-        return replace(cls(lookup, curve, sine), float_factor=4, srgb_factor=1, linear_factor=1)
+        prices = (each / unit for each in (costs.get("lookups", 0), curve, costs.get("sines", 0)))
+        return replace(cls(*prices), float_factor=4, srgb_factor=1, linear_factor=1)
 
     def operation(self, node: Node) -> float:
         """What is the same for a whole draw is free: it can move to the vertex shader."""
