@@ -22,7 +22,7 @@ from codemotion.source import Span
 _EXPORTS = frozenset({"module", "exports", "module.exports"})
 
 
-class Use(NamedTuple):
+class UnexplainedUse(NamedTuple):
     site: CallSite
     is_returned: bool  # so whatever binds it later sees a shader that is not known
 
@@ -45,9 +45,9 @@ class Uses:
             if not (node in file.at_node or syntax.is_assigned_to(node) or _is_looked_at(node))
         }
 
-    def unexplained(self) -> dict[Shader, list[Use]]:
+    def unexplained(self) -> dict[Shader, list[UnexplainedUse]]:
         """A use within a function counts once for each call that leads to it."""
-        found: dict[Shader, dict[Use, None]] = defaultdict(dict)
+        found: dict[Shader, dict[UnexplainedUse, None]] = defaultdict(dict)
         ends = ((self._end(place, value), value) for place, value in self._mentions)
         for end, value in (*ends, *self._destructured()):
             if end and value.shader:
@@ -55,7 +55,7 @@ class Uses:
                 site = CallSite(file.source, Span(node.start_byte, node.end_byte), is_default=True)
                 is_itself = value in self._resolver.values(end)  # and no call's result
                 is_returned = is_itself and syntax.returns(syntax.taker_of(end.node))
-                found[value.shader][Use(site, is_returned)] = None
+                found[value.shader][UnexplainedUse(site, is_returned)] = None
         return {shader: list(uses) for shader, uses in found.items()}
 
     def _carried_by(self, place: FileNode) -> list[ShaderValue]:

@@ -46,7 +46,9 @@ def test_with_its_profile_the_code_binds_every_shader():
     if not (root := os.environ.get("CODEMOTION_REAL_SHADERS")):
         pytest.skip("CODEMOTION_REAL_SHADERS does not name the checkouts of real shaders")
     project = load_project([Path(root, FOLDER).parents[1]], Settings(host="gpuimage"))
-    assert {pair.paired_by for pair in project.pairs} == {"code"}
+    # The blurs' builders return Passthrough, so it may meet any vertex shader that they build.
+    others = (pair.fragment for pair in project.pairs if pair.paired_by != "code")
+    assert {each.file.found.name for each in others} == {"PassthroughFragmentShader"}
     partners = {Path(pair.fragment.label).name: pair.vertex_name for pair in project.pairs}
     assert partners["Toon_GLES.fsh"].endswith("NearbyTexelSampling.vsh")
     # Its class defaults to another.

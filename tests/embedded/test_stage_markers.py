@@ -86,7 +86,7 @@ def test_a_lone_shader_that_tests_a_stage_macro_is_still_one_stage():
 def test_markers_within_retroarchs_sections_are_left_over():
     text = DIVIDED.replace("#if defined", "#pragma stage vertex\n#if defined")
     make({"a.glsl": text.replace("#elif", "#pragma stage fragment\n#elif")})
-    assert "helped: 1" in run("optimize", "a.glsl", "--host", "retroarch").output
+    assert "helped: 1" in run("optimize", "a.glsl", "--host=retroarch", "--target=generic").output
 
 
 def test_a_run_on_plain_files_loads_none_of_the_machinery():
