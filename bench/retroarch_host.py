@@ -20,6 +20,7 @@ _SETTINGS = {
     "video_window_custom_size_enable": "true",  # a window of our own size
     "builtin_imageviewer_enable": "true",
     "suspend_screensaver_enable": "false",  # its helper can hang RetroArch
+    "pause_nonactive": "false",  # two at once take the focus from each other
     "config_save_on_exit": "false",
     "aspect_ratio_index": 23,  # a viewport of our own
     **dict.fromkeys(("audio_driver", "menu_driver", "input_joypad_driver"), "null"),
