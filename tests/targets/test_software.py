@@ -54,6 +54,11 @@ def test_a_bare_uniform_is_carried_only_where_loading_it_is_dear():
     assert "uniform float amount;" in codemotion.optimize(*texts, target="mali-g31").fragment
 
 
+def test_softpipe_moves_fifteen_taps_too():
+    result = codemotion.optimize(VERTEX, gaussian(15), target="softpipe")
+    assert result.after.alu == 15
+
+
 def test_softpipe_collects_like_terms_to_save_a_multiply_add():
     vertex, fragment = glsl_gallery.texts("sharpen_macro")
     result = codemotion.optimize(vertex, fragment, target="softpipe")
