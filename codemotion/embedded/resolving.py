@@ -27,6 +27,7 @@ _TEXT_MEMBERS = frozenset(
     "default firstChild innerHTML innerText nodeValue text textContent UTF8String".split()  # noqa: SIM905
 )
 _LONGEST_CALL_CHAIN = 3
+_MOST_ARGUMENTS = 1000  # of one parameter that are told apart by their calls
 _DEEPEST_CONSTANT = 4  # constants within constants
 _LONGEST_FILE_NAME = 260
 
@@ -58,7 +59,9 @@ class ShaderValue(NamedTuple):
         return self._replace(is_wrapped=False)
 
     def passed_by(self, call: FileNode) -> "ShaderValue":
-        return self._replace(calls=(call, *self.calls)[:_LONGEST_CALL_CHAIN])
+        """Nearly every argument of a program is unknown, so those keep only the latest call."""
+        earlier = self.calls[: _LONGEST_CALL_CHAIN - 1] if self.shader else ()
+        return self._replace(calls=(call, *earlier))
 
     def meets(self, other: "ShaderValue") -> bool:
         """Whether one run of a function can be given both."""
@@ -256,11 +259,19 @@ class Resolver:
         if isinstance(origin, FileNode):
             return self._computed(*origin)
         if isinstance(origin, FunctionParameter):
-            return list(self._arguments(origin)) if origin.function in self._callers else [UNKNOWN]
+            return self._parameter_values(origin)
         if isinstance(origin, str):
             return list(map(ShaderValue, self._outside(origin))) or [UNKNOWN]
         shader = self._tree.shader_file(origin) if isinstance(origin, Path) else None
         return [ShaderValue(shader) if shader and shader.stages else UNKNOWN]
+
+    def _parameter_values(self, parameter: FunctionParameter) -> list[ShaderValue]:
+        if parameter.function not in self._callers:
+            return [UNKNOWN]  # code outside the run calls it
+        found = list(dict.fromkeys(self._arguments(parameter)))
+        if len(found) > _MOST_ARGUMENTS:  # without its calls, each value meets every other
+            return [each._replace(calls=()) for each in found]
+        return found
 
     def _arguments(self, parameter: FunctionParameter) -> Iterator[ShaderValue]:
         for place, call in self._callers.get(parameter.function, ()) if self._is_followed else ():

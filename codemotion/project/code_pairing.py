@@ -98,7 +98,7 @@ class CodePairing:
         self, vertices: Iterable[FileProgram], fragment: FileProgram, known: Container[FileProgram]
     ) -> list[FileProgram]:
         others = (each for each in dict.fromkeys(vertices) if each not in known)
-        return [each for each in others if self._matcher.may_be_partner(each, fragment)]
+        return [each for each in others if self._matcher.may_serve(each, fragment)]
 
     def _beside(self, fragment: FileProgram) -> Iterable[FileProgram]:
         files = self._file_set.at(fragment.file.path)

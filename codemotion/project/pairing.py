@@ -105,7 +105,7 @@ class Matcher:
         written, read = self._varyings_of(vertex), self._varyings_of(fragment)
         return written is None or read is None or read.keys() <= written.keys()
 
-    def _may_serve(self, vertex: FileProgram, unpaired: FileProgram) -> bool:
+    def may_serve(self, vertex: FileProgram, unpaired: FileProgram) -> bool:
         literal = vertex.file.literal
         is_hidden = literal and literal.is_local and vertex.file.path != unpaired.file.path
         return not is_hidden and self.may_be_partner(vertex, unpaired)
@@ -116,7 +116,7 @@ class Matcher:
         """A uniform that, once moved to the vertex program, would stop it linking with `other`."""
         if not (vertex.program and fragment.program and other.program):
             return None
-        if not (same_language(vertex, other) and self._may_serve(vertex, other)):
+        if not (same_language(vertex, other) and self.may_serve(vertex, other)):
             return None
         ours = self._own_uniforms(vertex.program, fragment.program)
         theirs = self._own_uniforms(vertex.program, other.program) if ours else {}
@@ -180,7 +180,7 @@ class Matcher:
         """A vertex program with a partner is never chosen, but can make the match ambiguous."""
         if not self._varyings_of(fragment):
             return Match(PairedBy.NONE)
-        serving = [vertex for vertex in self._vertices if self._may_serve(vertex, fragment)]
+        serving = [vertex for vertex in self._vertices if self.may_serve(vertex, fragment)]
         if all(vertex.program and Stage.FRAGMENT in vertex.file.stages for vertex in serving):
             return Match(PairedBy.NONE, candidates=tuple(serving))  # each file is a whole pair
         serving.sort(key=lambda vertex: vertex.file.path.parent != fragment.file.path.parent)

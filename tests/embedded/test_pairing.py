@@ -145,6 +145,17 @@ def test_a_subclass_may_give_another_vertex_shader():
     assert partners() == {"A.kt:3": ["A.kt:2", "B.kt:2"]}
 
 
+def test_values_do_not_multiply_along_a_chain_of_busy_functions(monkeypatch):
+    from codemotion.embedded.resolving import ShaderValue
+
+    passed, real = [], ShaderValue.passed_by
+    monkeypatch.setattr(ShaderValue, "passed_by", lambda *a: passed.append(0) or real(*a))
+    chain = (f"function f{n}(x) {{ {f'f{n + 1}(x); ' * 30} }}" for n in range(4))
+    make({"a.js": lines("", *JS[1:], "link(b, c);", *chain, "function f4(x) { use(x); }")})
+    assert partners() == {"a.js:3": ["a.js:2"]}
+    assert len(passed) < 30**4 / 4
+
+
 def test_a_program_variable_may_be_used_again():
     link = "p = glCreateProgram(); glAttachShader(p, make({})); glAttachShader(p, make(c));"
     body = " glLinkProgram(p); ".join(map(link.format, "ab"))
