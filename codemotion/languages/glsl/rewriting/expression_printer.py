@@ -5,7 +5,6 @@
 A subexpression that is needed twice gets a local variable, so the text stays as small as the graph.
 """
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
@@ -124,7 +123,7 @@ class TermBuilder:
         if len(set(values)) == 1 < size:
             return _call(kind, [self.of(values[:1])], size)
         if all(value.op is ops.CONSTANT for value in values):
-            numbers = ", ".join(map(_number, values))
+            numbers = ", ".join(spell_float(value.data.value) for value in values)
             # A short literal may equal one of the author's constants by chance.
             if size == 1 and len(numbers) > _SHORT_LITERAL and (named := self._authored(values)):
                 return VectorTerm(named.form, (), 1, named.binds, read=named.read, is_literal=True)
@@ -277,14 +276,6 @@ class TermBuilder:
         if op is ops.TRUNCATE or value.is_leaf:
             return _call(kind, [self.of((value,) if value.is_leaf else args)], 1, base)
         return _call(kind, [self._as_bool(value)], 1, base)
-
-
-def _number(constant: Node) -> str:
-    """A literal that folding had to round loses the digits that are only its rounding error."""
-    value = constant.data.value
-    short = float(f"{value:.6g}")
-    is_noise = not constant.is_exact_constant and math.isclose(short, value, rel_tol=2**-23)
-    return spell_float(short if is_noise else value)
 
 
 def _grouping_key(value: Node) -> Hashable:
