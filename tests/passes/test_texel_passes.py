@@ -34,6 +34,11 @@ def test_without_floats_8_bits_hold_a_square_root_and_the_error_is_reported(driv
     assert outcome.error(driver) <= 1
 
 
+def test_a_folded_literal_keeps_its_last_bit_in_the_new_pass(driver):
+    outcome = Outcome(curved("pow(c, vec3(2.2)) + sin(c) * (0.1 * 0.1)"))
+    assert "0.010000001" in outcome.texts[0]
+
+
 def test_the_largest_error_decides_what_8_bits_may_hold(driver):
     assert not Outcome(curved(), target="gles2", max_error=0).changes
     rough = Outcome(curved(), target="gles2", max_error=20)
