@@ -98,7 +98,9 @@ class CodePairing:
         self, vertices: Iterable[FileProgram], fragment: FileProgram, known: Container[FileProgram]
     ) -> list[FileProgram]:
         others = (each for each in dict.fromkeys(vertices) if each not in known)
-        return [each for each in others if self._matcher.may_serve(each, fragment)]
+        # An unread one fits anything, so it is left out if another file keeps it to itself.
+        near = (each for each in others if each.program or self._matcher.may_serve(each, fragment))
+        return [each for each in near if self._matcher.may_be_partner(each, fragment)]
 
     def _beside(self, fragment: FileProgram) -> Iterable[FileProgram]:
         files = self._file_set.at(fragment.file.path)

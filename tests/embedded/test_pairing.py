@@ -156,6 +156,12 @@ def test_values_do_not_multiply_along_a_chain_of_busy_functions(monkeypatch):
     assert len(passed) < 30**4 / 4
 
 
+def test_another_files_own_vertex_shader_may_take_an_exported_fragment_shader():
+    make({"s.js": lines("", f"export const b = {V};", f"export const c = {F};", "link(b, c);")})
+    make({"a.js": f"import 'gl'; const a = {V}; link(a, (await import(name)).c);"})
+    assert partners() == {"s.js:3": [None]}
+
+
 def test_a_program_variable_may_be_used_again():
     link = "p = glCreateProgram(); glAttachShader(p, make({})); glAttachShader(p, make(c));"
     body = " glLinkProgram(p); ".join(map(link.format, "ab"))
