@@ -1,5 +1,6 @@
 """What may move although it reaches a step, and what may not."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -120,3 +121,22 @@ def test_a_varying_that_is_the_same_at_every_vertex_has_its_range():
         )
         result = optimized(changed.replace("highp vec2", "vec2"), host="retroarch")
         assert ("/" not in result.fragment.rpartition("void main")[2]) == moves
+
+
+@pytest.mark.parametrize(
+    ("position", "stays"),
+    [
+        ("uv.y * InputSize.y + 0.5 + float(FrameCount)", True),
+        ("(uv.y * InputSize.y - float(FrameCount + 1) * GAMMA) * 0.5", True),
+        ("uv.y * InputSize.y * float(FrameCount) + 0.5", False),
+        ("uv.y * InputSize.y + GAMMA * GAMMA", False),
+    ],
+)
+def test_a_frame_counter_is_not_interpolated_ahead_of_a_step(position, stays):
+    text = shader(f"color *= fract({position});")
+    text = text.replace("uniform float GAMMA;", "uniform float GAMMA; uniform int FrameCount;")
+    result = optimized(text, host="retroarch")
+    body = result.fragment.rpartition("void main")[2]
+    assert result.changed
+    assert "InputSize" not in body
+    assert bool(re.search(r"fract\(\w+\)", body)) != stays

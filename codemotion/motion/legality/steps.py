@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Interpolation, Node, walk
+from codemotion.ir.graph import Interpolation, Node, Type, walk
 from codemotion.ir.sites import Listing
 
 _NOISE_FACTOR = 1000
@@ -63,6 +63,7 @@ def sensitive_values(
         lambda n: (n.op.step or n.op.trigonometric) and _any_in(n.args, sweeping)
     )
     amplified = leading_to([*listing.differentiated, *seeds_of_noise(stepped)], hides_rounding)
+    amplified.update(_shifted_by_counters(nodes, sweeping))
     for other_form, values in listing.restated.items():
         for found in (stepped, in_regions, amplified):
             found.update(() if found.isdisjoint(values) else walk(other_form))
@@ -91,6 +92,26 @@ def sweeping_values(nodes: Iterable[Node]) -> set[Node]:
         if sweeps:
             sweeping.add(node)
     return sweeping
+
+
+def _shifted_by_counters(nodes: Iterable[Node], sweeping: Collection[Node]) -> Iterator[Node]:
+    """Such as `y + float(FrameCount)`, whose last bit grows to the size of a pixel within hours.
+
+    Any integer uniform may be a counter. One that has been through a step, as in `mod`, is not.
+    """
+    growing: set[Node] = set()
+    wrapped: set[Node] = set()
+    for node in nodes:
+        counters = [arg for arg in node.args if arg in growing]
+        if node.op is ops.UNIFORM and node.type is Type.INTEGER:
+            growing.add(node)
+        elif (counters and node.op.step) or _any_in(node.args, wrapped):
+            wrapped.add(node)
+        elif counters and node.op.linearity is not ops.Linearity.NEVER:
+            is_scaled = node.op.linearity is ops.Linearity.PRODUCTS and node in sweeping
+            if not is_scaled or _any_in(counters, sweeping):
+                growing.add(node)
+    return (node for node in growing if node in sweeping)
 
 
 def _any_in(values: Iterable[Node], among: Collection[Node]) -> bool:
