@@ -70,6 +70,15 @@ def test_a_literal_lane_stays_in_the_fragment_shader(driver):
     assert "varying float" in moved(driver, body).fragment
 
 
+@pytest.mark.parametrize(
+    "step", ["vec2(1.0, 0.0) / texel", "vec2(amount / texel.x, 0.0 * (amount / texel.y))"]
+)
+def test_a_lane_that_is_a_product_with_zero_is_not_carried(driver, step):
+    result = moved(driver, f"vec2 d = {step}; " + LOOKUP % "uv * uv + d")
+    assert "varying float" in result.fragment
+    assert "0.0" not in result.vertex.partition("Computed here")[2]
+
+
 def test_a_parameter_that_is_no_longer_read_goes(driver):
     helper = (
         "vec4 tap(float k, float unused, vec2 at) { return texture2D(image, at * at + sin(k)); }"

@@ -136,8 +136,8 @@ class FragmentEditor:
                 parts += [varying.name] * len(lanes) if is_repeated else whole
             else:
                 parts += (spell_float(each.data.value) for each in run if isinstance(each, Node))
-        is_read = len(parts) == 1 and isinstance(sources[0], VaryingLane)
-        text = parts[0] if is_read else f"{float_type(len(sources))}({', '.join(parts)})"
+        is_atom = len(parts) == 1 and not parts[0].startswith("-")
+        text = parts[0] if is_atom else f"{float_type(len(sources))}({', '.join(parts)})"
         return Text(text, ATOM, size)
 
     def _of(self, values: tuple[Node, ...]) -> Text:

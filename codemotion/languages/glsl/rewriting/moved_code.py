@@ -115,10 +115,7 @@ class MovedCodeWriter:
                 return leaf
             if node.op is ops.INPUT and node.data.interpolation is Interpolation.COLOR:
                 return graph.apply(ops.SATURATE, node)
-            # The graph keeps `0.0 / size` for the sake of a NaN, which nobody wants carried.
-            if node.op is ops.MULTIPLY and node.uniform and node.args[1].equals(0):
-                return node.args[1]
-            return None
+            return zero_factor(node)
 
         return graph.substitute(values, own)
 
@@ -344,6 +341,12 @@ class MovedCodeWriter:
             return NamedLane(spelled.get(name, name), type_.size, leaf.data.lane, is_float)
 
         return stored
+
+
+def zero_factor(value: Node) -> Node | None:
+    """The graph keeps `0.0 / size` for the sake of a NaN, which nobody wants carried."""
+    is_zero = value.op is ops.MULTIPLY and value.uniform and value.args[1].equals(0)
+    return value.args[1] if is_zero else None
 
 
 def _is_in(evaluation: Evaluation, unit: Unit) -> bool:
