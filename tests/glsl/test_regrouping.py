@@ -105,3 +105,17 @@ def test_a_swept_step_needs_the_promise():
 def test_a_later_build_may_have_a_literal_for_a_uniform():
     helpers = "#ifdef TUNED\nuniform float k;\n#else\n#define k 0.5\n#endif"
     assert "color = color * C;" in regrouped("color = color * a * k * b;", helpers, host=None)
+
+
+@pytest.mark.parametrize(("precision", "regroups"), [("lowp", False), ("highp", True)])
+def test_coarse_arithmetic_is_not_widened_by_a_highp_carrier(precision, regroups):
+    vertex = "attribute vec4 at; varying vec2 uv; void main() { gl_Position = at; uv = at.xy; }"
+    fragment = f"""varying highp vec2 uv;
+uniform sampler2D image;
+uniform lowp float contrast;
+void main() {{
+    {precision} vec4 color = texture2D(image, uv);
+    gl_FragColor = (color - 0.5) * contrast + 0.5;
+}}"""
+    result = codemotion.optimize(vertex, fragment)
+    assert (result.changed, result.warnings) == (regroups, ())

@@ -118,6 +118,14 @@ def nodes_at(span: Span, unit: Unit) -> list[tree.Node]:
     return _nodes_by_span(unit).get(span, [])
 
 
+def has_no_high_operand(expression: tree.Node) -> bool:
+    """Whether it is known to be computed in `lowp` or `mediump`."""
+    parts = list(tree.descendants(expression))
+    named = {each.variable.precision for each in parts if isinstance(each, tree.Name)}
+    is_plain = not any(isinstance(each, tree.Call | tree.Member) for each in parts)
+    return is_plain and bool(named) and named <= {tree.Precision.LOW, tree.Precision.MEDIUM}
+
+
 def lends_precision(mention: Span, unit: Unit) -> bool:
     """Whether an operation on a variable might be less precise with a literal in its place."""
     for name in nodes_at(mention, unit):

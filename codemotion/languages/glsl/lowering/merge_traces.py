@@ -36,7 +36,12 @@ from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place
-from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_of_functions
+from codemotion.languages.glsl.tree_queries import (
+    assignment_counts,
+    has_no_high_operand,
+    nodes_by_place,
+    nodes_of_functions,
+)
 from codemotion.source import Source, Span, Stage
 
 _STEPPED_OUTPUTS = ("gl_FragDepth", "gl_FragDepthEXT")
@@ -104,8 +109,15 @@ class ListingBuilder:
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
         effects = Effects(unit.open_text for unit in units)
-        found = Regrouper(self._traces, graph, source, effects, self._is_editable_in_place).found
+        found = Regrouper(self._traces, graph, source, effects, self._may_regroup).found
         self.regrouped = RegroupedWork(found, self._traces[0], graph, self._gathered)
+
+    def _may_regroup(self, place: Place) -> bool:
+        """The new operands are `highp`, and so would double the width of coarse arithmetic."""
+        units = (each.fragment_unit for each in self._builds)
+        nodes = (nodes_by_place(unit).get(place) if unit.names_highp else None for unit in units)
+        widens = all(node and has_no_high_operand(node) for node in nodes)
+        return not widens and self._is_editable_in_place(place)
 
     def _is_editable_in_place(self, place: Place) -> bool:
         return self._paths.is_editable(place) and not self._paths.has_inactive_callers(place)

@@ -8,7 +8,6 @@ from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node
 from codemotion.ir.plan import Expression
 from codemotion.ir.sites import Site, Use
-from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -53,7 +52,13 @@ from codemotion.languages.glsl.tree import (
     Precision,
     Unit,
 )
-from codemotion.languages.glsl.tree_queries import io_vectors, is_alike_in, nodes_by_place, parents
+from codemotion.languages.glsl.tree_queries import (
+    has_no_high_operand,
+    io_vectors,
+    is_alike_in,
+    nodes_by_place,
+    parents,
+)
 from codemotion.source import Edit, Span
 from codemotion.source.numbers import spell_float
 
@@ -205,7 +210,7 @@ class FragmentEditor:
             return False
         places = [self._pair.addresses[site].place for site in varying.readers]
         texts = (nodes_by_place(unit).get(place) for unit in units.values() for place in places)
-        return all(map(_has_no_high_operand, filter(None, texts)))
+        return all(map(has_no_high_operand, filter(None, texts)))
 
     def _in_definitions(self) -> dict[EditAddress, Text]:
         """Where every use of a macro gets the same replacement, its definition is edited."""
@@ -245,13 +250,6 @@ def _default(unit: Unit, function: Function) -> Precision:
     """If other macros may lower the default, what has to be `highp` must say so."""
     is_unreliable = unit.open_text.has_precision and unit.names_highp
     return Precision.NONE if is_unreliable else function.default_precision
-
-
-def _has_no_high_operand(expression: tree.Node) -> bool:
-    parts = list(tree.descendants(expression))
-    named = {each.variable.precision for each in parts if isinstance(each, tree.Name)}
-    is_plain = not any(isinstance(each, tree.Call | tree.Member) for each in parts)
-    return is_plain and bool(named) and named <= {Precision.LOW, Precision.MEDIUM}
 
 
 def _as_scalar(factor: Expression) -> Expression:
