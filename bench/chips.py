@@ -10,12 +10,15 @@ import argparse
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from bench import workers
 from bench.corpus.halves import is_fitted_on
+from bench.corpus.preset_values import defaults_by_shader
 from bench.corpus.subjects import Subject, programs, real_glsl_subjects
 from bench.native import PHONES
 from bench.printing import table
@@ -52,9 +55,13 @@ class Count(NamedTuple):
         return self.change.breaks
 
 
-def _baked(pair: Programs, host: str | None, chip: Target | None) -> Programs:
-    """With its parameters at their defaults."""
+def baked(
+    pair: Programs, path: Path, folder: Path, host: str | None, chip: Target | None
+) -> Programs:
+    """With its parameters at their defaults. `folder` has the presets that use the file."""
     graph = PassGraph([RenderPass(pair.fragment.source, pair.vertex.source)], host=host)
+    defaults = defaults_by_shader(folder).get(path.resolve(), {})
+    graph = replace(graph, values={k: v for k, v in defaults.items() if k not in graph.parameters})
     return programs_of(bake(graph, chip=chip)[0].passes[0], host)
 
 
@@ -70,7 +77,10 @@ def counts_of(
     @cache
     def rewrite(target: str, native: bool = False):
         options = make_options(target=target, native=native, host=host)
-        start = _baked(pair, host, options.target if native else None) if bakes else pair
+        start = pair
+        if bakes:
+            root = Path(os.environ["CODEMOTION_REAL_SHADERS"])
+            start = baked(pair, root / subject.name, root, host, options.target if native else None)
         return optimize_pairs([start], options)[0]
 
     counts = []
