@@ -10,11 +10,19 @@ from codemotion.languages.drawing.drawable import Drawable, DriverError
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
 
 
+def forks_can_draw() -> bool:
+    return not Driver._has_been_opened
+
+
 class Driver:
     """A context with no visible window. With Mesa, `GALLIUM_DRIVER` picks the renderer."""
 
+    # A process that is forked after this lacks the driver's threads, and hangs if it draws.
+    _has_been_opened = False
+
     def __init__(self, backend: Backend | None = None) -> None:
         context = open_context(backend)
+        Driver._has_been_opened = True
         self._context: GlContext | None = context
         self._accepted: Drawable | None = None  # the last pair that `check` passed
         info = context.moderngl.info

@@ -216,9 +216,9 @@ class Language(Protocol):
 class Baking(Protocol):
     """Gives uniforms fixed values in the programs of one pair."""
 
-    def noise_uniforms(
+    def unsafe_uniforms(
         self, shaders: tuple[Any, ...], values: Mapping[str, tuple[float, ...]]
-    ) -> frozenset[str]: ...
+    ) -> tuple[frozenset[str], str]: ...
 
     def without_parameter_lines(
         self, shaders: tuple[Any, ...], names: Collection[str]

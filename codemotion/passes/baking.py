@@ -1,10 +1,13 @@
 """Makes the values of a graph's parameters constants in new copies of its shaders.
 
 Each copy is verified against its original with the parameters at those values. A parameter is set
-by name in every pass, so it is baked in all of them or in none.
+by name in every pass, so it is baked in all of them or in none. The whole graph is then drawn,
+where there is a driver, since that may treat a constant otherwise than a uniform.
 """
 
+from bisect import bisect
 from collections.abc import Collection, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -40,6 +43,36 @@ def bake(
 
     If a `chip` is given, its compiler is asked about each copy.
     """
+    from codemotion.passes.trials import MOST_ON_STEPS, Trials  # it loads the driver's modules
+
+    def looks_different(kept: Collection[str]) -> bool:
+        new, _ = _verified(graph, kept, chip)
+        found = new.passes != graph.passes and trials.difference(new, is_thorough=False)
+        return bool(found and found.share > MOST_ON_STEPS)
+
+    kept, warnings = set(keep), list[Diagnostic]()
+    with ExitStack() as cleanup:
+        trials = Trials(graph, cleanup)
+        while looks_different(kept):
+            names = sorted({name for each in graph.passes for name in graph.values_in(each)} - kept)
+            # The first that shows, once those before it are baked.
+            count = bisect(
+                range(len(names)), False, key=lambda n: looks_different({*kept, *names[n + 1 :]})
+            )
+            if count == len(names):
+                return graph, warnings
+            kept.add(name := names[count])
+            sources = (source for each in graph.passes for source in each.sources)
+            reader = next(each for each in sources if name in words_in(each.text))
+            message = f"cannot bake {name}: the driver draws another picture with a constant"
+            warnings.append(Diagnostic.warning(message, reader, Span(0, 0)))
+    new, refusals = _verified(graph, kept, chip)
+    return new, warnings + refusals
+
+
+def _verified(
+    graph: PassGraph, keep: Collection[str], chip: Target | None
+) -> tuple[PassGraph, list[Diagnostic]]:
     kept, warnings = set(keep), []
     while True:
         copies = {each.name: _copy_of(graph, each, kept, chip) for each in graph.passes}
@@ -84,8 +117,9 @@ def _copy_of(
 @deep_recursion()
 def _baked(pair: tuple[Any, ...], given: _Values, host: str | None) -> _Copy:
     baking, values = languages.baking(), dict(given)
-    if seeds := baking.noise_uniforms(pair, values):
-        return _Copy(None, seeds, "a noise made from a sine would come out differently")
+    unsafe, reason = baking.unsafe_uniforms(pair, values)
+    if unsafe:
+        return _Copy(None, unsafe, reason)
     try:
         original = Programs(*baking.without_parameter_lines(pair, values))
         constant = baking.with_constants(original, values)

@@ -25,10 +25,10 @@ from codemotion.passes.graph import Filtering, PassGraph, RenderPass, words_in
 from codemotion.passes.programs import programs_of
 from codemotion.passes.sample_picture import sample_picture
 from codemotion.passes.sizes import Size
+from codemotion.passes.trials import MOST_ON_STEPS
 from codemotion.source import Source
 from codemotion.verify import Comparison, Verdict
 
-_MOST_ON_STEPS = 0.001  # of the pixels: those that lie on a step, and fell the other way
 # An input and an output. Only the last fills a padded texture, so that its wrap mode shows.
 _SIZES = (((97, 71), (291, 213)), ((75, 59), (346, 262)), ((256, 256), (512, 512)))
 _ANIMATED_FRAMES = 4
@@ -67,7 +67,7 @@ def compare_pictures(driver: Driver, first: PassGraph, second: PassGraph) -> Pic
                 return PictureComparison(Verdict.DIFFERENT, f"the sizes differ with {trial}", 1)
             errors = np.abs(before.astype(int) - after).max(axis=-1)
             largest, beyond = max(largest, int(errors.max())), int((errors > LEVELS).sum())
-            if beyond > _MOST_ON_STEPS * errors.size:
+            if beyond > MOST_ON_STEPS * errors.size:
                 message = (
                     f"{beyond / errors.size:.1%} of the pixels differ by over {LEVELS} of 255 "
                     f"levels, and at most by {errors.max()}, in frame {number} of {trial}"

@@ -13,6 +13,7 @@ from codemotion.project.files import contents, identity, numbered_paths
 from codemotion.project.problems import Problem
 from codemotion.project.workers import process_pool
 from codemotion.source import Source
+from codemotion.source.wording import counted
 
 
 def restructured_graphs(
@@ -22,18 +23,21 @@ def restructured_graphs(
     workers: int,
 ) -> tuple[list[PassGraph], list[Problem]]:
     """`others` are not rewritten, so a preset that one of them takes in must stay as it is."""
+    from codemotion.gl.driver import forks_can_draw  # only these steps draw
+
     steps.check([preset.graph for preset, _ in presets])
     takers = {identity(Path(s.name)): each.path for each in others for s in each.config_sources}
     graphs, problems = {preset: preset.graph for preset, _ in presets}, list[Problem]()
     free = {}
     for preset, options in presets:
         if taker := takers.get(identity(preset.path)):
-            message = f"it keeps its passes, since {taker} refers to it; give both, or use -o"
+            message = f"it keeps its passes and parameters, since {taker} refers to it; "
+            message += "give both, or use -o"
             problems.append(Problem("warning", message, str(preset.path)))
         else:
             free[preset] = options
     arguments = [preset.graph for preset in free], repeat(steps), free.values()
-    if (workers := min(workers, len(free))) < 2:
+    if (workers := min(workers, len(free))) < 2 or not forks_can_draw():
         results = list(map(restructure, *arguments))
     else:
         with process_pool(workers) as pool:
@@ -41,6 +45,9 @@ def restructured_graphs(
     for preset, (graph, warnings, changes) in zip(free, results, strict=True):
         graphs[preset] = _with_free_names(graph, preset.graph)
         problems += map(Problem.from_diagnostic, warnings)
+        if baked := preset.graph.parameters.keys() - graph.parameters.keys():
+            notes = f"made {counted(len(baked), 'parameter')} constant"
+            problems.append(Problem("note", notes, str(preset.path)))
         problems += (Problem("note", str(each), str(preset.path)) for each in changes)
     return list(graphs.values()), problems
 

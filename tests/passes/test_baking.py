@@ -8,6 +8,7 @@ import pytest
 from codemotion import OptionError
 from codemotion.passes import PassGraph, RenderPass, optimize_graph, read_preset, render
 from codemotion.passes.baking import bake
+from codemotion.passes.trials import Trials
 from tests.support.presets import COPY, preset, run, write
 
 PICTURE = np.random.default_rng(1).integers(0, 256, (12, 20, 3), np.uint8)
@@ -162,6 +163,30 @@ def test_a_parameter_that_seeds_a_noise_stays_while_the_noise_is_on(amount, kept
     graph = graph_of(shader(body), keys=f"ON = 1.3\nOFF = {amount}\n")
     baked, _ = bake(graph)
     assert list(baked.parameters) == kept
+    assert_same_picture(graph, baked)
+
+
+@pytest.mark.parametrize(
+    ("body", "kept"),
+    [
+        ("c *= ON * smoothstep(0.0, OFF, uv.x);", ["OFF"]),
+        ("c = clamp((c - 0.5) / OFF + 0.5 * ON, 0.0, 1.0);", ["OFF"]),
+        ("c += mod(uv.x, OFF * 2.0) * ON;", ["OFF"]),
+        ("if (OFF > 0.0) c /= OFF;", []),
+        ("c += pow(OFF, 2.2);", []),
+    ],
+)
+def test_a_parameter_that_would_make_a_constant_undefined_stays(monkeypatch, body, kept):
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
+    baked, warnings = bake(graph_of(shader(body)))
+    assert (list(baked.parameters), len(warnings)) == (kept, len(kept))
+
+
+def test_a_parameter_that_the_driver_treats_otherwise_as_a_constant_stays(driver):
+    """A power of a negative number is undefined, but a compiler makes a square a product."""
+    graph = graph_of(shader("c = pow(c - 0.5, vec4(ON)) + OFF + 0.1;"), keys="ON = 2.0\n")
+    baked, _ = bake(graph)
+    assert "OFF" not in baked.parameters
     assert_same_picture(graph, baked)
 
 

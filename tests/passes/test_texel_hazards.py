@@ -5,7 +5,7 @@ The product's own drawing is switched off here, so that it cannot hide a fault o
 
 import pytest
 
-from codemotion.passes.texels.comparison import GraphComparison
+from codemotion.passes.trials import Trials
 from tests.support.presets import COPY
 from tests.support.texel_passes import CENTRE, NEAREST, Outcome, curved, scaler, shader
 
@@ -17,7 +17,7 @@ SHIFT = shader("gl_FragColor = texture2D(Texture, uv + texel).gbra;")
 
 @pytest.fixture(autouse=True)
 def _without_drawing(monkeypatch):
-    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
 
 
 def moved(driver, *shaders, passes=None, **options):
@@ -198,3 +198,19 @@ def test_a_pass_that_is_right_only_on_the_desktop_does_not_load_elsewhere(driver
     other = f"#ifdef GL_ES\n#define LIMIT 0.2\n#else\n#define LIMIT 0.1\n#endif\n{other}"
     assert "#ifdef GL_ES\n#error" in moved(driver, other).texts[0]
     assert not Outcome(other, target="gles2").changes
+
+
+BLACK = '#pragma parameter GAMMA "Black level" 0.0 0.0 0.15 0.01'
+
+
+@pytest.mark.parametrize("curve", ["pow(c - GAMMA, vec3(2.4))", "sin(sqrt(c - GAMMA))"])
+def test_a_function_that_a_parameter_leaves_undefined_at_zero_stays(curve):
+    outcome = Outcome(curved(curve, head=BLACK, declarations=WITH_GAMMA))
+    assert not any("-GAMMA" in text for text in outcome.texts)
+
+
+def test_a_size_that_retroarch_left_unset_does_not_come_to_mean_the_new_pass(driver):
+    declared = "uniform sampler2D Texture; uniform vec2 PassPrev1InputSize;"
+    moved(driver, curved(declarations=declared))
+    then = "sum *= PassPrev1InputSize.y > 0.0 ? 0.5 : 1.0;"
+    assert Outcome(curved(declarations=declared, then=then)).error(driver) <= 1

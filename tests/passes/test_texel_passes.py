@@ -11,7 +11,7 @@ from codemotion import OptionError
 from codemotion.languages.glsl.passes.pass_shader import GlslPass
 from codemotion.passes import PassGraph, RenderPass, Sampling, optimize_graph, read_preset, render
 from codemotion.passes.texels import adding
-from codemotion.passes.texels.comparison import GraphComparison
+from codemotion.passes.trials import Trials
 from tests.support.presets import COPY, preset, run, write
 from tests.support.texel_passes import CENTRE, NEAREST, PICTURE, Outcome, curved, scaler, shader
 
@@ -127,7 +127,7 @@ def test_a_pass_of_each_pixel_is_appended_to_the_one_before_with_its_parameters(
     ],
 )
 def test_what_keeps_two_passes_apart(monkeypatch, first, second, keys):
-    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
     assert not any(
         "appended" in each.description for each in Outcome(first, second, keys=keys).changes
     )
@@ -147,7 +147,7 @@ def test_what_keeps_two_passes_apart(monkeypatch, first, second, keys):
     ],
 )
 def test_the_proof_alone_refuses_a_wrong_rewrite(monkeypatch, text, method, old, new):
-    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
     right, spoiled = getattr(GlslPass, method), []
 
     def wrong(*arguments):
@@ -162,7 +162,7 @@ def test_the_proof_alone_refuses_a_wrong_rewrite(monkeypatch, text, method, old,
 
 
 def test_the_proof_refuses_a_function_that_is_not_zero_on_the_border(monkeypatch):
-    monkeypatch.setattr(GraphComparison, "error", lambda *_: None)
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
     monkeypatch.setattr(
         "codemotion.motion.texels.curves.at_zero", lambda graph, _: graph.constant(0)
     )

@@ -42,6 +42,8 @@ def needs_of(
         return None
     if any(max(map(abs, known[each])) > _LARGEST_OFFSET for each in offsets):
         return None
+    if any(n.op in (ops.POWER, ops.ROOT) and known[n.args[0]].low < 0 for n in walk(offsets)):
+        return None  # it would be added to every texel, though the original may never meet a zero
     is_rounded = not all(each.equals(0) for each in offsets)
     may_round = stepped_values(listing).isdisjoint(plan.reals)
     if is_rounded and not may_round:

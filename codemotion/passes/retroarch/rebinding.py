@@ -61,6 +61,9 @@ def _rebound(
     old = {name: [word for word in _words(name) if word in words_in(text)] for name in moved}
     taken = set(words_in(text)).difference(*old.values())
     renames: dict[str, str] = {}
+    # A name that RetroArch left unset must stay so, though it now means a pass.
+    for name in (f"{stem}Texture" for stem in stems if f"{stem}Texture" not in each.samplers):
+        renames |= {word: f"unset{word}" for word in _words(name) if word in taken}
     for name, read in moved.items():
         for stem in sorted(stems, key=lambda stem: _preference(stem, name)):
             new = {word: _in_stem(word, name, stem) for word in old[name]}

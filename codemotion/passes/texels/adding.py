@@ -7,6 +7,7 @@ with mipmaps, earlier frames and lookup textures are left alone.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from itertools import count
 from pathlib import PurePath
 from typing import NamedTuple, cast
@@ -51,13 +52,21 @@ NOT_FOR_ES = (
 )
 
 
+class Loss(IntEnum):
+    """What a change does to the values that pass through a texture."""
+
+    NONE = auto()
+    LAST_BITS = auto()  # which a shader seldom shows, so drawing looks harder if it can
+    DIGITS = auto()  # which it often does, so drawing has to say how much
+
+
 class Split(NamedTuple):
     """One way to add a pass."""
 
     reader: str
     plan: TexelPlan
     format: Format
-    rounds: bool  # its format loses digits, and drawing has to say how much
+    loss: Loss
     saving: float  # as a share of the frame
 
     @property
@@ -95,10 +104,10 @@ class PassAdder:
         for plan in self._plans(graph, name, read, costs):
             texels = self._range_of(graph, cast("Sampling", plan.texture.reading))
             needs = needs_of(plan, read.shader.listing, read.inputs.ranges, texels)
-            for each, stored, rounds in self._stored(graph, name, plan, needs) if needs else ():
+            for each, stored, loss in self._stored(graph, name, plan, needs) if needs else ():
                 saved = costs.of(name) - costs.with_plan(name, each, stored)
                 if saved >= _OF_THE_PASS * costs.of(name):
-                    found.append(Split(name, each, stored, rounds, saved / costs.frame()))
+                    found.append(Split(name, each, stored, loss, saved / costs.frame()))
         worthwhile = (each for each in found if each.saving >= _OF_THE_FRAME)
         return sorted(worthwhile, key=lambda each: -each.saving)
 
@@ -136,21 +145,20 @@ class PassAdder:
 
     def _stored(
         self, graph: PassGraph, name: str, plan: TexelPlan, needs: Needs
-    ) -> Iterator[tuple[TexelPlan, Format, bool]]:
-        """Each way to store it, and whether that rounds."""
+    ) -> Iterator[tuple[TexelPlan, Format, Loss]]:
         if not needs.has_reals:
-            yield plan, Format.RGBA8, False
+            yield plan, Format.RGBA8, Loss.NONE
             return
         if self.es_version != 100:
-            yield plan, Format.FLOAT, False
-        if needs.may_round and needs.fits_unit and not self._magnifies_errors(graph, name):
-            yield plan, Format.RGBA8, True
+            yield plan, Format.FLOAT, Loss.LAST_BITS if needs.is_rounded else Loss.NONE
+        if needs.may_round and needs.fits_unit and not self.magnifies_errors(graph, name):
+            yield plan, Format.RGBA8, Loss.DIGITS
             if isinstance(plan, CurvePlan):
-                yield with_roots(self.reading.values, plan), Format.RGBA8, True
+                yield with_roots(self.reading.values, plan), Format.RGBA8, Loss.DIGITS
             if not needs.has_bits:
-                yield plan, Format.SRGB, True
+                yield plan, Format.SRGB, Loss.DIGITS
 
-    def _magnifies_errors(self, graph: PassGraph, name: str) -> bool:
+    def magnifies_errors(self, graph: PassGraph, name: str) -> bool:
         """Whether a later pass compares what it reads, or an error could build up over frames."""
         reads = (read for each in graph.passes for read in each.samplers.values())
         if any(read.frames_ago and read.source != INPUT for read in reads):

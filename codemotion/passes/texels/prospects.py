@@ -17,7 +17,7 @@ from codemotion.passes.graph import (
     used_samplers,
     without_comments,
 )
-from codemotion.passes.texels.adding import PassAdder
+from codemotion.passes.texels.adding import Loss, PassAdder
 from codemotion.passes.texels.costs import SCALE
 from codemotion.passes.texels.reading import PassReading
 from codemotion.source.recursion import deep_recursion
@@ -51,7 +51,8 @@ def pass_prospects(pair: Programs, options: Options) -> list[PassProspect]:
     for filtering in (Filtering.UNSTATED, Filtering.NEAREST):
         for sampler, graph in _graphs(pair, filtering):
             splits = [] if sampler in found else adder.splits(graph, graph.passes[0].name)
-            if split := next((s for s in splits if not s.rounds and adder.applied(graph, s)), None):
+            exact = (each for each in splits if each.loss is not Loss.DIGITS)
+            if split := next((each for each in exact if adder.applied(graph, each)), None):
                 needs_nearest = filtering is Filtering.NEAREST
                 found[sampler] = PassProspect(sampler, split.holds, split.saving, needs_nearest)
     return list(found.values())

@@ -8,13 +8,13 @@ from contextlib import ExitStack
 
 from codemotion.motion.texels.prices import PassPrices
 from codemotion.optimize.options import Options
-from codemotion.passes.graph import PassGraph
+from codemotion.passes.graph import Format, PassGraph
 from codemotion.passes.texels import MAX_ERROR, PassChange
-from codemotion.passes.texels.adding import PassAdder
-from codemotion.passes.texels.comparison import GraphComparison
+from codemotion.passes.texels.adding import NOT_FOR_ES, Loss, PassAdder
 from codemotion.passes.texels.costs import FrameCosts
 from codemotion.passes.texels.fusing import fused
 from codemotion.passes.texels.reading import PassReading
+from codemotion.passes.trials import Trials
 from codemotion.source.recursion import deep_recursion
 
 _ROUNDING = 1.0  # level, by which two compilations of one formula may differ
@@ -28,7 +28,7 @@ def add_passes(
 ) -> tuple[PassGraph, list[PassChange]]:
     """The shaders that change are right only in the new graph, but keep their files' names."""
     with ExitStack() as cleanup:
-        motion = _PassMotion(graph, options, max_error, GraphComparison(graph, cleanup))
+        motion = _PassMotion(graph, options, max_error, Trials(graph, cleanup))
         for each in graph.passes:
             for _ in range(_MOST_ADDED):
                 if not motion.add_pass_for(each.name):
@@ -40,10 +40,10 @@ def add_passes(
 
 class _PassMotion:
     def __init__(
-        self, graph: PassGraph, options: Options, max_error: float, comparison: GraphComparison
+        self, graph: PassGraph, options: Options, max_error: float, trials: Trials
     ) -> None:
         self.graph, self.changes, self.added = graph, list[PassChange](), set[str]()
-        self._max_error, self._comparison, self._has_rounded = max_error, comparison, False
+        self._max_error, self._trials, self._loss = max_error, trials, Loss.NONE
         self._reading, self._prices = PassReading(options), PassPrices.of(options.target)
         es_version = options.target.es_version if options.target else 0
         self._adder = PassAdder(self._reading, self._prices, es_version)
@@ -52,8 +52,10 @@ class _PassMotion:
         for split in self._adder.splits(self.graph, name)[:_MOST_TRIED]:
             if found := self._adder.applied(self.graph, split):
                 what = f"added a pass for {name}, which holds {split.holds} as {split.format}"
+                if NOT_FOR_ES[1] in found[0][found[1]].fragment.text:
+                    what += ", for desktop OpenGL only"
                 change = PassChange(found[1], what, split.saving, None)
-                if self._accept(found[0], change, split.rounds):
+                if self._accept(found[0], change, split.loss):
                     self.added.add(found[1])
                     return True
         return False
@@ -64,20 +66,22 @@ class _PassMotion:
         costs = FrameCosts(self._reading, self.graph, self._prices)
         saving = costs.of_passing_through(first) / costs.frame()
         is_worthwhile = saving >= _WORTH_FUSING or name in self.added
-        if is_worthwhile and (new := fused(self._reading, self.graph, number)):
+        # A framebuffer may round a tie the other way than the formula that stands for it.
+        is_8_bit = self.graph[first].format == (Format.RGBA8,)
+        if not is_worthwhile or (is_8_bit and self._adder.magnifies_errors(self.graph, first)):
+            return
+        if new := fused(self._reading, self.graph, number):
             change = PassChange(name, f"appended {name} to {first}", saving, None)
-            if self._accept(new, change, rounds=False):
+            if self._accept(new, change, Loss.LAST_BITS if is_8_bit else Loss.NONE):
                 self.added.discard(name)
 
-    def _accept(self, new: PassGraph, change: PassChange, rounds: bool) -> bool:
-        has_rounded = rounds or self._has_rounded
-        error = self._comparison.error(new, has_rounded)
-        if error is None:
-            is_right = not rounds
-        else:
-            so_far = [each.error or 0 for each in self.changes]
-            is_right = error <= (self._max_error if rounds else max([_ROUNDING, *so_far]))
+    def _accept(self, new: PassGraph, change: PassChange, loss: Loss) -> bool:
+        rounds, worst = loss is Loss.DIGITS, max(loss, self._loss)
+        so_far = [each.error or 0 for each in self.changes]
+        allowed = self._max_error if rounds else max([_ROUNDING, *so_far])
+        found = self._trials.difference(new, is_thorough=worst > Loss.NONE, stops_at=allowed)
+        is_right = found.largest <= allowed if found else not rounds
         if is_right:
-            self.graph, self._has_rounded = new, has_rounded
-            self.changes.append(change._replace(error=error))
+            self.graph, self._loss = new, worst
+            self.changes.append(change._replace(error=found.largest if found else None))
         return is_right

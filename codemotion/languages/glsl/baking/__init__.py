@@ -9,8 +9,8 @@ from codemotion.languages.glsl.baking.constant_declarations import (
     words_near_uniform,
 )
 from codemotion.languages.glsl.baking.folding import folding_edits
-from codemotion.languages.glsl.baking.noise import noise_uniforms
 from codemotion.languages.glsl.baking.parameter_lines import parameter_line_edits
+from codemotion.languages.glsl.baking.unsafe_constants import unsafe_uniforms
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code
@@ -22,8 +22,8 @@ from codemotion.source.removal import remove
 
 __all__ = [
     "folded",
-    "noise_uniforms",
     "possible_uniforms",
+    "unsafe_uniforms",
     "with_constants",
     "without_parameter_lines",
 ]
