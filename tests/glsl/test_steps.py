@@ -128,6 +128,7 @@ def test_a_varying_that_is_the_same_at_every_vertex_has_its_range():
     [
         ("uv.y * InputSize.y + 0.5 + float(FrameCount)", True),
         ("(uv.y * InputSize.y - float(FrameCount + 1) * GAMMA) * 0.5", True),
+        ("uv.y * InputSize.y + 0.5 + floor(float(FrameCount) / 2.0)", True),
         ("uv.y * InputSize.y * float(FrameCount) + 0.5", False),
         ("uv.y * InputSize.y + GAMMA * GAMMA", False),
     ],
@@ -140,3 +141,19 @@ def test_a_frame_counter_is_not_interpolated_ahead_of_a_step(position, stays):
     assert result.changed
     assert "InputSize" not in body
     assert bool(re.search(r"fract\(\w+\)", body)) != stays
+
+
+@pytest.mark.parametrize(
+    ("use", "stays"),
+    [
+        ("vec2 f = fract(P); f += dot(f, f.yx + 33.33); color *= fract((f.x + f.y) * f.x);", True),
+        ("float x = P.x * uv.y; color *= mod(mod(x, 13.0) * mod(x, 123.0), 0.01) * 99.0;", True),
+        ("color *= fract(fract(P.x) * 5000.0);", True),
+        ("color *= fract(tan(P.x) * uv.y);", True),
+        ("color *= fract(fract(P.x) * 50.0);", False),
+        ("vec2 f = fract(P); color *= f.x * f.y;", False),
+    ],
+)
+def test_the_seed_of_a_hash_with_no_sine_stays(use, stays):
+    body = use.replace("P", "(uv * InputSize * 0.1031 + 4.0)")
+    assert is_left("0.1031", body, host="retroarch") == stays

@@ -12,7 +12,7 @@ else commutes. Both hold only up to rounding and only for finite numbers, hence 
 A flat carrier is copied rather than interpolated, so a uniform value in one is free of both.
 
 `tolerant-steps` waives the first rule for interpolated values, since only pixels on a step change.
-That is not so where a derivative or a sine hash amplifies the last bits, or where a frame counter
+That is not so where a derivative or a hash amplifies the last bits, or where a frame counter
 makes them large, so there the rule holds.
 It also covers a per-draw quotient, power or the like, whose bits were never certain, if each step
 that it reaches is swept by an interpolated value; and it lets the vertex stage take a per-draw step

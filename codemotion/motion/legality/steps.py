@@ -9,14 +9,14 @@ A value *sweeps* if it follows an interpolated input with no flat stretches, as 
 If it does not, whole regions may: `mod(floor(x), n) == 0.0` needs every bit of n.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Interpolation, Node, Type, walk
+from codemotion.ir.graph import Interpolation, Node, walk
 from codemotion.ir.sites import Listing
+from codemotion.motion.legality.amplification import seeds_of_noise, shifted_by_counters
 
-_NOISE_FACTOR = 1000
 _SMOOTH = (Interpolation.PERSPECTIVE, Interpolation.LINEAR, Interpolation.CENTROID)
 
 
@@ -62,8 +62,8 @@ def sensitive_values(
     in_regions |= leading_to_edges(
         lambda n: (n.op.step or n.op.trigonometric) and _any_in(n.args, sweeping)
     )
-    amplified = leading_to([*listing.differentiated, *seeds_of_noise(stepped)], hides_rounding)
-    amplified.update(_shifted_by_counters(nodes, sweeping))
+    amplified = leading_to([*listing.differentiated, *seeds_of_noise(nodes)], hides_rounding)
+    amplified.update(shifted_by_counters(nodes, sweeping))
     for other_form, values in listing.restated.items():
         for found in (stepped, in_regions, amplified):
             found.update(() if found.isdisjoint(values) else walk(other_form))
@@ -94,26 +94,6 @@ def sweeping_values(nodes: Iterable[Node]) -> set[Node]:
     return sweeping
 
 
-def _shifted_by_counters(nodes: Iterable[Node], sweeping: Collection[Node]) -> Iterator[Node]:
-    """Such as `y + float(FrameCount)`, whose last bit grows to the size of a pixel within hours.
-
-    Any integer uniform may be a counter. One that has been through a step, as in `mod`, is not.
-    """
-    growing: set[Node] = set()
-    wrapped: set[Node] = set()
-    for node in nodes:
-        counters = [arg for arg in node.args if arg in growing]
-        if node.op is ops.UNIFORM and node.type is Type.INTEGER:
-            growing.add(node)
-        elif (counters and node.op.step) or _any_in(node.args, wrapped):
-            wrapped.add(node)
-        elif counters and node.op.linearity is not ops.Linearity.NEVER:
-            is_scaled = node.op.linearity is ops.Linearity.PRODUCTS and node in sweeping
-            if not is_scaled or _any_in(counters, sweeping):
-                growing.add(node)
-    return (node for node in growing if node in sweeping)
-
-
 def _any_in(values: Iterable[Node], among: Collection[Node]) -> bool:
     return any(value in among for value in values)
 
@@ -121,12 +101,3 @@ def _any_in(values: Iterable[Node], among: Collection[Node]) -> bool:
 def _may_step(node: Node) -> bool:
     """What is not modelled may hide a step, and a shadow lookup compares its texel."""
     return node.op.step or node.op is ops.OPAQUE or (node.op is ops.SAMPLE and node.data.compares)
-
-
-def seeds_of_noise(stepped: Iterable[Node]) -> Iterator[Node]:
-    """The x of each `fract(sin(x) * 43758.5)`, whose last bits decide every pixel."""
-    for node in stepped:
-        if node.op is ops.MULTIPLY and node.args[1].op is ops.CONSTANT:
-            wave, factor = node.args
-            if wave.op.trigonometric and abs(factor.data.value) >= _NOISE_FACTOR:
-                yield from wave.args

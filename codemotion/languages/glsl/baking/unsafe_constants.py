@@ -13,7 +13,7 @@ from codemotion.languages.glsl.baking.constant_declarations import Values
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.lowering.trace_builds import BuildTracer
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.motion.legality.steps import seeds_of_noise
+from codemotion.motion.legality.amplification import seeds_of_noise
 
 
 def unsafe_uniforms(shaders: tuple[GlslShader, ...], values: Values) -> tuple[frozenset[str], str]:
