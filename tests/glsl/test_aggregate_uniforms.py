@@ -76,3 +76,17 @@ def test_it_moves(declared, member, in_vertex, version, driver):
 )
 def test_it_stays(declared, member, in_vertex):
     assert "uv *" in optimized(declared, member, in_vertex).fragment
+
+
+def test_a_struct_that_is_spelled_two_ways_comes_before_its_uniform():
+    vertex = "attribute vec4 at;\nvarying vec2 uv;\nvoid main() { gl_Position = at; uv = at.xy; }"
+    fragment = """#ifdef GL_ES
+precision highp float;
+#endif
+struct Lens { vec2 shift; float zoom; };
+uniform Lens lens;
+uniform sampler2D image;
+varying vec2 uv;
+void main() { gl_FragColor = texture2D(image, uv * lens.zoom + lens.shift); }"""
+    result = codemotion.optimize(vertex, fragment)
+    assert (result.changed, result.warnings) == (True, ())

@@ -11,7 +11,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around, branches_of
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.rewriting.host_guards import GuardedGroup
-from codemotion.languages.glsl.rewriting.ifdef_generation import Units, conditional_rows
+from codemotion.languages.glsl.rewriting.ifdef_generation import (
+    Units,
+    conditional,
+    conditional_rows,
+)
 from codemotion.languages.glsl.rewriting.line_insertion import (
     COMMENT,
     glsl_layout,
@@ -42,10 +46,13 @@ class DeclarationPlacer:
     ) -> list[Edit]:
         """`last` are whole lines that may depend on the rows."""
         after: dict[Span, list[str]] = defaultdict(list)
-        left = []
+        left, in_order, structs = [], [], set[str]()
         for row in rows:
             lines = {line: self._anchor(line, row) for line in row.values()}
-            if all(lines.values()):
+            structs.update(name for line in lines for name in re.findall(r"struct\s+(\w+)", line))
+            if not all(structs.isdisjoint(words_in(line)) for line in lines):
+                in_order.append(row)  # a struct must come before what has its type
+            elif all(lines.values()):
                 for line, anchor in lines.items():
                     after[anchor or Span(0, 0)].append(line)
             else:
@@ -64,6 +71,8 @@ class DeclarationPlacer:
                 lines_before(source, next_line, new, glsl_layout(source).indent_at(anchor.start))
             )
         rest = [*own_groups, *conditional_rows(left, self._units)]
+        typed = {c: [row[c] for row in in_order if c in row] for c in self._units}
+        rest += conditional(typed, self._units)
         for line in last:  # a function has a blank line above it
             is_apart = rest and "}" in (
                 COMMENT.sub("", each).rstrip()[-1:] for each in (line, rest[-1])
