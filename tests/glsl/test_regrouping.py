@@ -33,8 +33,8 @@ def regrouped(body, helpers="", host="retroarch", **options):
         ("color *= a - sin(color.x) + 1.0 - b;", "color *= C - sin(color.x);"),
         ("color *= sin(color.x) - a + b - uv.x;", "color *= sin(color.x) - C;"),
         ("color = (color - 0.5) * a + 0.5;", "color = color * a + C;"),
-        ("color *= mix(a, b, color.x + color.y);", "color *= (color.x + color.y) * C + a;"),
-        ("color *= 2.0 / mix(a, b, color.x);", "color *= 2.0 / (color.x * C + a);"),
+        ("color *= mix(GAMMA, b, color.x + color.y);", "color *= (color.x + color.y) * C + GAMMA;"),
+        ("color *= 2.0 / mix(GAMMA, b, color.x);", "color *= 2.0 / (color.x * C + GAMMA);"),
         ("color = M * (N * color) * a;", "color = mat4(C, C, C, C) * color;"),
         ("color = color * M * N;", "color = mat4(C, C, C, C) * color;"),
         ("color = M * N * color;", "color = mat4(C, C, C, C) * color;"),
@@ -119,3 +119,32 @@ void main() {{
 }}"""
     result = codemotion.optimize(vertex, fragment)
     assert (result.changed, result.warnings) == (regroups, ())
+
+
+def test_a_mix_stays_if_its_first_end_could_swallow_the_second():
+    assert "mix(a, b, hit)" in regrouped("float hit = step(0.5, color.a); color *= mix(a, b, hit);")
+
+
+@pytest.mark.parametrize(
+    ("expression", "fits"),
+    [
+        ("color.x * InputSize.x * color.y * InputSize.y", False),
+        ("color.x * InputSize.x * TextureSize.x / InputSize.y", False),
+        ("color.x / InputSize.x / InputSize.y", False),
+        ("(color.x - InputSize.x) * InputSize.y * GAMMA + 0.5", False),
+        ("color.x * InputSize.x * color.y * GAMMA", True),
+    ],
+)
+def test_a_new_product_must_fit_mediump_where_there_is_nothing_finer(expression, fits):
+    def is_regrouped(precision):
+        text = shader(f"color *= {expression};").replace("highp", precision)
+        result = codemotion.optimize(text, text, host="retroarch", target="generic")
+        vertex = result.vertex.partition("defined(FRAGMENT)")[0]
+        moved = [line for line in vertex.partition("Computed here")[2].split(";") if "=" in line]
+        sizes = max(
+            (len(re.findall("size", line.partition("=")[2], re.I)) for line in moved), default=0
+        )
+        return sizes > 1 or (fits and bool(sizes))
+
+    assert is_regrouped("highp")
+    assert is_regrouped("mediump") == fits

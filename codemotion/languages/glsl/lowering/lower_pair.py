@@ -12,6 +12,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, captured_names
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, ListingBuilder
+from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
 from codemotion.languages.glsl.lowering.trace_builds import CLIP_POSITION, BuildTracer, TracedBuild
@@ -82,8 +83,14 @@ class LoweredPair:
         self.operations = OPERATIONS - {op for name in captured for op in CALLS.get(name, ())}
         self.precisions = {unit: _finest_precision(unit) for unit in fragment.units.values()}
         self.lookup_names: dict[Node, str] = {}
+        ranges = RegroupingRanges(graph, set(self.precisions.values()))
         builder = ListingBuilder(
-            self.builds, graph, fragment.source, self._shared_functions(), target.carries_uniforms
+            self.builds,
+            graph,
+            fragment.source,
+            self._shared_functions(),
+            ranges,
+            target.carries_uniforms,
         )
         self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses

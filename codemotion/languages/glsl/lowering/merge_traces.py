@@ -24,6 +24,7 @@ from codemotion.languages.glsl.lowering.evaluation_paths import (
 )
 from codemotion.languages.glsl.lowering.regrouped_work import RegroupedWork
 from codemotion.languages.glsl.lowering.regrouping import Regrouper
+from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.scalar_operations import ScalarOperations
 from codemotion.languages.glsl.lowering.trace import (
     Computation,
@@ -87,6 +88,7 @@ class ListingBuilder:
         graph: Graph,
         source: Source,
         uneditable: Collection[Span],
+        ranges: RegroupingRanges,
         carries_uniforms: bool = False,
     ) -> None:
         self._carries_uniforms = carries_uniforms
@@ -109,7 +111,7 @@ class ListingBuilder:
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
         effects = Effects(unit.open_text for unit in units)
-        found = Regrouper(self._traces, graph, source, effects, self._may_regroup).found
+        found = Regrouper(self._traces, graph, source, effects, self._may_regroup, ranges).found
         self.regrouped = RegroupedWork(found, self._traces[0], graph, self._gathered)
 
     def _may_regroup(self, place: Place) -> bool:

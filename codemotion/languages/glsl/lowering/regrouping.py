@@ -13,6 +13,7 @@ from functools import cache
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import CARRIER_MODES, Graph, Node, Values, walk
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.regrouping_rules import (
     RULES,
     Applied,
@@ -56,7 +57,9 @@ class Regrouper:
         source: Source,
         effects: Effects,
         is_editable: Callable[[Place], bool],
+        ranges: RegroupingRanges,
     ) -> None:
+        self._ranges = ranges
         self._source, self._effects = source, effects
         self._affine: dict[Node, bool] = {}
         self._at: dict[Place, dict[Trace, list[Computation]]] = defaultdict(dict)
@@ -93,7 +96,7 @@ class Regrouper:
                 continue
             seen.add(routes)
             new = rule.rewrite(old, arithmetic)
-            if isinstance(new, Applied) and new.type == old.type:
+            if isinstance(new, Applied) and new.type == old.type and self._ranges.allow(old, new):
                 changed = (
                     value
                     for inner in self._places_in(place, old)

@@ -1,0 +1,60 @@
+"""Refuses a regrouping whose new values are too large for the precision that would hold them.
+
+`d * size.x * size.y` fits `mediump` for a small d, and `size.x * size.y` does not. Intervals alone
+would refuse every quotient of two sizes. So each uniform is given the magnitude of a large
+picture's side, unless its range is smaller, and the new values are worked out.
+"""
+
+from collections.abc import Collection
+
+from codemotion.ir import operations as ops
+from codemotion.ir.graph import Graph, Node, Values, walk
+from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Slow, parts_of, slow_in
+from codemotion.languages.glsl.tree import Precision
+
+_SIDE = 2048
+_SMALLEST, _LARGEST = 2.0**-20, 65504  # of half floats, with a few digits left
+_LARGEST_END = 16  # of a mix; `t * (b - a) + a` gives b only to the last bit of a
+
+
+class RegroupingRanges:
+    def __init__(self, graph: Graph, finest: Collection[Precision]) -> None:
+        """`finest` has the precision of the carriers in each build."""
+        self._graph = graph
+        self._has_medium_carriers = Precision.MEDIUM in finest
+        self._has_medium_formulas = Precision.HIGH not in finest  # or an operand is widened
+
+    def allow(self, old: Applied, new: Applied) -> bool:
+        mixes = (e for e in parts_of(old) if isinstance(e, Applied) and e.operator == "mix")
+        ends = [e.operands[0] for e in mixes if not isinstance(e.operands[2], Slow)]
+        bounds = (self._bound(v) for end in ends if isinstance(end, Slow) for v in _values([end]))
+        if any(bound > _LARGEST_END for bound in bounds):
+            return False
+        if not self._has_medium_carriers:
+            return True
+        made = _values(slow_in(new))
+        known = set(walk(_values(slow_in(old))))
+        made = tuple(walk(made)) if self._has_medium_formulas else made
+        large = self._graph.substitute([each for each in made if each not in known], self._large)
+        return all(map(_fits, large))
+
+    def _bound(self, value: Node) -> float:
+        return max(map(abs, self._graph.interval(value)))
+
+    def _large(self, node: Node) -> Node | None:
+        if node.op is ops.INPUT and not node.uniform:
+            return self._graph.constant(1)  # most often a coordinate
+        if node.op is ops.INPUT:
+            return self._graph.substitute(node.args[:1], self._large)[0]
+        is_unknown = node.op is ops.UNIFORM
+        return self._graph.constant(min(self._bound(node), _SIDE)) if is_unknown else None
+
+
+def _values(parts: Collection[Slow]) -> Values:
+    return tuple(value for each in parts for values in each.values.values() for value in values)
+
+
+def _fits(value: Node) -> bool:
+    """What does not come to a number, such as a step, is no product of large ones."""
+    magnitude = abs(value.data.value) if value.op is ops.CONSTANT else 0
+    return not magnitude or _SMALLEST <= magnitude <= _LARGEST
