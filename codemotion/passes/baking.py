@@ -63,7 +63,7 @@ def bake(
                 return graph, warnings
             kept.add(name := names[count])
             sources = (source for each in graph.passes for source in each.sources)
-            reader = next(each for each in sources if name in words_in(each.text))
+            reader = max(sources, key=lambda each: name in words_in(each.text))
             message = f"cannot bake {name}: the driver draws another picture with a constant"
             warnings.append(Diagnostic.warning(message, reader, Span(0, 0)))
     new, refusals = _verified(graph, kept, chip)

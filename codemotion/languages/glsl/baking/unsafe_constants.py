@@ -38,7 +38,7 @@ def unsafe_uniforms(shaders: tuple[GlslShader, ...], values: Values) -> tuple[fr
     try:
         left = nodes(values)
         if any(seeds_of_noise(left)) and (names := uniforms_in(seeds_of_noise(nodes({})))):
-            return names, "a noise made from a sine would come out differently"
+            return names, "a noise would come out differently"
         undefined = set(filter(_is_undefined, left))
         curves = [n for n in nodes({}) if n.uniform and n.op.unbounded] if undefined else []
     except UnsupportedError:
