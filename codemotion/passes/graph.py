@@ -190,7 +190,7 @@ class PassGraph:
         known = set(self.parameters)
         if self.host != RETROARCH:
             texts = (source.text for each in self.passes for source in each.sources)
-            known |= {word for text in texts for word in words_in(text)}
+            known |= {word for text in texts for word in words_in(text) - _constants(text)}
         for name, numbers in uniform_values(values).items():
             if re.split(r"[.\[]", name)[0] not in known:
                 listed = f"; they have {', '.join(self.parameters)}" * bool(self.parameters)
@@ -223,6 +223,13 @@ class PassGraph:
                 if read.target >= targets.get(read.source or "", 1):
                     raise OptionError(f"{where}, which has no target {read.target}")
             earlier.append(each.name)
+
+
+def _constants(text: str) -> set[str]:
+    """Such as baked parameters, for which a value would be ignored."""
+    text = without_comments(text)
+    uniforms = words_in(" ".join(re.findall(r"\buniform\b[^;]*", text)))
+    return set(re.findall(r"\bconst\b[\w\s]*?(\w+)\s*=", text)) - uniforms
 
 
 def check_graph(given: object) -> None:

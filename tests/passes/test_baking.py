@@ -308,3 +308,12 @@ def test_baking_needs_a_preset():
     result = run("optimize a.glsl --bake-parameters")
     assert result.exit_code == 2
     assert "give a .glslp file" in result.output
+
+
+def test_a_value_for_a_baked_uniform_is_refused():
+    text = "uniform float gain, lift;\nvoid main() { gl_FragColor = vec4(gain + lift); }"
+    graph = PassGraph([RenderPass(text)], values={"gain": 0.5, "lift": 0.1})
+    baked = optimize_graph(graph, bake_parameters=True, keep_parameters="lift").graph
+    assert baked.with_values({"lift": 0.25}).values == {"lift": (0.25,)}
+    with pytest.raises(OptionError, match="no parameter 'gain'"):
+        baked.with_values({"gain": 1})
