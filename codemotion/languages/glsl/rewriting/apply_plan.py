@@ -7,10 +7,11 @@ what was deleted.
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import Graph, Interpolation, Node, walk
+from codemotion.ir.graph import Graph, Interpolation
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
@@ -26,7 +27,11 @@ from codemotion.languages.glsl.rewriting.fragment_cleanup import (
     without_outputs,
 )
 from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
-from codemotion.languages.glsl.rewriting.moved_code import MovedCode, MovedCodeWriter, zero_factor
+from codemotion.languages.glsl.rewriting.moved_code import (
+    MovedCode,
+    MovedCodeWriter,
+    without_zero_products,
+)
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames, HostUniforms
 from codemotion.languages.glsl.rewriting.spelling_check import misspelled
 from codemotion.languages.glsl.rewriting.vertex_edits import VertexEditor
@@ -45,7 +50,7 @@ class GlslDraft:
         self._rewriter, self._plan = rewriter, plan
         if not (pair := rewriter.pair):
             return
-        self._plan = plan = _without_zero_products(plan, pair.graph)
+        self._plan = plan = _with_literal_zeros(plan, pair.graph)
         is_flat = any(each.interpolation is Interpolation.FLAT for each in plan.carriers)
         if is_flat and pair.flat_needs_promise:
             self.promises |= {Promise.CHEAP_FLAT}
@@ -186,17 +191,12 @@ class GlslDraft:
         )
 
 
-def _without_zero_products(plan: Plan, graph: Graph) -> Plan:
+def _with_literal_zeros(plan: Plan, graph: Graph) -> Plan:
     """So that a lane of `vec2(1.0, 0.0) / size` is seen to be a literal, and needs no varying.
 
     Legality lets a value be interpolated only if a NaN in it does not matter. A flat one may.
     """
-
-    def simplified(value: Node) -> Node:
-        if not any(map(zero_factor, walk([value]))):
-            return value
-        return graph.substitute([value], lambda n: n if n in plan.hosted else zero_factor(n))[0]
-
+    simplified = partial(without_zero_products, graph=graph, kept=plan.hosted)
     carriers = (
         each
         if each.interpolation is Interpolation.FLAT

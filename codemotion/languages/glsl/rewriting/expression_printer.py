@@ -17,6 +17,7 @@ from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.languages.glsl.lowering.operators_and_builtins import DIVISION, FUNCTIONS, UNSIGNED
+from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.types import Base, vector
 from codemotion.source.numbers import spell_float
 
@@ -203,6 +204,8 @@ class TermBuilder:
         op = first.op
         if first.is_leaf or any(value.op is not op for value in values):
             return None
+        if op is ops.OPAQUE:
+            raise UnsupportedError("a moved value is undefined, and so has no spelling")
         columns = list(zip(*(value.args for value in values), strict=False))
         if op in _NAMES:
             return _call(_NAMES[op], list(map(self.of, columns)), size)

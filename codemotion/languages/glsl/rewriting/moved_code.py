@@ -9,7 +9,7 @@ had a more precise one than a printed formula does. An operand is then copied to
 """
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -115,9 +115,9 @@ class MovedCodeWriter:
                 return leaf
             if node.op is ops.INPUT and node.data.interpolation is Interpolation.COLOR:
                 return graph.apply(ops.SATURATE, node)
-            return zero_factor(node)
+            return None
 
-        return graph.substitute(values, own)
+        return tuple(without_zero_products(each, graph) for each in graph.substitute(values, own))
 
     # Choosing among the author's expressions
 
@@ -343,10 +343,19 @@ class MovedCodeWriter:
         return stored
 
 
-def zero_factor(value: Node) -> Node | None:
+def without_zero_products(value: Node, graph: ir.Graph, kept: Container[Node] = ()) -> Node:
     """The graph keeps `0.0 / size` for the sake of a NaN, which nobody wants carried."""
-    is_zero = value.op is ops.MULTIPLY and value.uniform and value.args[1].equals(0)
-    return value.args[1] if is_zero else None
+
+    def is_zero(node: Node) -> bool:
+        return node.op is ops.MULTIPLY and node.uniform and node.args[1].equals(0)
+
+    if not any(map(is_zero, walk([value]))):
+        return value
+    (new,) = graph.substitute(
+        [value], lambda node: node if node in kept else node.args[1] if is_zero(node) else None
+    )
+    # The reciprocal of a literal 0, say, has no value and so no spelling.
+    return value if any(node.op is ops.OPAQUE for node in walk([new])) else new
 
 
 def _is_in(evaluation: Evaluation, unit: Unit) -> bool:
