@@ -148,3 +148,10 @@ def test_a_new_product_must_fit_mediump_where_there_is_nothing_finer(expression,
 
     assert is_regrouped("highp")
     assert is_regrouped("mediump") == fits
+
+
+def test_a_difference_may_be_as_large_as_its_operands():
+    width, height = "(InputSize.x - TextureSize.x)", "(InputSize.y - TextureSize.y)"
+    text = shader(f"color *= color.x * {width} * color.y * {height};").replace("highp", "mediump")
+    result = codemotion.optimize(text, text, host="retroarch", target="generic")
+    assert re.search(r"color.x \* \S+ \* color.y \* \S+;", result.fragment)

@@ -129,6 +129,8 @@ def test_a_varying_that_is_the_same_at_every_vertex_has_its_range():
         ("uv.y * InputSize.y + 0.5 + float(FrameCount)", True),
         ("(uv.y * InputSize.y - float(FrameCount + 1) * GAMMA) * 0.5", True),
         ("uv.y * InputSize.y + 0.5 + floor(float(FrameCount) / 2.0)", True),
+        ("uv.y * InputSize.y + 0.5 + abs(float(FrameCount))", True),
+        ("uv.y * InputSize.y + 0.5 + timer", True),
         ("uv.y * InputSize.y * float(FrameCount) + 0.5", False),
         ("uv.y * InputSize.y + GAMMA * GAMMA", False),
     ],
@@ -136,6 +138,10 @@ def test_a_varying_that_is_the_same_at_every_vertex_has_its_range():
 def test_a_frame_counter_is_not_interpolated_ahead_of_a_step(position, stays):
     text = shader(f"color *= fract({position});")
     text = text.replace("uniform float GAMMA;", "uniform float GAMMA; uniform int FrameCount;")
+    if "timer" in position:
+        text = text.replace("varying vec2 uv;", "varying vec2 uv; varying float timer;")
+        text = text.replace("uniform mat4", "uniform int FrameCount; uniform mat4")
+        text = text.replace("uv = TexCoord.xy;", "uv = TexCoord.xy; timer = float(FrameCount);")
     result = optimized(text, host="retroarch")
     body = result.fragment.rpartition("void main")[2]
     assert result.changed
@@ -150,7 +156,10 @@ def test_a_frame_counter_is_not_interpolated_ahead_of_a_step(position, stays):
         ("float x = P.x * uv.y; color *= mod(mod(x, 13.0) * mod(x, 123.0), 0.01) * 99.0;", True),
         ("color *= fract(fract(P.x) * 5000.0);", True),
         ("color *= fract(tan(P.x) * uv.y);", True),
+        ("float f = fract(P.x); f *= f + 33.33; f *= f + f; color *= fract(f);", True),
         ("color *= fract(fract(P.x) * 50.0);", False),
+        ("float f = fract(P.x); color *= fract(uv.y + f * f * (3.0 - 2.0 * f));", False),
+        ("color *= fract(P.x + uv.y * tan(GAMMA));", False),
         ("vec2 f = fract(P); color *= f.x * f.y;", False),
     ],
 )

@@ -44,7 +44,7 @@ class RegroupingRanges:
     def _large(self, node: Node) -> Node | None:
         if node.op is ops.INPUT and not node.uniform:
             return self._graph.constant(1)  # most often a coordinate
-        if node.op is ops.INPUT:
+        if node.op is ops.INPUT or node.op is ops.NEGATE:  # a difference may be as large as a sum
             return self._graph.substitute(node.args[:1], self._large)[0]
         is_unknown = node.op is ops.UNIFORM
         return self._graph.constant(min(self._bound(node), _SIDE)) if is_unknown else None
