@@ -1,5 +1,6 @@
 """An open OpenGL driver."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Self
@@ -10,19 +11,24 @@ from codemotion.languages.drawing.drawable import Drawable, DriverError
 _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "swiftshader", "software", "basic render")
 
 
+# A process that is forked after a driver was opened lacks its threads, and hangs if it draws.
+_processes_that_opened: set[int] = set()
+
+
 def forks_can_draw() -> bool:
-    return not Driver._has_been_opened
+    return not _processes_that_opened
+
+
+def can_draw() -> bool:
+    return _processes_that_opened <= {os.getpid()}
 
 
 class Driver:
     """A context with no visible window. With Mesa, `GALLIUM_DRIVER` picks the renderer."""
 
-    # A process that is forked after this lacks the driver's threads, and hangs if it draws.
-    _has_been_opened = False
-
     def __init__(self, backend: Backend | None = None) -> None:
         context = open_context(backend)
-        Driver._has_been_opened = True
+        _processes_that_opened.add(os.getpid())
         self._context: GlContext | None = context
         self._accepted: Drawable | None = None  # the last pair that `check` passed
         info = context.moderngl.info

@@ -187,11 +187,15 @@ class PassGraph:
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
         """A copy with these uniforms set. A preset takes only its parameters."""
-        known = set(self.parameters)
+        known, constants = set(self.parameters), set[str]()
         if self.host != RETROARCH:
             texts = (source.text for each in self.passes for source in each.sources)
-            known |= {word for text in texts for word in words_in(text) - _constants(text)}
+            for text in texts:
+                constants |= (own := _constants(text))
+                known |= words_in(text) - own
         for name, numbers in uniform_values(values).items():
+            if name in constants - known:
+                raise OptionError(f"'{name}' is a constant in the shaders, so it takes no value")
             if re.split(r"[.\[]", name)[0] not in known:
                 listed = f"; they have {', '.join(self.parameters)}" * bool(self.parameters)
                 hint = did_you_mean(name, known) or listed
@@ -228,7 +232,7 @@ class PassGraph:
 def _constants(text: str) -> set[str]:
     """Such as baked parameters, for which a value would be ignored."""
     text = without_comments(text)
-    uniforms = words_in(" ".join(re.findall(r"\buniform\b[^;]*", text)))
+    uniforms = words_in(" ".join(re.findall(r"\buniform\b(?:[^;{]*\{[^}]*\})?[^;]*", text)))
     return set(re.findall(r"\bconst\b[\w\s]*?(\w+)\s*=", text)) - uniforms
 
 

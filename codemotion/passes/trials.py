@@ -4,15 +4,18 @@ A proof knows nothing of rounding, nor of what a driver makes of a constant. The
 only for the pictures, sizes, frames and parameters that they try.
 """
 
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cache, cached_property
-from typing import Any, NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
+from codemotion.gl.driver import can_draw
 from codemotion.ir.promises import OptionError
 from codemotion.passes.drawing.renderer import Renderer
 from codemotion.passes.error_growth import LEVELS
@@ -31,6 +34,8 @@ _MOST_STEPS = 8  # a parameter with no more is a choice of modes, and each one i
 _RANDOM_SETTINGS = 12
 _FAULTS = (DriverError, OptionError, ShaderError)
 
+T = TypeVar("T")
+
 
 class Difference(NamedTuple):
     largest: float  # in levels of 255
@@ -44,10 +49,16 @@ class _Trial(NamedTuple):
 
 
 class Trials:
-    """The driver is opened when it is first needed, and closed with `cleanup`."""
+    """The driver is opened when it is first needed, and closed with `cleanup`.
+
+    It has a thread of its own, so that the caller's OpenGL context stays current. On a Mac only
+    the main thread may open a window.
+    """
 
     def __init__(self, original: PassGraph, cleanup: ExitStack) -> None:
-        self._original, self._cleanup = original, cleanup
+        self._original, self._cleanup = original, ExitStack()
+        self._thread = cleanup.enter_context(ThreadPoolExecutor(1))
+        cleanup.callback(self._call, self._cleanup.close)
         self._expected = cache(self._draw_original)
         self._renderers: dict[tuple[int, int], Renderer] = {}
 
@@ -59,6 +70,14 @@ class Trials:
         If it `is_thorough`, the parameters that are left and the size are varied as well. No more
         is tried once the error is over `stops_at`.
         """
+        return self._call(partial(self._difference, changed, is_thorough, stops_at))
+
+    def _call(self, function: Callable[[], T]) -> T:
+        return function() if sys.platform == "darwin" else self._thread.submit(function).result()
+
+    def _difference(
+        self, changed: PassGraph, is_thorough: bool, stops_at: float
+    ) -> Difference | None:
         trials = [_Trial(), _Trial(first_frame=_LATE_FRAME)]
         if is_thorough:
             trials += (_Trial(values=tuple(each.items())) for each in _settings(changed))
@@ -83,7 +102,7 @@ class Trials:
     @cached_property
     def _driver(self) -> Driver | None:
         try:
-            return self._cleanup.enter_context(Driver())
+            return self._cleanup.enter_context(Driver()) if can_draw() else None
         except DriverError:
             return None
 

@@ -315,5 +315,5 @@ def test_a_value_for_a_baked_uniform_is_refused():
     graph = PassGraph([RenderPass(text)], values={"gain": 0.5, "lift": 0.1})
     baked = optimize_graph(graph, bake_parameters=True, keep_parameters="lift").graph
     assert baked.with_values({"lift": 0.25}).values == {"lift": (0.25,)}
-    with pytest.raises(OptionError, match="no parameter 'gain'"):
+    with pytest.raises(OptionError, match="'gain' is a constant"):
         baked.with_values({"gain": 1})

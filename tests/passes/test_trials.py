@@ -1,5 +1,6 @@
 """Changes that only drawing shows to be wrong, and only away from the first picture."""
 
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -82,3 +83,21 @@ def test_presets_are_restructured_after_this_process_has_drawn(driver):
     write({"s.glsl": curved()})
     run("optimize a.glslp b.glslp --add-passes -j2 -o out")
     assert "texels" in Path("out/b.glslp").read_text()
+
+
+def baked_text():
+    text = "uniform float gain; varying vec2 uv;\nvoid main() { gl_FragColor = uv.xyxy * gain; }"
+    graph = PassGraph([RenderPass(text)], values={"gain": 0.5})
+    return optimize_graph(graph, bake_parameters=True).graph.passes[0].fragment.text
+
+
+def test_the_callers_context_stays_current(driver):
+    with driver.job() as (context, _):
+        baked_text()
+        assert context.gl.glGetString(context.gl.GL_VERSION)
+
+
+def test_a_process_that_is_forked_after_drawing_still_bakes(driver):
+    expected = baked_text()
+    with get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(baked_text).get(60) == expected
