@@ -37,12 +37,12 @@ _FAULTS = (DriverError, OptionError, ShaderError)
 T = TypeVar("T")
 
 
-class Difference(NamedTuple):
+class DrawnError(NamedTuple):
     largest: float  # in levels of 255
     share: float  # of the pixels that differ visibly, in the worst trial
 
 
-class _Trial(NamedTuple):
+class _Drawing(NamedTuple):
     size: tuple[int, int] = _SMALL
     values: tuple[tuple[str, float], ...] = ()
     first_frame: int = 0
@@ -64,7 +64,7 @@ class Trials:
 
     def difference(
         self, changed: PassGraph, *, is_thorough: bool, stops_at: float = np.inf
-    ) -> Difference | None:
+    ) -> DrawnError | None:
         """None if the original cannot be drawn here, or shows nothing.
 
         If it `is_thorough`, the parameters that are left and the size are varied as well. No more
@@ -77,12 +77,12 @@ class Trials:
 
     def _difference(
         self, changed: PassGraph, is_thorough: bool, stops_at: float
-    ) -> Difference | None:
-        trials = [_Trial(), _Trial(first_frame=_LATE_FRAME)]
+    ) -> DrawnError | None:
+        trials = [_Drawing(), _Drawing(first_frame=_LATE_FRAME)]
         if is_thorough:
-            trials += (_Trial(values=tuple(each.items())) for each in _settings(changed))
-            trials.append(_Trial(_LARGE))
-        found, has_contrast = Difference(0, 0), False
+            trials += (_Drawing(values=tuple(each.items())) for each in _settings(changed))
+            trials.append(_Drawing(_LARGE))
+        found, has_contrast = DrawnError(0, 0), False
         renderers: dict[tuple[int, int], Renderer] = {}
         with ExitStack() as cleanup:
             for trial in trials:
@@ -91,9 +91,9 @@ class Trials:
                 try:
                     errors = _errors(expected, self._draw(changed, trial, renderers, cleanup))
                 except _FAULTS:
-                    return Difference(np.inf, 1)
+                    return DrawnError(np.inf, 1)
                 own = float(errors.max()), float((errors > LEVELS).mean())
-                found = Difference(*map(max, found, own))
+                found = DrawnError(*map(max, found, own))
                 has_contrast |= bool((abs(expected - expected[:, :1, :1]) > LEVELS).any())
                 if found.largest > stops_at:
                     break
@@ -106,7 +106,7 @@ class Trials:
         except DriverError:
             return None
 
-    def _draw_original(self, trial: _Trial) -> NDArray[Any] | None:
+    def _draw_original(self, trial: _Drawing) -> NDArray[Any] | None:
         try:
             return self._draw(self._original, trial, self._renderers, self._cleanup)
         except _FAULTS:
@@ -115,7 +115,7 @@ class Trials:
     def _draw(
         self,
         graph: PassGraph,
-        trial: _Trial,
+        trial: _Drawing,
         renderers: dict[tuple[int, int], Renderer],
         cleanup: ExitStack,
     ) -> NDArray[Any]:
@@ -156,12 +156,12 @@ def _errors(expected: NDArray[Any], drawn: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.nan_to_num(differences, nan=np.inf).max(axis=-1))
 
 
-def _levels(renderer: Renderer, trial: _Trial) -> NDArray[Any]:
+def _levels(renderer: Renderer, trial: _Drawing) -> NDArray[Any]:
     graph = renderer.graph
     renderer.set_values(dict(trial.values))
     renderer.restart()
     renderer.frame = trial.first_frame
-    for _ in range(_FRAMES if trial == _Trial() else 1):
+    for _ in range(_FRAMES if trial == _Drawing() else 1):
         renderer.draw()
     renderer.graph = graph
     targets = (renderer.read(target=n) for n in range(len(renderer.drawn_passes[-1].format)))
