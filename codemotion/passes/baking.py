@@ -9,7 +9,7 @@ from bisect import bisect
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from codemotion import languages
@@ -45,8 +45,10 @@ def bake(
     """
     from codemotion.passes.trials import MOST_ON_STEPS, Trials  # it loads the driver's modules
 
+    verified = cache(partial(_verified, graph, chip=chip))
+
     def looks_different(kept: Collection[str]) -> bool:
-        new, _ = _verified(graph, kept, chip)
+        new, _ = verified(frozenset(kept))
         found = new.passes != graph.passes and trials.difference(new, is_thorough=False)
         return bool(found and found.share > MOST_ON_STEPS)
 
@@ -66,7 +68,7 @@ def bake(
             reader = max(sources, key=lambda each: name in words_in(each.text))
             message = f"cannot bake {name}: the driver draws another picture with a constant"
             warnings.append(Diagnostic.warning(message, reader, Span(0, 0)))
-    new, refusals = _verified(graph, kept, chip)
+    new, refusals = verified(frozenset(kept))
     return new, warnings + refusals
 
 

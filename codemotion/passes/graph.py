@@ -229,11 +229,12 @@ class PassGraph:
             earlier.append(each.name)
 
 
-def _constants(text: str) -> set[str]:
+@lru_cache(maxsize=64)
+def _constants(text: str) -> frozenset[str]:
     """Such as baked parameters, for which a value would be ignored."""
     text = without_comments(text)
     uniforms = words_in(" ".join(re.findall(r"\buniform\b(?:[^;{]*\{[^}]*\})?[^;]*", text)))
-    return set(re.findall(r"\bconst\b[\w\s]*?(\w+)\s*=", text)) - uniforms
+    return frozenset(re.findall(r"\bconst\b[\w\s]*?(\w+)\s*=", text)) - uniforms
 
 
 def check_graph(given: object) -> None:

@@ -26,9 +26,9 @@ PRAGMAS = '#pragma parameter A "A" 0 0 2 0.01\n#pragma parameter B "B" 0 0 1 0.0
 )
 def test_eight_bits_must_hold_on_paths_that_the_defaults_do_not_take(driver, condition, is_plain):
     then = f"if (!({condition})) sum *= sum;"
-    text = curved(then=then, head=PRAGMAS, declarations=PARAMETERS)
-    (change,) = Outcome(text).changes
-    plain = change.description.endswith("rgba8") and "sqrt" not in Outcome(text).texts[0]
+    outcome = Outcome(curved(then=then, head=PRAGMAS, declarations=PARAMETERS))
+    (change,) = outcome.changes
+    plain = change.description.endswith("rgba8") and "sqrt" not in outcome.texts[0]
     assert plain == is_plain
 
 
