@@ -125,6 +125,13 @@ def test_a_mix_stays_if_its_first_end_could_swallow_the_second():
     assert "mix(a, b, hit)" in regrouped("float hit = step(0.5, color.a); color *= mix(a, b, hit);")
 
 
+def test_the_range_that_bounds_the_first_end_of_a_mix_is_relied_on():
+    text = shader("color *= mix(GAMMA, GAMMA * InputSize.x, color.x);")
+    result = codemotion.optimize(text, text, host="retroarch", target="generic")
+    assert "mix(" not in result.fragment
+    assert "Keep GAMMA within 1 to 3." in map(str, result.todo)
+
+
 @pytest.mark.parametrize(
     ("expression", "fits"),
     [

@@ -27,9 +27,10 @@ class RegroupingRanges:
     def allow(self, old: Applied, new: Applied) -> bool:
         mixes = (e for e in parts_of(old) if isinstance(e, Applied) and e.operator == "mix")
         ends = [e.operands[0] for e in mixes if not isinstance(e.operands[2], Slow)]
-        bounds = (self._bound(v) for end in ends if isinstance(end, Slow) for v in _values([end]))
-        if any(bound > _LARGEST_END for bound in bounds):
+        bounded = _values([end for end in ends if isinstance(end, Slow)])
+        if any(self._bound(each) > _LARGEST_END for each in bounded):
             return False
+        self._graph.rely_on_ranges(bounded)
         if not self._has_medium_carriers:
             return True
         made = _values(slow_in(new))
