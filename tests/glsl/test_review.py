@@ -79,11 +79,13 @@ def test_a_lane_that_is_a_product_with_zero_is_not_carried(driver, step):
     assert "0.0" not in result.vertex.partition("Computed here")[2]
 
 
-@pytest.mark.parametrize("use", ["uv * uv + 1.0 / d", "uv + pow(d, vec2(2.2))"])
+@pytest.mark.parametrize("use", ["min(1.0 / d, 2.0)", "pow(d, vec2(2.2))"])
 def test_a_product_with_zero_stays_where_a_literal_would_have_no_spelling(use):
-    body = "vec2 d = vec2(1.0, 0.0) / texel; " + LOOKUP % use
-    result = codemotion.optimize(VERTEX, fragment(body))
-    assert result.changed or "did not verify" in result.warnings[0].message
+    declaration = "vec2 d = vec2(1.0, 0.0) / texel;"
+    result = codemotion.optimize(VERTEX, fragment(declaration + LOOKUP % f"uv * uv + {use}"))
+    assert not result.warnings
+    assert result.evidence.proved
+    assert all(each in result.vertex and each not in result.fragment for each in (declaration, use))
 
 
 def test_a_parameter_that_is_no_longer_read_goes(driver):
