@@ -232,6 +232,8 @@ class Baking(Protocol):
 
     def possible_uniforms(self, shader: Any, *, samplers: bool = False) -> frozenset[str]: ...
 
+    def words_near_uniform(self, source: Source) -> frozenset[str]: ...
+
 
 class Dialect(NamedTuple):
     """A version in which a host may compile a pass."""

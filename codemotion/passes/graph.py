@@ -17,6 +17,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from codemotion import languages
 from codemotion.ir.promises import OptionError
 from codemotion.source import Source
 from codemotion.source.numbers import LARGEST_FLOAT
@@ -189,10 +190,9 @@ class PassGraph:
         """A copy with these uniforms set. A preset takes only its parameters."""
         known, constants = set(self.parameters), set[str]()
         if self.host != RETROARCH:
-            texts = (source.text for each in self.passes for source in each.sources)
-            for text in texts:
-                constants |= (own := _constants(text))
-                known |= words_in(text) - own
+            for source in (source for each in self.passes for source in each.sources):
+                constants |= (own := _constants(source))
+                known |= words_in(source.text) - own
         for name, numbers in uniform_values(values).items():
             if name in constants - known:
                 raise OptionError(f"'{name}' is a constant in the shaders, so it takes no value")
@@ -230,11 +230,10 @@ class PassGraph:
 
 
 @lru_cache(maxsize=64)
-def _constants(text: str) -> frozenset[str]:
+def _constants(source: Source) -> frozenset[str]:
     """Such as baked parameters, for which a value would be ignored."""
-    text = without_comments(text)
-    uniforms = words_in(" ".join(re.findall(r"\buniform\b(?:[^;{]*\{[^}]*\})?[^;]*", text)))
-    return frozenset(re.findall(r"\bconst\b[\w\s]*?(\w+)\s*=", text)) - uniforms
+    names = frozenset(re.findall(r"\bconst\b[\w\s]*?(\w+)\s*=", without_comments(source.text)))
+    return names and names - languages.baking().words_near_uniform(source)
 
 
 def check_graph(given: object) -> None:

@@ -317,3 +317,12 @@ def test_a_value_for_a_baked_uniform_is_refused():
     assert baked.with_values({"lift": 0.25}).values == {"lift": (0.25,)}
     with pytest.raises(OptionError, match="'gain' is a constant"):
         baked.with_values({"gain": 1})
+
+
+@pytest.mark.parametrize(
+    "declaration", ["uniform float gain;", "uniform Block { float lift; float gain; };"]
+)
+def test_a_name_that_is_a_uniform_in_some_branch_takes_a_value(declaration):
+    text = f"#ifdef ADJUSTABLE\n{declaration}\n#else\nconst float gain = 1.0;\n#endif\n"
+    graph = PassGraph([RenderPass(text + "void main() { gl_FragColor = vec4(gain); }")])
+    assert graph.with_values({"gain": 2}).values == {"gain": (2,)}

@@ -26,6 +26,7 @@ __all__ = [
     "unsafe_uniforms",
     "with_constants",
     "without_parameter_lines",
+    "words_near_uniform",
 ]
 
 Shaders = tuple[GlslShader, ...]
@@ -69,7 +70,7 @@ def possible_uniforms(shader: GlslShader, *, samplers: bool = False) -> frozense
 
 def _never_uniform(shader: GlslShader) -> frozenset[str]:
     files = shader.reader.macro_table.includes.files
-    return shader.words.difference(*map(words_near_uniform, files))
+    return shader.words.difference(*(words_near_uniform(each.source) for each in files))
 
 
 def _dead_code_edits(source: Source, units: Sequence[Unit]) -> list[Edit]:

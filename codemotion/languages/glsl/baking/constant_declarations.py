@@ -23,14 +23,16 @@ def constant_edits(source: Source, values: Values) -> list[Edit]:
     return [edit for words in found for edit in _constants(source, words, values)]
 
 
-def words_near_uniform(file: LexedFile) -> frozenset[str]:
+def words_near_uniform(source: Source) -> frozenset[str]:
     """Those that some branch may declare as uniforms, going by the text alone."""
+    file = split_file(source)
     if any(word.text == "uniform" for each in file.directives for word in each.arguments):
         return file.names
-    found, is_open = set[str](), False
+    found, is_open, is_in_block = set[str](), False, False
     for part in file.parts:
         for word in part if isinstance(part, list) else ():
-            is_open = word.text == "uniform" or (is_open and word.text != ";")
+            is_in_block = (is_open and word.text == "{") or (is_in_block and word.text != "}")
+            is_open = word.text == "uniform" or is_in_block or (is_open and word.text != ";")
             found.update([word.text] * is_open)
     # A macro in a declaration may stand for the name.
     definitions = [each.arguments for each in file.directives if each.name == "define"]
