@@ -3,7 +3,6 @@
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import repeat
 from pathlib import Path
 
 from codemotion.optimize.options import Options
@@ -36,12 +35,13 @@ def restructured_graphs(
             problems.append(Problem("warning", message, str(preset.path)))
         else:
             free[preset] = options
-    arguments = [preset.graph for preset in free], repeat(steps), free.values()
+    arguments = [(preset.graph, steps, options) for preset, options in free.items()]
     if (workers := min(workers, len(free))) < 2 or not forks_can_draw():
-        results = list(map(restructure, *arguments))
+        results = [restructure(*each) for each in arguments]
     else:
-        with process_pool(workers) as pool:
-            results = list(pool.map(restructure, *arguments))
+        with process_pool(workers) as submit:
+            futures = [submit(restructure, *each) for each in arguments]
+            results = [each.result() for each in futures]
     for preset, (graph, warnings, changes) in zip(free, results, strict=True):
         graphs[preset] = _with_free_names(graph, preset.graph)
         problems += map(Problem.from_diagnostic, warnings)

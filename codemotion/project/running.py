@@ -65,16 +65,13 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
         return
     from concurrent.futures import as_completed
 
-    with process_pool(workers) as pool:
+    with process_pool(workers) as submit:
         largest_first = sorted(jobs, key=lambda job: -sum(len(f.text) for _, f in job.programs))
-        futures = {
-            pool.submit(_try_work, _references(job), job.options, _name(job)): job
-            for job in largest_first
-        }
+        futures = {submit(_work, _references(job), job.options): job for job in largest_first}
         for future in as_completed(futures):
             job = futures[future]
             try:
-                finished = FinishedJob(job, *future.result())
+                finished = FinishedJob(job, future.result())
             except Exception as error:
                 finished = FinishedJob(job, failure=_failure(error, _name(job)))
             yield finished
@@ -82,16 +79,6 @@ def run_in_parallel(jobs: Sequence[Job], workers: int) -> Iterator[FinishedJob]:
 
 def _references(job: Job) -> list[list[_ProgramRef]]:
     return [list(map(_ProgramRef.of, pair.shaders)) for pair in job.pairs]
-
-
-def _try_work(
-    pairs: list[list[_ProgramRef]], options: Options, name: str
-) -> tuple[Sequence[PairOutcome], Problem | None]:
-    """A failure goes back as data. An exception that cannot be unpickled would end every job."""
-    try:
-        return _work(pairs, options), None
-    except Exception as error:
-        return (), _failure(error, name)
 
 
 def _work(pairs: list[list[_ProgramRef]], options: Options) -> list[PairOutcome]:

@@ -1,13 +1,18 @@
 """Worker processes, one for each core."""
 
 import os
+import pickle
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Future
+
+
+class WorkerError(Exception):
+    """Stands for an exception that could not be sent back. The message is that one's `repr`."""
 
 
 def available_cores() -> int:
@@ -15,7 +20,8 @@ def available_cores() -> int:
 
 
 @contextmanager
-def process_pool(workers: int) -> Iterator["Executor"]:
+def process_pool(workers: int) -> Iterator[Callable[..., "Future[Any]"]]:
+    """Gives a function that submits a call, like `Executor.submit`."""
     from concurrent.futures import ProcessPoolExecutor
 
     # Ctrl-C reaches the workers too. They just die: only this process has anything to undo.
@@ -23,6 +29,18 @@ def process_pool(workers: int) -> Iterator["Executor"]:
         workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
     )
     try:
-        yield pool
+        yield lambda *call: pool.submit(_call, *call)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _call(function: Callable[..., object], *arguments: object) -> object:
+    """An exception that cannot be unpickled would break the pool, and so end every other call."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        try:
+            pickle.loads(pickle.dumps(error))
+        except Exception:
+            raise WorkerError(repr(error)) from error
+        raise
