@@ -6,8 +6,7 @@ only for the pictures, sizes, frames and parameters that they try.
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from codemotion.gl import Driver, DriverError
+from codemotion.gl.context_thread import ContextThread
 from codemotion.gl.driver import can_draw
 from codemotion.ir.promises import OptionError
 from codemotion.passes.drawing.renderer import Renderer
@@ -57,7 +57,7 @@ class Trials:
 
     def __init__(self, original: PassGraph, cleanup: ExitStack) -> None:
         self._original, self._cleanup = original, ExitStack()
-        self._thread = cleanup.enter_context(ThreadPoolExecutor(1))
+        self._thread = cleanup.enter_context(closing(ContextThread()))
         cleanup.callback(self._call, self._cleanup.close)
         self._expected = cache(self._draw_original)
         self._renderers: dict[tuple[int, int], Renderer] = {}

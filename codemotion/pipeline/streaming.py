@@ -17,9 +17,10 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.gl.context_thread import PendingCall
 from codemotion.pipeline.arrays import Array, as_pixels, gather, scatter
 from codemotion.pipeline.backends.base import Buffer, Pixels
-from codemotion.pipeline.device_thread import DeviceThread, PendingCall
+from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
 from codemotion.pipeline.outputs import folder_of, reserve
