@@ -26,8 +26,8 @@ from codemotion.ir.promises import OptionError
 from codemotion.optimize.steps import optimize_pairs
 from codemotion.optimize.timing import ROUNDS, Measurement, measure
 from codemotion.passes import PassGraph
-from codemotion.passes.comparing import compare_pictures
 from codemotion.passes.optimizing import optimize_passes
+from codemotion.passes.trials import compare_pictures
 from codemotion.project import Problem, Project, Settings
 from codemotion.project.changes import batches
 from codemotion.project.outcomes import PairOutcome

@@ -103,7 +103,8 @@ def _verify_presets(
     paths: Sequence[Path], settings: Settings, image: Path, output_format: str
 ) -> NoReturn:
     from codemotion import gl
-    from codemotion.passes.comparing import compare_pictures, compare_shaders
+    from codemotion.passes.comparing import compare_shaders
+    from codemotion.passes.trials import compare_pictures
 
     first, second = map(load_preset, paths)
     shaders = compare_shaders(first.graph, second.graph, preset_options(paths[0], settings))

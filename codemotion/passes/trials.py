@@ -1,14 +1,15 @@
-"""Draws a whole graph and each change to it, and measures how far their pictures differ.
+"""Draws two whole graphs in a list of trials, and says whether their pictures agree.
 
-A proof knows nothing of rounding, nor of what a driver makes of a constant. These trials do, but
-only for the pictures, sizes, frames and parameters that they try.
+A proof knows nothing of rounding, nor of what a driver makes of a constant. Drawing does, but only
+for what `trial_lists.py` tries.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,86 +19,87 @@ from codemotion.gl.context_thread import ContextThread
 from codemotion.gl.driver import can_draw
 from codemotion.ir.promises import OptionError
 from codemotion.passes.drawing.renderer import Renderer
+from codemotion.passes.drawing.surfaces import to_bytes
 from codemotion.passes.error_growth import LEVELS
-from codemotion.passes.graph import RETROARCH, PassGraph
+from codemotion.passes.graph import RETROARCH, Filtering, PassGraph, RenderPass
+from codemotion.passes.trial_lists import Trial, trials_of_change, trials_of_pair
 from codemotion.source import ShaderError
-from codemotion.source.pragma_parameters import PragmaParameter
+from codemotion.verify import Verdict
 
 MOST_ON_STEPS = 0.001  # of the pixels: those that lie on a step, and fell the other way
-_WIDTH, _HEIGHT = 70, 54  # no power of two, so that a host pads it
-# Copies of the picture along each side, and the scale. That is even, so that no pixel lies on the
-# centre or on the edge of a texel. Shaders take over 400 rows for an interlaced picture.
-_SMALL, _LARGE = (1, 4), (9, 2)
-_FRAMES = 3  # so that feedback shows
-_LATE_FRAME = 1001  # after any fade
-_MOST_STEPS = 8  # a parameter with no more is a choice of modes, and each one is tried
-_RANDOM_SETTINGS = 12
 _FAULTS = (DriverError, OptionError, ShaderError)
 
 T = TypeVar("T")
+_Frame = NDArray[np.float32]  # targets x rows x columns x channels, in levels of 255
+_Drawer = Callable[[Trial], list[_Frame]]
 
 
-class DrawnError(NamedTuple):
-    largest: float  # in levels of 255
-    share: float  # of the pixels that differ visibly, in the worst trial
+class PixelTolerance(NamedTuple):
+    """Pictures differ if more than this share of a frame's pixels are over so many levels apart."""
+
+    levels: float
+    share: float
 
 
-class _Drawing(NamedTuple):
-    size: tuple[int, int] = _SMALL
-    values: tuple[tuple[str, float], ...] = ()
-    first_frame: int = 0
+_UNSEEN = PixelTolerance(LEVELS, MOST_ON_STEPS)
+
+
+@dataclass(frozen=True)
+class PictureComparison:
+    verdict: Verdict
+    message: str
+    levels: float = np.inf  # the largest error
+    share: float = 1  # of the pixels that are too far apart, in the frame that differs
+    pictures: tuple[NDArray[np.uint8], ...] = field(default=(), repr=False)  # of that frame
+
+    @property
+    def largest_error(self) -> float:
+        """From 0 to 1."""
+        return min(self.levels / 255, 1)
+
+
+def compare_pictures(driver: Driver, first: PassGraph, second: PassGraph) -> PictureComparison:
+    """For any two graphs. It raises an error if either cannot be drawn."""
+    with ExitStack() as cleanup:
+        old, new = (_drawer(driver, each, cleanup) for each in (first, second))
+        return _compare(list(trials_of_pair(first, second)), old, new, _UNSEEN)
 
 
 class Trials:
-    """The driver is opened when it is first needed, and closed with `cleanup`.
+    """Compares each change to a graph with the original, which is drawn only once.
 
-    It has a thread of its own, so that the caller's OpenGL context stays current. On a Mac only
-    the main thread may open a window.
+    The driver is opened when it is first needed, and closed with `cleanup`. It has a thread of its
+    own, except on a Mac, where only the main thread may open a window.
     """
 
     def __init__(self, original: PassGraph, cleanup: ExitStack) -> None:
         self._original, self._cleanup = original, ExitStack()
         self._thread = cleanup.enter_context(closing(ContextThread()))
         cleanup.callback(self._call, self._cleanup.close)
-        self._expected = cache(self._draw_original)
-        self._renderers: dict[tuple[int, int], Renderer] = {}
 
     def difference(
-        self, changed: PassGraph, *, is_thorough: bool, stops_at: float = np.inf
-    ) -> DrawnError | None:
-        """None if the original cannot be drawn here, or shows nothing.
-
-        If it `is_thorough`, the parameters that are left and the size are varied as well. No more
-        is tried once the error is over `stops_at`.
-        """
-        return self._call(partial(self._difference, changed, is_thorough, stops_at))
+        self, changed: PassGraph, *, is_thorough: bool, tolerance: PixelTolerance = _UNSEEN
+    ) -> PictureComparison | None:
+        """None if the original cannot be drawn here, or shows nothing."""
+        trials = list(trials_of_change(changed, is_thorough))
+        found = self._call(partial(self._difference, changed, trials, tolerance))
+        return found if found and found.verdict is not Verdict.INCONCLUSIVE else None
 
     def _call(self, function: Callable[[], T]) -> T:
         return function() if sys.platform == "darwin" else self._thread.submit(function).result()
 
     def _difference(
-        self, changed: PassGraph, is_thorough: bool, stops_at: float
-    ) -> DrawnError | None:
-        trials = [_Drawing(), _Drawing(first_frame=_LATE_FRAME)]
-        if is_thorough:
-            trials += (_Drawing(values=tuple(each.items())) for each in _settings(changed))
-            trials.append(_Drawing(_LARGE))
-        found, has_contrast = DrawnError(0, 0), False
-        renderers: dict[tuple[int, int], Renderer] = {}
+        self, changed: PassGraph, trials: Sequence[Trial], tolerance: PixelTolerance
+    ) -> PictureComparison | None:
+        if not self._driver:
+            return None
         with ExitStack() as cleanup:
-            for trial in trials:
-                if (expected := self._expected(trial)) is None:
-                    continue
-                try:
-                    errors = _errors(expected, self._draw(changed, trial, renderers, cleanup))
-                except _FAULTS:
-                    return DrawnError(np.inf, 1)
-                own = float(errors.max()), float((errors > LEVELS).mean())
-                found = DrawnError(*map(max, found, own))
-                has_contrast |= bool((abs(expected - expected[:, :1, :1]) > LEVELS).any())
-                if found.largest > stops_at:
-                    break
-        return found if has_contrast or found.largest else None
+            drawn = _drawer(self._driver, changed, cleanup)
+            try:
+                return _compare(trials, self._expected, drawn, tolerance)
+            except _FAULTS as error:
+                why = error.message if isinstance(error, ShaderError) else error
+                return PictureComparison(Verdict.DIFFERENT, f"it cannot be drawn: {why}")
 
     @cached_property
     def _driver(self) -> Driver | None:
@@ -106,78 +108,93 @@ class Trials:
         except DriverError:
             return None
 
-    def _draw_original(self, trial: _Drawing) -> NDArray[Any] | None:
-        try:
-            return self._draw(self._original, trial, self._renderers, self._cleanup)
-        except _FAULTS:
-            return None
+    @cached_property
+    def _expected(self) -> _Drawer:
+        """It gives no frames for a trial in which the original cannot be drawn."""
+        assert self._driver
+        draw = _drawer(self._driver, self._original, self._cleanup)
 
-    def _draw(
-        self,
-        graph: PassGraph,
-        trial: _Drawing,
-        renderers: dict[tuple[int, int], Renderer],
-        cleanup: ExitStack,
-    ) -> NDArray[Any]:
-        if not self._driver:
-            raise DriverError("there is no driver")
-        if trial.size not in renderers:
-            copies, scale = trial.size
-            pixels = np.tile(trial_picture(has_alpha=graph.host != RETROARCH), (copies, copies, 1))
-            size = _WIDTH * copies * scale, _HEIGHT * copies * scale
-            renderers[trial.size] = cleanup.enter_context(
-                Renderer(self._driver, graph, pixels, size)
-            )
-        return _levels(renderers[trial.size], trial)
+        def frames(trial: Trial) -> list[_Frame]:
+            try:
+                return draw(trial)
+            except _FAULTS:
+                return []
+
+        return cache(frames)
 
 
-def _settings(graph: PassGraph) -> Iterator[Mapping[str, float]]:
-    """Each parameter alone, and then all at once."""
-    choices = {name: _choices(each) for name, each in graph.parameters.items()}
-    yield from ({name: value} for name, values in choices.items() for value in values)
-    random = np.random.default_rng(0)
-    for _ in range(_RANDOM_SETTINGS * (len(choices) > 1)):
-        yield {name: float(random.choice(values)) for name, values in choices.items()}
+def _compare(
+    trials: Sequence[Trial], old: _Drawer, new: _Drawer, tolerance: PixelTolerance
+) -> PictureComparison:
+    """It stops at the first frame that differs."""
+    largest, on_steps, has_contrast = 0.0, 0, False
+    for trial in trials:
+        if not (expected := old(trial)):
+            continue
+        for number, before, after in zip(trial.frames, expected, new(trial), strict=True):
+            if before.shape != after.shape:
+                return PictureComparison(Verdict.DIFFERENT, f"the sizes differ with {trial}")
+            errors = _errors(before, after)
+            largest, beyond = max(largest, float(errors.max())), errors > tolerance.levels
+            if (share := float(beyond.mean())) > tolerance.share:
+                message = (
+                    f"{100 * share:.3g}% of the pixels differ by over {tolerance.levels:.3g} of 255"
+                    f" levels, and at most by {errors.max():.3g}, in frame {number + 1} of {trial}"
+                )
+                pictures = tuple(to_bytes(each[0, ..., :3] / 255) for each in (before, after))
+                return PictureComparison(Verdict.DIFFERENT, message, largest, share, pictures)
+            on_steps += int(beyond.sum())
+            has_contrast |= bool((abs(before - before[:, :1, :1]) > LEVELS).any())
+    if not has_contrast:
+        return PictureComparison(Verdict.INCONCLUSIVE, "both draw a flat colour", largest, 0)
+    within = min(largest, tolerance.levels)
+    message = f"the pictures agree within {within:.3g} of 255 levels in {len(trials)} trials"
+    message += f", but for {on_steps} scattered pixels" * bool(on_steps)
+    return PictureComparison(Verdict.SAME, message, largest, 0)
 
 
-def _choices(parameter: PragmaParameter) -> list[float]:
-    """The ends of its range, and its steps or else its whole numbers if there are few."""
-    low, high = parameter.low, parameter.high
-    for start, step in ((low, parameter.step or np.inf), (np.ceil(low), 1)):
-        if 0 < (high - low) / step <= _MOST_STEPS:
-            return sorted({low, *np.arange(start, high, step).tolist(), high})
-    return [low, high]
-
-
-def _errors(expected: NDArray[Any], drawn: NDArray[Any]) -> NDArray[Any]:
-    """For each pixel."""
+def _errors(expected: _Frame, drawn: _Frame) -> _Frame:
+    """For each pixel. Where NaN is expected, what a screen shows as black will do as well."""
     with np.errstate(invalid="ignore"):
-        differences = np.where((drawn == expected) | np.isnan(expected), 0, abs(drawn - expected))
+        differences = np.where(drawn == expected, 0, abs(drawn - expected))
+    differences = np.where(np.isnan(expected), np.fmax(drawn, 0), differences)
     return np.asarray(np.nan_to_num(differences, nan=np.inf).max(axis=-1))
 
 
-def _levels(renderer: Renderer, trial: _Drawing) -> NDArray[Any]:
-    graph = renderer.graph
-    renderer.set_values(dict(trial.values))
-    renderer.restart()
-    renderer.frame = trial.first_frame
-    for _ in range(_FRAMES if trial == _Drawing() else 1):
-        renderer.draw()
-    renderer.graph = graph
+def _drawer(driver: Driver, graph: PassGraph, cleanup: ExitStack) -> _Drawer:
+    """Trials that differ only in their values and frames share a renderer."""
+
+    @cache
+    def loaded(trial: Trial) -> tuple[Renderer, NDArray[np.uint8]]:
+        passes = tuple(map(_smoothed, graph.passes))
+        own = replace(graph, passes=passes) if trial.is_smooth else graph
+        pixels = trial.picture(trial.source)
+        return cleanup.enter_context(Renderer(driver, own, pixels, trial.size)), pixels
+
+    def draw(trial: Trial) -> list[_Frame]:
+        renderer, pixels = loaded(trial._replace(values=(), frames=range(1)))
+        renderer.graph = graph.with_values(dict(trial.values))
+        renderer.restart()
+        frames = []
+        for number in trial.frames:
+            renderer.frame = number
+            renderer.upload(np.roll(pixels, trial.speed * number, axis=1))
+            renderer.draw()
+            frames.append(_levels(renderer))
+        return frames
+
+    return draw
+
+
+def _levels(renderer: Renderer) -> _Frame:
     targets = (renderer.read(target=n) for n in range(len(renderer.drawn_passes[-1].format)))
     levels = np.stack([each * np.float32(1 if each.dtype == np.uint8 else 255) for each in targets])
-    return levels[..., :3] if graph.host == RETROARCH else levels  # a screen shows no alpha
+    return levels[..., :3] if renderer.graph.host == RETROARCH else levels  # a screen has no alpha
 
 
-def trial_picture(has_alpha: bool = False) -> NDArray[np.uint8]:
-    """Patches of every grey, dark ones, noise, and pixel art whose neighbours are often equal."""
-    random = np.random.default_rng(0)
-    y, x = np.mgrid[:_HEIGHT, :_WIDTH]
-    palette = random.integers(0, 256, (3, 3))
-    picture = palette[np.where(y % 18 < 9, (x + y // 2) // 3, random.integers(0, 3, x.shape)) % 3]
-    picture[16:48, :16] = np.arange(256).reshape(16, 16, 1).repeat(2, axis=0)
-    picture[:16, :16] = random.integers(0, 24, (4, 4, 3)).repeat(4, axis=0).repeat(4, axis=1)
-    picture[-12:, -24:] = random.integers(0, 256, (12, 24, 3))
-    if has_alpha:  # the greys and the dark patches are premultiplied
-        picture = np.dstack([picture, np.where(x < 16, picture.max(axis=-1), 255)])
-    return np.asarray(picture, np.uint8)
+def _smoothed(each: RenderPass) -> RenderPass:
+    samplers = {
+        name: replace(read, filter=Filtering.LINEAR) if read.filter is Filtering.UNSTATED else read
+        for name, read in each.samplers.items()
+    }
+    return replace(each, samplers=samplers)

@@ -14,10 +14,10 @@ from codemotion.ir.promises import OptionError
 from codemotion.optimize.result import Programs
 from codemotion.optimize.timing import with_default_vertex
 from codemotion.passes import PassGraph, Renderer
-from codemotion.passes.comparing import PictureComparison
 from codemotion.passes.graph import words_in
 from codemotion.passes.sample_picture import own_size, sample_picture
 from codemotion.passes.timing import pass_workloads
+from codemotion.passes.trials import PictureComparison
 from codemotion.source.wording import did_you_mean
 from codemotion.verify import Conditions
 

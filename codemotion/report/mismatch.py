@@ -17,7 +17,7 @@ from codemotion.verify import Comparison, Conditions, Evidence, Images, Paramete
 
 if TYPE_CHECKING:
     from codemotion.gl import Difference
-    from codemotion.passes.comparing import PictureComparison
+    from codemotion.passes.trials import PictureComparison
 
 
 Vectors = Sequence[Sequence[float]]  # one, or one for each vertex

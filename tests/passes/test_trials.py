@@ -1,5 +1,6 @@
 """Changes that only drawing shows to be wrong, and only away from the first picture."""
 
+from contextlib import ExitStack
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from codemotion.passes import PassGraph, RenderPass, Sampling, optimize_graph, render
+from codemotion.passes.trials import Trials, compare_pictures
 from tests.support.presets import preset, run, write
 from tests.support.texel_passes import NEAREST, Outcome, curved, shader
 
@@ -101,3 +103,25 @@ def test_a_process_that_is_forked_after_drawing_still_bakes(driver):
     expected = baked_text()
     with get_context("fork").Pool(1) as pool:
         assert pool.apply_async(baked_text).get(60) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("c", "c + 0.001", "same"),
+        ("c", "vec4(c.rgb, 0.5)", "different"),
+        ("c", "uv.x < 0.5 ? c : vec4(zero / zero)", "different"),
+        ("uv.x < 0.5 ? c : vec4(zero / zero)", "c", "different"),
+        ("uv.x < 0.5 ? c : vec4(zero / zero)", "uv.x < 0.5 ? c : vec4(zero / zero)", "same"),
+    ],
+)
+def test_both_lists_of_trials_judge_floats_alike(driver, old, new, verdict):
+    def graph(colour):
+        text = f"""uniform sampler2D image; uniform float zero; varying vec2 uv;
+void main() {{ vec4 c = texture2D(image, uv); gl_FragColor = {colour}; }}"""
+        return PassGraph([RenderPass(text, format="float")], values={"zero": 0})
+
+    assert compare_pictures(driver, graph(old), graph(new)).verdict == verdict
+    with ExitStack() as cleanup:
+        found = Trials(graph(old), cleanup).difference(graph(new), is_thorough=False)
+    assert found.verdict == verdict

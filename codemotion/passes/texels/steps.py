@@ -14,8 +14,9 @@ from codemotion.passes.texels.adding import NOT_FOR_ES, Loss, PassAdder
 from codemotion.passes.texels.costs import FrameCosts
 from codemotion.passes.texels.fusing import fused
 from codemotion.passes.texels.reading import PassReading
-from codemotion.passes.trials import Trials
+from codemotion.passes.trials import PixelTolerance, Trials
 from codemotion.source.recursion import deep_recursion
+from codemotion.verify import Verdict
 
 _ROUNDING = 1.0  # level, by which two compilations of one formula may differ
 _MOST_ADDED, _MOST_TRIED = 3, 6  # for one pass
@@ -79,9 +80,10 @@ class _PassMotion:
         rounds, worst = loss is Loss.DIGITS, max(loss, self._loss)
         so_far = [each.error or 0 for each in self.changes]
         allowed = self._max_error if rounds else max([_ROUNDING, *so_far])
-        found = self._trials.difference(new, is_thorough=worst > Loss.NONE, stops_at=allowed)
-        is_right = found.largest <= allowed if found else not rounds
+        tolerance = PixelTolerance(allowed, share=0)
+        found = self._trials.difference(new, is_thorough=worst > Loss.NONE, tolerance=tolerance)
+        is_right = found.verdict is Verdict.SAME if found else not rounds
         if is_right:
             self.graph, self._loss = new, worst
-            self.changes.append(change._replace(error=found.largest if found else None))
+            self.changes.append(change._replace(error=found.levels if found else None))
         return is_right
