@@ -23,6 +23,7 @@ class GraphResult:
     is_restructured: bool = False  # passes or shaders changed before the steps of `results`
     warnings: tuple[Diagnostic, ...] = ()  # about that
     pass_changes: tuple[PassChange, ...] = ()  # the passes that were added or fused
+    pass_refusals: tuple[str, ...] = ()  # why others that would have paid were not added
 
     @property
     def changed(self) -> bool:
@@ -51,7 +52,7 @@ def optimize_graph(
 def optimize_passes(original: PassGraph, options: Options, steps: Restructuring) -> GraphResult:
     """Passes that share their shaders share one rewrite, which is right for all of them."""
     steps.check([original])
-    graph, warnings, changes = restructure(original, steps, options)
+    graph, warnings, changes, refusals = restructure(original, steps, options)
     users: dict[object, list[RenderPass]] = {}
     for each in graph.passes:
         users.setdefault((each.vertex, each.fragment), []).append(each)
@@ -69,6 +70,7 @@ def optimize_passes(original: PassGraph, options: Options, steps: Restructuring)
         graph.passes != original.passes,
         tuple(warnings),
         tuple(changes),
+        tuple(refusals),
     )
 
 

@@ -43,17 +43,18 @@ class Restructured(NamedTuple):
     graph: PassGraph  # each shader that is new or changed has a name of its own
     warnings: list[Diagnostic]
     pass_changes: list[PassChange]
+    pass_refusals: list[str]
 
 
 def restructure(graph: PassGraph, steps: Restructuring, options: Options) -> Restructured:
-    new, warnings, changes = graph, list[Diagnostic](), list[PassChange]()
+    new, warnings, changes, refusals = graph, list[Diagnostic](), list[PassChange](), list[str]()
     if steps.bake_parameters:
         new, warnings = bake(new, steps.keep_parameters, options.target if options.native else None)
     if steps.add_passes:
         from codemotion.passes.texels.steps import add_passes  # only its own users load it
 
-        new, changes = add_passes(new, options, steps.max_error)
-    return Restructured(_with_own_names(new, graph), warnings, changes)
+        new, changes, refusals = add_passes(new, options, steps.max_error)
+    return Restructured(_with_own_names(new, graph), warnings, changes, refusals)
 
 
 def _with_own_names(new: PassGraph, old: PassGraph) -> PassGraph:

@@ -42,13 +42,13 @@ def restructured_graphs(
         with process_pool(workers) as submit:
             futures = [submit(restructure, *each) for each in arguments]
             results = [each.result() for each in futures]
-    for preset, (graph, warnings, changes) in zip(free, results, strict=True):
+    for preset, (graph, warnings, changes, refusals) in zip(free, results, strict=True):
         graphs[preset] = _with_free_names(graph, preset.graph)
         problems += map(Problem.from_diagnostic, warnings)
         if baked := preset.graph.parameters.keys() - graph.parameters.keys():
             notes = f"made {counted(len(baked), 'parameter')} constant"
             problems.append(Problem("note", notes, str(preset.path)))
-        problems += (Problem("note", str(each), str(preset.path)) for each in changes)
+        problems += (Problem("note", str(each), str(preset.path)) for each in (*changes, *refusals))
     return list(graphs.values()), problems
 
 

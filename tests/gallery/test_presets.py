@@ -11,7 +11,7 @@ from codemotion.passes.texels.steps import add_passes
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_added_pass_and_the_control_draw_the_original(driver, name):
-    split, _ = add_passes(original(name), make_options(host="retroarch"))
+    split, *_ = add_passes(original(name), make_options(host="retroarch"))
     assert len(split.passes) == len(control(name).passes) == 2
     expected, *others = (
         render(each, np.asarray(sprite()), size=(192, 192), driver=driver).astype(int)

@@ -166,7 +166,9 @@ def test_the_proof_refuses_a_function_that_is_not_zero_on_the_border(monkeypatch
     monkeypatch.setattr(
         "codemotion.motion.texels.curves.at_zero", lambda graph, _: graph.constant(0)
     )
-    assert not Outcome(curved("pow(0.5 * c + 0.4, vec3(2.2))")).changes
+    outcome = Outcome(curved("pow(0.5 * c + 0.4, vec3(2.2))"))
+    assert not outcome.changes
+    assert outcome.refusals[0].endswith(": it was not proved to draw the same")
 
 
 def test_drawing_alone_refuses_a_wrong_rewrite(monkeypatch):
@@ -174,6 +176,16 @@ def test_drawing_alone_refuses_a_wrong_rewrite(monkeypatch):
     right = GlslPass.new_pass
     monkeypatch.setattr(GlslPass, "new_pass", lambda *each: right(*each).replace("2.2", "2.0"))
     assert not Outcome(curved()).changes
+    output = run("optimize p.glslp --add-passes -j1 -o other").output
+    assert re.search(r"note: refused a pass for pass0, .* as float: \S+% of the pixels", output)
+
+
+def test_only_a_pass_that_gets_no_split_has_refusals(monkeypatch):
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
+    assert not Outcome(curved()).refusals  # floats are taken instead of 8 bits
+    graph = read_preset("p.glslp").graph
+    refusals = optimize_graph(graph, add_passes=True, target="gles2").pass_refusals
+    assert "its rounding cannot be measured" in refusals[0]
 
 
 OWN = """#version 330

@@ -93,7 +93,7 @@ class Outcome:
         original = read_preset("p.glslp")
         steps = Restructuring(add_passes=True, max_error=max_error)
         settings = make_options(host="retroarch", **options)
-        graph, _, self.changes = restructure(original.graph, steps, settings)
+        graph, _, self.changes, self.refusals = restructure(original.graph, steps, settings)
         for path, data in preset_files(original, graph, lambda path: "out" / path).items():
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(data)

@@ -77,6 +77,12 @@ class Split(NamedTuple):
         return f"what was applied to {counted(len(lookups), 'lookup')}"
 
 
+class AppliedSplit(NamedTuple):
+    graph: PassGraph | None
+    name: str  # of the new pass
+    refusal: str = ""  # why there is no graph
+
+
 def rates_of(read: ReadPass, texture: Texture) -> TexelRates:
     shader, inputs = read
     graph, listing = inputs.graph, shader.listing
@@ -111,19 +117,18 @@ class PassAdder:
         worthwhile = (each for each in found if each.saving >= _OF_THE_FRAME)
         return sorted(worthwhile, key=lambda each: -each.saving)
 
-    def applied(self, graph: PassGraph, split: Split) -> tuple[PassGraph, str] | None:
-        """With the new pass's name. None if the text cannot be edited so, or it is not proved."""
+    def applied(self, graph: PassGraph, split: Split) -> AppliedSplit:
         names = (f"{split.reader}-texels{n if n > 1 else ''}" for n in count(1))
         taken = {each.name for each in graph.passes} | graph.textures.keys()
         name = next(each for each in names if each not in taken)
-        if not (new := self._with_pass(graph, split, name, is_guarded=False)):
-            return None
-        unproved = self._unproved(graph, new, split, name)
-        if any(self.es_version or not each.es for each in unproved):
-            return None
-        if unproved or (split.format is Format.FLOAT and not self.es_version):
-            new = self._with_pass(graph, split, name, is_guarded=True)
-        return (new, name) if new else None
+        if new := self._with_pass(graph, split, name, is_guarded=False):
+            unproved = self._unproved(graph, new, split, name)
+            if needed := [each for each in unproved if self.es_version or not each.es]:
+                where = " on OpenGL ES" * all(each.es for each in needed)
+                return AppliedSplit(None, name, f"it was not proved to draw the same{where}")
+            if unproved or (split.format is Format.FLOAT and not self.es_version):
+                new = self._with_pass(graph, split, name, is_guarded=True)
+        return AppliedSplit(new, name, "" if new else "the shaders cannot be edited to read it")
 
     def _plans(
         self, graph: PassGraph, name: str, read: ReadPass, costs: FrameCosts

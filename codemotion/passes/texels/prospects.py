@@ -52,7 +52,7 @@ def pass_prospects(pair: Programs, options: Options) -> list[PassProspect]:
         for sampler, graph in _graphs(pair, filtering):
             splits = [] if sampler in found else adder.splits(graph, graph.passes[0].name)
             exact = (each for each in splits if each.loss is not Loss.DIGITS)
-            if split := next((each for each in exact if adder.applied(graph, each)), None):
+            if split := next((each for each in exact if adder.applied(graph, each).graph), None):
                 needs_nearest = filtering is Filtering.NEAREST
                 found[sampler] = PassProspect(sampler, split.holds, split.saving, needs_nearest)
     return list(found.values())

@@ -26,8 +26,11 @@ _WORTH_FUSING = 0.02  # of the frame
 @deep_recursion()
 def add_passes(
     graph: PassGraph, options: Options, max_error: float = MAX_ERROR
-) -> tuple[PassGraph, list[PassChange]]:
-    """The shaders that change are right only in the new graph, but keep their files' names."""
+) -> tuple[PassGraph, list[PassChange], list[str]]:
+    """With the changes, and the reasons why passes that would have paid were not added.
+
+    The shaders that change are right only in the new graph, but keep their files' names.
+    """
     with ExitStack() as cleanup:
         motion = _PassMotion(graph, options, max_error, Trials(graph, cleanup))
         for each in graph.passes:
@@ -36,7 +39,7 @@ def add_passes(
                     break
         for each in motion.graph.passes[1:]:
             motion.fuse(each.name)
-    return motion.graph, motion.changes
+    return motion.graph, motion.changes, motion.refusals
 
 
 class _PassMotion:
@@ -44,21 +47,25 @@ class _PassMotion:
         self, graph: PassGraph, options: Options, max_error: float, trials: Trials
     ) -> None:
         self.graph, self.changes, self.added = graph, list[PassChange](), set[str]()
+        self.refusals: list[str] = []
         self._max_error, self._trials, self._loss = max_error, trials, Loss.NONE
         self._reading, self._prices = PassReading(options), PassPrices.of(options.target)
         es_version = options.target.es_version if options.target else 0
         self._adder = PassAdder(self._reading, self._prices, es_version)
 
     def add_pass_for(self, name: str) -> bool:
+        refusals: dict[str, str] = {}
         for split in self._adder.splits(self.graph, name)[:_MOST_TRIED]:
-            if found := self._adder.applied(self.graph, split):
-                what = f"added a pass for {name}, which holds {split.holds} as {split.format}"
-                if NOT_FOR_ES[1] in found[0][found[1]].fragment.text:
-                    what += ", for desktop OpenGL only"
-                change = PassChange(found[1], what, split.saving, None)
-                if self._accept(found[0], change, split.loss):
-                    self.added.add(found[1])
+            what = f"a pass for {name}, which holds {split.holds} as {split.format}"
+            new, added, refusal = self._adder.applied(self.graph, split)
+            if new:
+                only = ", for desktop OpenGL only" * (NOT_FOR_ES[1] in new[added].fragment.text)
+                change = PassChange(added, f"added {what}{only}", split.saving, None)
+                if not (refusal := self._try_change(new, change, split.loss)):
+                    self.added.add(added)
                     return True
+            refusals.setdefault(what, refusal)
+        self.refusals += (f"refused {what}: {why}" for what, why in refusals.items())
         return False
 
     def fuse(self, name: str) -> None:
@@ -73,17 +80,20 @@ class _PassMotion:
             return
         if new := fused(self._reading, self.graph, number):
             change = PassChange(name, f"appended {name} to {first}", saving, None)
-            if self._accept(new, change, Loss.LAST_BITS if is_8_bit else Loss.NONE):
+            if not self._try_change(new, change, Loss.LAST_BITS if is_8_bit else Loss.NONE):
                 self.added.discard(name)
 
-    def _accept(self, new: PassGraph, change: PassChange, loss: Loss) -> bool:
+    def _try_change(self, new: PassGraph, change: PassChange, loss: Loss) -> str:
+        """Makes the change if its picture is right, and otherwise says why not."""
         rounds, worst = loss is Loss.DIGITS, max(loss, self._loss)
         so_far = [each.error or 0 for each in self.changes]
         allowed = self._max_error if rounds else max([_ROUNDING, *so_far])
         tolerance = PixelTolerance(allowed, share=0)
         found = self._trials.difference(new, is_thorough=worst > Loss.NONE, tolerance=tolerance)
-        is_right = found.verdict is Verdict.SAME if found else not rounds
-        if is_right:
-            self.graph, self._loss = new, worst
-            self.changes.append(change._replace(error=found.levels if found else None))
-        return is_right
+        if found and found.verdict is Verdict.DIFFERENT:
+            return found.message
+        if rounds and not found:
+            return "its rounding cannot be measured, with no driver or with a blank picture"
+        self.graph, self._loss = new, worst
+        self.changes.append(change._replace(error=found.levels if found else None))
+        return ""
