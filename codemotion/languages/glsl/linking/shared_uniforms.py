@@ -10,6 +10,7 @@ from itertools import product
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.lowering.trace_builds import settings
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.program import GlslShader
@@ -45,6 +46,8 @@ class UniformSharing:
         self.redeclared: set[str] = set()
 
     def can_declare(self, name: str) -> bool:
+        if self._is_macro_in_unpaired_configuration(name):
+            return False
         found = [
             (uniform, setting, vertex, unit)
             for setting, vertex, unit in settings(self._vertex, self._fragment)
@@ -103,6 +106,15 @@ class UniformSharing:
             for other in self._bystanders
             for each, unit in other.units.items()
             if each.es == configuration.es
+        )
+
+    def _is_macro_in_unpaired_configuration(self, name: str) -> bool:
+        """Where the fragment shader needs the host's text, the host may give it another value."""
+        errors = self._fragment.compile_errors.items()
+        fixable = [configuration for configuration, error in errors if host_could_fix(error)]
+        return any(
+            name in unit.macro_names and any(map(configuration.agrees_with, fixable))
+            for configuration, unit in self._vertex.units.items()
         )
 
     def _can_share(
