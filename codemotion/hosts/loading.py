@@ -9,7 +9,7 @@ from typing import Any
 
 from codemotion.hosts import conventions
 from codemotion.hosts.conventions import CodeConventions, read_conventions
-from codemotion.ir.promises import Assumptions, OptionError, Promise, Viewport
+from codemotion.ir.promises import Assumptions, OptionError, Promise, UsualFrame, Viewport
 from codemotion.ir.ranges import Interval
 from codemotion.source.numbers import LARGEST_FLOAT
 from codemotion.source.toml_files import (
@@ -17,6 +17,7 @@ from codemotion.source.toml_files import (
     macros,
     profile_names,
     read_versioned,
+    refuse_unknown,
     string,
     strings,
 )
@@ -26,7 +27,7 @@ FORMAT_VERSION = 1
 _KEYS = (
     *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
     *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
-    *("typical-text", "price-edits"),
+    *("typical-text", "price-edits", "usual-frame"),
     *conventions.KEYS,
 )
 _NAME = r"[A-Za-z_][\w.\[\]]*?"
@@ -35,6 +36,7 @@ _READ = re.compile(rf"(vertex:)?{_NAME}", re.ASCII)
 _SLOT = re.compile(r"program\.(env|local)\[(0|[1-9]\d*)\]", re.ASCII)
 _GLSL_VERSIONS = (100, 110, 120, 130, 140, 150, 300, 330)
 _DECLARATION = re.compile(r"(float|vec[234]) [A-Za-z_]\w*", re.ASCII)
+_LONGEST_SIDE = 16384
 _PROFILES = Path(__file__).parent
 
 
@@ -98,6 +100,7 @@ def _build(document: dict[str, Any]) -> Host:
         shared_parameters=_names(document, "shared-parameters", _SLOT, "program.env[0]"),
         only_if_read=_names(document, "only-if-read", _READ, "fragment.position"),
         unless_read=_names(document, "unless-read", _READ, "vertex:program.env[4]"),
+        usual_frame=_usual_frame(document),
     )
     return Host(
         assumptions,
@@ -117,6 +120,36 @@ def _viewport(document: dict[str, Any]) -> Viewport | None:
         raise ValueError(f"'viewport' must be like {examples}, not {quoted(text)}")
     lanes = "xyzw".index(match[3] or "x"), "xyzw".index(match[4] or "y")
     return Viewport(match[2], lanes, bool(match[1]), is_aligned)
+
+
+def _usual_frame(document: dict[str, Any]) -> UsualFrame | None:
+    if (table := document.get("usual-frame")) is None:
+        return None
+    if not isinstance(table, dict):
+        raise ValueError("'usual-frame' must be a table")
+    refuse_unknown(table, ("size", "texture-size", "uniforms", "attributes"))
+
+    def size(key: str) -> tuple[int, ...]:
+        sides = _numbers(key, table.get(key), range(2, 3))
+        if not all(side.is_integer() and 1 <= side <= _LONGEST_SIDE for side in sides):
+            raise ValueError(f"'{key}' must be two whole numbers from 1 to {_LONGEST_SIDE}")
+        return tuple(map(int, sides))
+
+    def vectors(key: str, lengths: range) -> dict[str, tuple[float, ...]]:
+        if not isinstance(named := table.get(key, {}), dict):
+            raise ValueError(f"'{key}' must be a table")
+        return {name: _numbers(name, lanes, lengths) for name, lanes in named.items()}
+
+    uniforms, attributes = vectors("uniforms", range(1, 5)), vectors("attributes", range(2, 3))
+    return UsualFrame(size("size"), size("texture-size"), uniforms, attributes)
+
+
+def _numbers(key: str, given: Any, lengths: range) -> tuple[float, ...]:
+    is_list = isinstance(given, list) and len(given) in lengths
+    if not (is_list and all(type(n) in (int, float) and abs(n) <= LARGEST_FLOAT for n in given)):
+        count = " to ".join(map(str, sorted({lengths[0], lengths[-1]})))
+        raise ValueError(f"{quoted(key)} must be a list of {count} finite numbers")
+    return tuple(map(float, given))
 
 
 def _names(

@@ -53,6 +53,15 @@ class Viewport:
         return graph.multiply(share, size)
 
 
+class UsualFrame(NamedTuple):
+    """One quad over the viewport, as the host often draws it. Pairs of numbers are x and y."""
+
+    size: tuple[int, ...]
+    texture_size: tuple[int, ...]
+    uniforms: Mapping[str, tuple[float, ...]]
+    attributes: Mapping[str, tuple[float, ...]]  # at the far corner; they are 0 at the near one
+
+
 @dataclass(frozen=True)
 class Assumptions:
     """The promises and the facts that go with them. Names are spelled as the language does."""
@@ -76,6 +85,7 @@ class Assumptions:
     # Those two facts hold only for programs that read all of the first and none of the second.
     only_if_read: frozenset[str] = frozenset()
     unless_read: frozenset[str] = frozenset()
+    usual_frame: UsualFrame | None = None  # whose pixels must not change, even those on a step
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises

@@ -30,6 +30,7 @@ class Task:
     assumptions: Assumptions
     is_native: bool  # the chip's compiler chooses among plans
     lanes: int | None = None  # the most that one plan may carry, where partners compete for them
+    carries_affine_operands: bool = True  # or else only per-draw values, and whole coordinates
 
     @property
     def host_precomputes(self) -> bool:

@@ -66,7 +66,15 @@ def choose_plan(
     axes = current.texel_axes if task.assumptions.allows_tap_merging else None
     place = partial(Placement, current.lowered, Algebra(current.lowered.graph), rates)
     centres = task.assumptions.texel_centres
-    allowed = Allowed(True, task.host_precomputes, axes, centres, vectors, task.lanes)
+    allowed = Allowed(
+        True,
+        task.host_precomputes,
+        axes,
+        centres,
+        vectors,
+        task.lanes,
+        task.carries_affine_operands,
+    )
     widest = place(task.target, allowed)
     full, failure = widest.best(measure), widest.failure
     clean_up = full if full and full.only_cleans else None

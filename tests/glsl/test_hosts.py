@@ -95,6 +95,19 @@ def test_only_the_versions_of_the_host_are_analysed(tmp_path):
     assert not left_to_divide(text, host=path)
 
 
+def test_a_uniform_that_is_a_macro_where_the_fragment_needs_the_host_stays_and_the_rest_moves():
+    fallback = "#ifndef PARAMETER_UNIFORM\n#define GAMMA 2.2\n#endif\nattribute vec4 TexCoord;"
+    body = "color += texture2D(Texture, uv + 0.25) * (GAMMA * GAMMA + 1.0);"
+    text = shader(body).replace("attribute vec4 TexCoord;", fallback)
+    declaration = "uniform float GAMMA;\n"
+    result = optimized(
+        text.replace(declaration, f"#ifdef PARAMETER_UNIFORM\n{declaration}#endif\n")
+    )
+    main = result.fragment.rpartition("void main")[2]
+    assert ("GAMMA * GAMMA" in main, "uv + 0.25" in main) == (True, False)
+    assert not result.warnings
+
+
 def test_the_summary_says_what_a_profile_adds_and_then_what_was_relied_on(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make({"fx/a.glsl": shader(CURVE), "fx/b.glsl": shader(CURVE), "fx/c.glsl": shader("")})
@@ -186,6 +199,10 @@ def test_a_profile_of_ones_own_in_the_settings_file(tmp_path, monkeypatch):
         ("version = 1\nshared-parameters = ['env0']", "needs names such as"),
         ("version = 1\ndefault-versions = [460]", "list of numbers"),
         ("version = 1\ndefines = { 'a b' = 1 }", "host.toml: cannot define"),
+        ("version = 1\nusual-frame = 3", "'usual-frame' must be a table"),
+        ("version = 1\n[usual-frame]\nsize = [640, 480]", "'texture-size' must be a list of 2"),
+        ("version = 1\n[usual-frame]\nsize = [0, 1]", "two whole numbers from 1"),
+        ("version = 1\n[usual-frame.uniforms]\ngain = 2", "'gain' must be a list of 1 to 4"),
         ("version = 1\n[ranges", "host.toml: Expected"),
     ],
 )

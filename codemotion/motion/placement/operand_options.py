@@ -34,6 +34,7 @@ class Allowed:
     centres: TexelCentres | None = None  # if only some lookups may merge
     vectors: Container[Values] | None = None  # if only these may be carried
     lanes: int | None = None  # if no more than so many may be
+    affine_operands: bool = True  # or else only per-draw values and whole coordinates are carried
 
 
 class Demand(NamedTuple):
@@ -106,6 +107,9 @@ class OperandOptions:
             return None
         rates, algebra = self.rates, self.algebra
         if any(rates[value].obstacle for value in demand.values):  # most values, and quickly told
+            return None
+        is_operand = demand.lanes is None and not all(value.uniform for value in demand.values)
+        if is_operand and not self.allowed.affine_operands:
             return None
         needed = rates.carrier_requirements(demand.values, demand.coordinate_only)
         if needed.refusal:

@@ -1,0 +1,56 @@
+"""At an odd scale whole rows of pixels lie on a step, and a host's usual frame finds them."""
+
+import numpy as np
+import pytest
+
+import codemotion
+from codemotion.passes import read_preset, render
+from tests.support.presets import preset, shader
+
+TAP = "texture2D(Texture, uv + texel)"
+ROWS = f"{TAP} * mod(floor(uv.y * TextureSize.y / InputSize.y * OutputSize.y * 2.0), 4.0) / 4.0"
+HALVES = f"{TAP} * step(%s, fract((uv * TextureSize / InputSize).y * InputSize.y))"
+BY_A_POWER_OF_TWO = f"{TAP} * step(0.5, fract(uv.y * TextureSize.y))"
+
+
+def optimized(color, **options):
+    text = shader(color)
+    return codemotion.optimize(text, text, **{"target": "sgx", "host": "retroarch", **options})
+
+
+def share_changed_on_the_driver(driver, folder, texts):
+    picture = np.random.default_rng(0).integers(256, size=(150, 200, 4), dtype=np.uint8)
+    (folder / "a.glslp").write_text(preset("a.glsl", keys="filter_linear0 = false\n"))
+    drawn = []
+    for text in texts:
+        (folder / "a.glsl").write_text(text)
+        graph = read_preset(folder / "a.glslp").graph
+        drawn.append(render(graph, picture, size=(600, 450), driver=driver).astype(int))
+    return (abs(drawn[0] - drawn[1]) > 2).any(axis=-1).mean()
+
+
+@pytest.mark.parametrize("color", [ROWS, HALVES % 0.5])
+def test_work_stays_if_moving_it_would_turn_rows(driver, tmp_path, color):
+    result = optimized(color)
+    (warning,) = result.warnings
+    assert "some work stays" in warning.message
+    assert "uv + texel" not in result.fragment.rpartition("void main")[2]
+    assert share_changed_on_the_driver(driver, tmp_path, [shader(color), result.fragment]) == 0
+
+
+def test_the_promise_alone_does_turn_them(driver, tmp_path):
+    result = optimized(ROWS, host=None, assume=["tolerant-steps", "finite-values"])
+    assert share_changed_on_the_driver(driver, tmp_path, [shader(ROWS), result.fragment]) > 0.001
+
+
+@pytest.mark.parametrize("color", [HALVES % 0.4, BY_A_POWER_OF_TWO])
+def test_work_moves_if_no_pixel_crosses_its_step(driver, tmp_path, color):
+    result = optimized(color)
+    assert not result.warnings
+    assert "fract(uv" not in result.fragment.replace("((", "(")
+    assert share_changed_on_the_driver(driver, tmp_path, [shader(color), result.fragment]) == 0
+
+
+def test_a_second_run_changes_nothing():
+    once = optimized(ROWS).fragment
+    assert not codemotion.optimize(once, once, target="sgx", host="retroarch").changed
