@@ -36,7 +36,7 @@ def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
 def _granting(conditions: Conditions, promises: frozenset[Promise]) -> Conditions:
     return replace(
         conditions,
-        exclusive_pair=Promise.EXCLUSIVE_PAIR in promises,
+        exclusive_pair=conditions.exclusive_pair or Promise.EXCLUSIVE_PAIR in promises,
         smooth_colors=Promise.SMOOTH_COLORS in promises,
         tolerant_steps=Promise.TOLERANT_STEPS in promises,
         finite_values=Promise.FINITE_VALUES in promises,

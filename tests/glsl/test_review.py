@@ -239,3 +239,33 @@ def test_a_helper_does_not_overwrite_its_argument_with_a_carrier(driver):
         host="retroarch",
     )
     assert result.fragment.count("pos = ") == result.fragment.count("pos = pos * 2.0 - 1.0;")
+
+
+def with_own_varying(statement="reach = 0.5 * VertexCoord.zw;", declared="vec2 reach"):
+    text = SECTIONED.replace("TEX0;\n", f"TEX0;\nCOMPAT_VARYING {declared};\n")
+    text = text.replace("TexCoord.xy;", f"TexCoord.xy;\n    {statement}")
+    return text.replace("SPREAD / TextureSize", "reach")
+
+
+@pytest.mark.parametrize(
+    ("statement", "declaration"),
+    [
+        ("reach = 0.5 * VertexCoord.zw;", "    vec2 reach = 0.5"),
+        ("reach.x = 0.5; reach.y = 0.25;", "\nvec2 reach;"),
+        ("if (TexCoord.z > 0.0) reach = vec2(0.5); else reach = vec2(0.25);", "\nvec2 reach;"),
+    ],
+)
+def test_a_varying_that_is_left_unread_stays_in_the_vertex_section(driver, statement, declaration):
+    text = with_own_varying(statement)
+    result = rewritten(driver, text, text)
+    vertex, rest = result.fragment.split("FRAGMENT")
+    assert result.evidence.proved
+    assert declaration in vertex
+    assert "reach" not in rest
+
+
+def test_a_varying_stays_if_a_branch_that_the_host_skips_reads_it():
+    text = with_own_varying().replace("#define SPREAD 1.5", "#define SPREAD reach.x")
+    result = codemotion.optimize(text, text, host="retroarch")
+    assert result.changed
+    assert result.fragment.count("COMPAT_VARYING vec2 reach;") == 2

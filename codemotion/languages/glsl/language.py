@@ -1,6 +1,7 @@
 """GLSL as a `Language`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -113,7 +114,8 @@ class Glsl:
     def conditions(
         self, vertex: GlslShader | None, fragment: GlslShader, assumptions: Assumptions
     ) -> Conditions:
-        return option_variables.conditions(assumptions, fragment)
+        conditions = option_variables.conditions(assumptions, fragment)
+        return replace(conditions, exclusive_pair=bool(vertex and vertex.is_section_for(fragment)))
 
     def fixed_by_host(self, program: GlslShader) -> Iterator[str]:
         table = program.reader.macro_table

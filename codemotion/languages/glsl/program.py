@@ -42,6 +42,10 @@ class GlslShader:
         """The shader in any configuration at all, or None if it does not compile there."""
         return self.units.get(configuration) or self.reader.unit_in(configuration)
 
+    def is_section_for(self, fragment: "GlslShader") -> bool:
+        """Whether it is the VERTEX section of that file, which no other file can use."""
+        return self.is_sectioned and self.text == fragment.text
+
     @property
     def span(self) -> Span:
         return Span(0, len(self.source.text))

@@ -34,6 +34,7 @@ from codemotion.languages.glsl.rewriting.moved_code import (
 )
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames, HostUniforms
 from codemotion.languages.glsl.rewriting.spelling_check import misspelled
+from codemotion.languages.glsl.rewriting.unread_varyings import removable_varyings
 from codemotion.languages.glsl.rewriting.vertex_edits import VertexEditor
 from codemotion.languages.language import CannotRewriteError, Rewriter
 from codemotion.source import ShaderError, Source, Span
@@ -94,9 +95,8 @@ class GlslDraft:
         varyings = [each for each in self._layout.varyings if not each.is_written]
         fragment = FragmentEditor(pair, replacements, self._layout, self._for_fragment, names)
         replaced = EditedFile(pair.fragment.source).edited(fragment.edits())
-        cleaner = FragmentCleaner(
-            pair, replaced, promoted, fragment.copies, self._rewriter.added[self._rewriter.index]
-        )
+        removable = self._rewriter.added[self._rewriter.index] | removable_varyings(pair)
+        cleaner = FragmentCleaner(pair, replaced, promoted, fragment.copies, removable)
         renamed = namer.inherit_names(varyings, cleaner.words_left)
         editors = {i: VertexEditor(pair, i, varyings, names) for i in pair.partners if varyings}
         numbers = sorted(number for each in editors.values() for number in each.numbers.values())
@@ -114,7 +114,7 @@ class GlslDraft:
                 if not (wrong := set(varyings) - writer.printed):
                     raise
             if not wrong:
-                return self._without_unread_carriers(pair, programs)
+                return self._without_unread(pair, programs, removable)
             writer.printed |= wrong
 
     def _clearest_layout(self, plan: Plan) -> CarrierLayout:
@@ -132,13 +132,13 @@ class GlslDraft:
         )
         return apart if is_free else shared
 
-    def _without_unread_carriers(
-        self, pair: LoweredPair, programs: tuple[GlslShader, ...]
+    def _without_unread(
+        self, pair: LoweredPair, programs: tuple[GlslShader, ...], removable: set[str]
     ) -> tuple[GlslShader, ...]:
-        """This round may have replaced every read of one that an earlier round added."""
+        """This round may have replaced every read of a varying."""
         readers = (programs[self._rewriter.index], *pair.bystanders)
         read = {v.name for each in readers for unit in each.units.values() for v in unit.variables}
-        unread = self._rewriter.added[self._rewriter.index] - read
+        unread = removable - read
         if not unread:
             return programs
         sources = {self._programs[n].source: programs[n].source for n in self._programs}

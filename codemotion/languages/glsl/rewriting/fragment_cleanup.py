@@ -1,11 +1,9 @@
 """Deletes what a rewrite has left without a use, once its replacements are made."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
-from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around
@@ -14,14 +12,12 @@ from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode
+from codemotion.languages.glsl.rewriting.unread_varyings import as_plain_variables
 from codemotion.languages.glsl.rewriting.unused_definitions import Sections, UnusedDefinitions
 from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, words_in
-from codemotion.languages.glsl.tree import Assignment, Name, Storage, Unit, ordinary_span
-from codemotion.languages.glsl.tree_queries import all_nodes, ancestors
+from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
 from codemotion.source.removal import Comments, remove
-
-_STORAGE = re.compile(r"(layout\(.*?\) )?((flat|noperspective|centroid) )?\w+ ")  # as we write it
 
 
 @dataclass(frozen=True)
@@ -78,35 +74,10 @@ def without_outputs(
     file: EditedFile, programs: Sequence[GlslShader], names: set[str]
 ) -> EditedFile:
     """The vertex shader comes first. These outputs become plain variables, which go if dead."""
-    source, units = file.source, list(programs[0].units.values())
-    layout = glsl_layout(source)
-    for name in sorted(names):
-        found = (ordinary_span(d.place) for unit in units for d, _ in declarations_of({name}, unit))
-        spans, first = set(filter(None, found)), _first_mention(name, units)
-        for span in spans:
-            storage = _STORAGE.match(source.text, *span)
-            assert storage
-            if first and len(spans) == 1:
-                layout.delete(span)
-                layout.replace(first, source.text[storage.end() : span.end - 1])
-            else:
-                layout.replace(Span(*storage.span()), "")
-    file = file.edited(layout.edits())
+    file = file.edited(as_plain_variables(file.source, list(programs[0].units.values()), names))
     dead = dead_code(file.source, *_reread(programs, file.source), (), ())
     remove(layout := glsl_layout(file.source), dead.statements, {s.start for s in dead.statements})
     return file.edited([*layout.edits(), *dead.edits])
-
-
-def _first_mention(name: str, units: Sequence[Unit]) -> Span | None:
-    """None unless it is always one assignment in `main`, where a local could be declared."""
-    found = set()
-    for unit in units:
-        mentions = (n for n in all_nodes(unit) if isinstance(n, Name) and n.variable.name == name)
-        first = min(mentions, key=lambda node: node.span, default=None)
-        above = list(ancestors(first, unit)) if first else []
-        is_set = above[2:] == [unit.main.body, unit.main] and isinstance(above[0], Assignment)
-        found.add(ordinary_span(first.place) if first and is_set else None)
-    return found.pop() if len(found) == 1 else None
 
 
 class FragmentCleaner:
@@ -116,13 +87,13 @@ class FragmentCleaner:
         replaced: EditedFile,
         promoted: Collection[str],
         copies: Mapping[str, Span],
-        carriers: set[str],
+        removable: set[str],
     ) -> None:
         """`copies` has the names of the functions' copies, with the span of each original.
 
-        `carriers` are the varyings that earlier rounds have added.
+        `removable` are the varyings that may go if nothing reads them.
         """
-        self._carriers = carriers
+        self._removable = removable
         self._pair, self._replaced, self._promoted, self._copies = pair, replaced, promoted, copies
         programs = (pair.fragment, *pair.partners.values())
         self._in_file = [each for each in programs if each.source == replaced.original]
@@ -199,7 +170,7 @@ class FragmentCleaner:
         uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}
         uniforms -= {each.name for unit in units for each in unit.variables if is_aggregate(each)}
         uniforms -= {name for unit in units for name in unit.open_text.names}
-        candidates = (macros | uniforms) - kept, (uniforms - kept) | self._carriers
+        candidates = (macros | uniforms) - kept, (uniforms - kept) | self._removable
         before = UnusedDefinitions(old, sections, *candidates).names()
         present = Sections(*map(file.present_span, sections))
         after = UnusedDefinitions(file.source, present, *candidates)
