@@ -37,6 +37,7 @@ _LazyEdit = tuple[Span, Callable[[], str]]
 _CONTEXT = 80
 _PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
+_SHORT_BLOCK = re.compile(r"\{(?:(?!/[/*])[^{}\\]){,130}\}")
 _KEPT = re.compile(r"\x01(\d+):(\d+)\x01")
 
 
@@ -75,6 +76,8 @@ class Specializer:
         self._copies: dict[Span, dict[str, str]] = {}  # for each function, each copy's name by text
         self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
         self._parameters: dict[tuple[Span, int], str] = {}  # by function and number
+        self._stems: dict[Span, str] = {}  # the name, less its number, of a carrier read there
+        self._parameter = cache(lambda stem, _number: names.like(stem))
         self._in_place: tuple[_LazyEdit, ...] = ()  # they hold in every call, so in a copy too
 
     def edits(self, replacements: Mapping[EditAddress, Text]) -> list[Edit]:
@@ -84,6 +87,9 @@ class Specializer:
             for step in path:
                 scope = scope.inner.setdefault(step, _Scope())
             scope.texts[span] = text
+            stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)", text.text)
+            if stem and self._names.is_new(text.text.split(".")[0]):
+                self._stems.setdefault(span, stem[0])
         macros: dict[Step, _Scope] = {
             step: inner for step, inner in root.inner.items() if isinstance(step, Expansion)
         }
@@ -183,11 +189,7 @@ class Specializer:
                 is_new = texts[span].text not in extra
                 extra.extend([texts[span].text] * is_new)
                 if (key := (call.function, extra.index(texts[span].text))) not in self._parameters:
-                    stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)|", texts[span].text)
-                    is_carrier = stem and self._names.is_new(texts[span].text.split(".")[0])
-                    self._parameters[key] = self._names.like(
-                        stem[0] if stem and is_carrier else "value"
-                    )
+                    self._parameters[key] = self._parameter(self._stems.get(span, "value"), key[1])
                 parameter, size = self._parameters[key], texts[span].size
                 texts[span] = Text(parameter, ATOM, size)
                 declared += [joined(self._precision or "", float_type(size), parameter)] * is_new
@@ -247,6 +249,8 @@ class Specializer:
                 is_plain = is_block and not redeclares.search(text)
                 inside = _unwrapped(body[1:-1], inner) if is_plain else body
                 body = f"{{{inner}{counter_is}{inner}{inside}{line}}}"
+            elif is_block and loop.has_scope and _SHORT_BLOCK.fullmatch(" ".join(text.split())):
+                body = " ".join(body.split())  # so that the iterations read as a table
             elif is_block and loop.has_scope:
                 body = f"{{{inner}{_unwrapped(body[1:-1], inner)}{line}}}"
             elif is_block:
