@@ -1,17 +1,20 @@
 """Deletes whole statements, with the comments that were about them.
 
 A comment at the end of a line is about that line. One above a paragraph is about the paragraph, and
-goes only if all of it does. The comments are handed back, to be put where the code went.
+goes only if all of it does, or if it is plainly about the part that does. The comments are handed
+back, to be put where the code went.
 """
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Callable, Collection, Container
 from typing import NamedTuple
 
 from codemotion.source.layout import Layout
-from codemotion.source.text import Span
+from codemotion.source.text import LINE_END, Span
 
 _TO_NEXT_LINE = re.compile(r"[ \t]*(?:\r\n?|\n)?[ \t]*")
+_BLOCK_ABOVE = re.compile(r"(?<=[\r\n])[ \t]*(/\*(?:(?!\*/).)*\*/)[ \t]*(?:\r\n?|\n)\Z", re.DOTALL)
+_LONGEST_BLOCK = 240
 _PARAGRAPH_END = re.compile(r"[\r\n}]|#\s*(else|elif|endif)\b|END\b|\Z")
 
 
@@ -21,9 +24,15 @@ class Comments(NamedTuple):
 
 
 def remove(
-    layout: Layout, spans: Collection[Span], keeping: Container[int] = ()
+    layout: Layout,
+    spans: Collection[Span],
+    keeping: Container[int] = (),
+    is_heading_of: Callable[[str, Span], bool] = lambda *_: False,
 ) -> dict[int, Comments]:
-    """Returns the comments by where their code started. Those of code at `keeping` stay."""
+    """Returns the comments by where their code started. Those of code at `keeping` stay.
+
+    `is_heading_of` says whether a heading is about just these first statements of its paragraph.
+    """
     source, taken = layout.source, {}
     ends = {span.start: span.end + len(layout.trailing_comment(span.end)) for span in spans}
     for span in spans:
@@ -38,9 +47,24 @@ def remove(
             following = gap.end()
         is_last = _PARAGRAPH_END.match(source.text, following) or layout.is_comment_at(following)
         is_last = is_last or source[span].endswith("}")  # a function or a block is a paragraph
-        start = min(layout.above_heading(span.start), line) if is_last else line
-        above = layout.comments_in(Span(start, span.end))
+        start = min(_heading_start(layout, span.start), line)
+        if start < line and not is_last:
+            is_own = is_heading_of(source.text[start:line], Span(span.start, following))
+            start = start if is_own else line
+        above = [
+            "\n".join(part.removeprefix(layout.indent_at(start)) for part in LINE_END.split(each))
+            for each in layout.comments_in(Span(start, span.end))
+        ]
         taken[span.start] = Comments(tuple(above), layout.trailing_comment(span.end))
         start += len(layout.indent_at(start))
         layout.delete(Span(start, ends[span.start]), with_comments=True)
     return taken
+
+
+def _heading_start(layout: Layout, offset: int) -> int:
+    """A short block comment is a heading too. A long one is more likely a licence."""
+    text, line = layout.source.text, layout.source.line_at(offset).start
+    block = _BLOCK_ABOVE.search(text, max(0, line - _LONGEST_BLOCK), line)
+    if block and layout.comments_in(Span(0, line))[-1:] == [block[1]]:
+        return block.start()
+    return layout.above_heading(offset)

@@ -82,7 +82,7 @@ def test_it_stays(body, text, reason):
 def test_a_branch_on_a_varying_keeps_its_choice_but_not_its_arms(driver):
     body = "vec2 p = uv; if (uv.x > 0.5) p = uv * 2.0 + texel;" + lookup("p")
     result = rewritten(driver, VERTEX, fragment(body))
-    assert "if (uv.x > 0.5) p = vP;" in result.fragment
+    assert "if (uv.x > 0.5) p = baseP;" in result.fragment
 
 
 def test_what_does_not_change_in_a_loop_of_unknown_length_can_move(driver):

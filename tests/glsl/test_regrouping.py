@@ -162,3 +162,9 @@ def test_a_difference_may_be_as_large_as_its_operands():
     text = shader(f"color *= color.x * {width} * color.y * {height};").replace("highp", "mediump")
     result = codemotion.optimize(text, text, host="retroarch", target="generic")
     assert re.search(r"color.x \* \S+ \* color.y \* \S+;", result.fragment)
+
+
+def test_the_ends_of_a_mix_name_its_range_and_stay_scalars():
+    text = shader("color.rgb = mix(vec3(GAMMA), vec3(GAMMA * InputSize.x), color.rgb);")
+    result = codemotion.optimize(text, text, host="retroarch", target="generic")
+    assert "= color.rgb * gammaRange + GAMMA;" in result.fragment

@@ -122,8 +122,8 @@ def test_a_helpers_parameter_still_lends_its_precision():
     text = "#version 100\nprecision highp float;\nuniform mediump vec2 size;\n"
     text += fragment("gl_FragColor = tap(1.5) * tap(2.5);", helper)
     vertex = codemotion.optimize("#version 100\n" + VERTEX, text).vertex
-    assert "float k = 1.5;" in vertex
-    assert "k = 2.5;" in vertex
+    assert "vec2 highpSize = size;" in vertex
+    assert "= uv + 2.5 * highpSize;" in vertex
 
 
 def test_a_parameter_keeps_its_guard_and_its_fallback_under_a_profile():
@@ -269,3 +269,107 @@ def test_a_varying_stays_if_a_branch_that_the_host_skips_reads_it():
     result = codemotion.optimize(text, text, host="retroarch")
     assert result.changed
     assert result.fragment.count("COMPAT_VARYING vec2 reach;") == 2
+
+
+HIGH = "#version 100\nprecision highp float;\n"
+COLOUR = "vec3 c = texture2D(image, uv).rgb; "
+
+
+def in_es(driver, body, before):
+    result = rewritten(driver, "#version 100\n" + VERTEX, HIGH + fragment(body, before))
+    assert result.evidence.proved
+    return result
+
+
+def test_a_copy_for_precision_says_so_and_stands_above_its_use(driver):
+    result = in_es(driver, LOOKUP % "uv * uv / size", "uniform mediump vec2 size;")
+    copy, use = result.vertex.splitlines()[-3:-1]
+    assert "vec2 highpSize = size; // a copy, since GLES" in copy
+    assert use.strip() == "invSize = 1.0 / highpSize;"
+
+
+@pytest.mark.parametrize(("precision", "stays"), [("highp", True), ("mediump", False)])
+def test_a_uniform_beside_a_precise_operand_needs_no_varying(driver, precision, stays):
+    body = f"{precision} {COLOUR} c = (c - amount) * gain + amount; gl_FragColor = vec4(c, 1.0);"
+    result = in_es(driver, body, "uniform mediump float gain;")
+    assert ("c * gain + " in result.fragment) == stays
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        (LOOKUP % "max(uv * uv, texel * 0.5)", "halfTexel"),
+        (LOOKUP % "max(uv * uv, 1.0 + amount)", "onePlusAmount"),
+        ("vec2 p = uv * 3.0; p *= p; gl_FragColor = p.xyxy;", "baseP"),
+        ("vec2 d = vec2(0.0, sin(amount)); " + LOOKUP % "uv * uv + d", "stepY"),
+    ],
+)
+def test_a_value_with_no_telling_name_is_named_for_what_it_is(driver, body, name):
+    assert f" {name};" in moved(driver, body).fragment
+
+
+@pytest.mark.parametrize(
+    ("product", "column"),
+    [
+        ("tint * (fade * c)", "tint * fade[1]"),
+        ("both * c", "both[1]"),
+        ("turn * (fade * c)", "turn * fade[1]"),
+    ],
+)
+def test_a_matrix_is_computed_from_the_authors_matrices(driver, product, column):
+    body = """mat3 tint = mat3(amount, 0.1, texel.x, 0.2, texel.y, 0.1, amount, 0.3, sin(amount));
+    mat3 fade = mat3(1.0 - amount, texel, texel.yx, cos(amount), 0.7, amount, texel.x);
+    mat3 both = tint * fade;"""
+    body += f"{COLOUR} gl_FragColor = vec4({product}, 1.0);"
+    assert f"Column1 = {column};" in moved(driver, body, "uniform mat3 turn;").vertex
+
+
+def test_a_helper_is_replaced_and_not_copied_though_one_tap_is_at_the_centre(driver):
+    helper = "vec4 tap(float x, float y) { return texture2D(image, uv + vec2(x, y) * size); }"
+    body = "gl_FragColor = tap(0.0, 0.0) + tap(-1.0, 0.0) + tap(0.0, 1.0);"
+    result = in_es(driver, body, "uniform mediump vec2 size;\n" + helper)
+    assert "= tap(uv) + tap(tapCoord1) + tap(tapCoord2);" in result.fragment
+    assert " tapCoord) { return texture2D(image, tapCoord); }" in result.fragment
+    assert "tapCoord1 = uv + vec2(-1.0, 0.0) * highpSize;" in result.vertex
+
+
+def test_a_macro_is_edited_where_it_is_defined_though_one_use_gains_nothing(driver):
+    macro = "#define TAP(k) texture2D(image, uv * uv + sin(texel) * k)"
+    body = "float k = uv.x * uv.y; gl_FragColor = TAP(0.0) + TAP(k) + TAP(k * k);"
+    assert body in moved(driver, body, macro).fragment
+
+
+@pytest.mark.parametrize(
+    ("heading", "rest", "moves"),
+    [
+        ("// Two texels.", LOOKUP % "uv + d", True),
+        ("/*\n     * Two texels.\n     */", LOOKUP % "uv + d", True),
+        ("// The image, two texels on.", LOOKUP % "uv + d", False),
+        (
+            "// How far.",
+            "vec4 c = texture2D(image, uv);\n\n    gl_FragColor = c * d.x * d.y;",
+            True,
+        ),
+    ],
+)
+def test_a_heading_follows_the_statement_that_it_is_about(driver, heading, rest, moves):
+    result = moved(driver, f"{heading}\n    vec2 d = sin(texel) * 2.0;\n    {rest}")
+    assert (f"    {heading}\n    vec2 d = " in result.vertex) == moves
+    assert (heading in result.fragment) != moves
+
+
+def test_a_short_loop_is_unrolled_to_a_line_a_tap(driver):
+    loop = """gl_FragColor = vec4(0.0);
+    for (int i = 0; i < 3; i++) {
+        vec4 tap = texture2D(image, uv + float(i) * texel);
+        gl_FragColor += tap * tap;
+    }"""
+    result = moved(driver, loop)
+    line = "{ vec4 tap = texture2D(image, tapCoord1); gl_FragColor += tap * tap; }"
+    assert f"\n    {line}\n" in result.fragment
+
+
+def test_a_plain_read_uses_the_authors_macro_for_it(driver):
+    text = SECTIONED.replace("uniform sampler2D", "#define vTexCoord TEX0.xy\nuniform sampler2D")
+    text = text.replace("TEX0.xy + SPREAD / TextureSize", "vTexCoord * TextureSize / TextureSize")
+    assert "(Texture, vTexCoord);" in rewritten(driver, text, text, host="retroarch").fragment

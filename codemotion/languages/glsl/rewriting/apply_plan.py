@@ -85,9 +85,8 @@ class GlslDraft:
     def _edited(self, pair: LoweredPair) -> tuple[GlslShader, ...]:
         names, evaluations = self._names.copy(), Evaluations(pair)
         replacements = evaluations.at_definitions(self._plan.replacements)
-        replacements |= evaluations.plain_reads(replacements) | evaluations.plain_addends(
-            replacements
-        )
+        for more in (evaluations.repeats, evaluations.plain_reads, evaluations.plain_uniforms):
+            replacements |= more(replacements)
         plan = replace(self._plan, replacements=replacements)
         self._layout = self._clearest_layout(plan)
         namer = CarrierNamer(pair, names)

@@ -4,6 +4,7 @@ vec2 step = 2.0 * texel;                 step      and the local variable goes
 vec2 p = 2.0 * uv; p *= p;               vP
 vec4 north = texture2D(image, uv + d);   north_coord
 x * (1.0 / size)                         inv_size
+mix(BEAM_LOW, BEAM_HIGH, t)              beam_range
 """
 
 import re
@@ -17,11 +18,12 @@ from codemotion.ir.graph import Values, walk
 from codemotion.ir.sites import Site, Use
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.regrouping_rules import Slow
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.evaluations import general
-from codemotion.languages.glsl.rewriting.new_variables import FreshNames
+from codemotion.languages.glsl.rewriting.new_variables import NAME_PART, FreshNames
 from codemotion.languages.glsl.rewriting.vertex_scope import words_of
 from codemotion.languages.glsl.side_effects import root_of
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, ordinary_span
@@ -54,6 +56,14 @@ _ARGUMENTS = {
 _GATHERED_ROLES = {"from": "base", "to": "scale", "blend": "scale", "divisor": "scale"}
 _OPERATORS = {"*": "scale", "/": "divisor", "+": "offset", "-": "offset"}
 _OPERATORS |= dict.fromkeys(("<", ">", "<=", ">=", "==", "!="), "limit")
+# By the operation, whether its variable is negated, and its literal.
+_PREFIXES: dict[tuple[object, ...], str] = {
+    (ops.RECIPROCAL, False): "inv",
+    (ops.ADD, True, 1): "one_minus",
+    (ops.ADD, False, 1): "one_plus",
+    (ops.MULTIPLY, False, 0.5): "half",
+    (ops.MULTIPLY, False, 2): "twice",
+}
 _SPACES = {
     frozenset({"texturesize"}): "texel",
     frozenset({"texturesize", "inputsize"}): "image",
@@ -88,6 +98,8 @@ class CarrierNamer:
             ):
                 varying.name, varying.is_written = "", False
         wanted = {each: self._unused(self._describe(each)) for each in varyings if not each.name}
+        for name in [name for name, count in Counter(wanted.values()).items() if count > 1]:
+            wanted |= self._told_apart(name, [each for each in wanted if wanted[each] == name])
         counts = Counter(wanted.values())
         for varying, name in wanted.items():
             stem = name + "_" * name[-1].isdigit()
@@ -95,6 +107,16 @@ class CarrierNamer:
                 self._names.fresh(stem, 1) if counts[name] > 1 else self._names.like(name)
             )
         return promoted
+
+    def _told_apart(self, name: str, varyings: Sequence[NewVarying]) -> dict[NewVarying, str]:
+        """By their axes or by the helpers that read them, which say more than numbers."""
+        axes = [_axis(general(each.values)) for each in varyings]
+        helpers = [self._helper(self._readers(each)) for each in varyings]
+        for marks, is_prefix in ((axes, False), (helpers, True)):
+            if all(marks) and len(set(marks)) == len(marks):
+                words = ((mark, name) if is_prefix else (name, mark) for mark in marks)
+                return dict(zip(varyings, map(self.spelled, words), strict=True))
+        return {}
 
     def _unused(self, words: Words) -> str:
         """Beside the author's `pos`, `vPos` says more than `pos2`, unless there is a `vpos` too."""
@@ -136,28 +158,39 @@ class CarrierNamer:
     def _node(self, site: Site, unit: Unit) -> Node | None:
         return nodes_by_place(unit).get(self._pair.addresses[site].place)
 
+    def _readers(self, varying: NewVarying) -> list[Node]:
+        return [node for site in varying.readers if (node := self._node(site, self._unit))]
+
     def _describe(self, varying: NewVarying) -> Words:
-        values = general(varying.values)
-        nodes = [node for site in varying.readers if (node := self._node(site, self._unit))]
+        values, nodes = general(varying.values), self._readers(varying)
+        if words := self._as_column(varying):
+            return words
         for site in varying.equal_sites:
             node = self._node(site, self._unit)
             variable = node and _variable_set_to(node, self._unit)
             variable = variable or (node.variable if isinstance(node, tree.Name) else None)
             if variable and variable.storage is not Storage.OUTPUT:
-                return ("v", variable.name)
+                return ("v" if len(variable.name) > 1 else "base", variable.name)
             address = self._pair.addresses[site]
             if self._pair.fragment.source[address.span] in self._unit.macro_names:
                 return ("v", self._pair.fragment.source[address.span])
         if words := self._by_formula(values) or self._by_text(varying):
             return words
         is_uniform = all(value.uniform for value in values)
+        is_gathered = any(site.use is Use.GATHERED for site in varying.readers)
         roles = (_role(node, self._unit, is_uniform) for node in nodes)
         role = next(filter(None, roles), "value" if is_uniform else "pos")
         role = "coord" if any(site.use is Use.COORDINATE for site in varying.readers) else role
         role = "step" if role == "coord" and is_uniform else role
-        if any(site.use is Use.GATHERED for site in varying.readers):  # its operation is a new one
+        if is_gathered:  # its operation is a new one
             is_difference = is_uniform and all(map(_is_difference, values))
             role = "range" if is_difference else _GATHERED_ROLES.get(role, role)
+            if role in ("pos", "scale", "frequency") and self._is_addend(varying):
+                role = "phase" if role == "frequency" else "base"
+        if role == "range" and (shared := _shared_words(values[0])):
+            return (*shared, role)
+        if is_uniform and varying.size == 1 and nodes and (axis := self._axis_stepped(nodes[0])):
+            return ("step", axis)
         set_to = {v.name: v for node in nodes if (v := _variable_set_to(node, self._unit))}
         if 1 < len(set_to) == sum(v.type.size for v in set_to.values()) == varying.size:
             return tuple(set_to)
@@ -172,12 +205,45 @@ class CarrierNamer:
         if role == "coord" and targets and 0 < len("".join(targets[0])) < 3:
             return ("coord", "".join(targets[0]))
         if not _is_telling("".join(target)):
-            target = ("tap",) if role == "coord" else self._subject(nodes) or target or ("v",)
+            is_tap = role == "coord" or (role == "offset" and all(map(self._is_in_lookup, nodes)))
+            target = ("tap",) if is_tap else self._subject(nodes) or target
+        if len("".join(target)) < 2:
+            return (role,)
         if role in "".join(target).lower() and not target[-1].lower().endswith(role):
             role = "scaled" if is_uniform else "at"
         if role in ("pos", "at") and "pos" in "".join(target).lower():
             role = "unrounded" if any(_is_rounded(node, self._unit) for node in nodes) else role
         return target if target[-1].lower().endswith(role.lower()) else (*target, role)
+
+    def _as_column(self, varying: NewVarying) -> Words:
+        for form in self._pair.regrouped.values():
+            for slow, sites in form.sites.items():
+                numbers = [n for n, site in enumerate(sites) if site in varying.readers]
+                if slow.type.is_matrix and len(numbers) == 1:
+                    node = nodes_by_place(self._unit).get(slow.place)
+                    matrix = node.variable.name if isinstance(node, tree.Name) else "matrix"
+                    return matrix, f"column{numbers[0]}"
+        return ()
+
+    def _is_addend(self, varying: NewVarying) -> bool:
+        """In the regrouped expression, whatever it was in the author's."""
+        return any(
+            isinstance(part, Slow) and form.sites[part][0] in varying.readers
+            for form in self._pair.regrouped.values()
+            for part in form.found.new.operands
+            if form.found.new.operator in "+-"
+        )
+
+    def _is_in_lookup(self, node: Node) -> bool:
+        around = ancestors(node, self._unit)
+        return any(isinstance(each, tree.Builtin) and is_lookup(each) for each in around)
+
+    def _axis_stepped(self, node: Node) -> str:
+        """For the `width` of `vec2(width, 0.0)`."""
+        vector = node if isinstance(node, tree.Construct) else parents(self._unit).get(node)
+        lanes = vector.arguments if isinstance(vector, tree.Construct) else ()
+        axes = ("xy"[at] for at, lane in enumerate(lanes) if _is_along_an_axis(lane, lanes))
+        return next(axes, "") if len(lanes) == 2 else ""
 
     def _by_text(self, varying: NewVarying) -> Words:
         """For `1.0 / size.x` and `1.0 - gain`, and for a divisor that was regrouped."""
@@ -203,43 +269,35 @@ class CarrierNamer:
 
     def of_copy(self, name: str) -> str:
         """For the copy of a uniform at full precision."""
-        plain = self.spelled((name,))
-        return (
-            plain
-            if plain not in self._pair.words and not is_builtin(plain)
-            else self.spelled((name, "full"))
-        )
+        return self.spelled(("highp", name))
 
     def _subject(self, nodes: Sequence[Node]) -> Words:
         """The one or two variables that the expression is about, or else its function."""
         inside = [each for node in nodes[:1] for each in tree.descendants(node)]
         variables = [each.variable for each in reversed(inside) if isinstance(each, tree.Name)]
         named = dict.fromkeys(v.name for v in variables if len(v.name) > 2 and not _is_common(v))
-        functions = {list(ancestors(node, self._unit))[-1] for node in nodes} - {self._unit.main}
-        if 0 < len(named) < 3 and len("".join(named)) < _LONGEST_SUBJECT:
+        helper, length = self._helper(nodes), len("".join(named))
+        if 0 < len(named) < 3 and length < _LONGEST_SUBJECT and (length > 3 or not helper):
             return tuple(named)
-        return (
-            tuple(
-                each.name
-                for each in functions
-                if isinstance(each, tree.Function) and _is_helper_name(each.name)
-            )[:1]
-            if len(functions) == 1
-            else ()
-        )
+        return (helper,) if helper else ()
+
+    def _helper(self, nodes: Sequence[Node]) -> str:
+        """The one function that they are all in, if its name tells it from others."""
+        match [*{list(ancestors(node, self._unit))[-1] for node in nodes}]:
+            case [tree.Function(name)] if name != "main" and _is_helper_name(name):
+                return name
+        return ""
 
     def _by_formula(self, values: Values) -> Words:
-        if (leaf := _complemented(values[0])) and len(set(values)) == 1:
-            vector = io_vectors(self._unit).get(leaf.data.name)
-            if vector and vector.type.size == 1:
-                return ("one_minus", leaf.data.name)
-        leaves = [value.args[0] for value in values if value.op is ops.RECIPROCAL]
-        names = {leaf.data.name for leaf in leaves if leaf.op in (ops.UNIFORM, ops.INPUT)}
-        if len(leaves) < len(values) or len(names) != 1 or not all(each.is_leaf for each in leaves):
+        """For one simple operation on one uniform, such as `1.0 - gain` or `0.5 * size`."""
+        found = list(dict.fromkeys(map(_as_prefixed, values)))
+        kinds = {each and (each[0], each[1].data.name) for each in found}
+        if len(kinds) > 1 or not found[0]:
             return ()
-        vector = io_vectors(self._unit).get(name := names.pop())
-        is_part = len(values) == 1 and vector and vector.type.size > 1
-        return ("inv", name, "xyzw"[leaves[0].data.lane]) if is_part else ("inv", name)
+        prefix, leaf = found[0]
+        vector = io_vectors(self._unit).get(leaf.data.name)
+        is_part = len(found) == 1 and vector and vector.type.size > 1
+        return prefix, leaf.data.name, "xyzw"[leaf.data.lane] * bool(is_part)
 
     def _promotable(self, varying: NewVarying) -> str | None:
         """The name of a local variable that only ever holds this value, if a global can have it."""
@@ -337,16 +395,31 @@ def _space(values: Values) -> str:
 
 
 def _axis(values: Values) -> str:
-    lanes = {node.data.lane for node in walk(values) if node.op is ops.UNIFORM}
+    leaves = [node for node in walk(values) if node.op is ops.INPUT and not node.uniform]
+    lanes = {node.data.lane for node in leaves}
     return "xyzw"[lanes.pop()] if len(values) == len(lanes) == 1 else ""
 
 
-def _complemented(value: ir.Node) -> ir.Node | None:
-    """The uniform `u`, if the value is `1.0 - u`."""
-    if value.op is not ops.ADD or not any(each.equals(1) for each in value.args):
+def _as_prefixed(value: ir.Node) -> tuple[str, ir.Node] | None:
+    """The word for its operation, and its one operand that is not a literal."""
+    numbers = [each.data.value for each in value.args if each.op is ops.CONSTANT]
+    others = [each for each in value.args if each.op is not ops.CONSTANT]
+    if len(others) != 1:
         return None
-    negated = (each.args[0] for each in value.args if each.op is ops.NEGATE)
-    return next((each for each in negated if each.op is ops.UNIFORM), None)
+    is_negated = others[0].op is ops.NEGATE
+    leaf = others[0].args[0] if is_negated else others[0]
+    prefix = _PREFIXES.get((value.op, is_negated, *numbers))
+    return (prefix, leaf) if prefix and leaf.is_leaf and leaf.uniform else None
+
+
+def _shared_words(difference: ir.Node) -> Words:
+    """Those that the names of its two ends have in common, as `BEAM_MAX` and `BEAM_MIN` have."""
+    first, second = (
+        [word for name in _uniforms((end,)) for word in NAME_PART.findall(name)]
+        for end in difference.args
+    )
+    shared = tuple(dict.fromkeys(word for word in first if word in second))
+    return shared if _is_telling("".join(shared)) else ()
 
 
 def _is_difference(value: ir.Node) -> bool:
@@ -391,6 +464,8 @@ def _role(node: Node, unit: Unit, is_uniform: bool) -> str:
             case tree.Call(function, arguments):
                 return function.parameters[arguments.index(node)].name
             case tree.Binary(operator, left) | tree.Assignment(operator, left) if is_uniform:
+                if operator == "*" and _role(parent, unit, False) == "phase":
+                    return "frequency"
                 return "scale" if operator == "/" and left is node else _OPERATORS.get(operator, "")
             case tree.Conditional(_, if_true):
                 return "on" if if_true is node else "off"

@@ -70,7 +70,8 @@ class DeclarationPlacer:
             edits.append(
                 lines_before(source, next_line, new, glsl_layout(source).indent_at(anchor.start))
             )
-        rest = [*own_groups, *conditional_rows(left, self._units)]
+        plain = conditional_rows(left, self._units)
+        rest = [*own_groups, *[""] * bool(own_groups and plain), *plain]
         typed = {c: [row[c] for row in in_order if c in row] for c in self._units}
         rest += conditional(typed, self._units)
         for line in last:  # a function has a blank line above it

@@ -8,15 +8,17 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Type, Values
 from codemotion.ir.plan import Carried, Expression, Read, Regrouped
-from codemotion.ir.sites import Site, WorkKind
+from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.lowering.evaluation_paths import Iteration
+from codemotion.languages.glsl.lowering.evaluation_paths import Iteration, Specialization
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, live_works
-from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Slow
+from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
+from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Kept, Part, Slow
+from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
-from codemotion.languages.glsl.tree import Place
-from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_by_place
+from codemotion.languages.glsl.tree import Place, Precision
+from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_at, nodes_by_place
 
 
 class RouteStep(NamedTuple):
@@ -57,7 +59,7 @@ class Evaluations:
     def of_values(self, values: Values) -> list[Evaluation]:
         """The outermost come first, and of those the reads of a variable, which name the value."""
         nodes = nodes_by_place(self._build.fragment_unit)
-        found = map(_evaluation, self._readings.get(values, ()))
+        found = [*map(_evaluation, self._readings.get(values, ())), *self._matrices.get(values, ())]
         in_vectors = (
             first._replace(lanes=tuple(lanes[value] for value in values))
             for first, lanes in self._vectors.get(values[0], ())
@@ -67,6 +69,19 @@ class Evaluations:
             [*found, *in_vectors],
             key=lambda each: (len(each.route), not isinstance(nodes.get(each.place), tree.Name)),
         )
+
+    @cached_property
+    def _matrices(self) -> dict[Values, list[Evaluation]]:
+        """The operands of products. A matrix is no site, so the trace lists no reading of it."""
+        found = defaultdict(list)
+        for each in self._build.trace.computations:
+            operands = tree.children(each.written) if each.written else ()
+            for operand, reading in zip(operands, each.readings, strict=False):
+                assert isinstance(operand, tree.Expression)
+                if operand.type.is_matrix and operand.place:
+                    route = tuple(map(_entry, reading.frames))
+                    found[reading.nodes].append(Evaluation(operand.place, route))
+        return found
 
     @cached_property
     def _vectors(self) -> dict[Node, list[tuple[Evaluation, dict[Node, int]]]]:
@@ -93,22 +108,22 @@ class Evaluations:
         return [r for r in self._readings.get(general(site.values), ()) if r.place == place]
 
     def plain_reads(self, replaced: Collection[Site]) -> dict[Site, Expression]:
-        """In a loop that is written out anyway, the tap at `uv + 0.0 * step` can read `uv`."""
+        """In a loop or a helper that is copied anyway, the tap at `uv + 0.0 * step` reads `uv`."""
         pair, found = self._pair, dict[Site, Expression]()
-        written = {_but_for_iterations(a) for site, a in pair.addresses.items() if site in replaced}
+        written = {_in_any_copy(a) for site, a in pair.addresses.items() if site in replaced}
         for site, address in pair.addresses.items():
             inputs = {value.data.name if value.op is ops.INPUT else None for value in site.values}
             is_plain = len(inputs) == 1 and None not in inputs and site not in replaced
             is_written = (
-                any(isinstance(step, Iteration) for step in address.path)
-                and _but_for_iterations(address) in written
+                any(isinstance(step, Iteration | Specialization) for step in address.path)
+                and _in_any_copy(address) in written
             )
             if is_plain and is_written and pair.listing.unreadable.isdisjoint(site.values):
                 found[site] = Read(site.values)
         return found
 
-    def plain_addends(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
-        """In `x * carried + uniform` the carrier lends its precision, so the uniform can stay."""
+    def plain_uniforms(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
+        """A regrouped operand that is just a uniform needs no carrier, if the other is precise."""
         pair, found = self._pair, dict[Site, Expression]()
 
         def is_uniform(site: Site) -> bool:
@@ -118,22 +133,46 @@ class Evaluations:
             }
             return len(names) == 1 and "" not in names and pair.is_in_view(names.pop())
 
-        for way in (each.way for each in replacements.values() if isinstance(each, Regrouped)):
-            form = pair.regrouped[way]
-            new, carried = (
-                form.found.new,
-                [s for s in way.gathered if isinstance(replacements[s], Carried)],
-            )
-            if (
-                isinstance(new, Applied)
-                and new.operator in "+-"
-                and not all(map(is_uniform, carried))
-            ):
-                addends = (
-                    s for part in new.operands if isinstance(part, Slow) for s in form.sites[part]
+        def is_precise(part: Part, form: RegroupedForm, beside_precise: bool = False) -> bool:
+            if isinstance(part, Kept):
+                return all(
+                    _least_precision(node) >= pair.finest_precision(unit)
+                    for unit in pair.precisions
+                    for node in nodes_at(part.span, unit)
                 )
-                found |= {s: Read(s.values) for s in addends if s in carried and is_uniform(s)}
+            if isinstance(part, Applied):
+                other, last = sorted(part.operands, key=lambda each: isinstance(each, Slow))
+                lends = is_precise(other, form)
+                return is_precise(last, form, lends) or lends
+            site, *columns = form.sites[part]
+            is_carried = isinstance(replacements[site], Carried)
+            if is_carried and beside_precise and not columns and is_uniform(site):
+                found[site] = Read(site.values)
+            return is_carried
+
+        for way in (each.way for each in replacements.values() if isinstance(each, Regrouped)):
+            is_precise(pair.regrouped[way].found.new, pair.regrouped[way])
         return found
+
+    def repeats(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
+        """Where some uses of a macro read a carrier, so do the others with the same value there.
+
+        Placement leaves out a use that it prices as free. With it, the definition can be edited.
+        """
+        addresses = self._pair.addresses
+        carried = {
+            (addresses[site].span, site.values): expression
+            for site, expression in replacements.items()
+            if isinstance(expression, Carried) and addresses[site].is_in_macro_body
+        }
+        return {
+            site: carried[address.span, site.values]
+            for site, address in addresses.items()
+            if (address.span, site.values) in carried
+            and not (site in replacements or site.fixed or site.use is Use.GATHERED)
+            and all(isinstance(step, tree.Expansion) for step in address.path)
+            and all(value.finite for value in site.values)
+        }
 
     def at_definitions(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
         """Replaces a carried value where the author computes it, and not where it is used.
@@ -166,9 +205,26 @@ class Evaluations:
         return result
 
 
-def _but_for_iterations(address: EditAddress) -> object:
+def _in_any_copy(address: EditAddress) -> object:
+    """The same for each iteration of a loop, and for each call of a helper."""
     steps = (each.unrolling if isinstance(each, Iteration) else each for each in address.path)
-    return address.span, *steps
+    return address.span, *(s.function if isinstance(s, Specialization) else s for s in steps)
+
+
+def _least_precision(node: tree.Node) -> Precision:
+    """That an expression is sure to have."""
+    match node:
+        case tree.Name(variable):
+            return variable.precision
+        case tree.Call(function):
+            return function.precision
+        case tree.Swizzle() | tree.Unary() | tree.Binary("+" | "-" | "*" | "/"):
+            return max(map(_least_precision, tree.children(node)))
+        case tree.Construct(arguments) | tree.Builtin(_, arguments) if not (
+            isinstance(node, tree.Builtin) and is_lookup(node)
+        ):
+            return max(map(_least_precision, arguments), default=Precision.NONE)
+    return Precision.NONE
 
 
 def general(values: Values) -> Values:

@@ -33,7 +33,7 @@ OPERATIONS = frozenset(
 )
 
 CHOICE, TEST, SUM, PRODUCT, SIGNED, ATOM = range(6)  # how tightly each binds
-_KEEPS_BITS = re.compile(r"-\{|(vec\d|float|abs|min|max)\(|\{\} ([<?]|[>=!]=) ")
+_KEEPS_BITS = re.compile(r"-\{|\{\}[.[]|(vec\d|float|abs|min|max)\(|\{\} ([<?]|[>=!]=) ")
 _SHORT_LITERAL = 6  # characters
 _DEEPEST = 64  # terms within one another in one statement; compilers limit that
 
@@ -71,7 +71,7 @@ def _call(name: str, args: Sequence[VectorTerm], size: int, base: Base = Base.FL
     return VectorTerm(form, [(each, CHOICE) for each in args], size, ATOM, base)
 
 
-def _infix(
+def infix(
     a: VectorTerm, sign: str, b: VectorTerm, size: int, base: Base = Base.FLOAT
 ) -> VectorTerm:
     binds = SUM if sign in ("+", "-") else PRODUCT if sign in ("*", "/") else TEST
@@ -109,7 +109,7 @@ class TermBuilder:
         """`authored` gives the author's own text for computed values, where that can be used."""
         self._graph = graph
         self._stored = stored
-        self._authored = authored or (lambda _: None)
+        self.authored = authored or (lambda _: None)
         self._zero = graph.constant(0)
         self.of = cache(self._vector)
         self._as_bool = cache(self._boolean)
@@ -126,7 +126,7 @@ class TermBuilder:
         if all(value.op is ops.CONSTANT for value in values):
             numbers = ", ".join(spell_float(value.data.value) for value in values)
             # A short literal may equal one of the author's constants by chance.
-            if size == 1 and len(numbers) > _SHORT_LITERAL and (named := self._authored(values)):
+            if size == 1 and len(numbers) > _SHORT_LITERAL and (named := self.authored(values)):
                 return VectorTerm(named.form, (), 1, named.binds, read=named.read, is_literal=True)
             text = f"{kind}({numbers})" if size > 1 else numbers
             return VectorTerm(text, (), size, SIGNED if text.startswith("-") else ATOM)
@@ -136,7 +136,7 @@ class TermBuilder:
                 text = swizzled(stored[0].name, stored[0].size, [each.lane for each in stored])
                 text = text if stored[0].is_float else f"{kind}({text})"
                 return VectorTerm(text, (), size, read=stored[0].name)
-        if not all(value.is_leaf for value in values) and (authored := self._authored(values)):
+        if authored := self.authored(values):
             return authored
         if size > 1 and all(map(self._has_name, values)):
             return _call(kind, [self.of((value,)) for value in values], size)
@@ -148,7 +148,7 @@ class TermBuilder:
     def _has_name(self, value: Node) -> bool:
         """Whether it is a literal, or a variable of the author's but for its sign."""
         value = value.args[0] if value.op is ops.NEGATE else value
-        term = None if value.is_leaf else self._authored((value,))
+        term = None if value.is_leaf else self.authored((value,))
         return value.op is ops.CONSTANT or bool(term and term.is_variable)
 
     def _gathered(self, values: Values) -> VectorTerm:
@@ -184,7 +184,7 @@ class TermBuilder:
         a, b = sorted(columns, key=lambda each: (_is_negative(each), all(v.uniform for v in each)))
         sign = "-" if _is_negative(b) else "+"
         b = tuple(map(self._graph.negate, b)) if sign == "-" else b
-        return _infix(self._operand(a), sign, self._operand(b), len(values))
+        return infix(self._operand(a), sign, self._operand(b), len(values))
 
     def _product(self, values: Values) -> VectorTerm | None:
         columns = self._columns(values, ops.MULTIPLY)
@@ -197,7 +197,7 @@ class TermBuilder:
         if len(quotients) > 1:
             return None
         sign, b = ("/", divisors) if quotients.pop() and len(divisors) == len(b) else ("*", b)
-        return _infix(self._operand(a), sign, self._operand(b), len(values))
+        return infix(self._operand(a), sign, self._operand(b), len(values))
 
     def _lanewise(self, values: Values) -> VectorTerm | None:
         first, size = values[0], len(values)
@@ -235,11 +235,11 @@ class TermBuilder:
         if value.op in _INTEGER_TESTS:
             base = Base.UINT if value.data == UNSIGNED else Base.INT
             a, b = (self._as_int(arg, base) for arg in value.args)
-            return _infix(a, _INTEGER_TESTS[value.op], b, 0)
+            return infix(a, _INTEGER_TESTS[value.op], b, 0)
         if value.op in _TESTS:
             is_logical = value.op in (ops.AND, ops.OR)
             a, b = (self._as_bool(arg) if is_logical else self.of((arg,)) for arg in value.args)
-            return _infix(a, _TESTS[value.op], b, 0)
+            return infix(a, _TESTS[value.op], b, 0)
         is_boolean = value.type is ir.Type.BOOLEAN and value.is_leaf
         if is_boolean and not (stored := self._stored(value)).is_float:
             return VectorTerm(
@@ -261,12 +261,12 @@ class TermBuilder:
         if op is ops.INTEGER_NEGATE:
             return VectorTerm("-{}", [(operand(args[0]), ATOM)], 1, SIGNED, base)
         if op is ops.INTEGER_MULTIPLY:
-            return _infix(operand(args[0]), "*", operand(args[1]), 1, base)
+            return infix(operand(args[0]), "*", operand(args[1]), 1, base)
         if op is ops.INTEGER_ADD:
             a, b = sorted(args, key=lambda arg: _is_negative((arg,), ops.INTEGER_NEGATE))
             sign = "-" if _is_negative((b,), ops.INTEGER_NEGATE) else "+"
             b = self._graph.apply(ops.INTEGER_NEGATE, b) if sign == "-" else b
-            return _infix(operand(a), sign, operand(b), 1, base)
+            return infix(operand(a), sign, operand(b), 1, base)
         if op is ops.SELECT:
             parts = [self._as_bool(args[0]), *map(operand, args[1:])]
             return VectorTerm("{} ? {} : {}", [(part, TEST) for part in parts], 1, CHOICE, base)

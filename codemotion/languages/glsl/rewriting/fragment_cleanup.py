@@ -10,6 +10,7 @@ from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
+from codemotion.languages.glsl.rewriting.heading_comments import is_about
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode
 from codemotion.languages.glsl.rewriting.unread_varyings import as_plain_variables
@@ -119,11 +120,16 @@ class FragmentCleaner:
         # A function's comments now head its copy. With no new vertex code, none has anywhere to go.
         keeping = replaced if codes else {span.start for span in dead.statements}
         layout = glsl_layout(source)
-        comments = remove(layout, dead.statements, keeping)
+        comments = remove(layout, dead.statements, keeping, self._is_heading_of)
         file = file.edited([*layout.edits(), *dead.edits], comments)
         if renamings := self._renamings(file.source, dict(renamed)):
             file = file.edited(renamings)
         return self._without_unused_definitions(file, codes) if codes else file
+
+    def _is_heading_of(self, heading: str, run: Span) -> bool:
+        file = self._replaced
+        following = file.original.text[file.original_offset(run.end) :]
+        return is_about(heading, file.source[run], following)
 
     def _renamings(self, source: Source, new: dict[str, str]) -> list[Edit]:
         """A copy takes over the name of its original too, if that is gone."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 
 from codemotion.ir import plan as plans
@@ -44,6 +45,7 @@ from codemotion.languages.glsl.rewriting.new_variables import (
 )
 from codemotion.languages.glsl.rewriting.regrouped_text import regrouped_text
 from codemotion.languages.glsl.rewriting.unroll_and_specialize import Specializer
+from codemotion.languages.glsl.rewriting.vertex_scope import FIRST_LANES
 from codemotion.languages.glsl.tree import (
     Configuration,
     Construct,
@@ -87,7 +89,9 @@ class FragmentEditor:
             pair.regrouped[e.way] for e in replacements.values() if isinstance(e, plans.Regrouped)
         ):
             text = regrouped_text(
-                form, pair.fragment.source, lambda s: self._spell(replacements[s], len(s.values))
+                form,
+                pair.fragment.source,
+                lambda s, scalar: self._operand(replacements[s], len(s.values), scalar),
             )
             self._texts.setdefault(EditAddress((), form.found.place.span), text)
         self.copies: dict[str, Span] = {}  # of functions: each one's name, and its original
@@ -122,7 +126,9 @@ class FragmentEditor:
             case plans.Negated(operand):
                 return Text(f"-{self._spell(operand, size).at(ATOM)}", SIGNED, size)
             case plans.Sum(terms):
-                return Text(" + ".join(self._product(term, size) for term in terms), SUM, size)
+                first, *others = (self._product(term, size) for term in terms)
+                signed = (f" - {each[1:]}" if each[0] == "-" else f" + {each}" for each in others)
+                return Text(first + "".join(signed), SUM, size)
             case plans.Fetch(like, coordinate, channels):
                 lookup = like.values[0].data
                 at = self._spell(coordinate, lookup.dimensions).text
@@ -147,12 +153,39 @@ class FragmentEditor:
 
     def _of(self, values: tuple[Node, ...]) -> Text:
         term = self._terms.of(values)
-        return Printer([term]).spell(term)
+        text = Printer([term]).spell(term)
+        return text._replace(text=self._aliases.get(text.text, text.text))
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        """The author's macros for some lanes of a vector, such as `vTexCoord`, by their text."""
+
+        def defined(unit: Unit) -> set[tuple[str, str]]:
+            start = min(function.span.start for function in unit.functions)
+            early = ((name, m.text) for name, m in unit.macros.items() if m.defined_at <= start)
+            return {(text.replace(" ", ""), name) for name, text in early}
+
+        shared = set.intersection(*map(defined, set(self._pair.fragment.units.values())))
+        return {text: name for text, name in sorted(shared) if FIRST_LANES.fullmatch(text)}
 
     def _product(self, factors: tuple[Expression, ...], size: int) -> str:
         if len(factors) == 1:
             return self._spell(factors[0], size).at(PRODUCT)
-        return " * ".join(self._spell(_as_scalar(factor), size).at(SIGNED) for factor in factors)
+        texts = [self._operand(factor, size, may_be_scalar=True) for factor in factors]
+        if all(text.size < size for text in texts):
+            texts = [self._operand(f, size, isinstance(f, plans.Constants)) for f in factors]
+        return " * ".join(text.at(SIGNED) for text in texts)
+
+    def _operand(self, expression: Expression, size: int, may_be_scalar: bool) -> Text:
+        """Beside a vector, `x` does for `vec3(x)`."""
+        match expression if may_be_scalar else None:
+            case plans.Constants(numbers) if len(set(numbers)) == 1:
+                return self._spell(plans.Constants(numbers[:1]), 1)
+            case plans.Read(leaves) if len(set(leaves)) == 1:
+                return self._of(leaves[:1])
+            case plans.Carried() as carried if len(set(self._layout.sources(carried))) == 1:
+                return self._carried(self._layout.sources(carried)[:1], 1)
+        return self._spell(expression, size)
 
     def edits(self) -> list[Edit]:
         program, precisions = self._pair.fragment, self._pair.precisions
@@ -163,8 +196,9 @@ class FragmentEditor:
             edited = (f for f in unit.functions if any(at in range(*f.span) for at in starts))
             firsts[configuration] = next(edited, unit.main)
         texts = [text.text for text in self._texts.values()]
+        own_macros = {*self._pair.lookup_names.values(), *self._aliases.values()}
         for unit in units.values():
-            require_uncaptured(texts, unit, source, but=self._pair.lookup_names.values())
+            require_uncaptured(texts, unit, source, but=own_macros)
         explicit = {
             c: precision_words(c, precisions[u], _default(u, u.main)) for c, u in units.items()
         }
@@ -250,9 +284,3 @@ def _default(unit: Unit, function: Function) -> Precision:
     """If other macros may lower the default, what has to be `highp` must say so."""
     is_unreliable = unit.open_text.has_precision and unit.names_highp
     return Precision.NONE if is_unreliable else function.default_precision
-
-
-def _as_scalar(factor: Expression) -> Expression:
-    if isinstance(factor, plans.Constants) and len(set(factor.values)) == 1:
-        return plans.Constants(factor.values[:1])
-    return factor

@@ -18,23 +18,31 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Interpolation, Node, Values, walk
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
+from codemotion.languages.glsl.lowering.regrouping_rules import Slow
 from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.carrier_names import CarrierNamer
 from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Evaluations, general
 from codemotion.languages.glsl.rewriting.expression_printer import (
+    ATOM,
     NamedLane,
     Printer,
     TermBuilder,
     VectorTerm,
+    swizzled,
     too_coarse,
 )
 from codemotion.languages.glsl.rewriting.ifdef_generation import require_uncaptured
 from codemotion.languages.glsl.rewriting.line_insertion import MovedLine
+from codemotion.languages.glsl.rewriting.matrix_columns import column_term, matrix_columns
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
-from codemotion.languages.glsl.rewriting.slice_text import NeedsVariableError, SliceWriter
+from codemotion.languages.glsl.rewriting.slice_text import (
+    WHY_COPIED,
+    NeedsVariableError,
+    SliceWriter,
+)
 from codemotion.languages.glsl.rewriting.slicing import NotCopyableError, Slicer, expression_at
-from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope
+from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope, words_in
 from codemotion.languages.glsl.tree import Precision, Unit, Variable
 from codemotion.languages.glsl.tree_queries import IoVector, io_vectors, nodes_by_place
 from codemotion.languages.glsl.types import Base
@@ -43,7 +51,6 @@ _FLOAT = re.compile(r"\d+\.\d*|\.\d+")
 _MOST_ATTEMPTS = 12
 _MOST_CANDIDATES = 3  # of the expressions that have one value
 _AFFINE = (ops.ADD, ops.MULTIPLY, ops.NEGATE, ops.DOT, ops.VARIANT)
-_WIDENED = "// Copied, so that GLES computes with them at full precision."
 
 
 @dataclass
@@ -75,6 +82,7 @@ class MovedCodeWriter:
         self._refused: set[Evaluation] = set()
         self._kept: set[str] = set()
         self._coarse = _coarse_names(pair)
+        self._columns = list(matrix_columns(pair))
         self._io = cache(io_vectors)
         # Those that each build prints for itself. The author's text would redo the host's work.
         self.printed = {
@@ -144,7 +152,7 @@ class MovedCodeWriter:
                     self._whole[varying], self._uses[varying] = (found, site.values), [found]
                     break
             else:
-                terms.append(builder.of(self.in_build(_formula(varying), 0)))
+                terms.append(self._term(self.in_build(_formula(varying), 0), builder))
                 self._uses[varying] = _reads(terms[-1])
                 if _formula(varying) is not varying.as_written:
                     regrouped += self._uses[varying]
@@ -157,6 +165,18 @@ class MovedCodeWriter:
         }:
             self._refused |= parts
             self._choose()
+
+    def _term(self, values: Values, builder: TermBuilder) -> VectorTerm:
+        def operand(slow: Slow) -> VectorTerm | None:
+            cells = slow.values[self._pair.builds[0].trace]
+            return builder.authored(cells) if slow.type.is_matrix else builder.of(cells)
+
+        for column in self._columns:
+            cells = self.in_build(column.values, 0)
+            if {*values} <= {*cells} and len(values) > 1 and (term := column_term(column, operand)):
+                form = swizzled("{}", len(cells), list(map(cells.index, values)))
+                return term if values == cells else VectorTerm(form, [(term, ATOM)], len(values))
+        return builder.of(values)
 
     def _first_copyable(self, candidates: Iterable[Evaluation | None]) -> Evaluation | None:
         slicer = Slicer(self._pair.builds[0].fragment_unit, lambda _: False)
@@ -216,7 +236,7 @@ class MovedCodeWriter:
         parts: Iterable[Evaluation],
     ) -> tuple[SliceWriter, list[MovedLine]]:
         slicer = Slicer(scope.fragment_unit, scope.is_present)
-        writer = SliceWriter(scope, carriers, self._kept, self._has_default)
+        writer = SliceWriter(scope, carriers, self._kept, self._has_default, self._namer.of_copy)
         return writer, writer.lines([s for each in (*carriers, *parts) for s in slicer.steps(each)])
 
     def _code(self, number: int) -> MovedCode:
@@ -269,7 +289,7 @@ class MovedCodeWriter:
     ) -> list[MovedLine]:
         def built(spelled: Mapping[str, str]) -> list[VectorTerm]:
             builder = cache(partial(TermBuilder, self._pair.graph, self._stored(members, spelled)))
-            return [builder(authored.get(each)).of(values) for each, values in formulas.items()]
+            return [self._term(values, builder(authored.get(v))) for v, values in formulas.items()]
 
         def local(term: VectorTerm) -> str:
             name = next(
@@ -291,11 +311,11 @@ class MovedCodeWriter:
         widened = too_coarse(terms, {*self._coarse, *coarse_parts})
         if any(isinstance(each, Evaluation) for each in widened):
             raise NotCopyableError
-        lines += [MovedLine(_WIDENED)] * bool(widened)
+        copies = {}
         for name in map(str, widened):
             type_, copy = members[name].type, scope.fresh_name(self._namer.of_copy(name))
             text = f"{type_.name} {copy} = {spelled.get(name, name)};"
-            lines.append(MovedLine(text, declares=type_.base))
+            copies[copy] = MovedLine(text, declares=type_.base)
             spelled[name] = copy
         terms = built(spelled) if spelled else terms
         printer = Printer(terms, local)
@@ -306,6 +326,7 @@ class MovedCodeWriter:
                 base = None if type_name == "bool" else hints.get(name)
                 lines.append(MovedLine(f"{declared} = {text};", declares=base))
             lines += [MovedLine(f"{varying.name} = {value};")] * (value != varying.name)
+        lines = _with_copies(lines, copies)
         forms = [term.form for term in _all_terms(terms) if not isinstance(term.read, Evaluation)]
         forms += (type_name for type_name, _, _ in printer.locals)
         require_uncaptured(forms, build.vertex_unit, scope.vertex_source, but=spelled)
@@ -356,6 +377,18 @@ def without_zero_products(value: Node, graph: ir.Graph, kept: Container[Node] = 
     )
     # The reciprocal of a literal 0, say, has no value and so no spelling.
     return value if any(node.op is ops.OPAQUE for node in walk([new])) else new
+
+
+def _with_copies(lines: Sequence[MovedLine], copies: Mapping[str, MovedLine]) -> list[MovedLine]:
+    """Each stands right above its first use, and the first says why it is there."""
+    result, waiting = [], dict(copies)
+    for line in lines:
+        for word in words_in(line.text):
+            why = WHY_COPIED * (len(waiting) == len(copies))
+            if copy := waiting.pop(word, None):
+                result.append(copy._replace(text=copy.text + why))
+        result.append(line)
+    return result
 
 
 def _is_in(evaluation: Evaluation, unit: Unit) -> bool:

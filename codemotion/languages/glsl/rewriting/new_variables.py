@@ -21,6 +21,7 @@ from codemotion.source import Source, Stage
 
 Row = Mapping[Configuration, str]
 
+NAME_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")  # a word within a name
 _QUALIFIERS = {
     Interpolation.FLAT: "flat",
     Interpolation.LINEAR: "noperspective",

@@ -20,15 +20,20 @@ from codemotion.source import Source
 _BINDS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "": SIGNED, "mix": ATOM}
 
 
-def regrouped_text(form: RegroupedForm, source: Source, spell: Callable[[Site], Text]) -> Text:
-    def of(part: Part) -> Text:
+def regrouped_text(
+    form: RegroupedForm, source: Source, spell: Callable[[Site, bool], Text]
+) -> Text:
+    """`spell` is told whether one scalar may stand for a vector of equal lanes."""
+
+    def of(part: Part, may_be_scalar: bool = False) -> Text:
         if isinstance(part, Kept):
             return Text(kept_text(part.span), _BINDS.get(part.operator, CHOICE))
         if isinstance(part, Slow):
-            texts = list(map(spell, form.sites[part]))
+            texts = [spell(site, may_be_scalar) for site in form.sites[part]]
             columns = ", ".join(each.text for each in texts)
             return Text(f"{part.type.name}({columns})") if part.type.is_matrix else texts[0]
-        binds, (left, right) = _BINDS[part.operator], map(of, part.operands)
+        a, b = part.operands
+        binds, left, right = _BINDS[part.operator], *(of(e, a.type == b.type) for e in (a, b))
         if found.is_assignment:
             return Text(f"{left.text} {part.operator}= {right.text}", binds)
         return Text(f"{left.at(binds)} {part.operator} {right.at(binds + 1)}", binds)

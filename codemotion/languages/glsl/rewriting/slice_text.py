@@ -5,12 +5,12 @@
         ... uv + vec2(float(i) * dx, 0.0) ...       coord2 = uv + vec2(float(2) * dx, 0.0);
 
 A variable keeps its name and its statement. It is written into its uses only if it is a mere
-alias, or has a value for each call or iteration, and never if that would lower a precision.
+alias, or has a value for each call or iteration, and never so as to lower a precision.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from codemotion.languages.glsl import tree
@@ -33,7 +33,7 @@ from codemotion.languages.glsl.rewriting.slicing import (
 from codemotion.languages.glsl.rewriting.vertex_scope import FIRST_LANES, VertexScope
 from codemotion.languages.glsl.side_effects import Effects, root_of
 from codemotion.languages.glsl.tree import Expansion, Node, Place, Precision, Storage, Variable
-from codemotion.languages.glsl.tree_queries import ancestors
+from codemotion.languages.glsl.tree_queries import ancestors, parents
 from codemotion.languages.glsl.types import FLOAT, Base
 from codemotion.source import Span
 from codemotion.source.numbers import spell_float
@@ -43,11 +43,17 @@ _BINDING = {"+": printer.SUM, "-": printer.SUM, "*": printer.PRODUCT, "/": print
 # What a macro's `vec2((x), (y))` makes of `-1.0`.
 _WRAPPED_ARGUMENT = re.compile(r"([(,] ?)\( *(-?[\w.]+)\)(?= ?[,)])")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,5})(\.\d*)?")
+_ACCESS = re.compile(r"[A-Za-z_]\w*(\.\w+)?")
+_COPY_OF = "copy of "  # among the kept variables, in front of an operand that needs a local
+WHY_COPIED = " // a copy, since GLES would round a mediump result"
 _LONGEST_ALIAS = 400  # characters; a chain of variables that are each used twice would explode
 
 
 class NeedsVariableError(Exception):
-    """Writing this variable into its uses is impossible, or would lower a precision."""
+    """Writing this variable into its uses is impossible, or would lower a precision.
+
+    The next attempt keeps it in every build, so that they still share one text.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -69,10 +75,13 @@ class SliceWriter:
         carriers: Mapping[Evaluation, str],
         kept: set[str],
         has_default: bool,
+        name_copy: Callable[[str], str],
     ) -> None:
         """`carriers` names the varying for some evaluations. `kept` variables are not inlined."""
         self._scope, self._carriers, self._kept = scope, carriers, kept
-        self._has_default = has_default
+        self._has_default, self._name_copy = has_default, name_copy
+        self._copies: dict[str, str] = {}  # for precision, by the text of each
+        self._widened: dict[Node, str] = {}  # the operands that read them
         self._unit, self._source = scope.fragment_unit, scope.fragment_source
         self._values: dict[Variable, _Binding] = {}
         self._last: dict[Variable, str] = {}  # the text that each was last set to
@@ -95,7 +104,9 @@ class SliceWriter:
             key=lambda step: (step.order, -step.node.span.start, bool(step.variable)),
         )
         for step in ordered:
-            routes[step.variable].add(step.route)
+            # An argument is evaluated outside its call, so its route does not tell the calls apart.
+            user = parents(self._unit).get(step.node)
+            routes[step.variable].add((step.route, isinstance(user, tree.Call) and user))
         setting = Counter(step.variable for step in ordered)
         self._changed = {each for each, count in setting.items() if count > len(routes[each])}
         self._changed.update(
@@ -204,11 +215,12 @@ class SliceWriter:
     def _spell(self, root: Node, route: Route, may_be_carrier: bool = True) -> Text:
         changes: dict[Place, str] = {}
         own = {n.variable for n in tree.descendants(root) if isinstance(n, tree.Declarator)}
+        self._precisions(root, route)
         pending = [root]
         while pending:
             node, new = pending.pop(), None
             if node.place and (may_be_carrier or node is not root):
-                name = self._carrier(node, route)
+                name = self._carrier(node, route) or self._widened.get(node)
                 new = Text(name) if name else None
             if not new and isinstance(node, tree.Name) and is_computed(node.variable):
                 new = None if node.variable in own else self._value(node.variable).text
@@ -224,14 +236,13 @@ class SliceWriter:
                 raise NotCopyableError
         if not root.place:
             raise NotCopyableError
-        self._precisions(root, route)
         unused = set(changes)
         text = self._text(root.place.span, root.place.expansions, changes, unused)
         if unused:  # the variable is named in a macro's body
             raise self._refusal(root)
         if re.search(r"^\s*#", text, re.MULTILINE):
             raise NotCopyableError
-        if root.place.expansions:
+        if root.place.expansions or changes:
             text = _WRAPPED_ARGUMENT.sub(r"\1\2", text)
         text = self._scope.imported(self._dedented(text, root.place))
         return Text(_without_parentheses(text), _binding(root))
@@ -315,9 +326,39 @@ class SliceWriter:
         old, new = (max((each[n] for each in both), default=Precision.NONE) for n in (0, 1))
         if isinstance(node, tree.Call):
             return node.function.precision, node.function.precision
-        if Precision.NONE < new < old and isinstance(node, tree.Binary | tree.Builtin):
+        if not isinstance(node, tree.Binary | tree.Builtin):
+            return old, new
+        for operand, (_, precision) in zip(tree.children(node), both, strict=True):
+            text = self._uniform_text(operand) if self._has_inlined_literal(node) else ""
+            if _COPY_OF + text in self._kept:
+                self._widen(operand, text)
+                return old, Precision.HIGH
+            if text and Precision.NONE < precision <= new < old:
+                raise NeedsVariableError(_COPY_OF + text)
+        if Precision.NONE < new < old:
             raise self._refusal(node)
         return old, new
+
+    def _has_inlined_literal(self, node: Node) -> bool:
+        known = (self._values[each] for each in free_variables(node) if each in self._values)
+        return any(each.inlined and not each.precision for each in known)
+
+    def _uniform_text(self, node: Node) -> str:
+        """Empty unless it is a float like `size` or `SourceSize.zw`, which no slice computes."""
+        span = tree.ordinary_span(node.place)
+        is_float = isinstance(node, tree.Expression) and node.type.base is Base.FLOAT
+        is_plain = span and _ACCESS.fullmatch(self._source[span]) and not any(free_variables(node))
+        return self._source[span] if span and is_float and is_plain else ""
+
+    def _widen(self, operand: Node, text: str) -> None:
+        """Copies the `size` of `k * size` to a local, so that a literal can stand for `k`."""
+        assert isinstance(operand, tree.Expression)
+        if text not in self._copies:
+            value, why = self._spell(operand, ()).text, WHY_COPIED * (not self._copies)
+            self._copies[text] = self._scope.fresh_name(self._name_copy(text))
+            line = f"{operand.type.name} {self._copies[text]} = {value};{why}"
+            self._lines.append(MovedLine(line, 0, Base.FLOAT))
+        self._widened[operand] = self._copies[text]
 
     def _inlined_in(self, node: Node) -> set[str]:
         known = (self._values[each] for each in free_variables(node) if each in self._values)
