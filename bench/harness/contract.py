@@ -35,7 +35,7 @@ def check_text(vertex, fragment, result, **options):
 
 def _comments(text, language):
     pattern = _COMMENTS.get(language, r"#[^\r\n]*")
-    return Counter(comment.rstrip() for comment in re.findall(pattern, text, re.DOTALL))
+    return Counter(" ".join(comment.split()) for comment in re.findall(pattern, text, re.DOTALL))
 
 
 def check_picture(driver, result):

@@ -47,7 +47,7 @@ def remove(
             following = gap.end()
         is_last = _PARAGRAPH_END.match(source.text, following) or layout.is_comment_at(following)
         is_last = is_last or source[span].endswith("}")  # a function or a block is a paragraph
-        start = min(_heading_start(layout, span.start), line)
+        start = min(_heading_start(layout, span), line)
         if start < line and not is_last:
             is_own = is_heading_of(source.text[start:line], Span(span.start, following))
             start = start if is_own else line
@@ -61,10 +61,11 @@ def remove(
     return taken
 
 
-def _heading_start(layout: Layout, offset: int) -> int:
-    """A short block comment is a heading too. A long one is more likely a licence."""
-    text, line = layout.source.text, layout.source.line_at(offset).start
+def _heading_start(layout: Layout, code: Span) -> int:
+    """A block comment heads a statement or a function. Above anything else it may be a licence."""
+    text, line = layout.source.text, layout.source.line_at(code.start).start
+    is_headed = line < code.start or layout.source[code].endswith("}")
     block = _BLOCK_ABOVE.search(text, max(0, line - _LONGEST_BLOCK), line)
-    if block and layout.comments_in(Span(0, line))[-1:] == [block[1]]:
+    if is_headed and block and layout.comments_in(Span(0, line))[-1:] == [block[1]]:
         return block.start()
-    return layout.above_heading(offset)
+    return layout.above_heading(code.start)
