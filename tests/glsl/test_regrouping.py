@@ -168,3 +168,12 @@ def test_the_ends_of_a_mix_name_its_range_and_stay_scalars():
     text = shader("color.rgb = mix(vec3(GAMMA), vec3(GAMMA * InputSize.x), color.rgb);")
     result = codemotion.optimize(text, text, host="retroarch", target="generic")
     assert "= color.rgb * gammaRange + GAMMA;" in result.fragment
+
+
+def test_a_size_that_cancels_is_spelled_in_neither_stage():
+    body = "vec2 p = uv * InputSize; color.xy = color.zw * InputSize / InputSize; "
+    text = shader(body + "color.zw = p * color.x / InputSize * GAMMA;")
+    result = codemotion.optimize(text, text, host="retroarch", target="generic")
+    assert result.evidence.proved
+    assert "color.xy = color.zw;" in result.fragment
+    assert "/ InputSize" not in result.fragment

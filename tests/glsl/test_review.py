@@ -373,3 +373,15 @@ def test_a_plain_read_uses_the_authors_macro_for_it(driver):
     text = SECTIONED.replace("uniform sampler2D", "#define vTexCoord TEX0.xy\nuniform sampler2D")
     text = text.replace("TEX0.xy + SPREAD / TextureSize", "vTexCoord * TextureSize / TextureSize")
     assert "(Texture, vTexCoord);" in rewritten(driver, text, text, host="retroarch").fragment
+
+
+def test_a_parameter_that_a_carrier_overwrites_becomes_a_local(driver):
+    helper = "vec2 warp(in vec2 pos) { pos = pos * 2.0 - 1.0; pos *= pos.yx; return pos; }"
+    result = moved(driver, LOOKUP % "warp(uv * amount)", helper)
+    assert "vec2 warp() { vec2 pos = vPos; pos *= pos.yx;" in result.fragment
+    assert "texture2D(image, warp());" in result.fragment
+
+
+def test_a_parameter_that_the_author_overwrote_stays(driver):
+    helper = "vec2 warp(vec2 pos) { pos = uv * uv; return pos + sin(texel); }"
+    assert "warp(uv)" in moved(driver, LOOKUP % "warp(uv)", helper).fragment

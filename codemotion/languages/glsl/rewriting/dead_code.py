@@ -13,6 +13,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.rewriting.dead_parameters import (
     RemovableParameters,
+    overwritten_parameters,
     runs_with_commas,
 )
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
@@ -34,7 +35,8 @@ class DeadCode(NamedTuple):
 def unused_texts(source: Source, units: Sequence[Unit]) -> set[str]:
     liveness = _Liveness(source, units)
     dead = {source[ordinary_span(node.place) or node.span] for node in liveness.all_dead()}
-    return dead | {_PARAMETER + each.name for each in liveness.unread_parameters()}
+    unread = (*liveness.unread_parameters(), *overwritten_parameters(source, units))
+    return dead | {_PARAMETER + each.name for each in unread}
 
 
 def dead_code(
@@ -50,7 +52,8 @@ def dead_code(
     `mentioned` are the names that new text elsewhere will use.
     """
     removable = RemovableParameters(source, units, lambda name: _PARAMETER + name in unused)
-    liveness = _Liveness(source, units, unused, promoted, mentioned, removable.spans)
+    overwritten = removable.spans & {each.span for each in removable.overwritten}
+    liveness = _Liveness(source, units, unused, promoted, mentioned, removable.spans, overwritten)
     nodes = {span: n for n in liveness.outermost_dead() if (span := ordinary_span(n.place))}
     partly = {
         span: node
@@ -58,7 +61,8 @@ def dead_code(
         if isinstance(node, tree.Declaration) and any(map(liveness.is_live, node.declarators))
     }
     edits = _deletions(source, partly.values(), liveness.is_live)
-    dead = removable.spans - liveness.read_parameters()
+    dead = (removable.spans - liveness.read_parameters()) | overwritten
+    edits += removable.as_locals(overwritten & liveness.read_parameters())
     edits += removable.edits(dead, filter(liveness.is_live, removable.functions), liveness.calls)
     return DeadCode(sorted(nodes.keys() - partly.keys()), edits)
 
@@ -94,8 +98,12 @@ class _Liveness:
         promoted: Collection[str] = (),
         mentioned: Collection[str] = (),
         removable: Collection[Span | None] = (),
+        overwritten: Collection[Span | None] = (),
     ) -> None:
-        """An argument for a `removable` parameter is needed only if that parameter is."""
+        """An argument for a `removable` parameter is needed only if that parameter is.
+
+        One for an `overwritten` parameter never is.
+        """
         self.calls: list[tree.Call] = []  # the live ones
         self._removable = removable
         self._arguments: list[tuple[Variable, tree.Expression]] = []
@@ -116,7 +124,8 @@ class _Liveness:
             size = len(self._needed) + len(self._marked)
             for root in reversed(self._roots):
                 self._visit(root)
-            read, waiting, self._arguments = self.read_parameters(), self._arguments, []
+            read = self.read_parameters().difference(overwritten)
+            waiting, self._arguments = self._arguments, []
             self._arguments += (each for each in waiting if each[0].span not in read)
             self._need([argument for parameter, argument in waiting if parameter.span in read])
             if len(waiting) == len(self._arguments) and size == len(self._needed) + len(

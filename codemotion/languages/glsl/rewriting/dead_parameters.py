@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.side_effects import Effects, is_written_back
-from codemotion.languages.glsl.tree import Unit, ordinary_span
+from codemotion.languages.glsl.tree import Unit, Variable, ordinary_span
 from codemotion.languages.glsl.tree_queries import all_nodes, is_alike_in
 from codemotion.source import Edit, Source, Span
 
@@ -25,6 +25,29 @@ def runs_with_commas(spans: Sequence[Span], stay: Sequence[bool]) -> Iterator[Sp
             else:
                 is_all = last + 1 == len(spans)
                 yield Span(spans[0].start, spans[last].end if is_all else spans[last + 1].start)
+
+
+def overwritten_parameters(source: Source, units: Sequence[Unit]) -> dict[Variable, Span]:
+    """Those that are assigned before they are read, each with its name in that assignment."""
+    found = {}
+    inactive = {word for unit in units for word in unit.open_text.words}
+    for function in (each for unit in units for each in unit.functions):
+        waiting = {each for each in function.parameters if each.name not in inactive}
+        for statement in function.body.statements:
+            if not waiting or "#" in source.text[function.span.start : statement.span.end]:
+                break
+            names = [each for each in tree.descendants(statement) if isinstance(each, tree.Name)]
+            match statement:
+                case tree.Evaluate(tree.Assignment("", tree.Name(variable) as target)) if (
+                    variable in waiting and sum(each.variable is variable for each in names) == 1
+                ):
+                    span = ordinary_span(target.place)
+                    if span and source[span] == variable.name and span[0] == statement.span[0]:
+                        found[variable] = span
+            waiting -= {each.variable for each in names}
+    # A macro may read one in some configurations only.
+    read = {p.span for u in units for f in u.functions for p in f.parameters if p not in found}
+    return {parameter: span for parameter, span in found.items() if parameter.span not in read}
 
 
 class RemovableParameters:
@@ -46,12 +69,23 @@ class RemovableParameters:
             calls = (node for node in all_nodes(unit) if isinstance(node, tree.Call))
             refused.update(c.function.name for c in calls if not self._is_plain(c, effects))
         self.functions = [each for each in helpers if each.name not in refused]
+        self.overwritten = overwritten_parameters(source, units)
         self.spans = {
             each.span
             for function in self.functions
             for each in function.parameters
             if not (is_written_back(each) or was_unread(each.name))
         }
+
+    def as_locals(self, needed: Collection[Span | None]) -> list[Edit]:
+        """Declares each overwritten parameter that is still `needed` where it is assigned."""
+        edits = {
+            Edit(self.overwritten[parameter], re.sub(r"\bin\s+", "", self._source[item]))
+            for function in self.functions
+            for parameter, item in zip(function.parameters, self._items(function), strict=True)
+            if parameter in self.overwritten and parameter.span in needed
+        }
+        return sorted(edits)
 
     def _items(self, function: tree.Function) -> list[Span]:
         name, body = map(ordinary_span, (function.name_place, function.body.place))

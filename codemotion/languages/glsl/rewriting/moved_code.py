@@ -12,10 +12,12 @@ import re
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import permutations
 
 from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Interpolation, Node, Values, walk
+from codemotion.ir.sites import Use
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.regrouping_rules import Slow
@@ -152,7 +154,7 @@ class MovedCodeWriter:
                     self._whole[varying], self._uses[varying] = (found, site.values), [found]
                     break
             else:
-                terms.append(self._term(self.in_build(_formula(varying), 0), builder))
+                terms.append(self._term(varying, self.in_build(_formula(varying), 0), builder))
                 self._uses[varying] = _reads(terms[-1])
                 if _formula(varying) is not varying.as_written:
                     regrouped += self._uses[varying]
@@ -166,7 +168,7 @@ class MovedCodeWriter:
             self._refused |= parts
             self._choose()
 
-    def _term(self, values: Values, builder: TermBuilder) -> VectorTerm:
+    def _term(self, varying: NewVarying, values: Values, builder: TermBuilder) -> VectorTerm:
         def operand(slow: Slow) -> VectorTerm | None:
             cells = slow.values[self._pair.builds[0].trace]
             return builder.authored(cells) if slow.type.is_matrix else builder.of(cells)
@@ -176,7 +178,9 @@ class MovedCodeWriter:
             if {*values} <= {*cells} and len(values) > 1 and (term := column_term(column, operand)):
                 form = swizzled("{}", len(cells), list(map(cells.index, values)))
                 return term if values == cells else VectorTerm(form, [(term, ATOM)], len(values))
-        return builder.of(values)
+        # A regrouped value is rounded anew anyway. Any other may have to keep its bits.
+        is_regrouped = all(site.use is Use.GATHERED for site in varying.readers)
+        return builder.of(_cancelled(values, self._pair.graph) if is_regrouped else values)
 
     def _first_copyable(self, candidates: Iterable[Evaluation | None]) -> Evaluation | None:
         slicer = Slicer(self._pair.builds[0].fragment_unit, lambda _: False)
@@ -289,7 +293,7 @@ class MovedCodeWriter:
     ) -> list[MovedLine]:
         def built(spelled: Mapping[str, str]) -> list[VectorTerm]:
             builder = cache(partial(TermBuilder, self._pair.graph, self._stored(members, spelled)))
-            return [self._term(values, builder(authored.get(v))) for v, values in formulas.items()]
+            return [self._term(v, each, builder(authored.get(v))) for v, each in formulas.items()]
 
         def local(term: VectorTerm) -> str:
             name = next(
@@ -377,6 +381,20 @@ def without_zero_products(value: Node, graph: ir.Graph, kept: Container[Node] = 
     )
     # The reciprocal of a literal 0, say, has no value and so no spelling.
     return value if any(node.op is ops.OPAQUE for node in walk([new])) else new
+
+
+def _cancelled(values: Values, graph: ir.Graph) -> Values:
+    """With `uv` for each `uv * size / size`."""
+
+    def dividend(node: Node) -> Node | None:
+        for product, inverse in permutations(node.args) if node.op is ops.MULTIPLY else ():
+            if product.op is ops.MULTIPLY and inverse.op is ops.RECIPROCAL:
+                for other, factor in permutations(product.args):
+                    if factor is inverse.args[0] and inverse.finite:
+                        return other
+        return None
+
+    return graph.substitute(values, dividend)
 
 
 def _with_copies(lines: Sequence[MovedLine], copies: Mapping[str, MovedLine]) -> list[MovedLine]:

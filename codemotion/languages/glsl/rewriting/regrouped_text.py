@@ -34,6 +34,10 @@ def regrouped_text(
             return Text(f"{part.type.name}({columns})") if part.type.is_matrix else texts[0]
         a, b = part.operands
         binds, left, right = _BINDS[part.operator], *(of(e, a.type == b.type) for e in (a, b))
+        for kept, other, text in ((a, right, left), (b, left, right)):
+            is_idle = part.operator == "*" and other.text == "1.0" and kept.type == part.type
+            if is_idle and not found.is_assignment:  # what is left of `size / size`
+                return text
         if found.is_assignment:
             return Text(f"{left.text} {part.operator}= {right.text}", binds)
         return Text(f"{left.at(binds)} {part.operator} {right.at(binds + 1)}", binds)
