@@ -1,5 +1,6 @@
 """Checks users' arrays, and converts their pixels to and from the floats that back ends hold."""
 
+import mmap
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any
@@ -120,3 +121,20 @@ def _wrapped_slices(start: int, stop: int, length: int) -> Iterator[tuple[slice,
         count = min(length - first, stop - index)
         yield slice(first, first + count), slice(index - start, index - start + count)
         index += count
+
+
+def pixel_view(array: Array, shape: Shape) -> Pixels:
+    pixels = as_pixels(array, shape)
+    assert pixels is not None, "only contiguous arrays in the precision of the work are not staged"
+    return pixels
+
+
+def a_float_in_each_page(pixels: Pixels) -> tuple[Pixels, Pixels]:
+    runs = pixels.reshape(-1 if pixels.flags.c_contiguous else (*pixels.shape[:-2], -1))
+    return runs[..., :: mmap.PAGESIZE // pixels.itemsize], runs[..., -1:]
+
+
+def read_ahead(pixels: Pixels) -> None:
+    """Faults in the pages of a mapped file, so that the device need not wait for them."""
+    for floats in a_float_in_each_page(pixels):
+        floats.copy()

@@ -39,6 +39,7 @@ class FilterJob:
     boundary: Boundary
     layout: ArrayLayout
     schedule: Schedule = AUTOMATIC
+    is_skewed: bool = False  # the slabs before this one have been done, as `wavefront.py` says
 
     @classmethod
     def once(cls, passes: tuple[Pass, ...], layout: ArrayLayout) -> "FilterJob":
@@ -78,7 +79,11 @@ class FilterJob:
             for each in self.passes:
                 if halo is not None and each.halo is not None:
                     to_come = Halo(*map(sub, to_come, each.halo))
-                yield each, region.grown(to_come[-self.layout.ndim :], shape)
+                reach = to_come[-self.layout.ndim :]
+                start, stop = region.grown(reach, shape)
+                if self.is_skewed and region.start[0]:
+                    start = (min(region.start[0] + reach[0], stop[0]), *start[1:])
+                yield each, Window(start, stop)
 
 
 def checked_filter(given: object, arrays: int) -> Filter:

@@ -188,6 +188,12 @@ class Kernel:
         reads_one = any(each.channel is not None for each in self.taps)
         return reads_one or any(node.op is CHANNEL for node in self.nodes)
 
+    @property
+    def overwritable(self) -> tuple[int, ...]:
+        """The fields that it reads only where it writes, and that nothing needs after it."""
+        needed = {tap.array for tap in self.taps if tap != Tap(tap.array)} | {*self.moves.values()}
+        return tuple(field for field in range(len(self.results)) if field not in needed)
+
     @cached_property
     def moves(self) -> dict[int, int]:
         """The array that each of these fields becomes, unchanged. One field is always computed."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from codemotion.pipeline import outputs, streaming
+from codemotion.pipeline import outputs, streaming, wavefront
 from codemotion.pipeline.arrays import Array, as_pixels
 from codemotion.pipeline.backends.base import Buffer
 from codemotion.pipeline.convergence import Convergence
@@ -20,6 +20,7 @@ from codemotion.pipeline.geometry import Shape, Window
 from codemotion.pipeline.halo_checks import check_halos
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
+from codemotion.pipeline.scratch_files import ScratchFiles
 from codemotion.pipeline.tiling import ArrayStorage, Tiling, filter_tiling, reduction_tiling
 
 Progress = bool | Callable[[int, int], object] | None
@@ -60,12 +61,12 @@ class Runner:
             results = [_opened(out, tiling, marks) for out in outs]
             with (
                 self.lock,
-                closing(streaming.ScratchFiles(results[0], tiling.shape)) as files,
+                closing(ScratchFiles(results[0], tiling.shape)) as files,
                 closing(_ResidentStates(self)) as resident,
                 _reporter(progress, total, tiling.count) as advance,
             ):
                 if not convergence:
-                    streaming.run(self.thread, tiling, job, inputs, results, files, advance)
+                    self._compute(tiling, job, inputs, results, files, advance)
                 elif tiling.count > 1:
                     states = _StatesInFiles(self, files, memory)
                     fields = convergence.run(job, inputs, states, advance)
@@ -86,12 +87,12 @@ class Runner:
         inputs: Sequence[Array],
         arrays: Sequence[Array],
         memory: int | None,
-        files: streaming.ScratchFiles,
+        files: ScratchFiles,
     ) -> None:
         """As `run`, for a part of one: it marks nothing, and reports no progress."""
         outs = [Output(each, each.shape, each.dtype) for each in arrays]
         tiling = self._tiling(job, inputs, outs, memory)
-        streaming.run(self.thread, tiling, job, inputs, arrays, files, lambda _: None)
+        self._compute(tiling, job, inputs, arrays, files, lambda _: None)
 
     def check_halos(self, job: FilterJob, channels: int) -> None:
         with self.lock:
@@ -157,6 +158,26 @@ class Runner:
             states.owned -= set(fields)
             return fields
 
+    def _compute(
+        self,
+        tiling: Tiling,
+        job: FilterJob,
+        inputs: Sequence[Array],
+        outs: Sequence[Array],
+        files: ScratchFiles,
+        advance: streaming.Advance,
+    ) -> None:
+        stream, shape = streaming.TileStream(self.thread, tiling, advance), tiling.shape
+        if tiling.is_skewed:
+            wavefront.run(stream, job, inputs, outs, files)
+        elif tiling.count > 1 or tiling.depth < job.steps:
+            stream.run(job, inputs, outs, files)
+        else:
+            pixels = [streaming.whole_pixels(array, shape) for array in inputs]
+            with streaming.results_for(outs, shape) as results:
+                self.thread.call(self.backend.process, job, pixels, Window.whole(shape), results)
+            advance(job.steps)
+
     def _tiling(
         self,
         job: FilterJob,
@@ -209,7 +230,7 @@ class _ResidentStates:
 
 
 class _StatesInFiles:
-    def __init__(self, runner: Runner, files: streaming.ScratchFiles, memory: int | None) -> None:
+    def __init__(self, runner: Runner, files: ScratchFiles, memory: int | None) -> None:
         self._runner, self._files, self._memory = runner, files, memory
         self.release = files.release
 

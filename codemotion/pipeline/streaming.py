@@ -5,11 +5,9 @@ next. If the device uses the arrays directly, that thread faults in the next til
 """
 
 import math
-import mmap
-import tempfile
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -18,13 +16,21 @@ from typing import Any
 import numpy as np
 
 from codemotion.gl.context_thread import PendingCall
-from codemotion.pipeline.arrays import Array, as_pixels, gather, scatter
+from codemotion.pipeline.arrays import (
+    Array,
+    a_float_in_each_page,
+    as_pixels,
+    gather,
+    pixel_view,
+    read_ahead,
+    scatter,
+)
 from codemotion.pipeline.backends.base import Buffer, Pixels
 from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import ArrayLayout, Shape, Window
-from codemotion.pipeline.outputs import folder_of, reserve
 from codemotion.pipeline.reductions import Reduction, Summary
+from codemotion.pipeline.scratch_files import ScratchFiles
 from codemotion.pipeline.tiling import SLOTS, Tile, Tiling, staging_buffers
 
 Advance = Callable[[int], object]  # called with the number of steps that a tile has finished
@@ -50,53 +56,6 @@ def results_for(outs: Sequence[Array], shape: Shape) -> Iterator[list[Pixels]]:
     for out, result, own in zip(outs, results, direct, strict=True):
         if own is None:
             scatter(result, out, Window.whole(shape))
-
-
-class ScratchFiles:
-    """Fields between sweeps, as the device holds them, in unnamed temporary files."""
-
-    def __init__(self, beside: Array, shape: Shape) -> None:
-        self._beside, self._shape = beside, shape
-        self._files = ExitStack()
-        self._in_use: list[Array] = []
-        self._free: list[Array] = []
-
-    def acquire(self) -> Array:
-        self._in_use.append(self._free.pop() if self._free else self._create())
-        return self._in_use[-1]
-
-    def release(self, fields: Sequence[Array]) -> None:
-        """Arrays that are not its own are left alone."""
-        released = set(map(id, fields))
-        self._free += (each for each in self._in_use if id(each) in released)
-        self._in_use = [each for each in self._in_use if id(each) not in released]
-
-    def close(self) -> None:
-        self._files.close()
-
-    def _create(self) -> Array:
-        shape, folder = self._shape, folder_of(self._beside)
-        file = self._files.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
-        reserve(file.fileno(), shape.pixels * shape.pixel_bytes)
-        return np.memmap(file, shape.dtype, "r+", shape=shape.with_channels)
-
-
-def run(
-    thread: DeviceThread,
-    tiling: Tiling,
-    job: FilterJob,
-    inputs: Sequence[Array],
-    outs: Sequence[Array],
-    files: ScratchFiles,
-    advance: Advance,
-) -> None:
-    if tiling.count > 1 or tiling.depth < job.steps:
-        TileStream(thread, tiling, advance).run(job, inputs, outs, files)
-        return
-    pixels = [whole_pixels(array, tiling.shape) for array in inputs]
-    with results_for(outs, tiling.shape) as results:
-        thread.call(thread.backend.process, job, pixels, Window.whole(tiling.shape), results)
-    advance(job.steps)
 
 
 @dataclass(frozen=True)
@@ -140,24 +99,24 @@ class TileStream:
             totals[:] = [operator.merge([*totals, summary])]
             self.advance(1)
 
-        self._double_buffer(start, finish)
+        self.double_buffer(start, finish)
         return totals[0]
 
     def _sweep_directly(
         self, job: FilterJob, inputs: Sequence[Array], outs: Sequence[Array]
     ) -> None:
-        sources, targets = ([_pixel_view(a, self.tiling.shape) for a in g] for g in (inputs, outs))
+        sources, targets = ([pixel_view(a, self.tiling.shape) for a in g] for g in (inputs, outs))
 
         def start(tile: Tile, _slot: int) -> PendingCall[Any]:
             tiles = [each[tile.source.slices] for each in sources]
             results = [each[tile.target.slices] for each in targets]
-            for floats in chain(*map(_a_float_in_each_page, tiles)):
-                floats.copy()
-            for floats in chain(*map(_a_float_in_each_page, results)):
+            for each in tiles:
+                read_ahead(each)
+            for floats in chain(*map(a_float_in_each_page, results)):
                 floats[...] = np.nan
             return self.thread.submit(self.thread.backend.process, job, tiles, tile.region, results)
 
-        self._double_buffer(start, lambda *_: self.advance(job.steps))
+        self.double_buffer(start, lambda *_: self.advance(job.steps))
 
     def _sweep_staged(
         self,
@@ -179,9 +138,9 @@ class TileStream:
                 scatter(result, out, tile.target)
             self.advance(job.steps)
 
-        self._double_buffer(start, finish)
+        self.double_buffer(start, finish)
 
-    def _double_buffer(
+    def double_buffer(
         self, start: Callable[[Tile, int], PendingCall[Any]], finish: Callable[..., object]
     ) -> None:
         """Starts and finishes each tile in order, and gives it a slot of its own meanwhile."""
@@ -205,17 +164,6 @@ class TileStream:
     def _staging(self, count: int) -> list[list[Pixels]]:
         """`count` host buffers for each slot."""
         return [[self.tiling.buffer.empty() for _ in range(count)] for _ in range(SLOTS)]
-
-
-def _pixel_view(array: Array, shape: Shape) -> Pixels:
-    pixels = as_pixels(array, shape)
-    assert pixels is not None, "only contiguous arrays in the precision of the work are not staged"
-    return pixels
-
-
-def _a_float_in_each_page(pixels: Pixels) -> tuple[Pixels, Pixels]:
-    runs = pixels.reshape(-1 if pixels.flags.c_contiguous else (*pixels.shape[:-2], -1))
-    return runs[..., :: mmap.PAGESIZE // pixels.itemsize], runs[..., -1:]
 
 
 def _view(staging: Pixels, window: Window) -> Pixels:

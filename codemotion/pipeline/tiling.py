@@ -86,6 +86,7 @@ class Tiling:
     axes: tuple[_Axis, ...]
     shape: Shape  # of the array
     is_staged: bool = True  # otherwise the device reads and writes the arrays themselves
+    is_skewed: bool = False  # slabs with no halos, for `wavefront.py`
 
     @classmethod
     def whole(cls, shape: Shape, steps: int) -> "Tiling":
@@ -158,6 +159,10 @@ def filter_tiling(
     if halo is None or (limits.holds(shape) and whole <= budget):
         return Tiling.whole(shape, job.steps)
 
+    takes_slabs = views is Views.SLABS and not wraps[0]
+    if takes_slabs and (skewed := _skewed(job, shape, arrays, limits, budget)):
+        return skewed
+
     def candidates(pixel_bytes: int, is_staged: bool, are_slabs: bool) -> Iterator[Tiling]:
         pixels = min(budget // pixel_bytes, limits.largest_buffer // limits.pixel_bytes(shape))
         for depth in _depths(job.steps):
@@ -167,9 +172,31 @@ def filter_tiling(
                 yield Tiling(depth, cut, shape, is_staged)
 
     tilings = list(candidates(tiled_pixel, is_staged, False))
-    if views is Views.SLABS and not wraps[0]:
+    if takes_slabs:
         tilings += (each for each in candidates(device_bytes, False, True) if each.count > 1)
     return min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
+
+
+def _skewed(
+    job: FilterJob, shape: Shape, arrays: int, limits: Limits, budget: int
+) -> Tiling | None:
+    """For a volume, whose halos would fill much of a tile. The planes in use fit the budget.
+
+    Half of those are the slab, so that its launches are large, and half are the steps' lag.
+    """
+    each, *others = job.passes
+    if others or len(shape.sides) < 3 or not isinstance(each, FormulaPass):
+        return None
+    added = max(each.fields - len(each.moves) - len(each.kernel.overwritable), 0)
+    plane, halo = shape.pixel_bytes * math.prod(shape.sides[1:]), each.halo.planes
+    planes = min(budget // (arrays + added), limits.largest_buffer) // plane
+    depth = min(planes // 2 // halo - 1, job.steps) if halo else job.steps
+    first, *rest = shape.sides
+    core = min(planes - (depth + 1) * halo, first // 2)
+    if min(depth, core) < 1:
+        return None
+    axes = _Axis(first, core), *(_Axis(side, side) for side in rest)
+    return Tiling(depth, axes, shape, is_staged=False, is_skewed=True)
 
 
 def reduction_tiling(

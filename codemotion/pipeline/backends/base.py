@@ -77,6 +77,13 @@ class FieldUpdate(NamedTuple):
     ] = ()  # fields whose buffers may take a result, which saves traffic
 
 
+class Roles(NamedTuple):
+    """What some arrays hold, by their numbers."""
+
+    inputs: tuple[int, ...]  # of the job: its fields as they stand, and then the others
+    writable: range
+
+
 class CancelledError(Exception):
     """The caller has stopped waiting."""
 
@@ -187,15 +194,16 @@ class Backend(ABC):
         region: Window,
         owned: list[Buffer],
         final_buffer: Callable[[int], Buffer] | None = None,
+        unused: Sequence[Buffer] = (),
     ) -> list[Buffer]:
         """For each field, a buffer whose window `region` has the result of every step.
 
         A field that only moved may be in an input's buffer. An input is overwritten only if it is
-        one of `owned`. The budget allows for one more buffer for each field. The last update writes
-        a field to `final_buffer(field)`, if that is given.
+        one of `owned`. The budget allows for one more buffer for each field, and the `unused` of
+        `owned` serve first. The last update writes a field to `final_buffer(field)`, if given.
         """
         state, shape = list(inputs), inputs[0].shape
-        spares: list[Buffer] = []
+        spares = list(unused)
 
         def spare_buffer(_field: int) -> Buffer:
             if not spares:
@@ -248,6 +256,17 @@ class Backend(ABC):
             buffers = [self.as_buffer(each, owned) for each in inputs]
             for field, out in zip(self.run(job, buffers, region, owned), outs, strict=True):
                 self.download(field, region, out)
+
+    def process_in_place(
+        self,
+        job: FilterJob,
+        arrays: Sequence[Pixels],
+        roles: Roles,
+        region: Window,
+        outs: Sequence[Pixels],
+    ) -> Roles:
+        """As `process`, with no buffers but the arrays. The fields stay there if `outs` is []."""
+        raise NotImplementedError("only a back end that takes `Views.SLABS` is asked for this")
 
     def summarize(self, reduction: Reduction, inputs: Sequence[Pixels | Buffer]) -> Summary:
         """The filter runs as a pass, before `fold`."""

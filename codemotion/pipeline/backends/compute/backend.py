@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from codemotion.gl import DriverError
-from codemotion.pipeline.backends.base import Backend, Buffer, FieldUpdate, Pixels
+from codemotion.pipeline.backends.base import Backend, Buffer, FieldUpdate, Pixels, Roles
 from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
@@ -92,14 +92,49 @@ class ComputeBackend(Backend):
         if not self.shares_memory:
             super().process(job, inputs, region, outs)
             return
+        with self._inputs(inputs) as (buffers, owned):
+            self._run_into(job, buffers, region, owned, outs)
+
+    def process_in_place(
+        self,
+        job: FilterJob,
+        arrays: Sequence[Pixels],
+        roles: Roles,
+        region: Window,
+        outs: Sequence[Pixels],
+    ) -> Roles:
+        with ExitStack() as mappings:
+            buffers = {
+                n: mappings.enter_context(self.host_buffer(arrays[n], n in roles.writable))
+                for n in {*roles.inputs, *roles.writable}
+            }
+            inputs, owned = ([buffers[n] for n in numbers] for numbers in roles)
+            unused = [each for each in owned if each not in inputs]
+            if outs:
+                self._run_into(job, inputs, region, owned, outs, unused)
+                return roles
+            numbers = {buffer: n for n, buffer in buffers.items()}
+            fields = (numbers[each] for each in self.run(job, inputs, region, owned, None, unused))
+            return roles._replace(inputs=(*fields, *roles.inputs[job.fields :]))
+
+    def _run_into(
+        self,
+        job: FilterJob,
+        buffers: Sequence[Buffer],
+        region: Window,
+        owned: list[Buffer],
+        outs: Sequence[Pixels],
+        unused: Sequence[Buffer] = (),
+    ) -> None:
         written: set[int] = set()
 
         def final_buffer(field: int) -> Buffer:
             written.add(field)
             return mappings.enter_context(self.host_buffer(outs[field], True))
 
-        with self._inputs(inputs) as (buffers, owned), ExitStack() as mappings:
-            for field, buffer in enumerate(self.run(job, buffers, region, owned, final_buffer)):
+        with ExitStack() as mappings:
+            fields = self.run(job, buffers, region, owned, final_buffer, unused)
+            for field, buffer in enumerate(fields):
                 if field not in written:
                     self.download(buffer, region, outs[field])
 
@@ -208,6 +243,8 @@ class ComputeBackend(Backend):
         outs: Mapping[int, Buffer],
     ) -> None:
         """The caller's own arrays, which the last launch may write to, hold just the window."""
+        if not all(window.size):  # an early step of a skewed job has passed the array's end
+            return
         buffers = list(outs.values())
         extent = Window.whole(planner.shape) if buffers[0].shape == planner.shape else window
         launch = _launch_of(planner, fused, boundary, window, extent, signs([boundary.value]))

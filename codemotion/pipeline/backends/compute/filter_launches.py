@@ -29,7 +29,7 @@ from codemotion.pipeline.geometry import (
     round_up,
     three_axes,
 )
-from codemotion.pipeline.kernel import Halo, Kernel, Tap, for_fields
+from codemotion.pipeline.kernel import Halo, Kernel, for_fields
 from codemotion.pipeline.passes import FormulaPass, require_formula
 from codemotion.pipeline.schedule import Schedule
 
@@ -139,12 +139,8 @@ class LaunchPlanner:
         )
 
     def overwritable(self, fused: FusedPasses) -> tuple[int, ...]:
-        """The fields that a launch reads only where it writes, and that nothing needs after it."""
-        if fused.tile.fields or not self.syntax.may_overwrite:
-            return ()
-        taps = fused.passes[0].kernel.taps
-        needed = {tap.array for tap in taps if tap != Tap(tap.array)} | set(fused.moves.values())
-        return tuple(field for field in range(fused.fields) if field not in needed)
+        may_overwrite = self.syntax.may_overwrite and not fused.tile.fields
+        return fused.passes[0].kernel.overwritable if may_overwrite else ()
 
     @property
     def _group(self) -> tuple[int, int]:

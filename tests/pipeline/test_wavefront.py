@@ -1,0 +1,98 @@
+"""Volumes that go through their steps in place, slab by slab."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from codemotion.pipeline import Schedule, stencil, wavefront
+from tests.support.pipeline import noise, shared_device
+
+SHAPE = (41, 7, 19)
+PLANE = 4 * 7 * 19  # bytes
+
+
+@stencil
+def diffusion(u):
+    return 0.5 * u + 0.3 * u[-1, 0, 1] + 0.2 * u[1, 1, 0]
+
+
+@stencil
+def wave(u, before, speed):
+    return u - 0.5 * before + speed[1, 0, 0] * (u[-2, 0, 0] - u[2, -1, 0]) / 4, u
+
+
+@stencil
+def coupled(u, v):
+    return 0.5 * (u[1, 0, 0] + v[-1, 0, 0]), 0.5 * (v[0, 0, 1] - u[-1, 0, 0])
+
+
+@stencil
+def three_levels(u, before, earlier):
+    return 0.4 * (u[1, 0, 0] + before[-1, 0, 0]) + 0.2 * earlier, u, before
+
+
+@stencil
+def within_planes(u):
+    return 0.5 * (u[0, 1, 0] + u[0, 0, -1])
+
+
+@pytest.fixture
+def tilings(monkeypatch):
+    found, run = [], wavefront.run
+
+    def recorded(stream, *rest):
+        found.append(stream.tiling)
+        run(stream, *rest)
+
+    monkeypatch.setattr(wavefront, "run", recorded)
+    return found
+
+
+@pytest.fixture
+def opencl():
+    device = shared_device("opencl")
+    if not device._runner.backend.shares_memory:
+        pytest.skip("this OpenCL device has memory of its own")
+    return device
+
+
+def inputs_of(step):
+    return [noise(*SHAPE, seed=seed) for seed in range(step.arrays)]
+
+
+@pytest.mark.parametrize("boundary", ["constant", "mirror", ("nearest", "wrap", "reflect")])
+@pytest.mark.parametrize("step", [diffusion, wave, coupled, three_levels, within_planes])
+def test_it_gives_the_bits_of_the_whole(opencl, tilings, step, boundary):
+    arrays = inputs_of(step)
+    for steps, planes in [(1, 9), (2, 9), (7, 13), (8, 22), (23, 39)]:
+        whole = opencl.run(step, *arrays, steps=steps, boundary=boundary)
+        memory = planes * PLANE * (step.arrays + step.fields)
+        tiled = opencl.run(step, *arrays, steps=steps, boundary=boundary, memory=memory)
+        assert_array_equal(tiled, whole)
+    assert len(tilings) == 5
+    assert_array_equal(arrays, inputs_of(step))
+
+
+def test_without_local_memory_too(opencl, tilings):
+    arrays, options = inputs_of(wave), {"steps": 9, "schedule": Schedule(tile=False)}
+    tiled = opencl.run(wave, *arrays, memory=60 * PLANE, **options)
+    assert_array_equal(tiled, opencl.run(wave, *arrays, **options))
+    assert tilings
+
+
+def test_a_sweep_takes_several_steps_and_its_planes_fit_the_budget(opencl, tilings, tmp_path):
+    reports, outs = [], [tmp_path / "u.npy", tmp_path / "before.npy"]
+    options = {"steps": 10, "memory": 3 * 20 * PLANE, "out": outs}
+    opencl.run(wave, *inputs_of(wave), progress=lambda *each: reports.append(each), **options)
+    (tiling,) = tilings
+    assert (tiling.depth, tiling.axes[0].core) == (4, 10)
+    assert reports[-1] == (50, 50)
+    assert_array_equal(list(map(np.load, outs)), opencl.run(wave, *inputs_of(wave), steps=10))
+    assert sorted(tmp_path.iterdir()) == sorted(outs)
+
+
+def test_a_first_axis_that_wraps_is_not_skewed(opencl, tilings):
+    (u,) = inputs_of(diffusion)
+    tiled = opencl.run(diffusion, u, steps=5, boundary="wrap", memory=60 * PLANE)
+    assert_array_equal(tiled, opencl.run(diffusion, u, steps=5, boundary="wrap"))
+    assert not tilings
