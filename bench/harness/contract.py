@@ -41,8 +41,7 @@ def _comments(text, language):
 def check_picture(driver, result):
     """Returns whether enough was drawn to tell, in every build."""
     original, rivals = result.original, [result.rewritten]
-    serves_others = not (result.promises or result.conditions.exclusive_pair)
-    if result.rewritten.vertex is not original.vertex and serves_others:
+    if result.rewritten.vertex is not original.vertex and not result.promises:
         rivals.append((result.rewritten.vertex, original.fragment))
     differences = [gl.compare_builds(driver, original, each, result.conditions) for each in rivals]
     for difference in differences:

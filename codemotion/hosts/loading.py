@@ -27,7 +27,7 @@ FORMAT_VERSION = 1
 _KEYS = (
     *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
     *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
-    *("typical-text", "price-edits", "usual-frame"),
+    *("typical-text", "price-edits", "usual-frame", "links-sections-together"),
     *conventions.KEYS,
 )
 _NAME = r"[A-Za-z_][\w.\[\]]*?"
@@ -89,10 +89,12 @@ def _build(document: dict[str, Any]) -> Host:
     if not isinstance(ranges, dict):
         raise ValueError("'ranges' must be a table")
     intervals = {name: _interval(name, ends) for name, ends in ranges.items()}
+    together = bool(boolean(document, "links-sections-together"))
     assumptions = Assumptions(
         frozenset(map(Promise, promises)),
         has_profile=True,
-        profile_promises=frozenset(map(Promise, promises)),
+        profile_promises=frozenset(map(Promise, promises + [Promise.EXCLUSIVE_PAIR] * together)),
+        links_sections_together=together,
         ranges=intervals,
         pragma_parameters=pragma_parameters,
         prices_edits=bool(boolean(document, "price-edits")),

@@ -85,6 +85,7 @@ class Assumptions:
     # Those two facts hold only for programs that read all of the first and none of the second.
     only_if_read: frozenset[str] = frozenset()
     unless_read: frozenset[str] = frozenset()
+    links_sections_together: bool = False  # which is `exclusive-pair`, for a file with both stages
     usual_frame: UsualFrame | None = None  # whose pixels must not change, even those on a step
 
     def __contains__(self, promise: Promise) -> bool:

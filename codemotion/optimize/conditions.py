@@ -15,7 +15,8 @@ def conditions_for(pair: Programs, assumptions: Assumptions) -> Conditions:
     """All that the assumptions grant a comparison of this pair with another."""
     language = language_of(pair.fragment)
     conditions = language.conditions(*pair, language.resolve([pair], assumptions))
-    return _granting(conditions, assumptions.promises)
+    own = {Promise.EXCLUSIVE_PAIR} if conditions.exclusive_pair else set()
+    return _granting(conditions, assumptions.promises | own)
 
 
 def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
@@ -36,7 +37,7 @@ def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
 def _granting(conditions: Conditions, promises: frozenset[Promise]) -> Conditions:
     return replace(
         conditions,
-        exclusive_pair=conditions.exclusive_pair or Promise.EXCLUSIVE_PAIR in promises,
+        exclusive_pair=Promise.EXCLUSIVE_PAIR in promises,
         smooth_colors=Promise.SMOOTH_COLORS in promises,
         tolerant_steps=Promise.TOLERANT_STEPS in promises,
         finite_values=Promise.FINITE_VALUES in promises,

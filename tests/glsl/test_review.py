@@ -257,11 +257,19 @@ def with_own_varying(statement="reach = 0.5 * VertexCoord.zw;", declared="vec2 r
 )
 def test_a_varying_that_is_left_unread_stays_in_the_vertex_section(driver, statement, declaration):
     text = with_own_varying(statement)
-    result = rewritten(driver, text, text)
+    result = rewritten(driver, text, text, host="retroarch", target="generic")
     vertex, rest = result.fragment.split("FRAGMENT")
     assert result.evidence.proved
     assert declaration in vertex
     assert "reach" not in rest
+    assert [task.from_profile for task in result.todo if task.promise == "exclusive-pair"] == [True]
+
+
+def test_with_no_host_every_varying_of_the_authors_stays(driver):
+    text = with_own_varying()
+    result = rewritten(driver, text, text)
+    assert result.changed
+    assert result.fragment.count("COMPAT_VARYING vec2 reach;") == 2
 
 
 def test_a_varying_stays_if_a_branch_that_the_host_skips_reads_it():

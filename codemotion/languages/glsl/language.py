@@ -114,8 +114,9 @@ class Glsl:
     def conditions(
         self, vertex: GlslShader | None, fragment: GlslShader, assumptions: Assumptions
     ) -> Conditions:
+        is_own = bool(vertex and vertex.is_section_for(fragment))
         conditions = option_variables.conditions(assumptions, fragment)
-        return replace(conditions, exclusive_pair=bool(vertex and vertex.is_section_for(fragment)))
+        return replace(conditions, exclusive_pair=is_own and assumptions.links_sections_together)
 
     def fixed_by_host(self, program: GlslShader) -> Iterator[str]:
         table = program.reader.macro_table

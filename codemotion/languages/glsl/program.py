@@ -43,7 +43,7 @@ class GlslShader:
         return self.units.get(configuration) or self.reader.unit_in(configuration)
 
     def is_section_for(self, fragment: "GlslShader") -> bool:
-        """Whether it is the VERTEX section of that file, which no other file can use."""
+        """Whether it is the VERTEX section of that file."""
         return self.is_sectioned and self.text == fragment.text
 
     @property

@@ -94,7 +94,9 @@ class GlslDraft:
         varyings = [each for each in self._layout.varyings if not each.is_written]
         fragment = FragmentEditor(pair, replacements, self._layout, self._for_fragment, names)
         replaced = EditedFile(pair.fragment.source).edited(fragment.edits())
-        removable = self._rewriter.added[self._rewriter.index] | removable_varyings(pair)
+        removable = set(self._rewriter.added[self._rewriter.index])
+        if self._rewriter.assumptions.links_sections_together:
+            removable |= removable_varyings(pair)
         cleaner = FragmentCleaner(pair, replaced, promoted, fragment.copies, removable)
         renamed = namer.inherit_names(varyings, cleaner.words_left)
         editors = {i: VertexEditor(pair, i, varyings, names) for i in pair.partners if varyings}
@@ -140,6 +142,8 @@ class GlslDraft:
         unread = removable - read
         if not unread:
             return programs
+        if unread - self._rewriter.added[self._rewriter.index]:
+            self.promises |= {Promise.EXCLUSIVE_PAIR}
         sources = {self._programs[n].source: programs[n].source for n in self._programs}
         for index, vertex in pair.partners.items():
             same_file = [programs[self._rewriter.index]] * (vertex.source == self._file.original)

@@ -35,7 +35,7 @@ class GlslRewriter:
     ) -> None:
         self.group, self.target = group, target
         self.index = group.links[0].fragment
-        self._assumptions, self._rules = assumptions, target.rules
+        self.assumptions, self._rules = assumptions, target.rules
         fragment: GlslShader = group.programs[self.index]
         partners = {index: group.programs[index] for index in group.partners(self.index)}
         bystanders = [group.programs[index] for index in group.bystanders]
@@ -135,7 +135,7 @@ class GlslRewriter:
 
     @property
     def texel_axes(self) -> TexelAxes:
-        graph, given = self.lowered.graph, self._assumptions
+        graph, given = self.lowered.graph, self.assumptions
         name, lanes = split_lanes(given.texel_size or given.texel_step or "")
         (listing,) = self.lowered.listings
         values = (v for work in listing.works for site in work.operands for v in site.values)

@@ -1,7 +1,7 @@
 """Turns the varyings that a rewrite has left unread into variables of the vertex shader.
 
-The author's own may go only in a file with VERTEX and FRAGMENT sections. Otherwise a fragment
-shader that we have not seen may read them.
+The author's own may go only in a file with VERTEX and FRAGMENT sections, under a host that links
+those with nothing else. Otherwise a fragment shader that we have not seen may read them.
 """
 
 import re
