@@ -11,8 +11,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import product
+from functools import cache
 from math import floor, log
 from statistics import fmean
 from typing import NamedTuple
@@ -56,8 +55,7 @@ _WHOLE_WEIGHT = 0.04  # of an original's whole cost, against the change that a r
 # Of the rewrites, this share does as well as predicted. A carrier that would only break even is
 # then left out, which spares both a loss by chance and an edit.
 _QUANTILE = 0.6
-# Counts are whole, so a gain of under half an instruction is more likely to be none.
-_LEAST_GAINS = [quarters / 4 for quarters in range(2, 13)]
+_LEAST_GAINS = [quarters / 4 for quarters in range(9)]
 # The others load packed varyings into registers, so only the lanes count.
 _LOAD_AT_EACH_USE = ("mali400",)
 
@@ -66,33 +64,21 @@ Prices = dict[str, float]
 
 class Sample(NamedTuple):
     name: str
+    is_plain: bool  # a real pair, with no host
     usage: dict[str, tuple[Usage, Usage]]  # before and after, as each target counts
     changes: dict[str, NativeChange]  # by chip, if it takes the original
 
 
-class Trial(NamedTuple):
-    target: str
-    old: float  # its estimates
-    new: float
-    change: NativeChange
-    harms: bool
-
-
 def samples_of(subject: Subject) -> list[Sample]:
-    return [sample for each in _pairs(subject) for sample in _samples_under(subject, *each)]
-
-
-def _pairs(subject: Subject) -> list[tuple[str | None, Programs]]:
-    """As each host that may have it reads it."""
     hosts = [None, *["retroarch"] * subject.name.startswith("libretro/")]
     try:
-        return [(host, programs(subject.vertex, subject.fragment, host)) for host in hosts]
+        return [sample for host in hosts for sample in _samples_under(subject, host)]
     except ShaderError:
         return []
 
 
-def _samples_under(subject: Subject, host: str | None, pair: Programs) -> list[Sample]:
-    found = {}
+def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
+    pair, found = programs(subject.vertex, subject.fragment, host), {}
     for costs in _PROBES:
         target = replace(load_target("sgx"), costs=costs)
         (result,) = optimize_pairs([pair], make_options(target=target, host=host))
@@ -106,13 +92,13 @@ def _samples_under(subject: Subject, host: str | None, pair: Programs) -> list[S
         target = replace(load_target("sgx"), rules=rules)
         return language_of(counted.fragment).usage(*counted, target)
 
-    samples = []
+    samples, is_plain = [], not (host or subject.name.isdigit())
     for rewritten in found.values():
         counts = {c: native_counts([pair, rewritten], load_target(c)) for c in PHONES}
         taken = {c: NativeChange(a, b) for c, (a, b) in counts.items() if not a.refused}
-        rules = {name: load_target(name).rules for name in PHONES}
+        rules = {name: load_target(name).rules for name in (*PHONES, SAFE)}
         usages = {name: (usage(pair, own), usage(rewritten, own)) for name, own in rules.items()}
-        samples.append(Sample(subject.name, usages, taken))
+        samples.append(Sample(subject.name, is_plain, usages, taken))
     return samples
 
 
@@ -148,30 +134,20 @@ def safe_prices(by_chip: list[Prices]) -> Prices:
     return {name: round(price, 2) for name, price in means.items()}
 
 
-def trials_of(subject: Subject, prices: dict[str, Prices]) -> list[Trial]:
-    """What each target would make of the pair at these prices, if it took any gain at all."""
-    trials = []
-    for (host, pair), name in product(_pairs(subject), prices):
-        target = replace(load_target(name), costs=prices[name], noise=0, least_gain=0)
-        (result,) = optimize_pairs([pair], make_options(target=target, host=host))
-        if not result.changed or result.before.instructions > _LONGEST:
-            continue
-        old, new = target.cost(result.before), target.cost(result.after)
-        for chip in PHONES if name == SAFE else [name]:
-            change = NativeChange(*native_counts([pair, result.rewritten], load_target(chip)))
-            if not change.before.refused:
-                harms = _harms(change, not (host or subject.name.isdigit()), name)
-                trials.append(Trial(name, old, new, change, harms))
-    return trials
-
-
-def bars(trials: list[Trial]) -> tuple[float, float]:
+def bars(samples: list[Sample], name: str, prices: Prices) -> tuple[float, float]:
     """The `noise` and `least_gain` that keep the most gain, and let no harmful rewrite pass."""
+    target = replace(load_target(name), costs=prices)
+    trials = [
+        (*map(target.cost, each.usage[name]), change, _harms(change, each.is_plain, name))
+        for each in samples
+        for chip, change in each.changes.items()
+        if name in (chip, SAFE)
+    ]
 
     def outcome(least: float) -> tuple[float, float, float]:
-        shares = [((t.old - t.new - least) / t.old, t) for t in trials if t.old]
-        noise = (floor(200 * max([0, *(share for share, t in shares if t.harms)])) + 1) / 200
-        kept = (t.change for share, t in shares if share >= noise and not t.change.after.refused)
+        shares = [((old - new - least) / old, *rest) for old, new, *rest in trials if old]
+        noise = (floor(200 * max([0, *(share for share, _, harms in shares if harms)])) + 1) / 200
+        kept = (c for share, c, _ in shares if share >= noise and not c.after.refused)
         return sum(log(each.after.cost / each.before.cost) for each in kept), noise, least
 
     return min(map(outcome, _LEAST_GAINS))[1:]
@@ -179,21 +155,23 @@ def bars(trials: list[Trial]) -> tuple[float, float]:
 
 def _harms(change: NativeChange, is_plain: bool, target: str) -> bool:
     """Generated filters and a host's many small moves have more outliers, and get the wider bar."""
-    dearest = (1 if target == SAFE else DEAREST) if is_plain else DEAREST_WHEN_SAFE
+    dearest = DEAREST if is_plain and target != SAFE else DEAREST_WHEN_SAFE
     return change.after.cost > dearest * change.before.cost or (is_plain and change.breaks)
 
 
-def report(subjects: list[Subject], jobs: int) -> None:
-    samples = [sample for own in workers.each(samples_of, subjects, jobs) for sample in own]
+def collect(jobs: int) -> list[Sample]:
+    subjects = [Subject("glsl", str(n), *random_filter(n)) for n in range(_GENERATED)]
+    subjects += (each for each in real_glsl_subjects() if each.vertex and is_fitted_on(each.name))
+    return [sample for own in workers.each(samples_of, subjects, jobs) for sample in own]
+
+
+def report(samples: list[Sample]) -> None:
     fitted, errors = zip(*(fit(samples, chip) for chip in PHONES), strict=True)
     prices = dict(zip((*PHONES, SAFE), (*fitted, safe_prices(list(fitted))), strict=True))
     rows: list[Sequence[object]] = [
         (f"`{name}`", *(f"{each[name]:g}" for each in prices.values())) for name in RESOURCES
     ]
-    found = workers.each(partial(trials_of, prices=prices), subjects, jobs)
-    trials = [trial for own in found for trial in own]
-    by_target = ([each for each in trials if each.target == name] for name in prices)
-    noises, least = zip(*map(bars, by_target), strict=True)
+    noises, least = zip(*(bars(samples, *each) for each in prices.items()), strict=True)
     rows += ("`noise`", *noises), ("`least_gain`", *least)
     rows.append(("Mean error", *(f"{error:.1%}" for error in errors), ""))
     print(table(("Price", *prices), rows))
@@ -203,9 +181,7 @@ def report(subjects: list[Subject], jobs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    subjects = [Subject("glsl", str(n), *random_filter(n)) for n in range(_GENERATED)]
-    subjects += (each for each in real_glsl_subjects() if each.vertex and is_fitted_on(each.name))
-    report(subjects, parser.parse_args().jobs)
+    report(collect(parser.parse_args().jobs))
 
 
 if __name__ == "__main__":
