@@ -23,6 +23,7 @@ class Capabilities:
     max_width: int  # floats in the language's longest vector
     # Above 1 on a CPU, where a work item is a thread and runs fastest as a loop over vectors.
     native_width: int = 1
+    cores: int = 1  # of a CPU
     prefers_tiles: bool = True
     has_fma: bool = False
     has_subgroups: bool = False

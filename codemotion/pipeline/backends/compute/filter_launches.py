@@ -89,7 +89,10 @@ class LaunchPlanner:
         whole, window, out = (self._in_floats(w) for w in (Window.whole(self.shape), window, out))
         sizes = tile[:3]
         if tile.local_floats:  # tiles share an axis evenly, so that the last is no sliver
-            planes, rows, line = map(ceil_div, window.size, map(ceil_div, window.size, sizes))
+            deep, down, across = map(ceil_div, window.size, sizes)
+            if deep == across == 1 and down > self.caps.cores:  # a thin slab, with few tiles
+                down = round_up(down, self.caps.cores)
+            planes, rows, line = map(ceil_div, window.size, (deep, down, across))
             sizes = planes, rows, round_up(line, width)
         counts = list(map(ceil_div, window.size, sizes))
         named = {

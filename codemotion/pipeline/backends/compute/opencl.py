@@ -56,6 +56,7 @@ class OpenClBackend(ComputeBackend):
             max_arrays=device.max_parameter_size // 8 - 2,
             max_width=16,
             native_width=max(4, device.native_vector_width_float) if self.is_software else 1,
+            cores=device.max_compute_units if self.is_software else 1,
             has_fma=bool(device.single_fp_config & cl.device_fp_config.FMA),
             has_subgroups="cl_khr_subgroup_shuffle" in device.extensions.split(),
         )
