@@ -393,3 +393,40 @@ def test_a_parameter_that_a_carrier_overwrites_becomes_a_local(driver):
 def test_a_parameter_that_the_author_overwrote_stays(driver):
     helper = "vec2 warp(vec2 pos) { pos = uv * uv; return pos + sin(texel); }"
     assert "warp(uv)" in moved(driver, LOOKUP % "warp(uv)", helper).fragment
+
+
+@pytest.mark.parametrize(
+    ("statement", "declared"),
+    [
+        ("(reach = 0.5 * VertexCoord.zw);", "COMPAT_VARYING"),
+        ("SET(reach, 0.5 * VertexCoord.zw);", "COMPAT_VARYING"),
+        ("reach = 0.5 * VertexCoord.zw;", "LAYOUT COMPAT_VARYING"),
+    ],
+)
+def test_an_unread_varying_is_not_declared_inside_other_text(driver, statement, declared):
+    text = with_own_varying(statement).replace(
+        "COMPAT_VARYING vec2 reach", f"{declared} vec2 reach"
+    )
+    text = f"#define SET(a, b) a = b\n#define LAYOUT\n{text}"
+    result = rewritten(driver, text, text, host="retroarch", target="generic")
+    assert result.changed
+    assert statement in result.fragment
+
+
+@pytest.mark.parametrize(("qualifier", "first"), [("IN", ""), ("", "precision lowp float;")])
+def test_a_parameter_stays_one_if_a_local_could_not_be_declared_alike(qualifier, first):
+    vertex = "attribute vec4 at; varying vec2 uv; void main() { gl_Position = at; uv = at.xy; }"
+    text = f"""precision mediump float;
+uniform sampler2D image;
+varying vec2 uv;
+#define IN in
+vec4 tap({qualifier} vec2 p) {{
+    {first}
+    p = p * 2.0 + 0.25;
+    p += texture2D(image, p).xy;
+    return texture2D(image, p);
+}}
+void main() {{ gl_FragColor = tap(uv); }}
+"""
+    result = codemotion.optimize(vertex, text)
+    assert (result.changed, result.warnings) == (True, ())

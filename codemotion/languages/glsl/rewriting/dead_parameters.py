@@ -12,6 +12,7 @@ from codemotion.languages.glsl.tree_queries import all_nodes, is_alike_in
 from codemotion.source import Edit, Source, Span
 
 _PARAMETERS = re.compile(r"\s*\(([\w\s,]*)\)\s*")
+_CHANGES_TYPES = re.compile(r"#|\bprecision\b")
 _ITEM = re.compile(r"\w[\w\s]*\w")
 
 
@@ -34,7 +35,10 @@ def overwritten_parameters(source: Source, units: Sequence[Unit]) -> dict[Variab
     for function in (each for unit in units for each in unit.functions):
         waiting = {each for each in function.parameters if each.name not in inactive}
         for statement in function.body.statements:
-            if not waiting or "#" in source.text[function.span.start : statement.span.end]:
+            # Past a directive or a new default, a local might not have the parameter's type.
+            if not waiting or _CHANGES_TYPES.search(
+                source.text, function.span[0], statement.span[1]
+            ):
                 break
             names = [each for each in tree.descendants(statement) if isinstance(each, tree.Name)]
             match statement:
@@ -42,12 +46,22 @@ def overwritten_parameters(source: Source, units: Sequence[Unit]) -> dict[Variab
                     variable in waiting and sum(each.variable is variable for each in names) == 1
                 ):
                     span = ordinary_span(target.place)
-                    if span and source[span] == variable.name and span[0] == statement.span[0]:
+                    is_first = (
+                        span and source[span] == variable.name and span[0] == statement.span[0]
+                    )
+                    if span and is_first and _spells_its_qualifiers(variable, source):
                         found[variable] = span
             waiting -= {each.variable for each in names}
     # A macro may read one in some configurations only.
     read = {p.span for u in units for f in u.functions for p in f.parameters if p not in found}
     return {parameter: span for parameter, span in found.items() if parameter.span not in read}
+
+
+def _spells_its_qualifiers(parameter: Variable, source: Source) -> bool:
+    """A local cannot be `in`, and that word cannot be taken out of a macro."""
+    before = source.text[: parameter.span.start] if parameter.span else ""
+    own = before[max(before.rfind("("), before.rfind(",")) + 1 :]
+    return parameter.qualifiers.issubset(own.split())
 
 
 class RemovableParameters:

@@ -18,7 +18,7 @@ from codemotion.languages.glsl.tree_queries import all_nodes, ancestors, used_va
 from codemotion.source import Edit, Source, Span
 
 _STORAGE = re.compile(r"(layout\(.*?\) )?((flat|noperspective|centroid)\s+)?\w+\s+")
-_PLAIN = re.compile(r"(flat\s+)?(varying|out|\w*(VARYING|OUT))(\s+\w+){2,3}\s*;")
+_PLAIN = re.compile(r"(flat\s+)?(varying|out|\w*VARYING|(\w+_)?OUT)(\s+(?!out\b)\w+){2,3}\s*;")
 
 
 def removable_varyings(pair: LoweredPair) -> set[str]:
@@ -64,7 +64,9 @@ def _first_mention(name: str, units: Sequence[Unit]) -> Span | None:
         mentions = [n for n in all_nodes(unit) if isinstance(n, Name) and n.variable.name == name]
         first = min(mentions, key=lambda node: node.span, default=None)
         match list(ancestors(first, unit)) if first else []:
-            case [Assignment("", target) as assignment, _, unit.main.body, _] if target is first:
+            case [Assignment("", target) as assignment, statement, unit.main.body, _] if (
+                target is first and statement.span.start == target.span.start
+            ):
                 inside = [each for each in mentions if each.span.start < assignment.span.end]
                 is_local = all(each.span.end < unit.main.span.end for each in mentions)
                 found.add(ordinary_span(target.place) if is_local and inside == [first] else None)
