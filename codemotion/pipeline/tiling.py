@@ -159,10 +159,6 @@ def filter_tiling(
     if halo is None or (limits.holds(shape) and whole <= budget):
         return Tiling.whole(shape, job.steps)
 
-    takes_slabs = views is Views.SLABS and not wraps[0]
-    if takes_slabs and (skewed := _skewed(job, shape, arrays, limits, budget)):
-        return skewed
-
     def candidates(pixel_bytes: int, is_staged: bool, are_slabs: bool) -> Iterator[Tiling]:
         pixels = min(budget // pixel_bytes, limits.largest_buffer // limits.pixel_bytes(shape))
         for depth in _depths(job.steps):
@@ -172,9 +168,12 @@ def filter_tiling(
                 yield Tiling(depth, cut, shape, is_staged)
 
     tilings = list(candidates(tiled_pixel, is_staged, False))
-    if takes_slabs:
+    if takes_slabs := views is Views.SLABS and not wraps[0]:
         tilings += (each for each in candidates(device_bytes, False, True) if each.count > 1)
-    return min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
+    best = min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
+    # Skewing works in scratch files, which a run of one sweep does without.
+    may_skew = takes_slabs and best.depth < job.steps
+    return (_skewed(job, shape, arrays, limits, budget) if may_skew else None) or best
 
 
 def _skewed(

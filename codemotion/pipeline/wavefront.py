@@ -36,7 +36,7 @@ def run(
     files: ScratchFiles,
 ) -> None:
     shape, depth = stream.tiling.shape, stream.tiling.depth
-    work = [files.acquire() for _ in range(2 * job.fields if job.steps > 1 else 0)]
+    work = [files.acquire() for _ in range(2 * job.fields)]
     arrays = [pixel_view(each, shape) for each in (*inputs, *work)]
     roles = Roles(tuple(range(len(inputs))), range(len(inputs), len(arrays)))
     job = replace(job, schedule=Schedule(steps=1).over(job.schedule), is_skewed=True)
@@ -55,7 +55,7 @@ def _sweep(
     outs: Sequence[Pixels],
 ) -> Roles:
     assert job.halo
-    shape, halo, following = stream.tiling.shape, job.halo[0], [roles]
+    shape, halo, following = stream.tiling.shape, job.halo[0], set[Roles]()
 
     def start(tile: Tile, _slot: int) -> PendingCall[Any]:
         (first, *_), (last, *_) = tile.target
@@ -69,8 +69,9 @@ def _sweep(
         return stream.thread.submit(process, job, slabs, roles, region, results)
 
     def finish(_tile: Tile, _slot: int, after: Roles) -> None:
-        following[:] = [after]
+        following.add(after)
         stream.advance(job.steps)
 
     stream.double_buffer(start, finish)
-    return following[0]
+    (after,) = following  # every slab has left the fields in the same arrays
+    return after

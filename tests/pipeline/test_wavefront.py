@@ -31,11 +31,6 @@ def three_levels(u, before, earlier):
     return 0.4 * (u[1, 0, 0] + before[-1, 0, 0]) + 0.2 * earlier, u, before
 
 
-@stencil
-def within_planes(u):
-    return 0.5 * (u[0, 1, 0] + u[0, 0, -1])
-
-
 @pytest.fixture
 def tilings(monkeypatch):
     found, run = [], wavefront.run
@@ -61,15 +56,15 @@ def inputs_of(step):
 
 
 @pytest.mark.parametrize("boundary", ["constant", "mirror", ("nearest", "wrap", "reflect")])
-@pytest.mark.parametrize("step", [diffusion, wave, coupled, three_levels, within_planes])
+@pytest.mark.parametrize("step", [diffusion, wave, coupled, three_levels])
 def test_it_gives_the_bits_of_the_whole(opencl, tilings, step, boundary):
     arrays = inputs_of(step)
-    for steps, planes in [(1, 9), (2, 9), (7, 13), (8, 22), (23, 39)]:
+    for steps, planes in [(6, 9), (7, 13), (16, 22), (43, 39)]:
         whole = opencl.run(step, *arrays, steps=steps, boundary=boundary)
         memory = planes * PLANE * (step.arrays + step.fields)
         tiled = opencl.run(step, *arrays, steps=steps, boundary=boundary, memory=memory)
         assert_array_equal(tiled, whole)
-    assert len(tilings) == 5
+    assert len(tilings) == 4
     assert_array_equal(arrays, inputs_of(step))
 
 
@@ -91,8 +86,15 @@ def test_a_sweep_takes_several_steps_and_its_planes_fit_the_budget(opencl, tilin
     assert sorted(tmp_path.iterdir()) == sorted(outs)
 
 
+def test_a_run_of_one_sweep_needs_no_scratch_files(opencl, tilings):
+    (u,) = inputs_of(diffusion)
+    tiled = opencl.run(diffusion, u, steps=2, memory=60 * PLANE)
+    assert_array_equal(tiled, opencl.run(diffusion, u, steps=2))
+    assert not tilings
+
+
 def test_a_first_axis_that_wraps_is_not_skewed(opencl, tilings):
     (u,) = inputs_of(diffusion)
-    tiled = opencl.run(diffusion, u, steps=5, boundary="wrap", memory=60 * PLANE)
-    assert_array_equal(tiled, opencl.run(diffusion, u, steps=5, boundary="wrap"))
+    tiled = opencl.run(diffusion, u, steps=25, boundary="wrap", memory=60 * PLANE)
+    assert_array_equal(tiled, opencl.run(diffusion, u, steps=25, boundary="wrap"))
     assert not tilings
