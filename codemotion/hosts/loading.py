@@ -129,21 +129,24 @@ def _usual_frame(document: dict[str, Any]) -> UsualFrame | None:
         return None
     if not isinstance(table, dict):
         raise ValueError("'usual-frame' must be a table")
-    refuse_unknown(table, ("size", "texture-size", "uniforms", "attributes"))
+    refuse_unknown(table, ("size", "textures", "uniforms", "attributes"))
 
-    def size(key: str) -> tuple[int, ...]:
-        sides = _numbers(key, table.get(key), range(2, 3))
-        if not all(side.is_integer() and 1 <= side <= _LONGEST_SIDE for side in sides):
-            raise ValueError(f"'{key}' must be two whole numbers from 1 to {_LONGEST_SIDE}")
-        return tuple(map(int, sides))
-
-    def vectors(key: str, lengths: range) -> dict[str, tuple[float, ...]]:
-        if not isinstance(named := table.get(key, {}), dict):
+    def named(key: str) -> Iterable[tuple[str, Any]]:
+        if not isinstance(entries := table.get(key, {}), dict):
             raise ValueError(f"'{key}' must be a table")
-        return {name: _numbers(name, lanes, lengths) for name, lanes in named.items()}
+        return entries.items()
 
-    uniforms, attributes = vectors("uniforms", range(1, 5)), vectors("attributes", range(2, 3))
-    return UsualFrame(size("size"), size("texture-size"), uniforms, attributes)
+    textures = {name: _size(name, each) for name, each in named("textures")}
+    uniforms = {name: _numbers(name, each, range(1, 5)) for name, each in named("uniforms")}
+    attributes = {name: _numbers(name, each, range(2, 3)) for name, each in named("attributes")}
+    return UsualFrame(_size("size", table.get("size")), textures, uniforms, attributes)
+
+
+def _size(key: str, given: Any) -> tuple[int, ...]:
+    sides = _numbers(key, given, range(2, 3))
+    if not all(side.is_integer() and 1 <= side <= _LONGEST_SIDE for side in sides):
+        raise ValueError(f"{quoted(key)} must be two whole numbers from 1 to {_LONGEST_SIDE}")
+    return tuple(map(int, sides))
 
 
 def _numbers(key: str, given: Any, lengths: range) -> tuple[float, ...]:

@@ -57,7 +57,7 @@ class UsualFrame(NamedTuple):
     """One quad over the viewport, as the host often draws it. Pairs of numbers are x and y."""
 
     size: tuple[int, ...]
-    texture_size: tuple[int, ...]
+    textures: Mapping[str, tuple[int, ...]]  # their sizes, by sampler
     uniforms: Mapping[str, tuple[float, ...]]
     attributes: Mapping[str, tuple[float, ...]]  # at the far corner; they are 0 at the near one
 

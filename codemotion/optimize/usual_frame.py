@@ -37,7 +37,7 @@ def keep_usual_frame(
 def _changes(task: Task, state: GroupState, outcome: str) -> Iterator[Diagnostic]:
     if not (frame := task.assumptions.usual_frame):
         return
-    quad = Quad(frame.size, frame.texture_size, frame.attributes)
+    quad = Quad(frame.size, frame.textures, frame.attributes)
     for link in task.group.links:
         before, after = linked(task.group.programs, link), linked(state.programs, link)
         if before == after or not (before.vertex and after.vertex):

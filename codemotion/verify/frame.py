@@ -18,28 +18,32 @@ from codemotion.verify.conditions import Conditions, Parameter
 from codemotion.verify.executable import Addressing, Interface, Invocation, Kind, Lookup, Pair
 from codemotion.verify.raster import Fragments, interpolate
 from codemotion.verify.render import read_port
-from codemotion.verify.scene import PALETTE_SIZE, Scene
+from codemotion.verify.scene import PALETTE_SIZE, Recipe, Scene
 
 _PIXELS = 16384
 _VISIBLE = 2 / 255
 _SETUP_ERROR = 2e-7  # relative; what a rasterizer's own rounding does to a pixel's position
 _PERIOD = 64  # texels
+_UNKNOWN_SIZE = (13.37, 11.71)  # its edges are few, and no row of pixels lies on one
+_PLAIN = Recipe("pppppp")  # for the values that the frame does not give
 
 
 class Quad(NamedTuple):
     """One that covers the viewport."""
 
     pixels: Sequence[int]
-    texels: Sequence[int]  # of every texture
+    textures: Mapping[str, Sequence[int]]  # the size of those that are known, by sampler
     attributes: Mapping[str, Sequence[float]]  # x and y at the far corner; they are 0 at the near
 
 
 def share_changed(original: Pair, rewritten: Pair, conditions: Conditions, quad: Quad) -> float:
     """Of the pixels that the original defines. `conditions.constants` has the frame's uniforms."""
+    if not (ports := original.fragment.interface.outputs):
+        return 0
     programs = (*rewritten, *original)
     domains = {key: kind for each in programs for key, kind in each.interface.domains.items()}
-    scene = Scene(conditions, 0, 1, domains)
-    fragments, textures = _fragments(scene, quad), _NearestTextures(scene, quad.texels)
+    scene = Scene(conditions, 0, 1, domains, recipes=(_PLAIN,))
+    fragments, textures = _fragments(scene, quad), _NearestTextures(scene, quad.textures)
 
     def colors(pair: Pair, parameter: Callable[[Parameter], Values]) -> Values:
         def invocation(inputs: Mapping[str, Values]) -> Invocation:
@@ -50,7 +54,6 @@ def share_changed(original: Pair, rewritten: Pair, conditions: Conditions, quad:
         written = _planes(vertex.interface, vertex.run(invocation(corners)), quad)
         inputs = interpolate(vertex.interface, written, fragment.interface, fragments, Arithmetic())
         outputs = fragment.run(invocation(inputs))
-        ports = (p for p in original.fragment.interface.outputs if p.kind is not Kind.DEPTH)
         return np.concatenate([read_port(outputs, p, (1, _PIXELS)) for p in ports]).clip(0, 1)
 
     with np.errstate(all="ignore"):
@@ -64,7 +67,7 @@ def _fragments(scene: Scene, quad: Quad) -> Fragments:
     size = np.reshape(quad.pixels, (2, 1, 1, 1))
     centres = np.floor(scene.uniform("pixels", 2, _PIXELS) * size) + 0.5
     errors = _SETUP_ERROR * (2 * scene.uniform("setup", 2, _PIXELS).astype(np.float64) - 1)
-    x, y = (centres * (1 + errors)).astype(np.float32)
+    x, y = centres * (1 + errors)  # in doubles, so that a plane is rounded once, as by an FMA
     window = np.concatenate([centres, np.ones_like(centres)]).astype(np.float32)
     return Fragments(np.stack([np.ones_like(x), x, y]), window, unclamped=True)
 
@@ -88,16 +91,17 @@ def _corners(scene: Scene, quad: Quad, name: str) -> Values:
 class _NearestTextures:
     """Half of the texels have one of a few colours, so that tests for equal ones often hold."""
 
-    def __init__(self, scene: Scene, size: Sequence[int]) -> None:
-        self._size = np.array(size, np.float32).reshape(2, 1, 1, 1)
+    def __init__(self, scene: Scene, sizes: Mapping[str, Sequence[int]]) -> None:
+        self._sizes = sizes
         random = scene.generator("texels")
         colors = random.integers(256, size=(4, _PERIOD**2)).astype(np.float32) / 255
         common = colors[:, random.integers(PALETTE_SIZE, size=_PERIOD**2)]
         self._colors = np.where(random.random(_PERIOD**2) < 0.5, common, colors)
 
     def sample(self, lookup: Lookup, _: Arithmetic) -> Values:
-        is_normalized = lookup.addressing is Addressing.NORMALIZED
-        x, y = np.floor(lookup.coordinates[:2] * (self._size if is_normalized else self._size**0))
+        size = self._sizes.get(lookup.texture, _UNKNOWN_SIZE)
+        scale = np.array((1, 1) if lookup.addressing is Addressing.TEXELS else size, np.float32)
+        x, y = np.floor(lookup.coordinates[:2] * scale.reshape(2, 1, 1, 1))
         place = x % _PERIOD + y % _PERIOD * _PERIOD
         texels = self._colors[:, np.nan_to_num(place).astype(np.intp)]
         return np.where(np.isnan(place), NAN, texels)

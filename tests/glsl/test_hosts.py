@@ -200,7 +200,7 @@ def test_a_profile_of_ones_own_in_the_settings_file(tmp_path, monkeypatch):
         ("version = 1\ndefault-versions = [460]", "list of numbers"),
         ("version = 1\ndefines = { 'a b' = 1 }", "host.toml: cannot define"),
         ("version = 1\nusual-frame = 3", "'usual-frame' must be a table"),
-        ("version = 1\n[usual-frame]\nsize = [640, 480]", "'texture-size' must be a list of 2"),
+        ("version = 1\n[usual-frame]", "'size' must be a list of 2"),
         ("version = 1\n[usual-frame]\nsize = [0, 1]", "two whole numbers from 1"),
         ("version = 1\n[usual-frame.uniforms]\ngain = 2", "'gain' must be a list of 1 to 4"),
         ("version = 1\n[ranges", "host.toml: Expected"),

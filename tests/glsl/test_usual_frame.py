@@ -29,7 +29,10 @@ def share_changed_on_the_driver(driver, folder, texts):
     return (abs(drawn[0] - drawn[1]) > 2).any(axis=-1).mean()
 
 
-@pytest.mark.parametrize("color", [ROWS, HALVES % 0.5])
+NEAREST = "texture2D(Texture, (floor(uv * TextureSize - 0.5) + 0.5) / TextureSize)"
+
+
+@pytest.mark.parametrize("color", [ROWS, HALVES % 0.5, f"{TAP} * {NEAREST}"])
 def test_work_stays_if_moving_it_would_turn_rows(driver, tmp_path, color):
     result = optimized(color)
     (warning,) = result.warnings
@@ -49,6 +52,28 @@ def test_work_moves_if_no_pixel_crosses_its_step(driver, tmp_path, color):
     assert not result.warnings
     assert "fract(uv" not in result.fragment.replace("((", "(")
     assert share_changed_on_the_driver(driver, tmp_path, [shader(color), result.fragment]) == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("uv = TexCoord.xy", "uv = (gl_Position.xy * 0.5 + 0.5) * vec2(0.78125, 0.5859375)"),
+        ("gl_FragColor = ", "if (FrameDirection == 1) gl_FragColor = "),
+        ("gl_FragColor = ", "gl_FragDepth = 0.25 * length("),
+    ],
+)
+def test_the_frame_has_the_hosts_other_values_and_compares_depth(old, new):
+    text = shader(ROWS + ")" * new.endswith("(")).replace(old, new)
+    text = text.replace("uniform sampler2D", "uniform int FrameDirection;\nuniform sampler2D")
+    (warning,) = codemotion.optimize(text, text, target="sgx", host="retroarch").warnings
+    assert "some work stays" in warning.message
+
+
+def test_a_texture_of_unknown_size_raises_no_alarm():
+    text = shader(f"{TAP} * texture2D(Mask, uv * TextureSize / InputSize * OutputSize / 2.0)")
+    text = text.replace("OrigTexture", "Mask")
+    result = codemotion.optimize(text, text, target="sgx", host="retroarch")
+    assert (result.warnings, result.after.dependent_reads) == ((), 0)
 
 
 def test_a_second_run_changes_nothing():
