@@ -9,6 +9,7 @@ horizontal blur, however many, are one kind with one pattern: their common y and
 The list is complete, and placement optimal, up to `_MOST_PATTERNS`; past that it is greedy.
 """
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -140,7 +141,8 @@ class LanePacking:
         for option in sorted(order, key=lambda option: _request(option).lanes is None):
             kind = kind_of[option]
             if _request(option).lanes is None:
-                at = next(at for at, free in enumerate(slots) if free.get(kind))
+                with_room = (at for at, free in enumerate(slots) if free.get(kind))
+                at = min(with_room, key=lambda at: _distance(option, members[at]))
             else:
                 at = pinned.index(kind)
                 pinned[at] = None
@@ -164,6 +166,12 @@ class LanePacking:
 def _request(option: Option) -> LaneRequest:
     assert option.request
     return option.request
+
+
+def _distance(option: Option, others: Sequence[Option]) -> float:
+    """Vectors that are read one after the other share an interpolator, as an author would do."""
+    numbers = (_request(each).number for each in others)
+    return min((abs(number - _request(option).number) for number in numbers), default=math.inf)
 
 
 def _subsets(keys: Keys) -> Iterator[Keys]:
