@@ -49,6 +49,9 @@ def restructured_graphs(
             notes = f"made {counted(len(baked), 'parameter')} constant"
             problems.append(Problem("note", notes, str(preset.path)))
         problems += (Problem("note", str(each), str(preset.path)) for each in (*changes, *refusals))
+        if steps.add_passes and not (changes or refusals):
+            message = "found no pass that would pay, and that the target can store"
+            problems.append(Problem("note", message, str(preset.path)))
     return list(graphs.values()), problems
 
 
