@@ -42,13 +42,17 @@ def screenshot(shader: str, scale: float) -> np.ndarray | None:
         return retroarch_host.screenshot(preset, (round(WIDTH * scale), round(HEIGHT * scale)))
 
 
-def compare(subject: Subject, save: Path | None, targets: list[str | None]) -> list[Match]:
+def compare(
+    subject: Subject, save: Path | None, targets: list[str | None], native: bool
+) -> list[Match]:
     """One for each distinct rewrite."""
     optimize = partial(codemotion.optimize, subject.vertex, subject.fragment, host="retroarch")
     try:
-        texts = dict.fromkeys(optimize(target=target).fragment for target in targets)
+        results = [optimize(target=target) for target in targets]
+        results += (optimize(target=each, native=True) for each in targets if each and native)
     except codemotion.ShaderError:
         return []
+    texts = dict.fromkeys(each.fragment for each in results)
     return [_match(subject, text, save) for text in texts if text != subject.fragment]
 
 
@@ -90,12 +94,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="only shaders with this in their name")
     parser.add_argument("--target", action="append", default=[None], help="as well as no target")
+    parser.add_argument("--native", action="store_true", help="each target with --native too")
     parser.add_argument("--save", type=Path, help="a folder for the pictures that do not match")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     listed = (each for each in real_glsl_subjects() if each.name.startswith("libretro/"))
     subjects = [each for each in listed if arguments.match in each.name]
-    job = partial(compare, save=arguments.save, targets=arguments.target)
+    job = partial(compare, save=arguments.save, targets=arguments.target, native=arguments.native)
     found = workers.each(job, subjects, arguments.jobs)
     raise SystemExit(not report([each for own in found for each in own]))
 
