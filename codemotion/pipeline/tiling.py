@@ -184,12 +184,12 @@ def _skewed(
     Half of those are the slab, so that its launches are large, and half are the steps' lag.
     """
     each, *others = job.passes
-    if others or len(shape.sides) < 3 or not isinstance(each, FormulaPass):
+    if others or len(shape.sides) < 3 or not isinstance(each, FormulaPass) or not each.halo.planes:
         return None
     added = max(each.fields - len(each.moves) - len(each.kernel.overwritable), 0)
     plane, halo = shape.pixel_bytes * math.prod(shape.sides[1:]), each.halo.planes
     planes = min(budget // (arrays + added), limits.largest_buffer) // plane
-    depth = min(planes // 2 // halo - 1, job.steps) if halo else job.steps
+    depth = min(planes // 2 // halo - 1, job.steps)
     first, *rest = shape.sides
     core = min(planes - (depth + 1) * halo, first // 2)
     if min(depth, core) < 1:
