@@ -37,7 +37,7 @@ class Quad(NamedTuple):
 
 
 def share_changed(original: Pair, rewritten: Pair, conditions: Conditions, quad: Quad) -> float:
-    """Of the pixels that the original defines. `conditions.constants` has the frame's uniforms."""
+    """One that the original leaves undefined counts as kept. `conditions` has the uniforms."""
     if not (ports := original.fragment.interface.outputs):
         return 0
     programs = (*rewritten, *original)
