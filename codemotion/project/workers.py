@@ -38,9 +38,12 @@ def _call(function: Callable[..., object], *arguments: object) -> object:
     """An exception that cannot be unpickled would break the pool, and so end every other call."""
     try:
         return function(*arguments)
-    except Exception as error:
-        try:
-            pickle.loads(pickle.dumps(error))
-        except Exception:
-            raise WorkerError(repr(error)) from error
-        raise
+    except Exception as caught:
+        error = caught
+    # Once Dask has loaded `tblib`, the exceptions that led to this one are pickled with it.
+    error.__cause__ = error.__context__ = None
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        error = WorkerError(repr(error))
+    raise error
