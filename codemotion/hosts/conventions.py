@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from codemotion.source import Stage
-from codemotion.source.toml_files import boolean, refuse_unknown, string, strings
+from codemotion.source.toml_files import boolean, refuse_unknown, string, strings, subtable
 
 KEYS = (
     *("embedded", "preamble", "call", "vertex-shaders", "file-names", "aliases", "fallback"),
@@ -55,7 +55,7 @@ class CodeConventions:
 def read_conventions(document: dict[str, Any]) -> CodeConventions:
     """Raises `ValueError`."""
     shaders, files, aliases = (
-        _table(document, key) for key in ("vertex-shaders", "file-names", "aliases")
+        subtable(document, key) for key in ("vertex-shaders", "file-names", "aliases")
     )
     macros = string(document, "macro-names") or ""
     try:
@@ -74,12 +74,6 @@ def read_conventions(document: dict[str, Any]) -> CodeConventions:
         string(document, "include-modules") or "",
         tuple(filter(None, strings(document, "unsupported"))),
     )
-
-
-def _table(document: dict[str, Any], key: str) -> dict[str, Any]:
-    if not isinstance(table := document.get(key, {}), dict):
-        raise ValueError(f"'{key}' must be a table")
-    return table
 
 
 def _tables(document: dict[str, Any], key: str) -> list[dict[str, Any]]:
@@ -103,6 +97,6 @@ def _call(table: dict[str, Any]) -> CallRule:
         raise ValueError("a [[call]] needs a name")
     if type(vertex := table.get("vertex")) not in (str, int, type(None)):
         raise ValueError("'vertex' must be an argument's label, or its position from 0")
-    arguments = {label: str(value) for label, value in _table(table, "arguments").items()}
+    arguments = {label: str(value) for label, value in subtable(table, "arguments").items()}
     default = string(table, "default-vertex") or ""
     return CallRule(names, arguments, vertex, default, bool(boolean(table, "raw")))

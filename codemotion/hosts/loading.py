@@ -20,6 +20,7 @@ from codemotion.source.toml_files import (
     refuse_unknown,
     string,
     strings,
+    subtable,
 )
 from codemotion.source.wording import quoted
 
@@ -85,9 +86,7 @@ def _build(document: dict[str, Any]) -> Host:
     if not isinstance(promises, list) or any(name not in list(Promise) for name in promises):
         raise ValueError(f"'assume' must be a list of promises, from {', '.join(Promise)}")
     pragma_parameters = bool(boolean(document, "pragma-parameters"))
-    ranges = document.get("ranges", {})
-    if not isinstance(ranges, dict):
-        raise ValueError("'ranges' must be a table")
+    ranges = subtable(document, "ranges")
     intervals = {name: _interval(name, ends) for name, ends in ranges.items()}
     together = bool(boolean(document, "links-sections-together"))
     assumptions = Assumptions(
@@ -125,16 +124,13 @@ def _viewport(document: dict[str, Any]) -> Viewport | None:
 
 
 def _usual_frame(document: dict[str, Any]) -> UsualFrame | None:
-    if (table := document.get("usual-frame")) is None:
+    if "usual-frame" not in document:
         return None
-    if not isinstance(table, dict):
-        raise ValueError("'usual-frame' must be a table")
+    table = subtable(document, "usual-frame")
     refuse_unknown(table, ("size", "textures", "uniforms", "attributes"))
 
     def named(key: str) -> Iterable[tuple[str, Any]]:
-        if not isinstance(entries := table.get(key, {}), dict):
-            raise ValueError(f"'{key}' must be a table")
-        return entries.items()
+        return subtable(table, key).items()
 
     textures = {name: _size(name, each) for name, each in named("textures")}
     uniforms = {name: _numbers(name, each, range(1, 5)) for name, each in named("uniforms")}

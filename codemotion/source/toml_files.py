@@ -72,6 +72,13 @@ def boolean(table: Table, key: str) -> bool | None:
     return value
 
 
+def subtable(table: Table, key: str) -> Table:
+    value = table.get(key, {})
+    if not isinstance(value, dict):
+        raise ValueError(f"'{key}' must be a table")
+    return value
+
+
 def macros(table: Table, key: str) -> Table:
     value = table.get(key, {})
     if not isinstance(value, dict) or not all(

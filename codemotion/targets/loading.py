@@ -6,7 +6,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from codemotion.source.toml_files import profile_names, read_versioned, refuse_unknown, string
+from codemotion.source.toml_files import (
+    profile_names,
+    read_versioned,
+    refuse_unknown,
+    string,
+    subtable,
+)
 from codemotion.targets.target import Rules, Target
 from codemotion.targets.usage import RESOURCES
 
@@ -92,9 +98,7 @@ def _share(document: dict[str, Any], name: str, default: float) -> float:
 def _table(
     document: dict[str, Any], name: str, keys: Any, types: tuple[type, ...], wanted: str
 ) -> dict[str, Any]:
-    table = document.get(name, {})
-    if not isinstance(table, dict):
-        raise ValueError(f"'{name}' must be a table")
+    table = subtable(document, name)
     refuse_unknown(table, keys, f"{name}.")
     for key, value in table.items():
         if type(value) not in types or not 0 <= value <= _LARGEST:
