@@ -15,12 +15,12 @@ _LONGEST_HEADING = 2000
 
 class Layout:
     def __init__(
-        self, source: Source, comment: str, comments: re.Pattern[str] | None = None
+        self, source: Source, marks: tuple[str, ...], comments: re.Pattern[str] | None = None
     ) -> None:
-        """`comment` starts a comment that ends with its line; `comments` finds any kind."""
+        """Each mark starts a comment that ends with its line; `comments` finds any kind."""
         self.source = source
-        self._marker = comment
-        self._comment = comments or re.compile(re.escape(comment) + r"[^\r\n]*")
+        self._marks = marks
+        self._comment = comments or re.compile(re.escape(marks[0]) + r"[^\r\n]*")
         self._insertions: dict[int, list[str]] = {}
         self._replacements: list[Edit] = []
         self._deletions: list[Span] = []
@@ -51,7 +51,7 @@ class Layout:
     def insert_before(self, offset: int, statements: Sequence[str], first: bool = False) -> None:
         """`first` puts them ahead of other statements inserted there, but under their heading."""
         inserted = self._insertions.setdefault(offset, [])
-        heading = takewhile(lambda line: line.startswith(self._marker), inserted)
+        heading = takewhile(lambda line: line.startswith(self._marks), inserted)
         at = len(list(heading)) if first else len(inserted)
         inserted[at:at] = statements
 
@@ -79,7 +79,7 @@ class Layout:
         first = start
         while 0 < first > start - _LONGEST_HEADING:
             line = self.source.line_at(first - 1)
-            if not self.source[line].lstrip().startswith(self._marker):
+            if not self.source[line].lstrip().startswith(self._marks):
                 break
             first = line.start
         return offset if "*/" in text[first:start] else first
@@ -95,7 +95,7 @@ class Layout:
 
     def ends_in_comment(self, text: str) -> bool:
         """Whether more text on the same line would be commented out."""
-        return self._marker in LINE_END.split(text)[-1]
+        return any(mark in LINE_END.split(text)[-1] for mark in self._marks)
 
     def edits(self) -> list[Edit]:
         insertions = [

@@ -68,7 +68,8 @@ def test_comment_blocks_survive_a_rewrite_where_they_were(driver):
 def test_text_and_bytecode_may_be_partners():
     result = codemotion.optimize(VERTEX, as_bytecode(PIXEL))
     as_text = codemotion.optimize(VERTEX, PIXEL)
-    assert (result.vertex, result.fragment) == (as_text.vertex, as_bytecode(as_text.fragment))
+    assert as_bytecode(result.vertex) == as_bytecode(as_text.vertex)
+    assert result.fragment == as_bytecode(as_text.fragment)
 
 
 def test_a_new_partner_of_bytecode_is_bytecode():

@@ -5,6 +5,7 @@ import re
 import pytest
 
 import codemotion
+from bench.generators.random_d3d9 import as_bytecode
 from codemotion.languages import language_of
 from tests.support import mojoshader
 from tests.support.d3d9_pairs import gallery
@@ -224,3 +225,29 @@ def test_a_predicated_output_is_repeated_with_its_predicate():
     vertex = VERTEX_3 + "setp_lt p0, v1, c5|(!p0) mov o1.xy, -v1|"
     result = optimize(vertex, shifted("dcl_texcoord v0.xy", version="3_0"))
     assert "(!p0) mov r0.xy, -v1" in result.vertex
+
+
+@pytest.mark.parametrize("mark", ["//", ";"])
+def test_comments_go_with_the_code_that_moves(mark):
+    moved = f"|{mark} Half a screen on.|add r0.xy, t0, c0 {mark} the shift||"
+    pixel = shifted().replace("add r0.xy, t0, c0|", moved)
+    result = optimize(VERTEX, pixel)
+    assert mark not in result.fragment
+    *_, heading, above, trailing, code = result.vertex.splitlines()
+    assert heading == "// Moved here from the fragment program."
+    assert (above, trailing) == (f"{mark} Half a screen on.", f"{mark} the shift")
+    assert code.startswith("add oT")
+
+
+def test_comments_stay_if_the_partner_is_bytecode():
+    pixel = shifted().replace("t0, c0|", "t0, c0 ; the shift|").replace("|", "\n")
+    result = codemotion.optimize(as_bytecode(VERTEX), pixel)
+    assert result.changed
+    assert "; the shift" in result.fragment
+
+
+def test_a_comment_on_code_that_is_only_cleaned_up_stays():
+    pixel = shifted().replace("texld r0, r0", "mov r1, c0 ; not needed|texld r0, r0")
+    result = optimize(VERTEX, pixel)
+    assert "add oT" in result.vertex
+    assert "; not needed" in result.fragment

@@ -18,13 +18,15 @@ from codemotion.languages.assembly.program import (
     Register,
 )
 from codemotion.languages.assembly.revision import Revision
+from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.source import Source, Stage
 
 Reader = Callable[[Source, int], AssemblyProgram]  # of the program whose header is at an offset
 
 
 class AssemblyDialect(ABC):
-    comment = "#"  # starts a comment that runs to the end of the line
+    comment_marks: tuple[str, ...] = ("#",)  # each starts a comment to the end of the line
+    is_stored_as_text = True  # if not, a comment is not the author's, and a new one would be lost
     comments: re.Pattern[str] | None = None  # finds a comment of any kind, if there are others
     target = "generic"  # the default
     limits: Mapping[str, int] = MappingProxyType({})  # the language's own, by resource
@@ -122,6 +124,8 @@ class AssemblyDialect(ABC):
         """Whether the opcode can have this destination, mask and saturation."""
         return True
 
-    def rewritten(self, revision: Revision) -> AssemblyProgram | None:
-        """The new program, for a dialect that is not rewritten by editing its text."""
+    def rewritten(
+        self, revision: Revision, moving: MovingComments | None
+    ) -> AssemblyProgram | None:
+        """The new program, for a dialect that is not rewritten by `edits_for` alone."""
         return None

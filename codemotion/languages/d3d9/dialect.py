@@ -16,7 +16,9 @@ from codemotion.languages.assembly.program import (
     written_outputs,
 )
 from codemotion.languages.assembly.revision import Revision
+from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.languages.d3d9 import strict_validation, write_masks
+from codemotion.languages.d3d9.bytecode import Disassembly
 from codemotion.languages.d3d9.constant_table import variables_in_listing
 from codemotion.languages.d3d9.literal_pool import LiteralPool
 from codemotion.languages.d3d9.mnemonics import mnemonics_of
@@ -37,7 +39,7 @@ _CUBE_SLOTS = {"TEX": 4, "TXP": 4, "TXL": 5}  # in shader model 3
 
 
 class Direct3DDialect(Direct3DSpelling):
-    comment = "//"
+    comment_marks = ("//", ";")
     comments = COMMENT_WITH_TEXT
     temporary_prefix = "r"
     zero_may_absorb = True
@@ -56,6 +58,7 @@ class Direct3DDialect(Direct3DSpelling):
         self.shader = shader
         self.registers = registers
         self._source = source
+        self.is_stored_as_text = not isinstance(source, Disassembly)
         self._instructions = instructions
         self._originals = {each.span: each for each in instructions}
         self.target = profile.target
@@ -175,14 +178,15 @@ class Direct3DDialect(Direct3DSpelling):
             original and fault == strict_validation.result_violation(original, self.profile)
         )
 
-    def rewritten(self, revision: Revision) -> AssemblyProgram:
+    def rewritten(self, revision: Revision, moving: MovingComments | None) -> AssemblyProgram:
         original = revision.original
         # Register allocation can change what unused lanes read, so masks are checked again.
         instructions = write_masks.without_unused_lanes(
             revision.instructions, self.registers, lambda _: True
         )
         instructions = list(map(self.with_scalars_replicated, instructions))
-        source = edited(replace(revision, instructions=instructions), self.shader, self.registers)
+        revision = replace(revision, instructions=instructions)
+        source = edited(revision, self.shader, self.registers, moving)
         if source.text == original.source.text:
             return original
         program = self.read(source, original.span.start)

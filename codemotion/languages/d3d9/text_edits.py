@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from codemotion.languages.assembly.revision import Revision
+from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.languages.assembly.rewriting.text_edits import edits_for
 from codemotion.languages.d3d9.bytecode import with_instructions
 from codemotion.languages.d3d9.c_array import array_after, array_edit
@@ -16,10 +17,18 @@ from codemotion.source.layout import Layout
 from codemotion.source.text import LINE_END
 
 
-def edited(revision: Revision, shader: ParsedShader, registers: RegisterTable) -> Source:
+def edited(
+    revision: Revision,
+    shader: ParsedShader,
+    registers: RegisterTable,
+    moving: MovingComments | None,
+) -> Source:
     program = revision.original
-    source, layout = program.source, Layout(program.source, "//", COMMENT_WITH_TEXT)
-    if not (changes := edits_for(revision).edits):
+    source, layout = (
+        program.source,
+        Layout(program.source, program.dialect.comment_marks, COMMENT_WITH_TEXT),
+    )
+    if not (changes := edits_for(revision, moving)):
         return source
 
     def following(span: Span, lines: list[str]) -> Edit:

@@ -1,7 +1,8 @@
 """Lowers a group of assembly programs together, and drafts plans for it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
@@ -26,6 +27,7 @@ from codemotion.languages.assembly.rewriting.carriers import (
     before_every_exit,
     without_unread_outputs,
 )
+from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.languages.assembly.rewriting.parameter_slots import ParameterSlots
 from codemotion.languages.assembly.rewriting.replacements import Replacer
 from codemotion.languages.assembly.rewriting.resource_limits import LimitFitter
@@ -42,30 +44,28 @@ class AssemblyDraft:
     uploads: Sequence[Upload]
     promises: frozenset[Promise]
     _revisions: Mapping[int, Revision]
+    _moving: Callable[[], MovingComments] | None = None  # None if no comment may move
 
     def programs(self) -> tuple[AssemblyProgram, ...]:
         by_stage: dict[Stage, list[int]] = {stage: [] for stage in Stage}
         for index, revision in self._revisions.items():
             by_stage[revision.original.stage].append(index)
-        # Comments move only from a lone fragment program, to vertex programs that all get new code.
+        # Comments move only to vertex programs that all get new code.
         vertices = [self._revisions[index] for index in by_stage[Stage.VERTEX]]
-        may_move = len(by_stage[Stage.FRAGMENT]) == 1 and all(map(takes_comments, vertices))
-        comments: list[str] | None = [] if may_move and vertices else None
+        are_taken = vertices and all(map(takes_comments, vertices))
+        comments = self._moving() if self._moving and are_taken else None
         programs = {}
         for index in (*by_stage[Stage.FRAGMENT], *by_stage[Stage.VERTEX]):
             programs[index] = self._edited(self._revisions[index], comments)
         return tuple(programs[index] for index in sorted(programs))
 
-    def _edited(self, revision: Revision, comments: list[str] | None) -> AssemblyProgram:
+    def _edited(self, revision: Revision, comments: MovingComments | None) -> AssemblyProgram:
         """Adds to `comments` those that leave the program."""
         program = revision.original
         try:
-            if rewritten := program.dialect.rewritten(revision):
+            if rewritten := program.dialect.rewritten(revision, comments):
                 return rewritten
-            edits, leaving = edits_for(revision, comments)
-            if comments is not None:
-                comments += leaving
-            if edits:
+            if edits := edits_for(revision, comments):
                 source = Source(apply_edits(program.source.text, edits), program.source.name)
                 return program.dialect.read(source, program.span.start)
         except ShaderError as error:
@@ -222,7 +222,15 @@ class AssemblyRewriter:
         if any(value.op is ops.CONSTANT for each in uploads for value in each.lanes.values()):
             promises |= self._promises_for_literals(promises)
         usage = link_usage(self._group, revisions, self._target.rules)
-        return AssemblyDraft(usage, uploads, frozenset(promises), revisions)
+        return AssemblyDraft(usage, uploads, frozenset(promises), revisions, self._moving(plan))
+
+    def _moving(self, plan: Plan) -> Callable[[], MovingComments] | None:
+        """Comments move only from a lone fragment program, and never to or from bytecode."""
+        fragment, *others = (ls for ls in self.lowered.listings if ls.stage is Stage.FRAGMENT)
+        originals = self._group.originals or self._group.programs
+        if others or not all(each.dialect.is_stored_as_text for each in originals):
+            return None
+        return partial(MovingComments.under, plan, fragment)
 
     def _promises_for_literals(self, used: set[Promise]) -> set[Promise]:
         """The further promise, if any, under which the host uploads literals."""

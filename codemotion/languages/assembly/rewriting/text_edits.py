@@ -11,11 +11,11 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby, takewhile
 from operator import ne
-from typing import NamedTuple
 
 from codemotion.languages.assembly.program import Instruction, RegFile, SymbolList
 from codemotion.languages.assembly.revision import Revision
 from codemotion.languages.assembly.rewriting.alignment import realigned
+from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.source import Edit, Span, Stage, apply_edits
 from codemotion.source.layout import Layout
 from codemotion.source.removal import remove
@@ -23,14 +23,9 @@ from codemotion.source.removal import remove
 _MOVED_HERE = "Moved here from the fragment program."
 
 
-class TextEdits(NamedTuple):
-    edits: list[Edit]
-    comments: list[str]  # those that were taken out with their code
-
-
-def edits_for(revision: Revision, arriving: Sequence[str] | None = None) -> TextEdits:
-    """Given `arriving`, a fragment program gives up comments, and a vertex program gets these."""
-    return _Editor(revision, arriving).edits()
+def edits_for(revision: Revision, moving: MovingComments | None) -> list[Edit]:
+    """A fragment program adds to `moving` the comments that it gives up. A vertex one gets them."""
+    return _Editor(revision, moving).edits()
 
 
 def takes_comments(vertex: Revision) -> bool:
@@ -39,21 +34,21 @@ def takes_comments(vertex: Revision) -> bool:
 
 
 class _Editor:
-    def __init__(self, revision: Revision, arriving: Sequence[str] | None) -> None:
-        self._arriving = arriving
+    def __init__(self, revision: Revision, moving: MovingComments | None) -> None:
+        self._moving = moving
         self._deleted: list[Span] = []
         self._operand_edits: dict[Span, list[Edit]] = {}  # of the instructions that stay in place
         self._revision = revision
         self._program = program = revision.original
         self._dialect = dialect = program.dialect
-        self._layout = Layout(program.source, dialect.comment, dialect.comments)
+        self._layout = Layout(program.source, dialect.comment_marks, dialect.comments)
         self._originals = {_span(each): each for each in program.instructions}
         self._declared_at = {s.name: d.span.end for d in program.declarations for s in d.symbols}
         self._staying = {symbol.name for symbol in revision.symbols}
         self._redeclared: dict[str, None] = {}  # temporaries that are new, or now needed earlier
         self._first_use = program.body.end
 
-    def edits(self) -> TextEdits:
+    def edits(self) -> list[Edit]:
         layout = self._layout
         instructions = self._revision.instructions
         unmoved = _longest_increasing(
@@ -81,12 +76,12 @@ class _Editor:
             self._declare(list(self._redeclared))
         for edit in realigned(layout, self._program.instructions, self._operand_edits):
             layout.replace(*edit)
-        comments = self._delete()
-        return TextEdits(layout.edits(), comments)
+        self._delete()
+        return layout.edits()
 
-    def _delete(self) -> list[str]:
+    def _delete(self) -> None:
         layout, spans = self._layout, sorted(self._deleted)
-        gives = self._arriving is not None and self._program.stage is Stage.FRAGMENT
+        moving = self._moving if self._program.stage is Stage.FRAGMENT else None
         # Doom 3 would take `END` or a header in a comment for the end or the start of a program.
         keeping = {
             span.start
@@ -94,15 +89,19 @@ class _Editor:
             for around in [
                 Span(layout.above_heading(span.start), layout.source.line_at(span.end).end)
             ]
-            if not gives or re.search("END|!!", layout.source[around]) or self._is_clean_up(span)
+            if not self._has_moved(span, moving) or re.search("END|!!", layout.source[around])
         }
-        taken = remove(layout, spans, keeping).values()
-        return [each.strip() for above, trailing in taken for each in (*above, trailing) if each]
+        for above, trailing in remove(layout, spans, keeping).values():
+            if moving:
+                moving.texts.extend(each.strip() for each in (*above, trailing) if each)
 
-    def _is_clean_up(self, span: Span) -> bool:
+    def _has_moved(self, span: Span, moving: MovingComments | None) -> bool:
         """A write to an output never moves. Its comment fits the instruction that took it over."""
-        destination = self._originals[span].destination if span in self._originals else None
-        return bool(destination and destination.register.file is not RegFile.TEMPORARY)
+        if not moving or span not in self._originals:
+            return bool(moving)
+        destination = self._originals[span].destination
+        is_output = destination and destination.register.file is not RegFile.TEMPORARY
+        return span in moving.moved and not is_output
 
     def _fill(
         self,
@@ -126,7 +125,11 @@ class _Editor:
                 self._deleted.append(span)
         if inserted and not slots:
             offset = following.start if following else program.body.end
-            heading = [f"{self._dialect.comment} {_MOVED_HERE}", *(self._arriving or ())] * appended
+            mark, arriving = (
+                self._dialect.comment_marks[0],
+                self._moving.texts if self._moving else (),
+            )
+            heading = [f"{mark} {_MOVED_HERE}", *arriving] * appended
             layout.insert_before(offset, heading + [self._spell(each, offset) for each in inserted])
 
     def _slots(

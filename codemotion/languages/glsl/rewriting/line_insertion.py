@@ -21,7 +21,7 @@ class MovedLine(NamedTuple):
 
 
 def glsl_layout(source: Source) -> Layout:
-    return Layout(source, "//", COMMENT)
+    return Layout(source, ("//",), COMMENT)
 
 
 def lines_before(source: Source, offset: int, lines: Sequence[str], indent: str = "") -> Edit:
