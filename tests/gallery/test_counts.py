@@ -1,5 +1,7 @@
 """The instruction counts that the documentation claims."""
 
+import re
+
 import pytest
 
 import codemotion
@@ -76,3 +78,9 @@ def test_the_superbibles_filters_keep_no_coordinate_arithmetic():
         result = codemotion.optimize(pair.vertex, pair.fragment, assume=gallery.MIRRORING)
         assert gallery.coordinate_arithmetic(pair.fragment) >= 8
         assert gallery.coordinate_arithmetic(result.fragment) == 0, pair.name
+
+
+def test_shared_differences_are_taken_the_way_round_that_needs_no_more_negation():
+    fragment = gallery.optimized("sobel", promised=True).fragment
+    operands = re.findall(r"^(?:ADD|MAD) .*", fragment, re.MULTILINE)
+    assert "".join(operands).count("-") == 5  # four differences of taps, and one of those

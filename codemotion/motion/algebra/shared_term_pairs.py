@@ -33,18 +33,27 @@ def factor_shared_pairs(
     for (a, b, _), sharers in sorted(users.items(), key=lambda entry: -len(entry[1])):
         sharers = [each for each in sharers if a in forms[each] and b in forms[each]]
         if len(sharers) > 1:
+            pair = _positive_first([forms[each] for each in sharers], a, b)
             for each in sharers:
-                changed[each] = _with_pair(forms[each], a, b, algebra)
+                changed[each] = _with_pair(forms[each], *pair, algebra)
     for form in changed.values():
         # Terms of one size take as many instructions either way, but one multiplication fewer.
         for a, b in combinations(list(form), 2):
             if a in form and b in form and 1 != abs(form[a]) == abs(form[b]):
-                _with_pair(form, a, b, algebra)
+                _with_pair(form, *_positive_first([form], a, b), algebra)
     ways = {
         each: tuple(_term(*term, algebra) for term in form.items())
         for each, form in changed.items()
     }
     return {each: [terms] for each, terms in ways.items() if instruction_count(terms)}
+
+
+def _positive_first(
+    forms: Sequence[dict[Values, float]], a: Values, b: Values
+) -> tuple[Values, Values]:
+    """The pair takes the weight of its first term, so this order needs the fewest negations."""
+    negated_a, negated_b = (sum(form[term] < 0 for form in forms) for term in (a, b))
+    return (b, a) if negated_b < negated_a else (a, b)
 
 
 def _with_pair(
