@@ -157,6 +157,17 @@ def test_a_new_product_must_fit_mediump_where_there_is_nothing_finer(expression,
     assert is_regrouped("mediump") == fits
 
 
+def test_a_range_that_lets_a_product_fit_mediump_is_listed():
+    text = shader("color *= color.x * GAMMA * color.y * InputSize.x;").replace("highp", "mediump")
+    result = codemotion.optimize(
+        text, text, host="retroarch", target="generic", assume="finite-values"
+    )
+    assert re.search(
+        r"= .*(GAMMA.*InputSize|InputSize.*GAMMA)", result.vertex.partition("FRAGMENT)")[0], re.I
+    )
+    assert any(task.text.startswith("Keep GAMMA within") for task in result.todo)
+
+
 def test_a_difference_may_be_as_large_as_its_operands():
     width, height = "(InputSize.x - TextureSize.x)", "(InputSize.y - TextureSize.y)"
     text = shader(f"color *= color.x * {width} * color.y * {height};").replace("highp", "mediump")

@@ -47,8 +47,11 @@ class RegroupingRanges:
             return self._graph.constant(1)  # most often a coordinate
         if node.op is ops.INPUT or node.op is ops.NEGATE:  # a difference may be as large as a sum
             return self._graph.substitute(node.args[:1], self._large)[0]
-        is_unknown = node.op is ops.UNIFORM
-        return self._graph.constant(min(self._bound(node), _SIDE)) if is_unknown else None
+        if node.op is not ops.UNIFORM:
+            return None
+        if (bound := self._bound(node)) < _SIDE:
+            self._graph.rely_on_ranges([node])
+        return self._graph.constant(min(bound, _SIDE))
 
 
 def _values(parts: Collection[Slow]) -> Values:
