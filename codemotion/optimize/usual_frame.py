@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from codemotion.ir.promises import Promise
+from codemotion.motion.placement.work_outcomes import Action
 from codemotion.optimize.conditions import conditions_needed
 from codemotion.optimize.group_state import GroupState
-from codemotion.optimize.grouping import Task, linked, warning_on
-from codemotion.source import Diagnostic
+from codemotion.optimize.grouping import Task, linked
+from codemotion.source import Diagnostic, Span
 from codemotion.source.pragma_parameters import pragma_parameters
 from codemotion.verify import Parameter
 from codemotion.verify.frame import Quad, share_changed
@@ -23,18 +24,36 @@ _MOST_CHANGED = 0.0003
 def keep_usual_frame(
     task: Task, state: GroupState, improve: Callable[[Task], GroupState]
 ) -> GroupState:
-    if not (warnings := list(_changes(task, state, "some work stays"))):
+    if not (changes := dict(_changes(task, state))):
         return state
     given = task.assumptions
     strict = replace(given, promises=given.promises - {Promise.TOLERANT_STEPS})
-    state = improve(replace(task, assumptions=strict, carries_affine_operands=False))
-    if refusals := list(_changes(task, state, "left as it is")):
-        return state.abandoned(task.group.programs, refusals)
-    state.warnings += warnings
-    return state
+    careful = improve(replace(task, assumptions=strict, carries_affine_operands=False))
+
+    def warning(outcome: str, fragment: int, share: float, spans: set[Span]) -> Diagnostic:
+        program = task.group.programs[fragment]
+        why = f"{share:.2%} of the pixels in the host's usual frame would cross a step"
+        span = min(spans, default=Span(program.span.start, program.span.start))
+        return Diagnostic.warning(f"{outcome}, because {why}", program.source, span)
+
+    refused = _changes(task, careful)
+    if refusals := [
+        warning("left as it is", n, share, _edited(careful, n)) for n, share in refused
+    ]:
+        return careful.abandoned(task.group.programs, refusals)
+    for n, share in changes.items():
+        staying = _edited(state, n) - _edited(careful, n)
+        careful.warnings.append(warning("some work stays", n, share, staying))
+    return careful
 
 
-def _changes(task: Task, state: GroupState, outcome: str) -> Iterator[Diagnostic]:
+def _edited(state: GroupState, fragment: int) -> set[Span]:
+    outcomes = state.outcomes.get(fragment, {})
+    return {span for span, outcome in outcomes.items() if outcome.action is not Action.STAYED}
+
+
+def _changes(task: Task, state: GroupState) -> Iterator[tuple[int, float]]:
+    """Each fragment program whose picture changes too much, with the share of its pixels."""
     if not (frame := task.assumptions.usual_frame):
         return
     quad = Quad(frame.size, frame.textures, frame.attributes)
@@ -52,5 +71,4 @@ def _changes(task: Task, state: GroupState, outcome: str) -> Iterator[Diagnostic
         constants = {Parameter(None, name): lanes for name, lanes in uniforms.items()}
         conditions = replace(conditions, constants={**constants, **conditions.constants})
         if (share := share_changed(run.original, run.rewritten, conditions, quad)) > _MOST_CHANGED:
-            why = f"{share:.2%} of the pixels in the host's usual frame would cross a step"
-            yield warning_on(before.fragment, f"{outcome}, because {why}")
+            yield link.fragment, share

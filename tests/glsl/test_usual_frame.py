@@ -41,6 +41,12 @@ def test_work_stays_if_moving_it_would_turn_rows(driver, tmp_path, color):
     assert share_changed_on_the_driver(driver, tmp_path, [shader(color), result.fragment]) == 0
 
 
+def test_the_warning_points_at_the_work_that_stays():
+    place = optimized(ROWS).warnings[0].location
+    line = shader(ROWS).splitlines()[place.line - 1]
+    assert line[place.column - 1 :].startswith("uv.y * TextureSize.y")
+
+
 def test_the_promise_alone_does_turn_them(driver, tmp_path):
     result = optimized(ROWS, host=None, assume=["tolerant-steps", "finite-values"])
     assert share_changed_on_the_driver(driver, tmp_path, [shader(ROWS), result.fragment]) > 0.001
