@@ -5,7 +5,7 @@ the dead code, then the unused definitions. The vertex shaders come last, and ge
 what was deleted.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -109,8 +109,11 @@ class GlslDraft:
             codes = writer.codes(numbers) if editors else {}
             self._file = cleaner.cleaned(codes.values(), renamed)
             try:
-                programs = self._reread(self._sources(editors, codes))
+                sources = self._sources(editors, codes)
+                programs = self._reread(sources, pair.partners)
                 wrong = set(misspelled(pair, writer, codes, programs)) if editors else set()
+                if not wrong:  # the fragment shader is most of the text, so it is read last
+                    programs = self._reread(sources, [self._rewriter.index], programs)
             except (ShaderError, UnsupportedError):
                 if not (wrong := set(varyings) - writer.printed):
                     raise
@@ -151,7 +154,7 @@ class GlslDraft:
             file = without_outputs(file, [programs[index], *same_file], unread)
             sources[vertex.source] = file.source
             self._file = file if same_file else self._file
-        return self._reread(sources)
+        return self._reread(sources, self._programs)
 
     def _sources(
         self, editors: Mapping[int, VertexEditor], codes: Mapping[int, MovedCode]
@@ -166,10 +169,16 @@ class GlslDraft:
         self._file = files[self._file.original]
         return {old: each.source for old, each in files.items()}
 
-    def _reread(self, sources: Mapping[Source, Source]) -> tuple[GlslShader, ...]:
-        programs = list(self._rewriter.group.programs)
-        for index, old in self._programs.items():
-            if old.source in sources:
+    def _reread(
+        self,
+        sources: Mapping[Source, Source],
+        indices: Iterable[int],
+        others: Sequence[GlslShader] = (),
+    ) -> tuple[GlslShader, ...]:
+        """The group, with these programs read anew. The rest are `others`, or as they were."""
+        programs = list(others or self._rewriter.group.programs)
+        for index in indices:
+            if (old := self._programs[index]).source in sources:
                 new = programs[index] = old.reader.for_edited(sources[old.source]).program()
                 if not all(any(map(c.agrees_with, new.units)) or new.unit_in(c) for c in old.units):
                     raise UnsupportedError("a rewrite did not compile in every configuration")
