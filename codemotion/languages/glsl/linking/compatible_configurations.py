@@ -50,6 +50,12 @@ def host_could_fix(error: Diagnostic) -> bool:
     return bool(_FIXABLE.search(error.message))
 
 
+def host_could_compile(program: GlslShader, configuration: Configuration) -> bool:
+    """Whether the program fails in that configuration only for want of the host's text."""
+    errors = program.compile_errors.items()
+    return any(each.agrees_with(configuration) and host_could_fix(why) for each, why in errors)
+
+
 def _versions_like(own: Configuration, program: GlslShader) -> range:
     """The desktop versions that `own` represents, since the text is the same in them all."""
     # It is read as 1.20 only if it fails as 1.10, so the one stands for both.

@@ -10,7 +10,7 @@ from itertools import product
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
-from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_compile
 from codemotion.languages.glsl.lowering.trace_builds import settings
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.program import GlslShader
@@ -110,10 +110,8 @@ class UniformSharing:
 
     def _is_macro_in_unpaired_configuration(self, name: str) -> bool:
         """Where the fragment shader needs the host's text, the host may give it another value."""
-        errors = self._fragment.compile_errors.items()
-        fixable = [configuration for configuration, error in errors if host_could_fix(error)]
         return any(
-            name in unit.macro_names and any(map(configuration.agrees_with, fixable))
+            name in unit.macro_names and host_could_compile(self._fragment, configuration)
             for configuration, unit in self._vertex.units.items()
         )
 

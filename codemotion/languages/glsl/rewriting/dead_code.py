@@ -53,7 +53,15 @@ def dead_code(
     """
     removable = RemovableParameters(source, units, lambda name: _PARAMETER + name in unused)
     overwritten = removable.spans & {each.span for each in removable.overwritten}
-    liveness = _Liveness(source, units, unused, promoted, mentioned, removable.spans, overwritten)
+    liveness = _Liveness(
+        source,
+        units,
+        unused=unused,
+        promoted=promoted,
+        mentioned=mentioned,
+        removable=removable.spans,
+        overwritten=overwritten,
+    )
     nodes = {span: n for n in liveness.outermost_dead() if (span := ordinary_span(n.place))}
     partly = {
         span: node
@@ -94,6 +102,7 @@ class _Liveness:
         self,
         source: Source,
         units: Sequence[Unit],
+        *,
         unused: Collection[str] = (),
         promoted: Collection[str] = (),
         mentioned: Collection[str] = (),

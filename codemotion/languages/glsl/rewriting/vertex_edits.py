@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
-from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
+from codemotion.languages.glsl.linking.compatible_configurations import host_could_compile
 from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -226,9 +226,8 @@ class VertexEditor:
 
     def _may_be_read_in(self, configuration: Configuration) -> bool:
         """Whether a host could make the fragment shader compile so, with no partner in the way."""
-        errors = self._pair.fragment.compile_errors.items()
         names = {name for code in self._codes.values() for name in code.read}
-        return any(c.agrees_with(configuration) and host_could_fix(e) for c, e in errors) and all(
+        return host_could_compile(self._pair.fragment, configuration) and all(
             self._sharing.is_free(name, configuration) for name in names
         )
 
