@@ -17,8 +17,7 @@ from codemotion.languages.assembly.program import (
     Operand,
     Register,
 )
-from codemotion.languages.assembly.revision import Revision
-from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
+from codemotion.languages.assembly.revision import MovingComments, Revision
 from codemotion.source import Source, Stage
 
 Reader = Callable[[Source, int], AssemblyProgram]  # of the program whose header is at an offset

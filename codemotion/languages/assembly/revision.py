@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from codemotion.languages.assembly.program import AssemblyProgram, Instruction, Semantic, Symbol
+from codemotion.source import Span
 
 
 class ProgramUsage(NamedTuple):
@@ -22,3 +23,10 @@ class Revision:
     instructions: Sequence[Instruction]
     symbols: Sequence[Symbol]  # those that stay declared
     counts: ProgramUsage
+
+
+class MovingComments(NamedTuple):
+    """Those that follow moved code from a fragment program to its vertex programs."""
+
+    moved: frozenset[Span]  # instructions; one that is merely cleaned up leaves its comments
+    texts: list[str]  # added as the fragment program is edited

@@ -15,8 +15,7 @@ from codemotion.languages.assembly.program import (
     Register,
     written_outputs,
 )
-from codemotion.languages.assembly.revision import Revision
-from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
+from codemotion.languages.assembly.revision import MovingComments, Revision
 from codemotion.languages.d3d9 import strict_validation, write_masks
 from codemotion.languages.d3d9.bytecode import Disassembly
 from codemotion.languages.d3d9.constant_table import variables_in_listing

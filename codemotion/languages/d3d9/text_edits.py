@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from codemotion.languages.assembly.revision import Revision
-from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
+from codemotion.languages.assembly.revision import MovingComments, Revision
 from codemotion.languages.assembly.rewriting.text_edits import edits_for
 from codemotion.languages.d3d9.bytecode import with_instructions
 from codemotion.languages.d3d9.c_array import array_after, array_edit

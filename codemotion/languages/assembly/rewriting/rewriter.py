@@ -1,14 +1,13 @@
 """Lowers a group of assembly programs together, and drafts plans for it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
-from codemotion.ir.plan import Plan, Upload
+from codemotion.ir.plan import Carried, Plan, Upload, parts
 from codemotion.ir.promises import Assumptions, Promise, TexelAxes
-from codemotion.ir.sites import Interpolator, Lowered
+from codemotion.ir.sites import Interpolator, Lowered, Work
 from codemotion.languages.assembly.analysis.liveness import DataFlow
 from codemotion.languages.assembly.analysis.resource_usage import pair_usage
 from codemotion.languages.assembly.lowering import LoweredProgram
@@ -21,13 +20,12 @@ from codemotion.languages.assembly.passes.dead_code import remove_dead_code
 from codemotion.languages.assembly.passes.legalization import legalized
 from codemotion.languages.assembly.passes.virtual_registers import temporary_maker
 from codemotion.languages.assembly.program import AssemblyProgram, IoRole, Semantic
-from codemotion.languages.assembly.revision import Revision
+from codemotion.languages.assembly.revision import MovingComments, Revision
 from codemotion.languages.assembly.rewriting.carriers import (
     CarrierWriter,
     before_every_exit,
     without_unread_outputs,
 )
-from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.languages.assembly.rewriting.parameter_slots import ParameterSlots
 from codemotion.languages.assembly.rewriting.replacements import Replacer
 from codemotion.languages.assembly.rewriting.resource_limits import LimitFitter
@@ -44,7 +42,7 @@ class AssemblyDraft:
     uploads: Sequence[Upload]
     promises: frozenset[Promise]
     _revisions: Mapping[int, Revision]
-    _moving: Callable[[], MovingComments] | None = None  # None if no comment may move
+    _moved: frozenset[Span] = frozenset()  # the instructions whose comments may follow them
 
     def programs(self) -> tuple[AssemblyProgram, ...]:
         by_stage: dict[Stage, list[int]] = {stage: [] for stage in Stage}
@@ -53,7 +51,7 @@ class AssemblyDraft:
         # Comments move only to vertex programs that all get new code.
         vertices = [self._revisions[index] for index in by_stage[Stage.VERTEX]]
         are_taken = vertices and all(map(takes_comments, vertices))
-        comments = self._moving() if self._moving and are_taken else None
+        comments = MovingComments(self._moved, []) if self._moved and are_taken else None
         programs = {}
         for index in (*by_stage[Stage.FRAGMENT], *by_stage[Stage.VERTEX]):
             programs[index] = self._edited(self._revisions[index], comments)
@@ -222,15 +220,22 @@ class AssemblyRewriter:
         if any(value.op is ops.CONSTANT for each in uploads for value in each.lanes.values()):
             promises |= self._promises_for_literals(promises)
         usage = link_usage(self._group, revisions, self._target.rules)
-        return AssemblyDraft(usage, uploads, frozenset(promises), revisions, self._moving(plan))
+        return AssemblyDraft(usage, uploads, frozenset(promises), revisions, self._moved(plan))
 
-    def _moving(self, plan: Plan) -> Callable[[], MovingComments] | None:
+    def _moved(self, plan: Plan) -> frozenset[Span]:
         """Comments move only from a lone fragment program, and never to or from bytecode."""
         fragment, *others = (ls for ls in self.lowered.listings if ls.stage is Stage.FRAGMENT)
         originals = self._group.originals or self._group.programs
         if others or not all(each.dialect.is_stored_as_text for each in originals):
-            return None
-        return partial(MovingComments.under, plan, fragment)
+            return frozenset()
+        feeding: set[Work] = set()
+        for site, expression in plan.replacements.items():
+            if any(isinstance(part, Carried) for part in parts(expression)):
+                feeding.update(site.producers)
+        for work in reversed(fragment.works):
+            if work in feeding:
+                feeding.update(*(site.producers for site in work.operands))
+        return frozenset(work.span for work in fragment.works if work in feeding)
 
     def _promises_for_literals(self, used: set[Promise]) -> set[Promise]:
         """The further promise, if any, under which the host uploads literals."""

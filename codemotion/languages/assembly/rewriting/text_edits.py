@@ -13,9 +13,8 @@ from itertools import groupby, takewhile
 from operator import ne
 
 from codemotion.languages.assembly.program import Instruction, RegFile, SymbolList
-from codemotion.languages.assembly.revision import Revision
+from codemotion.languages.assembly.revision import MovingComments, Revision
 from codemotion.languages.assembly.rewriting.alignment import realigned
-from codemotion.languages.assembly.rewriting.moving_comments import MovingComments
 from codemotion.source import Edit, Span, Stage, apply_edits
 from codemotion.source.layout import Layout
 from codemotion.source.removal import remove
