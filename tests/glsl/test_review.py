@@ -265,6 +265,15 @@ def test_a_varying_that_is_left_unread_stays_in_the_vertex_section(driver, state
     assert [task.from_profile for task in result.todo if task.promise == "exclusive-pair"] == [True]
 
 
+def test_the_comments_of_an_unread_varying_stay_with_it_or_leave_with_it(driver):
+    old, heading = "COMPAT_VARYING vec2 reach;\n", "// How far a tap lies.\n"
+    text = with_own_varying().replace(old, f"{heading}{old[:-1]} // in texels\n\n")
+    result = rewritten(driver, text, text, host="retroarch", target="generic")
+    vertex, rest = result.fragment.split("FRAGMENT")
+    assert f"{heading}vec2 reach; // in texels\n" in vertex
+    assert heading not in rest
+
+
 def test_with_no_host_every_varying_of_the_authors_stays(driver):
     text = with_own_varying()
     result = rewritten(driver, text, text)

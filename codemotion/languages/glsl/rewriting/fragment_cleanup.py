@@ -181,7 +181,12 @@ class FragmentCleaner:
         present = Sections(*map(file.present_span, sections))
         after = UnusedDefinitions(file.source, present, *candidates)
         names = after.names(but=before)
-        return file.edited(*after.edits(names)) if names else file
+
+        def ended_a_paragraph(_heading: str, run: Span) -> bool:
+            """New declarations may follow it now, which its heading is not about."""
+            return not old[old.line_at(file.original_offset(run.end))].strip()
+
+        return file.edited(*after.edits(names, ended_a_paragraph)) if names else file
 
     def _sections(self) -> Sections | None:
         source = self._replaced.original

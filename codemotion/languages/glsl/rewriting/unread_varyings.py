@@ -76,8 +76,11 @@ def _first_mention(name: str, units: Sequence[Unit]) -> Span | None:
 
 
 def _can_move(name: str, declaration: Span, mention: Span, source: Source) -> bool:
-    """Whether the declaration would mean the same there, under any macros."""
-    file = split_file(source)
+    """Whether the declaration would mean the same there, under any macros, and leave no comment."""
+    file, layout = split_file(source), glsl_layout(source)
+    is_headed = layout.above_heading(declaration.start) < source.line_at(declaration.start).start
+    if is_headed or layout.trailing_comment(declaration.end):
+        return False
     between = words_in(source.text[declaration.end : mention.start])
     is_beside = branches_around(file, declaration.start) == branches_around(file, mention.start)
     return is_beside and {name, "precision"}.isdisjoint(between)

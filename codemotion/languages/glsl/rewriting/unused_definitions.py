@@ -5,7 +5,7 @@ It goes by words, in every branch at once: a definition goes only if nothing els
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
@@ -54,10 +54,12 @@ class UnusedDefinitions:
                 uses.subtract(w for span in self.spans[name] for w in words_in(self._source[span]))
         return unused
 
-    def edits(self, names: Collection[str]) -> tuple[list[Edit], dict[int, Comments]]:
-        """An `#if` that holds nothing else goes too."""
+    def edits(
+        self, names: Collection[str], is_heading_of: Callable[[str, Span], bool]
+    ) -> tuple[list[Edit], dict[int, Comments]]:
+        """An `#if` that holds nothing else goes too. `is_heading_of` is as `remove` takes it."""
         spans = {span for name in names for span in self.spans[name]}
-        comments = remove(glsl_layout(self._source), sorted(spans))
+        comments = remove(glsl_layout(self._source), sorted(spans), (), is_heading_of)
         firsts: dict[int, int] = {}  # for each such group, its first definition
         for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
             assert group.end
@@ -69,7 +71,7 @@ class UnusedDefinitions:
             if inside and re.fullmatch(r"\s*#\s*endif", COMMENT.sub("", text)):
                 spans = (spans - inside) | {whole}
                 firsts[whole.start] = min(firsts.get(span.start, span.start) for span in inside)
-        around = remove(layout := glsl_layout(self._source), sorted(spans))
+        around = remove(layout := glsl_layout(self._source), sorted(spans), (), is_heading_of)
         for start in firsts.keys() & around.keys():
             known = {c.strip() for each in comments.values() for c in (*each.above, each.trailing)}
             first = comments.get(firsts[start], Comments())
