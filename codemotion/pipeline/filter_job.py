@@ -40,6 +40,7 @@ class FilterJob:
     layout: ArrayLayout
     schedule: Schedule = AUTOMATIC
     is_skewed: bool = False  # the slabs before this one have been done, as `wavefront.py` says
+    field_rows: int = 0  # from `padding.py`; if it is not 0, every region has whole planes
 
     @classmethod
     def once(cls, passes: tuple[Pass, ...], layout: ArrayLayout) -> "FilterJob":

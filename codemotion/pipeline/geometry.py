@@ -50,6 +50,10 @@ class Shape(NamedTuple):
     def pixel_bytes(self) -> int:
         return self.channels * self.dtype.itemsize
 
+    def with_rows(self, rows: int) -> "Shape":
+        """Of a volume. 0 leaves any shape as it is."""
+        return self._replace(sides=(self.sides[0], rows, self.sides[2])) if rows else self
+
     def empty(self) -> NDArray[Any]:
         return np.empty(self.with_channels, self.dtype)
 

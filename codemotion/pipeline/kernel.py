@@ -52,6 +52,11 @@ class Tap(NamedTuple):
     def offset(self) -> tuple[int, int, int]:
         return self.plane, self.row, self.column
 
+    @property
+    def strip(self) -> tuple[int, int, int]:
+        """The row that it reads."""
+        return self.array, self.plane, self.row
+
     def __repr__(self) -> str:
         plane = f", plane={self.plane}" * bool(self.plane)
         channel = f", channel={self.channel}" * (self.channel is not None)
@@ -188,7 +193,7 @@ class Kernel:
         reads_one = any(each.channel is not None for each in self.taps)
         return reads_one or any(node.op is CHANNEL for node in self.nodes)
 
-    @property
+    @cached_property
     def overwritable(self) -> tuple[int, ...]:
         """The fields that it reads only where it writes, and that nothing needs after it."""
         needed = {tap.array for tap in self.taps if tap != Tap(tap.array)} | {*self.moves.values()}

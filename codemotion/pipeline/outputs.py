@@ -16,7 +16,7 @@ import mmap
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from itertools import combinations
 from pathlib import Path
@@ -32,6 +32,7 @@ from codemotion.pipeline.tiling import Tiling
 _ATTRIBUTE = "codemotion_incomplete"
 _NOTE = "A codemotion run has started writing this array, and has not finished.\n"
 _CHUNK_SIDES = {1: 1 << 20, 2: 1024, 3: 128}  # by the count of axes
+_HUGE_PAGE = 2 << 20  # bytes
 _NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
 
 
@@ -88,6 +89,27 @@ def reserve(descriptor: int, size: int) -> None:
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
                 raise
+
+
+def prefer_huge_pages(array: Array) -> None:
+    """For a mapped file that is written in order. On Linux it then takes far fewer faults."""
+    if (mapping := _mapping(array)) is not None and hasattr(mmap, "MADV_HUGEPAGE"):
+        with suppress(OSError):
+            mapping.base.madvise(mmap.MADV_HUGEPAGE)
+
+
+def start_flush(finished: Array) -> None:
+    """Has the system begin to write a contiguous part of a mapped file, and does not wait.
+
+    Parts come in order. A huge page that one only begins is left for the next, which changes it.
+    """
+    if (file := _mapped_file(finished)) and hasattr(os, "posix_fadvise"):
+        mapping = _mapping(finished)
+        start = mapping.offset + finished.ctypes.data - mapping.ctypes.data
+        start, stop = (at - at % _HUGE_PAGE for at in (start, start + finished.nbytes))
+        if start < stop:
+            with suppress(OSError), file.open("rb", buffering=0) as stream:
+                os.posix_fadvise(stream.fileno(), start, stop - start, os.POSIX_FADV_DONTNEED)
 
 
 def becomes_zarr(path: Path) -> bool:

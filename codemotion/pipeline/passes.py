@@ -46,6 +46,10 @@ class FormulaPass:
     def moves(self) -> Mapping[int, int]:
         return self.kernel.moves
 
+    @property
+    def overwritable(self) -> tuple[int, ...]:
+        return self.kernel.overwritable
+
     def in_precision(self, dtype: np.dtype[Any]) -> "FormulaPass":
         return replace(self, kernel=self.kernel.in_precision(dtype))
 

@@ -20,8 +20,10 @@ class ScratchFiles:
         self._in_use: list[Array] = []
         self._free: list[Array] = []
 
-    def acquire(self) -> Array:
-        self._in_use.append(self._free.pop() if self._free else self._create())
+    def acquire(self, padded: Shape | None = None) -> Array:
+        shape = padded or self._shape
+        fitting = [n for n, each in enumerate(self._free) if each.shape == shape.with_channels]
+        self._in_use.append(self._free.pop(fitting[-1]) if fitting else self._create(shape))
         return self._in_use[-1]
 
     def release(self, fields: Sequence[Array]) -> None:
@@ -33,8 +35,8 @@ class ScratchFiles:
     def close(self) -> None:
         self._files.close()
 
-    def _create(self) -> Array:
-        shape, folder = self._shape, folder_of(self._beside)
+    def _create(self, shape: Shape) -> Array:
+        folder = folder_of(self._beside)
         file = self._files.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
         reserve(file.fileno(), shape.pixels * shape.pixel_bytes)
         return np.memmap(file, shape.dtype, "r+", shape=shape.with_channels)

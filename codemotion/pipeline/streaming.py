@@ -6,9 +6,9 @@ next. If the device uses the arrays directly, that thread faults in the next til
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -72,12 +72,9 @@ class TileStream:
             count = staging_buffers(len(inputs), job.fields, self.thread.backend.limits)
             sweep = partial(self._sweep_staged, self._staging(count))
         fields, others = inputs[: job.fields], inputs[job.fields :]
-        for done in range(0, job.steps, self.tiling.depth):
-            part = replace(job, steps=min(self.tiling.depth, job.steps - done))
-            is_last, arrays = done + part.steps == job.steps, [*fields, *others]
-            moves: Mapping[int, int] = {}
-            if not is_last and not self.tiling.is_staged:
-                part, moves = part.without_moves()
+        for whole, is_last in self.tiling.sweeps(job):
+            arrays, may_move = [*fields, *others], not is_last and not self.tiling.is_staged
+            part, moves = whole.without_moves() if may_move else (whole, {})
             targets = outs if is_last else [files.acquire() for _ in range(part.fields)]
             sweep(part, arrays, targets)
             computed, earlier = iter(targets), fields
@@ -99,7 +96,7 @@ class TileStream:
             totals[:] = [operator.merge([*totals, summary])]
             self.advance(1)
 
-        self.double_buffer(start, finish)
+        self._double_buffer(start, finish)
         return totals[0]
 
     def _sweep_directly(
@@ -116,7 +113,7 @@ class TileStream:
                 floats[...] = np.nan
             return self.thread.submit(self.thread.backend.process, job, tiles, tile.region, results)
 
-        self.double_buffer(start, lambda *_: self.advance(job.steps))
+        self._double_buffer(start, lambda *_: self.advance(job.steps))
 
     def _sweep_staged(
         self,
@@ -138,9 +135,9 @@ class TileStream:
                 scatter(result, out, tile.target)
             self.advance(job.steps)
 
-        self.double_buffer(start, finish)
+        self._double_buffer(start, finish)
 
-    def double_buffer(
+    def _double_buffer(
         self, start: Callable[[Tile, int], PendingCall[Any]], finish: Callable[..., object]
     ) -> None:
         """Starts and finishes each tile in order, and gives it a slot of its own meanwhile."""

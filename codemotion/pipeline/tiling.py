@@ -11,14 +11,15 @@ tiling with the least estimated cost wins. A sweep's buffers have one shape, so 
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import product
 from numbers import Real
 from typing import NamedTuple
 
-from codemotion.pipeline.backends.base import Limits, Views
+from codemotion.pipeline.backends.base import Limits, Views, count_buffers
+from codemotion.pipeline.backends.compute.padding import field_rows
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Shape, Window, ceil_div
@@ -33,6 +34,7 @@ _UNITS = {"": 1} | {
 _LONGEST_ROW = 2**31 - 1  # bytes, of a view: Mesa keeps the stride in an int
 # Costs are in taps.
 _LAUNCH_COST = 100_000
+_SKEWED_LAUNCH_COST = 2_000_000  # all cores wait for the last, and Python takes one of them
 _ROW_COST = 100  # narrow tiles read a file in short runs
 _SLAB_COST = 4  # of a pixel that the device uses where it lies, in place of a transfer
 _PAIR_TAPS = 9
@@ -100,6 +102,12 @@ class Tiling:
     def count(self) -> int:
         return math.prod(axis.count for axis in self.axes)
 
+    def sweeps(self, job: FilterJob) -> Iterator[tuple[FilterJob, bool]]:
+        """The part of the job for each, and whether it is the last."""
+        for done in range(0, job.steps, self.depth):
+            left = job.steps - done
+            yield replace(job, steps=min(self.depth, left)), left <= self.depth
+
     def tiles(self) -> Iterator[Tile]:
         for spans in product(*(axis.spans() for axis in self.axes)):
             start, stop, first, last = zip(*spans, strict=True)
@@ -146,6 +154,8 @@ def filter_tiling(
     views = limits.views if storage is ArrayStorage.CONTIGUOUS else Views.NONE
     if memory is None and views is Views.SLABS and not spares:
         whole = 2 * fields * shape.pixel_bytes * shape.pixels  # nothing else is allocated
+    padding = shape.with_rows(field_rows(job, shape, limits)).pixels - shape.pixels
+    whole += 2 * fields * shape.pixel_bytes * padding
     is_too_wide = shape.pixel_bytes * shape.sides[-1] > _LONGEST_ROW
     is_staged = any(wraps) or is_too_wide or views is not Views.WINDOWS
     staged_bytes = (SLOTS * staging_buffers(arrays, fields, limits) + copies) * shape.pixel_bytes
@@ -159,43 +169,48 @@ def filter_tiling(
     if halo is None or (limits.holds(shape) and whole <= budget):
         return Tiling.whole(shape, job.steps)
 
-    def candidates(pixel_bytes: int, is_staged: bool, are_slabs: bool) -> Iterator[Tiling]:
+    def candidates(
+        depths: Sequence[int], pixel_bytes: int, is_staged: bool, are_slabs: bool
+    ) -> Iterator[Tiling]:
         pixels = min(budget // pixel_bytes, limits.largest_buffer // limits.pixel_bytes(shape))
-        for depth in _depths(job.steps):
+        for depth in depths:
             axes = zip(shape.sides, halo, wraps, strict=True)
             uncut = [_Axis(side, side, reach * depth, wrap) for side, reach, wrap in axes]
             for cut in _cuts(uncut, pixels, limits, are_slabs):
                 yield Tiling(depth, cut, shape, is_staged)
 
-    tilings = list(candidates(tiled_pixel, is_staged, False))
-    if takes_slabs := views is Views.SLABS and not wraps[0]:
-        tilings += (each for each in candidates(device_bytes, False, True) if each.count > 1)
-    best = min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
+    def with_halos(depths: Sequence[int]) -> Iterator[Tiling]:
+        yield from candidates(depths, tiled_pixel, is_staged, False)
+        if takes_slabs:
+            yield from (t for t in candidates(depths, device_bytes, False, True) if t.count > 1)
+
+    def cheapest(tilings: Iterable[Tiling]) -> Tiling:
+        return min(tilings, key=lambda tiling: _cost(tiling, job, arrays, limits))
+
+    takes_slabs = views is Views.SLABS and not wraps[0]
+    skewed = list(_skewed(job, shape, arrays, limits, budget)) if takes_slabs else []
+    if skewed and not any(with_halos([job.steps])):  # spares the search
+        return cheapest(skewed)
+    best = cheapest(with_halos(_depths(job.steps)))
     # Skewing works in scratch files, which a run of one sweep does without.
-    may_skew = takes_slabs and best.depth < job.steps
-    return (_skewed(job, shape, arrays, limits, budget) if may_skew else None) or best
+    return cheapest(skewed) if skewed and best.depth < job.steps else best
 
 
 def _skewed(
     job: FilterJob, shape: Shape, arrays: int, limits: Limits, budget: int
-) -> Tiling | None:
-    """For a volume, whose halos would fill much of a tile. The planes in use fit the budget.
-
-    Half of those are the slab, so that its launches are large, and half are the steps' lag.
-    """
+) -> Iterator[Tiling]:
+    """For a volume, whose halos would fill much of a tile. A slab and its lag fit the budget."""
     each, *others = job.passes
     if others or len(shape.sides) < 3 or not isinstance(each, FormulaPass) or not each.halo.planes:
-        return None
-    added = max(each.fields - len(each.moves) - len(each.kernel.overwritable), 0)
-    plane, halo = shape.pixel_bytes * math.prod(shape.sides[1:]), each.halo.planes
-    planes = min(budget // (arrays + added), limits.largest_buffer) // plane
-    depth = min(planes // 2 // halo - 1, job.steps)
+        return
+    buffers = arrays - each.fields + count_buffers(each, arrays)
     first, *rest = shape.sides
-    core = min(planes - (depth + 1) * halo, first // 2)
-    if min(depth, core) < 1:
-        return None
-    axes = _Axis(first, core), *(_Axis(side, side) for side in rest)
-    return Tiling(depth, axes, shape, is_staged=False, is_skewed=True)
+    plane = shape.with_rows(field_rows(job, shape, limits)).pixels // first * shape.pixel_bytes
+    planes = min(budget // buffers, limits.largest_buffer) // plane
+    for depth in _depths(job.steps):
+        if (core := min(planes - (depth + 1) * each.halo.planes, first // 2)) > 0:
+            axes = _Axis(first, core), *(_Axis(side, side) for side in rest)
+            yield Tiling(depth, axes, shape, is_staged=False, is_skewed=True)
 
 
 def reduction_tiling(
@@ -280,7 +295,8 @@ def _cost(tiling: Tiling, job: FilterJob, arrays: int, limits: Limits) -> float:
         axis.length + (axis.count - 1) * min(2 * axis.halo, axis.halo + limits.block_side - 1)
         for axis in tiling.axes
     )
-    step = computed * taps + tiling.count * _LAUNCH_COST * len(job.passes)
+    launch = _SKEWED_LAUNCH_COST if tiling.is_skewed else _LAUNCH_COST
+    step = computed * taps + tiling.count * launch * len(job.passes)
     pixels, is_slab = tiling.buffer.pixels, limits.views is Views.SLABS and not tiling.is_staged
     row_cost = _ROW_COST / tiling.axes[-1].side
     transfer = pixels * (_SLAB_COST if is_slab else limits.transfer_cost + row_cost)

@@ -11,21 +11,30 @@ axis. Within a slab each step lags the one before by the halo, so its taps are r
 A step may overwrite the state that an earlier step read, since it also stops a halo short of where
 that step goes on. This holds only if every step has the same halo, so the job has one pass.
 Each slab gives the same arrays the same roles, and so finds what the slab before it left there.
+
+A launch is short, so the host must keep out of its way. The device wraps the arrays once for a
+section of many slabs, and works through its queue while the next slab's pages are faulted in.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import islice
 
-from codemotion.gl.context_thread import PendingCall
-from codemotion.pipeline.arrays import Array, pixel_view, read_ahead
-from codemotion.pipeline.backends.base import Pixels, Roles
+import numpy as np
+
+from codemotion.pipeline.arrays import Array, pixel_view
+from codemotion.pipeline.backends.base import Pixels, Roles, Slab, count_buffers
+from codemotion.pipeline.backends.compute.padding import field_rows
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Window
+from codemotion.pipeline.outputs import prefer_huge_pages, start_flush
+from codemotion.pipeline.passes import require_formula
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.scratch_files import ScratchFiles
 from codemotion.pipeline.streaming import TileStream
-from codemotion.pipeline.tiling import Tile
+
+_SLABS_IN_A_SECTION = 32  # progress is reported after each section
+_FAULTED_BYTES = 1 << 16  # Linux maps so much of a file for one fault
 
 
 def run(
@@ -35,14 +44,17 @@ def run(
     outs: Sequence[Array],
     files: ScratchFiles,
 ) -> None:
-    shape, depth = stream.tiling.shape, stream.tiling.depth
-    work = [files.acquire() for _ in range(2 * job.fields)]
-    arrays = [pixel_view(each, shape) for each in (*inputs, *work)]
+    shape, schedule = stream.tiling.shape, Schedule(steps=1).over(job.schedule)
+    rows = field_rows(job, shape, stream.thread.backend.limits)
+    job = replace(job, schedule=schedule, is_skewed=True, field_rows=rows)
+    count = count_buffers(require_formula(job.passes[0]), len(inputs))
+    work = [files.acquire(shape.with_rows(rows)) for _ in range(count)]
+    for each in (*work, *outs):
+        prefer_huge_pages(each)
+    arrays = [*(pixel_view(each, shape) for each in inputs), *map(np.asarray, work)]
     roles = Roles(tuple(range(len(inputs))), range(len(inputs), len(arrays)))
-    job = replace(job, schedule=Schedule(steps=1).over(job.schedule), is_skewed=True)
-    for done in range(0, job.steps, depth):
-        part = replace(job, steps=min(depth, job.steps - done))
-        targets = [pixel_view(each, shape) for each in outs if done + part.steps == job.steps]
+    for part, is_last in stream.tiling.sweeps(job):
+        targets = [pixel_view(each, shape) for each in outs if is_last]
         roles = _sweep(stream, part, arrays, roles, targets)
     files.release(work)
 
@@ -55,23 +67,35 @@ def _sweep(
     outs: Sequence[Pixels],
 ) -> Roles:
     assert job.halo
-    shape, halo, following = stream.tiling.shape, job.halo[0], set[Roles]()
-
-    def start(tile: Tile, _slot: int) -> PendingCall[Any]:
-        (first, *_), (last, *_) = tile.target
-        planes = slice(max(first - halo, 0), last + job.steps * halo)
-        slabs = [each[planes] for each in arrays]
-        for number in set(roles.inputs):
-            read_ahead(slabs[number][first - last :])
-        region: Window = tile.target.relative_to((planes.start, *(0 for _ in shape.sides[1:])))
-        results = [each[first:last] for each in outs]
-        process = stream.thread.backend.process_in_place
-        return stream.thread.submit(process, job, slabs, roles, region, results)
-
-    def finish(_tile: Tile, _slot: int, after: Roles) -> None:
-        following.add(after)
-        stream.advance(job.steps)
-
-    stream.double_buffer(start, finish)
+    backend, halo, following = stream.thread.backend, job.halo[0], set[Roles]()
+    lag, core = job.steps * halo, stream.tiling.axes[0].core
+    most_planes = backend.limits.largest_buffer // max(each[0].nbytes for each in arrays)
+    count = min((most_planes - lag - halo) // core, _SLABS_IN_A_SECTION)
+    used = [arrays[n] for n in {*roles.inputs, *roles.writable}]
+    targets = (tile.target for tile in stream.tiling.tiles())
+    while section := list(islice(targets, count)):
+        planes = slice(max(section[0].start[0] - halo, 0), section[-1].stop[0] + lag)
+        slabs = _slabs(section, planes.start, lag, used, outs)
+        parts = [each[planes] for each in arrays]
+        following.add(stream.thread.call(backend.process_in_place, job, parts, roles, slabs))
+        stream.advance(job.steps * len(section))
     (after,) = following  # every slab has left the fields in the same arrays
     return after
+
+
+def _slabs(
+    targets: Sequence[Window],
+    origin: int,
+    lag: int,
+    used: Sequence[Pixels],
+    outs: Sequence[Pixels],
+) -> Iterator[Slab]:
+    """Faults in each slab's new planes first. Its `outs` are done when the next is asked for."""
+    samples = [a.reshape(len(a), -1)[:, :: _FAULTED_BYTES // a.itemsize] for a in used]
+    for target in targets:
+        first, last = target.start[0], target.stop[0]
+        for each in samples:
+            each[first + lag if first else 0 : last + lag].copy()
+        yield Slab(target.relative_to((origin, 0, 0)), [each[first:last] for each in outs])
+        for each in outs:
+            start_flush(each[first:last])

@@ -1,10 +1,13 @@
 """Volumes that go through their steps in place, slab by slab."""
 
+import os
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from codemotion.pipeline import Schedule, stencil, wavefront
+from codemotion.pipeline import Schedule, stencil, tiling, wavefront
 from tests.support.pipeline import noise, shared_device
 
 SHAPE = (41, 7, 19)
@@ -79,11 +82,42 @@ def test_a_sweep_takes_several_steps_and_its_planes_fit_the_budget(opencl, tilin
     reports, outs = [], [tmp_path / "u.npy", tmp_path / "before.npy"]
     options = {"steps": 10, "memory": 3 * 20 * PLANE, "out": outs}
     opencl.run(wave, *inputs_of(wave), progress=lambda *each: reports.append(each), **options)
-    (tiling,) = tilings
-    assert (tiling.depth, tiling.axes[0].core) == (4, 10)
-    assert reports[-1] == (50, 50)
+    (chosen,) = tilings
+    assert (chosen.depth, chosen.axes[0].core) == (2, 14)  # and a lag of 3 halos, of 2 planes
+    assert reports[-1] == (30, 30)
     assert_array_equal(list(map(np.load, outs)), opencl.run(wave, *inputs_of(wave), steps=10))
     assert sorted(tmp_path.iterdir()) == sorted(outs)
+
+
+@pytest.mark.parametrize("largest_planes", [1000, 17])
+def test_sections_join_up_and_fit_a_buffer(opencl, tilings, monkeypatch, largest_planes):
+    backend, sizes = opencl._runner.backend, []
+    arrays = [noise(500, *SHAPE[1:], seed=seed) for seed in range(3)]
+    whole, process = opencl.run(wave, *arrays, steps=7), backend.process_in_place
+
+    def recorded(job, parts, *rest):
+        sizes.append(len(parts[0]))
+        return process(job, parts, *rest)
+
+    limits = replace(backend.limits, largest_buffer=largest_planes * PLANE)
+    monkeypatch.setattr(backend, "limits", limits)
+    monkeypatch.setattr(backend, "process_in_place", recorded)
+    monkeypatch.setattr(tiling, "_SKEWED_LAUNCH_COST", 0)  # deep sweeps, of thin slabs
+    assert_array_equal(opencl.run(wave, *arrays, steps=7, memory=54 * PLANE), whole)
+    assert tilings[0].depth > 1
+    assert max(sizes) <= min(largest_planes, 499)
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="this system takes no such advice")
+def test_finished_slabs_start_to_be_written_once_each(opencl, tilings, monkeypatch, tmp_path):
+    ranges, u = [], noise(100, 128, 128)
+    monkeypatch.setattr(
+        os, "posix_fadvise", lambda _, start, size, __: ranges.append((start, size))
+    )
+    out = opencl.run(diffusion, u, steps=40, memory="2MiB", out=tmp_path / "u.npy")
+    assert tilings
+    assert ranges == [(n << 21, 1 << 21) for n in range(3)]
+    assert_array_equal(out, opencl.run(diffusion, u, steps=40))
 
 
 def test_a_run_of_one_sweep_needs_no_scratch_files(opencl, tilings):

@@ -9,20 +9,20 @@ overrides `updates` instead, and one that can work in the caller's memory overri
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
 from codemotion.pipeline.filter_job import FilterJob, copying_job
 from codemotion.pipeline.geometry import Boundary, Shape, Window
-from codemotion.pipeline.passes import Pass
+from codemotion.pipeline.passes import FormulaPass, Pass
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule
 
@@ -72,9 +72,11 @@ class FieldUpdate(NamedTuple):
     fields: int
     moves: Mapping[int, int]  # fields that just take over another array's buffer
     compute: Callable[[Sequence[Buffer], Mapping[int, Buffer]], None]  # the others, from the arrays
-    overwritable: tuple[
-        int, ...
-    ] = ()  # fields whose buffers may take a result, which saves traffic
+    overwritable: tuple[int, ...] = ()  # fields whose buffers may take a result, to save traffic
+
+
+U = TypeVar("U", bound=FieldUpdate | FormulaPass)
+B = TypeVar("B")
 
 
 class Roles(NamedTuple):
@@ -82,6 +84,11 @@ class Roles(NamedTuple):
 
     inputs: tuple[int, ...]  # of the job: its fields as they stand, and then the others
     writable: range
+
+
+class Slab(NamedTuple):
+    region: Window
+    outs: Sequence[Pixels]  # none, if the fields are to stay in the arrays
 
 
 class CancelledError(Exception):
@@ -198,34 +205,21 @@ class Backend(ABC):
     ) -> list[Buffer]:
         """For each field, a buffer whose window `region` has the result of every step.
 
-        A field that only moved may be in an input's buffer. An input is overwritten only if it is
-        one of `owned`. The budget allows for one more buffer for each field, and the `unused` of
-        `owned` serve first. The last update writes a field to `final_buffer(field)`, if given.
+        A field that only moved may be in an input's buffer. The budget allows for one more buffer
+        for each field. The last three arguments are those of `rotate`.
         """
         state, shape = list(inputs), inputs[0].shape
-        spares = list(unused)
+        if job.field_rows:  # the first input may be padded
+            shape = shape.with_rows(region.size[1])
 
-        def spare_buffer(_field: int) -> Buffer:
-            if not spares:
-                owned.append(self.acquire(shape))
-            return spares.pop() if spares else owned[-1]
+        def new_buffer() -> Buffer:
+            return self.acquire(shape.with_rows(job.field_rows))
 
-        for update, following in pairwise(chain(self.updates(job, shape, region), [None])):
+        updates = self.updates(job, shape, region)
+        for update, outs in rotate(updates, state, owned, new_buffer, final_buffer, unused):
             if self.cancelled.is_set():
                 raise CancelledError
-            assert update
-            if following or not final_buffer:
-                dying = (state[field] for field in update.overwritable)
-                spares += (each for each in dying if each in owned and state.count(each) == 1)
-            buffer_for = spare_buffer if following else final_buffer or spare_buffer
-            outs = {n: buffer_for(n) for n in range(update.fields) if n not in update.moves}
             update.compute(state, outs)
-            replaced = dict.fromkeys(state[: update.fields])
-            state[: update.fields] = [
-                outs.get(n) or state[update.moves[n]] for n in range(update.fields)
-            ]
-            freed = (each for each in replaced if each in owned and each not in state)
-            spares[:] = dict.fromkeys([*spares, *freed])
         return state[: job.fields]
 
     def run_to_new_buffers(self, job: FilterJob, inputs: Sequence[Buffer]) -> list[Buffer]:
@@ -258,14 +252,9 @@ class Backend(ABC):
                 self.download(field, region, out)
 
     def process_in_place(
-        self,
-        job: FilterJob,
-        arrays: Sequence[Pixels],
-        roles: Roles,
-        region: Window,
-        outs: Sequence[Pixels],
+        self, job: FilterJob, arrays: Sequence[Pixels], roles: Roles, slabs: Iterable[Slab]
     ) -> Roles:
-        """As `process`, with no buffers but the arrays. The fields stay there if `outs` is []."""
+        """As `process` for each slab, with no buffers but the arrays."""
         raise NotImplementedError("only a back end that takes `Views.SLABS` is asked for this")
 
     def summarize(self, reduction: Reduction, inputs: Sequence[Pixels | Buffer]) -> Summary:
@@ -287,3 +276,48 @@ class Backend(ABC):
     ) -> Schedule:
         """The fastest schedule, on a back end that has a choice."""
         return AUTOMATIC
+
+
+def rotate(
+    updates: Iterable[U],
+    state: list[B],
+    owned: list[B],
+    new_buffer: Callable[[], B],
+    final_buffer: Callable[[int], B] | None = None,
+    unused: Sequence[B] = (),
+) -> Iterator[tuple[U, dict[int, B]]]:
+    """Each update, with the buffers of the fields that it computes, while `state` has its inputs.
+
+    Only buffers of `owned` are overwritten. Its `unused` serve first, and new ones are added to it.
+    The last update writes a field to `final_buffer(field)`, if that is given.
+    """
+    spares = list(unused)
+
+    def spare_buffer(_field: int) -> B:
+        if not spares:
+            owned.append(new_buffer())
+        return spares.pop() if spares else owned[-1]
+
+    for update, following in pairwise(chain(updates, [None])):
+        assert update
+        if following or not final_buffer:
+            dying = (state[field] for field in update.overwritable)
+            spares += (each for each in dying if each in owned and state.count(each) == 1)
+        buffer_for = spare_buffer if following else final_buffer or spare_buffer
+        outs = {n: buffer_for(n) for n in range(update.fields) if n not in update.moves}
+        yield update, outs
+        replaced = dict.fromkeys(state[: update.fields])
+        state[: update.fields] = [
+            outs[n] if n in outs else state[update.moves[n]] for n in range(update.fields)
+        ]
+        freed = (each for each in replaced if each in owned and each not in state)
+        spares[:] = dict.fromkeys([*spares, *freed])
+
+
+def count_buffers(update: FormulaPass, arrays: int) -> int:
+    """Those that any count of repetitions needs, beside the inputs."""
+    state, owned = [object() for _ in range(arrays)], list[object]()
+    # A chain of moves is no longer than the fields, so after so many steps nothing new happens.
+    for _ in rotate(repeat(update, update.fields + 2), state, owned, object):
+        pass
+    return len(owned)

@@ -1,17 +1,18 @@
 """The part of the compute back ends that is the same for OpenCL and WebGPU."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from importlib import import_module
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from codemotion.gl import DriverError
-from codemotion.pipeline.backends.base import Backend, Buffer, FieldUpdate, Pixels, Roles
+from codemotion.pipeline.backends.base import Backend, Buffer, FieldUpdate, Pixels, Roles, Slab
 from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
@@ -24,15 +25,15 @@ from codemotion.pipeline.backends.compute.reduction_launches import (
 )
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.filter_job import FilterJob
-from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Window
+from codemotion.pipeline.filter_job import FilterJob, copying_job
+from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Sides, Window, three_axes
 from codemotion.pipeline.passes import require_formula, signs
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
 
 LONGEST_SIDE, LARGEST_BUFFER = 1 << 27, 1 << 31  # kernels count floats in 32 bits
 _CACHED_PROGRAMS = 128
-_QUEUED_LAUNCHES = 8  # the most in the queue at once, so that Ctrl-C takes effect soon
+_QUEUED_LAUNCHES = 8  # between waits for the queue, so that Ctrl-C takes effect soon
 
 Inputs = Sequence[Pixels | Buffer]
 
@@ -44,6 +45,7 @@ class ComputeBackend(Backend):
     def __init__(self, caps: Capabilities, driver: str) -> None:
         super().__init__()
         self.caps = caps
+        self._launches = count(1)
         self._cache = tuning.ScheduleCache(f"{self.name}: {self.description}; {driver}", caps)
         self._program = lru_cache(_CACHED_PROGRAMS)(self.compile)
         self._reduction_launch = lru_cache(_CACHED_PROGRAMS)(self._plan_reduction)
@@ -59,6 +61,10 @@ class ComputeBackend(Backend):
     @abstractmethod
     def finish(self) -> None:
         """Waits for all that is queued."""
+
+    def shorten_queue(self) -> None:
+        """Waits at least for what was queued before the last call."""
+        self.finish()
 
     @contextmanager
     def host_buffer(self, pixels: Pixels, is_output: bool) -> Iterator[Buffer]:
@@ -80,11 +86,12 @@ class ComputeBackend(Backend):
 
     def updates(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[FieldUpdate]:
         planner = self._planner(job, shape)
-        for number, (fused, window) in enumerate(planner.launches(job, region), 1):
-            compute = partial(self._run_fused, planner, fused, job.boundary, window)
+        plan = _slab_launches if job.is_skewed else LaunchPlanner.launches
+        for fused, window in plan(planner, job, region):
+            compute = partial(self._run_fused, planner, fused, job, window)
             yield FieldUpdate(fused.fields, fused.moves, compute, planner.overwritable(fused))
-            if number % _QUEUED_LAUNCHES == 0:
-                self.finish()
+            if next(self._launches) % _QUEUED_LAUNCHES == 0:
+                self.shorten_queue()
 
     def process(
         self, job: FilterJob, inputs: Inputs, region: Window, outs: Sequence[Pixels]
@@ -96,12 +103,7 @@ class ComputeBackend(Backend):
             self._run_into(job, buffers, region, owned, outs)
 
     def process_in_place(
-        self,
-        job: FilterJob,
-        arrays: Sequence[Pixels],
-        roles: Roles,
-        region: Window,
-        outs: Sequence[Pixels],
+        self, job: FilterJob, arrays: Sequence[Pixels], roles: Roles, slabs: Iterable[Slab]
     ) -> Roles:
         with ExitStack() as mappings:
             buffers = {
@@ -110,12 +112,15 @@ class ComputeBackend(Backend):
             }
             inputs, owned = ([buffers[n] for n in numbers] for numbers in roles)
             unused = [each for each in owned if each not in inputs]
-            if outs:
-                self._run_into(job, inputs, region, owned, outs, unused)
-                return roles
+            fields = inputs[: job.fields]
+            for region, outs in slabs:
+                if outs:
+                    self._run_into(job, inputs, region, owned, outs, unused)
+                else:
+                    fields = self.run(job, inputs, region, owned, None, unused)
             numbers = {buffer: n for n, buffer in buffers.items()}
-            fields = (numbers[each] for each in self.run(job, inputs, region, owned, None, unused))
-            return roles._replace(inputs=(*fields, *roles.inputs[job.fields :]))
+            state = (*fields, *inputs[job.fields :])
+            return roles._replace(inputs=tuple(numbers[each] for each in state))
 
     def _run_into(
         self,
@@ -128,15 +133,18 @@ class ComputeBackend(Backend):
     ) -> None:
         written: set[int] = set()
 
-        def final_buffer(field: int) -> Buffer:
-            written.add(field)
-            return mappings.enter_context(self.host_buffer(outs[field], True))
+        def final_buffer(first: int, field: int) -> Buffer:
+            written.add(first + field)
+            return mappings.enter_context(self.host_buffer(outs[first + field], True))
 
         with ExitStack() as mappings:
-            fields = self.run(job, buffers, region, owned, final_buffer, unused)
-            for field, buffer in enumerate(fields):
-                if field not in written:
-                    self.download(buffer, region, outs[field])
+            fields = self.run(job, buffers, region, owned, partial(final_buffer, 0), unused)
+            for n, buffer in enumerate(fields):
+                if n not in written and job.field_rows:  # a kernel copies on all cores
+                    copy = copying_job(job.layout)
+                    self.run(copy, [buffer], region, [], partial(final_buffer, n))
+                elif n not in written:
+                    self.download(buffer, region, outs[n])
 
     def may_summarize_on_any_thread(self, reduction: Reduction) -> bool:
         return self.shares_memory and _is_one_launch(reduction)  # host buffers share no state
@@ -165,7 +173,8 @@ class ComputeBackend(Backend):
             return [text for each in parts for text in self.sources(each, channels)]
         planner, whole = self._planner(job, shape), Window.whole(shape)
         launches = planner.launches(replace(job, steps=1), whole)
-        return [planner.launch(each, job.boundary, whole, whole).source for each, _ in launches]
+        held = (1,) * job.fields
+        return [planner.launch(f, job.boundary, whole, whole, held).source for f, _ in launches]
 
     def tune(self, job: FilterJob | Reduction, inputs: Inputs, again: bool) -> Schedule:
         shape, ndim = _shape_of(inputs[0]), job.layout.ndim
@@ -214,7 +223,8 @@ class ComputeBackend(Backend):
     def _make_planner(self, job: FilterJob, shape: Shape) -> LaunchPlanner:
         default = self.caps.filter_schedule(job)
         schedule = job.schedule.over(self._fallback(job, shape, default))
-        return LaunchPlanner(self._syntax(schedule, shape), self.caps, schedule, shape)
+        syntax = self._syntax(schedule, shape)
+        return LaunchPlanner(syntax, self.caps, schedule, shape, job.field_rows)
 
     def _plan_reduction(self, reduction: Reduction, shape: Shape) -> ReductionLaunch:
         fallback = self._fallback(reduction, shape, self.caps.reduction_schedule)
@@ -237,7 +247,7 @@ class ComputeBackend(Backend):
         self,
         planner: LaunchPlanner,
         fused: FusedPasses,
-        boundary: Boundary,
+        job: FilterJob,
         window: Window,
         inputs: Sequence[Buffer],
         outs: Mapping[int, Buffer],
@@ -246,8 +256,10 @@ class ComputeBackend(Backend):
         if not all(window.size):  # an early step of a skewed job has passed the array's end
             return
         buffers = list(outs.values())
-        extent = Window.whole(planner.shape) if buffers[0].shape == planner.shape else window
-        launch = _launch_of(planner, fused, boundary, window, extent, signs([boundary.value]))
+        extent = window if buffers[0].shape.sides == window.size else Window.whole(buffers[0].shape)
+        held = tuple(three_axes(each.shape.sides, 1)[1] for each in inputs[: job.fields])
+        sign = signs([job.boundary.value])
+        launch = _launch_of(planner, fused, job.boundary, window, extent, held, sign)
         self._launch(launch, inputs, buffers)
 
     def _launch(self, launch: Launch, inputs: Sequence[Buffer], outs: Sequence[Buffer]) -> None:
@@ -260,6 +272,14 @@ class ComputeBackend(Backend):
         self.enqueue(program, launch, handles)
 
 
+@lru_cache(maxsize=64)
+def _slab_launches(
+    planner: LaunchPlanner, job: FilterJob, region: Window
+) -> Iterable[tuple[FusedPasses, Window]]:
+    """Every sweep asks for the same, and planning a launch can take as long as running it."""
+    return tuple(planner.launches(job, region))
+
+
 @lru_cache(maxsize=256)
 def _launch_of(
     planner: LaunchPlanner,
@@ -267,9 +287,10 @@ def _launch_of(
     boundary: Boundary,
     window: Window,
     extent: Window,
+    held: Sides,
     _sign_of_constant: object,
 ) -> Launch:
-    return planner.launch(fused, boundary, window, extent)
+    return planner.launch(fused, boundary, window, extent, held)
 
 
 def _shape_of(pixels: Pixels | Buffer) -> Shape:

@@ -56,16 +56,18 @@ def make_launch(
     tables: Mapping[str, NDArray[np.int32]],
     **details: Any,
 ) -> Launch:
-    """A table's name is for the index of its middle."""
+    """A table's name is for the index of its middle. Tables start where a float64 could."""
     start = len(named) + len(tables) + len(parameters) * (1 + syntax.is_double)
-    starts = accumulate(map(len, tables.values()), initial=start)
+    gap = np.zeros(start % 2, np.int32)
+    starts = accumulate(map(len, tables.values()), initial=start + len(gap))
     named = {
         **named,
         **{n: at + len(tables[n]) // 2 for n, at in zip(tables, starts, strict=False)},
     }
     source = _emit(template, syntax, signature, tuple(named), len(parameters), **details)
     bits = np.array(parameters, np.float64 if syntax.is_double else np.float32).view(np.int32)
-    numbers = np.concatenate([np.array(list(named.values()), np.int32), bits, *tables.values()])
+    head = np.array(list(named.values()), np.int32)
+    numbers = np.concatenate([head, bits, gap, *tables.values()])
     return Launch(source, signature, numbers, syntax.is_double)
 
 

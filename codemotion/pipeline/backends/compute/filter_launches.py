@@ -17,12 +17,13 @@ from numpy.typing import NDArray
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
-from codemotion.pipeline.backends.compute.tile_layouts import TileLayout, tile_layout
+from codemotion.pipeline.backends.compute.tile_layouts import TileLayout, strip_layout, tile_layout
 from codemotion.pipeline.backends.expansions import expanded_pass
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import (
     Boundary,
     Shape,
+    Sides,
     Window,
     ceil_div,
     remap,
@@ -35,6 +36,7 @@ from codemotion.pipeline.schedule import Schedule
 
 _UNREACHABLE = 1 << 30  # with `wrap`, kernels are told that the array's edges are this far away
 _VECTORS_FOR_AN_ITEM = {True: 256, False: 4}  # without tiles, by whether a group is one item
+_GROUPS_FOR_A_CORE = 16
 
 
 class FusedPasses(NamedTuple):
@@ -66,12 +68,19 @@ class FusedPasses(NamedTuple):
         return tuple(for_fields(each.kernel, self.computed) for each in self.passes)
 
 
+class _UsualSizes(NamedTuple):
+    field_rows: int
+    rows: int
+    line: int
+
+
 @dataclass(frozen=True)
 class LaunchPlanner:
     syntax: Syntax
     caps: Capabilities
     schedule: Schedule  # with every knob set
     shape: Shape
+    field_rows: int  # as the job's
 
     def launches(self, job: FilterJob, region: Window) -> Iterator[tuple[FusedPasses, Window]]:
         """Each launch, with the pixels that it must compute for `region` to be right."""
@@ -82,16 +91,22 @@ class LaunchPlanner:
         for fused in self._fuse(passes, job.steps):
             yield fused, next(islice(windows, len(fused.passes) * fused.steps - 1, None))[1]
 
-    def launch(self, fused: FusedPasses, boundary: Boundary, window: Window, out: Window) -> Launch:
-        """`out` is the part of the array that the output buffers hold."""
-        tile, halo, channels, width = fused.tile, fused.halo, self.shape.channels, self.syntax.width
+    def launch(
+        self, fused: FusedPasses, boundary: Boundary, window: Window, out: Window, held: Sides
+    ) -> Launch:
+        """The outputs hold the part `out` of the array. A plane of each field has `held` rows."""
+        tile = self._strips(fused, held) or fused.tile
+        halo, channels, width = fused.halo, self.shape.channels, self.syntax.width
         sides, modes = three_axes(self.shape.sides, 1), three_axes(boundary.modes, "nearest")
         whole, window, out = (self._in_floats(w) for w in (Window.whole(self.shape), window, out))
-        sizes = tile[:3]
-        if tile.local_floats:  # tiles share an axis evenly, so that the last is no sliver
+        sizes = tile.planes, tile.rows, tile.line
+        if tile.template != "direct":  # tiles share an axis evenly, so that the last is no sliver
             deep, down, across = map(ceil_div, window.size, sizes)
-            if deep == across == 1 and down > self.caps.cores:  # a thin slab, with few tiles
-                down = round_up(down, self.caps.cores)
+            cores = self.caps.cores
+            if tile.template == "strips":  # with few planes, the cores share each
+                down = max(down, min(cores, ceil_div(_GROUPS_FOR_A_CORE * cores, deep)))
+            elif deep == across == 1 and down > cores:  # a thin slab, with few tiles
+                down = round_up(down, cores)
             planes, rows, line = map(ceil_div, window.size, (deep, down, across))
             sizes = planes, rows, round_up(line, width)
         counts = list(map(ceil_div, window.size, sizes))
@@ -103,8 +118,9 @@ class LaunchPlanner:
             **_named("front top left back bottom right", (*window.start, *window.stop)),
             **_named("out_front out_top out_left out_rows out_line", (*out.start, *out.size[1:])),
             **_named("halo_planes halo_rows halo_line", (*halo[:2], halo.columns * channels)),
+            **{f"rows{field}": rows for field, rows in enumerate(held)},
         }
-        details: dict[str, Any] = {}
+        details: dict[str, Any] = {"fields": len(held)}
         if tile.local_floats:
             edges = [
                 (-_UNREACHABLE, _UNREACHABLE) if mode == "wrap" else (0, side)
@@ -113,17 +129,21 @@ class LaunchPlanner:
             names = "first_plane last_plane first_row last_row first_float last_float"
             named |= {"steps": fused.steps, **_named(names, sum(edges, ()))}
             halos = zip(*(each.halo for each in fused.passes), strict=True)
-            details = {"tile": tile, "pass_halo": Halo(*map(max, halos))}
-            details["is_volume"] = len(self.shape.sides) == 3
+            details |= {"tile": tile, "pass_halo": Halo(*map(max, halos))}
+            details["ndim"] = len(self.shape.sides)
         tables = {
             "plane_table": _remap_table(modes[0], sides[0], 1, halo.planes + 1),
             "row_table": _remap_table(modes[1], sides[1], 1, halo.rows + 1),
             "column_table": _remap_table(modes[2], sides[2], channels, halo.columns + width),
         }
+        if tile.template == "strips":
+            constants = np.full(2 * whole.stop[2], boundary.value, self.shape.dtype)
+            tables["constants"] = constants.view(np.int32)
+            details["usual"] = _UsualSizes(self.field_rows, *whole.stop[1:])
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
         arrays, (down, across) = max(each.arrays for each in fused.passes), self._group
         return make_launch(
-            "tiled" if tile.local_floats else "direct",
+            tile.template,
             self.syntax,
             KernelSignature(
                 arrays,
@@ -143,7 +163,7 @@ class LaunchPlanner:
 
     def overwritable(self, fused: FusedPasses) -> tuple[int, ...]:
         may_overwrite = self.syntax.may_overwrite and not fused.tile.fields
-        return fused.passes[0].kernel.overwritable if may_overwrite else ()
+        return fused.passes[0].overwritable if may_overwrite else ()
 
     @property
     def _group(self) -> tuple[int, int]:
@@ -170,10 +190,20 @@ class LaunchPlanner:
             for chain, tile in zip(chains, tiles, strict=True):
                 yield FusedPasses(chain, min(depth, steps - done), tile)
 
+    def _strips(self, fused: FusedPasses, held: Sides) -> TileLayout | None:
+        """It depends on the buffers, so the first step of a run may differ from the others."""
+        if not self.field_rows or fused.tile.fields or self._group != (1, 1):
+            return None
+        kernel = fused.passes[0].kernel
+        across_planes = {tap.array for tap in kernel.taps if tap.plane}
+        if any(rows != self.field_rows for n, rows in enumerate(held) if n in across_planes):
+            return None
+        return strip_layout(kernel, self.syntax.width, self.shape)
+
     def _block(self) -> TileLayout:
         down, across = self._group
         vectors = _VECTORS_FOR_AN_ITEM[down * across == 1]
-        return TileLayout(1, down, across * vectors * self.syntax.width)
+        return TileLayout("direct", 1, down, across * vectors * self.syntax.width)
 
     def _tile(self, passes: tuple[FormulaPass, ...], steps: int) -> TileLayout | None:
         kernels = tuple(each.kernel for each in passes)

@@ -38,6 +38,7 @@ class OpenClBackend(ComputeBackend):
         with self._driver_errors():
             self._context = cl.Context([device])
             self._queue = cl.CommandQueue(self._context)
+        self._marker: Any = None
         self.is_software = self.shares_memory = bool(device.type & cl.device_type.CPU)
         self.has_float64 = "cl_khr_fp64" in device.extensions.split()
         self.description = f"{device.name.strip()}, {device.platform.name.strip()}"
@@ -143,6 +144,13 @@ class OpenClBackend(ComputeBackend):
                 kernel.set_arg(number, argument)
             cl.enqueue_nd_range_kernel(self._queue, kernel, (launch.groups * items,), (items,))
             program.idle.append(kernel)
+
+    def shorten_queue(self) -> None:
+        """Leaves the device some work, so that it never waits for Python."""
+        with self._driver_errors():
+            earlier, self._marker = self._marker, self._cl.enqueue_marker(self._queue)
+            if earlier:
+                earlier.wait()
 
     def finish(self) -> None:
         with self._driver_errors():

@@ -85,6 +85,10 @@ class Syntax(ABC):
         """As `choose`, for scalars, with both sides evaluated."""
         return f"select({no}, {yes}, {condition})"
 
+    def prefetch(self, array: str, at: str) -> str:
+        """Asks for the cache line at this index, which may lie beyond the array."""
+        return ""
+
     def literal(self, value: float) -> str:
         return f"{float(value)!r}{'' if self.is_double else 'f'}"
 
@@ -109,6 +113,12 @@ typedef Vector Unaligned __attribute__((aligned(sizeof(Real))));
 #define LOAD(space, at) vload{width}(0, at)
 #define STORE(space, at, vector) vstore{width}(vector, 0, at)
 #endif"""
+# PoCL's own `prefetch` does nothing.
+_PREFETCH = """#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(at) __builtin_prefetch((const void *)(size_t)(at))
+#else
+#define PREFETCH(at)
+#endif"""
 # One huge lane makes PoCL's sin and cos of a vector wrong in the other lanes, so it goes alone.
 _PERIODIC = """Vector {name}_of(Vector x) {{
 Vector moderate = fabs(x) < 65536 ? x : (Vector)(0);
@@ -126,7 +136,7 @@ return result;
 
 
 def _space(array: str) -> str:
-    if array.startswith(("array", "out")):
+    if array.startswith(("array", "out", "strip")):
         return "__global"
     return "__local" if array == "scratch" else "__private"
 
@@ -179,6 +189,7 @@ class OpenClSyntax(Syntax):
             f"typedef {real} Real;",
             f"typedef {real}{self.width if self.width > 1 else ''} Vector;",
             *[_VECTOR_ACCESS.format(width=self.width)] * (self.width > 1),
+            *[_PREFETCH] * ("PREFETCH(" in body),
             *(
                 _PERIODIC.format(name=name, width=self.width, any="any" * (self.width > 1))
                 for name in ("sin", "cos")
@@ -214,6 +225,9 @@ class OpenClSyntax(Syntax):
         if self.width == 1:
             return f"{array}[{at}] = {vector};"
         return f"STORE({_space(array)}, {array} + ({at}), {vector});"
+
+    def prefetch(self, array: str, at: str) -> str:
+        return f"PREFETCH({array} + ({at}));"
 
     def floats(self, name: str) -> str:
         return f"Real {name}[{self.width}];"

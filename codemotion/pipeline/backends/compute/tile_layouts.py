@@ -18,9 +18,13 @@ _MAX_OVERLAP, _MAX_OVERLAP_IN_VOLUMES = 4.0, 1.5
 _LEAST_PLANES, _PLANES_FOR_HALO = 64, 16
 _LINE_STEP, _FEWEST_ROWS = 64, 8
 _ROWS_JOINED_IN_A_LINE = 8
+_MOST_TAPS_IN_STRIPS = 64  # the kernel has its formula up to eight times
+_LONGEST_STRIP = 8192  # floats
+_FLOATS_IN_STRIPS = 1 << 16  # of a plane; so much of each that is read stays in the last cache
 
 
 class TileLayout(NamedTuple):
+    template: str
     planes: int
     rows: int
     line: int  # floats
@@ -33,6 +37,15 @@ class TileLayout(NamedTuple):
     constant_slots: int = 1
     constants_at: int = 0
     fields_at: int = 0
+
+
+def strip_layout(kernel: Kernel, width: int, shape: Shape) -> TileLayout | None:
+    """For one pass through a volume on a processor, where copying to local memory is a loss."""
+    line, reach = shape.sides[-1] * shape.channels, kernel.halo.columns * shape.channels
+    is_simple = len(kernel.taps) <= _MOST_TAPS_IN_STRIPS and not kernel.tells_channels_apart
+    if is_simple and max(reach, 2) <= width and 2 * width <= line <= _LONGEST_STRIP:
+        return TileLayout("strips", 1, ceil_div(_FLOATS_IN_STRIPS, line), line)
+    return None
 
 
 @lru_cache(maxsize=256)
@@ -81,6 +94,7 @@ def tile_layout(
             size = min(1 << (floats - 1).bit_length(), caps.local_floats(shape))
             starts = (area * each for each in (constants_start, fields_start))
             return TileLayout(
+                "tiled",
                 planes,
                 rows,
                 line,
