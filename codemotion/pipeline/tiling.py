@@ -34,7 +34,7 @@ _UNITS = {"": 1} | {
 _LONGEST_ROW = 2**31 - 1  # bytes, of a view: Mesa keeps the stride in an int
 # Costs are in taps.
 _LAUNCH_COST = 100_000
-_SKEWED_LAUNCH_COST = 2_000_000  # all cores wait for the last, and Python takes one of them
+_SKEWED_LAUNCH_COST = 3_000_000  # all cores wait for the last, and Python takes one of them
 _ROW_COST = 100  # narrow tiles read a file in short runs
 _SLAB_COST = 4  # of a pixel that the device uses where it lies, in place of a transfer
 _PAIR_TAPS = 9

@@ -36,7 +36,7 @@ from codemotion.pipeline.schedule import Schedule
 
 _UNREACHABLE = 1 << 30  # with `wrap`, kernels are told that the array's edges are this far away
 _VECTORS_FOR_AN_ITEM = {True: 256, False: 4}  # without tiles, by whether a group is one item
-_GROUPS_FOR_A_CORE = 16
+_GROUPS_FOR_A_CORE = 32  # so that the cores finish at nearly the same time
 
 
 class FusedPasses(NamedTuple):
@@ -104,7 +104,7 @@ class LaunchPlanner:
             deep, down, across = map(ceil_div, window.size, sizes)
             cores = self.caps.cores
             if tile.template == "strips":  # with few planes, the cores share each
-                down = max(down, min(cores, ceil_div(_GROUPS_FOR_A_CORE * cores, deep)))
+                down = max(down, min(2 * cores, ceil_div(_GROUPS_FOR_A_CORE * cores, deep)))
             elif deep == across == 1 and down > cores:  # a thin slab, with few tiles
                 down = round_up(down, cores)
             planes, rows, line = map(ceil_div, window.size, (deep, down, across))
