@@ -37,7 +37,7 @@ from codemotion.source import ShaderError
 from codemotion.targets import Rules, Usage, load_target
 
 RESOURCES = (
-    *("alu", "scalar_operations", "multiply_adds", "step_operations"),
+    *("instructions", "alu", "scalar_operations", "multiply_adds", "step_operations"),
     *("transcendentals", "curves", "sines", "lookups", "attributes", "input_lanes"),
     *("parameter_lanes", "dependent_reads", "swizzled_coordinates"),
 )
@@ -56,8 +56,10 @@ _WHOLE_WEIGHT = 0.04  # of an original's whole cost, against the change that a r
 # then left out, which spares both a loss by chance and an edit.
 _QUANTILE = 0.6
 _LEAST_GAINS = [quarters / 4 for quarters in range(9)]
-# The others load packed varyings into registers, so only the lanes count.
-_LOAD_AT_EACH_USE = ("mali400",)
+_ONLY_ON = {
+    "attributes": ("mali400", "mali-t860"),  # these load a whole row into a vector register
+    "instructions": ("mali400",),  # elsewhere they are just `alu` and `lookups` together
+}
 
 Prices = dict[str, float]
 
@@ -105,7 +107,7 @@ def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
 def fit(samples: list[Sample], chip: str) -> tuple[Prices, float]:
     """The prices, and their mean error in a rewrite's change, as a share of the cost."""
     own = [s for s in samples if chip in s.changes and not s.changes[chip].after.refused]
-    priced = np.array([name != "attributes" or chip in _LOAD_AT_EACH_USE for name in RESOURCES])
+    priced = np.array([chip in _ONLY_ON.get(name, PHONES) for name in RESOURCES])
     before, after = (
         np.array([[each.usage[chip][n][r] for r in RESOURCES] for each in own]) * priced
         for n in (0, 1)
@@ -127,6 +129,14 @@ def fit(samples: list[Sample], chip: str) -> tuple[Prices, float]:
 
 def safe_prices(by_chip: list[Prices]) -> Prices:
     """The mean, in units of a two-lane instruction, but with the dearest lanes of varyings."""
+    by_chip = [  # with no packing, an instruction is arithmetic or a lookup
+        {
+            **p,
+            "instructions": 0,
+            **{name: p[name] + p["instructions"] for name in ("alu", "lookups")},
+        }
+        for p in by_chip
+    ]
     units = [each["alu"] + 2 * each["scalar_operations"] for each in by_chip]
     scaled = [{r: p[r] / unit for r in RESOURCES} for p, unit in zip(by_chip, units, strict=True)]
     means = {name: fmean(each[name] for each in scaled) for name in RESOURCES}
@@ -137,9 +147,13 @@ def safe_prices(by_chip: list[Prices]) -> Prices:
 def bars(samples: list[Sample], name: str, prices: Prices) -> tuple[float, float]:
     """The `noise` and `least_gain` that keep the most gain, and let no harmful rewrite pass."""
     target = replace(load_target(name), costs=prices)
+    dearest_first = sorted(samples, key=lambda each: -target.cost(each.usage[name][1]))
+    chosen = {each.name: each for each in dearest_first}
     trials = [
         (*map(target.cost, each.usage[name]), change, _harms(change, each.is_plain, name))
         for each in samples
+        # Of a generated filter's rewrites, only the one that these prices would choose.
+        if not each.name.isdigit() or each is chosen[each.name]
         for chip, change in each.changes.items()
         if name in (chip, SAFE)
     ]

@@ -25,6 +25,7 @@ from codemotion.optimize.plan_choice import PlanChoice, choose_plan
 from codemotion.targets import Target
 
 _INPUTS = ("input_lanes", "attributes")
+_EACH_OPERATION = {"alu": 1, "lookups": 1}  # not `instructions`, which may be packed
 _RANK = attrgetter("rank")
 _MOST_TRIALS = 10
 _NEAR_MISS = 1.02  # a plan that is dearer than this seldom hides a gain
@@ -138,8 +139,8 @@ def _prices_to_try(target: Target) -> Iterator[Mapping[str, float]]:
     """The target's own, then those that move more, less, and only coordinates."""
     own = target.costs
     yield own
-    yield {"instructions": 1}
-    yield {"instructions": 1, "dependent_reads": 2}
+    yield _EACH_OPERATION
+    yield {**_EACH_OPERATION, "dependent_reads": 2}
     yield {**own, **{name: 2 * own.get(name, 0) + 0.5 for name in _INPUTS}}
     yield {"dependent_reads": 1}
 

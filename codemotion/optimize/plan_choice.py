@@ -94,7 +94,13 @@ def choose_plan(
 def is_improvement(task: Task, old: Rewriter, new: Rewriter) -> bool:
     if new.lowered.is_abandoned or _violations(task, old.usage, new.usage):
         return False
-    return task.is_native or _rank(task, new.usage) < _rank(task, old.usage)
+    if task.is_native:
+        return True
+    # What a linker makes of a plan depends on its spelling, so the text too must clear the bars.
+    trusts = partial(task.target.trusts, only_cleans=False)
+    if task.target.rules.linker_moves_work and not any(map(trusts, old.usage, new.usage)):
+        return False
+    return _rank(task, new.usage) < _rank(task, old.usage)
 
 
 def _rank(task: Task, usage: Sequence[Usage]) -> Rank:

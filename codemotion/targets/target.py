@@ -31,6 +31,8 @@ class Rules:
     # The linker moves work on single floats that is a varying's only use, as Mesa's does.
     linker_moves_work: bool = False
     linker_splits_vectors: bool = False  # so it moves work on vectors too
+    # In GLSL, `instructions` are those of Mesa's Mali-400 driver. Needs `linker_moves_work`.
+    packs_as_mali400: bool = False
     # In GLSL, a lookup takes a varying's `zw` as directly as its `xy`.
     reads_upper_half: bool = False
 

@@ -91,7 +91,9 @@ def left_by_linker(body, target):
     return codemotion.optimize(VERTEX, fragment(body), target=target).before
 
 
-@pytest.mark.parametrize(("chip", "is_moved"), [("vc4", True), ("mali400", False)])
+@pytest.mark.parametrize(
+    ("chip", "is_moved"), [("vc4", True), ("mali400", False), ("mali-g31", False)]
+)
 def test_the_estimate_knows_what_the_linker_moves(toolchain, chip, is_moved):
     plain = fragment("")
     scaled = plain.replace("(image, uv)", "(image, (uv * texel + knob) * knob)")

@@ -14,6 +14,9 @@ from codemotion.ir.sites import UPPER_HALF, Listing, Site, Use, Work, WorkKind, 
 from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input, live_works
 from codemotion.languages.glsl.lowering.trace import Trace
 from codemotion.languages.glsl.resources.linker_motion import linker_motion
+from codemotion.languages.glsl.resources.mali400_instructions import mali400_instructions
+from codemotion.languages.glsl.resources.varying_packing import Varyings
+from codemotion.languages.glsl.resources.vector_program import vector_program
 from codemotion.languages.glsl.tree import Variable
 from codemotion.targets import Rules
 
@@ -27,7 +30,7 @@ def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
 class WorkCounts:
     """Counts the work that is left once the plan is applied."""
 
-    def __init__(self, listing: Listing, plan: Plan, rules: Rules) -> None:
+    def __init__(self, listing: Listing, plan: Plan, rules: Rules, varyings: Varyings) -> None:
         self.totals: Counter[str] = Counter(indirections=1)  # by the fields of `Usage`
         self._plan, self._rules = plan, rules
         self._lanes: set[tuple[Hashable, int]] = set()
@@ -54,7 +57,11 @@ class WorkCounts:
         totals["parameter_lanes"] = sum(map(len, (*self.uniforms.values(), *self.uploads)))
         if linked:
             totals["input_lanes"] = linked.input_lanes
+            totals["attributes"] = -(-linked.input_lanes // 4)  # it packs the lanes into rows
             totals["parameter_lanes"] = linked.parameter_lanes + sum(map(len, self.uploads))
+        if linked and rules.packs_as_mali400:
+            program = vector_program(listing, plan, works, linked, varyings)
+            totals["instructions"] = mali400_instructions(program)
 
     def _work(self, work: Work) -> None:
         depth = max(map(self._site, work.operands), default=0)

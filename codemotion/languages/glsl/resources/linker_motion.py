@@ -2,12 +2,13 @@
 
 Its `nir_opt_varyings` never adds a varying. It replaces one by the furthest value through which all
 of its uses pass, if the vertex shader could compute that. So a lone `uv * size` is free already,
-and carrying `a + b` frees all of `1.0 / (a + b)`. Varyings with equal values become one.
+and carrying `a + b` frees all of `1.0 / (a + b)`. A varying that holds a literal becomes that
+literal, and equal ones become one, unless vectors stay whole and so hide that lanes are equal.
 
 This only prices a rewrite. Nothing relies on it for being right.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
@@ -23,6 +24,9 @@ class LinkerMotion(NamedTuple):
     hoisted: frozenset[Node]  # what the fragment shader then no longer computes
     input_lanes: int  # that it then reads
     parameter_lanes: int
+    live: frozenset[Node]  # all that it then reads or computes
+    inputs: frozenset[Node]  # the values that arrive in varyings
+    equals: Mapping[Node, Node]  # for a value that turns out to equal another, that one
 
 
 def linker_motion(
@@ -33,6 +37,9 @@ def linker_motion(
     results += (v for work in listing.effects for site in work.operands for v in site.values)
     graph = _PlannedGraph(plan, works, splits_vectors)
     before = live = graph.needed_by(results)
+    if graph.equals:
+        graph.merge_consequences(live)
+        live = graph.needed_by(results)
     while found := graph.movable_post_dominators(live, results):
         graph.inputs |= found
         live = graph.needed_by(results)
@@ -41,6 +48,9 @@ def linker_motion(
         frozenset(hoisted.union(map(graph.formula, hoisted))),
         len(graph.inputs.intersection(live)),
         sum(node.op is ops.UNIFORM and node.type is not Type.SAMPLER for node in live),
+        frozenset((*live, *map(graph.formula, live), *graph.equals)),
+        frozenset(graph.inputs),
+        graph.equals,
     )
 
 
@@ -54,6 +64,8 @@ class _PlannedGraph:
         self._regrouped: dict[Node, Node] = {}
         self._unmodelled: set[Node] = set()  # made by new arithmetic, or left to the host
         self._first_inputs: dict[Values, Node] = {}
+        self._splits_vectors = splits_vectors
+        self.equals: dict[Node, Node] = {}
         for site, way in plan.replacements.items():
             values = [v.args[0] if v.op is ops.VARIANT else v for v in site.values]
             if isinstance(way, plans.Regrouped):
@@ -65,7 +77,7 @@ class _PlannedGraph:
         self._in_vectors = {
             node
             for work in arithmetic
-            if not splits_vectors and work.count and max(map(len, _vectors_of(work))) > 1
+            if not splits_vectors and _is_on_vectors(work)
             for node in (*work.values, *(work.scalars or ()))
         }
 
@@ -79,10 +91,32 @@ class _PlannedGraph:
 
     def _merged(self, node: Node) -> Node:
         if node.op is not ops.INPUT:
-            return node
-        node = self._first_inputs.setdefault(node.args, node) if node.args else node
-        self.inputs.add(node)
-        return node
+            return self.equals.get(node, node)
+        equal = node
+        if len(node.args) == 1 and node.args[0].op is ops.CONSTANT:
+            equal = node.args[0]
+        elif node.args and self._splits_vectors:
+            equal = self._first_inputs.setdefault(node.args, node)
+        if equal is node:
+            self.inputs.add(node)
+        else:
+            self.equals[node] = equal
+        return equal
+
+    def merge_consequences(self, live: Iterable[Node]) -> None:
+        """With an `offset.x` of 0, `uv + offset` and `uv - offset` share x, and all work on it."""
+        known: dict[Hashable, Node] = {}
+        for node in live:
+            if not (operands := tuple(self._operands(node))):
+                continue
+            formula, nonzero = self.formula(node), [each for each in operands if not each.equals(0)]
+            if formula.op in (ops.ADD, ops.NEGATE) and len(nonzero) < len(operands):
+                equal = (nonzero or operands)[0]
+            else:
+                key = frozenset(operands) if formula.op.commutative else operands
+                equal = known.setdefault((formula.op, formula.data, key), node)
+            if equal is not node:
+                self.equals[node] = equal
 
     def needed_by(self, results: Iterable[Node]) -> list[Node]:
         """Operands come first. A regrouped formula is newer than its users, so ids cannot tell."""
@@ -137,5 +171,7 @@ class _PlannedGraph:
         return found
 
 
-def _vectors_of(work: Work) -> Iterable[Values]:
-    return work.values, *(site.values for site in work.operands)
+def _is_on_vectors(work: Work) -> bool:
+    """The product in a multiply-add has a count of 0, but is an operation to the linker."""
+    computes = bool(work.count) or any(value.op is ops.MULTIPLY for value in work.values)
+    return computes and any(each[1:] for each in (work.values, *(s.values for s in work.operands)))

@@ -1,0 +1,117 @@
+"""The estimate of Mali-400's instructions, and of what Mesa's linker does to varyings."""
+
+from dataclasses import replace
+
+import pytest
+
+import codemotion
+from bench.corpus.subjects import programs
+from bench.native import compile_all
+from codemotion.languages import language_of
+from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
+from codemotion.optimize.recording import Recorder
+from codemotion.targets import load_target
+from tests.support.phone_filters import BLUR, LITERAL_BLUR, VERTEX, WAVE, fragment
+
+TINT = fragment(
+    "    color.rg = vec2(color.b * (1.0 - texel.x), color.b * (1.0 - texel.y)) + color.rg;"
+)
+
+
+def usage(text, vertex=VERTEX, chip="mali400"):
+    pair = programs(vertex, text)
+    return language_of(pair.fragment).usage(*pair, load_target(chip))
+
+
+def with_varyings(body, *outputs):
+    """Each output is a type, a name and the vertex shader's formula."""
+    declared = "".join(f"varying {type_} {name};\n" for type_, name, _ in outputs) + "void main"
+    written = "".join(f"    {name} = {formula};\n" for _, name, formula in outputs) + "}"
+    vertex = VERTEX.replace("void main", declared).replace("}", written)
+    return fragment(body).replace("void main", declared), vertex
+
+
+CASES = {
+    "a lookup alone": ("", 1),
+    "a lookup feeds a product and a sum": ("color = color * 0.3 + 0.1;", 1),
+    "a product does not follow a sum": ("color = (color + knob) * knob;", 2),
+    "one uniform an instruction": ("color = color * knob + texel.x;", 2),
+    "a clamp is free": ("color = clamp(color * 1.5, 0.0, 1.0);", 1),
+    "a reciprocal a lane": ("color = 1.0 / (color + knob);", 6),
+    "a mix": ("color = mix(color, color.yzwx, knob);", 4),
+    "a dot product": ("color *= dot(color.rgb, vec3(0.3, 0.6, 0.1));", 3),
+    "like lanes are joined": ("color.x = floor(color.x); color.y = floor(color.y);", 4),
+    "unlike lanes are not": ("color.x = floor(color.x); color.y = fract(color.y);", 5),
+    "a vector is built by copies": ("color = texture2D(image, uv + vec2(knob, 0.0));", 4),
+    "a coordinate is copied out": (
+        "color = texture2D(image, (color * knob).zw) * (color * knob);",
+        3,
+    ),
+}
+
+
+@pytest.mark.parametrize(("body", "instructions"), CASES.values(), ids=CASES)
+def test_the_estimate_and_the_compiler_agree(toolchain, body, instructions):
+    (native,) = compile_all([(VERTEX, fragment(body))], "mali400")
+    assert usage(fragment(body)).instructions == native.cost == instructions
+
+
+def test_a_coordinate_that_shares_its_row_is_copied(toolchain):
+    text, vertex = with_varyings("color += fade;", ("float", "fade", "position.z"))
+    (native,) = compile_all([(vertex, text)], "mali400")
+    assert usage(text, vertex).instructions == native.cost == 3
+
+
+def test_lanes_that_the_driver_computes_together_are_not_carried_apart(toolchain):
+    eager = codemotion.optimize(VERTEX, TINT, target="sgx")
+    before, after = compile_all([(VERTEX, TINT), (eager.vertex, eager.fragment)], "mali400")
+    assert after.cost >= before.cost
+    assert eager.changed
+    assert not codemotion.optimize(VERTEX, TINT, target="mali400").changed
+
+
+@pytest.mark.parametrize("text", [BLUR, LITERAL_BLUR, WAVE])
+def test_a_plan_is_counted_as_its_text_is(text, monkeypatch):
+    def record(self, old, rates, choice, new):
+        counts.append((choice.best.draft.usage[0].instructions, new.usage[0].instructions))
+        record_round(self, old, rates, choice, new)
+
+    counts, record_round = [], Recorder.record_round
+    monkeypatch.setattr(Recorder, "record_round", record)
+    codemotion.optimize(VERTEX, text, target="mali400")
+    drafted, written = zip(*counts, strict=True)
+    assert drafted == written
+
+
+def test_a_varying_that_holds_a_literal_takes_no_lane():
+    pair = with_varyings("color.xy += shift;", ("vec2", "shift", "vec2(0.5, position.z)"))
+    assert usage(*pair, "vc4").input_lanes == 3
+
+
+@pytest.mark.parametrize(("chip", "lanes"), [("vc4", 5), ("mali-g31", 6)])
+def test_equal_lanes_become_one_only_where_vectors_are_split(chip, lanes):
+    outputs = [("vec2", name, f"position.xy + vec2(0.5, 0.{n})") for n, name in enumerate("ab", 1)]
+    assert usage(*with_varyings("color *= vec4(a, b);", *outputs), chip).input_lanes == lanes
+
+
+def test_work_that_a_literal_lane_makes_equal_is_counted_once():
+    body = "color.x = floor(uv.x + shift.x) * floor(uv.x - shift.x);"
+    pairs = (with_varyings(body, ("vec2", "shift", f"vec2({x}, 1.0)")) for x in ("0.0", "0.5"))
+    assert [usage(*pair, "vc4").step_operations for pair in pairs] == [1, 2]
+
+
+def test_the_linker_leaves_the_vector_product_of_a_multiply_add():
+    pair = with_varyings("color.xy += shift * texel;", ("vec2", "shift", "position.xy"))
+    assert [usage(*pair, chip).parameter_lanes for chip in ("mali400", "vc4")] == [2, 0]
+
+
+def test_the_text_must_clear_the_bar_and_not_just_its_draft(monkeypatch):
+    def flattering(self, plan, varyings):
+        return [replace(each, lookups=0) for each in usage_under(self, plan, varyings)]
+
+    strict = replace(load_target("vc4"), noise=0.5)
+    text = fragment("    color += texture2D(image, color.xy) / (1.0 + knob * knob * knob);")
+    usage_under = GlslRewriter.usage_under
+    monkeypatch.setattr(GlslRewriter, "usage_under", flattering)
+    assert codemotion.optimize(VERTEX, text, target="vc4").changed
+    assert not codemotion.optimize(VERTEX, text, target=strict).changed
