@@ -9,7 +9,7 @@ status is 1 if a bar is missed.
 import argparse
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from bench.corpus.preset_values import defaults_by_shader
 from bench.corpus.subjects import Subject, programs, real_glsl_subjects
 from bench.native import PHONES
 from bench.printing import table
+from bench.released_engine import rewrites_at
 from codemotion.native import NativeChange
 from codemotion.optimize.native_counts import native_counts
 from codemotion.optimize.options import make_options
@@ -34,6 +35,8 @@ from codemotion.source import ShaderError
 from codemotion.targets import Target, load_target
 
 OWN, NATIVE, SAFE, UNFITTED = "own target", "`--native`", "`gles2`", "`sgx`"
+FIRST_RELEASE = "9df253b"  # the last commit before any chip was asked
+RELEASED = f"`gles2` at {FIRST_RELEASE}"
 DEAREST, DEAREST_WHEN_SAFE, DEARER_SHARE = 1.03, 1.05, 0.1
 
 
@@ -66,22 +69,31 @@ def baked(
 
 
 def counts_of(
-    subject: Subject, chips: Sequence[str], host: str | None, settings: Sequence[str], bakes: bool
+    subject: Subject,
+    chips: Sequence[str],
+    host: str | None,
+    settings: Sequence[str],
+    bakes: bool,
+    released: Mapping[str, Sequence[str]],
 ) -> list[Count]:
-    """For the chips that take the original."""
+    """For the chips that take the original. `released` has the first release's rewrites."""
     try:
         pair = programs(subject.vertex, subject.fragment, host)
     except ShaderError:
         return []
 
     @cache
-    def rewrite(target: str, native: bool = False):
+    def rewrite(target: str, native: bool = False) -> tuple[Programs, bool]:
+        if target == RELEASED:
+            texts = released.get(subject.name)
+            return programs(texts[0], texts[1], host) if texts else pair, bool(texts)
         options = make_options(target=target, native=native, host=host)
         start = pair
         if bakes:
             root = Path(os.environ["CODEMOTION_REAL_SHADERS"])
             start = baked(pair, root / subject.name, root, host, options.target if native else None)
-        return optimize_pairs([start], options)[0]
+        (result,) = optimize_pairs([start], options)
+        return result.rewritten, result.changed
 
     counts = []
     for chip in chips:
@@ -89,9 +101,10 @@ def counts_of(
         if native_counts([pair], target)[0].refused:
             continue
         ways = {OWN: (chip,), NATIVE: (chip, True), SAFE: ("gles2",), UNFITTED: ("sgx",)}
-        for setting, result in ((each, rewrite(*ways[each])) for each in settings):
-            change = NativeChange(*native_counts([pair, result.rewritten], target))
-            counts.append(Count(subject.name, chip, setting, result.changed, change))
+        for setting in settings:
+            rewritten, is_changed = rewrite(*ways.get(setting, (setting,)))
+            change = NativeChange(*native_counts([pair, rewritten], target))
+            counts.append(Count(subject.name, chip, setting, is_changed, change))
     return counts
 
 
@@ -121,10 +134,10 @@ def _misses(by_row: dict[tuple[str, str], list[Count]]) -> Iterator[str]:
             if each.ratio > bars[setting] or each.is_broken:
                 how = "stops compiling or spills" if each.is_broken else f"is at {each.ratio:.2f}"
                 yield f"{chip}, {setting}: {each.name.rpartition('/')[2]} {how}"
-    if behind := [
-        c for c, s in by_row if s == UNFITTED and _mean(by_row[c, OWN]) >= _mean(by_row[c, s])
-    ]:
-        yield f"the own target's mean does not beat that of `sgx` on {', '.join(behind)}"
+    for rival in (RELEASED, UNFITTED):
+        chips = [chip for chip, setting in by_row if setting == rival]
+        if behind := [c for c in chips if _mean(by_row[c, OWN]) >= _mean(by_row[c, rival])]:
+            yield f"the own target's mean does not beat that of {rival} on {', '.join(behind)}"
 
 
 def report(counts: Sequence[Count]) -> bool:
@@ -151,16 +164,18 @@ def main() -> None:
     parser.add_argument("--match", default="", help="only pairs with this in their name")
     parser.add_argument("--host", help="a host profile for every pair")
     parser.add_argument("--bake-parameters", action="store_true")
-    parser.add_argument("--only-own", action="store_true", help="leave out gles2 and sgx")
+    parser.add_argument("--only-own", action="store_true", help="leave out the other targets")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     subjects = [each for each in real_glsl_subjects() if arguments.match in each.name]
+    others = () if arguments.only_own else (SAFE, UNFITTED, RELEASED)
     job = partial(
         counts_of,
         chips=arguments.chip or PHONES,
         host=arguments.host,
-        settings=(OWN, NATIVE) if arguments.only_own else (OWN, NATIVE, SAFE, UNFITTED),
+        settings=(OWN, NATIVE, *others),
         bakes=arguments.bake_parameters,
+        released=rewrites_at(FIRST_RELEASE, subjects, "gles2") if others else {},
     )
     found = workers.each(job, subjects, arguments.jobs)
     raise SystemExit(not report([count for own in found for count in own]))
