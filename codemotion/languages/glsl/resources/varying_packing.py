@@ -28,8 +28,8 @@ class Varyings(NamedTuple):
     new: Sequence[Carriers] = ()
 
 
-class Place(NamedTuple):
-    """Of a lane, before packing. Places sort as the linker's lanes do."""
+class LanePosition(NamedTuple):
+    """Before packing. These sort as the linker sorts lanes."""
 
     is_uniform: bool
     size_rank: int
@@ -46,8 +46,10 @@ class VaryingPacking:
         self._numbers = {name: number for number, name in enumerate(self._sizes)}
         self._linked = linked
         self._carried = {(c.interpolator, c.lane): c.values.values() for c in plan.carriers}
-        self._sources: dict[Node, Place] = {}  # the lane that a value is, or is computed from
-        read: dict[Hashable, Place | None] = {}
+        self._sources: dict[
+            Node, LanePosition
+        ] = {}  # the lane that a value is, or is computed from
+        read: dict[Hashable, LanePosition | None] = {}
         for site in sites:
             whole = plan.replacements.get(site)
             for value in () if whole else site.uncopied:
@@ -65,7 +67,7 @@ class VaryingPacking:
         placed = sorted(((at, key) for key, at in read.items() if at), key=lambda each: each[0])
         self.rows = {key: number // 4 for number, (_, key) in enumerate(placed)}
 
-    def places(self, site: Site, carried: plans.Carried) -> list[Place | None]:
+    def places(self, site: Site, carried: plans.Carried) -> list[LanePosition | None]:
         """None for a literal that stays in the fragment shader."""
         own = [
             (n, each) for n, each in enumerate(self._new, len(self._sizes)) if site in each.readers
@@ -81,7 +83,7 @@ class VaryingPacking:
         )
         return [next(each, None) for each in found]
 
-    def _place_of(self, value: Node) -> Place | None:
+    def _place_of(self, value: Node) -> LanePosition | None:
         """What the linker has moved takes the lane of an operand. Built-in inputs have none."""
         pending, seen = [value], set()
         while pending:
@@ -101,5 +103,5 @@ def unvaried(value: Node) -> Node:
     return value.args[0] if value.op is ops.VARIANT else value
 
 
-def _place(value: Node, size: int, varying: int, lane: int) -> Place:
-    return Place(value.uniform, _SIZES_IN_ORDER.index(size), varying, lane)
+def _place(value: Node, size: int, varying: int, lane: int) -> LanePosition:
+    return LanePosition(value.uniform, _SIZES_IN_ORDER.index(size), varying, lane)
