@@ -11,7 +11,7 @@ from codemotion.languages import language_of
 from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
 from codemotion.optimize.recording import Recorder
 from codemotion.targets import load_target
-from tests.support.phone_filters import BLUR, LITERAL_BLUR, VERTEX, WAVE, fragment
+from tests.support.phone_filters import BLUR, LITERAL_BLUR, VERTEX, WAVE, fragment, taps
 
 TINT = fragment(
     "    color.rg = vec2(color.b * (1.0 - texel.x), color.b * (1.0 - texel.y)) + color.rg;"
@@ -70,16 +70,23 @@ def test_lanes_that_the_driver_computes_together_are_not_carried_apart(toolchain
     assert not codemotion.optimize(VERTEX, TINT, target="mali400").changed
 
 
-@pytest.mark.parametrize("text", [BLUR, LITERAL_BLUR, WAVE])
-def test_a_plan_is_counted_as_its_text_is(text, monkeypatch):
+@pytest.fixture
+def rounds(monkeypatch):
+    """The instructions after each round, by its draft and by its text."""
+
     def record(self, old, rates, choice, new):
         counts.append((choice.best.draft.usage[0].instructions, new.usage[0].instructions))
         record_round(self, old, rates, choice, new)
 
     counts, record_round = [], Recorder.record_round
     monkeypatch.setattr(Recorder, "record_round", record)
+    return counts
+
+
+@pytest.mark.parametrize("text", [BLUR, LITERAL_BLUR, WAVE])
+def test_a_plan_is_counted_as_its_text_is(text, rounds):
     codemotion.optimize(VERTEX, text, target="mali400")
-    drafted, written = zip(*counts, strict=True)
+    drafted, written = zip(*rounds, strict=True)
     assert drafted == written
 
 
@@ -115,3 +122,13 @@ def test_the_text_must_clear_the_bar_and_not_just_its_draft(monkeypatch):
     monkeypatch.setattr(GlslRewriter, "usage_under", flattering)
     assert codemotion.optimize(VERTEX, text, target="vc4").changed
     assert not codemotion.optimize(VERTEX, text, target=strict).changed
+
+
+def test_merged_taps_are_counted_before_they_are_written(rounds):
+    text = fragment(taps((n, f"vec2({n}.0, 0.0) * texel") for n in range(1, 5)))
+    promises = ["linear-filtering", "texel-aligned"]
+    result = codemotion.optimize(
+        VERTEX, text, target="mali400", assume=promises, texel_size="texel"
+    )
+    assert result.after.lookups < result.before.lookups
+    assert abs(rounds[0][0] - rounds[0][1]) <= 1
