@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from codemotion.pipeline import filters
-from codemotion.pipeline.backends.base import count_buffers, rotate
+from codemotion.pipeline.backends.rotation import count_buffers, rotate
 from examples.acoustic_wave import wave
 
 

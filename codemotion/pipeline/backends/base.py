@@ -14,15 +14,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import partial
-from itertools import chain, pairwise, repeat
 from threading import Event
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from codemotion.pipeline.backends.rotation import rotate
 from codemotion.pipeline.filter_job import FilterJob, copying_job
 from codemotion.pipeline.geometry import Boundary, Shape, Window
-from codemotion.pipeline.passes import FormulaPass, Pass
+from codemotion.pipeline.passes import Pass
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import AUTOMATIC, Schedule
 
@@ -73,10 +73,6 @@ class FieldUpdate(NamedTuple):
     moves: Mapping[int, int]  # fields that just take over another array's buffer
     compute: Callable[[Sequence[Buffer], Mapping[int, Buffer]], None]  # the others, from the arrays
     overwritable: tuple[int, ...] = ()  # fields whose buffers may take a result, to save traffic
-
-
-U = TypeVar("U", bound=FieldUpdate | FormulaPass)
-B = TypeVar("B")
 
 
 class Roles(NamedTuple):
@@ -276,48 +272,3 @@ class Backend(ABC):
     ) -> Schedule:
         """The fastest schedule, on a back end that has a choice."""
         return AUTOMATIC
-
-
-def rotate(
-    updates: Iterable[U],
-    state: list[B],
-    owned: list[B],
-    new_buffer: Callable[[], B],
-    final_buffer: Callable[[int], B] | None = None,
-    unused: Sequence[B] = (),
-) -> Iterator[tuple[U, dict[int, B]]]:
-    """Each update, with the buffers of the fields that it computes, while `state` has its inputs.
-
-    Only buffers of `owned` are overwritten. Its `unused` serve first, and new ones are added to it.
-    The last update writes a field to `final_buffer(field)`, if that is given.
-    """
-    spares = list(unused)
-
-    def spare_buffer(_field: int) -> B:
-        if not spares:
-            owned.append(new_buffer())
-        return spares.pop() if spares else owned[-1]
-
-    for update, following in pairwise(chain(updates, [None])):
-        assert update
-        if following or not final_buffer:
-            dying = (state[field] for field in update.overwritable)
-            spares += (each for each in dying if each in owned and state.count(each) == 1)
-        buffer_for = spare_buffer if following else final_buffer or spare_buffer
-        outs = {n: buffer_for(n) for n in range(update.fields) if n not in update.moves}
-        yield update, outs
-        replaced = dict.fromkeys(state[: update.fields])
-        state[: update.fields] = [
-            outs[n] if n in outs else state[update.moves[n]] for n in range(update.fields)
-        ]
-        freed = (each for each in replaced if each in owned and each not in state)
-        spares[:] = dict.fromkeys([*spares, *freed])
-
-
-def count_buffers(update: FormulaPass, arrays: int) -> int:
-    """Those that any count of repetitions needs, beside the inputs."""
-    state, owned = [object() for _ in range(arrays)], list[object]()
-    # A chain of moves is no longer than the fields, so after so many steps nothing new happens.
-    for _ in rotate(repeat(update, update.fields + 2), state, owned, object):
-        pass
-    return len(owned)
