@@ -7,6 +7,7 @@ inside it. The function takes the field's place, so nothing else in the formula 
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -18,6 +19,11 @@ from codemotion.pipeline.passes import FormulaPass, Pass
 # In exponentials. Any other transcendental function takes about three.
 _COSTS = dict.fromkeys((ops.EXP, ops.EXP2, ops.LOG, ops.LOG2, LOG10, HYPOT), 1)
 _COSTS |= dict.fromkeys((ops.RECIPROCAL, ops.ROOT), 0)
+
+
+def function_cost(nodes: Iterable[Node]) -> int:
+    """Of the functions that each pixel computes, in exponentials."""
+    return sum(_COSTS.get(each.op, 3) for each in nodes if each.op.approximate and not each.uniform)
 
 
 def split(passes: tuple[Pass, ...], least_saved: int) -> tuple[Pass, ...]:
@@ -66,8 +72,7 @@ def _best_function(
             uses[at_own[node][0]][node] = read
     best: tuple[int, Node, dict[Node, Node]] = 0, own, {}
     for function, values in uses.items():
-        costly = (each for each in walk([function]) if each.op.approximate and not each.uniform)
-        saved = (len(values) - 1) * sum(_COSTS.get(each.op, 3) for each in costly)
+        saved = (len(values) - 1) * function_cost(walk([function]))
         if saved and saved >= best[0]:
             rest = (each for each in walk(results, values.__contains__) if each.op is ops.SAMPLE)
             if all(each.data.array != field for each in rest):

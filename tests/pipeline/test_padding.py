@@ -1,10 +1,12 @@
 """Long runs through large planes: padded buffers, and the kernel that reads them directly."""
 
+import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from codemotion.pipeline import Schedule, filters, stencil
 from codemotion.pipeline.backends.base import Limits, Views
@@ -62,11 +64,15 @@ def templates(monkeypatch):
     return found
 
 
-def check(step, shape, dtype="float32", steps=5, memory=None, schedule=None, **options):
+def processor():
     device = shared_device("opencl")
     if not device._runner.backend.shares_memory:
         pytest.skip("this OpenCL device has memory of its own")
-    options["dtype"] = dtype
+    return device
+
+
+def check(step, shape, dtype="float32", steps=5, memory=None, schedule=None, **options):
+    device, options["dtype"] = processor(), dtype
     state = [noise(*shape, seed=seed).astype(dtype) for seed in range(step.arrays)]
     found = device.run(step, *state, steps=steps, memory=memory, schedule=schedule, **options)
     for _ in range(steps):  # a single step is never padded
@@ -107,3 +113,30 @@ def test_out_of_core_too(templates, step):
 def test_the_other_kernels_read_padded_buffers(templates, schedule):
     check(lopsided, (10, 128, 128), schedule=schedule, boundary="constant", cval=np.pi)
     assert "strips" not in templates
+
+
+@pytest.mark.parametrize(("function", "is_costly"), [(np.sqrt, False), (np.sin, True)])
+def test_costly_functions_keep_the_tiles(templates, function, is_costly):
+    step = stencil(lambda u, v: (function(u[1, 0, 0]) + function(u[0, -1, 1] + v), u))
+    options = {"steps": 3, "schedule": Schedule(steps=1)}
+    arrays = [noise(3, 130, 131, seed=seed) for seed in range(2)]
+    found = processor().run(step, *arrays, **options)
+    assert_allclose(found, shared_device("numpy").run(step, *arrays, **options), atol=1e-5)
+    assert ("strips" in templates) != is_costly
+
+
+@pytest.mark.parametrize("boundary", ["nearest", "constant"])
+def test_the_launches_of_long_rows_stay_within_the_budget(templates, boundary):
+    u, budget = noise(300, 3, 8000).astype("float64"), 4 << 20
+    options = {"out": np.empty_like(u), "memory": budget, "boundary": boundary}
+    run = partial(processor().run, filters.jacobi(ndim=3), u, **options)
+    run(steps=41)  # compiles
+    backend._launch_of.cache_clear()
+    tracemalloc.start()
+    try:
+        run(steps=41)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert "strips" in templates
+    assert peak < budget / 2  # the planes in use need the rest

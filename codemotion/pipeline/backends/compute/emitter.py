@@ -39,12 +39,17 @@ class Launch(NamedTuple):
 
     source: str
     signature: KernelSignature
-    numbers: NDArray[np.int32]  # the first is the count of groups
+    parts: tuple[NDArray[np.int32], ...]  # kept apart, so that cached launches share their tables
     is_double: bool
 
     @property
+    def numbers(self) -> NDArray[np.int32]:
+        return np.concatenate(self.parts)
+
+    @property
     def groups(self) -> int:
-        return int(self.numbers[0])
+        """Their count is the first of the numbers."""
+        return int(self.parts[0][0])
 
 
 def make_launch(
@@ -67,8 +72,7 @@ def make_launch(
     source = _emit(template, syntax, signature, tuple(named), len(parameters), **details)
     bits = np.array(parameters, np.float64 if syntax.is_double else np.float32).view(np.int32)
     head = np.array(list(named.values()), np.int32)
-    numbers = np.concatenate([head, bits, gap, *tables.values()])
-    return Launch(source, signature, numbers, syntax.is_double)
+    return Launch(source, signature, (head, bits, gap, *tables.values()), syntax.is_double)
 
 
 @lru_cache(maxsize=256)

@@ -137,8 +137,8 @@ class LaunchPlanner:
             "column_table": _remap_table(modes[2], sides[2], channels, halo.columns + width),
         }
         if tile.template == "strips":
-            constants = np.full(2 * whole.stop[2], boundary.value, self.shape.dtype)
-            tables["constants"] = constants.view(np.int32)
+            constant = self.shape.dtype.type(boundary.value).tobytes()
+            tables["constants"] = _constant_table(constant, whole.stop[2])
             details["usual"] = _UsualSizes(self.field_rows, *whole.stop[1:])
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
         arrays, (down, across) = max(each.arrays for each in fused.passes), self._group
@@ -212,6 +212,12 @@ class LaunchPlanner:
 
 def _named(names: str, values: Sequence[int]) -> dict[str, int]:
     return dict(zip(names.split(), values, strict=True))
+
+
+@lru_cache(maxsize=4)
+def _constant_table(constant: bytes, line: int) -> NDArray[np.int32]:
+    """A row of the constant starts at its middle. Bytes tell -0.0 from 0.0, as a key must."""
+    return np.frombuffer(constant * 2 * line, np.int32)
 
 
 @lru_cache(maxsize=32)

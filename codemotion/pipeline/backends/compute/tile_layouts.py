@@ -12,6 +12,7 @@ from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.geometry import Shape, ceil_div, round_up
 from codemotion.pipeline.kernel import MAX_TAPS, Halo, Kernel
 from codemotion.pipeline.schedule import Schedule
+from codemotion.pipeline.splitting import function_cost
 
 # Area with the halo over area without. Beyond this, a tile or a further pass in it is slower.
 _MAX_OVERLAP, _MAX_OVERLAP_IN_VOLUMES = 4.0, 1.5
@@ -19,6 +20,7 @@ _LEAST_PLANES, _PLANES_FOR_HALO = 64, 16
 _LINE_STEP, _FEWEST_ROWS = 64, 8
 _ROWS_JOINED_IN_A_LINE = 8
 _MOST_TAPS_IN_STRIPS = 64  # the kernel has its formula up to eight times
+_MOST_EXPONENTIALS_IN_STRIPS = 1  # with more they are no faster, and can be slow to compile
 _LONGEST_STRIP = 8192  # floats
 _FLOATS_IN_STRIPS = 1 << 16  # of a plane; so much of each that is read stays in the last cache
 
@@ -43,6 +45,7 @@ def strip_layout(kernel: Kernel, width: int, shape: Shape) -> TileLayout | None:
     """For one pass through a volume on a processor, where copying to local memory is a loss."""
     line, reach = shape.sides[-1] * shape.channels, kernel.halo.columns * shape.channels
     is_simple = len(kernel.taps) <= _MOST_TAPS_IN_STRIPS and not kernel.tells_channels_apart
+    is_simple &= function_cost(kernel.nodes) <= _MOST_EXPONENTIALS_IN_STRIPS
     if is_simple and max(reach, 2) <= width and 2 * width <= line <= _LONGEST_STRIP:
         return TileLayout("strips", 1, ceil_div(_FLOATS_IN_STRIPS, line), line)
     return None
