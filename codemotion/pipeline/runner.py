@@ -13,7 +13,7 @@ import numpy as np
 from codemotion.pipeline import outputs, streaming, wavefront
 from codemotion.pipeline.arrays import Array, as_pixels
 from codemotion.pipeline.backends.base import Buffer
-from codemotion.pipeline.backends.compute.padding import field_rows
+from codemotion.pipeline.backends.padding import field_rows
 from codemotion.pipeline.convergence import Convergence
 from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.errors import PipelineError

@@ -19,7 +19,7 @@ from numbers import Real
 from typing import NamedTuple
 
 from codemotion.pipeline.backends.base import Limits, Views
-from codemotion.pipeline.backends.compute.padding import field_rows
+from codemotion.pipeline.backends.padding import field_rows
 from codemotion.pipeline.backends.rotation import count_buffers
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob

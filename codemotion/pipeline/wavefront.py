@@ -24,7 +24,7 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array, pixel_view
 from codemotion.pipeline.backends.base import Pixels, Roles, Slab
-from codemotion.pipeline.backends.compute.padding import field_rows
+from codemotion.pipeline.backends.padding import field_rows
 from codemotion.pipeline.backends.rotation import count_buffers
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Window

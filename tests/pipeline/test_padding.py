@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from codemotion.pipeline import Schedule, filters, stencil
 from codemotion.pipeline.backends.base import Limits, Views
 from codemotion.pipeline.backends.compute import backend, filter_launches
-from codemotion.pipeline.backends.compute.padding import field_rows
+from codemotion.pipeline.backends.padding import field_rows
 from codemotion.pipeline.filter_job import make_filter_job
 from codemotion.pipeline.geometry import BOUNDARIES, ArrayLayout, Boundary, Shape
 from examples.acoustic_wave import wave
