@@ -23,10 +23,8 @@ def edited(
     moving: MovingComments | None,
 ) -> Source:
     program = revision.original
-    source, layout = (
-        program.source,
-        Layout(program.source, program.dialect.comment_marks, COMMENT_WITH_TEXT),
-    )
+    source = program.source
+    layout = Layout(source, program.dialect.comment_marks, COMMENT_WITH_TEXT)
     if not (changes := edits_for(revision, moving)):
         return source
 

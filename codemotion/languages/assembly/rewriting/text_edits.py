@@ -124,10 +124,8 @@ class _Editor:
                 self._deleted.append(span)
         if inserted and not slots:
             offset = following.start if following else program.body.end
-            mark, arriving = (
-                self._dialect.comment_marks[0],
-                self._moving.texts if self._moving else (),
-            )
+            mark = self._dialect.comment_marks[0]
+            arriving = self._moving.texts if self._moving else ()
             heading = [f"{mark} {_MOVED_HERE}", *arriving] * appended
             layout.insert_before(offset, heading + [self._spell(each, offset) for each in inserted])
 

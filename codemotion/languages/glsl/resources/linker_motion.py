@@ -54,6 +54,11 @@ def linker_motion(
     )
 
 
+def unvaried(value: Node) -> Node:
+    """The value in the first build, which is the one that is counted."""
+    return value.args[0] if value.op is ops.VARIANT else value
+
+
 class _PlannedGraph:
     """The value graph as it would be after the plan."""
 
@@ -67,7 +72,7 @@ class _PlannedGraph:
         self._splits_vectors = splits_vectors
         self.equals: dict[Node, Node] = {}
         for site, way in plan.replacements.items():
-            values = [v.args[0] if v.op is ops.VARIANT else v for v in site.values]
+            values = list(map(unvaried, site.values))
             if isinstance(way, plans.Regrouped):
                 self._regrouped.update(zip(values, way.way.work.values, strict=True))
             else:

@@ -11,7 +11,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node, Values
 from codemotion.ir.sites import Site
-from codemotion.languages.glsl.resources.linker_motion import LinkerMotion
+from codemotion.languages.glsl.resources.linker_motion import LinkerMotion, unvaried
 
 _SIZES_IN_ORDER = (4, 2, 1, 3)
 
@@ -46,9 +46,8 @@ class VaryingPacking:
         self._numbers = {name: number for number, name in enumerate(self._sizes)}
         self._linked = linked
         self._carried = {(c.interpolator, c.lane): c.values.values() for c in plan.carriers}
-        self._sources: dict[
-            Node, LanePosition
-        ] = {}  # the lane that a value is, or is computed from
+        # The lane that a value is, or is computed from.
+        self._sources: dict[Node, LanePosition] = {}
         read: dict[Hashable, LanePosition | None] = {}
         for site in sites:
             whole = plan.replacements.get(site)
@@ -96,11 +95,6 @@ class VaryingPacking:
                 seen.add(node)
                 pending += node.args
         return None
-
-
-def unvaried(value: Node) -> Node:
-    """The value in the first build, which is the one that is counted."""
-    return value.args[0] if value.op is ops.VARIANT else value
 
 
 def _place(value: Node, size: int, varying: int, lane: int) -> LanePosition:

@@ -18,8 +18,8 @@ from codemotion.ir import plan as plans
 from codemotion.ir.graph import Node, Type, walk
 from codemotion.ir.operations import Operation
 from codemotion.ir.sites import Listing, Site, Work, WorkKind
-from codemotion.languages.glsl.resources.linker_motion import LinkerMotion
-from codemotion.languages.glsl.resources.varying_packing import VaryingPacking, Varyings, unvaried
+from codemotion.languages.glsl.resources.linker_motion import LinkerMotion, unvaried
+from codemotion.languages.glsl.resources.varying_packing import VaryingPacking, Varyings
 
 GATHER = Operation("gather")  # a vector from the lanes of several
 SUM_OF_LANES = Operation("sum of lanes")
