@@ -12,6 +12,7 @@ import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,7 @@ from bench.timing import best_times, interleaved
 from codemotion.pipeline import Device, Filter
 from examples import acoustic_wave, himeno
 
-STEPS, STEPS_OUT_OF_CORE = 40, 100
+STEPS, STEPS_OUT_OF_CORE = 40, (100, 1000)
 OURS = "`opencl`"
 
 
@@ -110,28 +111,27 @@ def rivals(clock):
 
 def out_of_core(clock):
     rows, misses = [], []
-    for name, problem in PROBLEMS.items():
+    for (name, problem), steps in product(PROBLEMS.items(), STEPS_OUT_OF_CORE):
         with Device("opencl") as device, tempfile.TemporaryDirectory() as folder:
             files, outs = problem.in_files(folder, problem.shape)
             arrays, results = list(map(np.array, files)), list(map(np.array, outs))
             size, run = sum(each.nbytes for each in files), partial(problem.run, device)
             run(arrays, results, 2)
             runs = {
-                "whole": partial(run, arrays, results, STEPS_OUT_OF_CORE),
-                "tiled": partial(run, files, outs, STEPS_OUT_OF_CORE, memory=size // 8),
+                "whole": partial(run, arrays, results, steps),
+                "tiled": partial(run, files, outs, steps, memory=size // 8),
             }
             times = interleaved(runs, 3).values()
             np.testing.assert_array_equal(outs, results)
         ratios = [getattr(a, clock) / getattr(b, clock) for a, b in zip(*times, strict=True)]
         ratio = float(np.median(ratios))
         cell = f"{ratio:.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-        rows.append((_title(name), f"{size / MIB:.0f} MiB", f"{size / 8 / MIB:.0f} MiB", cell))
+        sizes = f"{size / MIB:.0f} MiB", f"{size / 8 / MIB:.0f} MiB"
+        rows.append((_title(name), steps, *sizes, cell))
         if ratio < 0.85:
-            misses.append(f"out of core, {name} keeps {ratio:.2f} of its speed; wanted 0.85")
+            misses.append(f"in {steps} steps, {name} keeps {ratio:.2f} of its speed; wanted 0.85")
     speed = f"Speed over that in memory, by {clock} time"
-    return [
-        table((f"{STEPS_OUT_OF_CORE} steps, file to file", "Inputs", "Budget", speed), rows)
-    ], misses
+    return [table(("File to file", "Steps", "Inputs", "Budget", speed), rows)], misses
 
 
 def _growth(name, times):

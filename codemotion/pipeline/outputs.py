@@ -12,11 +12,10 @@ A float array that is written in tiles is also filled with NaN first, unless it 
 """
 
 import errno
-import mmap
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from itertools import combinations
 from pathlib import Path
@@ -26,18 +25,18 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.mapped_files import mapped_file, mapping_of
 from codemotion.pipeline.overwriting import check_replaceable
 from codemotion.pipeline.tiling import Tiling
 
 _ATTRIBUTE = "codemotion_incomplete"
 _NOTE = "A codemotion run has started writing this array, and has not finished.\n"
 _CHUNK_SIDES = {1: 1 << 20, 2: 1024, 3: 128}  # by the count of axes
-_HUGE_PAGE = 2 << 20  # bytes
 _NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
 
 
 def check_finished(array: Array) -> None:
-    file = _mapped_file(array)
+    file = mapped_file(array)
     if file and _marker(file).exists():
         raise PipelineError(f"{file} is from a run that did not finish, as {_marker(file)} says")
     if _is_zarr(array) and _ATTRIBUTE in array.attrs:
@@ -58,7 +57,7 @@ def check_output(out: Array, shape: tuple[int, ...], inputs: Sequence[Array]) ->
         check_replaceable(Path(os.path.realpath(out)))
     if any(_shares_storage(out, array) for array in inputs):
         raise PipelineError("out shares its storage with an input, which a run never overwrites")
-    file = Path(os.path.realpath(out)) if isinstance(out, Path) else _mapped_file(out)
+    file = Path(os.path.realpath(out)) if isinstance(out, Path) else mapped_file(out)
     if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
         raise PipelineError(f"{marker} is in the way: a run marks its output with that name")
 
@@ -89,27 +88,6 @@ def reserve(descriptor: int, size: int) -> None:
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
                 raise
-
-
-def prefer_huge_pages(array: Array) -> None:
-    """For a mapped file that is written in order. On Linux it then takes far fewer faults."""
-    if (mapping := _mapping(array)) is not None and hasattr(mmap, "MADV_HUGEPAGE"):
-        with suppress(OSError):
-            mapping.base.madvise(mmap.MADV_HUGEPAGE)
-
-
-def start_flush(finished: Array) -> None:
-    """Has the system begin to write a contiguous part of a mapped file, and does not wait.
-
-    Parts come in order. A huge page that one only begins is left for the next, which changes it.
-    """
-    if (file := _mapped_file(finished)) and hasattr(os, "posix_fadvise"):
-        mapping = _mapping(finished)
-        start = mapping.offset + finished.ctypes.data - mapping.ctypes.data
-        start, stop = (at - at % _HUGE_PAGE for at in (start, start + finished.nbytes))
-        if start < stop:
-            with suppress(OSError), file.open("rb", buffering=0) as stream:
-                os.posix_fadvise(stream.fileno(), start, stop - start, os.POSIX_FADV_DONTNEED)
 
 
 def becomes_zarr(path: Path) -> bool:
@@ -164,7 +142,7 @@ def marked(out: Array, tiling: Tiling | None) -> Iterator[None]:
     if _is_zarr(out):
         out.attrs[_ATTRIBUTE] = _NOTE
         unmark.callback(out.attrs.pop, _ATTRIBUTE)
-    elif (file := _mapped_file(out)) and _mapping(out).mode != "c":
+    elif (file := mapped_file(out)) and mapping_of(out).mode != "c":
         _marker(file).write_text(_NOTE)
         unmark.callback(_marker(file).unlink, missing_ok=True)
         is_invalidated = _is_whole_npy(out, file)
@@ -175,7 +153,7 @@ def marked(out: Array, tiling: Tiling | None) -> Iterator[None]:
         for tile in tiling.tiles():
             out[tile.target.slices] = np.nan
     yield
-    if (mapping := _mapping(out)) is not None:
+    if (mapping := mapping_of(out)) is not None:
         mapping.flush()
     unmark.close()
 
@@ -191,26 +169,12 @@ def _is_zarr(array: Array) -> bool:
     return type(array).__module__.startswith("zarr.")
 
 
-def _mapping(array: Array) -> Any:
-    """The memmap that the array is a view of, or None."""
-    while isinstance(array, np.ndarray):
-        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
-            return array
-        array = array.base
-    return None
-
-
-def _mapped_file(array: Array) -> Path | None:
-    name = getattr(_mapping(array), "filename", None)
-    return Path(os.path.realpath(name)) if name and os.path.isfile(name) else None
-
-
 def _path_of(array: Array) -> Path | None:
     if isinstance(array, Path):
         return array
     if _is_zarr(array) and (root := _root_of(array.store)):
         return root / str(array.path)
-    return _mapped_file(array)
+    return mapped_file(array)
 
 
 def _root_of(store: Any) -> Path | None:
@@ -238,7 +202,7 @@ def _shares_storage(out: Array, array: Array) -> bool:
     if out is array:
         return True
     is_numpy = isinstance(out, np.ndarray) and isinstance(array, np.ndarray)
-    if is_numpy and _mapping(out) is _mapping(array):
+    if is_numpy and mapping_of(out) is mapping_of(array):
         try:
             return bool(np.shares_memory(out, array, max_work=10_000))  # type: ignore[arg-type]
         except np.exceptions.TooHardError:
@@ -253,7 +217,7 @@ def _shares_storage(out: Array, array: Array) -> bool:
 def _is_whole_npy(out: Array, file: Path) -> bool:
     with file.open("rb") as stream:
         is_npy = stream.read(len(_NPY)) in (_NPY, _INVALID_NPY)
-    return is_npy and _mapping(out).offset + out.nbytes == file.stat().st_size
+    return is_npy and mapping_of(out).offset + out.nbytes == file.stat().st_size
 
 
 def _write_header(file: Path, magic: bytes) -> None:

@@ -33,6 +33,8 @@ class ScratchFiles:
         self._in_use = [each for each in self._in_use if id(each) not in released]
 
     def close(self) -> None:
+        """Unmaps them too, so that the system frees their pages while it writes the outputs."""
+        self._in_use, self._free = [], []
         self._files.close()
 
     def _create(self, shape: Shape) -> Array:

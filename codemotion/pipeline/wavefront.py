@@ -12,23 +12,26 @@ A step may overwrite the state that an earlier step read, since it also stops a 
 that step goes on. This holds only if every step has the same halo, so the job has one pass.
 Each slab gives the same arrays the same roles, and so finds what the slab before it left there.
 
-A launch is short, so the host must keep out of its way. The device wraps the arrays once for a
-section of many slabs, and works through its queue while the next slab's pages are faulted in.
+A launch is short, so the device gets a section of many slabs at a time. The first and last sweeps
+go a slab at a time, since the system has work to do there: it makes the scratch files' pages, and
+writes the outputs. A thread for each array does that on all cores.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from codemotion.pipeline.arrays import Array, pixel_view
-from codemotion.pipeline.backends.base import Pixels, Roles, Slab
+from codemotion.pipeline.backends.base import Pixels, Roles
 from codemotion.pipeline.backends.padding import field_rows
 from codemotion.pipeline.backends.rotation import count_buffers
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Window
-from codemotion.pipeline.outputs import prefer_huge_pages, start_flush
+from codemotion.pipeline.mapped_files import SlabWriter, prefer_huge_pages, prepare_to_write
 from codemotion.pipeline.passes import require_formula
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.scratch_files import ScratchFiles
@@ -54,49 +57,57 @@ def run(
         prefer_huge_pages(each)
     arrays = [*(pixel_view(each, shape) for each in inputs), *map(np.asarray, work)]
     roles = Roles(tuple(range(len(inputs))), range(len(inputs), len(arrays)))
-    for part, is_last in stream.tiling.sweeps(job):
-        targets = [pixel_view(each, shape) for each in outs if is_last]
-        roles = _sweep(stream, part, arrays, roles, targets)
+    process = stream.thread.backend.process_in_place
+    with ThreadPoolExecutor() as threads:
+        for number, (part, is_last) in enumerate(stream.tiling.sweeps(job)):
+            new = [] if number else work
+            writers = [SlabWriter(pixel_view(each, shape), threads) for each in outs if is_last]
+            for section in _sections(stream, part, arrays, one_by_one=bool(new or writers)):
+                _for_all(threads, prepare_to_write, (each[section.new] for each in new))
+                parts = [each[section.used] for each in arrays]
+                read = [arrays[n][section.new] for n in roles.inputs]
+                reading = threads.submit(_read_ahead, read, stream.tiling.axes[0].core)
+                after = stream.thread.call(process, part, parts, roles, section.regions)
+                reading.result()
+                fields = (arrays[n][section.finished, : shape.sides[1]] for n in after.inputs)
+                _for_all(threads, SlabWriter.write, writers, fields)
+                stream.advance(part.steps * len(section.regions))
+            roles = after
     files.release(work)
 
 
-def _sweep(
-    stream: TileStream,
-    job: FilterJob,
-    arrays: Sequence[Pixels],
-    roles: Roles,
-    outs: Sequence[Pixels],
-) -> Roles:
+class _Section(NamedTuple):
+    """Some slabs in a row, and the planes that concern them."""
+
+    regions: tuple[Window, ...]  # within the used planes
+    used: slice
+    new: slice  # no earlier section of the sweep has written to these
+    finished: slice
+
+
+def _sections(
+    stream: TileStream, job: FilterJob, arrays: Sequence[Pixels], one_by_one: bool
+) -> Iterator[_Section]:
     assert job.halo
-    backend, halo, following = stream.thread.backend, job.halo[0], set[Roles]()
-    lag, core = job.steps * halo, stream.tiling.axes[0].core
-    most_planes = backend.limits.largest_buffer // max(each[0].nbytes for each in arrays)
-    count = min((most_planes - lag - halo) // core, _SLABS_IN_A_SECTION)
-    used = [arrays[n] for n in {*roles.inputs, *roles.writable}]
+    halo, core = job.halo[0], stream.tiling.axes[0].core
+    lag, largest = job.steps * halo, stream.thread.backend.limits.largest_buffer
+    most_planes = largest // max(each[0].nbytes for each in arrays)
+    count = 1 if one_by_one else min((most_planes - lag - halo) // core, _SLABS_IN_A_SECTION)
     targets = (tile.target for tile in stream.tiling.tiles())
-    while section := list(islice(targets, count)):
-        planes = slice(max(section[0].start[0] - halo, 0), section[-1].stop[0] + lag)
-        slabs = _slabs(section, planes.start, lag, used, outs)
-        parts = [each[planes] for each in arrays]
-        following.add(stream.thread.call(backend.process_in_place, job, parts, roles, slabs))
-        stream.advance(job.steps * len(section))
-    (after,) = following  # every slab has left the fields in the same arrays
-    return after
+    while slabs := list(islice(targets, count)):
+        first, last = slabs[0].start[0], slabs[-1].stop[0]
+        used = slice(max(first - halo, 0), last + lag)
+        regions = tuple(each.relative_to((used.start, 0, 0)) for each in slabs)
+        yield _Section(regions, used, slice(first and first + lag, last + lag), slice(first, last))
 
 
-def _slabs(
-    targets: Sequence[Window],
-    origin: int,
-    lag: int,
-    used: Sequence[Pixels],
-    outs: Sequence[Pixels],
-) -> Iterator[Slab]:
-    """Faults in each slab's new planes first. Its `outs` are done when the next is asked for."""
-    samples = [a.reshape(len(a), -1)[:, :: _FAULTED_BYTES // a.itemsize] for a in used]
-    for target in targets:
-        first, last = target.start[0], target.stop[0]
+def _read_ahead(arrays: Sequence[Pixels], core: int) -> None:
+    """Faults in each slab's pages in turn, so that the disk works while the device does."""
+    samples = [a.reshape(len(a), -1)[:, :: _FAULTED_BYTES // a.itemsize] for a in arrays if a.size]
+    for first in range(0, len(arrays[0]), core):
         for each in samples:
-            each[first + lag if first else 0 : last + lag].copy()
-        yield Slab(target.relative_to((origin, 0, 0)), [each[first:last] for each in outs])
-        for each in outs:
-            start_flush(each[first:last])
+            each[first : first + core].copy()
+
+
+def _for_all(threads: Executor, work: Callable[..., None], *arguments: Iterable[object]) -> None:
+    list(threads.map(work, *arguments))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from codemotion.pipeline import Schedule, filters, stencil
 from codemotion.pipeline.backends.base import Limits, Views
-from codemotion.pipeline.backends.compute import backend, filter_launches
+from codemotion.pipeline.backends.compute import filter_launches
 from codemotion.pipeline.backends.padding import field_rows
 from codemotion.pipeline.filter_job import make_filter_job
 from codemotion.pipeline.geometry import BOUNDARIES, ArrayLayout, Boundary, Shape
@@ -59,9 +59,14 @@ def templates(monkeypatch):
         found.add(template)
         return make_launch(template, *rest, **details)
 
-    backend._launch_of.cache_clear()
+    forget_launches()
     monkeypatch.setattr(filter_launches, "make_launch", recorded)
     return found
+
+
+def forget_launches():
+    filter_launches._cached_launch.cache_clear()
+    processor()._runner.backend._section_plan.cache_clear()
 
 
 def processor():
@@ -131,7 +136,7 @@ def test_the_launches_of_long_rows_stay_within_the_budget(templates, boundary):
     options = {"out": np.empty_like(u), "memory": budget, "boundary": boundary}
     run = partial(processor().run, filters.jacobi(ndim=3), u, **options)
     run(steps=41)  # compiles
-    backend._launch_of.cache_clear()
+    forget_launches()
     tracemalloc.start()
     try:
         run(steps=41)

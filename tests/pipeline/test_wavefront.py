@@ -1,13 +1,15 @@
 """Volumes that go through their steps in place, slab by slab."""
 
 import os
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from codemotion.pipeline import Schedule, stencil, tiling, wavefront
+from codemotion.pipeline import Device, Schedule, stencil, tiling, wavefront
+from codemotion.pipeline.backends.compute import emitter, filter_launches, syntax
 from tests.support.pipeline import noise, shared_device
 
 SHAPE = (41, 7, 19)
@@ -76,6 +78,54 @@ def test_without_local_memory_too(opencl, tilings):
     tiled = opencl.run(wave, *arrays, memory=60 * PLANE, **options)
     assert_array_equal(tiled, opencl.run(wave, *arrays, **options))
     assert tilings
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"orders_groups": False}, {"cores": 1}, {"cores": 37}],
+    ids=["launch by launch", "one core", "more cores than the driver runs"],
+)
+def test_on_other_processors(opencl, tilings, changes):
+    arrays = inputs_of(coupled)
+    with Device("opencl") as other:
+        backend = other._runner.backend
+        backend.caps = replace(backend.caps, **changes)
+        tiled = other.run(coupled, *arrays, steps=30, memory=60 * PLANE)
+    assert_array_equal(tiled, opencl.run(coupled, *arrays, steps=30))
+    assert tilings
+
+
+def test_a_core_that_leaves_a_sequence_loses_no_work(opencl, tilings, monkeypatch):
+    u = noise(120, 70, 64)
+    monkeypatch.setattr(syntax, "_MOST_POLLS", 0)
+    emitter._emit.cache_clear()
+    filter_launches._cached_launch.cache_clear()
+    with Device("opencl") as other:
+        tiled = other.run(diffusion, u, steps=50, memory=31 * 70 * 64 * 4)
+    emitter._emit.cache_clear()
+    filter_launches._cached_launch.cache_clear()
+    assert_array_equal(tiled, opencl.run(diffusion, u, steps=50))
+    assert tilings
+
+
+def test_the_slabs_of_a_middle_sweep_share_one_launch(opencl, tilings, monkeypatch):
+    backend, counts = opencl._runner.backend, Counter()
+    if not backend.caps.orders_groups:
+        pytest.skip("this driver's atomics order nothing")
+    enqueue = backend.enqueue
+    monkeypatch.setattr(backend, "enqueue", lambda *a: counts.update([steps]) or enqueue(*a))
+    for steps in (10, 20):
+        opencl.run(wave, *inputs_of(wave), steps=steps, memory=60 * PLANE)
+    assert [each.depth for each in tilings] == [2, 2]
+    assert counts[20] - counts[10] == 5
+
+
+def test_a_constant_of_minus_zero_is_not_taken_for_zero(opencl, tilings):
+    shift, u = stencil(lambda u: u[-1, 0, 0]), noise(*SHAPE)
+    for cval in (0.0, -0.0):
+        out = opencl.run(shift, u, steps=50, boundary="constant", cval=cval, memory=30 * PLANE)
+        assert out.tobytes() == np.full_like(u, cval).tobytes()
+    assert len(tilings) == 2
 
 
 def test_a_sweep_takes_several_steps_and_its_planes_fit_the_budget(opencl, tilings, tmp_path):

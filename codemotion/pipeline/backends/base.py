@@ -9,7 +9,7 @@ overrides `updates` instead, and one that can work in the caller's memory overri
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -80,11 +80,6 @@ class Roles(NamedTuple):
 
     inputs: tuple[int, ...]  # of the job: its fields as they stand, and then the others
     writable: range
-
-
-class Slab(NamedTuple):
-    region: Window
-    outs: Sequence[Pixels]  # none, if the fields are to stay in the arrays
 
 
 class CancelledError(Exception):
@@ -197,12 +192,11 @@ class Backend(ABC):
         region: Window,
         owned: list[Buffer],
         final_buffer: Callable[[int], Buffer] | None = None,
-        unused: Sequence[Buffer] = (),
     ) -> list[Buffer]:
         """For each field, a buffer whose window `region` has the result of every step.
 
         A field that only moved may be in an input's buffer. The budget allows for one more buffer
-        for each field. The last three arguments are those of `rotate`.
+        for each field. The last two arguments are those of `rotate`.
         """
         state, shape = list(inputs), inputs[0].shape
         if job.field_rows:  # the first input may be padded
@@ -212,7 +206,7 @@ class Backend(ABC):
             return self.acquire(shape.with_rows(job.field_rows))
 
         updates = self.updates(job, shape, region)
-        for update, outs in rotate(updates, state, owned, new_buffer, final_buffer, unused):
+        for update, outs in rotate(updates, state, owned, new_buffer, final_buffer):
             if self.cancelled.is_set():
                 raise CancelledError
             update.compute(state, outs)
@@ -248,9 +242,9 @@ class Backend(ABC):
                 self.download(field, region, out)
 
     def process_in_place(
-        self, job: FilterJob, arrays: Sequence[Pixels], roles: Roles, slabs: Iterable[Slab]
+        self, job: FilterJob, arrays: Sequence[Pixels], roles: Roles, regions: tuple[Window, ...]
     ) -> Roles:
-        """As `process` for each slab, with no buffers but the arrays."""
+        """Takes each region through the job, with no other buffers, and gives the new roles."""
         raise NotImplementedError("only a back end that takes `Views.SLABS` is asked for this")
 
     def summarize(self, reduction: Reduction, inputs: Sequence[Pixels | Buffer]) -> Summary:

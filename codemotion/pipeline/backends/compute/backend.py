@@ -1,7 +1,7 @@
 """The part of the compute back ends that is the same for OpenCL and WebGPU."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -12,7 +12,14 @@ from typing import Any
 import numpy as np
 
 from codemotion.gl import DriverError
-from codemotion.pipeline.backends.base import Backend, Buffer, FieldUpdate, Pixels, Roles, Slab
+from codemotion.pipeline.backends.base import (
+    Backend,
+    Buffer,
+    CancelledError,
+    FieldUpdate,
+    Pixels,
+    Roles,
+)
 from codemotion.pipeline.backends.compute import tuning
 from codemotion.pipeline.backends.compute.capabilities import Capabilities
 from codemotion.pipeline.backends.compute.emitter import Launch
@@ -23,16 +30,17 @@ from codemotion.pipeline.backends.compute.reduction_launches import (
     resolve_schedule,
     usable_variants,
 )
+from codemotion.pipeline.backends.compute.section_launches import SectionPlan, plan_section
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
-from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob, copying_job
-from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Sides, Window, three_axes
+from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Window
 from codemotion.pipeline.passes import require_formula, signs
 from codemotion.pipeline.reductions import Reduction, Summary
 from codemotion.pipeline.schedule import Schedule
 
 LONGEST_SIDE, LARGEST_BUFFER = 1 << 27, 1 << 31  # kernels count floats in 32 bits
 _CACHED_PROGRAMS = 128
+_CACHED_SECTIONS = 16
 _QUEUED_LAUNCHES = 8  # between waits for the queue, so that Ctrl-C takes effect soon
 
 Inputs = Sequence[Pixels | Buffer]
@@ -50,6 +58,7 @@ class ComputeBackend(Backend):
         self._program = lru_cache(_CACHED_PROGRAMS)(self.compile)
         self._reduction_launch = lru_cache(_CACHED_PROGRAMS)(self._plan_reduction)
         self._planner = lru_cache(_CACHED_PROGRAMS)(self._make_planner)  # every tile asks
+        self._section_plan = lru_cache(_CACHED_SECTIONS)(self._plan_section)  # and every sweep
 
     @abstractmethod
     def compile(self, source: str, signature: KernelSignature) -> Any: ...
@@ -86,9 +95,8 @@ class ComputeBackend(Backend):
 
     def updates(self, job: FilterJob, shape: Shape, region: Window) -> Iterator[FieldUpdate]:
         planner = self._planner(job, shape)
-        plan = _slab_launches if job.is_skewed else LaunchPlanner.launches
-        for fused, window in plan(planner, job, region):
-            compute = partial(self._run_fused, planner, fused, job, window)
+        for fused, window in planner.launches(job, region):
+            compute = partial(self._run_fused, planner, fused, job.boundary, window)
             yield FieldUpdate(fused.fields, fused.moves, compute, planner.overwritable(fused))
             if next(self._launches) % _QUEUED_LAUNCHES == 0:
                 self.shorten_queue()
@@ -103,24 +111,21 @@ class ComputeBackend(Backend):
             self._run_into(job, buffers, region, owned, outs)
 
     def process_in_place(
-        self, job: FilterJob, arrays: Sequence[Pixels], roles: Roles, slabs: Iterable[Slab]
+        self, job: FilterJob, arrays: Sequence[Pixels], roles: Roles, regions: tuple[Window, ...]
     ) -> Roles:
+        shapes, sign = tuple(map(Shape.of, arrays)), signs([job.boundary.value])
+        plan = self._section_plan(job, shapes, roles, regions, sign)
         with ExitStack() as mappings:
-            buffers = {
-                n: mappings.enter_context(self.host_buffer(arrays[n], n in roles.writable))
-                for n in {*roles.inputs, *roles.writable}
-            }
-            inputs, owned = ([buffers[n] for n in numbers] for numbers in roles)
-            unused = [each for each in owned if each not in inputs]
-            fields = inputs[: job.fields]
-            for region, outs in slabs:
-                if outs:
-                    self._run_into(job, inputs, region, owned, outs, unused)
-                else:
-                    fields = self.run(job, inputs, region, owned, None, unused)
-            numbers = {buffer: n for n, buffer in buffers.items()}
-            state = (*fields, *inputs[job.fields :])
-            return roles._replace(inputs=tuple(numbers[each] for each in state))
+            buffers = [
+                mappings.enter_context(self.host_buffer(each, number in roles.writable))
+                for number, each in enumerate(arrays)
+            ]
+            for launch, numbers, _ in plan.launches:
+                if self.cancelled.is_set():
+                    raise CancelledError
+                self._launch(launch, [buffers[number] for number in numbers])
+                self.shorten_queue()
+        return plan.roles
 
     def _run_into(
         self,
@@ -129,7 +134,6 @@ class ComputeBackend(Backend):
         region: Window,
         owned: list[Buffer],
         outs: Sequence[Pixels],
-        unused: Sequence[Buffer] = (),
     ) -> None:
         written: set[int] = set()
 
@@ -138,7 +142,7 @@ class ComputeBackend(Backend):
             return mappings.enter_context(self.host_buffer(outs[first + field], True))
 
         with ExitStack() as mappings:
-            fields = self.run(job, buffers, region, owned, partial(final_buffer, 0), unused)
+            fields = self.run(job, buffers, region, owned, partial(final_buffer, 0))
             for n, buffer in enumerate(fields):
                 if n not in written and job.field_rows:  # a kernel copies on all cores
                     copy = copying_job(job.layout)
@@ -158,7 +162,7 @@ class ComputeBackend(Backend):
         partials = np.full(planned.partials, reduction.operator.identity[0], shape.dtype)
         column = partials.reshape(-1, 1)
         with self._inputs(inputs) as (buffers, _), self.host_buffer(column, True) as out:
-            self._launch(planned.launch, buffers, [out])
+            self._launch(planned.launch, [*buffers[: planned.launch.signature.arrays], out])
         return planned.finish(reduction, partials, shape.channels)
 
     def fold(self, reduction: Reduction, buffer: Buffer) -> Summary:
@@ -173,8 +177,8 @@ class ComputeBackend(Backend):
             return [text for each in parts for text in self.sources(each, channels)]
         planner, whole = self._planner(job, shape), Window.whole(shape)
         launches = planner.launches(replace(job, steps=1), whole)
-        held = (1,) * job.fields
-        return [planner.launch(f, job.boundary, whole, whole, held).source for f, _ in launches]
+        shapes = [shape] * job.fields
+        return [planner.launch(f, job.boundary, whole, shapes, shape).source for f, _ in launches]
 
     def tune(self, job: FilterJob | Reduction, inputs: Inputs, again: bool) -> Schedule:
         shape, ndim = _shape_of(inputs[0]), job.layout.ndim
@@ -201,6 +205,7 @@ class ComputeBackend(Backend):
             self._cache.write(key, entry)
         self._reduction_launch.cache_clear()  # cached launches use the old schedule
         self._planner.cache_clear()
+        self._section_plan.cache_clear()
         return entry.schedule
 
     def _import_api(self, module: str, package: str) -> Any:
@@ -243,54 +248,33 @@ class ComputeBackend(Backend):
             ]
             yield buffers, owned
 
+    def _plan_section(
+        self,
+        job: FilterJob,
+        shapes: tuple[Shape, ...],
+        roles: Roles,
+        regions: tuple[Window, ...],
+        _sign_of_constant: object,
+    ) -> SectionPlan:
+        return plan_section(self._planner(job, shapes[0]), job, shapes, roles, regions)
+
     def _run_fused(
         self,
         planner: LaunchPlanner,
         fused: FusedPasses,
-        job: FilterJob,
+        boundary: Boundary,
         window: Window,
         inputs: Sequence[Buffer],
         outs: Mapping[int, Buffer],
     ) -> None:
-        """The caller's own arrays, which the last launch may write to, hold just the window."""
-        if not all(window.size):  # an early step of a skewed job has passed the array's end
-            return
-        buffers = list(outs.values())
-        extent = window if buffers[0].shape.sides == window.size else Window.whole(buffers[0].shape)
-        held = tuple(three_axes(each.shape.sides, 1)[1] for each in inputs[: job.fields])
-        sign = signs([job.boundary.value])
-        launch = _launch_of(planner, fused, job.boundary, window, extent, held, sign)
-        self._launch(launch, inputs, buffers)
+        written, shapes = list(outs.values()), [each.shape for each in inputs]
+        launch = planner.launch(fused, boundary, window, shapes, written[0].shape)
+        self._launch(launch, [*inputs[: launch.signature.arrays], *written])
 
-    def _launch(self, launch: Launch, inputs: Sequence[Buffer], outs: Sequence[Buffer]) -> None:
-        arrays, most = launch.signature.arrays, self.caps.max_arrays - len(outs)
-        if arrays > most:
-            raise PipelineError(f"this filter may read {most} arrays on this device, not {arrays}")
-        handles = [each.handle for each in (*inputs[:arrays], *outs)]
+    def _launch(self, launch: Launch, buffers: Sequence[Buffer]) -> None:
         # The size of local memory is either in the text or an argument of the launch.
         program = self._program(launch.source, launch.signature._replace(local_floats=0))
-        self.enqueue(program, launch, handles)
-
-
-@lru_cache(maxsize=64)
-def _slab_launches(
-    planner: LaunchPlanner, job: FilterJob, region: Window
-) -> Iterable[tuple[FusedPasses, Window]]:
-    """Every sweep asks for the same, and planning a launch can take as long as running it."""
-    return tuple(planner.launches(job, region))
-
-
-@lru_cache(maxsize=256)
-def _launch_of(
-    planner: LaunchPlanner,
-    fused: FusedPasses,
-    boundary: Boundary,
-    window: Window,
-    extent: Window,
-    held: Sides,
-    _sign_of_constant: object,
-) -> Launch:
-    return planner.launch(fused, boundary, window, extent, held)
+        self.enqueue(program, launch, [each.handle for each in buffers])
 
 
 def _shape_of(pixels: Pixels | Buffer) -> Shape:

@@ -27,6 +27,7 @@ class Capabilities:
     prefers_tiles: bool = True
     has_fma: bool = False
     has_subgroups: bool = False
+    orders_groups: bool = False  # its atomics release and acquire across the device
     max_iterations: int = sys.maxsize  # of all of a work item's loops together
 
     @property

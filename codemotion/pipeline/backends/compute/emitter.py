@@ -47,6 +47,10 @@ class Launch(NamedTuple):
         return np.concatenate(self.parts)
 
     @property
+    def words(self) -> int:
+        return sum(map(len, self.parts))
+
+    @property
     def groups(self) -> int:
         """Their count is the first of the numbers."""
         return int(self.parts[0][0])

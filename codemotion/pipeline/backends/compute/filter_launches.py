@@ -19,6 +19,7 @@ from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.backends.compute.tile_layouts import TileLayout, strip_layout, tile_layout
 from codemotion.pipeline.backends.expansions import expanded_pass
+from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import (
     Boundary,
@@ -31,7 +32,7 @@ from codemotion.pipeline.geometry import (
     three_axes,
 )
 from codemotion.pipeline.kernel import Halo, Kernel, for_fields
-from codemotion.pipeline.passes import FormulaPass, require_formula
+from codemotion.pipeline.passes import FormulaPass, require_formula, signs
 from codemotion.pipeline.schedule import Schedule
 
 _UNREACHABLE = 1 << 30  # with `wrap`, kernels are told that the array's edges are this far away
@@ -72,6 +73,7 @@ class _UsualSizes(NamedTuple):
     field_rows: int
     rows: int
     line: int
+    beyond: tuple[int, ...]  # what the floats after a row read, and then those before it
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,33 @@ class LaunchPlanner:
             yield fused, next(islice(windows, len(fused.passes) * fused.steps - 1, None))[1]
 
     def launch(
-        self, fused: FusedPasses, boundary: Boundary, window: Window, out: Window, held: Sides
+        self,
+        fused: FusedPasses,
+        boundary: Boundary,
+        window: Window,
+        inputs: Sequence[Shape],
+        output: Shape,
+        sequence_buffers: int = 0,
+    ) -> Launch:
+        """The caller's own arrays, which the last launch may write to, hold just the window."""
+        out = window if output.sides == window.size else Window.whole(output)
+        held = tuple(three_axes(each.sides, 1)[1] for each in inputs[: fused.fields])
+        sign = signs([boundary.value])
+        return _cached_launch(self, fused, boundary, window, out, held, sequence_buffers, sign)
+
+    def can_join(self, buffers: int) -> bool:
+        """Whether launches over so many buffers can run as a sequence."""
+        return self.caps.orders_groups and self._group == (1, 1) and buffers < self.caps.max_arrays
+
+    def _launch(
+        self,
+        fused: FusedPasses,
+        boundary: Boundary,
+        window: Window,
+        out: Window,
+        held: Sides,
+        sequence_buffers: int,
+        _sign_of_constant: object,
     ) -> Launch:
         """The outputs hold the part `out` of the array. A plane of each field has `held` rows."""
         tile = self._strips(fused, held) or fused.tile
@@ -104,7 +132,7 @@ class LaunchPlanner:
             deep, down, across = map(ceil_div, window.size, sizes)
             cores = self.caps.cores
             if tile.template == "strips":  # with few planes, the cores share each
-                down = max(down, min(2 * cores, ceil_div(_GROUPS_FOR_A_CORE * cores, deep)))
+                down = max(down, min(cores, ceil_div(_GROUPS_FOR_A_CORE * cores, deep)))
             elif deep == across == 1 and down > cores:  # a thin slab, with few tiles
                 down = round_up(down, cores)
             planes, rows, line = map(ceil_div, window.size, (deep, down, across))
@@ -139,9 +167,13 @@ class LaunchPlanner:
         if tile.template == "strips":
             constant = self.shape.dtype.type(boundary.value).tobytes()
             tables["constants"] = _constant_table(constant, whole.stop[2])
-            details["usual"] = _UsualSizes(self.field_rows, *whole.stop[1:])
+            before, after = np.split(_remap_table(modes[2], sides[2], channels, halo.columns), 2)
+            beyond = (*after.tolist(), *before.tolist())
+            details["usual"] = _UsualSizes(self.field_rows, whole.stop[1], whole.stop[2], beyond)
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
         arrays, (down, across) = max(each.arrays for each in fused.passes), self._group
+        if arrays > (most := self.caps.max_arrays - len(fused.computed)):
+            raise PipelineError(f"this filter may read {most} arrays on this device, not {arrays}")
         return make_launch(
             tile.template,
             self.syntax,
@@ -151,6 +183,7 @@ class LaunchPlanner:
                 tile.local_floats,
                 len(fused.computed),
                 self.overwritable(fused),
+                sequence_buffers=sequence_buffers,
             ),
             named,
             [boundary.value, *(value for each in fused.passes for value in each.values)],
@@ -208,6 +241,9 @@ class LaunchPlanner:
     def _tile(self, passes: tuple[FormulaPass, ...], steps: int) -> TileLayout | None:
         kernels = tuple(each.kernel for each in passes)
         return tile_layout(kernels, steps, self.schedule, self.caps, self.shape)
+
+
+_cached_launch = lru_cache(maxsize=256)(LaunchPlanner._launch)
 
 
 def _named(names: str, values: Sequence[int]) -> dict[str, int]:

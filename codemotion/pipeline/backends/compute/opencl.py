@@ -21,6 +21,7 @@ from codemotion.pipeline.geometry import Shape, Window, three_axes
 
 _ALIGNMENT = 4096  # bytes; some drivers copy host memory that is less aligned
 _MAX_LOCAL_BYTES = 1 << 20  # on a CPU, local memory helps only while it fits the cache
+_ORDERED_ATOMICS = {"__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_scope_device"}
 
 
 class _BuiltProgram(NamedTuple):
@@ -60,6 +61,7 @@ class OpenClBackend(ComputeBackend):
             cores=device.max_compute_units if self.is_software else 1,
             has_fma=bool(device.single_fp_config & cl.device_fp_config.FMA),
             has_subgroups="cl_khr_subgroup_shuffle" in device.extensions.split(),
+            orders_groups=self.is_software and _c_features(cl, device) >= _ORDERED_ATOMICS,
         )
         super().__init__(caps, f"{device.version}; {device.driver_version}")
 
@@ -122,9 +124,10 @@ class OpenClBackend(ComputeBackend):
                 handle.release()
 
     def compile(self, source: str, signature: KernelSignature) -> Any:
-        # Subgroups came with OpenCL C 2.0, and a compiler assumes 1.2 unless it is told.
+        # Subgroups and ordered atomics came with OpenCL C 2.0. A compiler assumes 1.2 unless told.
         is_third = self._context.devices[0].version.startswith("OpenCL 3")
-        options = ["-w", *[f"-cl-std=CL{3 if is_third else 2}.0"] * signature.subgroups]
+        is_modern = signature.subgroups or bool(signature.sequence_buffers)
+        options = ["-w", *[f"-cl-std=CL{3 if is_third else 2}.0"] * is_modern]
         with self._driver_errors(), warnings.catch_warnings():
             warnings.simplefilter("ignore", self._cl.CompilerWarning)
             return _BuiltProgram(self._cl.Program(self._context, source).build(options), [])
@@ -132,7 +135,9 @@ class OpenClBackend(ComputeBackend):
     def enqueue(self, program: Any, launch: Launch, handles: Sequence[Any]) -> None:
         cl, items, floats = self._cl, launch.signature.items, launch.signature.local_floats
         with self._driver_errors():
-            flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+            has_counters = launch.signature.sequence_buffers
+            access = cl.mem_flags.READ_WRITE if has_counters else cl.mem_flags.READ_ONLY
+            flags = access | cl.mem_flags.COPY_HOST_PTR
             arguments = [cl.Buffer(self._context, flags, hostbuf=launch.numbers), *handles]
             if floats:
                 arguments.append(cl.LocalMemory(floats * (8 if launch.is_double else 4)))
@@ -163,6 +168,12 @@ class OpenClBackend(ComputeBackend):
         except self._cl.Error as error:
             advice = ": give the run a smaller memory=" * isinstance(error, self._cl.MemoryError)
             raise DriverError(f"OpenCL failed: {error}{advice}") from error
+
+
+def _c_features(cl: Any, device: Any) -> set[str]:
+    with suppress(cl.Error, AttributeError):  # the query came with OpenCL 3.0
+        return {each.name for each in device.opencl_c_features}
+    return set()
 
 
 def _best_device(cl: Any) -> Any:

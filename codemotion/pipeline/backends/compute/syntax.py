@@ -23,6 +23,7 @@ TYPES = {
     "bool": ("bool", "bool"),
     "Vector": ("Vector", "Vector"),
 }
+COUNTER_STRIDE = 16  # words; counters that different cores change have a cache line each
 
 
 class KernelSignature(NamedTuple):
@@ -33,6 +34,7 @@ class KernelSignature(NamedTuple):
     overwritten: tuple[int, ...] = ()  # arrays whose buffers may be outputs too
     subgroups: bool = False  # adds `subgroup`, `subgroups`, `member` and `members`
     atomic: bool = False  # `out0` holds the bits of floats, and is changed by `exchange`
+    sequence_buffers: int = 0  # if any, the kernel runs a sequence of launches over so many
 
 
 @dataclass(frozen=True)
@@ -134,11 +136,60 @@ if (!(fabs(own) < 65536)) {{
 return result;
 }}"""
 
+# `sequences.py` has the layout of `numbers`, and the reason that this is correct.
+_SEQUENCE = """__global Real *buffers[] = {{{buffers}}};
+int cores = numbers[0], launches = numbers[1];
+volatile __global atomic_int *counters = (volatile __global atomic_int *)(numbers + numbers[2]);
+for (int launch = 0; launch < launches; launch++, counters += (1 + cores) * {stride}) {{
+__global const int *row = numbers + 3 + launch * {row};
+int groups = numbers[row[0]];
+for (int turn = 0; turn < cores; turn++) {{
+int share = (get_group_id(0) + turn) % cores, done = 0;
+int first = (long)groups * share / cores, end = (long)groups * (share + 1) / cores;
+volatile __global atomic_int *taken = counters + (1 + share) * {stride};
+for (;; done++) {{
+int group = first + atomic_fetch_add_explicit(taken, 1, memory_order_relaxed);
+if (group >= end) break;
+run_group(group, numbers + row[0], {arguments});
+}}
+if (done) atomic_fetch_add_explicit(counters, done, memory_order_acq_rel);
+}}
+if (launch + 1 == launches) return;
+for (int polls = 0; atomic_load_explicit(counters, memory_order_acquire) < groups; polls++) {{
+if (polls == {most_polls}) return;
+}}
+}}"""
+_MOST_POLLS = 1 << 22  # a millisecond or two
+
 
 def _space(array: str) -> str:
     if array.startswith(("array", "out", "strip")):
         return "__global"
     return "__local" if array == "scratch" else "__private"
+
+
+def _function(head: str, arguments: Sequence[str], body: Sequence[str]) -> str:
+    return "\n".join([head, ",\n".join(arguments), ") {", *body, "}"])
+
+
+def _kernel(signature: KernelSignature, arguments: Sequence[str], body: Sequence[str]) -> str:
+    head = f"__kernel __attribute__((reqd_work_group_size({signature.items}, 1, 1)))\nvoid run("
+    return _function(head, arguments, body)
+
+
+def _sequence_kernel(signature: KernelSignature) -> str:
+    buffers = [f"buffer{n}" for n in range(signature.sequence_buffers)]
+    count, has_scratch = signature.arrays + signature.outputs, bool(signature.local_floats)
+    passed = [f"buffers[row[{1 + n}]]" for n in range(count)] + ["scratch"] * has_scratch
+    body = _SEQUENCE.format(
+        buffers=", ".join(buffers),
+        arguments=", ".join(passed),
+        row=1 + count,
+        stride=COUNTER_STRIDE,
+        most_polls=_MOST_POLLS,
+    )
+    arguments = ["__global int *numbers", *(f"__global Real *{name}" for name in buffers)]
+    return _kernel(signature, arguments + ["__local Real *scratch"] * has_scratch, [body])
 
 
 class OpenClSyntax(Syntax):
@@ -195,14 +246,14 @@ class OpenClSyntax(Syntax):
                 for name in ("sin", "cos")
                 if f"{name}_of(" in body
             ),
-            f"__kernel __attribute__((reqd_work_group_size({signature.items}, 1, 1)))",
-            "void run(",
-            ",\n".join(arguments),
-            ") {",
-            "int group = get_group_id(0), item = get_local_id(0);",
-            *subgroups * signature.subgroups,
         ]
-        return "\n".join([*lines, body, "}"])
+        if signature.sequence_buffers:
+            head = "__attribute__((noinline)) void run_group("
+            lines.append(_function(head, ["int group", *arguments], ["int item = 0;", body]))
+            return "\n".join([*lines, _sequence_kernel(signature)])
+        ids = ["int group = get_group_id(0), item = get_local_id(0);"]
+        ids += subgroups * signature.subgroups
+        return "\n".join([*lines, _kernel(signature, arguments, [*ids, body])])
 
     def declare(self, kind: str, name: str) -> str:
         return f"{TYPES[kind][0]} {name}"

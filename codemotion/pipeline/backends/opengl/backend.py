@@ -138,11 +138,10 @@ class _OpenGlBackend(Backend):
         region: Window,
         owned: list[Buffer],
         final_buffer: Callable[[int], Buffer] | None = None,
-        unused: Sequence[Buffer] = (),
     ) -> list[Buffer]:
         """Prepares draws in batches, since llvmpipe's threads are idle between two draws."""
         try:
-            fields = super().run(job, inputs, region, owned, final_buffer, unused)
+            fields = super().run(job, inputs, region, owned, final_buffer)
             self._draw_prepared()
         finally:
             self._prepared.clear()
