@@ -3,7 +3,6 @@
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ import numpy as np
 from codemotion.pipeline import outputs, streaming, wavefront
 from codemotion.pipeline.arrays import Array, as_pixels
 from codemotion.pipeline.backends.base import Buffer
-from codemotion.pipeline.backends.padding import field_rows
+from codemotion.pipeline.backends.padding import with_field_rows
 from codemotion.pipeline.convergence import Convergence
 from codemotion.pipeline.device_thread import DeviceThread
 from codemotion.pipeline.errors import PipelineError
@@ -132,7 +131,7 @@ class Runner:
         corner = Window.whole(shape).slices
         pixels = [streaming.whole_pixels(np.asarray(array[corner]), shape) for array in inputs]
         if isinstance(job, FilterJob):
-            job = replace(job, field_rows=field_rows(job, shape, self.backend.limits))
+            job = with_field_rows(job, shape, self.backend.limits)
         with self.lock:
             return self.thread.call(self.backend.tune, job, pixels, again)
 
@@ -177,7 +176,7 @@ class Runner:
         elif tiling.count > 1 or tiling.depth < job.steps:
             stream.run(job, inputs, outs, files)
         else:
-            job = replace(job, field_rows=field_rows(job, shape, self.backend.limits))
+            job = with_field_rows(job, shape, self.backend.limits)
             pixels = [streaming.whole_pixels(array, shape) for array in inputs]
             with streaming.results_for(outs, shape) as results:
                 self.thread.call(self.backend.process, job, pixels, Window.whole(shape), results)

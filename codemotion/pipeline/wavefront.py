@@ -27,7 +27,7 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array, pixel_view
 from codemotion.pipeline.backends.base import Pixels, Roles
-from codemotion.pipeline.backends.padding import field_rows
+from codemotion.pipeline.backends.padding import with_field_rows
 from codemotion.pipeline.backends.rotation import count_buffers
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Window
@@ -49,10 +49,10 @@ def run(
     files: ScratchFiles,
 ) -> None:
     shape, schedule = stream.tiling.shape, Schedule(steps=1).over(job.schedule)
-    rows = field_rows(job, shape, stream.thread.backend.limits)
-    job = replace(job, schedule=schedule, is_skewed=True, field_rows=rows)
+    job = with_field_rows(job, shape, stream.thread.backend.limits)
+    job = replace(job, schedule=schedule, is_skewed=True)
     count = count_buffers(require_formula(job.passes[0]), len(inputs))
-    work = [files.acquire(shape.with_rows(rows)) for _ in range(count)]
+    work = [files.acquire(shape.with_rows(job.field_rows)) for _ in range(count)]
     for each in (*work, *outs):
         prefer_huge_pages(each)
     arrays = [*(pixel_view(each, shape) for each in inputs), *map(np.asarray, work)]

@@ -6,6 +6,7 @@ planes. One unused row after each plane spreads them over the sets.
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 from codemotion.pipeline.backends.base import Limits, Views
 from codemotion.pipeline.filter_job import FilterJob
@@ -18,6 +19,11 @@ _MOST_IN_A_SET = 4  # of one array; the others and the output need room too
 _LEAST_PLANE = 1 << 16  # bytes; smaller ones are not worth a kernel of its own
 _FEWEST_STEPS = 3  # the first reads the caller's arrays, which are not padded
 _ROWS_FOR_A_SPARE = 32
+
+
+def with_field_rows(job: FilterJob, shape: Shape, limits: Limits) -> FilterJob:
+    """For a run that takes whole planes of an array of this shape."""
+    return replace(job, field_rows=field_rows(job, shape, limits))
 
 
 def field_rows(job: FilterJob, shape: Shape, limits: Limits) -> int:

@@ -1,7 +1,8 @@
 """Lowers a group of assembly programs together, and drafts plans for it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
@@ -42,7 +43,8 @@ class AssemblyDraft:
     uploads: Sequence[Upload]
     promises: frozenset[Promise]
     _revisions: Mapping[int, Revision]
-    _moved: frozenset[Span] = frozenset()  # the instructions whose comments may follow them
+    # The instructions whose comments may follow them. Most drafts are never spelled, and never ask.
+    _moved: Callable[[], frozenset[Span]] = frozenset
 
     def programs(self) -> tuple[AssemblyProgram, ...]:
         by_stage: dict[Stage, list[int]] = {stage: [] for stage in Stage}
@@ -50,8 +52,8 @@ class AssemblyDraft:
             by_stage[revision.original.stage].append(index)
         # Comments move only to vertex programs that all get new code.
         vertices = [self._revisions[index] for index in by_stage[Stage.VERTEX]]
-        are_taken = vertices and all(map(takes_comments, vertices))
-        comments = MovingComments(self._moved, []) if self._moved and are_taken else None
+        moved = self._moved() if vertices and all(map(takes_comments, vertices)) else None
+        comments = MovingComments(moved, []) if moved else None
         programs = {}
         for index in (*by_stage[Stage.FRAGMENT], *by_stage[Stage.VERTEX]):
             programs[index] = self._edited(self._revisions[index], comments)
@@ -220,7 +222,8 @@ class AssemblyRewriter:
         if any(value.op is ops.CONSTANT for each in uploads for value in each.lanes.values()):
             promises |= self._promises_for_literals(promises)
         usage = link_usage(self._group, revisions, self._target.rules)
-        return AssemblyDraft(usage, uploads, frozenset(promises), revisions, self._moved(plan))
+        find_moved = partial(self._moved, plan)
+        return AssemblyDraft(usage, uploads, frozenset(promises), revisions, find_moved)
 
     def _moved(self, plan: Plan) -> frozenset[Span]:
         """Comments move only from a lone fragment program, and never to or from bytecode."""

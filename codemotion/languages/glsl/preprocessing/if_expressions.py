@@ -1,6 +1,8 @@
 """Evaluates the expression of an `#if`, once its macros are expanded, with pcpp's evaluator."""
 
-from typing import Any
+from functools import lru_cache
+
+import pcpp
 
 from codemotion.languages.glsl.preprocessing.lexer import Directive, integer_value
 from codemotion.languages.glsl.preprocessing.macro_expansion import Token
@@ -11,7 +13,7 @@ _LOOSER = "<< >> < > <= >= == != & ^ | && || ? :"
 _OPERATORS = {*_TIGHTER_THAN_SHIFTS, *_LOOSER.split(), "(", ")"}
 
 
-def evaluate(evaluator: Any, tokens: list[Token], directive: Directive) -> bool:
+def evaluate(tokens: list[Token], directive: Directive) -> bool:
     """A name that is left counts as zero."""
     texts = []
     for token in tokens:
@@ -22,11 +24,17 @@ def evaluate(evaluator: Any, tokens: list[Token], directive: Directive) -> bool:
         else:
             raise directive.error(f"a condition takes whole numbers, not {quoted(token.text)}")
     try:
-        return bool(evaluator(" ".join(_with_bounded_shifts(texts))).value())
+        return _holds(" ".join(_with_bounded_shifts(texts)))
     except ZeroDivisionError:
         raise directive.error("this condition divides by zero") from None
     except (SyntaxError, ArithmeticError, ValueError, TypeError, AttributeError):
         raise directive.error("this condition is not a whole expression") from None
+
+
+@lru_cache(maxsize=1024)
+def _holds(condition: str) -> bool:
+    """An evaluator is slow to make, and threads cannot share one."""
+    return bool(pcpp.Evaluator()(condition).value())
 
 
 def _with_bounded_shifts(texts: list[str]) -> list[str]:

@@ -9,8 +9,6 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
-import pcpp
-
 from codemotion.languages.glsl.preprocessing.if_expressions import evaluate
 from codemotion.languages.glsl.preprocessing.if_groups import (
     CONDITIONALS,
@@ -90,7 +88,6 @@ class Preprocessor:
             for name, value in host.items()
             if value is not None and not name.startswith(SWITCH)
         }
-        self._evaluator = pcpp.Evaluator()
         self._unstable: set[str] = set()
         self._includers: list[Directive] = []  # the `#include`s being followed, outermost first
         self._included_once: set[LexedFile] = set()
@@ -259,7 +256,7 @@ class Preprocessor:
         uses = len(self.expander.open_uses)
         tokens = self._resolve_defined(self.expander.expand(tokens), directive)
         del self.expander.open_uses[uses:]
-        return evaluate(self._evaluator, tokens, directive)
+        return evaluate(tokens, directive)
 
     def _is_defined(self, name: str) -> bool:
         return name in self._definitions or name == "__LINE__"
