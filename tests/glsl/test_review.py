@@ -97,6 +97,14 @@ def test_a_parameter_that_is_no_longer_read_goes(driver):
     assert "tap(1.0, uv);" in result.fragment
 
 
+def test_the_centre_tap_needs_no_carrier_though_its_step_may_be_infinite(driver):
+    tap = "gl_FragColor += texture2D(image, uv + vec2(i / texel.x, 0.0));"
+    body = f"gl_FragColor = vec4(0.0); for (float i = -1.0; i <= 1.0; i++) {{ {tap} }}"
+    result = moved(driver, body)
+    assert "texture2D(image, uv);" in result.fragment
+    assert result.fragment.count("varying vec2 tapCoord") == 2
+
+
 def test_a_macro_is_edited_where_it_is_defined_if_all_uses_agree(driver):
     macro = "#define TAP(p) texture2D(image, p * p + sin(texel * amount))"
     result = moved(driver, "gl_FragColor = TAP(uv) * TAP(uv.yx);", macro)

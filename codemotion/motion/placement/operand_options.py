@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node, Values
+from codemotion.ir.graph import Interpolation, Node, Values
 from codemotion.ir.plan import Constants, Hosted, Negated, Read
 from codemotion.ir.promises import TexelAxes, TexelCentres
 from codemotion.ir.sites import Listing, Site, Work
+from codemotion.ir.zero_products import without_zero_products
 from codemotion.motion.algebra.polynomials import Algebra
 from codemotion.motion.legality.rates import Rates
 from codemotion.motion.placement.available_expressions import AvailableExpressions
@@ -159,12 +160,23 @@ class OperandOptions:
     def _carried(self, demand: Demand, site: Site | None) -> Iterator[Option]:
         if carrying := self.carrying(demand):
             goal, vector = carrying
+            if plain := self._copied_coordinate(demand, vector):
+                yield from self._read(demand._replace(values=plain), site)
+                return
             edits = self.edits.carrying(goal, site) if demand.lanes is None else ()
             anywhere = Option(CHANGE, (goal, *edits), lambda r: r.carried(goal, vector))
             yield self._from_lanes(anywhere, demand, ())
             if demand.lanes is not None and len(set(vector.keys)) == len(vector.keys):
                 fixed = self.shared_goals.carrying_in_lanes(vector, demand.lanes)
                 yield Option(CHANGE, (fixed,), lambda r: r.carried(fixed, vector))
+
+    def _copied_coordinate(self, demand: Demand, vector: VectorToCarry) -> Values | None:
+        """The `uv` of a tap at `uv + 0.0 * step`, which is all that its carrier would hold."""
+        if demand.lanes is None or vector.promises or vector.interpolation is Interpolation.FLAT:
+            return None
+        plain = tuple(without_zero_products(each, self.algebra.graph) for each in vector.values)
+        is_copy = plain != vector.values and all(each.op is ops.INPUT for each in plain)
+        return plain if is_copy and self._is_one_operand(plain) else None
 
     def _from_lanes(self, option: Option, demand: Demand, stored: Iterable[int]) -> Option:
         """Charges for the swizzle, if a coordinate is stored in other lanes than its own."""

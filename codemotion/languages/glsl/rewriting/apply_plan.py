@@ -14,6 +14,7 @@ from codemotion.ir import plan as plans
 from codemotion.ir.graph import Graph, Interpolation
 from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Promise
+from codemotion.ir.zero_products import without_zero_products
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
@@ -30,7 +31,6 @@ from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
 from codemotion.languages.glsl.rewriting.moved_code import (
     MovedCode,
     MovedCodeWriter,
-    without_zero_products,
 )
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames, HostUniforms
 from codemotion.languages.glsl.rewriting.spelling_check import misspelled

@@ -9,7 +9,7 @@ had a more precise one than a printed formula does. An operand is then copied to
 """
 
 import re
-from collections.abc import Callable, Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import permutations
@@ -18,6 +18,7 @@ from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Interpolation, Node, Values, walk
 from codemotion.ir.sites import Use
+from codemotion.ir.zero_products import without_zero_products
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.regrouping_rules import Slow
@@ -366,21 +367,6 @@ class MovedCodeWriter:
             return NamedLane(spelled.get(name, name), type_.size, leaf.data.lane, is_float)
 
         return stored
-
-
-def without_zero_products(value: Node, graph: ir.Graph, kept: Container[Node] = ()) -> Node:
-    """The graph keeps `0.0 / size` for the sake of a NaN, which nobody wants carried."""
-
-    def is_zero(node: Node) -> bool:
-        return node.op is ops.MULTIPLY and node.uniform and node.args[1].equals(0)
-
-    if not any(map(is_zero, walk([value]))):
-        return value
-    (new,) = graph.substitute(
-        [value], lambda node: node if node in kept else node.args[1] if is_zero(node) else None
-    )
-    # The reciprocal of a literal 0, say, has no value and so no spelling.
-    return value if any(node.op is ops.OPAQUE for node in walk([new])) else new
 
 
 def _cancelled(values: Values, graph: ir.Graph) -> Values:
