@@ -14,11 +14,11 @@ Each slab gives the same arrays the same roles, and so finds what the slab befor
 
 A launch is short, so the device gets a section of many slabs at a time. The first and last sweeps
 go a slab at a time, since the system has work to do there: it makes the scratch files' pages, and
-writes the outputs. A thread for each array does that on all cores.
+writes the outputs. Each array has a thread of its own for that.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -36,9 +36,9 @@ from codemotion.pipeline.passes import require_formula
 from codemotion.pipeline.schedule import Schedule
 from codemotion.pipeline.scratch_files import ScratchFiles
 from codemotion.pipeline.streaming import TileStream
+from codemotion.pipeline.threads import ThreadPerCall
 
 _SLABS_IN_A_SECTION = 32  # progress is reported after each section
-_FAULTED_BYTES = 1 << 16  # Linux maps so much of a file for one fault
 
 
 def run(
@@ -58,25 +58,24 @@ def run(
     arrays = [*(pixel_view(each, shape) for each in inputs), *map(np.asarray, work)]
     roles = Roles(tuple(range(len(inputs))), range(len(inputs), len(arrays)))
     process = stream.thread.backend.process_in_place
-    with ThreadPoolExecutor() as threads:
+    with ThreadPerCall() as threads:
         for number, (part, is_last) in enumerate(stream.tiling.sweeps(job)):
             new = [] if number else work
             writers = [SlabWriter(pixel_view(each, shape), threads) for each in outs if is_last]
+            following = set[Roles]()
             for section in _sections(stream, part, arrays, one_by_one=bool(new or writers)):
                 _for_all(threads, prepare_to_write, (each[section.new] for each in new))
                 parts = [each[section.used] for each in arrays]
-                read = [arrays[n][section.new] for n in roles.inputs]
-                reading = threads.submit(_read_ahead, read, stream.tiling.axes[0].core)
                 after = stream.thread.call(process, part, parts, roles, section.regions)
-                reading.result()
+                following.add(after)
                 fields = (arrays[n][section.finished, : shape.sides[1]] for n in after.inputs)
                 _for_all(threads, SlabWriter.write, writers, fields)
                 stream.advance(part.steps * len(section.regions))
-            roles = after
+            (roles,) = following  # every slab has left the fields in the same arrays
     files.release(work)
 
 
-class _Section(NamedTuple):
+class _SlabSection(NamedTuple):
     """Some slabs in a row, and the planes that concern them."""
 
     regions: tuple[Window, ...]  # within the used planes
@@ -87,7 +86,7 @@ class _Section(NamedTuple):
 
 def _sections(
     stream: TileStream, job: FilterJob, arrays: Sequence[Pixels], one_by_one: bool
-) -> Iterator[_Section]:
+) -> Iterator[_SlabSection]:
     assert job.halo
     halo, core = job.halo[0], stream.tiling.axes[0].core
     lag, largest = job.steps * halo, stream.thread.backend.limits.largest_buffer
@@ -98,15 +97,9 @@ def _sections(
         first, last = slabs[0].start[0], slabs[-1].stop[0]
         used = slice(max(first - halo, 0), last + lag)
         regions = tuple(each.relative_to((used.start, 0, 0)) for each in slabs)
-        yield _Section(regions, used, slice(first and first + lag, last + lag), slice(first, last))
-
-
-def _read_ahead(arrays: Sequence[Pixels], core: int) -> None:
-    """Faults in each slab's pages in turn, so that the disk works while the device does."""
-    samples = [a.reshape(len(a), -1)[:, :: _FAULTED_BYTES // a.itemsize] for a in arrays if a.size]
-    for first in range(0, len(arrays[0]), core):
-        for each in samples:
-            each[first : first + core].copy()
+        yield _SlabSection(
+            regions, used, slice(first and first + lag, last + lag), slice(first, last)
+        )
 
 
 def _for_all(threads: Executor, work: Callable[..., None], *arguments: Iterable[object]) -> None:

@@ -1,6 +1,8 @@
 """Volumes that go through their steps in place, slab by slab."""
 
 import os
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -9,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from codemotion.pipeline import Device, Schedule, stencil, tiling, wavefront
-from codemotion.pipeline.backends.compute import emitter, filter_launches, syntax
+from codemotion.pipeline.backends.compute import emitter, filter_launches, sequences, syntax
 from tests.support.pipeline import noise, shared_device
 
 SHAPE = (41, 7, 19)
@@ -118,6 +120,35 @@ def test_the_slabs_of_a_middle_sweep_share_one_launch(opencl, tilings, monkeypat
         opencl.run(wave, *inputs_of(wave), steps=steps, memory=60 * PLANE)
     assert [each.depth for each in tilings] == [2, 2]
     assert counts[20] - counts[10] == 5
+
+
+def test_a_costly_formula_has_shorter_sequences(opencl, tilings, monkeypatch):
+    backend, counts = opencl._runner.backend, Counter()
+    if not backend.caps.orders_groups:
+        pytest.skip("this driver's atomics order nothing")
+    enqueue = backend.enqueue
+    monkeypatch.setattr(backend, "enqueue", lambda *a: counts.update([function]) or enqueue(*a))
+    monkeypatch.setattr(sequences, "_MOST_WORK", 100_000)
+    for function in (np.abs, np.tanh):
+        step = stencil(lambda u: function(u[1, 1, 1] - u[-1, -1, -1]))  # noqa: B023
+        opencl.run(step, noise(*SHAPE), steps=30, memory=24 * PLANE)
+    assert tilings[0] == tilings[1]
+    assert counts[np.tanh] > counts[np.abs]
+
+
+def test_a_thread_may_outlive_the_main_one(opencl):
+    script = """if True:
+        import threading, numpy as np
+        from codemotion.pipeline import Device, filters
+        def work():
+            threading.main_thread().join()
+            u = np.ones((90, 9, 9), np.float32)
+            print(device.run(filters.jacobi(ndim=3), u, steps=40, memory=9000).shape)
+        device = Device("opencl")
+        threading.Thread(target=work).start()
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("(90, 9, 9)\n", "")
 
 
 def test_a_constant_of_minus_zero_is_not_taken_for_zero(opencl, tilings):

@@ -1,7 +1,8 @@
 """Writes kernels from value graphs, through a template for the loops and a syntax for the API.
 
-No size of an array, boundary mode or parameter is in the text. They arrive in `numbers`: first
-the whole numbers that the template names, then the bits of the parameters, then any tables.
+No parameter is in the text, nor any size or boundary mode but those that `strips.jinja` names. They
+arrive in `numbers`: first the whole numbers that the template names, then the bits of the
+parameters, then any tables.
 A template declares a variable by calling its type, as in `{{ int("x") }} = 0;`.
 """
 

@@ -102,7 +102,8 @@ class LaunchPlanner:
         output: Shape,
         sequence_buffers: int = 0,
     ) -> Launch:
-        """The caller's own arrays, which the last launch may write to, hold just the window."""
+        """With `sequence_buffers`, its kernel is one for a sequence over so many buffers."""
+        # The caller's own arrays, which the last launch may write to, hold just the window.
         out = window if output.sides == window.size else Window.whole(output)
         held = tuple(three_axes(each.sides, 1)[1] for each in inputs[: fused.fields])
         sign = signs([boundary.value])
@@ -162,7 +163,6 @@ class LaunchPlanner:
         tables = {
             "plane_table": _remap_table(modes[0], sides[0], 1, halo.planes + 1),
             "row_table": _remap_table(modes[1], sides[1], 1, halo.rows + 1),
-            "column_table": _remap_table(modes[2], sides[2], channels, halo.columns + width),
         }
         if tile.template == "strips":
             constant = self.shape.dtype.type(boundary.value).tobytes()
@@ -170,6 +170,9 @@ class LaunchPlanner:
             before, after = np.split(_remap_table(modes[2], sides[2], channels, halo.columns), 2)
             beyond = (*after.tolist(), *before.tolist())
             details["usual"] = _UsualSizes(self.field_rows, whole.stop[1], whole.stop[2], beyond)
+        else:
+            reach = halo.columns + width
+            tables["column_table"] = _remap_table(modes[2], sides[2], channels, reach)
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
         arrays, (down, across) = max(each.arrays for each in fused.passes), self._group
         if arrays > (most := self.caps.max_arrays - len(fused.computed)):

@@ -135,7 +135,7 @@ class OpenClBackend(ComputeBackend):
     def enqueue(self, program: Any, launch: Launch, handles: Sequence[Any]) -> None:
         cl, items, floats = self._cl, launch.signature.items, launch.signature.local_floats
         with self._driver_errors():
-            has_counters = launch.signature.sequence_buffers
+            has_counters = bool(launch.signature.sequence_buffers)
             access = cl.mem_flags.READ_WRITE if has_counters else cl.mem_flags.READ_ONLY
             flags = access | cl.mem_flags.COPY_HOST_PTR
             arguments = [cl.Buffer(self._context, flags, hostbuf=launch.numbers), *handles]

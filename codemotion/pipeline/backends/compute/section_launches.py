@@ -10,6 +10,9 @@ from codemotion.pipeline.backends.compute.sequences import BoundLaunch, joined
 from codemotion.pipeline.backends.rotation import rotate
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import Shape, Window
+from codemotion.pipeline.splitting import function_cost
+
+_TAPS_IN_AN_EXPONENTIAL = 100
 
 
 class SectionPlan(NamedTuple):
@@ -46,7 +49,7 @@ def plan_section(
                 held, out = [shapes[n] for n in state], shapes[written[0]]
                 launch = planner.launch(step.fused, job.boundary, step.window, held, out, buffers)
                 arguments = *state[: launch.signature.arrays], *written
-                launches.append(BoundLaunch(launch, arguments, pixels))
+                launches.append(BoundLaunch(launch, arguments, pixels * _taps(step.fused)))
     queued = joined(launches, planner.caps.cores) if buffers else launches
     return SectionPlan(tuple(queued), roles._replace(inputs=tuple(state)))
 
@@ -54,6 +57,14 @@ def plan_section(
 def _steps(planner: LaunchPlanner, job: FilterJob, region: Window) -> Iterator[_Step]:
     for fused, window in planner.launches(job, region):
         yield _Step(fused.fields, fused.moves, planner.overwritable(fused), fused, window)
+
+
+def _taps(fused: FusedPasses) -> float:
+    """What a pixel costs."""
+    return fused.steps * sum(
+        len(each.taps) + _TAPS_IN_AN_EXPONENTIAL * function_cost(each.nodes)
+        for each in (formula.kernel for formula in fused.passes)
+    )
 
 
 def _no_new_buffer() -> NoReturn:

@@ -26,27 +26,27 @@ import numpy as np
 from codemotion.pipeline.backends.compute.emitter import Launch
 from codemotion.pipeline.backends.compute.syntax import COUNTER_STRIDE
 
-_MOST_PIXELS = 1 << 26  # of a sequence, so that Ctrl-C takes effect soon
+_MOST_WORK = 1 << 31  # taps in a sequence, so that Ctrl-C takes effect soon
 _MOST_WORDS = 1 << 16  # of its numbers, which are copied for the driver
 
 
 class BoundLaunch(NamedTuple):
     launch: Launch
     buffers: tuple[int, ...]  # the numbers of its inputs, and then those of its outputs
-    pixels: int  # that it computes
+    work: float  # in taps
 
 
 def joined(launches: Iterable[BoundLaunch], cores: int) -> Iterator[BoundLaunch]:
     """`launches` have kernels that were written for sequences."""
     part: list[BoundLaunch] = []
-    pixels = words = 0
+    work, words = 0.0, 0
     for each in launches:
-        is_full = pixels > _MOST_PIXELS or words > _MOST_WORDS
+        is_full = work + each.work > _MOST_WORK or words > _MOST_WORDS
         if part and (is_full or each.launch.source != part[0].launch.source):
             yield _sequence(part, cores)
-            part, pixels, words = [], 0, 0
+            part, work, words = [], 0, 0
         part.append(each)
-        pixels += each.pixels
+        work += each.work
         words += each.launch.words + (1 + cores) * COUNTER_STRIDE
     if part:
         yield _sequence(part, cores)
@@ -67,4 +67,4 @@ def _sequence(part: Sequence[BoundLaunch], cores: int) -> BoundLaunch:
         parts=(table, *(each for block in blocks for each in block), counters),
     )
     buffers = tuple(range(first.signature.sequence_buffers))
-    return BoundLaunch(launch, buffers, sum(each.pixels for each in part))
+    return BoundLaunch(launch, buffers, sum(each.work for each in part))
