@@ -22,6 +22,8 @@ class Options:
     target: Target | None = None  # None for the language's own default
     assumptions: Assumptions = field(default_factory=Assumptions)
     native: bool = False
+    # Those of `-D`. A pair's programs know theirs, but a graph's passes are read afresh.
+    open_macros: frozenset[str] = field(default=frozenset(), compare=False)
 
 
 def make_options(

@@ -181,6 +181,12 @@ class PassGraph:
         found = (parameter for text in texts for parameter in pragma_parameters(text))
         return {each.name: each for each in found if each.is_read or self.host != RETROARCH}
 
+    @property
+    def alias_macros(self) -> list[str]:
+        """Those that RetroArch defines in every pass of a preset."""
+        aliases = (each.alias for each in self.passes if self.host == RETROARCH)
+        return [f"{alias}_ALIAS" for alias in aliases if alias]
+
     def values_in(self, each: RenderPass) -> dict[str, Numbers]:
         """What the pass's uniforms are set to, apart from sizes and the frame count."""
         defaults = {name: (parameter.default,) for name, parameter in self.parameters.items()}

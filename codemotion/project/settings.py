@@ -61,7 +61,7 @@ class Settings:
 
     def options(self) -> Options:
         """Raises `OptionError` if they make no sense."""
-        return make_options(
+        options = make_options(
             target=self.target,
             assume=self.assume,
             constants=self.constants,
@@ -71,3 +71,4 @@ class Settings:
             native=bool(self.native),
             host=self.host,
         )
+        return replace(options, open_macros=frozenset(self.defines))

@@ -5,8 +5,9 @@ The product's own drawing is switched off here, so that it cannot hide a fault o
 
 import pytest
 
+from codemotion.cli import main
 from codemotion.passes.trials import Trials
-from tests.support.presets import COPY
+from tests.support.presets import COPY, preset, write
 from tests.support.texel_passes import CENTRE, NEAREST, Outcome, curved, scaler, shader
 
 GAMMA = '#pragma parameter GAMMA "Gamma" 2.2 1.0 3.0 0.1'
@@ -214,3 +215,37 @@ def test_a_size_that_retroarch_left_unset_does_not_come_to_mean_the_new_pass(dri
     moved(driver, curved(declarations=declared))
     then = "sum *= PassPrev1InputSize.y > 0.0 ? 0.5 : 1.0;"
     assert Outcome(curved(declarations=declared, then=then)).error(driver) <= 1
+
+
+def guarded(macro):
+    curve = (
+        f"c;\n#ifdef {macro}\nlight = pow(light, vec3(GAMMA));\n#endif\nlight *= exp(light - 1.0)"
+    )
+    return curved(curve, head=GAMMA, declarations=WITH_GAMMA)
+
+
+@pytest.mark.parametrize("alias", ["BASE", "OTHER"])
+def test_the_macro_of_an_alias_is_defined_as_in_retroarch(driver, alias):
+    outcome = moved(driver, SHIFT, guarded("BASE_ALIAS"), keys=f"{SECOND}alias0 = {alias}\n")
+    assert ("pow" in outcome.texts[1]) == (alias == "BASE")
+    assert outcome.error(driver, GAMMA=1.3) <= 1
+
+
+@pytest.mark.parametrize(("macro", "given"), [("FANCY", ["FANCY"]), ("GL_ARB_gpu_shader5", [])])
+def test_a_pass_that_depends_on_the_hosts_or_the_drivers_macro_stays(macro, given):
+    outcome = Outcome(guarded(macro), macros=given)
+    assert not outcome.changes
+    assert outcome.refusals == [f"left pass0 as one pass: the host or the driver decides {macro}"]
+    assert Outcome(guarded("UNSET"), macros=given).changes
+
+
+def test_the_command_passes_its_macros_on(capsys):
+    write({"p.glslp": preset("a.glsl", keys=NEAREST), "a.glsl": guarded("FANCY")})
+    assert main(["optimize", "p.glslp", "--add-passes", "-D", "FANCY", "-o", "out"]) == 0
+    assert "the host or the driver decides FANCY" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("head", ["", "\ufeff", "// Licence\n#version 120 /* the\noldest */\n"])
+def test_a_changed_shader_says_that_its_macros_are_fixed(driver, head):
+    reader = moved(driver, head + curved()).texts[1]
+    assert reader.removeprefix(head).startswith("// codemotion has moved work")

@@ -1,5 +1,6 @@
 """Presets for motion between passes, and the driver's verdict on what becomes of them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -87,12 +88,12 @@ def scaler(at="uv", result="mix(E, B, blend)", **options):
 class Outcome:
     """Writes a preset, adds passes, and reads the result back from the files that it would have."""
 
-    def __init__(self, *shaders, keys=NEAREST, max_error=1.0, **options):
+    def __init__(self, *shaders, keys=NEAREST, max_error=1.0, macros=(), **options):
         names = [f"s{number}.glsl" for number in range(len(shaders))]
         write({"p.glslp": preset(*names, keys=keys), **dict(zip(names, shaders, strict=True))})
         original = read_preset("p.glslp")
         steps = Restructuring(add_passes=True, max_error=max_error)
-        settings = make_options(host="retroarch", **options)
+        settings = replace(make_options(host="retroarch", **options), open_macros=frozenset(macros))
         graph, _, self.changes, self.refusals = restructure(original.graph, steps, settings)
         for path, data in preset_files(original, graph, lambda path: "out" / path).items():
             path.parent.mkdir(exist_ok=True)

@@ -5,6 +5,7 @@ texture as the old pass did, and is read with the nearest filter and the same wr
 with mipmaps, earlier frames and lookup textures are left alone.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -45,6 +46,12 @@ from codemotion.source.wording import counted
 
 # Shares that a new pass must save by the prices. Smaller modelled gains have measured as losses.
 _OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.1
+_NOT_EDITABLE = "its lookups, or the names by which later passes read textures, cannot be edited"
+_NOTICE = (
+    "// codemotion has moved work between this pass and another, with each macro as it then stood.",
+    "// Do not change a macro here: change it in the original, and run codemotion again.",
+)
+_THROUGH_VERSION = re.compile(r".*?#[ \t]*version\b(?:/\*.*?\*/|[^\r\n])*(?:\r\n?|\n)", re.DOTALL)
 NOT_FOR_ES = (
     "#ifdef GL_ES",
     "#error Made for desktop OpenGL. For OpenGL ES, give codemotion a target such as gles2.",
@@ -75,6 +82,11 @@ class Split(NamedTuple):
             return f"{counted(len(plan.fields), 'value')} of each texel and its neighbours"
         lookups = {each.args for each in plan.remaining & cast("CurvePlan", plan).redirected}
         return f"what was applied to {counted(len(lookups), 'lookup')}"
+
+    @property
+    def stored_as(self) -> str:
+        are_roots = isinstance(self.plan, CurvePlan) and self.plan.are_roots
+        return f"{self.format}{' square roots' * are_roots}"
 
 
 class AppliedSplit(NamedTuple):
@@ -128,7 +140,7 @@ class PassAdder:
                 return AppliedSplit(None, name, f"it was not proved to draw the same{where}")
             if unproved or (split.format is Format.FLOAT and not self.es_version):
                 new = self._with_pass(graph, split, name, is_guarded=True)
-        return AppliedSplit(new, name, "" if new else "the shaders cannot be edited to read it")
+        return AppliedSplit(new, name, "" if new else _NOT_EDITABLE)
 
     def _plans(
         self, graph: PassGraph, name: str, read: ReadPass, costs: FrameCosts
@@ -197,7 +209,7 @@ class PassAdder:
             samplers = {sampler: stored, **samplers}
         if not (text := read.shader.reading_new_pass(plan, sampler)):
             return None
-        fragment = Source(read.shader.without_dead_code(text), old.fragment.name)
+        fragment = with_notice(Source(read.shader.without_dead_code(text), old.fragment.name))
         vertex = fragment if old.vertex == old.fragment else old.vertex
         passes[position[old.name]] = replace(
             old, fragment=fragment, vertex=vertex, samplers=samplers
@@ -266,6 +278,16 @@ class PassAdder:
             texture = after.inputs.texture_for(stored)
             inlined = Inlined(texture, texels.shader.listing, fields=fields)
         return same_picture(before.shader.listing, after.shader.listing, None, inlined)
+
+
+def with_notice(source: Source) -> Source:
+    """For a shader that has lost or gained work, in which a flipped switch would do half its job."""
+    if _NOTICE[0] in source.text:
+        return source
+    version = _THROUGH_VERSION.match(source.text)
+    start = version.end() if version else len(source.text) - len(source.text.lstrip("\ufeff"))
+    lines = "".join(line + source.newline_at(start) for line in _NOTICE)
+    return Source(source.text[:start] + lines + source.text[start:], source.name)
 
 
 def _sized_by(each: RenderPass, added: RenderPass) -> RenderPass:

@@ -54,9 +54,12 @@ class _PassMotion:
         self._adder = PassAdder(self._reading, self._prices, es_version)
 
     def add_pass_for(self, name: str) -> bool:
+        if macros := self._reading.unknown_macros(self.graph[name]):
+            why = f"the host or the driver decides {', '.join(macros)}"
+            self.refusals.append(f"left {name} as one pass: {why}")
         refusals: dict[str, str] = {}
         for split in self._adder.splits(self.graph, name)[:_MOST_TRIED]:
-            what = f"a pass for {name}, which holds {split.holds} as {split.format}"
+            what = f"a pass for {name}, which holds {split.holds} as {split.stored_as}"
             new, added, refusal = self._adder.applied(self.graph, split)
             if new:
                 only = ", for desktop OpenGL only" * (NOT_FOR_ES[1] in new[added].fragment.text)
