@@ -22,11 +22,13 @@ _WIDTH, _HEIGHT = 70, 54  # no power of two, so that a host pads it
 _SMALL = (_WIDTH, _HEIGHT), (4 * _WIDTH, 4 * _HEIGHT)
 # Shaders take over 400 rows for an interlaced picture.
 _LARGE = (9 * _WIDTH, 9 * _HEIGHT), (18 * _WIDTH, 18 * _HEIGHT)
+_MAGNIFIED = (_WIDTH, _HEIGHT), (8 * _WIDTH, 8 * _HEIGHT)  # as from 240 rows to 4K
 _ODD, _UNEVEN = ((97, 71), (291, 213)), ((75, 59), (346, 262))
 _UNPADDED = (256, 256), (512, 512)  # it fills its texture, so that the wrap mode shows
 _FEEDBACK_FRAMES, _ANIMATED_FRAMES = 3, 4
 _LATE_FRAME = 1001  # after any fade
 _MOST_STEPS = 8  # a parameter with no more is a choice of modes, and each one is tried
+_MOST_WHOLE_STEPS = 32  # likewise, if it takes whole numbers alone
 _RANDOM_SETTINGS = 12
 
 
@@ -53,6 +55,7 @@ def trials_of_change(changed: PassGraph, is_thorough: bool) -> Iterator[Trial]:
     if is_thorough:
         yield from (Trial(picture, *_SMALL, values=(*each.items(),)) for each in _settings(changed))
         yield Trial(picture, *_LARGE)
+        yield Trial(picture, *_MAGNIFIED)
 
 
 def trials_of_pair(first: PassGraph, second: PassGraph) -> Iterator[Trial]:
@@ -82,8 +85,10 @@ def _settings(graph: PassGraph) -> Iterator[Mapping[str, float]]:
 def _choices(parameter: PragmaParameter) -> list[float]:
     """The ends of its range, and its steps or else its whole numbers if there are few."""
     low, high = parameter.low, parameter.high
-    for start, step in ((low, parameter.step or np.inf), (np.ceil(low), 1)):
-        if 0 < (high - low) / step <= _MOST_STEPS:
+    own = parameter.step or np.inf
+    most = _MOST_WHOLE_STEPS if own == 1 else _MOST_STEPS
+    for start, step in ((low, own), (np.ceil(low), 1)):
+        if 0 < (high - low) / step <= most:
             return sorted({low, *np.arange(start, high, step).tolist(), high})
     return [low, high]
 

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from codemotion.passes import PassGraph, RenderPass, Sampling, optimize_graph, render
+from codemotion.passes import PassGraph, RenderPass, Sampling, optimize_graph, read_preset, render
+from codemotion.passes.trial_lists import trials_of_change
 from codemotion.passes.trials import Trials, compare_pictures
-from tests.support.presets import preset, run, write
+from tests.support.presets import COPY, preset, run, write
 from tests.support.texel_passes import NEAREST, Outcome, curved, shader
 
 PARAMETERS = "uniform sampler2D Texture; uniform float A, B; uniform int FrameCount;"
@@ -125,3 +126,13 @@ void main() {{ vec4 c = texture2D(image, uv); gl_FragColor = {colour}; }}"""
     with ExitStack() as cleanup:
         found = Trials(graph(old), cleanup).difference(graph(new), is_thorough=False)
     assert found.verdict == verdict
+
+
+def test_a_long_list_of_modes_and_a_large_scale_are_tried(tmp_path):
+    lines = '#pragma parameter MODE "Mode" 0 0 10 1\n#pragma parameter GAIN "Gain" 1 0 10 0.1\n'
+    (tmp_path / "a.glsl").write_text(lines + COPY)
+    (tmp_path / "a.glslp").write_text(preset("a.glsl"))
+    trials = list(trials_of_change(read_preset(tmp_path / "a.glslp").graph, is_thorough=True))
+    alone = [each.values[0] for each in trials if len(each.values) == 1]
+    assert alone == [*(("MODE", n) for n in range(11)), ("GAIN", 0), ("GAIN", 10)]
+    assert {each.size[0] / each.source[0] for each in trials} == {2, 4, 8}
