@@ -6,7 +6,8 @@ where there is a driver, since that may treat a constant otherwise than a unifor
 """
 
 from bisect import bisect
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -20,9 +21,11 @@ from codemotion.optimize.options import make_options
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
 from codemotion.passes.dead_passes import without_dead_passes
-from codemotion.passes.graph import Numbers, PassGraph, RenderPass, words_in
+from codemotion.passes.graph import RETROARCH, Numbers, PassGraph, RenderPass, words_in
 from codemotion.passes.programs import programs_of
-from codemotion.source import Diagnostic, ShaderError, Span
+from codemotion.source import Diagnostic, ShaderError, Source, Span
+from codemotion.source.numbers import to_float32
+from codemotion.source.pragma_parameters import pragma_parameters
 from codemotion.source.recursion import deep_recursion
 from codemotion.targets import Target
 from codemotion.verify import Parameter
@@ -52,7 +55,8 @@ def bake(
         found = new.passes != graph.passes and trials.difference(new, is_thorough=False)
         return bool(found and found.share > MOST_ON_STEPS)
 
-    kept, warnings = set(keep), list[Diagnostic]()
+    disputed = {name: why for name, why in _disputed(graph) if name not in keep}
+    kept, warnings = {*keep, *disputed}, list(disputed.values())
     with ExitStack() as cleanup:
         trials = Trials(graph, cleanup)
         while looks_different(kept):
@@ -70,6 +74,22 @@ def bake(
             warnings.append(Diagnostic.warning(message, reader, Span(0, 0)))
     new, refusals = verified(frozenset(kept))
     return new, warnings + refusals
+
+
+def _disputed(graph: PassGraph) -> Iterator[tuple[str, Diagnostic]]:
+    """RetroArch 1.14 ignores a preset's value for a parameter that is stated twice.
+
+    Later versions apply it, so no constant draws the same in both.
+    """
+    stated: dict[str, list[tuple[float, Source]]] = defaultdict(list)
+    for each in graph.passes if graph.host == RETROARCH else ():
+        for parameter in (p for p in pragma_parameters(each.fragment.text) if p.is_read):
+            stated[parameter.name].append((parameter.default, each.fragment))
+    for name, (value, *_) in graph.values.items():
+        if len(stated[name]) > 1 and to_float32(value) != to_float32(stated[name][-1][0]):
+            why = "it is stated twice, and then only some versions of RetroArch apply its value"
+            message = f"cannot bake {name}: {why}"
+            yield name, Diagnostic.warning(message, stated[name][-1][1], Span(0, 0))
 
 
 def _verified(

@@ -48,6 +48,10 @@ def restructured_graphs(
         if baked := preset.graph.parameters.keys() - graph.parameters.keys():
             notes = f"made {counted(len(baked), 'parameter')} constant"
             problems.append(Problem("note", notes, str(preset.path)))
+        names = {each.name for each in graph.passes}
+        if not changes and (gone := [p.name for p in preset.graph.passes if p.name not in names]):
+            notes = f"removed {', '.join(gone)}, which nothing reads any longer"
+            problems.append(Problem("note", notes, str(preset.path)))
         problems += (Problem("note", str(each), str(preset.path)) for each in (*changes, *refusals))
         if steps.add_passes and not (changes or refusals):
             message = "found no pass that would pay, and that the target can store"

@@ -326,3 +326,12 @@ def test_a_name_that_is_a_uniform_in_some_branch_takes_a_value(declaration):
     text = f"#ifdef ADJUSTABLE\n{declaration}\n#else\nconst float gain = 1.0;\n#endif\n"
     graph = PassGraph([RenderPass(text + "void main() { gl_FragColor = vec4(gain); }")])
     assert graph.with_values({"gain": 2}).values == {"gain": (2,)}
+
+
+@pytest.mark.parametrize(("value", "adjustable"), [("0.5", {"ON"}), ("1.0", set())])
+def test_a_value_that_versions_of_retroarch_disagree_about_is_not_baked(value, adjustable):
+    keys = f'parameters = "ON"\nON = "{value}"\n'
+    write({"p.glslp": preset("a.glsl", "a.glsl", keys=keys), "a.glsl": shader("c *= ON - OFF;")})
+    graph, warnings = bake(read_preset("p.glslp").graph)
+    assert graph.parameters.keys() == adjustable
+    assert ["stated twice" in each.message for each in warnings] == [True] * len(adjustable)
