@@ -87,6 +87,7 @@ class Assumptions:
     unless_read: frozenset[str] = frozenset()
     links_sections_together: bool = False  # which is `exclusive-pair`, for a file with both stages
     usual_frame: UsualFrame | None = None  # whose pixels must not change, even those on a step
+    linear_samplers: frozenset[str] = frozenset()  # known to blend, which the usual frame then does
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises

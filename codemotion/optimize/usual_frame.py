@@ -56,7 +56,7 @@ def _changes(task: Task, state: GroupState) -> Iterator[tuple[int, float]]:
     """Each fragment program whose picture changes too much, with the share of its pixels."""
     if not (frame := task.assumptions.usual_frame):
         return
-    quad = Quad(frame.size, frame.textures, frame.attributes)
+    quad = Quad(frame.size, frame.textures, frame.attributes, task.assumptions.linear_samplers)
     for link in task.group.links:
         before, after = linked(task.group.programs, link), linked(state.programs, link)
         if before == after or not (before.vertex and after.vertex):

@@ -36,7 +36,8 @@ def with_facts(options: Options, uses: Sequence[tuple[PassGraph, RenderPass]]) -
     given = options.assumptions
     reads = [_read_with(each, Filtering.NEAREST) for _, each in uses]
     nearest = given.nearest_samplers | frozenset.intersection(*reads)
-    given = replace(given, nearest_samplers=nearest)
+    linear = frozenset.intersection(*(_read_with(each, Filtering.LINEAR) for _, each in uses))
+    given = replace(given, nearest_samplers=nearest, linear_samplers=linear)
     is_promised = given.promises & TAP_MERGING or given.has_texel_scale
     checks = (_draws_on_centres, tolerates_merging)  # the second must read shaders
     if not is_promised and all(check(*use) for check in checks for use in uses):

@@ -5,10 +5,11 @@ enlarged 3 times has a third of its pixels on texel centres, and so a test such 
 `fract(x) < 0.5` can turn whole rows. Whether it does depends on how each program rounds, so both
 are run: scaling by a power of two, for one, commutes with interpolation bit for bit.
 
-Textures are read with the nearest filter, and most neighbours differ. That shows the most.
+Most neighbouring texels differ, and the filter is the nearest unless it is known to be linear. That
+shows the most.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,7 @@ class Quad(NamedTuple):
     pixels: Sequence[int]
     textures: Mapping[str, Sequence[int]]  # the size of those that are known, by sampler
     attributes: Mapping[str, Sequence[float]]  # x and y at the far corner; they are 0 at the near
+    linear: Container[str] = ()  # the samplers that are known to blend
 
 
 def share_changed(original: Pair, rewritten: Pair, conditions: Conditions, quad: Quad) -> float:
@@ -43,7 +45,7 @@ def share_changed(original: Pair, rewritten: Pair, conditions: Conditions, quad:
     programs = (*rewritten, *original)
     domains = {key: kind for each in programs for key, kind in each.interface.domains.items()}
     scene = Scene(conditions, 0, 1, domains, recipes=(_PLAIN,))
-    fragments, textures = _fragments(scene, quad), _NearestTextures(scene, quad.textures)
+    fragments, textures = _fragments(scene, quad), _NoiseTextures(scene, quad)
 
     def colors(pair: Pair, parameter: Callable[[Parameter], Values]) -> Values:
         def invocation(inputs: Mapping[str, Values]) -> Invocation:
@@ -88,11 +90,11 @@ def _corners(scene: Scene, quad: Quad, name: str) -> Values:
     return np.array([[0, x, 0], [0, 0, y], [0, 0, 0], [1, 1, 1]], np.float32)[:, None, None]
 
 
-class _NearestTextures:
+class _NoiseTextures:
     """Half of the texels have one of a few colours, so that tests for equal ones often hold."""
 
-    def __init__(self, scene: Scene, sizes: Mapping[str, Sequence[int]]) -> None:
-        self._sizes = sizes
+    def __init__(self, scene: Scene, quad: Quad) -> None:
+        self._sizes, self._linear = quad.textures, quad.linear
         random = scene.generator("texels")
         colors = random.integers(256, size=(4, _PERIOD**2)).astype(np.float32) / 255
         common = colors[:, random.integers(PALETTE_SIZE, size=_PERIOD**2)]
@@ -101,7 +103,17 @@ class _NearestTextures:
     def sample(self, lookup: Lookup, _: Arithmetic) -> Values:
         size = self._sizes.get(lookup.texture, _UNKNOWN_SIZE)
         scale = np.array((1, 1) if lookup.addressing is Addressing.TEXELS else size, np.float32)
-        x, y = np.floor(lookup.coordinates[:2] * scale.reshape(2, 1, 1, 1))
+        at = lookup.coordinates[:2] * scale.reshape(2, 1, 1, 1)
+        if lookup.texture not in self._linear:
+            return self._texels(*np.floor(at))
+        (x, y), (right, up) = np.divmod(at - np.float32(0.5), np.float32(1))
+        low, high = (
+            (1 - right) * self._texels(x, row) + right * self._texels(x + 1, row)
+            for row in (y, y + 1)
+        )
+        return np.asarray((1 - up) * low + up * high)
+
+    def _texels(self, x: Values, y: Values) -> Values:
         place = x % _PERIOD + y % _PERIOD * _PERIOD
         texels = self._colors[:, np.nan_to_num(place).astype(np.intp)]
         return np.where(np.isnan(place), NAN, texels)

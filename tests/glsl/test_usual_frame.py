@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import codemotion
-from codemotion.passes import read_preset, render
+from codemotion.passes import optimize_graph, read_preset, render
 from tests.support.presets import preset, shader
 
 TAP = "texture2D(Texture, uv + texel)"
@@ -85,3 +85,24 @@ def test_a_texture_of_unknown_size_raises_no_alarm():
 def test_a_second_run_changes_nothing():
     once = optimized(ROWS).fragment
     assert not codemotion.optimize(once, once, target="sgx", host="retroarch").changed
+
+
+def in_a_preset(folder, color, is_linear):
+    (folder / "a.glslp").write_text(preset("a.glsl", keys=f"filter_linear0 = {is_linear}\n"))
+    (folder / "a.glsl").write_text(shader(color))
+    (result,) = optimize_graph(read_preset(folder / "a.glslp").graph, target="sgx").results.values()
+    return result
+
+
+def test_a_texture_that_the_preset_blends_has_no_edges_between_texels(tmp_path):
+    crop = "((uv * TextureSize / InputSize - 0.5) / 0.95 + 0.5) * InputSize / TextureSize"
+    color = f"texture2D(Texture, {crop})"
+    assert not in_a_preset(tmp_path, color, "false").changed
+    blended = in_a_preset(tmp_path, color, "true")
+    assert blended.changed
+    assert not blended.warnings
+
+
+def test_a_step_is_still_found_in_a_blended_texture(tmp_path):
+    (warning,) = in_a_preset(tmp_path, ROWS, "true").warnings
+    assert "some work stays" in warning.message
