@@ -196,7 +196,7 @@ def refuse_collisions(
     for change in (change for batch in planned for change in batch.changes):
         for name in change.names:
             path = folder / name.relative if folder else name.path
-            if folder and identity(path) in inputs:
+            if folder and identity(path) in inputs and path.exists():  # not a new shader
                 raise OptionError(f"{path} would overwrite an input; use --in-place for that")
             if folder and project.presets and not path.resolve().is_relative_to(folder.resolve()):
                 raise OptionError(f"a link would take {path} out of {folder}")

@@ -115,7 +115,7 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
         nearest_samplers=mine.nearest_samplers.intersection(*(a.nearest_samplers for a in theirs)),
     )
     facts: tuple[str, ...] = ("viewport", "shared_parameters", "only_if_read", "unless_read")
-    facts += ("has_profile", "profile_promises", "prices_edits")  # a profile holds whole
+    facts += ("has_profile", "profile_promises", "prices_edits", "usual_frame")  # all or none
     if all(getattr(each, name) == getattr(mine, name) for each in theirs for name in facts):
         assumptions = replace(assumptions, **{name: getattr(mine, name) for name in facts})
     return Options(first.target, assumptions, any(pair.options.native for pair in pairs))

@@ -5,9 +5,8 @@ The product's own drawing is switched off here, so that it cannot hide a fault o
 
 import pytest
 
-from codemotion.cli import main
 from codemotion.passes.trials import Trials
-from tests.support.presets import COPY, preset, write
+from tests.support.presets import COPY, preset, run, write
 from tests.support.texel_passes import CENTRE, NEAREST, Outcome, curved, scaler, shader
 
 GAMMA = '#pragma parameter GAMMA "Gamma" 2.2 1.0 3.0 0.1'
@@ -218,16 +217,14 @@ def test_a_size_that_retroarch_left_unset_does_not_come_to_mean_the_new_pass(dri
 
 
 def guarded(macro):
-    curve = (
-        f"c;\n#ifdef {macro}\nlight = pow(light, vec3(GAMMA));\n#endif\nlight *= exp(light - 1.0)"
-    )
-    return curved(curve, head=GAMMA, declarations=WITH_GAMMA)
+    power = f"#ifdef {macro}\n#define POWER GAMMA\n#else\n#define POWER 2.2\n#endif"
+    return curved("pow(c, vec3(POWER))", head=f"{GAMMA}\n{power}", declarations=WITH_GAMMA)
 
 
 @pytest.mark.parametrize("alias", ["BASE", "OTHER"])
 def test_the_macro_of_an_alias_is_defined_as_in_retroarch(driver, alias):
     outcome = moved(driver, SHIFT, guarded("BASE_ALIAS"), keys=f"{SECOND}alias0 = {alias}\n")
-    assert ("pow" in outcome.texts[1]) == (alias == "BASE")
+    assert ("float GAMMA;" in outcome.texts[0] + outcome.texts[1]) == (alias == "BASE")
     assert outcome.error(driver, GAMMA=1.3) <= 1
 
 
@@ -239,10 +236,10 @@ def test_a_pass_that_depends_on_the_hosts_or_the_drivers_macro_stays(macro, give
     assert Outcome(guarded("UNSET"), macros=given).changes
 
 
-def test_the_command_passes_its_macros_on(capsys):
+def test_the_command_passes_its_macros_on():
     write({"p.glslp": preset("a.glsl", keys=NEAREST), "a.glsl": guarded("FANCY")})
-    assert main(["optimize", "p.glslp", "--add-passes", "-D", "FANCY", "-o", "out"]) == 0
-    assert "the host or the driver decides FANCY" in capsys.readouterr().err
+    result = run("optimize p.glslp --add-passes -D FANCY -o out")
+    assert "the host or the driver decides FANCY" in result.stderr
 
 
 @pytest.mark.parametrize("head", ["", "\ufeff", "// Licence\n#version 120 /* the\noldest */\n"])

@@ -281,7 +281,7 @@ class PassAdder:
 
 
 def with_notice(source: Source) -> Source:
-    """For a shader that has lost or gained work, in which a flipped switch would do half its job."""
+    """For a shader that has lost or gained work, where a flipped switch does half its job."""
     if _NOTICE[0] in source.text:
         return source
     version = _THROUGH_VERSION.match(source.text)

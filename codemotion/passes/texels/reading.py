@@ -34,7 +34,7 @@ from codemotion.source import ShaderError
 
 _IDENTITY = tuple(float(n % 5 == 0) for n in range(16))
 _USES_MACROS = re.compile(r"#[ \t]*(?:if|elif|define)(?:\\\r?\n|[^\r\n])*")
-_OF_A_DIALECT = {"GL_ES", "GL_FRAGMENT_PRECISION_HIGH"}
+_KNOWN_MACROS = {"GL_ES", "GL_FRAGMENT_PRECISION_HIGH", "PARAMETER_UNIFORM"}
 
 
 class ReadPass(NamedTuple):
@@ -59,8 +59,9 @@ class PassReading:
         """Those that its host or its driver decides. A pass is read in only one way."""
         codes = [without_comments(source.text) for source in each.sources]
         in_directives = words_in("\n".join(line for c in codes for line in _USES_MACROS.findall(c)))
-        of_driver = {word for word in in_directives if word.startswith("GL_")} - _OF_A_DIALECT
-        return sorted(of_driver | (self._open_macros & words_in("\n".join(codes))))
+        of_driver = {word for word in in_directives if word.startswith("GL_")}
+        of_host = self._open_macros & words_in("\n".join(codes))
+        return sorted((of_driver | of_host) - _KNOWN_MACROS)
 
     def usual(self, graph: PassGraph, name: str) -> ReadPass | None:
         """In the first dialect in which it can be read."""
