@@ -311,6 +311,11 @@ def _interval(
     return result_of(node.op, [known[arg] for arg in node.args], node.args[::2] == node.args[1::2])
 
 
+def unvaried(value: Node) -> Node:
+    """The value in the first and most general build."""
+    return value.args[0] if value.op is ops.VARIANT else value
+
+
 def walk(roots: Iterable[Node], stop: Callable[[Node], bool] | None = None) -> Iterator[Node]:
     """Every node that `roots` depend on within their stage, arguments first.
 

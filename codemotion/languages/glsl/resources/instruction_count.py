@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import Node, Type, Values, walk
+from codemotion.ir.graph import Node, Type, Values, unvaried, walk
 from codemotion.ir.plan import Expression, Plan
 from codemotion.ir.sites import UPPER_HALF, Listing, Site, Use, Work, WorkKind, scalar_amounts
 from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input, live_works
@@ -112,8 +112,7 @@ class WorkCounts:
         return max((self._depths[work] for work in site.producers), default=0)
 
     def _leaves(self, values: Values) -> None:
-        for value in values:
-            leaf: Node = value.args[0] if value.op is ops.VARIANT else value
+        for leaf in map(unvaried, values):
             if leaf.op is ops.INPUT:
                 self._lanes.add((leaf.data.name, leaf.data.lane))
             elif leaf.op is ops.UNIFORM:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import CARRIER_MODES, Node, Type, Values
+from codemotion.ir.graph import CARRIER_MODES, Node, Type, Values, unvaried
 from codemotion.ir.sites import Listing, Work, WorkKind
 
 # The linker passes through these, but does not end on one: a varying holds floats.
@@ -52,11 +52,6 @@ def linker_motion(
         frozenset(graph.inputs),
         graph.equals,
     )
-
-
-def unvaried(value: Node) -> Node:
-    """The value in the first build, which is the one that is counted."""
-    return value.args[0] if value.op is ops.VARIANT else value
 
 
 class _PlannedGraph:

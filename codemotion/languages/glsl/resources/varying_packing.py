@@ -4,28 +4,31 @@ It orders varyings by size, drops the lanes that are not read, and closes the ga
 come last. A vector can thus straddle two rows, and a coordinate can share its row with others.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import NamedTuple, Protocol
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import Node, Values
+from codemotion.ir.graph import Node, Values, unvaried
 from codemotion.ir.sites import Site
-from codemotion.languages.glsl.resources.linker_motion import LinkerMotion, unvaried
+from codemotion.languages.glsl.resources.linker_motion import LinkerMotion
+from codemotion.languages.glsl.tree import Unit
+from codemotion.languages.glsl.tree_queries import io_vectors
 
 _SIZES_IN_ORDER = (4, 2, 1, 3)
 
 
-class Carriers(NamedTuple):
-    """A varying that a plan adds."""
+class AddedVarying(Protocol):
+    @property
+    def values(self) -> Values: ...
 
-    values: Values
-    readers: Collection[Site]
+    @property
+    def readers(self) -> Collection[Site]: ...
 
 
 class Varyings(NamedTuple):
-    sizes: Mapping[str, int]  # of the author's, in the order of their declarations
-    new: Sequence[Carriers] = ()
+    fragment: Unit  # which declares the author's
+    new: Sequence[AddedVarying] = ()
 
 
 class LanePosition(NamedTuple):
@@ -42,7 +45,8 @@ class VaryingPacking:
         self, sites: Iterable[Site], plan: plans.Plan, linked: LinkerMotion, varyings: Varyings
     ) -> None:
         """`sites` are all that the plan leaves."""
-        self._sizes, self._new = varyings
+        self._sizes = {name: each.type.size for name, each in io_vectors(varyings.fragment).items()}
+        self._new = varyings.new
         self._numbers = {name: number for number, name in enumerate(self._sizes)}
         self._linked = linked
         self._carried = {(c.interpolator, c.lane): c.values.values() for c in plan.carriers}

@@ -15,10 +15,10 @@ from functools import reduce
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
-from codemotion.ir.graph import Node, Type, walk
+from codemotion.ir.graph import Node, Type, unvaried, walk
 from codemotion.ir.operations import Operation
 from codemotion.ir.sites import Listing, Site, Work, WorkKind
-from codemotion.languages.glsl.resources.linker_motion import LinkerMotion, unvaried
+from codemotion.languages.glsl.resources.linker_motion import LinkerMotion
 from codemotion.languages.glsl.resources.varying_packing import VaryingPacking, Varyings
 
 GATHER = Operation("gather")  # a vector from the lanes of several

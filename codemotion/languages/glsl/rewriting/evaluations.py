@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Node, Type, Values
+from codemotion.ir.graph import Node, Type, Values, unvaried
 from codemotion.ir.plan import Carried, Expression, Read, Regrouped
 from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.languages.glsl import tree
@@ -229,7 +229,7 @@ def _least_precision(node: tree.Node) -> Precision:
 
 def general(values: Values) -> Values:
     """A site's values in the first build."""
-    return tuple(value.args[0] if value.op is ops.VARIANT else value for value in values)
+    return tuple(map(unvaried, values))
 
 
 def _evaluation(reading: OperandRead) -> Evaluation:

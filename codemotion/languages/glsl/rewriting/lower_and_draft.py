@@ -15,7 +15,7 @@ from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.resources.instruction_count import WorkCounts, count_vertex_work
 from codemotion.languages.glsl.resources.pair_usage import Resources, UsageChange, free_locations
 from codemotion.languages.glsl.resources.static_use import VaryingShape
-from codemotion.languages.glsl.resources.varying_packing import Carriers, Varyings
+from codemotion.languages.glsl.resources.varying_packing import Varyings
 from codemotion.languages.glsl.rewriting.apply_plan import GlslDraft
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.earlier_carriers import added_varyings, earlier_carriers
@@ -58,9 +58,8 @@ class GlslRewriter:
             return
         self.locations = free_locations(self.pair)
         self._vertex_work = [self._own_vertex_work(vertex) for vertex, _ in group.links]
-        vectors = io_vectors(self.pair.builds[0].fragment_unit).values()
-        self._sizes = {each.name: each.type.size for each in vectors}
-        self._work = WorkCounts(self.pair.listing, Plan(), self._rules, Varyings(self._sizes))
+        self._unit = self.pair.builds[0].fragment_unit
+        self._work = WorkCounts(self.pair.listing, Plan(), self._rules, Varyings(self._unit))
         self.usage = self._usage(self._work, UsageChange(), 0)
         limit = target.limits.get("interpolators", _MOST_ROWS)
         # Two small varyings can share a row. A plan that takes too many is scaled back later.
@@ -94,8 +93,7 @@ class GlslRewriter:
         assert self.pair
         if not plan.replacements:
             return self.usage
-        carriers = [Carriers(each.values, each.readers) for each in varyings]
-        work = WorkCounts(self.pair.listing, plan, self._rules, Varyings(self._sizes, carriers))
+        work = WorkCounts(self.pair.listing, plan, self._rules, Varyings(self._unit, varyings))
         varyings = [each for each in varyings if not each.is_written]
         moved = [value for each in varyings for value in each.values]
         spelled = list(walk(moved, lambda node: node.is_leaf or node in plan.hosted))
