@@ -41,6 +41,8 @@ from codemotion.source.wording import counted
 
 _DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
+_AFTER_RESTRUCTURING = "these counts leave out what baking and added passes saved"
+
 
 @dataclass(frozen=True)
 class _Mode:
@@ -179,6 +181,9 @@ def command(
         advice = (
             [] if mode.check or measure else list(prospects(outcomes, list(host_trials(finished))))
         )
+        steps = zip(project.presets, project.graphs, strict=True)
+        if any(graph.passes != preset.graph.passes for preset, graph in steps):
+            advice.insert(0, _AFTER_RESTRUCTURING)
         _print_summary(outcomes, changes, errors, mode, formulas, advice)
     if errors:
         finish(Status.FAILED)

@@ -335,3 +335,13 @@ def test_a_value_that_versions_of_retroarch_disagree_about_is_not_baked(value, a
     graph, warnings = bake(read_preset("p.glslp").graph)
     assert graph.parameters.keys() == adjustable
     assert ["stated twice" in each.message for each in warnings] == [True] * len(adjustable)
+
+
+def test_the_command_says_what_its_counts_leave_out_and_which_passes_went():
+    keys = "scale_type0 = source\nscale0 = 1.0\n"
+    write({"p.glslp": preset("a.glsl", "b.glsl", keys=keys), "a.glsl": COPY, "b.glsl": GLOW})
+    assert "leave out" not in run("optimize p.glslp").stdout
+    result = run("optimize p.glslp --bake-parameters")
+    assert "these counts leave out what baking and added passes saved" in result.stdout
+    assert "removed pass0, which nothing reads any longer" in result.stderr
+    assert "p.glslp would overwrite" in run("optimize p.glslp --bake-parameters -o .").stderr
