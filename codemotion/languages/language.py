@@ -240,6 +240,7 @@ class Dialect(NamedTuple):
 
     version: int
     es: bool
+    has_highp: bool = True  # in fragment shaders; OpenGL ES 2 need not
 
 
 class PassShader(Protocol):

@@ -228,7 +228,10 @@ def test_the_macro_of_an_alias_is_defined_as_in_retroarch(driver, alias):
     assert outcome.error(driver, GAMMA=1.3) <= 1
 
 
-@pytest.mark.parametrize(("macro", "given"), [("FANCY", ["FANCY"]), ("GL_ARB_gpu_shader5", [])])
+@pytest.mark.parametrize(
+    ("macro", "given"),
+    [("FANCY", ["FANCY"]), ("GL_ARB_gpu_shader5", []), ("_HAS_FRAMETIME_UNIFORMS", [])],
+)
 def test_a_pass_that_depends_on_the_hosts_or_the_drivers_macro_stays(macro, given):
     outcome = Outcome(guarded(macro), macros=given)
     assert not outcome.changes
@@ -246,3 +249,24 @@ def test_the_command_passes_its_macros_on():
 def test_a_changed_shader_says_that_its_macros_are_fixed(driver, head):
     reader = moved(driver, head + curved()).texts[1]
     assert reader.removeprefix(head).startswith("// codemotion has moved work")
+
+
+def test_a_branch_for_chips_with_no_highp_is_proved_too():
+    text = guarded("GL_FRAGMENT_PRECISION_HIGH")
+    assert Outcome(guarded("UNSET"), target="mali400", max_error=255).changes
+    outcome = Outcome(text, target="mali400", max_error=255)
+    assert not outcome.changes
+    assert "not proved to draw the same on OpenGL ES" in outcome.refusals[0]
+
+
+@pytest.mark.parametrize(
+    "test", ["defined(GL_ES) && !defined(GL_FRAGMENT_PRECISION_HIGH)", "__VERSION__ >= 330"]
+)
+def test_a_pass_is_not_fused_if_another_dialect_would_lose_its_branch(test):
+    def second(condition):
+        branch = f"\n#if {condition}\ngl_FragColor.r *= 0.5;\n#endif"
+        return shader(f"gl_FragColor = 1.0 - texture2D(Texture, uv);{branch}")
+
+    keys = f"{SECOND}scale_type0 = source\nscale_type1 = source\n"
+    assert Outcome(SHIFT, second("0"), keys=keys).changes
+    assert not Outcome(SHIFT, second(test), keys=keys).changes

@@ -112,7 +112,8 @@ def _proves(
     texture: Texture | None,
 ) -> bool:
     is_proved = False
-    for dialect in reading.dialects(new, name):
+    # The appended pass may have told apart versions that the new text does not.
+    for dialect in dict.fromkeys([*reading.dialects(new, name), *reading.dialects(old, name)]):
         before, maker = (reading.read(old, each, dialect) for each in (name, first.name))
         if before and maker:
             is_8_bit = first.format == (Format.RGBA8,)

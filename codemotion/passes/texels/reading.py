@@ -34,7 +34,9 @@ from codemotion.source import ShaderError
 
 _IDENTITY = tuple(float(n % 5 == 0) for n in range(16))
 _USES_MACROS = re.compile(r"#[ \t]*(?:if|elif|define)(?:\\\r?\n|[^\r\n])*")
+_PREDEFINED = ("GL_", "__", "_HAS_")  # by a driver, a compiler, or some releases of RetroArch
 _KNOWN_MACROS = {"GL_ES", "GL_FRAGMENT_PRECISION_HIGH", "PARAMETER_UNIFORM"}
+_KNOWN_MACROS |= {"__VERSION__", "__cplusplus"}
 
 
 class ReadPass(NamedTuple):
@@ -59,9 +61,9 @@ class PassReading:
         """Those that its host or its driver decides. A pass is read in only one way."""
         codes = [without_comments(source.text) for source in each.sources]
         in_directives = words_in("\n".join(line for c in codes for line in _USES_MACROS.findall(c)))
-        of_driver = {word for word in in_directives if word.startswith("GL_")}
+        predefined = {word for word in in_directives if word.startswith(_PREDEFINED)}
         of_host = self._open_macros & words_in("\n".join(codes))
-        return sorted((of_driver | of_host) - _KNOWN_MACROS)
+        return sorted((predefined | of_host) - _KNOWN_MACROS)
 
     def usual(self, graph: PassGraph, name: str) -> ReadPass | None:
         """In the first dialect in which it can be read."""

@@ -48,7 +48,8 @@ Key = TypeVar("Key")
 def dialects(fragment: Source, preprocessing: Preprocessing) -> list[Dialect]:
     """The versions that a host may try, the usual one first."""
     table = _reader(fragment, Stage.FRAGMENT, preprocessing).macro_table
-    return [Dialect(v.number, v.es) for v in versions_of(table.includes.files, table.is_sectioned)]
+    found = [Dialect(v.number, v.es) for v in versions_of(table.includes.files, table.is_sectioned)]
+    return [*found, *(d._replace(has_highp=False) for d in found if d == Dialect(100, es=True))]
 
 
 def read(
@@ -75,8 +76,8 @@ def _reader(source: Source, stage: Stage, preprocessing: Preprocessing) -> GlslR
 
 
 def _unit(source: Source, stage: Stage, flags: Preprocessing, dialect: Dialect) -> Unit | None:
-    macros = ((HIGH_PRECISION, "1"),) * dialect.es
-    return _reader(source, stage, flags).unit_in(Configuration(*dialect, macros))
+    macros = ((HIGH_PRECISION, "1" if dialect.has_highp else None),) * dialect.es
+    return _reader(source, stage, flags).unit_in(Configuration(*dialect[:2], macros))
 
 
 @lru_cache(maxsize=8)
