@@ -276,3 +276,38 @@ def test_explain_says_what_a_pass_would_save_a_lone_shader():
     assert re.search(saved.format("image", "5 lookups, if its filter is nearest"), said)
     assert re.search(saved.format("Texture", "6 lookups"), run("explain centred.glsl").stdout)
     assert "earlier pass" not in run("explain copy.glsl").stdout
+
+
+WITH_A_MATRIX = """uniform sampler2D image; uniform vec2 imageSize; uniform mat4 colour;
+uniform float gain; varying vec2 uv;
+vec3 fetch(vec2 at) { return pow((%s texture2D(image, at)).rgb, vec3(2.2)); }
+void main() {
+    vec3 sum = vec3(0.0);
+    for (float i = -4.0; i < 4.0; i++) sum += fetch(uv + i / imageSize) * fract(uv.x * i);
+    gl_FragColor = vec4(%s sum / 8.0, 1.0);
+}"""
+
+
+def own_graph(matrix="", gain=""):
+    uniforms, samplers = {"gain": 1} if gain else {}, {"image": Sampling(filter="nearest")}
+    text = WITH_A_MATRIX % (matrix, gain)
+    return PassGraph([RenderPass(text, samplers=samplers, uniforms=uniforms)])
+
+
+def test_a_matrix_with_no_value_can_still_be_given_one(driver):
+    graph = own_graph(matrix="colour *")
+    first, second = (
+        render(each.with_values({"colour": np.eye(4) / 2}), PICTURE, size=(126, 78), driver=driver)
+        for each in (graph, optimize_graph(graph, add_passes=True).graph)
+    )
+    assert abs(first.astype(int) - second).max() <= 1
+
+
+def test_a_graph_of_ones_own_is_rounded_only_where_the_trials_cover_it():
+    def formats(graph, **options):
+        result = optimize_graph(graph, add_passes=True, max_error=20, **options)
+        return [each.format[0] for each in result.graph.passes[:-1]]
+
+    assert formats(own_graph(), target="vc4") == ["rgba8"]
+    assert formats(own_graph(gain="gain *"), target="vc4") == []
+    assert formats(own_graph(gain="gain *"), target="vc4", bake_parameters=True) == ["rgba8"]

@@ -15,7 +15,15 @@ from typing import NamedTuple, cast
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
-from codemotion.ir.pass_listing import CurvePlan, PackingPlan, TexelPlan, Texture, size, texture_of
+from codemotion.ir.pass_listing import (
+    CurvePlan,
+    PackingPlan,
+    TexelPlan,
+    Texture,
+    is_size,
+    size,
+    texture_of,
+)
 from codemotion.ir.ranges import ANY, Interval
 from codemotion.languages.language import Dialect
 from codemotion.motion.texels.coordinates import Coordinates
@@ -168,12 +176,21 @@ class PassAdder:
             return
         if self.es_version != 100:
             yield plan, Format.FLOAT, Loss.LAST_BITS if needs.is_rounded else Loss.NONE
-        if needs.may_round and needs.fits_unit and not self.magnifies_errors(graph, name):
+        is_safe = needs.may_round and needs.fits_unit and self._trials_suffice(graph, name)
+        if is_safe and not self.magnifies_errors(graph, name):
             yield plan, Format.RGBA8, Loss.DIGITS
             if isinstance(plan, CurvePlan):
                 yield with_roots(self.reading.values, plan), Format.RGBA8, Loss.DIGITS
             if not needs.has_bits:
                 yield plan, Format.SRGB, Loss.DIGITS
+
+    def _trials_suffice(self, graph: PassGraph, name: str) -> bool:
+        """They draw colours from 0 to 1, and vary only the uniforms that have a stated range."""
+        if graph.host == RETROARCH:
+            return True
+        names = [each.name for each in graph.passes]
+        reads = (self.reading.usual(graph, each) for each in names[names.index(name) :])
+        return self.es_version == 100 and all(read and not _unranged(read) for read in reads)
 
     def magnifies_errors(self, graph: PassGraph, name: str) -> bool:
         """Whether a later pass compares what it reads, or an error could build up over frames."""
@@ -204,7 +221,7 @@ class PassAdder:
                 {k: stored if v == sampling else v for k, v in samplers.items()},
             )
         else:
-            words = words_in(old.fragment.text)
+            words = words_in(old.fragment.text) | graph.textures.keys()
             sampler = next(each for n in count() if (each := f"Texels{n or ''}") not in words)
             samplers = {sampler: stored, **samplers}
         if not (text := read.shader.reading_new_pass(plan, sampler)):
@@ -278,6 +295,14 @@ class PassAdder:
             texture = after.inputs.texture_for(stored)
             inlined = Inlined(texture, texels.shader.listing, fields=fields)
         return same_picture(before.shader.listing, after.shader.listing, None, inlined)
+
+
+def _unranged(read: ReadPass) -> list[Node]:
+    """The uniforms that it needs, and that a user may set to anything."""
+    live = list(read.shader.listing.live())
+    samplers = {node.data.sampler for node in live if node.op is ops.SAMPLE}
+    uniforms = (n for n in live if n.op is ops.UNIFORM and n not in samplers and not is_size(n))
+    return [node for node in uniforms if node.data.name not in read.inputs.ranges]
 
 
 def with_notice(source: Source) -> Source:

@@ -131,7 +131,8 @@ class HostInputs:
         graph, plain = self.graph, name.removeprefix("ruby" * self._is_retroarch)
         if name in self._values or plain in ("FrameCount", "FrameDirection"):
             return self._given(name, Type.INTEGER if type_name == "int" else Type.FLOAT)
-        if type_name == "mat4" and (plain == "MVPMatrix" or not self._is_retroarch):
+        is_fixed = plain == "MVPMatrix" if self._is_retroarch else name.startswith("gl_")
+        if type_name == "mat4" and is_fixed:  # any other may be given a value later
             return tuple(map(graph.constant, PROJECTION if self._is_retroarch else _IDENTITY))
         if not (of := self._sizes().get(plain)) or (self._is_retroarch and type_name != "vec2"):
             return None
