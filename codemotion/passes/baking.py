@@ -6,8 +6,7 @@ where there is a driver, since that may treat a constant otherwise than a unifor
 """
 
 from bisect import bisect
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -22,10 +21,9 @@ from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
 from codemotion.passes.dead_passes import without_dead_passes
 from codemotion.passes.graph import RETROARCH, Numbers, PassGraph, RenderPass, words_in
-from codemotion.passes.programs import programs_of
-from codemotion.source import Diagnostic, ShaderError, Source, Span
-from codemotion.source.numbers import to_float32
-from codemotion.source.pragma_parameters import pragma_parameters
+from codemotion.passes.programs import attribute_roles, programs_of
+from codemotion.passes.retroarch.disputed_values import disputed_values
+from codemotion.source import Diagnostic, ShaderError, Span
 from codemotion.source.recursion import deep_recursion
 from codemotion.targets import Target
 from codemotion.verify import Parameter
@@ -55,8 +53,13 @@ def bake(
         found = new.passes != graph.passes and trials.difference(new, is_thorough=False)
         return bool(found and found.share > MOST_ON_STEPS)
 
-    disputed = {name: why for name, why in _disputed(graph) if name not in keep}
-    kept, warnings = {*keep, *disputed}, list(disputed.values())
+    disputed = {name: each for name, each in disputed_values(graph).items() if name not in keep}
+    why = "it is stated twice, and then only some versions of RetroArch apply its value"
+    kept = {*keep, *disputed}
+    warnings = [
+        Diagnostic.warning(f"cannot bake {name}: {why}", source, Span(0, 0))
+        for name, source in disputed.items()
+    ]
     with ExitStack() as cleanup:
         trials = Trials(graph, cleanup)
         while looks_different(kept):
@@ -74,22 +77,6 @@ def bake(
             warnings.append(Diagnostic.warning(message, reader, Span(0, 0)))
     new, refusals = verified(frozenset(kept))
     return new, warnings + refusals
-
-
-def _disputed(graph: PassGraph) -> Iterator[tuple[str, Diagnostic]]:
-    """RetroArch 1.14 ignores a preset's value for a parameter that is stated twice.
-
-    Later versions apply it, so no constant draws the same in both.
-    """
-    stated: dict[str, list[tuple[float, Source]]] = defaultdict(list)
-    for each in graph.passes if graph.host == RETROARCH else ():
-        for parameter in (p for p in pragma_parameters(each.fragment.text) if p.is_read):
-            stated[parameter.name].append((parameter.default, each.fragment))
-    for name, (value, *_) in graph.values.items():
-        if len(stated[name]) > 1 and to_float32(value) != to_float32(stated[name][-1][0]):
-            why = "it is stated twice, and then only some versions of RetroArch apply its value"
-            message = f"cannot bake {name}: {why}"
-            yield name, Diagnostic.warning(message, stated[name][-1][1], Span(0, 0))
 
 
 def _verified(
@@ -120,7 +107,9 @@ def _copy_of(
     graph: PassGraph, each: RenderPass, kept: Collection[str], chip: Target | None
 ) -> _Copy:
     named = frozenset[str]().union(*(words_in(source.text) for source in each.sources))
-    values = {k: v for k, v in graph.values_in(each).items() if k in named and k not in kept}
+    given = graph.values_in(each)
+    named |= given.keys() if "include" in named else set()  # another file may name any
+    values = {k: v for k, v in given.items() if k in named and k not in kept}
     if not values:
         return _Copy(None)
     try:
@@ -128,6 +117,11 @@ def _copy_of(
     except ShaderError as error:
         return _Copy(None, frozenset(values), error.message)
     copy = _baked(pair, tuple(sorted(values.items())), graph.host)
+    if graph.host != RETROARCH and copy.programs:
+        old, new = (attribute_roles(p) for p in (each, _with_copy(each, copy.programs, ())))
+        if any(old.get(name, role) != role for name, role in new.items()):
+            why = "an input's value is chosen by how it is used, and that would change"
+            return _Copy(None, frozenset(values), why)
     if chip and copy.programs:  # a loop with a constant count is unrolled, and may then not fit
         change = NativeChange(*native_counts([Programs(*pair), copy.programs], chip))
         if change.breaks and not change.before.refused:

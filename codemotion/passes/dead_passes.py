@@ -9,6 +9,7 @@ from dataclasses import replace
 from codemotion import languages
 from codemotion.passes.graph import INPUT, RETROARCH, PassGraph, RenderPass, Sampling, Scale
 from codemotion.passes.programs import programs_of
+from codemotion.passes.retroarch.disputed_values import has_same_parameters
 from codemotion.source import ShaderError, Source
 
 _CLEAR = """// Nothing reads this pass's picture, but later passes depend on its size or its number.
@@ -34,7 +35,7 @@ def without_dead_passes(graph: PassGraph) -> PassGraph:
     live = _live_passes(graph)
     for dead in reversed([each.name for each in graph.passes if each.name not in live]):
         smaller = _deleted(graph, graph[dead]) or _cleared(graph, graph[dead])
-        if smaller.parameters == graph.parameters:  # it may declare one for the other passes
+        if has_same_parameters(graph, smaller):  # it may declare one for the other passes
             graph = smaller
     return graph
 

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from codemotion.languages import language_of, read_all
+from codemotion.languages.drawing.screen_quad import Role
 from codemotion.optimize.api import only_program
 from codemotion.optimize.grouping import error_on
 from codemotion.optimize.options import make_preprocessing
@@ -14,6 +15,13 @@ from codemotion.source import Source, Stage
 def programs_of(each: RenderPass, host: str | None = None) -> Programs:
     """A lone fragment shader gets a vertex shader that feeds each varying from an attribute."""
     return _programs(each.vertex, each.fragment, host)
+
+
+def attribute_roles(each: RenderPass) -> dict[str, Role]:
+    """What a graph of one's own gives each attribute, which it tells from their uses."""
+    pair = programs_of(each)
+    builds = language_of(pair.fragment).drawables([pair], lambda drawable: None)
+    return dict(next(iter(builds))[0].interface.quad.roles)
 
 
 @lru_cache(maxsize=64)

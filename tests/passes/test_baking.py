@@ -345,3 +345,31 @@ def test_the_command_says_what_its_counts_leave_out_and_which_passes_went():
     assert "these counts leave out what baking and added passes saved" in result.stdout
     assert "removed pass0, which nothing reads any longer" in result.stderr
     assert "p.glslp would overwrite" in run("optimize p.glslp --bake-parameters -o .").stderr
+
+
+def test_a_dead_pass_stays_if_it_makes_retroarch_ignore_a_value():
+    gain = '#pragma parameter GAIN "Gain" 1.0 0.0 2.0 0.1\n'
+    for value, passes in (("0.5", 2), ("1.0", 1)):
+        keys = f'filter_linear0 = true\nparameters = "GAIN"\nGAIN = "{value}"\n'
+        graph = graph_of(gain + shader(f"c = {NEAR};"), gain + GLOW, keys=keys)
+        assert len(bake(graph, keep=["GAIN"])[0].passes) == passes
+
+
+OWN = "uniform sampler2D image; varying vec2 uv;\n%s\nvoid main() { gl_FragColor = %s; }"
+
+
+def test_a_uniform_of_an_included_file_keeps_its_value(monkeypatch):
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
+    text = OWN % ('#include "gain.glsl"', "texture2D(image, uv) * gain")
+    write({"a.frag": text, "gain.glsl": "uniform float gain;\n"})
+    graph = PassGraph([RenderPass(Path("a.frag"), uniforms={"gain": 0.5})])
+    assert_same_picture(graph, bake(graph)[0])
+
+
+def test_baking_never_changes_what_an_attribute_is_given(monkeypatch):
+    monkeypatch.setattr(Trials, "difference", lambda *_, **__: None)
+    text = OWN % ("varying vec4 p; uniform float m;", "texture2D(image, uv) * p.x + m * p.zwzw")
+    graph = PassGraph([RenderPass(text, uniforms={"m": 0})])
+    baked, (warning,) = bake(graph)
+    assert "chosen by how it is used" in warning.message
+    assert_same_picture(graph, baked)

@@ -251,14 +251,6 @@ def test_a_changed_shader_says_that_its_macros_are_fixed(driver, head):
     assert reader.removeprefix(head).startswith("// codemotion has moved work")
 
 
-def test_a_branch_for_chips_with_no_highp_is_proved_too():
-    text = guarded("GL_FRAGMENT_PRECISION_HIGH")
-    assert Outcome(guarded("UNSET"), target="mali400", max_error=255).changes
-    outcome = Outcome(text, target="mali400", max_error=255)
-    assert not outcome.changes
-    assert "not proved to draw the same on OpenGL ES" in outcome.refusals[0]
-
-
 @pytest.mark.parametrize(
     "test", ["defined(GL_ES) && !defined(GL_FRAGMENT_PRECISION_HIGH)", "__VERSION__ >= 330"]
 )

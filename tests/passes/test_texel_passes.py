@@ -311,3 +311,15 @@ def test_a_graph_of_ones_own_is_rounded_only_where_the_trials_cover_it():
     assert formats(own_graph(), target="vc4") == ["rgba8"]
     assert formats(own_graph(gain="gain *"), target="vc4") == []
     assert formats(own_graph(gain="gain *"), target="vc4", bake_parameters=True) == ["rgba8"]
+
+
+def test_a_branch_for_chips_with_no_highp_is_proved_too():
+    def outcome(macro):
+        test = f"#if defined(GL_ES) && !defined({macro})"
+        power = f"{test}\n#define POWER 2.4\n#else\n#define POWER 2.2\n#endif"
+        return Outcome(curved("pow(c, vec3(POWER))", head=power), target="vc4", max_error=20)
+
+    assert outcome("GL_ES").changes
+    refused = outcome("GL_FRAGMENT_PRECISION_HIGH")
+    assert not refused.changes
+    assert "not proved to draw the same on OpenGL ES" in refused.refusals[0]

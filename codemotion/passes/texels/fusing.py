@@ -14,6 +14,7 @@ from codemotion.ir.graph import Values
 from codemotion.ir.pass_listing import CHANNELS, FunctionOf, Texture, texture_of
 from codemotion.motion.texels.coordinates import Coordinates
 from codemotion.passes.graph import RETROARCH, Format, PassGraph, RenderPass
+from codemotion.passes.retroarch.disputed_values import has_same_parameters
 from codemotion.passes.retroarch.rebinding import rebound
 from codemotion.passes.texels.adding import NOT_FOR_ES, rates_of, with_notice
 from codemotion.passes.texels.reading import PassReading, ReadPass
@@ -58,7 +59,7 @@ def fused(reading: PassReading, graph: PassGraph, number: int) -> PassGraph | No
     new: PassGraph | None = replace(graph, passes=passes)
     if not (new := new and (rebound(new) if graph.host == RETROARCH else new)):
         return None
-    if new.parameters != graph.parameters:
+    if not has_same_parameters(graph, new):
         return None
     for each in new.passes:
         inlined = texture if each.name == second.name else None

@@ -28,7 +28,7 @@ from codemotion.passes.graph import (
     without_comments,
     words_in,
 )
-from codemotion.passes.programs import programs_of
+from codemotion.passes.programs import attribute_roles, programs_of
 from codemotion.passes.retroarch import PROJECTION
 from codemotion.source import ShaderError
 
@@ -100,7 +100,7 @@ class HostInputs:
         self._is_nearest_promised = reading.is_nearest_promised
         self._passes, self._pass, self._values = passes, each, passes.values_in(each)
         self._is_retroarch = passes.host == RETROARCH
-        self._roles = {} if self._is_retroarch else _roles(each)
+        self._roles = {} if self._is_retroarch else attribute_roles(each)
 
     def reading(self, sampler: str) -> Hashable:
         return self.sampling(sampler) or sampler
@@ -200,9 +200,3 @@ def size_name(graph: PassGraph, name: str) -> str:
         return "the screen"  # which may be rotated
     across, down = (replace(each, of=size_name(graph, each.of or INPUT)) for each in sides)
     return across.of or "" if across == down == Scale(1, across.of) else f"{across} by {down}"
-
-
-def _roles(each: RenderPass) -> dict[str, Role]:
-    pair = programs_of(each)
-    builds = languages.language_of(pair.fragment).drawables([pair], lambda drawable: None)
-    return dict(next(iter(builds))[0].interface.quad.roles)
