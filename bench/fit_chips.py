@@ -9,7 +9,7 @@ rewritten under several prices and compiled. docs/figures.md has the method.
 import argparse
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cache
 from math import floor, log
@@ -39,7 +39,7 @@ from codemotion.targets import Rules, Usage, load_target
 RESOURCES = (
     *("instructions", "alu", "scalar_operations", "multiply_adds", "step_operations"),
     *("transcendentals", "curves", "sines", "lookups", "attributes", "input_lanes"),
-    *("parameter_lanes", "dependent_reads", "swizzled_coordinates"),
+    *("parameter_lanes", "dependent_reads", "swizzled_coordinates", "copied_coordinates"),
 )
 SAFE = "gles2"
 _GENERATED = 70
@@ -58,8 +58,10 @@ _QUANTILE = 0.6
 _LEAST_GAINS = [quarters / 4 for quarters in range(9)]
 _ONLY_ON = {
     "attributes": ("mali400", "mali-t860"),  # these load a whole row into a vector register
-    "instructions": ("mali400",),  # elsewhere they are just `alu` and `lookups` together
+    "instructions": ("mali400", "mali-t860"),  # elsewhere they are `alu` and `lookups` together
+    "copied_coordinates": ("vc4", "v3d"),  # these write a coordinate as it is computed
 }
+_NOT_IN_SAFE = ("instructions", "copied_coordinates")  # it has no chip's rules
 
 Prices = dict[str, float]
 
@@ -104,10 +106,10 @@ def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
     return samples
 
 
-def fit(samples: list[Sample], chip: str) -> tuple[Prices, float]:
+def fit(samples: list[Sample], chip: str, left_out: Container[str] = ()) -> tuple[Prices, float]:
     """The prices, and their mean error in a rewrite's change, as a share of the cost."""
     own = [s for s in samples if chip in s.changes and not s.changes[chip].after.refused]
-    priced = np.array([chip in _ONLY_ON.get(name, PHONES) for name in RESOURCES])
+    priced = np.array([r not in left_out and chip in _ONLY_ON.get(r, PHONES) for r in RESOURCES])
     before, after = (
         np.array([[each.usage[chip][n][r] for r in RESOURCES] for each in own]) * priced
         for n in (0, 1)
@@ -127,16 +129,9 @@ def fit(samples: list[Sample], chip: str) -> tuple[Prices, float]:
     return dict(zip(RESOURCES, prices.tolist(), strict=True)), errors.mean()
 
 
-def safe_prices(by_chip: list[Prices]) -> Prices:
+def safe_prices(samples: list[Sample]) -> Prices:
     """The mean, in units of a two-lane instruction, but with the dearest lanes of varyings."""
-    by_chip = [  # with no packing, an instruction is arithmetic or a lookup
-        {
-            **p,
-            "instructions": 0,
-            **{name: p[name] + p["instructions"] for name in ("alu", "lookups")},
-        }
-        for p in by_chip
-    ]
+    by_chip = [fit(samples, chip, _NOT_IN_SAFE)[0] for chip in PHONES]
     units = [each["alu"] + 2 * each["scalar_operations"] for each in by_chip]
     scaled = [{r: p[r] / unit for r in RESOURCES} for p, unit in zip(by_chip, units, strict=True)]
     means = {name: fmean(each[name] for each in scaled) for name in RESOURCES}
@@ -181,7 +176,7 @@ def collect(jobs: int) -> list[Sample]:
 
 def report(samples: list[Sample]) -> None:
     fitted, errors = zip(*(fit(samples, chip) for chip in PHONES), strict=True)
-    prices = dict(zip((*PHONES, SAFE), (*fitted, safe_prices(list(fitted))), strict=True))
+    prices = dict(zip((*PHONES, SAFE), (*fitted, safe_prices(samples)), strict=True))
     rows: list[Sequence[object]] = [
         (f"`{name}`", *(f"{each[name]:g}" for each in prices.values())) for name in RESOURCES
     ]

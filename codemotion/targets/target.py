@@ -35,6 +35,8 @@ class Rules:
     packs_as_mali400: bool = False
     # In GLSL, a lookup takes a varying's `zw` as directly as its `xy`.
     reads_upper_half: bool = False
+    # As `packs_as_mali400`, but `instructions` are the bundles of a Mali-T600 to T880.
+    packs_as_midgard: bool = False
 
 
 @dataclass(frozen=True)

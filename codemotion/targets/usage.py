@@ -34,6 +34,8 @@ class Usage:
     multiply_adds: int = 0  # of `scalar_operations`, those that read a third operand
     step_operations: int = 0  # of `scalar_operations` in GLSL, the comparisons, floors and the like
     curves: int = 0  # of `transcendentals`, all but the reciprocals
+    # Counted only in GLSL, and with `linker_moves_work`.
+    copied_coordinates: int = 0  # lanes of coordinates that are not computed for one lookup alone
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)

@@ -1,4 +1,4 @@
-"""The estimate of Mali-400's instructions, and of what Mesa's linker does to varyings."""
+"""The estimate of the Malis' instructions, and of what Mesa's linker does to varyings."""
 
 from dataclasses import replace
 
@@ -72,10 +72,10 @@ def test_lanes_that_the_driver_computes_together_are_not_carried_apart(toolchain
 
 @pytest.fixture
 def rounds(monkeypatch):
-    """The instructions after each round, by its draft and by its text."""
+    """The usage after each round, by its draft and by its text."""
 
     def record(self, old, rates, choice, new):
-        counts.append((choice.best.draft.usage[0].instructions, new.usage[0].instructions))
+        counts.append((choice.best.draft.usage[0], new.usage[0]))
         record_round(self, old, rates, choice, new)
 
     counts, record_round = [], Recorder.record_round
@@ -86,8 +86,7 @@ def rounds(monkeypatch):
 @pytest.mark.parametrize("text", [BLUR, LITERAL_BLUR, WAVE])
 def test_a_plan_is_counted_as_its_text_is(text, rounds):
     codemotion.optimize(VERTEX, text, target="mali400")
-    drafted, written = zip(*rounds, strict=True)
-    assert drafted == written
+    assert {drafted.instructions - written.instructions for drafted, written in rounds} == {0}
 
 
 def test_a_varying_that_holds_a_literal_takes_no_lane():
@@ -131,4 +130,40 @@ def test_merged_taps_are_counted_before_they_are_written(rounds):
         VERTEX, text, target="mali400", assume=promises, texel_size="texel"
     )
     assert result.after.lookups < result.before.lookups
-    assert abs(rounds[0][0] - rounds[0][1]) <= 1
+    assert abs(rounds[0][0].instructions - rounds[0][1].instructions) <= 1
+
+
+def test_a_negated_carrier_is_counted_as_its_text_is(rounds):
+    lines = (
+        f"color.{lane} = max(color.{lane}, -1.0 * sin({x})) * min(color.w, sin({x}));"
+        for lane, x in zip("xyz", ("knob", "texel.x", "texel.y"), strict=True)
+    )
+    codemotion.optimize(VERTEX, fragment("\n".join(lines)), target="mali400")
+    ((drafted, written),) = rounds
+    assert drafted.instructions == written.instructions
+    assert drafted.input_lanes == written.input_lanes == 5
+
+
+BUNDLES = {
+    "a sum follows a product": ("color = color * 0.3 + 0.1;", 6),
+    "the last product is made as the colour is written": ("color = (color + knob) * knob;", 5),
+    "each stage has one wide adder": ("color = floor(floor(color + knob) + texel.x);", 8),
+    "a chain": ("color = (color * knob + 0.3) * color + knob;", 7),
+    "work off the chain is free": ("color = (color * knob + 0.3) * color + (knob + texel.x);", 7),
+    "a dependent read": ("color = texture2D(image, color.xy * knob);", 6),
+}
+
+
+@pytest.mark.parametrize(("body", "bundles"), BUNDLES.values(), ids=BUNDLES)
+def test_the_bundles_and_the_compiler_agree(toolchain, body, bundles):
+    (native,) = compile_all([(VERTEX, fragment(body))], "mali-t860")
+    assert usage(fragment(body), chip="mali-t860").instructions == native.cost == bundles
+
+
+@pytest.mark.parametrize(
+    ("coordinate", "copied"),
+    [("uv + texel", 0), ("uv + vec2(knob, 0.0)", 1), ("uv.yx", 2), ("(color.xy *= knob)", 2)],
+)
+def test_a_coordinate_is_copied_unless_it_is_computed_for_its_lookup(coordinate, copied):
+    text = fragment(f"vec4 tap = texture2D(image, {coordinate}); color += tap;")
+    assert usage(text, chip="vc4").copied_coordinates == 2 + copied  # the first lookup reads `uv`

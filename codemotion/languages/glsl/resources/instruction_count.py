@@ -4,7 +4,7 @@ The machine assumed has four lanes, a multiply-add, and free swizzles, negations
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 from codemotion.ir import operations as ops
 from codemotion.ir import plan as plans
@@ -15,6 +15,7 @@ from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input,
 from codemotion.languages.glsl.lowering.trace import Trace
 from codemotion.languages.glsl.resources.linker_motion import linker_motion
 from codemotion.languages.glsl.resources.mali400_instructions import mali400_instructions
+from codemotion.languages.glsl.resources.midgard_bundles import midgard_bundles
 from codemotion.languages.glsl.resources.varying_packing import Varyings
 from codemotion.languages.glsl.resources.vector_program import vector_program
 from codemotion.languages.glsl.tree import Variable
@@ -59,9 +60,10 @@ class WorkCounts:
             totals["input_lanes"] = linked.input_lanes
             totals["attributes"] = -(-linked.input_lanes // 4)  # it packs the lanes into rows
             totals["parameter_lanes"] = linked.parameter_lanes + sum(map(len, self.uploads))
-        if linked and rules.packs_as_mali400:
-            program = vector_program(listing, plan, works, linked, varyings)
-            totals["instructions"] = mali400_instructions(program)
+            totals["copied_coordinates"] = _copied_coordinates(linked.operands)
+        if linked and (rules.packs_as_mali400 or rules.packs_as_midgard):
+            pack = mali400_instructions if rules.packs_as_mali400 else midgard_bundles
+            totals["instructions"] = pack(vector_program(listing, plan, works, linked, varyings))
 
     def _work(self, work: Work) -> None:
         depth = max(map(self._site, work.operands), default=0)
@@ -153,3 +155,16 @@ class WorkCounts:
                     depth = max(depth, 1 + isinstance(coordinate, plans.Sum))
         self.totals["indirections"] = max(self.totals["indirections"], depth)
         return depth
+
+
+def _copied_coordinates(operands: Mapping[Node, Values]) -> int:
+    """On VideoCore an operation with no other use writes straight to the texture unit.
+
+    Any other lane of a coordinate is copied there. So carrying `uv + offset` trades the addition
+    for a copy, and only adds a varying.
+    """
+    lookups = {(node.data.sampler, own) for node, own in operands.items() if node.op is ops.SAMPLE}
+    lanes = [lane for _, coordinate in lookups for lane in coordinate]
+    uses = Counter(lanes)
+    uses.update(each for node, own in operands.items() if node.op is not ops.SAMPLE for each in own)
+    return sum(uses[lane] > 1 or not operands[lane] for lane in lanes)

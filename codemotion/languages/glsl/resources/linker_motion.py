@@ -27,6 +27,7 @@ class LinkerMotion(NamedTuple):
     live: frozenset[Node]  # all that it then reads or computes
     inputs: frozenset[Node]  # the values that arrive in varyings
     equals: Mapping[Node, Node]  # for a value that turns out to equal another, that one
+    operands: Mapping[Node, Values]  # of each value that it then reads or computes
 
 
 def linker_motion(
@@ -51,6 +52,7 @@ def linker_motion(
         frozenset((*live, *map(graph.formula, live), *graph.equals)),
         frozenset(graph.inputs),
         graph.equals,
+        {node: tuple(graph.operands(node)) for node in live},
     )
 
 
@@ -71,6 +73,8 @@ class _PlannedGraph:
             if isinstance(way, plans.Regrouped):
                 self._regrouped.update(zip(values, way.way.work.values, strict=True))
             else:
+                if isinstance(way, plans.Negated):
+                    values = [v.args[0] if v.op is ops.NEGATE else v for v in values]
                 is_carried = isinstance(way, plans.Carried | plans.Negated)
                 known = self.inputs if is_carried else self._unmodelled
                 known.update(v for v in values if not (v.is_leaf or v in computed))
@@ -84,7 +88,7 @@ class _PlannedGraph:
     def formula(self, node: Node) -> Node:
         return self._regrouped.get(node, node)
 
-    def _operands(self, node: Node) -> Iterable[Node]:
+    def operands(self, node: Node) -> Iterable[Node]:
         if node.is_leaf or node in self.inputs or node in self._unmodelled:
             return ()
         return map(self._merged, self.formula(node).args)
@@ -107,7 +111,7 @@ class _PlannedGraph:
         """With an `offset.x` of 0, `uv + offset` and `uv - offset` share x, and all work on it."""
         known: dict[Hashable, Node] = {}
         for node in live:
-            if not (operands := tuple(self._operands(node))):
+            if not (operands := tuple(self.operands(node))):
                 continue
             formula, nonzero = self.formula(node), [each for each in operands if not each.equals(0)]
             if formula.op in (ops.ADD, ops.NEGATE) and len(nonzero) < len(operands):
@@ -127,7 +131,7 @@ class _PlannedGraph:
                 ordered[pending.pop()] = None
             else:
                 entered.add(node)
-                pending += (each for each in self._operands(node) if each not in entered)
+                pending += (each for each in self.operands(node) if each not in entered)
         return list(ordered)
 
     def _is_movable(self, node: Node, movable: set[Node]) -> bool:
@@ -144,7 +148,7 @@ class _PlannedGraph:
             formula.op.linearity is ops.Linearity.PRODUCTS
             and all(a.uniform or b.uniform for a, b in factors)
         )
-        return (node.uniform or is_affine) and movable.issuperset(self._operands(node))
+        return (node.uniform or is_affine) and movable.issuperset(self.operands(node))
 
     def movable_post_dominators(self, live: Sequence[Node], results: Iterable[Node]) -> set[Node]:
         """The furthest of each input that has one."""
@@ -155,7 +159,7 @@ class _PlannedGraph:
         place, end = {node: at for at, node in enumerate(live)}, len(live)
         following = {place[self._merged(node)]: end for node in results}
         for user in reversed(live):
-            for operand in movable.intersection(self._operands(user)):
+            for operand in movable.intersection(self.operands(user)):
                 new = place[user] if user in movable else end
                 old = following.get(place[operand], new)
                 while old != new:

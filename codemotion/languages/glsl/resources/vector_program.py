@@ -151,7 +151,7 @@ class _Builder:
                 case plans.Hosted(values):
                     made = self._load(ops.UNIFORM, values)
                 case plans.Negated(operand):
-                    made = new(ops.NEGATE, self._expression(site, operand))
+                    made = self._make(ops.NEGATE, [self._expression(site, operand)], site.values, 0)
                 case plans.Fetch(coordinate=coordinate):
                     made = Vector(ops.SAMPLE, (self._expression(site, coordinate),), width=2)
                 case plans.Sum(terms):
