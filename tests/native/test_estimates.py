@@ -167,3 +167,9 @@ def test_the_bundles_and_the_compiler_agree(toolchain, body, bundles):
 def test_a_coordinate_is_copied_unless_it_is_computed_for_its_lookup(coordinate, copied):
     text = fragment(f"vec4 tap = texture2D(image, {coordinate}); color += tap;")
     assert usage(text, chip="vc4").copied_coordinates == 2 + copied  # the first lookup reads `uv`
+
+
+def test_a_product_with_zero_is_free_even_if_it_may_be_infinite(toolchain):
+    texts = [fragment(f"color.x *= uv.x{term};") for term in ("", " + 0.0 * (1.0 / knob)")]
+    assert len({each.cost for each in compile_all([(VERTEX, t) for t in texts], "vc4")}) == 1
+    assert len({load_target("vc4").cost(usage(text, chip="vc4")) for text in texts}) == 1

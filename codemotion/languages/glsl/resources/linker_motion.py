@@ -38,7 +38,7 @@ def linker_motion(
     results += (v for work in listing.effects for site in work.operands for v in site.values)
     graph = _PlannedGraph(plan, works, splits_vectors)
     before = live = graph.needed_by(results)
-    if graph.equals:
+    if graph.equals or any(node.equals(0) for node in live):
         graph.merge_consequences(live)
         live = graph.needed_by(results)
     while found := graph.movable_post_dominators(live, results):
@@ -116,6 +116,9 @@ class _PlannedGraph:
             formula, nonzero = self.formula(node), [each for each in operands if not each.equals(0)]
             if formula.op in (ops.ADD, ops.NEGATE) and len(nonzero) < len(operands):
                 equal = (nonzero or operands)[0]
+            elif formula.op is ops.MULTIPLY and len(nonzero) < len(operands):
+                # Mesa takes it for 0, even if the other factor may be infinite.
+                equal = next(each for each in operands if each.equals(0))
             else:
                 key = frozenset(operands) if formula.op.commutative else operands
                 equal = known.setdefault((formula.op, formula.data, key), node)
