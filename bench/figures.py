@@ -81,7 +81,10 @@ SECTIONS = {
     "chips-retroarch": (f"python -m bench.chips {_LIBRETRO}", _tables),
     "chips-baked": (f"python -m bench.chips {_LIBRETRO} --bake-parameters", _tables),
     "remaining-work": ("python -m bench.remaining_work", _tables),
-    "retroarch": (f"{_XVFB} python -m bench.retroarch", _tables),
+    "retroarch": (
+        f"{_XVFB} python -m bench.retroarch --target mali400 --target vc4 --native",
+        _tables,
+    ),
     "presets": (f"{_XVFB} python -m bench.presets --others 100", _tables),
     "frame-times": (f"{_XVFB} python -m bench.frame_times --retroarch", _tables),
     "hand-splits": ("python -m bench.hand_splits", _tables),
