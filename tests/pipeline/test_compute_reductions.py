@@ -1,5 +1,7 @@
 """Every variant that the device has, at sizes that fill no vector, group or block."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -144,3 +146,12 @@ def test_a_signal_handler_can_use_the_device_in_the_midst_of_a_launch(monkeypatc
         monkeypatch.setattr(cl, "enqueue_nd_range_kernel", interrupted)
         assert device.reduce("sum", ones) == 81
     assert nested == [None if use == "close" else 162]
+
+
+def test_a_reduction_of_more_arrays_than_a_kernel_takes_is_refused():
+    with Device("opencl") as device:
+        backend = device._runner.backend
+        backend.caps = replace(backend.caps, max_arrays=2)
+        ones = np.ones((4, 4), np.float32)
+        with pytest.raises(PipelineError, match="may read 1 arrays on this device, not 2"):
+            device.reduce("sum", ones, ones, of=stencil(lambda a, b: a * b))

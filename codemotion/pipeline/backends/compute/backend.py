@@ -32,6 +32,7 @@ from codemotion.pipeline.backends.compute.reduction_launches import (
 )
 from codemotion.pipeline.backends.compute.section_launches import SectionPlan, plan_section
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
+from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob, copying_job
 from codemotion.pipeline.geometry import ArrayLayout, Boundary, Shape, Window
 from codemotion.pipeline.passes import require_formula, signs
@@ -272,6 +273,9 @@ class ComputeBackend(Backend):
         self._launch(launch, [*inputs[: launch.signature.arrays], *written])
 
     def _launch(self, launch: Launch, buffers: Sequence[Buffer]) -> None:
+        arrays, most = launch.signature.arrays, self.caps.max_arrays - launch.signature.outputs
+        if arrays > most:
+            raise PipelineError(f"this filter may read {most} arrays on this device, not {arrays}")
         # The size of local memory is either in the text or an argument of the launch.
         program = self._program(launch.source, launch.signature._replace(local_floats=0))
         self.enqueue(program, launch, [each.handle for each in buffers])

@@ -19,7 +19,6 @@ from codemotion.pipeline.backends.compute.emitter import Launch, make_launch
 from codemotion.pipeline.backends.compute.syntax import KernelSignature, Syntax
 from codemotion.pipeline.backends.compute.tile_layouts import TileLayout, strip_layout, tile_layout
 from codemotion.pipeline.backends.expansions import expanded_pass
-from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.filter_job import FilterJob
 from codemotion.pipeline.geometry import (
     Boundary,
@@ -175,8 +174,6 @@ class LaunchPlanner:
             tables["column_table"] = _remap_table(modes[2], sides[2], channels, reach)
         firsts = accumulate((len(each.values) for each in fused.passes), initial=1)
         arrays, (down, across) = max(each.arrays for each in fused.passes), self._group
-        if arrays > (most := self.caps.max_arrays - len(fused.computed)):
-            raise PipelineError(f"this filter may read {most} arrays on this device, not {arrays}")
         return make_launch(
             tile.template,
             self.syntax,
