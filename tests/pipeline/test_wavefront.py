@@ -3,8 +3,8 @@
 import os
 import subprocess
 import sys
-from collections import Counter
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -110,28 +110,35 @@ def test_a_core_that_leaves_a_sequence_loses_no_work(opencl, tilings, monkeypatc
     assert tilings
 
 
-def test_the_slabs_of_a_middle_sweep_share_one_launch(opencl, tilings, monkeypatch):
-    backend, counts = opencl._runner.backend, Counter()
+@pytest.fixture
+def launches(opencl, monkeypatch):
+    """Counts the launches of a run, where they can be joined."""
+    backend = opencl._runner.backend
     if not backend.caps.orders_groups:
         pytest.skip("this driver's atomics order nothing")
-    enqueue = backend.enqueue
-    monkeypatch.setattr(backend, "enqueue", lambda *a: counts.update([steps]) or enqueue(*a))
-    for steps in (10, 20):
-        opencl.run(wave, *inputs_of(wave), steps=steps, memory=60 * PLANE)
+    monkeypatch.setattr(backend, "enqueue", enqueue := Mock(wraps=backend.enqueue))
+
+    def count(*arguments, **options):
+        enqueue.reset_mock()
+        opencl.run(*arguments, **options)
+        return enqueue.call_count
+
+    return count
+
+
+def test_the_slabs_of_a_middle_sweep_share_one_launch(launches, tilings):
+    counts = {n: launches(wave, *inputs_of(wave), steps=n, memory=60 * PLANE) for n in (10, 20)}
     assert [each.depth for each in tilings] == [2, 2]
     assert counts[20] - counts[10] == 5
 
 
-def test_a_costly_formula_has_shorter_sequences(opencl, tilings, monkeypatch):
-    backend, counts = opencl._runner.backend, Counter()
-    if not backend.caps.orders_groups:
-        pytest.skip("this driver's atomics order nothing")
-    enqueue = backend.enqueue
-    monkeypatch.setattr(backend, "enqueue", lambda *a: counts.update([function]) or enqueue(*a))
+def test_a_costly_formula_has_shorter_sequences(launches, tilings, monkeypatch):
+    def count(function):
+        step = stencil(lambda u: function(u[1, 1, 1] - u[-1, -1, -1]))
+        return launches(step, noise(*SHAPE), steps=30, memory=24 * PLANE)
+
     monkeypatch.setattr(sequences, "_MOST_WORK", 100_000)
-    for function in (np.abs, np.tanh):
-        step = stencil(lambda u: function(u[1, 1, 1] - u[-1, -1, -1]))  # noqa: B023
-        opencl.run(step, noise(*SHAPE), steps=30, memory=24 * PLANE)
+    counts = {function: count(function) for function in (np.abs, np.tanh)}
     assert tilings[0] == tilings[1]
     assert counts[np.tanh] > counts[np.abs]
 

@@ -60,6 +60,7 @@ class RetroArchConventions(Conventions):
     def __init__(self, graph: PassGraph) -> None:
         self.passes, self._lookups = graph.passes, graph.textures.keys()
         self._shadowed: dict[str, set[str]] = {}  # by pass
+        self._alias_macros = graph.alias_macros
         if (last := graph.passes[-1]).size:
             read = Sampling(last.name, filter=Filtering.UNSTATED, wrap=Wrap.BORDER)
             self.passes += (RenderPass(_COPY, _COPY, name="stretch", samplers={"Texture": read}),)
@@ -158,8 +159,8 @@ class RetroArchConventions(Conventions):
         head = ""
         if version := re.search(r"#version\s*(\d*)", text):
             head, text = f"#version {version[1] or 0}\n", text[version.end() :]
-        aliases = (f"{each.alias}_ALIAS" for each in self.passes if each.alias)
-        macros = (f"#define {name}\n" for name in (stage.name, "PARAMETER_UNIFORM", *aliases))
+        names = stage.name, "PARAMETER_UNIFORM", *self._alias_macros
+        macros = (f"#define {name}\n" for name in names)
         return "".join([head, *macros, text])
 
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
-from itertools import count
+from itertools import chain, count
 from pathlib import PurePath
 from typing import NamedTuple, cast
 
@@ -188,8 +188,7 @@ class PassAdder:
         """They draw colours from 0 to 1, and vary only the uniforms that have a stated range."""
         if graph.host == RETROARCH:
             return True
-        names = [each.name for each in graph.passes]
-        reads = (self.reading.usual(graph, each) for each in names[names.index(name) :])
+        reads = chain([self.reading.usual(graph, name)], self._read_after(graph, name))
         return self.es_version == 100 and all(read and not _unranged(read) for read in reads)
 
     def magnifies_errors(self, graph: PassGraph, name: str) -> bool:
@@ -197,12 +196,14 @@ class PassAdder:
         reads = (read for each in graph.passes for read in each.samplers.values())
         if any(read.frames_ago and read.source != INPUT for read in reads):
             return True
-        names = [each.name for each in graph.passes]
-        later = (self.reading.usual(graph, each) for each in names[names.index(name) + 1 :])
         return any(
             not read or any(n.op is ops.SAMPLE for n in stepped_values(read.shader.listing))
-            for read in later
+            for read in self._read_after(graph, name)
         )
+
+    def _read_after(self, graph: PassGraph, name: str) -> Iterator[ReadPass | None]:
+        names = [each.name for each in graph.passes]
+        return (self.reading.usual(graph, each) for each in names[names.index(name) + 1 :])
 
     def _with_pass(
         self, graph: PassGraph, split: Split, name: str, is_guarded: bool
