@@ -8,7 +8,7 @@ number. Whatever cannot be bounded, such as a gamma curve or a loop, counts as u
 """
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Set
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,8 +16,9 @@ from codemotion import languages
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Node, Values, walk
 from codemotion.ir.pass_listing import PassListing
-from codemotion.optimize.options import make_preprocessing
+from codemotion.languages import Preprocessing
 from codemotion.passes.graph import Format, PassGraph, RenderPass
+from codemotion.passes.macros import preprocessing_of, unknown_macros
 from codemotion.source import ShaderError, Source
 
 LEVELS = 2  # of 255: how far the picture of a rewritten graph may be from the original's
@@ -54,12 +55,14 @@ class _UnknownInputs:
     def texture(self, sampler: str) -> None: ...
 
 
-def tolerates_merging(graph: PassGraph, first: RenderPass) -> bool:
-    reached, merging = {first.name}, 0
+def tolerates_merging(graph: PassGraph, first: RenderPass, open_macros: Set[str]) -> bool:
+    reached, merging, macros = {first.name}, 0, preprocessing_of(graph)
     for each in graph.passes:
         if each is first or any(read.source in reached for read in each.samplers.values()):
             reached.add(each.name)
-            gain, has_several_taps = _response(each.vertex, each.fragment, graph.host)
+            if unknown_macros(each, open_macros):
+                return False
+            gain, has_several_taps = _response(each.vertex, each.fragment, macros)
             merging += has_several_taps
             # Near white, one step of an sRGB target is over two levels.
             if gain > _LARGEST_GAIN or merging > LEVELS or Format.SRGB in each.format:
@@ -69,12 +72,11 @@ def tolerates_merging(graph: PassGraph, first: RenderPass) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _response(vertex: Source | None, fragment: Source, host: str | None) -> _Response:
+def _response(vertex: Source | None, fragment: Source, macros: Preprocessing) -> _Response:
     """The worst over the versions in which it can be read."""
-    # RetroArch defines a macro for each alias, which this reading lacks.
-    if len(fragment.text) > _LONGEST or "_ALIAS" in fragment.text:
+    if len(fragment.text) > _LONGEST:
         return _UNBOUNDED
-    reader, macros = languages.pass_reader(), make_preprocessing(None, (), host)
+    reader = languages.pass_reader()
     try:
         dialects = reader.dialects(fragment, macros)
     except ShaderError:

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from codemotion.ir.promises import TAP_MERGING, Promise, TexelCentres
 from codemotion.optimize.options import Options
@@ -39,7 +40,8 @@ def with_facts(options: Options, uses: Sequence[tuple[PassGraph, RenderPass]]) -
     linear = frozenset.intersection(*(_read_with(each, Filtering.LINEAR) for _, each in uses))
     given = replace(given, nearest_samplers=nearest, linear_samplers=linear)
     is_promised = given.promises & TAP_MERGING or given.has_texel_scale
-    checks = (_draws_on_centres, tolerates_merging)  # the second must read shaders
+    tolerates = partial(tolerates_merging, open_macros=options.open_macros)
+    checks = (_draws_on_centres, tolerates)  # the second must read shaders
     if not is_promised and all(check(*use) for check in checks for use in uses):
         promises = given.promises | TAP_MERGING
         given = replace(given, promises=promises, texel_centres=_RETROARCH_CENTRES)

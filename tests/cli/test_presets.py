@@ -128,6 +128,24 @@ def test_taps_merge_only_if_no_later_pass_amplifies_their_rounding(later, keys, 
     assert pairs("optimize a.glslp -j1")[0]["after"]["lookups"] == lookups
 
 
+@pytest.mark.parametrize(
+    ("macro", "flags", "keys", "lookups"),
+    [
+        ("HARD", "", "", 3),
+        ("HARD", "-D HARD", "", 6),
+        ("GL_ARB_texture_rectangle", "", "", 6),
+        ("_HAS_FRAMETIME_UNIFORMS", "", "", 6),
+        ("Soft_ALIAS", "", "", 3),
+        ("Soft_ALIAS", "", "alias0 = Soft\n", 6),
+    ],
+)
+def test_a_threshold_behind_a_macro_of_the_host_stops_merging(macro, flags, keys, lookups):
+    later = shader(f"\n#ifdef {macro}\nstep(0.5, {TAP})\n#else\n{TAP}\n#endif\n")
+    write({"a.glslp": preset("a.glsl", "b.glsl", keys=ON_CENTRES + keys), "a.glsl": blur()})
+    write({"b.glsl": later})
+    assert pairs(f"optimize a.glslp -j1 {flags}")[0]["after"]["lookups"] == lookups
+
+
 def test_passes_of_one_size_merge_unless_the_last_draws_to_the_screen():
     write({"a.glsl": blur(), "copy.glsl": COPY})
     for keys, lookups in ((SAME_AS_FIRST, 3), (SAME_AS_FIRST.replace("scale_type1", "#"), 6)):

@@ -1,6 +1,5 @@
 """Reads the passes of graphs into one graph of values, with what their host gives them."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache
@@ -12,10 +11,9 @@ from codemotion.ir.graph import Graph, Node, Type, Uniform, Values
 from codemotion.ir.pass_listing import Texture, corner, size
 from codemotion.ir.promises import Promise
 from codemotion.ir.ranges import Interval
-from codemotion.languages import Preprocessing
 from codemotion.languages.drawing.screen_quad import Role
 from codemotion.languages.language import Dialect, PassShader
-from codemotion.optimize.options import Options, make_preprocessing
+from codemotion.optimize.options import Options
 from codemotion.passes.graph import (
     INPUT,
     RETROARCH,
@@ -25,18 +23,13 @@ from codemotion.passes.graph import (
     Sampling,
     Scale,
     Wrap,
-    without_comments,
-    words_in,
 )
+from codemotion.passes.macros import preprocessing_of, unknown_macros
 from codemotion.passes.programs import attribute_roles, programs_of
 from codemotion.passes.retroarch import PROJECTION
 from codemotion.source import ShaderError
 
 _IDENTITY = tuple(float(n % 5 == 0) for n in range(16))
-_USES_MACROS = re.compile(r"#[ \t]*(?:if|elif|define)(?:\\\r?\n|[^\r\n])*")
-_PREDEFINED = ("GL_", "__", "_HAS_")  # by a driver, a compiler, or some releases of RetroArch
-_KNOWN_MACROS = {"GL_ES", "GL_FRAGMENT_PRECISION_HIGH", "PARAMETER_UNIFORM"}
-_KNOWN_MACROS |= {"__VERSION__", "__cplusplus"}
 
 
 class ReadPass(NamedTuple):
@@ -48,22 +41,14 @@ class PassReading:
     def __init__(self, options: Options) -> None:
         self.values = Graph()
         self.is_nearest_promised = Promise.NEAREST_FILTERING in options.assumptions
-        self._open_macros = options.open_macros
+        self.open_macros = options.open_macros
         self.read = cache(self._read)
 
     def dialects(self, graph: PassGraph, name: str) -> list[Dialect]:
         try:
-            return languages.pass_reader().dialects(graph[name].fragment, _preprocessing(graph))
+            return languages.pass_reader().dialects(graph[name].fragment, preprocessing_of(graph))
         except ShaderError:
             return []
-
-    def unknown_macros(self, each: RenderPass) -> list[str]:
-        """Those that its host or its driver decides. A pass is read in only one way."""
-        codes = [without_comments(source.text) for source in each.sources]
-        in_directives = words_in("\n".join(line for c in codes for line in _USES_MACROS.findall(c)))
-        predefined = {word for word in in_directives if word.startswith(_PREDEFINED)}
-        of_host = self._open_macros & words_in("\n".join(codes))
-        return sorted((predefined | of_host) - _KNOWN_MACROS)
 
     def usual(self, graph: PassGraph, name: str) -> ReadPass | None:
         """In the first dialect in which it can be read."""
@@ -71,23 +56,17 @@ class PassReading:
         return next(filter(None, found), None)
 
     def _read(self, graph: PassGraph, name: str, dialect: Dialect) -> ReadPass | None:
-        if self.unknown_macros(each := graph[name]):
+        if unknown_macros(each := graph[name], self.open_macros):
             return None
         try:
             inputs = HostInputs(self, graph, each)
             stand_in = None if each.vertex else programs_of(each).vertex
         except ShaderError:
             return None
-        flags = _preprocessing(graph)
+        flags = preprocessing_of(graph)
         vertex = stand_in.source if stand_in else each.vertex or each.fragment
         shader = languages.pass_reader().read(vertex, each.fragment, flags, dialect, inputs)
         return ReadPass(shader, inputs) if shader else None
-
-
-def _preprocessing(graph: PassGraph) -> Preprocessing:
-    usual = make_preprocessing(None, (), graph.host)
-    aliases = ((name, "") for name in graph.alias_macros)
-    return usual._replace(always_defined=(*usual.always_defined, *aliases))
 
 
 class HostInputs:

@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from codemotion.motion.texels.prices import PassPrices
 from codemotion.optimize.options import Options
 from codemotion.passes.graph import Format, PassGraph
+from codemotion.passes.macros import unknown_macros
 from codemotion.passes.texels import MAX_ERROR, PassChange
 from codemotion.passes.texels.adding import NOT_FOR_ES, Loss, PassAdder
 from codemotion.passes.texels.costs import FrameCosts
@@ -54,7 +55,7 @@ class _PassMotion:
         self._adder = PassAdder(self._reading, self._prices, es_version)
 
     def add_pass_for(self, name: str) -> bool:
-        if macros := self._reading.unknown_macros(self.graph[name]):
+        if macros := unknown_macros(self.graph[name], self._reading.open_macros):
             why = f"the host or the driver decides {', '.join(macros)}"
             self.refusals.append(f"left {name} as one pass: {why}")
         refusals: dict[str, str] = {}
