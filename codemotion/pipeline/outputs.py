@@ -23,6 +23,7 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.pipeline.aliasing import share_memory
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
 from codemotion.pipeline.mapped_files import mapped_file, mapping_of
@@ -199,19 +200,27 @@ def _is_our_marker(marker: Path) -> bool:
 
 
 def _shares_storage(out: Array, array: Array) -> bool:
-    if out is array:
+    if out is array or share_memory(_first_view(out), _first_view(array)):
         return True
-    is_numpy = isinstance(out, np.ndarray) and isinstance(array, np.ndarray)
-    if is_numpy and mapping_of(out) is mapping_of(array):
-        try:
-            return bool(np.shares_memory(out, array, max_work=10_000))  # type: ignore[arg-type]
-        except np.exceptions.TooHardError:
-            return True
+    if mapping_of(out) is not None and mapping_of(out) is mapping_of(array):
+        return False
     ours, theirs = _path_of(out), _path_of(array)
     if ours and theirs:
         return ours.exists() and theirs.exists() and ours.samefile(theirs)
     is_zarr = _is_zarr(out) and _is_zarr(array)
-    return is_zarr and out.store is array.store and out.path == array.path
+    return is_zarr and _contents(out.store) is _contents(array.store) and out.path == array.path
+
+
+def _first_view(array: Array) -> Array:
+    """A wrapper's slices show the memory that it wraps. One pixel is all that is safe to read."""
+    if isinstance(array, np.ndarray | Path) or _is_zarr(array):
+        return array
+    return array[(slice(1),) * len(array.shape)] if hasattr(array, "__getitem__") else array
+
+
+def _contents(store: Any) -> Any:
+    """A read-only view of a Zarr store in memory is another store with the same dictionary."""
+    return getattr(store, "_store_dict", store)
 
 
 def _is_whole_npy(out: Array, file: Path) -> bool:

@@ -1,10 +1,13 @@
 """A run deletes nothing but the one array or file that it replaces."""
 
+import mmap
 import os
+import tempfile
 
 import numpy as np
 import pytest
 import zarr
+from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
 
 from codemotion.pipeline import PipelineError, filters
@@ -88,6 +91,43 @@ def test_the_input_is_known_through_any_local_store(reference, tmp_path, kind):
     else:
         store = zarr.storage.WrapperStore(store)
     assert_refused(reference, zarr.open_array(store), path, "shares its storage")
+
+
+class Wrapper:
+    def __init__(self, array):
+        self.shape, self.dtype, self._array = array.shape, array.dtype, array
+
+    def __getitem__(self, index):
+        return self._array[index]
+
+
+VIEWS = {
+    "second mapping": lambda file, _: np.memmap(file, "f4", "r", shape=(8, 8)),
+    "mmap": lambda file, _: np.frombuffer(mmap.mmap(file.fileno(), 256), "f4").reshape(8, 8),
+    "strides": lambda _, out: as_strided(out),
+    "buffer": lambda _, out: np.asarray(memoryview(out)),
+    "wrapper": lambda _, out: Wrapper(out),
+}
+
+
+@pytest.mark.parametrize("kind", VIEWS)
+def test_the_input_is_known_through_any_view_of_a_file_with_no_name(reference, kind):
+    with tempfile.TemporaryFile() as file:
+        out, apart = np.memmap(file, "f4", "w+", shape=(2, 8, 8))
+        out[...] = IMAGE
+        view = VIEWS[kind](file, out)
+        with pytest.raises(PipelineError, match="shares its storage"):
+            reference.run(BOX, view, out=out)
+        reference.run(BOX, view, out=apart)
+        assert_array_equal(out, IMAGE)
+        assert_array_equal(apart, reference.run(BOX, IMAGE))
+
+
+def test_the_input_is_known_through_a_read_only_store_in_memory(reference):
+    out = zarr.create_array(zarr.storage.MemoryStore(), data=IMAGE)
+    with pytest.raises(PipelineError, match="shares its storage"):
+        reference.run(BOX, zarr.open_array(out.store, mode="r"), out=out)
+    assert_array_equal(out[...], IMAGE)
 
 
 def test_a_file_with_the_name_of_the_mark_stays(reference, tmp_path):
