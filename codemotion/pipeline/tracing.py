@@ -1,5 +1,6 @@
 """Runs a Python function on symbolic values, and records its operations as a graph."""
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import reduce
 from numbers import Integral, Real
@@ -20,6 +21,10 @@ from codemotion.pipeline.passes import FormulaPass
 _BOOLEAN_OPS = (ops.LESS, ops.AT_LEAST, ops.EQUAL, ops.NOT, ops.AND, ops.OR, kernels.IS_FINITE)
 _LARGEST_MULTIPLIED_POWER = 64
 _FARTHEST_TAP = 1 << 16  # a float32 coordinate still tells texels apart there
+_NOT_BITS = (
+    "in a filter, &, | and ~ act on truth values and not on the bits of integers; "
+    "for a mask, write `mask != 0`, and for a bit, `np.floor(u / 4) % 2`"
+)
 
 
 class Recording(Graph):
@@ -195,6 +200,21 @@ def _logical(op: Operation) -> Callable[..., Value]:
     return lambda *values: _direct(op)(*map(_boolean, values))
 
 
+def _bitwise(op: Operation) -> Callable[..., Value]:
+    """The types of the arrays are not known yet, and for boolean ones the result is NumPy's."""
+
+    def apply(*values: Value) -> Value:
+        if not all(_is_truth(each.node) for each in values):
+            warnings.warn(_NOT_BITS, RuntimeWarning, stacklevel=4)
+        return _logical(op)(*values)
+
+    return apply
+
+
+def _is_truth(node: Node) -> bool:
+    return node.op in _BOOLEAN_OPS or (node.op is ops.CONSTANT and node.data.value in (0, 1))
+
+
 def _where(condition: Value, yes: Value, no: Value) -> Value:
     return _boolean(condition).apply(ops.SELECT, yes, no)
 
@@ -247,9 +267,12 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.isnan: lambda a: a != a,
     np.isfinite: _direct(kernels.IS_FINITE),
     np.isinf: lambda a: ~np.isfinite(a) & (a == a),
-    **dict.fromkeys((np.logical_and, np.bitwise_and), _logical(ops.AND)),
-    **dict.fromkeys((np.logical_or, np.bitwise_or), _logical(ops.OR)),
-    **dict.fromkeys((np.logical_not, np.invert), _logical(ops.NOT)),
+    np.logical_and: _logical(ops.AND),
+    np.logical_or: _logical(ops.OR),
+    np.logical_not: _logical(ops.NOT),
+    np.bitwise_and: _bitwise(ops.AND),
+    np.bitwise_or: _bitwise(ops.OR),
+    np.invert: _bitwise(ops.NOT),
     np.sqrt: _direct(ops.ROOT),
     np.hypot: _direct(kernels.HYPOT),
     np.exp: _direct(ops.EXP),

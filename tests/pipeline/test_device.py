@@ -17,6 +17,18 @@ JACOBI = filters.jacobi()
 SCALE = stencil(lambda u, gain=1.0, bias=0.0: gain * u + bias)
 
 
+@pytest.mark.parametrize("formula", [lambda u: u & 4, lambda u: u | u[0, 1], lambda u: ~u])
+def test_bit_operators_warn_unless_they_act_on_truth_values(formula):
+    with pytest.warns(RuntimeWarning, match="not on the bits"):
+        stencil(formula)
+
+
+@pytest.mark.filterwarnings("error")
+def test_bit_operators_combine_comparisons_quietly(reference):
+    band = stencil(lambda u: ~(u < 1) & (u < 3) | np.logical_not(u))
+    assert_array_equal(reference.run(band, np.float32([[0, 0.5, 2, 4]])), [[1, 0, 1, 0]])
+
+
 def test_any_strides_give_the_same_result(device):
     image = noise(12, 14, 4)
     image.flags.writeable = False
