@@ -404,6 +404,17 @@ def test_a_spare_definition_in_a_comment_makes_a_switch(holds):
     holds(VERTEX, text, [Setting(edits=(("#define Z 2.0", ""), ("//#define", "#define")))])
 
 
+@pytest.mark.parametrize("spare", ["//#define Z k", "/* #define Z k */", "//#define Z k // wide"])
+@pytest.mark.parametrize(
+    ("head", "local"),
+    [("", "float k = texel.x * 3.0 + 1.0;"), ("const float k = 1.5;", "")],
+)
+def test_what_a_spare_definition_names_stays(holds, spare, head, local):
+    body = f"{local} gl_FragColor = texture2D(image, uv + texel * k) * Z;{SPARE_TAP}"
+    text = fragment(body, f"#define Z 0.5\n{spare}\n{head}")
+    holds(VERTEX, text, [Setting(edits=(("#define Z 0.5", ""), (spare, "#define Z k")))])
+
+
 def test_a_flag_that_only_one_of_two_files_gets(holds):
     flagged = "\n#ifdef ON\n{} *= 2.0;\n#endif\n"
     vertex = VERTEX.replace("}", flagged.format("uv") + "}")

@@ -7,13 +7,19 @@ from contextlib import suppress
 
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, branches_of, live_parts
 from codemotion.languages.glsl.preprocessing.includes import Includes
-from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, Word, integer_value
+from codemotion.languages.glsl.preprocessing.lexer import (
+    Directive,
+    LexedFile,
+    Word,
+    integer_value,
+    split_file,
+)
 from codemotion.languages.glsl.preprocessing.macro_expansion import Definition
 from codemotion.languages.glsl.preprocessing.version_selection import FIXED_MACROS, NEWEST_VERSION
 from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.glsl.reading.language_detection import stage_macros
 from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH
-from codemotion.source import ShaderError
+from codemotion.source import ShaderError, Source
 
 _MOST_FLAGS = 2  # beyond the routine ones. Each doubles the work, so with more, all are open.
 _LOGIC = {"&&", "||", "!", "(", ")", "defined"}
@@ -38,6 +44,7 @@ class MacroTable:
                 self._note(part)
             else:
                 code.update(_names(part))
+        self._note_spare_definitions()
         always = dict(preprocessing.always_defined)
         # One that the file changes may do so in a branch that is not analysed.
         self.fixed_by_host = {n: v for n, v in always.items() if n not in self._changes}
@@ -74,6 +81,19 @@ class MacroTable:
             if directive.name == "define":
                 with suppress(ShaderError):  # an error only if its branch is taken
                     self.definitions[name].append(Definition.of(directive))
+
+    def _note_spare_definitions(self) -> None:
+        """What a definition in a comment names must still be there when a user swaps it in."""
+        live = {each.span.start for changes in self._changes.values() for each in changes}
+        source = self.main.source
+        for found in _DEFINITION.finditer(source.text):
+            if found[1] in self.definitions and found.start() not in live:
+                line = source.text[found.start() : source.line_at(found.start()).end]
+                with suppress(ShaderError):  # a comment may hold anything
+                    (directive,) = split_file(Source(line.split("*/")[0], source.name)).directives
+                    spare = Definition.of(directive)
+                    if not self.main.names.isdisjoint(_names(spare.body)):
+                        self.definitions[found[1]].append(spare)
 
     def _bodies(self, name: str) -> Iterator[str]:
         for each in self.definitions.get(name, ()):
