@@ -174,7 +174,7 @@ class _Translation:
             name: graph.multiply(graph.multiply(a, whole), graph.apply(ops.RECIPROCAL, part))
             for name, a, whole, part in zip(corner(graph), at, *sides, strict=True)
         }
-        known: dict[Node, Node] = {}
+        known = self._whole_texels(outputs, at, sides[0], on_quad)
         colour = _copied(graph, outputs, known, lambda leaf: on_quad.get(leaf, leaf))
         parts = list(walk(outputs, lambda node: node.op is ops.SAMPLE))
         # It was drawn at the texel's centre, which only its lookups cannot tell from `at`.
@@ -185,6 +185,20 @@ class _Translation:
             if texture.has_zeros:
                 self.obligations += ((graph.constant(0), at_zero(graph, each)) for each in colour)
         return colour
+
+    def _whole_texels(
+        self, outputs: Iterable[Node], at: Values, sides: Values, on_quad: Mapping[Node, Node]
+    ) -> dict[Node, Node]:
+        """A pass is drawn at texel centres, so the floor of its place in texels is a half less."""
+        graph, found = self._graph, {}
+        for floor in (node for node in walk(outputs) if node.op is ops.FLOOR):
+            parts = set(walk(_copied(graph, floor.args, {}, _keep)))
+            axes = [axis for axis, each in enumerate(on_quad) if each in parts]
+            if len(axes) == 1 and all(each.op is not ops.SAMPLE for each in parts):
+                (place,) = _copied(graph, floor.args, {}, lambda leaf: on_quad.get(leaf, leaf))
+                self.obligations.append((graph.multiply(at[axes[0]], sides[axes[0]]), place))
+                found[floor] = graph.add(place, graph.constant(-0.5))
+        return found
 
 
 def stored_in_8_bits(graph: Graph, colour: Values) -> Values:

@@ -5,6 +5,7 @@ The product's own drawing is switched off here, so that it cannot hide a fault o
 
 import pytest
 
+from codemotion.languages.glsl.passes import new_pass
 from codemotion.passes.trials import Trials
 from tests.support.presets import COPY, preset, run, write
 from tests.support.texel_passes import CENTRE, NEAREST, Outcome, curved, scaler, shader
@@ -70,6 +71,31 @@ def test_a_function_that_is_infinite_at_zero_stays():
 )
 def test_a_neighbourhood_whose_centre_may_leave_the_picture_is_not_stored(at):
     assert "texelBits" not in Outcome(scaler(at=at)).texts[-1]
+
+
+@pytest.mark.parametrize(
+    ("at", "is_stored"),
+    [
+        ("(uv * 1.0001)", True),
+        ("(uv + 0.01 * texel)", True),
+        ("(uv * 1.0001 + 0.01 * texel)", False),
+    ],
+)
+def test_a_stretch_and_a_shift_share_one_margin(at, is_stored):
+    assert ("texelBits" in Outcome(scaler(at=at)).texts[-1]) == is_stored
+
+
+def test_an_added_pass_reads_exact_centres_under_a_linear_filter(driver):
+    outcome = moved(driver, scaler(at=CENTRE), keys="filter_linear0 = true\n")
+    assert outcome.texts[0].count("floor(centre * TextureSize)") > 1
+    assert "Texture, centre" not in outcome.texts[0]
+
+
+@pytest.mark.parametrize("wrong", [("centre * T", "centre * 1.01 * T"), (".5", ".25")])
+def test_the_proof_refuses_an_added_pass_that_snaps_elsewhere(monkeypatch, wrong):
+    right = new_pass._snapped
+    monkeypatch.setattr(new_pass, "_snapped", lambda x, y: right(x, y).replace(*wrong))
+    assert not Outcome(curved(at=CENTRE), keys="filter_linear0 = true\n").changes
 
 
 def test_a_varying_that_is_not_affine_has_no_fixed_offset_from_another():

@@ -29,6 +29,7 @@ _HALF = Fraction(1, 2)
 _MOST_TERMS = 12
 # Shaders nudge their coordinates off the edges of texels. The last pixel of a row of up to 4096
 # stays in its picture under such a factor, and at up to 32 pixels a texel under such a shift.
+# Each takes all of the half pixel that there is to spare, so the two together must share it.
 _MOST_STRETCH, _MOST_SHIFT = Fraction(1, 2**13), Fraction(1, 2**6)
 
 
@@ -83,8 +84,8 @@ class Coordinates:
                 return self._is_near(self._floors[atom], own)
         stretch = texels.get(leading, 0) / own[leading]
         rest = _sum(texels, _scaled(own, -stretch))
-        is_shifted = rest.keys() <= {_ONE} and abs(rest.get(_ONE, Fraction(0))) <= _MOST_SHIFT
-        return is_shifted and abs(stretch - 1) <= _MOST_STRETCH
+        used = abs(rest.get(_ONE, Fraction(0))) / _MOST_SHIFT + abs(stretch - 1) / _MOST_STRETCH
+        return rest.keys() <= {_ONE} and used < 1
 
     def _in_texels(self, texture: Texture, at: Values) -> list[Polynomial]:
         sides = size(self._graph, texture.texture_size)

@@ -81,7 +81,7 @@ def new_pass(
         names.translated(plan.function_of),
     )
     code = TexelCode(file)
-    code.read_texels(plan.channels, names, _neighbour)
+    code.read_texels(plan.channels, names, _neighbour if plan.texture.is_nearest else _snapped)
     code.compute(plan.channels, names)
     code.lines.append(f"FragColor = {code.expression(plan.channels)};")
     body, helpers = (
@@ -116,3 +116,9 @@ def named_lanes(leaves: Mapping[Node, tuple[Variable, int]]) -> dict[Node, Named
 def _neighbour(x: int, y: int) -> str:
     offset = f" + vec2({x}.0, {y}.0) / TextureSize" if x or y else ""
     return f"texture2D(Texture, centre{offset})"
+
+
+def _snapped(x: int, y: int) -> str:
+    """An interpolated centre is a little off, and a linear filter would blend a neighbour in."""
+    texel = f"floor(centre * TextureSize) + vec2({x + 0.5}, {y + 0.5})"
+    return f"texture2D(Texture, ({texel}) / TextureSize)"
