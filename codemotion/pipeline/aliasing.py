@@ -19,6 +19,7 @@ class _FileRange(NamedTuple):
     start: int
     stop: int
     origin: int  # the address that its first byte would have
+    is_deleted: bool
 
 
 def share_memory(first: Array, second: Array) -> bool:
@@ -37,6 +38,11 @@ def share_memory(first: Array, second: Array) -> bool:
     )
 
 
+def maps_deleted_file(array: np.ndarray[Any, Any]) -> bool:
+    """If so, any file that now has the name is another one."""
+    return any(each.is_deleted for each in _file_ranges(array))
+
+
 def _file_ranges(array: np.ndarray[Any, Any]) -> Iterator[_FileRange]:
     owner = array.base if isinstance(array.base, np.ndarray) else array
     if owner.flags.owndata or not _MAPS.exists():
@@ -50,4 +56,4 @@ def _file_ranges(array: np.ndarray[Any, Any]) -> Iterator[_FileRange]:
         if int(inode) and start < high and low < stop:
             origin = start - int(offset, 16)
             start, stop = max(start, low) - origin, min(stop, high) - origin
-            yield _FileRange((device, inode), start, stop, origin)
+            yield _FileRange((device, inode), start, stop, origin, line.endswith(b" (deleted)"))

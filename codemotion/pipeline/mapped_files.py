@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.pipeline.aliasing import maps_deleted_file
 from codemotion.pipeline.arrays import Array
 
 _HUGE_PAGE = 2 << 20  # bytes
@@ -31,7 +32,9 @@ def mapping_of(array: Array) -> Any:
 
 def mapped_file(array: Array) -> Path | None:
     name = getattr(mapping_of(array), "filename", None)
-    return Path(os.path.realpath(name)) if name and os.path.isfile(name) else None
+    if not (name and os.path.isfile(name)) or maps_deleted_file(array):
+        return None
+    return Path(os.path.realpath(name))
 
 
 def prefer_huge_pages(array: Array) -> None:

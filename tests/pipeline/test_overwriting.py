@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import sys
 import tempfile
 
 import numpy as np
@@ -128,6 +129,16 @@ def test_the_input_is_known_through_a_read_only_store_in_memory(reference):
     with pytest.raises(PipelineError, match="shares its storage"):
         reference.run(BOX, zarr.open_array(out.store, mode="r"), out=out)
     assert_array_equal(out[...], IMAGE)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which file is mapped")
+def test_a_file_that_has_taken_the_name_of_a_memmap_is_not_marked(reference, tmp_path):
+    out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", "f4", IMAGE.shape)
+    reference.run(BOX, IMAGE, out=tmp_path / "out.npy")
+    before, seen = contents(tmp_path), []
+    reference.run(BOX, IMAGE, out=out, progress=lambda *_: seen.append(contents(tmp_path)))
+    assert seen
+    assert all(each == before for each in seen)
 
 
 def test_a_file_with_the_name_of_the_mark_stays(reference, tmp_path):
