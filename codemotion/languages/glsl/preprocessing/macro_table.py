@@ -44,6 +44,9 @@ class MacroTable:
                 self._note(part)
             else:
                 code.update(_names(part))
+        self._defined_at: dict[str, list[int]] = defaultdict(list)
+        for found in _DEFINITION.finditer(main.source.text):
+            self._defined_at[found[1]].append(found.start())
         self._note_spare_definitions()
         always = dict(preprocessing.always_defined)
         # One that the file changes may do so in a branch that is not analysed.
@@ -57,9 +60,6 @@ class MacroTable:
         settled |= self.stage_macros.keys()
         self.tested = self.with_expansions(self._tests) - settled - self.fixed_by_host.keys()
         # A second definition in a comment is there to be swapped with the first.
-        self._defined_at: dict[str, list[int]] = defaultdict(list)
-        for found in _DEFINITION.finditer(main.source.text):
-            self._defined_at[found[1]].append(found.start())
         only_once = (name for name, changes in self._changes.items() if len(changes) == 1)
         self.tested |= {name for name in only_once if self._defined_at[name][1:]} & self.in_code
         self._in_bodies = self.with_expansions(
@@ -86,14 +86,14 @@ class MacroTable:
         """What a definition in a comment names must still be there when a user swaps it in."""
         live = {each.span.start for changes in self._changes.values() for each in changes}
         source = self.main.source
-        for found in _DEFINITION.finditer(source.text):
-            if found[1] in self.definitions and found.start() not in live:
-                line = source.text[found.start() : source.line_at(found.start()).end]
+        for name, definitions in self.definitions.items():
+            for start in (at for at in self._defined_at.get(name, ()) if at not in live):
+                line = source.text[start : source.line_at(start).end]
                 with suppress(ShaderError):  # a comment may hold anything
                     (directive,) = split_file(Source(line.split("*/")[0], source.name)).directives
                     spare = Definition.of(directive)
                     if not self.main.names.isdisjoint(_names(spare.body)):
-                        self.definitions[found[1]].append(spare)
+                        definitions.append(spare)
 
     def _bodies(self, name: str) -> Iterator[str]:
         for each in self.definitions.get(name, ()):
