@@ -430,3 +430,14 @@ def test_a_file_must_compile_as_it_is_saved():
 def test_the_counter_of_an_unread_loop_makes_no_step_of_its_body(holds):
     loop = "for (int i = 0; i < 2; ++i) { gl_FragColor += texture2D(image, p); }"
     holds(VERTEX, fragment(f"vec2 p = uv + texel;{TAP}{branch(1, loop)}"), BITS[:2])
+
+
+@pytest.mark.parametrize("named", ["k", "half_of(k)", "gain"])
+def test_a_hosts_macro_may_name_a_global_that_only_moved_code_used(holds, named):
+    before = """uniform float k; const float gain = 0.75; float half_of(float x) { return x * 0.5; }
+#ifndef SCALE
+#define SCALE 2.0
+#endif
+"""
+    body = "gl_FragColor = texture2D(image, uv * half_of(k) + texel * gain) * SCALE;"
+    holds(VERTEX, fragment(body, before), ["", f"#define SCALE {named}\n"])

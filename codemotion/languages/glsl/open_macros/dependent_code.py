@@ -199,7 +199,7 @@ class _OpenTextFinder:
         arguments = self._call_at(run[1] - 1)[1:] if run[0] < run[1] and not use.words[1:] else []
         effects = self._scanner.call([*use.words, *arguments])
         if name in self._macro_table.left_to_host:
-            self._keep_variables(run[0], name in self._macro_table.holes)
+            self._keep_names(run[0])
             if use.words[1:] or arguments:  # the host's definition may compare them
                 effects = replace(effects, stepped=effects.reads, steps_arguments=True)
         self._result.words |= effects.reads
@@ -213,15 +213,11 @@ class _OpenTextFinder:
                 effects |= self._anything()
             self._open_overlapping(run, effects)
 
-    def _keep_variables(self, at: int, is_hole: bool) -> None:
-        """The host's definition of a macro may name any variable of the function that uses it.
-
-        Text that is written for one place in this shader may name its globals and functions too.
-        """
+    def _keep_names(self, at: int) -> None:
+        """The host's definition of a macro may name any variable in sight, and any function."""
         function = self._map.function_of(self._map.owners[min(at, len(self._texts) - 1)])
-        variables = (v for each in self._map.variables_in(function).values() for v in each)
-        self._result.words.update(v.name for v in variables if is_hole or v.storage in _PRIVATE)
-        self._result.words.update(each.name for each in self._map.unit.functions if is_hole)
+        self._result.words.update(self._map.variables_in(function))
+        self._result.words.update(each.name for each in self._map.unit.functions)
 
     def _open_name_of_macro(self, at: int, opens_arguments: bool) -> None:
         words = self._call_at(at)

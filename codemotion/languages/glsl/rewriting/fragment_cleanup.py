@@ -175,7 +175,7 @@ class FragmentCleaner:
         macros -= {name for unit in units for name in unit.macro_names - unit.definitions.keys()}
         uniforms = {n for c in codes for n, v in c.read.items() if v.storage is Storage.UNIFORM}
         uniforms -= {each.name for unit in units for each in unit.variables if is_aggregate(each)}
-        uniforms -= {name for unit in units for name in unit.open_text.names}
+        uniforms -= {name for u in units for name in u.open_text.names | u.open_text.words}
         candidates = (macros | uniforms) - kept, (uniforms - kept) | self._removable
         before = UnusedDefinitions(old, sections, *candidates).names()
         present = Sections(*map(file.present_span, sections))
