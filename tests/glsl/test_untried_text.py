@@ -7,7 +7,7 @@ from codemotion.optimize.options import make_preprocessing
 from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
 from codemotion.source import Source
-from codemotion.verify import Conditions
+from codemotion.verify import Conditions, Verdict
 from tests.support.glsl_pairs import VERTEX, fragment
 
 
@@ -73,3 +73,37 @@ def test_only_a_branch_that_the_hosts_profile_rules_out_may_differ():
 def test_the_branches_of_a_single_group_may_be_edited():
     text = dimmed("if MODE == 2")
     assert verified(text, text.replace("*= 0.5", "/= 2.0")).evidence.proved
+
+
+def default(name, value):
+    return f"#ifndef {name}\n#define {name} {value}\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "text", "old", "new"),
+    [
+        (default("K", "2.0"), "gl_FragColor *= K;", "*= K", "*= min(K, 10.0)"),
+        (default("K", "2.0"), "float k = K; gl_FragColor *= k;", "*= k", "*= abs(k)"),
+        (
+            default("N", "2"),
+            "for (int i = 0; i < N; i++) gl_FragColor *= 0.5;",
+            "N;",
+            "N && i < 9;",
+        ),
+        (default("T", "vec3(1.0, 1.0, 1.0)"), "gl_FragColor *= T.y;", "T.y", "T.z"),
+        (default("K", "2.0"), "#ifdef HQ\ngl_FragColor *= K;\n#endif", "*= K", "*= abs(K)"),
+        ("#define K 2.0\n//#define K 3.0\n", "gl_FragColor *= K;", "*= K", "*= max(K, 1.0)"),
+        (
+            f"#define USUAL 2.0\n{default('K', 'USUAL')}#define BY(x) (x * K)\n",
+            "gl_FragColor.x = BY(uv.x);",
+            "x * K",
+            "x * abs(K)",
+        ),
+    ],
+)
+def test_a_change_that_only_another_value_of_a_macro_would_show(before, text, old, new):
+    text = shader(text, before)
+    agreeing = verified(text, text.replace("texture2D(image, uv)", "1.0 * texture2D(image, uv)"))
+    assert agreeing.same
+    assert agreeing.evidence.proved
+    assert verified(text, text.replace(old, new)).verdict is Verdict.INCONCLUSIVE

@@ -102,7 +102,7 @@ class Glsl:
         return None
 
     def symbolic(self, stage: Unit, graph: Graph, conditions: Conditions) -> SymbolicStage:
-        return symbolic_stage(stage, graph, conditions.constants)
+        return symbolic_stage(stage, graph, conditions.constants, any_macros=True)
 
     def resolve(
         self, pairs: Sequence[tuple[GlslShader | None, GlslShader]], given: Assumptions

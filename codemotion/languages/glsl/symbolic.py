@@ -12,7 +12,7 @@ from codemotion.ir.loops import Feedback
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.statements import StatementTracer
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
-from codemotion.languages.glsl.lowering.trace import UnsupportedError, Value
+from codemotion.languages.glsl.lowering.trace import Scalar, UnsupportedError, Value
 from codemotion.languages.glsl.lowering.trace_cache_key import nodes_that_run, trace_key
 from codemotion.languages.glsl.proof_interface import declared_interface
 from codemotion.languages.glsl.tree import Expression, Precision, Storage, Unit, Variable
@@ -47,7 +47,7 @@ class _Evaluation(NamedTuple):
 _evaluations: WeakKeyDictionary[Graph, dict[Hashable, _Evaluation]] = WeakKeyDictionary()
 
 
-def _evaluate(unit: Unit, graph: Graph, constants: Constants) -> _Evaluation:
+def _evaluate(unit: Unit, graph: Graph, constants: Constants, any_macros: bool) -> _Evaluation:
     varyings: dict[Node, VaryingLink] = {}
 
     def leaf(variable: Variable, name: str, lane: int, links: tuple[Hashable, ...]) -> Node:
@@ -70,7 +70,7 @@ def _evaluate(unit: Unit, graph: Graph, constants: Constants) -> _Evaluation:
     def initial(variable: Variable) -> Values:
         return tuple(leaf(variable, *each) for each in _lanes(variable))
 
-    executor = _RecordingTracer(graph, initial)
+    executor = _RecordingTracer(graph, initial, any_macros)
     try:
         trace = executor.run(unit)
     except UnsupportedError as why:
@@ -87,14 +87,17 @@ def _evaluate(unit: Unit, graph: Graph, constants: Constants) -> _Evaluation:
     )
 
 
-def symbolic_stage(unit: Unit, graph: Graph, constants: Constants) -> SymbolicStage:
+def symbolic_stage(
+    unit: Unit, graph: Graph, constants: Constants, *, any_macros: bool = False
+) -> SymbolicStage:
     """`constants` are put in from the start, since they may decide how often a loop runs.
 
-    They must be the same in every call with one graph.
+    With `any_macros`, each number in an adjustable macro is an unknown, as a uniform is. Both
+    arguments must be the same in every call with one graph.
     """
     known, shape = _evaluations.setdefault(graph, {}), trace_key(unit)
     if shape not in known:
-        known[shape] = _evaluate(unit, graph, constants)
+        known[shape] = _evaluate(unit, graph, constants, any_macros)
     evaluation, nodes = known[shape], nodes_that_run(unit)
     outputs, links, fixed = {}, {}, {DISCARD[0]}
     for at, value in evaluation.outputs.items():
@@ -164,8 +167,11 @@ def _varying(variable: Variable, lane: int, links: tuple[Hashable, ...]) -> Vary
 
 
 class _RecordingTracer(StatementTracer):
-    def __init__(self, graph: Graph, initial: Callable[[Variable], Values]) -> None:
+    def __init__(
+        self, graph: Graph, initial: Callable[[Variable], Values], any_macros: bool
+    ) -> None:
         super().__init__(graph, initial)
+        self._any_macros = any_macros
         self.values: dict[tree.Node, dict[Node, None]] = defaultdict(dict)  # of each expression
 
     def evaluate(self, expression: Expression) -> Value:
@@ -174,6 +180,13 @@ class _RecordingTracer(StatementTracer):
         for node, _ in value:
             seen[node] = None
         return value
+
+    def _literal(self, literal: tree.Literal) -> Value:
+        if not (self._any_macros and literal.adjustable_name):
+            return super()._literal(literal)
+        # Two texts may give one macro different defaults, so the value is part of the name.
+        name = f"{literal.adjustable_name} = {literal.value}"
+        return (Scalar(self._graph.node(ops.UNIFORM, data=Uniform(name, 0))),)
 
 
 def _precisions(

@@ -108,6 +108,7 @@ class Expression(Node):
 @dataclass(eq=False)
 class Literal(Expression):
     value: float | int | bool
+    adjustable_name: str = ""  # set if it is part of a macro that may be given another value
 
 
 @dataclass(eq=False)

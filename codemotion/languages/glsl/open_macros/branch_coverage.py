@@ -83,7 +83,7 @@ class BranchCoverage:
         return (each for each in directives if each.name in ("extension", "pragma"))
 
     def _uses(self) -> Counter[str]:
-        names = self.macro_table.in_code & {*self.macro_table.tested, *self.macro_table.given}
+        names = self.macro_table.in_code & self.macro_table.adjustable
         parts = self.macro_table.parts
         lines = (
             p if isinstance(p, list) else p.arguments[1:] * (p.name == "define") for p in parts

@@ -108,14 +108,15 @@ class ExpressionChecker:
         if len(number) > MAX_NUMBER_LENGTH:
             message = f"this number is longer than the limit of {MAX_NUMBER_LENGTH} characters"
             raise self._context.error(message, number)
+        name = self._context.places.adjustable_name(range_of(number)[0])
         if found := _FLOAT.fullmatch(number):
-            return tree.Literal(to_float32(float(found[1])), type=FLOAT)
+            return tree.Literal(to_float32(float(found[1])), name, type=FLOAT)
         if (value := integer_value(number)) is None:
             raise self._context.error(f"{quoted(number)} is not a number", number)
         if (kind := UINT if number[-1] in "uU" else INT) is UINT:
             self._context.require("unsigned numbers", (130, 300), number)
         lowest = -(2**31) if kind is INT else 0  # a literal wraps around to 32 bits
-        return tree.Literal((value - lowest) % 2**32 + lowest, type=kind)
+        return tree.Literal((value - lowest) % 2**32 + lowest, name, type=kind)
 
     def _index(self, node: Node) -> Expression:
         context = self._context

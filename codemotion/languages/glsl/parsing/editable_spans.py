@@ -9,11 +9,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from enum import auto
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.preprocessing.lexer import LexedFile
 from codemotion.languages.glsl.preprocessing.macro_expansion import (
     Expander,
     MacroUse,
@@ -21,6 +20,7 @@ from codemotion.languages.glsl.preprocessing.macro_expansion import (
     Token,
     TokenOrigin,
 )
+from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.source import ShaderError, Span
 from codemotion.source.enums import KeyEnum
@@ -44,8 +44,8 @@ class NodeTokens(NamedTuple):
 
 
 class PlaceFinder:
-    def __init__(self, main: LexedFile, tokens: list[Token], expander: Expander) -> None:
-        self._main = main
+    def __init__(self, macro_table: MacroTable, tokens: list[Token], expander: Expander) -> None:
+        self._main, self._adjustable = macro_table.main, macro_table.adjustable
         self._tokens = tokens
         self._paths = [token.path for token in tokens]
         self._uneditable, self._empty_prefixes = expander.uneditable, expander.empty_prefixes
@@ -71,6 +71,15 @@ class PlaceFinder:
         if len(token.path) == 1 and token.path[0].kind is OriginKind.UNEDITABLE:
             return token.word.error(message)
         return ShaderError.at(message, self._main.source, self.span(run))
+
+    def adjustable_name(self, at: int) -> str:
+        """`TINT 2` for the third token of that macro, if a host or a user may change it."""
+        for level, (origin, inner) in enumerate(pairwise(self._paths[at])):
+            if origin.macro in self._adjustable and inner.kind is not OriginKind.PARAMETER:
+                earlier = (self._paths[each][level:] for each in reversed(range(at)))
+                own = takewhile(lambda path: path[:1] == (origin,), earlier)  # noqa: B023
+                return f"{origin.macro} {sum(p[1].kind is not OriginKind.PARAMETER for p in own)}"
+        return ""
 
     def assign_places(self) -> None:
         """Gives each recorded node its place, once all of them are known."""

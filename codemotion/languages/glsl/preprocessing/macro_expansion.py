@@ -71,6 +71,7 @@ class TokenOrigin:
     use: MacroUse | None
     span: Span
     kind: OriginKind = OriginKind.TEXT
+    macro: str = ""  # the one that is invoked
 
 
 class Token(NamedTuple):
@@ -140,7 +141,7 @@ class Expander:
         definition = self._definitions[name.text]
         arguments, delimiters = self._take_arguments(name, pending, outer)
         first, last = name.path[0], (delimiters[-1] if delimiters else name).path[0]
-        origin = TokenOrigin(first.use, Span(first.span.start, last.span.end))
+        origin = TokenOrigin(first.use, Span(first.span.start, last.span.end), macro=name.text)
         is_shared = not delimiters and bool(pending) and pending[-1].path[0] is first
         is_plain = is_alone and not is_shared and all(len(each.path) == 1 for each in delimiters)
         if not is_plain or OriginKind.UNEDITABLE in (first.kind, last.kind):

@@ -67,7 +67,8 @@ class MacroTable:
         )
         self.switches = {name: d for name in sorted(self.tested) if (d := self._switch(name))}
         self.open_tests: set[str] = set()  # further ones, by their spelling
-        self.left_to_host = (self.tested | self.given.keys()) - self.switches.keys()
+        self.adjustable = self.tested | self.given.keys()  # by the host, or by a user's edit
+        self.left_to_host = self.adjustable - self.switches.keys()
         flags = [name for name in sorted(self.tested - COMMON_FLAGS) if self._is_flag(name)]
         self.flags = COMMON_FLAGS.union(flags if len(flags) <= _MOST_FLAGS else ())
 

@@ -95,7 +95,7 @@ class Preprocessor:
         self._unclosed: dict[Directive | None, OpenGroup] = {}  # by their `#endif`
         self.open_macros: dict[str, bool] = {}  # as `Expander` takes them
         if flags is not None:
-            names = {*macro_table.tested, *macro_table.given, "__VERSION__"}
+            names = {*macro_table.adjustable, "__VERSION__"}
             self.open_macros = dict.fromkeys(names, True)
         self.expander = Expander(macro_table.main, self._definitions, self.open_macros)
         self.inclusions: list[Inclusion] = []

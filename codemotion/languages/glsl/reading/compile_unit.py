@@ -88,7 +88,7 @@ class UnitCompiler:
         main = self._macro_table.main
         if not tokens:
             return ShaderError.at("the shader has no 'void main()'", main.source, Span(0, 0))
-        places = PlaceFinder(main, tokens, preprocessor.expander)
+        places = PlaceFinder(self._macro_table, tokens, preprocessor.expander)
         try:
             unit = UnitChecker(dialect, places).unit(parse(tokens, dialect, places))
             if preprocessor.flags is not None:

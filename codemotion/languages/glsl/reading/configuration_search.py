@@ -232,7 +232,7 @@ class GlslReader:
         """
         macro_table = self.macro_table
         found: dict[Configuration, Unit] = {}
-        untried = (macro_table.tested | macro_table.given.keys()) - self._flags
+        untried = macro_table.adjustable - self._flags
         pending = deque(map(self._attempt, self._units))
         known, start = set(self._units.values()), self._compiler.work
         while pending and untried and self._compiler.work - start < _MOST_WORK:
