@@ -347,6 +347,26 @@ class OpenText:
     unsupported: tuple[str, Span, Source] | None = None  # why it cannot be analysed
 
 
+class MentionKind(Enum):
+    """What `check` must see, though it leaves no node in the tree."""
+
+    TYPE_NAME = auto()  # of a struct or a block
+    MEMBER = auto()  # of either
+    REPEATED_MEMBER = auto()
+    QUALIFIED_MEMBER = auto()  # of a struct, with more than a precision
+    NESTED_STRUCT = auto()
+    UNSIZED_ARRAY = auto()
+    LENGTH_CALL = auto()
+    HIDDEN_CALL = auto()  # of a function whose name a variable has taken
+    LOCAL_PROTOTYPE = auto()
+
+
+class Mention(NamedTuple):
+    syntax: MentionKind
+    name: str
+    span: Span
+
+
 @dataclass(eq=False)
 class Unit:
     stage: Stage
@@ -364,6 +384,7 @@ class Unit:
     # Globals that have a precision qualifier of their own, and the types that have a default.
     qualified: frozenset[str] = frozenset()
     names_highp: bool = False  # other than as a default for floats
+    mentions: tuple[Mention, ...] = ()
 
 
 def children(node: Node) -> list[Node]:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import starmap
 
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.checking.branch_search import BranchSearch, Choice
+from codemotion.languages.glsl.checking.compile_errors import compile_errors
 from codemotion.languages.glsl.checking.link_errors import link_errors
 from codemotion.languages.glsl.checking.stage_errors import stage_errors
 from codemotion.languages.glsl.linking.unit_pairs import (
@@ -51,7 +53,13 @@ def inspect(vertex: GlslShader | None, fragment: GlslShader | None, target: Targ
     counts = Counter(asdict(usage))
     for pair in (*on_target(usual, target), *others):
         counts |= usage_of(pair, target)
-    faults += _link_faults(_pairs_to_check([*usual, *others], target), vertex, fragment, target)
+    # A user who edits a switch may well edit the other stage's too.
+    every = [each for each in (*usual, *others) if not edits_a_switch(each.configuration.macros)]
+    every = sorted(on_target(every, target), key=lambda each: _lacks_highp(each.configuration))
+    judged = _pairs_to_check(every, target)
+    for program in programs:
+        faults += starmap(_fault, compile_errors(program, judged, every))
+    faults += _link_faults(judged, vertex, fragment, target)
     return Inspection(Usage(**counts), skipped, tuple(dict.fromkeys(faults)))
 
 
@@ -118,7 +126,7 @@ def _link_faults(
     some: list[UnitPair], vertex: GlslShader | None, fragment: GlslShader | None, target: Target
 ) -> Iterator[Diagnostic]:
     seen = set()
-    for configuration, first, second in sorted(some, key=lambda each: _lacks_highp(each[0])):
+    for configuration, first, second in some:
         between = link_errors(first, second, configuration) if first and second else ()
         for program, unit, faults in ((vertex, first, ()), (fragment, second, between)):
             if not (program and unit):
@@ -144,11 +152,9 @@ def _lacks_highp(configuration: Configuration) -> bool:
 
 def _pairs_to_check(some: list[UnitPair], target: Target) -> list[UnitPair]:
     """Unless the target says so, ES is not asked of a text that is desktop GLSL as well."""
-    # A user who edits a switch may well edit the other stage's too.
-    every = [each for each in some if not edits_a_switch(each.configuration.macros)]
     if target.es_version:
-        return on_target(every, target)
-    return [each for each in every if not each.configuration.es] or every
+        return some
+    return [each for each in some if not each.configuration.es] or some
 
 
 def _place(variable: Variable, unit: Unit) -> Span:

@@ -50,6 +50,7 @@ class CheckContext:
         self.calls: dict[tree.Function | None, dict[tree.Function, Node]] = {}
         # Arrays declared with no size, and the length that their constant indices call for.
         self.unsized: dict[Variable, int] = {}
+        self.mentions: list[tree.Mention] = []
         self.depth = 0
 
     def error(self, message: str, node: Node) -> ShaderError:
@@ -73,6 +74,9 @@ class CheckContext:
 
     def record_name(self, node: tree.Call | tree.Function, name: Node) -> None:
         self.places.records.append(NodeTokens(node, NodeKind.NAME, [range_of(name)]))
+
+    def mention(self, syntax: tree.MentionKind, word: Node) -> None:
+        self.mentions.append(tree.Mention(syntax, str(word), self.places.span(range_of(word))))
 
     @contextmanager
     def discarding(self) -> Iterator[None]:

@@ -10,7 +10,7 @@ from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
 from codemotion.languages.glsl.parsing.parser import parts, range_of, rule_of
 from codemotion.languages.glsl.side_effects import is_written_back
-from codemotion.languages.glsl.tree import Precision, Storage, Variable
+from codemotion.languages.glsl.tree import MentionKind, Precision, Storage, Variable
 from codemotion.languages.glsl.types import VOID, Base, GlslType
 from codemotion.source import Stage
 from codemotion.source.limits import MAX_STRUCT_DEPTH, MAX_TYPE_SIZE
@@ -58,6 +58,8 @@ class DeclarationChecker:
             self._set_default_layout(self._split(node)[0])
         elif rule == "prototype":
             self.function(node).has_prototype = True
+            if self._context.function:
+                self._context.mention(MentionKind.LOCAL_PROTOTYPE, node.children[-3])
         defines_type = rule == "interface" or bool(parts(node, "struct"))
         declaration = tree.Declaration(tuple(declarators), defines_type)
         return self._context.record(declaration, range_of(node))
@@ -150,7 +152,24 @@ class DeclarationChecker:
                 members.append((declarator, kind, qualifiers))
         if not members:
             raise self._context.error("expected at least one member", node)
+        self._mention_members(members, node)
         return members
+
+    def _mention_members(
+        self, members: list[tuple[Node, GlslType, Qualifiers]], node: Node
+    ) -> None:
+        mention, seen = self._context.mention, set()
+        for name in parts(node, "NAME"):
+            mention(MentionKind.TYPE_NAME, name)
+        for declarator, _, qualifiers in members:
+            name = declarator.children[0]
+            mention(MentionKind.REPEATED_MEMBER if str(name) in seen else MentionKind.MEMBER, name)
+            seen.add(str(name))
+            if rule_of(node) == "struct" and qualifiers.words - _PRECISIONS.keys():
+                mention(MentionKind.QUALIFIED_MEMBER, name)
+        for line in parts(node, "variables"):
+            for inner in parts(line, "struct"):
+                mention(MentionKind.NESTED_STRUCT, inner.children[0])
 
     def _struct(
         self, name: str, members: list[tuple[Node, GlslType, Qualifiers]], node: Node
@@ -268,6 +287,7 @@ class DeclarationChecker:
             context.globals += [] if context.function else [variable]
             if kind.element and not kind.length:
                 context.unsized[variable] = 1
+                context.mention(MentionKind.UNSIZED_ARRAY, name)
         if initializer and "const" in qualifiers.words:
             context.constants.pending.append((variable, initializer))
         return context.record(tree.Declarator(variable, initializer), range_of(node))

@@ -161,8 +161,12 @@ class ExpressionChecker:
             length = kind.length if kind.element else kind.columns if kind.is_matrix else kind.rows
             if not kind.length and length < 2:
                 raise context.error(f"{kind.name} has no length", node)
+            context.mention(tree.MentionKind.LENGTH_CALL, callee.children[2])
             return tree.Literal(length, type=INT)
-        is_function = rule == "NAME" and not isinstance(context.look_up(callee), GlslType)
+        meaning = context.look_up(callee) if rule == "NAME" else None
+        if isinstance(meaning, Variable):
+            context.mention(tree.MentionKind.HIDDEN_CALL, callee)
+        is_function = rule == "NAME" and not isinstance(meaning, GlslType)
         made = None if is_function else self.named_type(callee)
         if len(given) == 1 and given[0] == "void":
             given = []

@@ -48,7 +48,9 @@ class UnitChecker:
         self._size_arrays()
         context.places.assign_places()
         functions, variables = tuple(self._defined), tuple(context.globals)
-        return tree.Unit(context.dialect.stage, tuple(declarations), functions, main, variables, {})
+        unit = tree.Unit(context.dialect.stage, tuple(declarations), functions, main, variables, {})
+        unit.mentions = tuple(context.mentions)
+        return unit
 
     def _define(self, node: Node) -> None:
         context, (name, _, body) = self._context, node.children[-3:]
