@@ -235,3 +235,14 @@ def test_a_fault_under_a_macro_is_an_error():
 def test_an_extension_may_depend_on_the_driver():
     guarded = f"#ifdef GL_OES_standard_derivatives\n{DERIVATIVES}#endif\n|fwidth(p.x);"
     assert not problems(shader(100, F, guarded), F, status=0)
+
+
+@pytest.mark.parametrize("value", ["p.x", "texture2D(t, p.xy).x", "gl_FragCoord.x", "f()"])
+@pytest.mark.parametrize(
+    "form", ["uniform float x = {};", "const float y = {}; uniform int n = 1;"]
+)
+def test_an_initializer_that_needs_the_host_is_an_error_in_a_lone_shader(value, form):
+    text = shader(120, F, f"{T} float f() {{ return p.y; }} {form.format(value)}|")
+    ((severity, line, message),) = problems(text, F, status=1)
+    assert (severity, line) == ("error", 3)
+    assert "constant" in message

@@ -4,6 +4,7 @@ It shares nothing with the lowering or the value graph, so a fault there cannot 
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NoReturn
 from weakref import WeakKeyDictionary
 
@@ -63,16 +64,23 @@ class Interpreter:
         return outputs
 
 
-class _NoHost:
-    """Constant expressions read no parameter and no texture."""
+class NotConstantError(Exception):
+    pass
+
+
+class _NoHost(dict[str, Values]):
+    """Constant expressions read no input, no parameter and no texture."""
+
+    def __missing__(self, name: str) -> NoReturn:
+        raise NotConstantError
 
     def sample(self, *_: object) -> NoReturn:
-        raise AssertionError("an initializer is not constant")
+        raise NotConstantError
 
 
 def without_host() -> Invocation:
     host = _NoHost()
-    return Invocation({}, host.sample, host, Arithmetic(), 0)
+    return Invocation(host, host.sample, host, Arithmetic(), 0)
 
 
 def _defaults(unit: Unit) -> dict[Variable, str]:
@@ -84,7 +92,9 @@ def _defaults(unit: Unit) -> dict[Variable, str]:
     with np.errstate(all="ignore"):
         for each in declarators:
             variable, is_uniform = each.variable, each.variable.storage is Storage.UNIFORM
-            if each.initializer and (is_uniform or "const" in variable.qualifiers):
+            if not each.initializer or not (is_uniform or "const" in variable.qualifiers):
+                continue
+            with suppress(NotConstantError):  # `check` reports it
                 value = machine.evaluate(each.initializer)
                 machine.memory.declare(variable, value, machine.mask)
                 if is_uniform:

@@ -11,16 +11,12 @@ from typing import NoReturn
 import numpy as np
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.interpreter import without_host
+from codemotion.languages.glsl.interpreter import NotConstantError, without_host
 from codemotion.languages.glsl.interpreter.expressions import ExpressionInterpreter
 from codemotion.languages.glsl.interpreter.values import Value
 
 _LARGEST = 1024  # scalars; a larger constant is a table, on which no size depends
 _NEVER_CONSTANT = ("dFd", "fwidth", "noise", "ftransform", "modf")
-
-
-class _NotConstantError(Exception):
-    pass
 
 
 class ConstantFolder(ExpressionInterpreter):
@@ -34,10 +30,10 @@ class ConstantFolder(ExpressionInterpreter):
         """None if the scalar is not constant, or is undefined, as `1 / 0` is."""
         if isinstance(node, tree.Literal):
             return int(node.value)
-        with np.errstate(all="ignore"), suppress(_NotConstantError):
+        with np.errstate(all="ignore"), suppress(NotConstantError):
             while self.pending:
                 variable, initializer = self.pending.popleft()
-                with suppress(_NotConstantError):
+                with suppress(NotConstantError):
                     self._known[variable] = self.evaluate(initializer)
             number = self.evaluate(node).item()
             return None if np.isnan(number) else int(number)
@@ -48,12 +44,12 @@ class ConstantFolder(ExpressionInterpreter):
             case tree.Name(variable) if variable in self._known:
                 return self._known[variable]
             case tree.Name() | tree.Assignment() | tree.Increment() | tree.Binary(","):
-                raise _NotConstantError
+                raise NotConstantError
             case tree.Builtin(name) if name.startswith(_NEVER_CONSTANT):
-                raise _NotConstantError
+                raise NotConstantError
         if node.type.size > _LARGEST or isinstance(node, tree.Call):
-            raise _NotConstantError
+            raise NotConstantError
         return super().evaluate(node)
 
     def run_body(self, function: tree.Function) -> NoReturn:
-        raise _NotConstantError
+        raise NotConstantError
