@@ -29,6 +29,7 @@ from codemotion.pipeline.geometry import FLOAT32, FLOAT64, ArrayLayout
 from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
 from codemotion.pipeline.runner import Output, Runner
 from codemotion.pipeline.schedule import Schedule
+from codemotion.pipeline.storage import Storage
 
 
 def job_of(
@@ -87,16 +88,17 @@ def checked_outputs(
     places = [out] * fields if out is None or fields == 1 else out
     if not isinstance(places, tuple | list) or len(places) != fields:
         raise PipelineError(f"the filter has {fields} fields, so out must be a tuple of {fields}")
-    outs = []
+    outs, read, written = [], list(map(Storage, inputs)), []
     for field, given in zip(inputs, places, strict=False):
         place = Path(given) if isinstance(given, str | os.PathLike) else given
         shape, kind = tuple(field.shape), field_dtype(field, dtype)
         if place is not None:
-            outputs.check_output(place, shape, inputs)
+            written.append(Storage(place))
+            outputs.check_output(written[-1], shape, read)
         if place is not None and not isinstance(place, Path):
             if dtype is not None and kind != place.dtype:
                 raise PipelineError(f"dtype is {kind}, but out holds {place.dtype}")
             kind = result_dtype(field, place.dtype)
         outs.append(Output(place, shape, kind))
-    outputs.check_distinct([each.place for each in outs if each.place is not None])
+    outputs.check_distinct(written)
     return outs

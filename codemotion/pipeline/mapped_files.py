@@ -1,4 +1,4 @@
-"""Finds the file behind an array, and tells the system how it is about to be written.
+"""Tells the system how a mapped file is about to be written.
 
 All of the advice is optional. A system that lacks it, or refuses it, is only slower.
 """
@@ -10,31 +10,12 @@ import sys
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from codemotion.pipeline.aliasing import maps_deleted_file
 from codemotion.pipeline.arrays import Array
+from codemotion.pipeline.storage import Storage, mapping_of
 
 _HUGE_PAGE = 2 << 20  # bytes
 _MADV_POPULATE_WRITE = 23  # since Linux 5.14; `mmap` has no name for it
-
-
-def mapping_of(array: Array) -> Any:
-    """The memmap that the array is a view of, or None."""
-    while isinstance(array, np.ndarray):
-        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
-            return array
-        array = array.base
-    return None
-
-
-def mapped_file(array: Array) -> Path | None:
-    name = getattr(mapping_of(array), "filename", None)
-    if not (name and os.path.isfile(name)) or maps_deleted_file(array):
-        return None
-    return Path(os.path.realpath(name))
 
 
 def prefer_huge_pages(array: Array) -> None:
@@ -58,7 +39,7 @@ class SlabWriter:
     """Fills a contiguous array from its start. Its file, if any, goes to the disk meanwhile."""
 
     def __init__(self, out: Array, threads: Executor) -> None:
-        self._rest, self._file, self._threads = out, mapped_file(out), threads
+        self._rest, self._file, self._threads = out, Storage(out).mapped_file, threads
         self._syncing: Future[None] | None = None
 
     def write(self, planes: Array) -> None:

@@ -23,11 +23,10 @@ from typing import Any
 
 import numpy as np
 
-from codemotion.pipeline.aliasing import share_memory
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.mapped_files import mapped_file, mapping_of
 from codemotion.pipeline.overwriting import check_replaceable
+from codemotion.pipeline.storage import Storage, is_zarr, mapping_of
 from codemotion.pipeline.tiling import Tiling
 
 _ATTRIBUTE = "codemotion_incomplete"
@@ -37,14 +36,15 @@ _NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
 
 
 def check_finished(array: Array) -> None:
-    file = mapped_file(array)
+    file = Storage(array).mapped_file
     if file and _marker(file).exists():
         raise PipelineError(f"{file} is from a run that did not finish, as {_marker(file)} says")
-    if _is_zarr(array) and _ATTRIBUTE in array.attrs:
+    if is_zarr(array) and _ATTRIBUTE in array.attrs:
         raise PipelineError(f"the input is from a run that did not finish: it has '{_ATTRIBUTE}'")
 
 
-def check_output(out: Array, shape: tuple[int, ...], inputs: Sequence[Array]) -> None:
+def check_output(storage: Storage, shape: tuple[int, ...], inputs: Sequence[Storage]) -> None:
+    out = storage.array
     if not isinstance(out, Path):
         if not hasattr(out, "__setitem__") or getattr(out, "shape", None) != shape:
             found = getattr(out, "shape", type(out).__name__)
@@ -56,24 +56,25 @@ def check_output(out: Array, shape: tuple[int, ...], inputs: Sequence[Array]) ->
         raise PipelineError(f"a path for out must end in .npy or .zarr: {out}")
     else:
         check_replaceable(Path(os.path.realpath(out)))
-    if any(_shares_storage(out, array) for array in inputs):
+    if any(map(storage.overlaps, inputs)):
         raise PipelineError("out shares its storage with an input, which a run never overwrites")
-    file = Path(os.path.realpath(out)) if isinstance(out, Path) else mapped_file(out)
+    file = Path(os.path.realpath(out)) if isinstance(out, Path) else storage.mapped_file
     if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
         raise PipelineError(f"{marker} is in the way: a run marks its output with that name")
 
 
-def check_distinct(outs: Sequence[Array]) -> None:
-    for first, second in combinations(outs, 2):
+def check_distinct(outs: Sequence[Storage]) -> None:
+    for ours, theirs in combinations(outs, 2):
+        first, second = ours.array, theirs.array
         are_paths = isinstance(first, Path) and isinstance(second, Path)
         is_one_path = are_paths and os.path.realpath(first) == os.path.realpath(second)
-        if is_one_path or _shares_storage(first, second):
+        if is_one_path or ours.overlaps(theirs):
             raise PipelineError("two of the outputs share their storage")
 
 
 def folder_of(out: Array) -> Path | None:
     """A place on the same disk, which is likelier to have room than the temporary folder."""
-    path = _path_of(out)
+    path = Storage(out).path
     if not path:
         return None
     folder = path if path.is_dir() else path.parent
@@ -140,10 +141,10 @@ def open_array(path: Path) -> Array:
 def marked(out: Array, tiling: Tiling | None) -> Iterator[None]:
     """The marks are removed only if the block finishes. `tiling` has the tiles to fill with NaN."""
     unmark, is_invalidated = ExitStack(), False
-    if _is_zarr(out):
+    if is_zarr(out):
         out.attrs[_ATTRIBUTE] = _NOTE
         unmark.callback(out.attrs.pop, _ATTRIBUTE)
-    elif (file := mapped_file(out)) and mapping_of(out).mode != "c":
+    elif (file := Storage(out).mapped_file) and mapping_of(out).mode != "c":
         _marker(file).write_text(_NOTE)
         unmark.callback(_marker(file).unlink, missing_ok=True)
         is_invalidated = _is_whole_npy(out, file)
@@ -166,29 +167,6 @@ def _zarr() -> Any:
         raise PipelineError("cannot import zarr; in a clone, run: pip install '.[zarr]'") from None
 
 
-def _is_zarr(array: Array) -> bool:
-    return type(array).__module__.startswith("zarr.")
-
-
-def _path_of(array: Array) -> Path | None:
-    if isinstance(array, Path):
-        return array
-    if _is_zarr(array) and (root := _root_of(array.store)):
-        return root / str(array.path)
-    return mapped_file(array)
-
-
-def _root_of(store: Any) -> Path | None:
-    """The folder of a Zarr store, if it is on a local disk."""
-    storage = import_module("zarr.storage")
-    while isinstance(store, storage.WrapperStore):
-        store = store._store
-    if isinstance(store, storage.FsspecStore):
-        is_local = getattr(getattr(store.fs, "sync_fs", store.fs), "local_file", False)
-        return Path(store.path) if is_local else None
-    return Path(store.root) if isinstance(store, storage.LocalStore) else None
-
-
 def _marker(file: Path) -> Path:
     return file.with_name(f"{file.name}.incomplete")
 
@@ -197,30 +175,6 @@ def _is_our_marker(marker: Path) -> bool:
     """Accepts a truncated note, since the process may have been killed while writing it."""
     is_short = marker.is_file() and marker.stat().st_size <= 2 * len(_NOTE)
     return is_short and _NOTE.startswith(marker.read_text(errors="replace"))
-
-
-def _shares_storage(out: Array, array: Array) -> bool:
-    if out is array or share_memory(_first_view(out), _first_view(array)):
-        return True
-    if mapping_of(out) is not None and mapping_of(out) is mapping_of(array):
-        return False
-    ours, theirs = _path_of(out), _path_of(array)
-    if ours and theirs:
-        return ours.exists() and theirs.exists() and ours.samefile(theirs)
-    is_zarr = _is_zarr(out) and _is_zarr(array)
-    return is_zarr and _contents(out.store) is _contents(array.store) and out.path == array.path
-
-
-def _first_view(array: Array) -> Array:
-    """A wrapper's slices show the memory that it wraps. One pixel is all that is safe to read."""
-    if isinstance(array, np.ndarray | Path) or _is_zarr(array):
-        return array
-    return array[(slice(1),) * len(array.shape)] if hasattr(array, "__getitem__") else array
-
-
-def _contents(store: Any) -> Any:
-    """A read-only view of a Zarr store in memory is another store with the same dictionary."""
-    return getattr(store, "_store_dict", store)
 
 
 def _is_whole_npy(out: Array, file: Path) -> bool:

@@ -1,0 +1,139 @@
+"""Where an array is kept, and whether two arrays are kept in one place, however they were made.
+
+A mapping need not know the name of its file, so Linux is asked. Elsewhere only addresses are known.
+"""
+
+import mmap
+import os
+from bisect import bisect
+from collections.abc import Iterator
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from codemotion.pipeline.arrays import Array
+
+_MAPS = Path("/proc/self/maps")
+
+
+class _FileRange(NamedTuple):
+    file: tuple[bytes, bytes]  # its device and its inode
+    start: int
+    stop: int
+    origin: int  # the address that its first byte would have
+    is_deleted: bool
+
+
+class Storage:
+    """That of an array or a path. It asks the system once, so it is not to be kept for long."""
+
+    def __init__(self, array: Array) -> None:
+        self.array = array
+
+    @cached_property
+    def mapped_file(self) -> Path | None:
+        """None if the file was deleted, since any that now has its name is another one."""
+        name = getattr(mapping_of(self.array), "filename", None)
+        if not (name and os.path.isfile(name)) or any(each.is_deleted for each in self._ranges):
+            return None
+        return Path(os.path.realpath(name))
+
+    @cached_property
+    def path(self) -> Path | None:
+        if isinstance(self.array, Path):
+            return self.array
+        if is_zarr(self.array) and (root := _root_of(self.array.store)):
+            return root / str(self.array.path)
+        return self.mapped_file
+
+    def overlaps(self, other: "Storage") -> bool:
+        ours, theirs = self.array, other.array
+        if ours is theirs or self._shares_memory(other):
+            return True
+        if mapping_of(ours) is not None and mapping_of(ours) is mapping_of(theirs):
+            return False
+        if self.path and other.path:
+            return self.path.exists() and other.path.exists() and self.path.samefile(other.path)
+        if not (is_zarr(ours) and is_zarr(theirs)):
+            return False
+        return _contents(ours.store) is _contents(theirs.store) and ours.path == theirs.path
+
+    def _shares_memory(self, other: "Storage") -> bool:
+        if self._view is None or other._view is None:
+            return False
+        try:
+            if np.shares_memory(self._view, other._view, max_work=10_000):  # type: ignore[arg-type]
+                return True
+        except np.exceptions.TooHardError:
+            return True
+        return any(
+            a.file == b.file and a.origin != b.origin and a.start < b.stop and b.start < a.stop
+            for a in self._ranges
+            for b in other._ranges
+        )
+
+    @cached_property
+    def _view(self) -> np.ndarray[Any, Any] | None:
+        """A wrapper's slices show the memory that it wraps. Only one pixel is safe to read."""
+        view = self.array
+        if hasattr(view, "__getitem__") and not (isinstance(view, np.ndarray) or is_zarr(view)):
+            view = view[(slice(1),) * len(view.shape)]
+        return view if isinstance(view, np.ndarray) else None
+
+    @cached_property
+    def _ranges(self) -> list[_FileRange]:
+        return [] if self._view is None else list(_file_ranges(self._view))
+
+
+def is_zarr(array: Array) -> bool:
+    return type(array).__module__.startswith("zarr.")
+
+
+def mapping_of(array: Array) -> Any:
+    """The memmap that the array is a view of, or None."""
+    while isinstance(array, np.ndarray):
+        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
+            return array
+        array = array.base
+    return None
+
+
+def _root_of(store: Any) -> Path | None:
+    """The folder of a Zarr store, if it is on a local disk."""
+    storage = import_module("zarr.storage")
+    while isinstance(store, storage.WrapperStore):
+        store = store._store
+    if isinstance(store, storage.FsspecStore):
+        is_local = getattr(getattr(store.fs, "sync_fs", store.fs), "local_file", False)
+        return Path(store.path) if is_local else None
+    return Path(store.root) if isinstance(store, storage.LocalStore) else None
+
+
+def _contents(store: Any) -> Any:
+    """A read-only view of a Zarr store in memory is another store with the same dictionary."""
+    return getattr(store, "_store_dict", store)
+
+
+def _file_ranges(array: np.ndarray[Any, Any]) -> Iterator[_FileRange]:
+    owner = array.base if isinstance(array.base, np.ndarray) else array
+    if owner.flags.owndata or not _MAPS.exists():
+        return
+    reaches = [(side - 1) * step for side, step in zip(array.shape, array.strides, strict=True)]
+    low = array.ctypes.data + sum(each for each in reaches if each < 0)
+    high = low + sum(map(abs, reaches)) + array.itemsize
+    lines = _MAPS.read_bytes().splitlines()  # in order of address
+    first, last = (bisect(lines, at, key=_first_address) for at in (low, high))
+    for line in lines[max(first - 1, 0) : last]:
+        addresses, _, offset, device, inode, *_ = line.split()
+        start, stop = (int(each, 16) for each in addresses.split(b"-"))
+        if int(inode) and start < high and low < stop:
+            origin = start - int(offset, 16)
+            start, stop = max(start, low) - origin, min(stop, high) - origin
+            yield _FileRange((device, inode), start, stop, origin, line.endswith(b" (deleted)"))
+
+
+def _first_address(line: bytes) -> int:
+    return int(line.partition(b"-")[0], 16)
