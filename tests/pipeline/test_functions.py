@@ -108,3 +108,19 @@ def test_a_parameter_may_be_a_whole_exponent(device):
 def test_an_operator_may_be_a_function(device):
     length = associative(np.hypot, identity=0, commutative=True)
     assert device.reduce(length, np.full((3, 3), 1e25, "f4")) == pytest.approx(3e25, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        lambda a, _: np.where(a < 0, 0, a),
+        lambda a, _: np.where(a < 0, 0, np.where(a > 1, 1, a)),
+        lambda a, b: np.where(a <= b, a, b),
+        lambda a, b: np.where(~(a < b), a, b),
+        lambda a, b: np.where(a - b < 0, b, a),
+        lambda a, _: np.where(2 * a < 1, 1, 2 * a),
+    ],
+)
+def test_a_choice_between_the_compared_values_keeps_nan(device, choice):
+    a, b = np.meshgrid(*[np.array([np.nan, -1, 0.25, 2], np.float32)] * 2)
+    assert_array_equal(device.run(stencil(choice), a, b), choice(a, b))

@@ -43,18 +43,37 @@ def expanded(kernel: Kernel, special_values: int) -> Kernel:
 
 @lru_cache(maxsize=256)
 def _expanded(kernel: Kernel, special_values: int) -> Kernel | None:
-    if not any(node.op in _EXPANSIONS for node in kernel.nodes):
+    if not any(map(_needs_expanding, kernel.nodes)):
         return None
     graph = Recording()
     functions = _Functions(*(Value(graph, parameter(graph, special_values + n)) for n in (0, 1)))
     new: dict[Node, Node] = {}
     for node in kernel.nodes:
         args = tuple(new[arg] for arg in node.args)
-        if node.op in _EXPANSIONS:
+        if _needs_expanding(node):
             new[node] = _EXPANSIONS[node.op](functions, *(Value(graph, arg) for arg in args)).node
         else:
             new[node] = graph.node(node.op, args, node.data)
     return graph.kernel([new[node] for node in kernel.outputs])
+
+
+def _needs_expanding(node: Node) -> bool:
+    """Of choices, only one between the values that it compares, such as `u < 0 ? 0 : u`."""
+    if node.op is not ops.SELECT:
+        return node.op in _EXPANSIONS
+    test, otherwise = _test_and_default(*node.args)
+    if test.op not in (ops.LESS, ops.AT_LEAST) or otherwise.op is ops.CONSTANT:
+        return False
+    terms = (term for side in test.args if side.op is ops.ADD for term in side.args)
+    compared = {*test.args, *(term.args[0] if term.op is ops.NEGATE else term for term in terms)}
+    return all(arm in compared or arm.op is ops.CONSTANT for arm in node.args[1:])
+
+
+def _test_and_default(condition: Node, yes: Node, no: Node) -> tuple[Node, Node]:
+    """The default is chosen where the test is false, as a comparison with NaN is."""
+    if condition.op is ops.NOT:
+        return _test_and_default(condition.args[0], no, yes)
+    return condition, no
 
 
 def _select(*cases: Any) -> Any:
@@ -89,6 +108,11 @@ class _Functions:
     def __init__(self, nan: Value, zero: Value) -> None:
         self.nan: Any = nan
         self.infinity: Any = 1 / zero
+
+    def choice(self, condition: Any, yes: Any, no: Any) -> Any:
+        """Compilers turn it into a minimum or a maximum, which drops a NaN."""
+        default = Value(no.graph, _test_and_default(condition.node, yes.node, no.node)[1])
+        return _select(np.isnan(default), default, condition, yes, no)
 
     def root(self, x: Any) -> Any:
         return _select(x >= 0, x.apply(ops.ROOT), self.nan)
@@ -150,6 +174,7 @@ class _Functions:
 
 
 _EXPANSIONS: dict[Operation, Callable[..., Any]] = {
+    ops.SELECT: _Functions.choice,
     ops.ROOT: _Functions.root,
     ops.EXP: lambda f, x: f.exponential(x, ops.EXP),
     ops.EXP2: lambda f, x: f.exponential(x, ops.EXP2),
