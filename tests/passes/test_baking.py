@@ -373,3 +373,23 @@ def test_baking_never_changes_what_an_attribute_is_given(monkeypatch):
     baked, (warning,) = bake(graph)
     assert "chosen by how it is used" in warning.message
     assert_same_picture(graph, baked)
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_folded"),
+    [
+        ("reach = OFF * vec2(0.1, 0.2);", True),
+        ("reach = vec2(OFF, ON) * 0.2;", False),
+        ("reach = vec2(OFF);\n#ifdef WIDE\nreach += 0.1;\n#endif\n", False),
+        ("reach = vec2(OFF);\n#if WIDTH > 2\nreach += 0.1;\n#endif\n", False),
+    ],
+)
+def test_a_varying_that_is_always_zero_is_folded(statement, is_folded):
+    text = shader("c += 0.5 * texture2D(Texture, uv + reach) * ON;")
+    text = text.replace("varying vec2 uv;", "varying vec2 uv, reach;")
+    text = text.replace("uniform mat4", "uniform float ON, OFF;\nuniform mat4")
+    graph = graph_of(text.replace("TexCoord.xy;", f"TexCoord.xy; {statement}"))
+    baked, warnings = bake(graph)
+    assert not warnings
+    assert ("uv + reach" not in baked.passes[0].fragment.text) == is_folded
+    assert_same_picture(graph, baked)

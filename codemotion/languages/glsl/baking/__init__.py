@@ -8,7 +8,7 @@ from codemotion.languages.glsl.baking.constant_declarations import (
     constant_edits,
     words_near_uniform,
 )
-from codemotion.languages.glsl.baking.folding import folding_edits
+from codemotion.languages.glsl.baking.folding import Lanes, folding_edits, zero_varyings
 from codemotion.languages.glsl.baking.parameter_lines import parameter_line_edits
 from codemotion.languages.glsl.baking.unsafe_constants import unsafe_uniforms
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -17,7 +17,7 @@ from codemotion.languages.glsl.rewriting.dead_code import dead_code
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import named_variables
-from codemotion.source import Edit, ShaderError, Source, apply_edits
+from codemotion.source import Edit, ShaderError, Source, Stage, apply_edits
 from codemotion.source.removal import remove
 
 __all__ = [
@@ -45,8 +45,8 @@ def folded(shaders: Shaders) -> Iterator[Shaders]:
     seen = {tuple(each.source for each in shaders)}
     for drops_zero_products in (True, False):
         with suppress(ShaderError, UnsupportedError):
-            units = _units(shaders)
-            edits = {file: folding_edits(file, units[file], drops_zero_products) for file in units}
+            units, zeros = _units(shaders), _zeros(shaders, drops_zero_products)
+            edits = {f: folding_edits(f, units[f], drops_zero_products, zeros) for f in units}
             result = _edited(shaders, edits)
             if any(edits.values()):
                 units = _units(result)
@@ -66,6 +66,13 @@ def possible_uniforms(shader: GlslShader, *, samplers: bool = False) -> frozense
     unread = frozenset[str]().union(*(unit.open_text.words for unit in units))
     wanted = {each.name for each in named if each.type.sampler_count or not samplers}
     return (unread - _never_uniform(shader)) | wanted
+
+
+def _zeros(shaders: Shaders, drops_zero_products: bool) -> Lanes:
+    vertex = next(each for each in shaders if each.stage is Stage.VERTEX)
+    if not _is_fully_read(vertex):
+        return frozenset()
+    return zero_varyings(dict.fromkeys(vertex.units.values()), drops_zero_products)
 
 
 def _never_uniform(shader: GlslShader) -> frozenset[str]:

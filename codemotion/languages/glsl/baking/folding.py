@@ -7,6 +7,9 @@ operand, and one that is always the same number to that number:
     if (CURVATURE > 0.5) uv = warp(uv);           ->
     color = mix(color, glow(uv), GLOW);           ->    color = color;
 
+A lane of a varying that the vertex shader always sets to zero is zero here too. Interpolation
+would round any other number.
+
 Arithmetic on constants alone is left for the driver to fold, so that the author's names stay.
 
 A product with zero may count as zero. That is untrue of an infinite factor, but GLSL lets a
@@ -14,7 +17,7 @@ compiler assume the same as soon as the zero is a constant.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Set
 from functools import cache
 
 from codemotion.ir import operations as ops
@@ -25,10 +28,10 @@ from codemotion.languages.glsl.lowering.open_macro_values import OpenTextTracer
 from codemotion.languages.glsl.lowering.trace import Value, nodes_of
 from codemotion.languages.glsl.preprocessing.lexer import split_file, would_join
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
-from codemotion.languages.glsl.tree import Expression, Unit, Variable, ordinary_span
+from codemotion.languages.glsl.tree import Expression, Storage, Unit, Variable, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in
 from codemotion.languages.glsl.types import Base
-from codemotion.source import Edit, Source, Span
+from codemotion.source import Edit, Source, Span, Stage
 
 _OPERATORS = tree.Unary | tree.Binary | tree.Conditional
 _COMPUTED = tree.Binary | tree.Conditional | tree.Builtin | tree.Call
@@ -38,10 +41,19 @@ _COMPUTED = tree.Binary | tree.Conditional | tree.Builtin | tree.Call
 Replacement = tuple[Span, bool] | str
 
 
-def folding_edits(source: Source, units: Sequence[Unit], drops_zero_products: bool) -> list[Edit]:
+Lanes = Set[tuple[str, int]]  # of varyings, by name
+
+
+def zero_varyings(vertex_units: Iterable[Unit], drops_zero_products: bool) -> Lanes:
+    return set.intersection(*(_Folder(u, drops_zero_products).zeros() for u in vertex_units))
+
+
+def folding_edits(
+    source: Source, units: Sequence[Unit], drops_zero_products: bool, zeros: Lanes
+) -> list[Edit]:
     choices: dict[Span, list[Replacement]] = {}
     for unit in units:
-        for span, offered in _Folder(unit, drops_zero_products).choices():
+        for span, offered in _Folder(unit, drops_zero_products, zeros).choices():
             choices[span] = [each for each in choices.get(span, offered) if each in offered]
     layout, edits = glsl_layout(source), list[Edit]()
     deleted: list[Span] = []
@@ -83,9 +95,10 @@ class _ZeroAbsorbingGraph(Graph):
 
 
 class _Folder(OpenTextTracer):
-    def __init__(self, unit: Unit, drops_zero_products: bool) -> None:
+    def __init__(self, unit: Unit, drops_zero_products: bool, zeros: Lanes = frozenset()) -> None:
         graph = _ZeroAbsorbingGraph() if drops_zero_products else Graph()
-        super().__init__(graph, _unknowns(graph), unit.open_text)
+        zeros = zeros if unit.stage is Stage.FRAGMENT else frozenset()
+        super().__init__(graph, _unknowns(graph, zeros), unit.open_text)
         self._unit = unit
         self._seen: dict[tree.Node, set[Values]] = defaultdict(set)
         self._equal_operands: dict[tree.Node, list[Expression]] = {}
@@ -101,6 +114,15 @@ class _Folder(OpenTextTracer):
         candidates = self._equal_operands.get(expression, operands)
         self._equal_operands[expression] = [e for e in candidates if operands.get(e) == nodes]
         return value
+
+    def zeros(self) -> set[tuple[str, int]]:
+        return {
+            (variable.name, lane)
+            for variable, value in self.trace.outputs.items()
+            if _is_linked_by_name(variable)
+            for lane, node in enumerate(nodes_of(value))
+            if node.is_exact_constant and node.equals(0)
+        }
 
     def choices(self) -> Iterator[tuple[Span, list[Replacement]]]:
         """What could stand for each piece of text that this configuration may run."""
@@ -147,19 +169,29 @@ class _Folder(OpenTextTracer):
         return not (is_open or self._effects.writes(node))
 
     def _does_work(self, node: tree.Node) -> bool:
-        """Whether some part of it is not a constant, or is never run."""
+        """Whether some part of it is not a constant, is interpolated, or is never run."""
         return any(
             part not in self._seen
+            or (isinstance(part, tree.Name) and part.variable.storage is Storage.INPUT)
             or any(each.op is not ops.CONSTANT for value in self._seen[part] for each in value)
             for part in tree.descendants(node)
         )
 
 
-def _unknowns(graph: Graph) -> Callable[[Variable], Values]:
+def _is_linked_by_name(variable: Variable) -> bool:
+    return bool(variable.span) and not variable.block and variable.location is None
+
+
+def _unknowns(graph: Graph, zeros: Lanes) -> Callable[[Variable], Values]:
     @cache
     def initial(variable: Variable) -> Values:
-        lanes = range(variable.type.size)
-        return tuple(graph.node(ops.OPAQUE, data=(variable, lane)) for lane in lanes)
+        is_varying = variable.storage is Storage.INPUT and _is_linked_by_name(variable)
+        return tuple(
+            graph.constant(0)
+            if is_varying and (variable.name, lane) in zeros
+            else graph.node(ops.OPAQUE, data=(variable, lane))
+            for lane in range(variable.type.size)
+        )
 
     return initial
 
