@@ -136,3 +136,17 @@ def test_a_shader_that_is_skipped_says_where():
     text = fragment(body)
     (warning,) = codemotion.optimize(VERTEX, text).warnings
     assert "x += (x = 2.0)" in text.splitlines()[warning.location.line - 1]
+
+
+@pytest.mark.parametrize(("size", "moves"), [(4, True), (5, False)])
+def test_a_negative_quotient_bounds_a_loop_only_if_it_is_exact(size, moves):
+    body = f"""const int N = {size}; vec4 c = vec4(0.0);
+    for (int i = -N / 2; i <= N / 2; i++) c += texture2D(image, uv + float(i) * texel);
+    gl_FragColor = c;"""
+    assert (codemotion.optimize(VERTEX, fragment(body)).gain_from_motion > 0) == moves
+
+
+def test_a_product_with_minus_one_is_not_worth_a_varying():
+    body = "gl_FragColor = max(texture2D(image, uv), -1.0 * amount);"
+    assert not codemotion.optimize(VERTEX, fragment(body)).changed
+    assert codemotion.optimize(VERTEX, fragment(body.replace("-1.0", "-3.0"))).changed

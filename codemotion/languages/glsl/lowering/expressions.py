@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Values
+from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.operators_and_builtins import Formula, Formulas
@@ -231,6 +231,11 @@ class ExpressionTracer(ABC):
     ) -> Value:
         operator, types = whole.operator, (sides[0].type, sides[1].type, whole.type)
         values, count = self._formulas.binary(operator, a.nodes, b.nodes, types)
+        operands = (*a.nodes, *b.nodes)
+        if any(v.op is ops.NEGATE for v in values) and all(
+            _is_modifier(v, operands) for v in values
+        ):
+            count = 0  # as in `-1.0 * x`
         result = self.trace.compute(whole.span, values, [a, b], count)
         computation = self.trace.computations[-1]
         computation.written = whole if operator in "+-*/" else None
@@ -321,3 +326,9 @@ def _origin(coordinate: OperandRead) -> OperandRead:
         if len(source.frames) > len(coordinate.frames) or not is_ordinary:
             return coordinate
         coordinate.expression, coordinate = None, source
+
+
+def _is_modifier(value: Node, operands: Values) -> bool:
+    """Whether it is at most a negation of an operand, which costs no instruction."""
+    unsigned = value.args[0] if value.op is ops.NEGATE else value
+    return unsigned.is_leaf or unsigned in operands

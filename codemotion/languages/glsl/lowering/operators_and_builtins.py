@@ -145,9 +145,11 @@ class Formulas:
                 is_modelled = base is Base.INT
             if is_modelled:
                 return result
-        elif a.is_exact_constant and b.is_exact_constant and a.data.value >= 0 < b.data.value:
-            number = _INTEGER_OPERATORS[operator](int(a.data.value), int(b.data.value))
-            if number <= _EXACT_INTEGERS:
+        elif a.is_exact_constant and b.is_exact_constant and b.data.value > 0:
+            x, y = int(a.data.value), int(b.data.value)
+            # GLSL does not say which way a negative quotient is rounded.
+            is_defined = x >= 0 or (operator == "/" and x % y == 0)
+            if is_defined and (number := _INTEGER_OPERATORS[operator](x, y)) <= _EXACT_INTEGERS:
                 return self._graph.constant(number)
         return self.opaque((operator, base), [(a, b)], 1)[0]
 
