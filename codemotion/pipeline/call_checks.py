@@ -26,10 +26,10 @@ from codemotion.pipeline.filter_job import (
     make_filter_job,
 )
 from codemotion.pipeline.geometry import FLOAT32, FLOAT64, ArrayLayout
+from codemotion.pipeline.locations import ArrayLocation
 from codemotion.pipeline.reductions import Operator, Reduction, make_reduction
 from codemotion.pipeline.runner import Output, Runner
 from codemotion.pipeline.schedule import Schedule
-from codemotion.pipeline.storage import Storage
 
 
 def job_of(
@@ -88,12 +88,12 @@ def checked_outputs(
     places = [out] * fields if out is None or fields == 1 else out
     if not isinstance(places, tuple | list) or len(places) != fields:
         raise PipelineError(f"the filter has {fields} fields, so out must be a tuple of {fields}")
-    outs, read, written = [], list(map(Storage, inputs)), []
+    outs, read, written = [], list(map(ArrayLocation, inputs)), []
     for field, given in zip(inputs, places, strict=False):
         place = Path(given) if isinstance(given, str | os.PathLike) else given
         shape, kind = tuple(field.shape), field_dtype(field, dtype)
         if place is not None:
-            written.append(Storage(place))
+            written.append(ArrayLocation(place))
             outputs.check_output(written[-1], shape, read)
         if place is not None and not isinstance(place, Path):
             if dtype is not None and kind != place.dtype:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from codemotion.pipeline.arrays import Array
-from codemotion.pipeline.storage import Storage, mapping_of
+from codemotion.pipeline.locations import ArrayLocation, mapping_of
 
 _HUGE_PAGE = 2 << 20  # bytes
 _MADV_POPULATE_WRITE = 23  # since Linux 5.14; `mmap` has no name for it
@@ -39,7 +39,7 @@ class SlabWriter:
     """Fills a contiguous array from its start. Its file, if any, goes to the disk meanwhile."""
 
     def __init__(self, out: Array, threads: Executor) -> None:
-        self._rest, self._file, self._threads = out, Storage(out).mapped_file, threads
+        self._rest, self._file, self._threads = out, ArrayLocation(out).mapped_file, threads
         self._syncing: Future[None] | None = None
 
     def write(self, planes: Array) -> None:

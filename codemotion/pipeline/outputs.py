@@ -25,8 +25,8 @@ import numpy as np
 
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
+from codemotion.pipeline.locations import ArrayLocation, is_zarr, mapping_of
 from codemotion.pipeline.overwriting import check_replaceable
-from codemotion.pipeline.storage import Storage, is_zarr, mapping_of
 from codemotion.pipeline.tiling import Tiling
 
 _ATTRIBUTE = "codemotion_incomplete"
@@ -36,15 +36,17 @@ _NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
 
 
 def check_finished(array: Array) -> None:
-    file = Storage(array).mapped_file
+    file = ArrayLocation(array).mapped_file
     if file and _marker(file).exists():
         raise PipelineError(f"{file} is from a run that did not finish, as {_marker(file)} says")
     if is_zarr(array) and _ATTRIBUTE in array.attrs:
         raise PipelineError(f"the input is from a run that did not finish: it has '{_ATTRIBUTE}'")
 
 
-def check_output(storage: Storage, shape: tuple[int, ...], inputs: Sequence[Storage]) -> None:
-    out = storage.array
+def check_output(
+    location: ArrayLocation, shape: tuple[int, ...], inputs: Sequence[ArrayLocation]
+) -> None:
+    out = location.array
     if not isinstance(out, Path):
         if not hasattr(out, "__setitem__") or getattr(out, "shape", None) != shape:
             found = getattr(out, "shape", type(out).__name__)
@@ -56,14 +58,14 @@ def check_output(storage: Storage, shape: tuple[int, ...], inputs: Sequence[Stor
         raise PipelineError(f"a path for out must end in .npy or .zarr: {out}")
     else:
         check_replaceable(Path(os.path.realpath(out)))
-    if any(map(storage.overlaps, inputs)):
+    if any(map(location.overlaps, inputs)):
         raise PipelineError("out shares its storage with an input, which a run never overwrites")
-    file = Path(os.path.realpath(out)) if isinstance(out, Path) else storage.mapped_file
+    file = Path(os.path.realpath(out)) if isinstance(out, Path) else location.mapped_file
     if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
         raise PipelineError(f"{marker} is in the way: a run marks its output with that name")
 
 
-def check_distinct(outs: Sequence[Storage]) -> None:
+def check_distinct(outs: Sequence[ArrayLocation]) -> None:
     for ours, theirs in combinations(outs, 2):
         first, second = ours.array, theirs.array
         are_paths = isinstance(first, Path) and isinstance(second, Path)
@@ -74,7 +76,7 @@ def check_distinct(outs: Sequence[Storage]) -> None:
 
 def folder_of(out: Array) -> Path | None:
     """A place on the same disk, which is likelier to have room than the temporary folder."""
-    path = Storage(out).path
+    path = ArrayLocation(out).path
     if not path:
         return None
     folder = path if path.is_dir() else path.parent
@@ -144,7 +146,7 @@ def marked(out: Array, tiling: Tiling | None) -> Iterator[None]:
     if is_zarr(out):
         out.attrs[_ATTRIBUTE] = _NOTE
         unmark.callback(out.attrs.pop, _ATTRIBUTE)
-    elif (file := Storage(out).mapped_file) and mapping_of(out).mode != "c":
+    elif (file := ArrayLocation(out).mapped_file) and mapping_of(out).mode != "c":
         _marker(file).write_text(_NOTE)
         unmark.callback(_marker(file).unlink, missing_ok=True)
         is_invalidated = _is_whole_npy(out, file)

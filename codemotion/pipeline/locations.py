@@ -27,7 +27,7 @@ class _FileRange(NamedTuple):
     is_deleted: bool
 
 
-class Storage:
+class ArrayLocation:
     """That of an array or a path. It asks the system once, so it is not to be kept for long."""
 
     def __init__(self, array: Array) -> None:
@@ -49,7 +49,7 @@ class Storage:
             return root / str(self.array.path)
         return self.mapped_file
 
-    def overlaps(self, other: "Storage") -> bool:
+    def overlaps(self, other: "ArrayLocation") -> bool:
         ours, theirs = self.array, other.array
         if ours is theirs or self._shares_memory(other):
             return True
@@ -61,7 +61,7 @@ class Storage:
             return False
         return _contents(ours.store) is _contents(theirs.store) and ours.path == theirs.path
 
-    def _shares_memory(self, other: "Storage") -> bool:
+    def _shares_memory(self, other: "ArrayLocation") -> bool:
         if self._view is None or other._view is None:
             return False
         try:
