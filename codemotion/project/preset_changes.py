@@ -10,6 +10,7 @@ from codemotion.passes import PassGraph, Preset, preset_files
 from codemotion.project.changes import Batch, Change
 from codemotion.project.files import FileName, identity, numbered_paths
 from codemotion.project.loading import Project
+from codemotion.project.preset_conflicts import refuse_changing_others
 from codemotion.project.presets import place_of
 from codemotion.source import Source
 
@@ -33,7 +34,10 @@ def _with_texts(graph: PassGraph, texts: Mapping[object, bytes]) -> PassGraph:
 def preset_batches(
     project: Project, graphs: Sequence[PassGraph], planned: Sequence[Batch], folder: Path | None
 ) -> list[Batch]:
-    """What each preset needs for its new graph, besides what is planned already."""
+    """What each preset needs for its new graph, besides what is planned already.
+
+    Raises `OptionError` if the two together would change another preset in `folder`.
+    """
     names = [(name, each) for batch in planned for each in batch.changes for name in each.names]
     placed = {os.path.abspath(name.path): name.relative for name, _ in reversed(names)}
     places = {**project.places, **placed}
@@ -69,6 +73,8 @@ def preset_batches(
                 name = FileName(path, place_of(path, places))
                 changes.append(Change([name], old, data, preset.path if old is None else path))
         found.append(Batch(changes, ()))
+    if folder:
+        refuse_changing_others(project, [*planned, *found], folder)
     return found
 
 
