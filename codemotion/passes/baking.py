@@ -2,7 +2,8 @@
 
 Each copy is verified against its original with the parameters at those values. A parameter is set
 by name in every pass, so it is baked in all of them or in none. The whole graph is then drawn,
-where there is a driver, since that may treat a constant otherwise than a uniform.
+where there is a driver, since that may treat a constant otherwise than a uniform. A large input or
+a parameter that is kept may turn on other code, so those are drawn too.
 """
 
 from bisect import bisect
@@ -48,9 +49,9 @@ def bake(
 
     verified = cache(partial(_verified, graph, chip=chip))
 
-    def looks_different(kept: Collection[str]) -> bool:
+    def looks_different(kept: Collection[str], is_thorough: bool) -> bool:
         new, _ = verified(frozenset(kept))
-        found = new.passes != graph.passes and trials.difference(new, is_thorough=False)
+        found = new.passes != graph.passes and trials.difference(new, is_thorough=is_thorough)
         return bool(found and found.share > MOST_ON_STEPS)
 
     disputed = {name: each for name, each in disputed_values(graph).items() if name not in keep}
@@ -62,11 +63,14 @@ def bake(
     ]
     with ExitStack() as cleanup:
         trials = Trials(graph, cleanup)
-        while looks_different(kept):
+        while looks_different(kept, is_thorough=True):
+            is_rare = not looks_different(kept, is_thorough=False)  # else few trials can find it
             names = sorted({name for each in graph.passes for name in graph.values_in(each)} - kept)
             # The first that shows, once those before it are baked.
             count = bisect(
-                range(len(names)), False, key=lambda n: looks_different({*kept, *names[n + 1 :]})
+                range(len(names)),
+                False,
+                key=lambda n: looks_different({*kept, *names[n + 1 :]}, is_rare),
             )
             if count == len(names):
                 return graph, warnings

@@ -393,3 +393,17 @@ def test_a_varying_that_is_always_zero_is_folded(statement, is_folded):
     assert not warnings
     assert ("uv + reach" not in baked.passes[0].fragment.text) == is_folded
     assert_same_picture(graph, baked)
+
+
+@pytest.mark.parametrize(
+    ("condition", "keep"), [("TextureSize.y > 400.0", []), ("ON > 1.5", ["ON"])]
+)
+def test_a_constant_that_shows_only_on_a_large_input_or_with_a_kept_value(driver, condition, keep):
+    """A compiler makes a constant power of 0 a one, and a driver may compute 0 to the 0 as 0."""
+    body = f"if ({condition}) c *= pow(step(0.5, c), vec4(OFF)); c *= ON * 0.5;"
+    graph = graph_of(shader(body))
+    baked, _ = bake(graph, keep)
+    assert ("ON" in baked.parameters) == bool(keep)
+    tall, values = np.tile(PICTURE, (40, 1, 1)), dict.fromkeys(keep, 2.0)
+    first, second = (render(each.with_values(values), tall) for each in (graph, baked))
+    assert abs(first.astype(int) - second).max() <= 1
