@@ -1,16 +1,48 @@
 """The macros under which the passes of a graph are read, each in only one way."""
 
-import re
-from collections.abc import Set
+from collections.abc import Mapping, Sequence, Set
+from functools import lru_cache
+from typing import Any, Protocol, Self, cast
 
+from codemotion import languages
 from codemotion.languages import Preprocessing
+from codemotion.languages.language import Dialect
 from codemotion.optimize.options import make_preprocessing
-from codemotion.passes.graph import PassGraph, RenderPass, without_comments, words_in
+from codemotion.passes.graph import PassGraph, RenderPass
+from codemotion.source import ShaderError, Source, Stage
 
-_USES_MACROS = re.compile(r"#[ \t]*(?:if|elif|define)(?:\\\r?\n|[^\r\n])*")
 _PREDEFINED = ("GL_", "__", "_HAS_")  # by a driver, a compiler, or some releases of RetroArch
 _KNOWN_MACROS = {"GL_ES", "GL_FRAGMENT_PRECISION_HIGH", "PARAMETER_UNIFORM"}
 _KNOWN_MACROS |= {"__VERSION__", "__cplusplus"}
+
+MacroValue = str | None
+
+
+class FileMacros(Protocol):
+    """What the language says of one file. `glsl/passes/switch_guards.py` describes each member."""
+
+    @property
+    def names(self) -> Set[str]: ...
+
+    @property
+    def stop(self) -> ShaderError | None: ...
+
+    @property
+    def edits(self) -> Mapping[str, Sequence[MacroValue]]: ...
+
+    def compiles(self, dialect: Dialect) -> bool: ...
+
+    def edited(self, values: Mapping[str, MacroValue]) -> Source: ...
+
+    def guarded(
+        self, original: Self, allowed: Mapping[str, Sequence[MacroValue]]
+    ) -> Source | None: ...
+
+
+@lru_cache(maxsize=32)
+def macros_in(source: Source, stage: Stage, preprocessing: Preprocessing) -> FileMacros:
+    reader: Any = languages.pass_reader()
+    return cast("FileMacros", reader.GlslMacros(source, stage, preprocessing))
 
 
 def preprocessing_of(graph: PassGraph) -> Preprocessing:
@@ -21,8 +53,21 @@ def preprocessing_of(graph: PassGraph) -> Preprocessing:
 
 def unknown_macros(each: RenderPass, open_macros: Set[str]) -> list[str]:
     """Those that its host or its driver decides, so that one reading says nothing of the pass."""
-    codes = [without_comments(source.text) for source in each.sources]
-    in_directives = words_in("\n".join(line for c in codes for line in _USES_MACROS.findall(c)))
-    predefined = {word for word in in_directives if word.startswith(_PREDEFINED)}
-    of_host = words_in("\n".join(codes)) & open_macros
-    return sorted((predefined | of_host) - _KNOWN_MACROS)
+    names = frozenset[str]().union(*map(_names_in, each.sources)) - _KNOWN_MACROS
+    return sorted(name for name in names if name.startswith(_PREDEFINED) or name in open_macros)
+
+
+@lru_cache(maxsize=1024)
+def _names_in(source: Source) -> Set[str]:
+    try:
+        return macros_in(source, Stage.FRAGMENT, Preprocessing()).names
+    except ShaderError:  # then it cannot be read at all
+        return frozenset()
+
+
+def refuse_stopped(each: RenderPass) -> None:
+    """Raises an `#error` that every version reaches. A reader would guess macros to get past it."""
+    for stage, source in ((Stage.VERTEX, each.vertex), (Stage.FRAGMENT, each.fragment)):
+        may_stop = source and "#error" in source.text
+        if source and may_stop and (error := macros_in(source, stage, Preprocessing()).stop):
+            raise error

@@ -78,25 +78,35 @@ class Trials:
         cleanup.callback(self._call, self._cleanup.close)
 
     def difference(
-        self, changed: PassGraph, *, is_thorough: bool, tolerance: PixelTolerance = _UNSEEN
+        self,
+        changed: PassGraph,
+        *,
+        is_thorough: bool,
+        tolerance: PixelTolerance = _UNSEEN,
+        against: PassGraph | None = None,
     ) -> PictureComparison | None:
-        """None if the original cannot be drawn here, or shows nothing."""
+        """None if the original cannot be drawn here, or shows nothing. `against` replaces it."""
         trials = list(trials_of_change(changed, is_thorough))
-        found = self._call(partial(self._difference, changed, trials, tolerance))
+        found = self._call(partial(self._difference, changed, trials, tolerance, against))
         return found if found and found.verdict is not Verdict.INCONCLUSIVE else None
 
     def _call(self, function: Callable[[], T]) -> T:
         return function() if sys.platform == "darwin" else self._thread.submit(function).result()
 
     def _difference(
-        self, changed: PassGraph, trials: Sequence[Trial], tolerance: PixelTolerance
+        self,
+        changed: PassGraph,
+        trials: Sequence[Trial],
+        tolerance: PixelTolerance,
+        against: PassGraph | None,
     ) -> PictureComparison | None:
         if not self._driver:
             return None
         with ExitStack() as cleanup:
             drawn = _drawer(self._driver, changed, cleanup)
+            expected = _drawer(self._driver, against, cleanup) if against else self._expected
             try:
-                return _compare(trials, self._expected, drawn, tolerance)
+                return _compare(trials, expected, drawn, tolerance)
             except _FAULTS as error:
                 why = error.message if isinstance(error, ShaderError) else error
                 return PictureComparison(Verdict.DIFFERENT, f"it cannot be drawn: {why}")

@@ -399,8 +399,8 @@ def test_a_varying_that_is_always_zero_is_folded(statement, is_folded):
     ("condition", "keep"), [("TextureSize.y > 400.0", []), ("ON > 1.5", ["ON"])]
 )
 def test_a_constant_that_shows_only_on_a_large_input_or_with_a_kept_value(driver, condition, keep):
-    """A compiler makes a constant power of 0 a one, and a driver may compute 0 to the 0 as 0."""
-    body = f"if ({condition}) c *= pow(step(0.5, c), vec4(OFF)); c *= ON * 0.5;"
+    """A compiler folds 0 to the power of 0 to 1, and a driver may compute it as 0."""
+    body = f"if ({condition}) c.r *= pow(c.g * OFF, OFF); c *= ON * 0.5;"
     graph = graph_of(shader(body))
     baked, _ = bake(graph, keep)
     assert ("ON" in baked.parameters) == bool(keep)

@@ -15,6 +15,7 @@ from codemotion.languages.drawing.drawable import GL
 from codemotion.languages.drawing.screen_quad import Role
 from codemotion.passes.drawing.uniforms import SAMPLER, ActiveUniform
 from codemotion.passes.graph import Numbers, PassGraph, RenderPass, Sampling
+from codemotion.passes.macros import refuse_stopped
 from codemotion.passes.programs import programs_of
 from codemotion.passes.sizes import Extent, Size
 
@@ -48,6 +49,7 @@ class Conventions:
         extents: Mapping[str, Extent],
     ) -> LinkedPass:
         """`extents` has that of what each of the pass's samplers reads."""
+        refuse_stopped(each)
         programs = programs_of(each)
         if any(_BUILT_IN_MATRIX.search(text or "") for text in programs.texts):
             reset_matrices(gl)  # an earlier comparison on this driver may have set them

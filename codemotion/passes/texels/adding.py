@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from functools import partial
 from itertools import chain, count
 from pathlib import PurePath
 from typing import NamedTuple, cast
@@ -47,6 +48,7 @@ from codemotion.passes.retroarch.reading import MAX_PASSES
 from codemotion.passes.retroarch.rebinding import rebound
 from codemotion.passes.texels.costs import FrameCosts
 from codemotion.passes.texels.reading import PassReading, ReadPass
+from codemotion.passes.texels.switches import Measure, SwitchGuards
 from codemotion.proof.across_passes import Inlined, same_picture
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable
@@ -57,7 +59,7 @@ _OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.1
 _NOT_EDITABLE = "its lookups, or the names by which later passes read textures, cannot be edited"
 _NOTICE = (
     "// codemotion has moved work between this pass and another, with each macro as it then stood.",
-    "// Do not change a macro here: change it in the original, and run codemotion again.",
+    "// Flipping a switch that it needs is an error. Change other macros only in the original.",
 )
 _THROUGH_VERSION = re.compile(r".*?#[ \t]*version\b(?:/\*.*?\*/|[^\r\n])*(?:\r\n?|\n)", re.DOTALL)
 NOT_FOR_ES = (
@@ -270,18 +272,50 @@ class PassAdder:
     def _unproved(self, old: PassGraph, new: PassGraph, split: Split, added: str) -> list[Dialect]:
         """The dialects in which a pass that had compiled is not shown to draw what it did."""
         unproved = []
-        for each in old.passes:
-            is_same = (each.fragment, each.samplers) == (
-                new[each.name].fragment,
-                new[each.name].samplers,
-            )
-            dialects = [] if is_same else self.reading.dialects(old, each.name)
-            readable = [n for n in dialects if self.reading.read(old, each.name, n)]
-            unproved += [Dialect(0, es=False)] * (not (is_same or readable))
-            unproved += (
-                n for n in readable if not self._proves(old, new, each.name, n, split, added)
-            )
+        for name in _changed(old, new):
+            dialects = self.reading.dialects(old, name)
+            readable = [n for n in dialects if self.reading.read(old, name, n)]
+            unproved += [Dialect(0, es=False)] * (not readable)
+            unproved += (n for n in readable if not self._proves(old, new, name, n, split, added))
         return unproved
+
+    def with_guards(
+        self, old: PassGraph, new: PassGraph, split: Split, added: str, measure: Measure
+    ) -> PassGraph | None:
+        """`measure` says whether a rounded split is still close enough after an edit."""
+        loading = [n for n in self.reading.dialects(new, added) if self.reading.read(new, added, n)]
+        has_es = any(each.es for each in loading)
+        for name in _changed(old, new):
+            dialects = [n for n in self.reading.dialects(old, name) if has_es or not n.es]
+            proves = partial(self._proves_edited, name, split, added)
+            guards, rounds = SwitchGuards(old, name, new, name), split.loss is not Loss.NONE
+            if not (guarded := guards.added(dialects, proves, measure if rounds else None)):
+                return None
+            new = guarded
+        return new
+
+    def _proves_edited(
+        self, name: str, split: Split, added: str, old: PassGraph, new: PassGraph, dialect: Dialect
+    ) -> bool:
+        """After an edit of switches, which may also undo what the proof takes from the plan."""
+        if not self._proves(old, new, name, dialect, split, added):
+            return False
+        if name != split.reader:
+            return True
+        shader, inputs = cast("ReadPass", self.reading.read(new, name, dialect))
+        listing, texture = shader.listing, split.plan.texture
+        stored = next(each for each in new[name].samplers.values() if each.source == added)
+        reads = [n for n in listing.live() if texture_of(n) == inputs.texture_for(stored)]
+        fields = split.plan.fields.values() if isinstance(split.plan, PackingPlan) else ()
+        exact = {each.channel for each in fields if each.width}
+        rounded = (n for n in reads if split.loss is not Loss.NONE and n.data.channel not in exact)
+        if not stepped_values(listing).isdisjoint(rounded):
+            return False
+        places = Coordinates(inputs.graph, listing.position, inputs.own_size)
+        return all(
+            places.address(texture, at) and (not fields or places.is_own_texel(texture, at))
+            for at in {each.args for each in reads}
+        )
 
     def _proves(
         self, old: PassGraph, new: PassGraph, name: str, dialect: Dialect, split: Split, added: str
@@ -298,6 +332,11 @@ class PassAdder:
         return same_picture(before.shader.listing, after.shader.listing, None, inlined)
 
 
+def _changed(old: PassGraph, new: PassGraph) -> list[str]:
+    pairs = ((each, new[each.name]) for each in old.passes)
+    return [a.name for a, b in pairs if (a.fragment, a.samplers) != (b.fragment, b.samplers)]
+
+
 def _unranged(read: ReadPass) -> list[Node]:
     """The uniforms that it needs, and that a user may set to anything."""
     live = list(read.shader.listing.live())
@@ -307,7 +346,7 @@ def _unranged(read: ReadPass) -> list[Node]:
 
 
 def with_notice(source: Source) -> Source:
-    """For a shader that has lost or gained work, where a flipped switch does half its job."""
+    """For a shader that has lost or gained work, where a changed macro does half its job."""
     if _NOTICE[0] in source.text:
         return source
     version = _THROUGH_VERSION.match(source.text)

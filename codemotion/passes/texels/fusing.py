@@ -7,17 +7,20 @@ work to the end of the pass that makes the texture.
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Values
 from codemotion.ir.pass_listing import CHANNELS, FunctionOf, Texture, texture_of
+from codemotion.languages.language import Dialect
 from codemotion.motion.texels.coordinates import Coordinates
 from codemotion.passes.graph import RETROARCH, Format, PassGraph, RenderPass
 from codemotion.passes.retroarch.disputed_values import has_same_parameters
 from codemotion.passes.retroarch.rebinding import rebound
 from codemotion.passes.texels.adding import NOT_FOR_ES, rates_of, with_notice
 from codemotion.passes.texels.reading import PassReading, ReadPass
+from codemotion.passes.texels.switches import SwitchGuards
 from codemotion.proof.across_passes import Inlined, same_picture
 from codemotion.source import Source
 from codemotion.source.diagnostics import printable
@@ -64,8 +67,22 @@ def fused(reading: PassReading, graph: PassGraph, number: int) -> PassGraph | No
     for each in new.passes:
         inlined = texture if each.name == second.name else None
         is_changed = inlined or each.fragment != graph[each.name].fragment
-        if is_changed and not _proves(reading, graph, new, each.name, first, inlined):
+        if not is_changed:
+            continue
+        # The appended pass may have told apart versions that the new text does not.
+        dialects = [*reading.dialects(new, each.name), *reading.dialects(graph, each.name)]
+        dialects = [
+            n
+            for n in dict.fromkeys(dialects)
+            if all(reading.read(graph, name, n) for name in (each.name, first.name))
+        ]
+        proves = partial(_proves, reading, each.name, first, inlined)
+        if not (dialects and all(proves(graph, new, n) for n in dialects)):
             return None
+        guards = SwitchGuards(graph, first.name if inlined else each.name, new, each.name)
+        if not (guarded := guards.added(dialects, proves)):
+            return None
+        new = guarded
     return new
 
 
@@ -106,21 +123,16 @@ def _function(
 
 def _proves(
     reading: PassReading,
-    old: PassGraph,
-    new: PassGraph,
     name: str,
     first: RenderPass,
     texture: Texture | None,
+    old: PassGraph,
+    new: PassGraph,
+    dialect: Dialect,
 ) -> bool:
-    is_proved = False
-    # The appended pass may have told apart versions that the new text does not.
-    for dialect in dict.fromkeys([*reading.dialects(new, name), *reading.dialects(old, name)]):
-        before, maker = (reading.read(old, each, dialect) for each in (name, first.name))
-        if before and maker:
-            is_8_bit = first.format == (Format.RGBA8,)
-            inlined = texture and Inlined(texture, maker.shader.listing, True, is_8_bit)
-            after = reading.read(new, name, dialect)
-            if not (after and same_picture(before.shader.listing, after.shader.listing, inlined)):
-                return False
-            is_proved = True
-    return is_proved
+    before, maker = (reading.read(old, each, dialect) for each in (name, first.name))
+    if not (before and maker and (after := reading.read(new, name, dialect))):
+        return False
+    is_8_bit = first.format == (Format.RGBA8,)
+    inlined = texture and Inlined(texture, maker.shader.listing, True, is_8_bit)
+    return same_picture(before.shader.listing, after.shader.listing, inlined)

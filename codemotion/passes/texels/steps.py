@@ -4,7 +4,9 @@ Each change is proved. The whole graph is then drawn, where there is a driver, a
 dropped if its picture is further from the original's than is allowed.
 """
 
+from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 
 from codemotion.motion.texels.prices import PassPrices
 from codemotion.optimize.options import Options
@@ -22,6 +24,7 @@ from codemotion.verify import Verdict
 _ROUNDING = 1.0  # level, by which two compilations of one formula may differ
 _MOST_ADDED, _MOST_TRIED = 3, 6  # for one pass
 _WORTH_FUSING = 0.02  # of the frame
+_NOT_GUARDED = "it depends on a switch that has an #undef, or that differs between versions"
 
 
 @deep_recursion()
@@ -65,7 +68,9 @@ class _PassMotion:
             if new:
                 only = ", for desktop OpenGL only" * (NOT_FOR_ES[1] in new[added].fragment.text)
                 change = PassChange(added, f"added {what}{only}", split.saving, None)
-                if not (refusal := self._try_change(new, change, split.loss)):
+                measure = partial(self._is_close, split.loss)
+                guarded = partial(self._adder.with_guards, self.graph, new, split, added, measure)
+                if not (refusal := self._try_change(new, change, split.loss, guarded)):
                     self.added.add(added)
                     return True
             refusals.setdefault(what, refusal)
@@ -87,8 +92,17 @@ class _PassMotion:
             if not self._try_change(new, change, Loss.LAST_BITS if is_8_bit else Loss.NONE):
                 self.added.discard(name)
 
-    def _try_change(self, new: PassGraph, change: PassChange, loss: Loss) -> str:
-        """Makes the change if its picture is right, and otherwise says why not."""
+    def _try_change(
+        self,
+        new: PassGraph,
+        change: PassChange,
+        loss: Loss,
+        guarded: Callable[[], PassGraph | None] | None = None,
+    ) -> str:
+        """Makes the change if its picture is right, and otherwise says why not.
+
+        `guarded` gives `new` with guards for its switches. That is slow, so it comes last.
+        """
         rounds, worst = loss is Loss.DIGITS, max(loss, self._loss)
         so_far = [each.error or 0 for each in self.changes]
         allowed = self._max_error if rounds else max([_ROUNDING, *so_far])
@@ -98,6 +112,15 @@ class _PassMotion:
             return found.message
         if rounds and not found:
             return "its rounding cannot be measured, with no driver or with a blank picture"
-        self.graph, self._loss = new, worst
+        if not (final := guarded() if guarded else new):
+            return _NOT_GUARDED
+        self.graph, self._loss = final, worst
         self.changes.append(change._replace(error=found.levels if found else None))
         return ""
+
+    def _is_close(self, loss: Loss, old: PassGraph, new: PassGraph) -> bool:
+        """For one change with edited switches. It may use what the earlier ones have left."""
+        rounds, so_far = loss is Loss.DIGITS, max([0, *(each.error or 0 for each in self.changes)])
+        tolerance = PixelTolerance(max(0, self._max_error - so_far) if rounds else _ROUNDING, 0)
+        found = self._trials.difference(new, is_thorough=True, tolerance=tolerance, against=old)
+        return found.verdict is Verdict.SAME if found else not rounds

@@ -70,6 +70,10 @@ def read(
         return None
 
 
+def compiles(source: Source, stage: Stage, flags: Preprocessing, dialect: Dialect) -> bool:
+    return _unit(source, stage, flags, dialect) is not None
+
+
 @lru_cache(maxsize=32)
 def _reader(source: Source, stage: Stage, preprocessing: Preprocessing) -> GlslReader:
     return GlslReader(source, stage, preprocessing)
