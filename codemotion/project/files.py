@@ -136,10 +136,17 @@ class FileSet:
         self._keep(identity(name.path), file, problem)
         return file
 
-    def add_generated(self, name: FileName, source: Source) -> None:
-        """A shader that is yet to be written, although an earlier run may have done so."""
+    def add_generated(self, name: FileName, source: Source, folder: Path | None = None) -> None:
+        """A shader that is yet to be written, although an earlier run may have done so.
+
+        Messages name its place in the output `folder`, since it will never lie beside the input.
+        """
         if not self._known(name):
             file = self._unread(name)
+            if folder:
+                source = Source(source.text, str(folder / name.relative))
+                folders = (name.path.parent, *file.settings.include_dirs)
+                file.settings = replace(file.settings, include_dirs=folders)
             file.source, file.is_generated = source, True
             self._keep(identity(name.path), file, self._parse(file))
 

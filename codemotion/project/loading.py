@@ -159,7 +159,8 @@ class _Loader:
             if not (is_preset(name.path) or file_set.is_code(name.path))
         ]
         for path, source in presets.generated.items():
-            file_set.add_generated(FileName(path, presets.places[os.path.abspath(path)]), source)
+            place = presets.places[os.path.abspath(path)]
+            file_set.add_generated(FileName(path, place), source, self._skip.folder)
         superseded = presets.superseded
         found = [name for name in found if identity(name.path) not in superseded]
         found = [name for name in found if not is_preset(name.path)]

@@ -9,6 +9,7 @@ import pytest
 from codemotion.languages.glsl.reading.configuration_search import GlslReader
 from codemotion.passes import read_preset
 from tests.support.presets import COPY, DIVIDED, ON_CENTRES, blur, preset, run, shader, write
+from tests.support.texel_passes import NEAREST, curved
 
 
 @pytest.fixture(autouse=True)
@@ -242,3 +243,13 @@ def test_a_preset_never_asks_retroarch_for_an_upload():
     assert (
         "host-precomputes" not in pairs("optimize a.glslp --assume host-precomputes")[0]["promises"]
     )
+
+
+def test_a_warning_names_a_generated_shader_where_it_is_written():
+    start = "void main() {\n    vec2 texel"
+    text = curved().replace(start, f"#if N > 1\nvoid main() {{}}\n#else\n{start}") + "#endif\n"
+    write({"in/a.glslp": preset("s/a.glsl", keys=NEAREST), "in/s/a.glsl": text})
+    outcome = run("optimize in/a.glslp --add-passes -o out")
+    (written,) = Path("out/s").glob("a-????????.glsl")
+    assert f"{written}:" in outcome.stderr
+    assert "in/s/a-" not in outcome.output
