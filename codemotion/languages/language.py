@@ -1,8 +1,8 @@
 """What the rest of the package asks of a language. Everything else about one stays behind these."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.operations import Operation
@@ -11,7 +11,7 @@ from codemotion.ir.plan import Plan, Upload
 from codemotion.ir.promises import Assumptions, Promise, TexelAxes
 from codemotion.ir.sites import Lowered
 from codemotion.proof import SymbolicStage
-from codemotion.source import Diagnostic, Source, Span, Stage
+from codemotion.source import Diagnostic, ShaderError, Source, Span, Stage
 from codemotion.targets import Target, Usage
 from codemotion.verify import Conditions, Executable, Pair
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # only those who draw load it
     from codemotion.languages.drawing.drawable import Check, Drawable
 
 Stages = tuple[Any, Any]  # a vertex program or None, and a fragment program of its language
+MacroValue = str | None  # the text of a definition after its name; None if it is undefined
 Texts = tuple[str | None, str]
 Varyings = Mapping[object, set[int]]  # the lanes of each, under a key that both stages share
 
@@ -262,7 +263,30 @@ class PassShader(Protocol):
     ) -> str | None: ...
 
 
+class FileMacros(Protocol):
+    """What the language says of one file. `glsl/passes/switch_guards.py` describes each member."""
+
+    @property
+    def names(self) -> Set[str]: ...
+
+    @property
+    def stop(self) -> ShaderError | None: ...
+
+    @property
+    def edits(self) -> Mapping[str, Sequence[MacroValue]]: ...
+
+    def compiles(self, dialect: Dialect) -> bool: ...
+
+    def edited(self, values: Mapping[str, MacroValue]) -> Source: ...
+
+    def guarded(
+        self, original: Self, allowed: Mapping[str, Sequence[MacroValue]]
+    ) -> Source | None: ...
+
+
 class PassReader(Protocol):
+    def macros(self, source: Source, stage: Stage, preprocessing: Any) -> FileMacros: ...
+
     def dialects(self, fragment: Source, preprocessing: Any) -> list[Dialect]: ...
 
     def read(

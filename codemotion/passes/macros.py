@@ -1,12 +1,11 @@
 """The macros under which the passes of a graph are read, each in only one way."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Set
 from functools import lru_cache
-from typing import Any, Protocol, Self, cast
 
 from codemotion import languages
 from codemotion.languages import Preprocessing
-from codemotion.languages.language import Dialect
+from codemotion.languages.language import FileMacros
 from codemotion.optimize.options import make_preprocessing
 from codemotion.passes.graph import PassGraph, RenderPass
 from codemotion.source import ShaderError, Source, Stage
@@ -15,34 +14,10 @@ _PREDEFINED = ("GL_", "__", "_HAS_")  # by a driver, a compiler, or some release
 _KNOWN_MACROS = {"GL_ES", "GL_FRAGMENT_PRECISION_HIGH", "PARAMETER_UNIFORM"}
 _KNOWN_MACROS |= {"__VERSION__", "__cplusplus"}
 
-MacroValue = str | None
-
-
-class FileMacros(Protocol):
-    """What the language says of one file. `glsl/passes/switch_guards.py` describes each member."""
-
-    @property
-    def names(self) -> Set[str]: ...
-
-    @property
-    def stop(self) -> ShaderError | None: ...
-
-    @property
-    def edits(self) -> Mapping[str, Sequence[MacroValue]]: ...
-
-    def compiles(self, dialect: Dialect) -> bool: ...
-
-    def edited(self, values: Mapping[str, MacroValue]) -> Source: ...
-
-    def guarded(
-        self, original: Self, allowed: Mapping[str, Sequence[MacroValue]]
-    ) -> Source | None: ...
-
 
 @lru_cache(maxsize=32)
 def macros_in(source: Source, stage: Stage, preprocessing: Preprocessing) -> FileMacros:
-    reader: Any = languages.pass_reader()
-    return cast("FileMacros", reader.GlslMacros(source, stage, preprocessing))
+    return languages.pass_reader().macros(source, stage, preprocessing)
 
 
 def preprocessing_of(graph: PassGraph) -> Preprocessing:

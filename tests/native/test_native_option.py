@@ -162,7 +162,8 @@ def test_it_needs_a_chip(target):
 
 
 def test_desktop_glsl_does_not_stand_in_for_es_that_the_chip_refuses(toolchain):
-    text = fragment("color.x = dFdx(uv.x);").replace("#version 100", "#ifdef GL_ES")
+    head = "#ifdef GL_ES\n#extension GL_OES_sample_variables : require"
+    text = fragment("color.x = uv.x;").replace("#version 100", head)
     text = text.replace("highp float;", "highp float;\n#endif")
     make({"a.vert": VERTEX.replace("#version 100", ""), "a.frag": text})
     assert "refused on mali400" in run("check", ".", *ON_MALI, status=1).stderr

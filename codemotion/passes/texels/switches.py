@@ -10,9 +10,9 @@ from dataclasses import replace
 from itertools import product
 from math import prod
 
-from codemotion.languages.language import Dialect
+from codemotion.languages.language import Dialect, FileMacros, MacroValue
 from codemotion.passes.graph import PassGraph
-from codemotion.passes.macros import FileMacros, MacroValue, macros_in, preprocessing_of
+from codemotion.passes.macros import macros_in, preprocessing_of
 from codemotion.source import Source, Stage
 
 # Choices of the switches of one pass. Each takes a proof, and for a rounded change a drawing too.

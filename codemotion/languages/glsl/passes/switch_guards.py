@@ -1,6 +1,5 @@
 """Edits a file's switches as a user would, and writes the lines that stop any edit but some.
 
-A macro's *value* here is the text of its definition after its name, or None if it is undefined.
 The guards go at the end of the file, so that they see a definition wherever it is made.
 """
 
@@ -24,10 +23,8 @@ from codemotion.languages.glsl.preprocessing.version_selection import versions_o
 from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.glsl.reading.language_detection import is_sectioned
 from codemotion.languages.glsl.tree import COMMON_FLAGS, HIGH_PRECISION
-from codemotion.languages.language import Dialect
+from codemotion.languages.language import Dialect, MacroValue
 from codemotion.source import Edit, ShaderError, Source, Span, Stage, apply_edits
-
-Value = str | None
 
 _HEADING = "// The work that codemotion moved is right only with these values of the switches."
 _ADVICE = "Change {} in the original shader, and run codemotion again."
@@ -70,7 +67,7 @@ class GlslMacros:
         return errors[0]
 
     @cached_property
-    def edits(self) -> dict[str, list[Value]]:
+    def edits(self) -> dict[str, list[MacroValue]]:
         """The other values that are worth trying, for each switch. The file's own come first."""
         names = sorted(self._table.tested - COMMON_FLAGS)
         found = {name: self._other_values(name) for name in names}
@@ -80,7 +77,7 @@ class GlslMacros:
     def compiles(self, dialect: Dialect) -> bool:
         return compiles(self._source, self._stage, self._preprocessing, dialect)
 
-    def edited(self, values: Mapping[str, Value]) -> Source:
+    def edited(self, values: Mapping[str, MacroValue]) -> Source:
         """With these values in the place of the switches' own."""
         source, edits, added = self._source, list[Edit](), ""
         for name, value in values.items():
@@ -98,7 +95,7 @@ class GlslMacros:
         )
 
     def guarded(
-        self, original: "GlslMacros", allowed: Mapping[str, Sequence[Value]]
+        self, original: "GlslMacros", allowed: Mapping[str, Sequence[MacroValue]]
     ) -> Source | None:
         """`allowed` are those of the original's `edits` that may be made. None if it cannot be."""
         source, blocks = self._source, []
@@ -131,13 +128,13 @@ class GlslMacros:
                 macros = {"PARAMETER_UNIFORM": "1", HIGH_PRECISION: highp}
                 yield version.es, _FinalMacros(self._table, stage, version, macros)
 
-    def _usual(self, name: str) -> set[Value]:
+    def _usual(self, name: str) -> set[MacroValue]:
         return {values.get(name) for _, _, values in self._final}
 
-    def _cases(self, name: str) -> dict[str, Value]:
+    def _cases(self, name: str) -> dict[str, MacroValue]:
         """Its value, by a condition on the stage and on ES. Empty if that does not settle it."""
         for by_stage, by_es in ((False, False), (True, False), (False, True), (True, True)):
-            found: dict[str, set[Value]] = defaultdict(set)
+            found: dict[str, set[MacroValue]] = defaultdict(set)
             for stage, is_es, values in self._final:
                 macros = (n for n, each in self._table.stage_macros.items() if each is stage)
                 tests = [f"defined({macro})" for macro in macros][:1] * by_stage
@@ -170,20 +167,20 @@ class GlslMacros:
     def _is_included(self, name: str) -> bool:
         return any(each.source != self._source for each in self._changes(name, "define"))
 
-    def _other_values(self, name: str) -> list[Value]:
+    def _other_values(self, name: str) -> list[MacroValue]:
         if self._is_included(name):
             return []
         usual = self._usual(name) - {None}
         if not self._value_matters(name):
             can_be_removed = bool(usual or self._changes(name, "undef"))
             return [*[None] * can_be_removed, *[" 1"] * self._can_be_added(name)]
-        values: list[Value] = [*self._stated(name)]
+        values: list[MacroValue] = [*self._stated(name)]
         for each in filter(None, self._table.values_to_try(name)):
             is_removed = each.startswith("#undef")
             values.append(None if is_removed else " " + each.removeprefix(f"#define {name} "))
         return [each for each in dict.fromkeys(values) if each not in (usual or {None})]
 
-    def _is_free(self, name: str, allowed: Sequence[Value]) -> bool:
+    def _is_free(self, name: str, allowed: Sequence[MacroValue]) -> bool:
         """Whether all its edits are allowed, and stand for any other.
 
         Code may single out any whole number, so those are held to the values that were tried.
@@ -194,7 +191,7 @@ class GlslMacros:
             return True
         return name not in self._in_conditions and not any(map(_is_whole, self._usual(name)))
 
-    def _guard(self, name: str, usual: Value, allowed: Sequence[Value]) -> list[str]:
+    def _guard(self, name: str, usual: MacroValue, allowed: Sequence[MacroValue]) -> list[str]:
         def stop(test: str) -> list[str]:
             return [test, f"#error {_ADVICE.format(name)}", "#endif"]
 
@@ -220,5 +217,5 @@ def _spelled(words: Sequence[Word]) -> str:
     return "".join(" " * word.follows_blank + word.text for word in words)
 
 
-def _is_whole(value: Value) -> bool:
+def _is_whole(value: MacroValue) -> bool:
     return value is not None and integer_value(value.strip()) is not None
