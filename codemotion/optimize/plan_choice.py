@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from codemotion.ir.graph import Values
@@ -41,6 +42,7 @@ class PlanChoice(NamedTuple):
     clean_up: Candidate | None  # the best with no carrier and no promise, to tell the gains apart
     failure: str  # why the solver may have missed a plan
     programs: tuple[Any, ...] = ()  # the best plan's, if it has been spelled already
+    runners_up: tuple[Candidate, ...] = ()  # whose texts may yet prove cheaper than the best's
 
 
 def choose_plan(
@@ -54,11 +56,15 @@ def choose_plan(
     def measure(plan: Plan) -> Candidate:
         draft = current.draft(plan)
         violations = _violations(task, current.usage, draft.usage)
-        return Candidate(plan, draft, violations, _rank(task, draft.usage))
+        return Candidate(plan, draft, violations, rank_of(task, draft.usage))
+
+    # A draft only roughly shows what a linker makes of a plan, so the text is held to the bars.
+    is_judged_as_text = task.target.rules.linker_moves_work and not task.is_native
+    bars = replace(task.target, noise=0, least_gain=0) if is_judged_as_text else task.target
 
     def is_gain(each: Candidate) -> bool:
-        trusts = partial(task.target.trusts, only_cleans=each.only_cleans)
-        old, new = _rank(task, current.usage), each.rank
+        trusts = partial(bars.trusts, only_cleans=each.only_cleans)
+        old, new = rank_of(task, current.usage), each.rank
         if Promise.HOST_PRECOMPUTES not in each.plan.promises:
             new = new._replace(vertex_instructions=old.vertex_instructions)
         return new < old and any(map(trusts, current.usage, each.draft.usage))
@@ -83,12 +89,16 @@ def choose_plan(
         clean_up, failure = narrowest.best(measure), failure or narrowest.failure
     candidates = [clean_up, full]
     # The solver cannot see what a linker makes of a carrier, so it also plans with cheap ones.
-    if task.target.rules.linker_moves_work and not task.is_native:
+    if is_judged_as_text:
         bolder = place(replace(task.target, costs={"instructions": 1}), allowed)
         candidates.append(bolder.best(measure))
-    gains = [each for each in candidates if each and is_gain(each)]
+    gains = sorted((each for each in candidates if each and is_gain(each)), key=attrgetter("rank"))
+    alike = {(frozenset(each.plan.vectors), *each.draft.usage): each for each in reversed(gains)}
+    runners_up = tuple(
+        each for each in alike.values() if is_judged_as_text and each is not gains[0]
+    )
     failure = failure and f"the solver gave no answer (HiGHS: {failure})"
-    return PlanChoice(min(gains, key=lambda each: each.rank, default=None), clean_up, failure)
+    return PlanChoice(next(iter(gains), None), clean_up, failure, (), runners_up)
 
 
 def is_improvement(task: Task, old: Rewriter, new: Rewriter) -> bool:
@@ -100,10 +110,10 @@ def is_improvement(task: Task, old: Rewriter, new: Rewriter) -> bool:
     trusts = partial(task.target.trusts, only_cleans=False)
     if task.target.rules.linker_moves_work and not any(map(trusts, old.usage, new.usage)):
         return False
-    return _rank(task, new.usage) < _rank(task, old.usage)
+    return rank_of(task, new.usage) < rank_of(task, old.usage)
 
 
-def _rank(task: Task, usage: Sequence[Usage]) -> Rank:
+def rank_of(task: Task, usage: Sequence[Usage]) -> Rank:
     return Rank(
         round(sum(map(task.target.excess, usage)), 9),
         round(sum(map(task.target.cost, usage)), 9),
@@ -115,6 +125,6 @@ def _violations(task: Task, before: Sequence[Usage], after: Sequence[Usage]) -> 
     found: list[str] = []
     for old, new in zip(before, after, strict=True):
         found += task.target.violations(old, new)
-        if len(before) > 1 and _rank(task, [new])[:2] > _rank(task, [old])[:2]:
+        if len(before) > 1 and rank_of(task, [new])[:2] > rank_of(task, [old])[:2]:
             found.append("cost")  # one pair must not pay for another's gain
     return found

@@ -9,6 +9,7 @@ Partners that are rewritten one at a time are all planned first, to share out th
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from codemotion.ir.graph import Graph
 from codemotion.languages import Group, Program
@@ -19,7 +20,13 @@ from codemotion.optimize.group_state import GroupState
 from codemotion.optimize.grouping import Task
 from codemotion.optimize.lane_allotment import Claim, allot_lanes
 from codemotion.optimize.native_choice import choose_on_chip
-from codemotion.optimize.plan_choice import PlanChoice, choose_plan, is_improvement
+from codemotion.optimize.plan_choice import (
+    Candidate,
+    PlanChoice,
+    choose_plan,
+    is_improvement,
+    rank_of,
+)
 from codemotion.optimize.recording import Recorder
 from codemotion.source import Stage
 
@@ -46,6 +53,12 @@ def improve(task: Task, dump: Dump) -> GroupState:
     for turn in turns:
         turn.finish()
     return state
+
+
+class _Spelled(NamedTuple):
+    candidate: Candidate
+    group: Group
+    rewriter: Rewriter
 
 
 class _Turn:
@@ -98,22 +111,29 @@ class _Turn:
 
     def _apply(self, task: Task) -> bool:
         choice, state = self._choice, self._state
-        self._choice = choice._replace(best=None)
-        if not choice.best:
+        self._choice = choice._replace(best=None, runners_up=())
+        gains, refusals = list[_Spelled](), []
+        for candidate in filter(None, (choice.best, *choice.runners_up)):
+            try:
+                programs = choice.programs or candidate.draft.programs()
+                _require_storable(task, programs)
+            except CannotRewriteError as why:
+                refusals += [why] * (candidate is choice.best)
+                continue
+            following = replace(self._group, programs=programs, reserved=state.parameters)
+            relowered = _lower(self._task, following)
+            if is_improvement(task, self._current, relowered):  # the text, and not just the draft
+                gains.append(_Spelled(candidate, following, relowered))
+        if not gains:
+            for refusal in refusals:
+                self._recorder.warn(str(refusal), refusal.__cause__)
             return False
-        try:
-            programs = choice.programs or choice.best.draft.programs()
-            _require_storable(task, programs)
-        except CannotRewriteError as why:
-            self._recorder.warn(str(why), why.__cause__)
-            return False
-        following = replace(self._group, programs=programs, reserved=state.parameters)
-        relowered = _lower(self._task, following)
-        if not is_improvement(task, self._current, relowered):  # the text, and not just the draft
-            return False
-        self._dump.rewritten(state.programs, programs)
-        self._recorder.record_round(self._current, self._rates, choice, relowered)
-        state.programs, self._group, self._current = programs, following, relowered
+        best, following, relowered = min(gains, key=lambda each: rank_of(task, each.rewriter.usage))
+        self._dump.rewritten(state.programs, following.programs)
+        self._recorder.record_round(
+            self._current, self._rates, choice._replace(best=best), relowered
+        )
+        state.programs, self._group, self._current = following.programs, following, relowered
         return True
 
 

@@ -173,3 +173,13 @@ def test_a_product_with_zero_is_free_even_if_it_may_be_infinite(toolchain):
     texts = [fragment(f"color.x *= uv.x{term};") for term in ("", " + 0.0 * (1.0 / knob)")]
     assert len({each.cost for each in compile_all([(VERTEX, t) for t in texts], "vc4")}) == 1
     assert len({load_target("vc4").cost(usage(text, chip="vc4")) for text in texts}) == 1
+
+
+def test_a_plan_is_judged_by_its_text_and_not_by_its_draft():
+    """The draft still counts the reciprocal of x, as the graph skips the negated carrier."""
+    body = """vec2 p = min(uv * uv, 0.9), reach = 0.5 / texel, mirrored = vec2(-reach.x, reach.y);
+    color = texture2D(image, p + reach) + texture2D(image, p - reach);
+    color += texture2D(image, p - mirrored) + texture2D(image, p + mirrored);"""
+    target = replace(load_target("vc4"), noise=0.09, least_gain=0)
+    result = codemotion.optimize(VERTEX, fragment(body), target=target)
+    assert (result.before.transcendentals, result.after.transcendentals) == (2, 0)
