@@ -7,10 +7,11 @@ import mmap
 import os
 from bisect import bisect
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,6 @@ class _FileRange(NamedTuple):
     start: int
     stop: int
     origin: int  # the address that its first byte would have
-    is_deleted: bool
 
 
 class ArrayLocation:
@@ -35,11 +35,21 @@ class ArrayLocation:
 
     @cached_property
     def mapped_file(self) -> Path | None:
-        """None if the file was deleted, since any that now has its name is another one."""
+        """None if it is known that another file has taken its name."""
         name = getattr(mapping_of(self.array), "filename", None)
-        if not (name and os.path.isfile(name)) or any(each.is_deleted for each in self._ranges):
+        if not (name and os.path.isfile(name)):
             return None
+        with suppress(PermissionError), open(name, "rb") as stream:
+            if self._ranges and not self.is_mapped_from(stream):
+                return None
         return Path(os.path.realpath(name))
+
+    def is_mapped_from(self, stream: BinaryIO) -> bool:
+        """False if that cannot be told. `stat` may number a file otherwise than a mapping does."""
+        if not (self._ranges and os.fstat(stream.fileno()).st_size):
+            return False
+        first_byte = np.memmap(stream, mode="r", shape=1)
+        return {each.file for each in _file_ranges(first_byte)} == {self._ranges[0].file}
 
     @cached_property
     def path(self) -> Path | None:
@@ -132,7 +142,7 @@ def _file_ranges(array: np.ndarray[Any, Any]) -> Iterator[_FileRange]:
         if int(inode) and start < high and low < stop:
             origin = start - int(offset, 16)
             start, stop = max(start, low) - origin, min(stop, high) - origin
-            yield _FileRange((device, inode), start, stop, origin, line.endswith(b" (deleted)"))
+            yield _FileRange((device, inode), start, stop, origin)
 
 
 def _first_address(line: bytes) -> int:

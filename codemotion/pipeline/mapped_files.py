@@ -1,4 +1,4 @@
-"""Tells the system how a mapped file is about to be written.
+"""Writes mapped files in order, and tells the system of that beforehand.
 
 All of the advice is optional. A system that lacks it, or refuses it, is only slower.
 """
@@ -9,7 +9,7 @@ import os
 import sys
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from pathlib import Path
+from io import BufferedRandom
 
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.locations import ArrayLocation, mapping_of
@@ -36,33 +36,60 @@ def prepare_to_write(part: Array) -> None:
 
 
 class SlabWriter:
-    """Fills a contiguous array from its start. Its file, if any, goes to the disk meanwhile."""
+    """Fills a contiguous array from its start. Its file, if any, goes to the disk meanwhile.
+
+    On Linux a mapping shows what is written to its file. That way is ten times as quick as through
+    the mapping, where each page must be made writable, and then protected again to be saved.
+    """
 
     def __init__(self, out: Array, threads: Executor) -> None:
-        self._rest, self._file, self._threads = out, ArrayLocation(out).mapped_file, threads
+        self._rest, self._stream, self._threads = out, _open_file_of(out), threads
         self._syncing: Future[None] | None = None
 
     def write(self, planes: Array) -> None:
+        """Each plane is contiguous, and has the array's type."""
         part, self._rest = self._rest[: len(planes)], self._rest[len(planes) :]
-        prepare_to_write(part)
-        part[...] = planes
-        if self._file and hasattr(os, "posix_fadvise"):
-            _start_writing(self._file, part)
-            if not self._syncing or self._syncing.done():
-                self._syncing = self._threads.submit(_sync, self._file)
+        if not self._stream:
+            prepare_to_write(part)
+            part[...] = planes
+            return
+        start = self._stream.tell()
+        self._stream.writelines(planes)
+        self._stream.flush()
+        _start_saving(self._stream.fileno(), start, self._stream.tell())
+        if not self._syncing or self._syncing.done():
+            self._syncing = self._threads.submit(_sync, self._stream.name)
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
 
 
-def _start_writing(file: Path, part: Array) -> None:
-    """A huge page that the part only begins is left for the next part, which changes it."""
-    mapping = mapping_of(part)
-    start = mapping.offset + part.ctypes.data - mapping.ctypes.data
-    start, stop = (at - at % _HUGE_PAGE for at in (start, start + part.nbytes))
+def _open_file_of(out: Array) -> BufferedRandom | None:
+    """At the array's first byte, if the array is sure to show what is written there."""
+    location, mapping = ArrayLocation(out), mapping_of(out)
+    if not location.mapped_file or mapping.mode == "c":
+        return None
+    try:
+        stream = location.mapped_file.open("r+b")
+    except OSError:
+        return None
+    if not location.is_mapped_from(stream):
+        stream.close()
+        return None
+    stream.seek(mapping.offset + out.ctypes.data - mapping.ctypes.data)
+    return stream
+
+
+def _start_saving(descriptor: int, start: int, stop: int) -> None:
+    """A huge page that the range only begins is left for the next range, which changes it."""
+    start, stop = (at - at % _HUGE_PAGE for at in (start, stop))
     if start < stop:
-        with suppress(OSError), file.open("rb", buffering=0) as stream:
-            os.posix_fadvise(stream.fileno(), start, stop - start, os.POSIX_FADV_DONTNEED)
+        with suppress(OSError):
+            os.posix_fadvise(descriptor, start, stop - start, os.POSIX_FADV_DONTNEED)
 
 
-def _sync(file: Path) -> None:
+def _sync(file: str) -> None:
     """Empties the disk's own cache too. The last flush of the mapping reports any error."""
-    with suppress(OSError), file.open("rb", buffering=0) as stream:
+    with suppress(OSError), open(file, "rb", buffering=0) as stream:
         os.fdatasync(stream.fileno())

@@ -19,6 +19,7 @@ writes the outputs. Each array has a thread of its own for that.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -58,10 +59,11 @@ def run(
     arrays = [*(pixel_view(each, shape) for each in inputs), *map(np.asarray, work)]
     roles = Roles(tuple(range(len(inputs))), range(len(inputs), len(arrays)))
     process = stream.thread.backend.process_in_place
-    with ThreadPerCall() as threads:
+    with ExitStack() as cleanup, ThreadPerCall() as threads:
         for number, (part, is_last) in enumerate(stream.tiling.sweeps(job)):
             new = [] if number else work
-            writers = [SlabWriter(pixel_view(each, shape), threads) for each in outs if is_last]
+            opened = (SlabWriter(pixel_view(each, shape), threads) for each in outs if is_last)
+            writers = [cleanup.enter_context(closing(each)) for each in opened]
             following = set[Roles]()
             for section in _sections(stream, part, arrays, one_by_one=bool(new or writers)):
                 _for_all(threads, prepare_to_write, (each[section.new] for each in new))

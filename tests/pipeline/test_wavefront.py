@@ -220,3 +220,23 @@ def test_a_first_axis_that_wraps_is_not_skewed(opencl, tilings):
     tiled = opencl.run(diffusion, u, steps=25, boundary="wrap", memory=60 * PLANE)
     assert_array_equal(tiled, opencl.run(diffusion, u, steps=25, boundary="wrap"))
     assert not tilings
+
+
+@pytest.mark.parametrize("mode", ["r+", "c"])
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_only_the_mapped_part_of_the_mapped_file_changes(
+    opencl, tilings, tmp_path, mode, is_renamed
+):
+    u, name, other = noise(*SHAPE), tmp_path / "out.npy", tmp_path / "other.npy"
+    ones = np.ones((3, *SHAPE), np.float32)
+    np.save(name, ones)
+    mapped = np.load(name, mode)
+    if is_renamed:
+        name.rename(other)
+    np.save(name if is_renamed else other, ones)
+    opencl.run(diffusion, u, steps=30, memory=24 * PLANE, out=mapped[1])
+    assert tilings
+    assert_array_equal(mapped, [ones[0], opencl.run(diffusion, u, steps=30), ones[0]])
+    own, bystander = (other, name) if is_renamed else (name, other)
+    assert_array_equal(np.load(own), ones if mode == "c" else mapped)
+    assert_array_equal(np.load(bystander), ones)
