@@ -61,6 +61,8 @@ _ONLY_ON = {
     "instructions": ("mali400", "mali-t860"),  # elsewhere they are `alu` and `lookups` together
     "copied_coordinates": ("vc4", "v3d"),  # these write a coordinate as it is computed
 }
+# Its driver joins like lanes, so a price on the instructions as written buys carriers for nothing.
+_NOT_ON = {"mali400": ("alu",)}
 _NOT_IN_SAFE = ("instructions", "copied_coordinates")  # it has no chip's rules
 
 Prices = dict[str, float]
@@ -175,7 +177,7 @@ def collect(jobs: int) -> list[Sample]:
 
 
 def report(samples: list[Sample]) -> None:
-    fitted, errors = zip(*(fit(samples, chip) for chip in PHONES), strict=True)
+    fitted, errors = zip(*(fit(samples, c, _NOT_ON.get(c, ())) for c in PHONES), strict=True)
     prices = dict(zip((*PHONES, SAFE), (*fitted, safe_prices(samples)), strict=True))
     rows: list[Sequence[object]] = [
         (f"`{name}`", *(f"{each[name]:g}" for each in prices.values())) for name in RESOURCES
