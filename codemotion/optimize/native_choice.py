@@ -1,9 +1,9 @@
 """`--native`: lets the chip's own compiler choose the plan of each round.
 
 Placement runs under several sets of prices, and each distinct plan is spelled and compiled. The
-cheapest is then tried without each of its carried vectors, since no estimate knows which of them
-costs a register or fills an idle slot. The best is kept if it beats the text as it stands. All are
-legal and are verified as usual, so the compiler can only choose a slower picture, never a wrong
+cheapest two are then tried without each of their carried vectors, since no estimate knows which of
+them costs a register or fills an idle slot. The best is kept if it beats the text as it stands. All
+are legal and are verified as usual, so the compiler can only choose a slower picture, never a wrong
 one.
 """
 
@@ -27,7 +27,8 @@ from codemotion.targets import Target
 _INPUTS = ("input_lanes", "attributes")
 _EACH_OPERATION = {"alu": 1, "lookups": 1}  # not `instructions`, which may be packed
 _RANK = attrgetter("rank")
-_MOST_TRIALS = 10
+_THINNED = 2  # plans
+_MOST_TRIALS = 10  # for each of them
 _NEAR_MISS = 1.02  # a plan that is dearer than this seldom hides a gain
 _COMPILED_IN_TRIALS = 3000  # in the chip's own unit, so that a long shader gets few
 
@@ -85,9 +86,11 @@ def choose_on_chip(
                     trials[key] = _Trial(spelled, costs, best.plan.vectors, changes)
         return trials[key]
 
-    first = [trial for costs in _prices_to_try(task.target) if (trial := attempt(costs, None))]
-    if first and not any(failures):
-        _thin_out(min(first, key=_RANK), attempt)
+    for costs in _prices_to_try(task.target):
+        attempt(costs, None)
+    cheapest = sorted(filter(None, trials.values()), key=_RANK)[:_THINNED]
+    for trial in () if any(failures) else cheapest:
+        _thin_out(trial, attempt)
     gains = [each for each in trials.values() if each and each.is_gain]
     best = min(gains, key=_RANK).choice if gains else PlanChoice(None, None, "")
     return best._replace(failure=next(filter(None, failures), ""))

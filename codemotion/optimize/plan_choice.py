@@ -17,6 +17,11 @@ from codemotion.motion.placement.search import Placement
 from codemotion.optimize.grouping import Task
 from codemotion.targets import Usage
 
+_PLAIN_COSTS: Sequence[Mapping[str, float]] = (
+    {"instructions": 1},  # of a vector unit whose carriers are free
+    {"scalar_operations": 1, "input_lanes": 1.1, "lookups": 4},  # of a scalar unit
+)
+
 
 class Rank(NamedTuple):
     """Lower is better, and an earlier field outweighs a later one."""
@@ -88,10 +93,9 @@ def choose_plan(
         narrowest = place(task.target, Allowed())
         clean_up, failure = narrowest.best(measure), failure or narrowest.failure
     candidates = [clean_up, full]
-    # The solver cannot see what a linker makes of a carrier, so it also plans with cheap ones.
-    if is_judged_as_text:
-        bolder = place(replace(task.target, costs={"instructions": 1}), allowed)
-        candidates.append(bolder.best(measure))
+    # The solver cannot see what a linker makes of a carrier, so it also plans with plain costs.
+    for costs in _PLAIN_COSTS if is_judged_as_text else ():
+        candidates.append(place(replace(task.target, costs=costs), allowed).best(measure))
     gains = sorted((each for each in candidates if each and is_gain(each)), key=attrgetter("rank"))
     alike = {(frozenset(each.plan.vectors), *each.draft.usage): each for each in reversed(gains)}
     runners_up = tuple(
