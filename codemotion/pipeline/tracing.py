@@ -219,6 +219,14 @@ def _where(condition: Value, yes: Value, no: Value) -> Value:
     return _boolean(condition).apply(ops.SELECT, yes, no)
 
 
+def _equal(a: Value, b: Value) -> Value:
+    """A truth value that is compared with 0 or 1 stays a test, so that a choice can keep NaN."""
+    for test, other in (a, b), (b, a):
+        if test.node.op in _BOOLEAN_OPS and other.node.op is ops.CONSTANT and _is_truth(other.node):
+            return test if other.node.data.value else test.apply(ops.NOT)
+    return a.apply(ops.EQUAL, b)
+
+
 def _power(base: Value, exponent: Value) -> Value:
     """Small whole powers are products, which are faster and round less than a driver's pow."""
     power = exponent.node.data.value if exponent.node.is_exact_constant else np.nan
@@ -262,7 +270,7 @@ _FUNCTIONS: dict[Any, Callable[..., Value]] = {
     np.greater: lambda a, b: b.apply(ops.LESS, a),
     np.greater_equal: _direct(ops.AT_LEAST),
     np.less_equal: lambda a, b: b.apply(ops.AT_LEAST, a),
-    np.equal: _direct(ops.EQUAL),
+    np.equal: _equal,
     np.not_equal: lambda a, b: ~(a == b),
     np.isnan: lambda a: a != a,
     np.isfinite: _direct(kernels.IS_FINITE),

@@ -119,6 +119,12 @@ def test_an_operator_may_be_a_function(device):
         lambda a, b: np.where(~(a < b), a, b),
         lambda a, b: np.where(a - b < 0, b, a),
         lambda a, _: np.where(2 * a < 1, 1, 2 * a),
+        lambda a, _: np.where(2 * a > 1, 1, a + a),
+        lambda a, b: np.where(a < b, -b, -a),
+        lambda a, b: np.where(-a < -b, b, a),
+        lambda a, _: np.where(a < 0, 0, a / 1),
+        lambda a, _: np.where((a < 0) == 0, a, 0),
+        lambda a, b: np.where(a < 0, b, a + b),
     ],
 )
 def test_a_choice_between_the_compared_values_keeps_nan(device, choice):

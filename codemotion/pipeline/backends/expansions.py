@@ -58,15 +58,11 @@ def _expanded(kernel: Kernel, special_values: int) -> Kernel | None:
 
 
 def _needs_expanding(node: Node) -> bool:
-    """Of choices, only one between the values that it compares, such as `u < 0 ? 0 : u`."""
+    """A choice whose default is a constant gives that for NaN, as a minimum or a maximum does."""
     if node.op is not ops.SELECT:
         return node.op in _EXPANSIONS
     test, otherwise = _test_and_default(*node.args)
-    if test.op not in (ops.LESS, ops.AT_LEAST) or otherwise.op is ops.CONSTANT:
-        return False
-    terms = (term for side in test.args if side.op is ops.ADD for term in side.args)
-    compared = {*test.args, *(term.args[0] if term.op is ops.NEGATE else term for term in terms)}
-    return all(arm in compared or arm.op is ops.CONSTANT for arm in node.args[1:])
+    return test.op in (ops.LESS, ops.AT_LEAST) and otherwise.op is not ops.CONSTANT
 
 
 def _test_and_default(condition: Node, yes: Node, no: Node) -> tuple[Node, Node]:
@@ -110,9 +106,11 @@ class _Functions:
         self.infinity: Any = 1 / zero
 
     def choice(self, condition: Any, yes: Any, no: Any) -> Any:
-        """Compilers turn it into a minimum or a maximum, which drops a NaN."""
-        default = Value(no.graph, _test_and_default(condition.node, yes.node, no.node)[1])
-        return _select(np.isnan(default), default, condition, yes, no)
+        """Compilers may turn it into a minimum or a maximum, which drops a NaN."""
+        test, otherwise = _test_and_default(condition.node, yes.node, no.node)
+        sides = [Value(no.graph, each) for each in test.args if each.op is not ops.CONSTANT]
+        is_unordered = reduce(np.logical_or, map(np.isnan, sides), no.lift(0))
+        return _select(is_unordered, Value(no.graph, otherwise), condition, yes, no)
 
     def root(self, x: Any) -> Any:
         return _select(x >= 0, x.apply(ops.ROOT), self.nan)
