@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from codemotion.pipeline import dask_arrays, outputs
+from codemotion.pipeline import dask_arrays, marks
 from codemotion.pipeline.arrays import (
     Array,
     checked,
@@ -259,5 +259,5 @@ class Device:
         if isinstance(given, DeviceArray) and given._runner is not self._runner:
             raise PipelineError("the array is on another device: bring it back with np.asarray")
         array = checked(given)
-        outputs.check_finished(array)
+        marks.check_finished(array)
         return array

@@ -25,6 +25,7 @@ class _FileRange(NamedTuple):
     start: int
     stop: int
     origin: int  # the address that its first byte would have
+    name: str  # which follows a renaming, but may be escaped or have a remark
 
 
 class ArrayLocation:
@@ -35,14 +36,19 @@ class ArrayLocation:
 
     @cached_property
     def mapped_file(self) -> Path | None:
-        """None if it is known that another file has taken its name."""
-        name = getattr(mapping_of(self.array), "filename", None)
-        if not (name and os.path.isfile(name)):
+        """A memmap's, by the name that it has now. None if it is known to have none."""
+        if (mapping := mapping_of(self.array)) is None:
             return None
+        names = [mapping.filename, *(each.name for each in self._ranges[:1])]
+        name = next(filter(self._may_be_mapped_from, names), None)
+        return Path(os.path.realpath(name)) if name else None
+
+    def _may_be_mapped_from(self, name: str | Path | None) -> bool:
+        if not (name and os.path.isfile(name)):
+            return False
         with suppress(PermissionError), open(name, "rb") as stream:
-            if self._ranges and not self.is_mapped_from(stream):
-                return None
-        return Path(os.path.realpath(name))
+            return not self._ranges or self.is_mapped_from(stream)
+        return True
 
     def is_mapped_from(self, stream: BinaryIO) -> bool:
         """False if that cannot be told. `stat` may number a file otherwise than a mapping does."""
@@ -65,6 +71,12 @@ class ArrayLocation:
             return True
         if mapping_of(ours) is not None and mapping_of(ours) is mapping_of(theirs):
             return False
+        are_paths = isinstance(ours, Path) and isinstance(theirs, Path)
+        if are_paths and os.path.realpath(ours) == os.path.realpath(theirs):
+            return True
+        for path, mapped in (ours, other), (theirs, self):
+            if isinstance(path, Path) and mapped._ranges and mapped._may_be_mapped_from(path):
+                return True
         if self.path and other.path:
             return self.path.exists() and other.path.exists() and self.path.samefile(other.path)
         if not (is_zarr(ours) and is_zarr(theirs)):
@@ -111,6 +123,12 @@ def mapping_of(array: Array) -> Any:
     return None
 
 
+def address_range(array: np.ndarray[Any, Any]) -> tuple[int, int]:
+    reaches = [(side - 1) * step for side, step in zip(array.shape, array.strides, strict=True)]
+    low = array.ctypes.data + sum(each for each in reaches if each < 0)
+    return low, low + sum(map(abs, reaches)) + array.itemsize
+
+
 def _root_of(store: Any) -> Path | None:
     """The folder of a Zarr store, if it is on a local disk."""
     storage = import_module("zarr.storage")
@@ -131,18 +149,16 @@ def _file_ranges(array: np.ndarray[Any, Any]) -> Iterator[_FileRange]:
     owner = array.base if isinstance(array.base, np.ndarray) else array
     if owner.flags.owndata or not _MAPS.exists():
         return
-    reaches = [(side - 1) * step for side, step in zip(array.shape, array.strides, strict=True)]
-    low = array.ctypes.data + sum(each for each in reaches if each < 0)
-    high = low + sum(map(abs, reaches)) + array.itemsize
+    low, high = address_range(array)
     lines = _MAPS.read_bytes().splitlines()  # in order of address
     first, last = (bisect(lines, at, key=_first_address) for at in (low, high))
     for line in lines[max(first - 1, 0) : last]:
-        addresses, _, offset, device, inode, *_ = line.split()
+        addresses, _, offset, device, inode, *name = line.split(maxsplit=5)
         start, stop = (int(each, 16) for each in addresses.split(b"-"))
         if int(inode) and start < high and low < stop:
             origin = start - int(offset, 16)
             start, stop = max(start, low) - origin, min(stop, high) - origin
-            yield _FileRange((device, inode), start, stop, origin)
+            yield _FileRange((device, inode), start, stop, origin, os.fsdecode(b"".join(name)))
 
 
 def _first_address(line: bytes) -> int:

@@ -1,21 +1,15 @@
 """Creates and checks outputs. None may overlap an input, or look complete while it is not.
 
-A path is written under another name and renamed at the end. An array that the caller has opened
-is marked before its first pixel changes and unmarked after its last, so the mark outlives even a
-killed process:
-
-    any memmap       a file beside it, NAME.incomplete
-    a whole .npy     its first byte is changed too, so that np.load refuses it
-    Zarr             the attribute `codemotion_incomplete`
-
-A float array that is written in tiles is also filled with NaN first, unless it is a whole .npy.
+A path is written under another name and renamed at the end. An array that the caller has opened is
+marked, and if it holds floats and is written in tiles, it is filled with NaN first, unless it is a
+whole .npy.
 """
 
 import errno
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib import import_module
 from itertools import combinations
 from pathlib import Path
@@ -23,24 +17,14 @@ from typing import Any
 
 import numpy as np
 
+from codemotion.pipeline import marks
 from codemotion.pipeline.arrays import Array
 from codemotion.pipeline.errors import PipelineError
-from codemotion.pipeline.locations import ArrayLocation, is_zarr, mapping_of
+from codemotion.pipeline.locations import ArrayLocation, mapping_of
 from codemotion.pipeline.overwriting import check_replaceable
 from codemotion.pipeline.tiling import Tiling
 
-_ATTRIBUTE = "codemotion_incomplete"
-_NOTE = "A codemotion run has started writing this array, and has not finished.\n"
 _CHUNK_SIDES = {1: 1 << 20, 2: 1024, 3: 128}  # by the count of axes
-_NPY, _INVALID_NPY = b"\x93NUMPY", b"?NUMPY"
-
-
-def check_finished(array: Array) -> None:
-    file = ArrayLocation(array).mapped_file
-    if file and _marker(file).exists():
-        raise PipelineError(f"{file} is from a run that did not finish, as {_marker(file)} says")
-    if is_zarr(array) and _ATTRIBUTE in array.attrs:
-        raise PipelineError(f"the input is from a run that did not finish: it has '{_ATTRIBUTE}'")
 
 
 def check_output(
@@ -61,17 +45,13 @@ def check_output(
     if any(map(location.overlaps, inputs)):
         raise PipelineError("out shares its storage with an input, which a run never overwrites")
     file = Path(os.path.realpath(out)) if isinstance(out, Path) else location.mapped_file
-    if file and os.path.lexists(marker := _marker(file)) and not _is_our_marker(marker):
-        raise PipelineError(f"{marker} is in the way: a run marks its output with that name")
+    if file:
+        marks.check_markable(file)
 
 
 def check_distinct(outs: Sequence[ArrayLocation]) -> None:
-    for ours, theirs in combinations(outs, 2):
-        first, second = ours.array, theirs.array
-        are_paths = isinstance(first, Path) and isinstance(second, Path)
-        is_one_path = are_paths and os.path.realpath(first) == os.path.realpath(second)
-        if is_one_path or ours.overlaps(theirs):
-            raise PipelineError("two of the outputs share their storage")
+    if any(ours.overlaps(theirs) for ours, theirs in combinations(outs, 2)):
+        raise PipelineError("two of the outputs share their storage")
 
 
 def folder_of(out: Array) -> Path | None:
@@ -128,11 +108,11 @@ def creating(
             if old.exists() and not path.exists():
                 old.rename(path)
             raise
-        _marker(path).unlink(missing_ok=True)
+        marks.marker_of(path).unlink(missing_ok=True)
         _remove(old)
     finally:
         _remove(partial)
-        _remove(_marker(partial))
+        _remove(marks.marker_of(partial))
 
 
 def open_array(path: Path) -> Array:
@@ -142,24 +122,13 @@ def open_array(path: Path) -> Array:
 @contextmanager
 def marked(out: Array, tiling: Tiling | None) -> Iterator[None]:
     """The marks are removed only if the block finishes. `tiling` has the tiles to fill with NaN."""
-    unmark, is_invalidated = ExitStack(), False
-    if is_zarr(out):
-        out.attrs[_ATTRIBUTE] = _NOTE
-        unmark.callback(out.attrs.pop, _ATTRIBUTE)
-    elif (file := ArrayLocation(out).mapped_file) and mapping_of(out).mode != "c":
-        _marker(file).write_text(_NOTE)
-        unmark.callback(_marker(file).unlink, missing_ok=True)
-        is_invalidated = _is_whole_npy(out, file)
-        if is_invalidated:
-            _write_header(file, _INVALID_NPY)
-            unmark.callback(_write_header, file, _NPY)
-    if tiling and tiling.count > 1 and out.dtype.kind == "f" and not is_invalidated:
-        for tile in tiling.tiles():
-            out[tile.target.slices] = np.nan
-    yield
-    if (mapping := mapping_of(out)) is not None:
-        mapping.flush()
-    unmark.close()
+    with marks.marked(out) as is_refused:
+        if tiling and tiling.count > 1 and out.dtype.kind == "f" and not is_refused:
+            for tile in tiling.tiles():
+                out[tile.target.slices] = np.nan
+        yield
+        if (mapping := mapping_of(out)) is not None:
+            mapping.flush()
 
 
 def _zarr() -> Any:
@@ -167,27 +136,6 @@ def _zarr() -> Any:
         return import_module("zarr")
     except ImportError:
         raise PipelineError("cannot import zarr; in a clone, run: pip install '.[zarr]'") from None
-
-
-def _marker(file: Path) -> Path:
-    return file.with_name(f"{file.name}.incomplete")
-
-
-def _is_our_marker(marker: Path) -> bool:
-    """Accepts a truncated note, since the process may have been killed while writing it."""
-    is_short = marker.is_file() and marker.stat().st_size <= 2 * len(_NOTE)
-    return is_short and _NOTE.startswith(marker.read_text(errors="replace"))
-
-
-def _is_whole_npy(out: Array, file: Path) -> bool:
-    with file.open("rb") as stream:
-        is_npy = stream.read(len(_NPY)) in (_NPY, _INVALID_NPY)
-    return is_npy and mapping_of(out).offset + out.nbytes == file.stat().st_size
-
-
-def _write_header(file: Path, magic: bytes) -> None:
-    with file.open("r+b", buffering=0) as stream:
-        stream.write(magic)
 
 
 def _remove(path: Path) -> None:
