@@ -84,14 +84,17 @@ def test_a_switch_of_the_work_that_stays_still_works(driver, kind):
 
 
 @pytest.mark.parametrize(
-    ("curve", "then", "result"),
-    [("pow(c, vec3(G))", "", "stops"), ("pow(c, vec3(2.2))", "sum /= G;", "right")],
+    ("curve", "then", "value"),
+    [
+        ("pow(c, vec3(G))", "", "1.5"),
+        ("pow(c, vec3(2.2))", "sum /= G;", "1.5"),
+        ("pow(c, vec3(G > 50.0 ? 1.5 : 2.2))", "", "60.0"),
+    ],
 )
-def test_a_spare_definition_of_a_real_number(driver, curve, then, result):
+def test_a_real_number_with_a_spare_keeps_its_value(driver, curve, then, value):
     text = curved(curve, then=then, head="#define G 2.4\n//#define G 1.5")
     text = text.replace("return light;", "return light + 0.0 * G;")
-    swap = "#define G 2.4\n//#define G 1.5", "//#define G 2.4\n#define G 1.5"
-    assert split_and_edited(driver, text, swap) == result
+    assert split_and_edited(driver, text, ("#define G 2.4", f"#define G {value}")) == "stops"
 
 
 def test_a_switch_within_the_fragment_section(driver):

@@ -178,18 +178,19 @@ class GlslMacros:
         for each in filter(None, self._table.values_to_try(name)):
             is_removed = each.startswith("#undef")
             values.append(None if is_removed else " " + each.removeprefix(f"#define {name} "))
+        if name not in self._table.flags:  # a guard can tell only whole numbers apart
+            are_whole = all(map(_is_whole, usual))
+            values = [each for each in values if each is None or (are_whole and _is_whole(each))]
         return [each for each in dict.fromkeys(values) if each not in (usual or {None})]
 
     def _is_free(self, name: str, allowed: Sequence[MacroValue]) -> bool:
         """Whether all its edits are allowed, and stand for any other.
 
-        Code may single out any whole number, so those are held to the values that were tried.
+        Code may single out any number, so numbers are held to the values that were tried.
         """
         if self._is_included(name) or len(allowed) < len(self.edits[name]):
             return False
-        if name in self._table.flags or not self._value_matters(name):
-            return True
-        return name not in self._in_conditions and not any(map(_is_whole, self._usual(name)))
+        return name in self._table.flags or not self._value_matters(name)
 
     def _guard(self, name: str, usual: MacroValue, allowed: Sequence[MacroValue]) -> list[str]:
         def stop(test: str) -> list[str]:
