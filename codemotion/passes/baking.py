@@ -22,9 +22,10 @@ from codemotion.optimize.result import Programs
 from codemotion.optimize.verification import verify_pair
 from codemotion.passes.dead_passes import without_dead_passes
 from codemotion.passes.graph import RETROARCH, Numbers, PassGraph, RenderPass, words_in
+from codemotion.passes.notices import BAKED, with_notice
 from codemotion.passes.programs import attribute_roles, programs_of
 from codemotion.passes.retroarch.disputed_values import disputed_values
-from codemotion.source import Diagnostic, ShaderError, Span
+from codemotion.source import Diagnostic, ShaderError, Source, Span
 from codemotion.source.recursion import deep_recursion
 from codemotion.targets import Target
 from codemotion.verify import Parameter
@@ -161,5 +162,10 @@ def _with_copy(each: RenderPass, programs: Programs | None, kept: Collection[str
     if not programs:
         return replace(each, uniforms=uniforms)
     assert programs.vertex
-    vertex = each.vertex and programs.vertex.source
-    return replace(each, vertex=vertex, fragment=programs.fragment.source, uniforms=uniforms)
+
+    def copied(old: Source, new: Source) -> Source:
+        return new if new == old else with_notice(new, BAKED)
+
+    vertex = each.vertex and copied(each.vertex, programs.vertex.source)
+    fragment = copied(each.fragment, programs.fragment.source)
+    return replace(each, vertex=vertex, fragment=fragment, uniforms=uniforms)

@@ -70,6 +70,21 @@ def baked_text(body, **parts):
     return baked.passes[0].fragment.text
 
 
+def test_a_copy_warns_that_constants_have_deleted_code():
+    text = baked_text("if (G > 2.0) c *= 0.5; c *= ON;", head="#define G 1.0")
+    assert "0.5" not in text
+    assert text.startswith("// codemotion has made parameters constant")
+
+
+@pytest.mark.parametrize(
+    "head", ["#define G 1.0\n//#define G 1.5", "#ifndef G\n#define G 1.0\n#endif"]
+)
+def test_a_real_switch_still_works_in_a_copy(head):
+    body = "if (G > 50.0) c *= 0.5; c *= ON;"
+    texts = baked_text(body, head=head), shader(body, head=head)
+    assert_same_picture(*(graph_of(each.replace("G 1.0", "G 60.0")) for each in texts))
+
+
 @pytest.mark.parametrize(
     "body",
     [

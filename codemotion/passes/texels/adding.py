@@ -5,7 +5,6 @@ texture as the old pass did, and is read with the nearest filter and the same wr
 with mipmaps, earlier frames and lookup textures are left alone.
 """
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -44,6 +43,7 @@ from codemotion.passes.graph import (
     Scale,
     words_in,
 )
+from codemotion.passes.notices import WORK_MOVED, with_notice
 from codemotion.passes.retroarch.reading import MAX_PASSES
 from codemotion.passes.retroarch.rebinding import rebound
 from codemotion.passes.texels.costs import FrameCosts
@@ -57,11 +57,6 @@ from codemotion.source.wording import counted
 # Shares that a new pass must save by the prices. Smaller modelled gains have measured as losses.
 _OF_THE_PASS, _OF_THE_FRAME = 0.15, 0.1
 _NOT_EDITABLE = "its lookups, or the names by which later passes read textures, cannot be edited"
-_NOTICE = (
-    "// codemotion has moved work between this pass and another, with each macro as it then stood.",
-    "// Flipping a switch that it needs is an error. Change other macros only in the original.",
-)
-_THROUGH_VERSION = re.compile(r".*?#[ \t]*version\b(?:/\*.*?\*/|[^\r\n])*(?:\r\n?|\n)", re.DOTALL)
 NOT_FOR_ES = (
     "#ifdef GL_ES",
     "#error Made for desktop OpenGL. For OpenGL ES, give codemotion a target such as gles2.",
@@ -229,7 +224,8 @@ class PassAdder:
             samplers = {sampler: stored, **samplers}
         if not (text := read.shader.reading_new_pass(plan, sampler)):
             return None
-        fragment = with_notice(Source(read.shader.without_dead_code(text), old.fragment.name))
+        text = read.shader.without_dead_code(text)
+        fragment = with_notice(Source(text, old.fragment.name), WORK_MOVED)
         vertex = fragment if old.vertex == old.fragment else old.vertex
         passes[position[old.name]] = replace(
             old, fragment=fragment, vertex=vertex, samplers=samplers
@@ -343,16 +339,6 @@ def _unranged(read: ReadPass) -> list[Node]:
     samplers = {node.data.sampler for node in live if node.op is ops.SAMPLE}
     uniforms = (n for n in live if n.op is ops.UNIFORM and n not in samplers and not is_size(n))
     return [node for node in uniforms if node.data.name not in read.inputs.ranges]
-
-
-def with_notice(source: Source) -> Source:
-    """For a shader that has lost or gained work, where a changed macro does half its job."""
-    if _NOTICE[0] in source.text:
-        return source
-    version = _THROUGH_VERSION.match(source.text)
-    start = version.end() if version else len(source.text) - len(source.text.lstrip("\ufeff"))
-    lines = "".join(line + source.newline_at(start) for line in _NOTICE)
-    return Source(source.text[:start] + lines + source.text[start:], source.name)
 
 
 def _sized_by(each: RenderPass, added: RenderPass) -> RenderPass:

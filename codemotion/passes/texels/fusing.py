@@ -16,9 +16,10 @@ from codemotion.ir.pass_listing import CHANNELS, FunctionOf, Texture, texture_of
 from codemotion.languages.language import Dialect
 from codemotion.motion.texels.coordinates import Coordinates
 from codemotion.passes.graph import RETROARCH, Format, PassGraph, RenderPass
+from codemotion.passes.notices import WORK_MOVED, with_notice
 from codemotion.passes.retroarch.disputed_values import has_same_parameters
 from codemotion.passes.retroarch.rebinding import rebound
-from codemotion.passes.texels.adding import NOT_FOR_ES, rates_of, with_notice
+from codemotion.passes.texels.adding import NOT_FOR_ES, rates_of
 from codemotion.passes.texels.reading import PassReading, ReadPass
 from codemotion.passes.texels.switches import SwitchGuards
 from codemotion.proof.across_passes import Inlined, same_picture
@@ -48,7 +49,7 @@ def fused(reading: PassReading, graph: PassGraph, number: int) -> PassGraph | No
     if lines := [*lines, *(NOT_FOR_ES if NOT_FOR_ES[1] in second.fragment.text else ())]:
         newline = first.fragment.newline_at(0)
         text = text.rstrip("\0") + newline + "".join(line + newline for line in lines)
-    source = with_notice(Source(text, first.fragment.name))
+    source = with_notice(Source(text, first.fragment.name), WORK_MOVED)
     both = replace(
         first,
         fragment=source,
