@@ -21,7 +21,7 @@ _MAPS = Path("/proc/self/maps")
 
 
 class _FileRange(NamedTuple):
-    file: tuple[bytes, bytes]  # its device and its inode
+    file: tuple[int, int]  # its device and its inode
     start: int
     stop: int
     origin: int  # the address that its first byte would have
@@ -52,8 +52,10 @@ class ArrayLocation:
 
     def is_mapped_from(self, stream: BinaryIO) -> bool:
         """False if that cannot be told. `stat` may number a file otherwise than a mapping does."""
-        if not (self._ranges and os.fstat(stream.fileno()).st_size):
+        if not (self._ranges and (status := os.fstat(stream.fileno())).st_size):
             return False
+        if self._ranges[0].file == (status.st_dev, status.st_ino):
+            return True
         first_byte = np.memmap(stream, mode="r", shape=1)
         return {each.file for each in _file_ranges(first_byte)} == {self._ranges[0].file}
 
@@ -158,7 +160,8 @@ def _file_ranges(array: np.ndarray[Any, Any]) -> Iterator[_FileRange]:
         if int(inode) and start < high and low < stop:
             origin = start - int(offset, 16)
             start, stop = max(start, low) - origin, min(stop, high) - origin
-            yield _FileRange((device, inode), start, stop, origin, os.fsdecode(b"".join(name)))
+            file = os.makedev(*(int(each, 16) for each in device.split(b":"))), int(inode)
+            yield _FileRange(file, start, stop, origin, os.fsdecode(b"".join(name)))
 
 
 def _first_address(line: bytes) -> int:
