@@ -26,7 +26,8 @@ from bench.timing import best_times, interleaved
 from codemotion.pipeline import Device, Filter
 from examples import acoustic_wave, himeno
 
-STEPS, STEPS_OUT_OF_CORE = 40, (100, 1000)
+STEPS = 40
+ROUNDS_OUT_OF_CORE = {100: 21, 1000: 3}  # by the steps; a run of a second is noisy
 OURS = "`opencl`"
 
 
@@ -111,7 +112,7 @@ def rivals(clock):
 
 def out_of_core(clock):
     rows, misses = [], []
-    for (name, problem), steps in product(PROBLEMS.items(), STEPS_OUT_OF_CORE):
+    for (name, problem), steps in product(PROBLEMS.items(), ROUNDS_OUT_OF_CORE):
         with Device("opencl") as device, tempfile.TemporaryDirectory() as folder:
             files, outs = problem.in_files(folder, problem.shape)
             arrays, results = list(map(np.array, files)), list(map(np.array, outs))
@@ -121,7 +122,7 @@ def out_of_core(clock):
                 "whole": partial(run, arrays, results, steps),
                 "tiled": partial(run, files, outs, steps, memory=size // 8),
             }
-            times = interleaved(runs, 3).values()
+            times = interleaved(runs, ROUNDS_OUT_OF_CORE[steps]).values()
             np.testing.assert_array_equal(outs, results)
         ratios = [getattr(a, clock) / getattr(b, clock) for a, b in zip(*times, strict=True)]
         ratio = float(np.median(ratios))
