@@ -207,6 +207,15 @@ def test_a_short_shader_is_not_edited_to_save_one_instruction():
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
 
 
+def test_a_cheap_per_draw_value_gets_no_varying_beside_the_taps():
+    taps = " + ".join(f"texture2D(image, uv + texel * {n}.0)" for n in (1, 2, 3))
+    text = fragment(f"float gain = 1.0 - amount * amount * 0.5; gl_FragColor = ({taps}) * gain;")
+    result = codemotion.optimize(VERTEX, text, host="retroarch")
+    assert "texel * 3.0" in result.vertex
+    assert "gain" not in result.vertex
+    assert "gain" in codemotion.optimize(VERTEX, text, host="retroarch", target="generic").vertex
+
+
 def test_macros_within_macros_are_not_written_out_for_a_small_gain(driver):
     macros = [
         "#define EDGE(x, b) (3.14159 * b * min(abs(x) + 0.5, 1.0 / b) + sin(x) * cos(x) * x)",

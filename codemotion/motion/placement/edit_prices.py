@@ -8,12 +8,14 @@ for nothing, since that also saves a dependent read.
 
 from collections.abc import Hashable
 
+from codemotion.ir.graph import Values
 from codemotion.ir.sites import Listing, Regrouping, Site
 from codemotion.motion.placement.prices import Prices
 from codemotion.motion.placement.problem import Goal, Option
 from codemotion.targets.target import SHORT_SHADER
 
 _CARRIER, _NEW_NAME = 0.5, 0.75
+_PER_DRAW_CARRIER = 2  # it takes interpolators for a value that many drivers compute only once
 _PRODUCT, _OTHER_REGROUPING = 1, 3  # a product keeps its look, and a `mix` that is written out not
 _CHARACTER = 1 / 50
 
@@ -24,9 +26,10 @@ class EditPrices:
         self._unit = share and share * max(sum(map(prices.of_work, listing.works)), SHORT_SHADER)
         self._goals: dict[Hashable, Goal] = {}
 
-    def carrying(self, carrier: Goal, site: Site | None) -> tuple[Goal, ...]:
+    def carrying(self, carrier: Goal, values: Values, site: Site | None) -> tuple[Goal, ...]:
         is_named = bool(site and site.is_named)
-        return self._paying((carrier, _CARRIER), ((carrier, "name"), _NEW_NAME * (not is_named)))
+        price = _PER_DRAW_CARRIER if all(value.uniform for value in values) else _CARRIER
+        return self._paying((carrier, price), ((carrier, "name"), _NEW_NAME * (not is_named)))
 
     def regrouping(self, way: Regrouping) -> tuple[Goal, ...]:
         return self._paying((way.gathered, _PRODUCT if way.keeps_signs else _OTHER_REGROUPING))

@@ -163,7 +163,7 @@ class OperandOptions:
             if plain := self._copied_coordinate(demand, vector):
                 yield from self._read(demand._replace(values=plain), site)
                 return
-            edits = self.edits.carrying(goal, site) if demand.lanes is None else ()
+            edits = self.edits.carrying(goal, demand.values, site) if demand.lanes is None else ()
             anywhere = Option(CHANGE, (goal, *edits), lambda r: r.carried(goal, vector))
             yield self._from_lanes(anywhere, demand, ())
             if demand.lanes is not None and len(set(vector.keys)) == len(vector.keys):
