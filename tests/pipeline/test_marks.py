@@ -2,6 +2,7 @@
 
 import mmap
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from numpy.lib.format import open_memmap
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
 
-from codemotion.pipeline import PipelineError, filters
+from codemotion.pipeline import PipelineError, filters, marks
 
 IMAGE = np.arange(2500, dtype="f4").reshape(50, 50)
 BOX = filters.box(3)
@@ -78,6 +79,58 @@ def test_a_mark_with_no_version_covers_the_whole_file(reference, tmp_path, note)
     assert_unfinished(reference, out[:1])
     reference.run(BOX, IMAGE, out=out)
     assert list(tmp_path.iterdir()) == [tmp_path / "a.npy"]
+
+
+@pytest.mark.parametrize("mark", ["no version", "first byte alone"])
+def test_a_mark_that_names_no_part_stays_until_every_frame_is_written(reference, tmp_path, mark):
+    series = open_memmap(tmp_path / "a.npy", "w+", "f4", (3, 50, 50))
+    with open(tmp_path / "a.npy", "r+b") as file:
+        file.write(b"?")
+    if mark == "no version":
+        (tmp_path / "a.npy.incomplete").write_text(NOTE)
+    for frame in series:
+        assert_unfinished(reference, series[-1])
+        with pytest.raises(ValueError, match="pickle"):
+            np.load(tmp_path / "a.npy")
+        reference.run(BOX, IMAGE, out=frame)
+    assert_array_equal(np.load(tmp_path / "a.npy")[2], reference.run(BOX, IMAGE))
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.npy"]
+
+
+def test_a_strided_view_is_unmarked_although_a_piece_of_it_was_written_meanwhile(
+    reference, tmp_path
+):
+    whole = open_memmap(tmp_path / "a.npy", "w+", "f4", (60, 60))
+    interrupt(reference, whole[5:55, 5:55])
+    reference.run(BOX, np.ones((10, 60), "f4"), out=whole[:10])
+    assert_unfinished(reference, whole)
+    reference.run(BOX, IMAGE, out=whole[5:55, 5:55])
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.npy"]
+
+
+@on_linux
+def test_runs_on_two_frames_at_once_keep_their_marks(tmp_path):
+    series = open_memmap(tmp_path / "a.npy", "w+", "f4", (3, 50, 50))
+
+    def write(frame):
+        for _ in range(200):
+            marks.check_finished(series[0])
+            marks.check_markable(tmp_path / "a.npy")
+            with marks.marked(frame), pytest.raises(PipelineError):
+                marks.check_finished(frame)
+
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(write, series[1:]))
+    assert list(tmp_path.iterdir()) == [tmp_path / "a.npy"]
+
+
+@on_linux
+def test_its_folder_may_be_renamed_during_the_run(reference, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    old.mkdir()
+    series = open_memmap(old / "a.npy", "w+", "f4", (2, 50, 50))
+    reference.run(BOX, IMAGE, out=series[0], progress=lambda *_: new.exists() or old.rename(new))
+    assert list(new.iterdir()) == [new / "a.npy"]
 
 
 @on_linux
