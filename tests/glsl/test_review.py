@@ -367,6 +367,22 @@ def test_a_helper_is_replaced_and_not_copied_though_one_tap_is_at_the_centre(dri
     assert "tapCoord1 = uv + vec2(-1.0, 0.0) * highpSize;" in result.vertex
 
 
+def test_a_tap_in_a_helper_is_named_after_its_call_and_loses_its_alignment(driver):
+    helper = "vec4 tap(float x, float y) { return texture2D(image, uv + vec2(x, y) * texel); }"
+    body = "vec4 west = tap(-1.0, 0.0); vec4 east = tap( 1.0, 0.0); gl_FragColor = west * east;"
+    result = moved(driver, body, helper)
+    assert "tap(westCoord); vec4 east = tap(eastCoord);" in result.fragment
+    assert "vec4 tap(vec2 coord) {" in result.fragment
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("(image, %s   )", "(image, %s)"), ("( image, %s )",) * 2]
+)
+def test_blanks_that_aligned_a_replaced_argument_go(driver, old, new):
+    result = moved(driver, f"gl_FragColor = texture2D{old % 'uv + texel'};")
+    assert f"texture2D{new % 'tapCoord'};" in result.fragment
+
+
 def test_a_macro_is_edited_where_it_is_defined_though_one_use_gains_nothing(driver):
     macro = "#define TAP(k) texture2D(image, uv * uv + sin(texel) * k)"
     body = "float k = uv.x * uv.y; gl_FragColor = TAP(0.0) + TAP(k) + TAP(k * k);"

@@ -17,6 +17,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Values, walk
 from codemotion.ir.sites import Site, Use
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.evaluation_paths import Specialization
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.regrouping_rules import Slow
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
@@ -161,6 +162,19 @@ class CarrierNamer:
     def _readers(self, varying: NewVarying) -> list[Node]:
         return [node for site in varying.readers if (node := self._node(site, self._unit))]
 
+    def _callers(self, varying: NewVarying) -> list[Node]:
+        """The readers, or for one in a helper, the call that passes it the varying."""
+        calls = {
+            ordinary_span(n.name_place): n
+            for n in all_nodes(self._unit)
+            if isinstance(n, tree.Call)
+        }
+        found: list[Node | None] = []
+        for site in varying.readers:
+            steps = (s for s in self._pair.addresses[site].path if isinstance(s, Specialization))
+            found.append(next((calls.get(s.name) for s in steps), self._node(site, self._unit)))
+        return list(filter(None, found))
+
     def _describe(self, varying: NewVarying) -> Words:
         values, nodes = general(varying.values), self._readers(varying)
         if words := self._as_column(varying):
@@ -194,7 +208,8 @@ class CarrierNamer:
         set_to = {v.name: v for node in nodes if (v := _variable_set_to(node, self._unit))}
         if 1 < len(set_to) == sum(v.type.size for v in set_to.values()) == varying.size:
             return tuple(set_to)
-        targets = [_PART.findall(_target(node, self._unit, role == "coord")) for node in nodes]
+        users = self._callers(varying) if role == "coord" else nodes
+        targets = [_PART.findall(_target(node, self._unit, role == "coord")) for node in users]
         target = tuple(
             words[0] for words in takewhile(lambda w: len({*w}) == 1, zip(*targets, strict=False))
         )

@@ -13,6 +13,7 @@ from codemotion.source import Edit, Source, Span
 
 _PARAMETERS = re.compile(r"\s*\(([\w\s,]*)\)\s*")
 _CHANGES_TYPES = re.compile(r"#|\bprecision\b")
+_SPACED_END = re.compile(r"[^()]*\s\)")
 _ITEM = re.compile(r"\w[\w\s]*\w")
 
 
@@ -143,4 +144,10 @@ class RemovableParameters:
                 items, [each.span not in dead for each in function.parameters]
             )
         }
-        return [Edit(run, "") for run in runs]
+        return [Edit(self._with_alignment(run), "") for run in runs]
+
+    def _with_alignment(self, run: Span) -> Span:
+        """The blank of `tap( 1.0, uv)` is for a sign, unless the author always writes one there."""
+        text = self._source.text
+        is_aligned = text.endswith("( ", 0, run.start) and not _SPACED_END.match(text, run.end)
+        return Span(run.start - is_aligned, run.end)

@@ -38,6 +38,7 @@ _CONTEXT = 80
 _PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
 _SHORT_BLOCK = re.compile(r"\{(?:(?!/[/*])[^{}\\]){,130}\}")
+_ALIGNMENT = re.compile(r"  +(?=\))")  # of a parenthesis, which new text would put out of line
 _KEPT = re.compile(r"\x01(\d+):(\d+)\x01")
 
 
@@ -76,7 +77,7 @@ class Specializer:
         self._copies: dict[Span, dict[str, str]] = {}  # for each function, each copy's name by text
         self._prototypes: dict[int, dict[str, None]] = {}  # by where each is to stand
         self._parameters: dict[tuple[Span, int], str] = {}  # by function and number
-        self._stems: dict[Span, str] = {}  # the name, less its number, of a carrier read there
+        self._stems: dict[Span, str] = {}  # what the names of the carriers read there share
         self._parameter = cache(lambda stem, _number: names.like(stem))
         self._in_place: tuple[_LazyEdit, ...] = ()  # they hold in every call, so in a copy too
 
@@ -89,7 +90,7 @@ class Specializer:
             scope.texts[span] = text
             stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)", text.text)
             if stem and self._names.is_new(text.text.split(".")[0]):
-                self._stems.setdefault(span, stem[0])
+                self._stems[span] = _shared_stem(self._stems.get(span, stem[0]), stem[0])
         macros: dict[Step, _Scope] = {
             step: inner for step, inner in root.inner.items() if isinstance(step, Expansion)
         }
@@ -128,6 +129,8 @@ class Specializer:
         for span, new in edits:
             before = text[done : span.start] or before
             new = " " * would_join(before, new) + new
+            if span.start < span.end and (alignment := _ALIGNMENT.match(text, span.end)):
+                span = Span(span.start, alignment.end())
             yield Edit(span, new + " " * would_join(new or before, text[span.end : span.end + 1]))
             before, done = new or before, span.end
 
@@ -297,6 +300,13 @@ class Specializer:
         ) and not is_swizzled
         is_safe = is_safe or (before.endswith(("(", ",")) and not is_swizzled and self._takes_signs)
         return literal.text if is_safe else literal.at(ATOM)
+
+
+def _shared_stem(first: str, second: str) -> str:
+    """A parameter that takes `westCoord` and `eastCoord` is `coord`."""
+    if first == second:
+        return first
+    return "coord" if "coord" in first.lower() and "coord" in second.lower() else "value"
 
 
 def _unwrapped(inside: str, line_break: str) -> str:
