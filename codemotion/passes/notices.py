@@ -7,11 +7,11 @@ from codemotion.source import Source
 
 WORK_MOVED = (
     "// codemotion has moved work between this pass and another, with each macro as it then stood.",
-    "// Flipping a switch that it needs is an error. Change other macros only in the original.",
+    "// So change macros in the original shader, and run codemotion again.",
 )
 BAKED = (
     "// codemotion has made parameters constant, and deleted the code that constants turn off.",
-    "// Switches still work. Change any other number only in the original, or in its preset.",
+    "// So change constants in the original shader or its preset, and run codemotion again.",
 )
 _THROUGH_VERSION = re.compile(r".*?#[ \t]*version\b(?:/\*.*?\*/|[^\r\n])*(?:\r\n?|\n)", re.DOTALL)
 

@@ -208,7 +208,7 @@ class GlslMacros:
                 "#if " + " && ".join(f"{name} !={each}" for each in dict.fromkeys(numbers))
             )
         else:  # a condition takes only whole numbers, but two unequal definitions are an error
-            lines = [f"#define {name}{usual} // {_ADVICE.format(name)}"]
+            lines = [f"#define {name}{usual} // Not to be edited. {_ADVICE.format(name)}"]
         if usual is None or None in allowed:
             return [f"#ifdef {name}", *lines, "#endif"]
         return [*stop(f"#ifndef {name}"), *lines]
