@@ -383,6 +383,51 @@ def test_blanks_that_aligned_a_replaced_argument_go(driver, old, new):
     assert f"texture2D{new % 'tapCoord'};" in result.fragment
 
 
+def test_a_macro_does_not_stay_for_its_centre_tap_alone(driver):
+    macro = "#define TAP(x) texture2D(image, uv + vec2(x, 0.0) * texel)"
+    result = moved(driver, "gl_FragColor = TAP(0.0) + TAP(-1.0) + TAP(1.0);", macro)
+    assert "= texture2D(image, uv) + " in result.fragment
+    assert "TAP" not in result.fragment
+
+
+def test_opposite_taps_are_named_by_their_signs(driver):
+    taps = [f"uv {sign} texel * {distance}" for distance in (1.5, 3.5) for sign in "+-"]
+    body = " + ".join(f"texture2D(image, {tap})" for tap in taps)
+    vertex = moved(driver, f"gl_FragColor = {body};").vertex
+    for name, tap in zip(("Plus1", "Minus1", "Plus2", "Minus2"), taps, strict=True):
+        assert f"tapCoord{name} = {tap};" in vertex
+
+
+@pytest.mark.parametrize(("factor", "is_in_texels"), [("1.0001", True), ("0.5", False)])
+def test_a_position_is_named_for_a_unit_only_if_it_is_in_that_unit(driver, factor, is_in_texels):
+    body = f"gl_FragColor = vec4(sqrt(uv * TextureSize * {factor}), 0.0, 1.0);"
+    assert ("texelPos" in moved(driver, body, "uniform vec2 TextureSize;").vertex) == is_in_texels
+
+
+def test_a_comment_goes_with_the_statement_that_has_its_short_word(driver):
+    body = "// tex in other units\nvec2 texCN = uv * 3.0;\ngl_FragColor.xy = sin(texCN * texel);"
+    assert "// tex in other units" in moved(driver, f"gl_FragColor = vec4(1.0);\n{body}").vertex
+
+
+def test_one_versions_branch_is_not_edited_for_a_small_gain():
+    old, new = LOOKUP % "uv + texel * 2.0", LOOKUP % "uv * uv"
+    assert codemotion.optimize(VERTEX, fragment(old), host="retroarch").changed
+    text = fragment(f"\n#if __VERSION__ < 130\n{old}\n#else\n{new}\n#endif\n")
+    assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
+    assert codemotion.optimize(VERTEX, text, host="retroarch", target="generic").changed
+
+
+@pytest.mark.parametrize(("between", "joins"), [("", True), ("// The blur\n", False)])
+def test_a_macro_joins_only_those_that_it_stood_with(between, joins):
+    shared, own = "#define SIZE (texel * 0.5)\n", "#define FAR (SIZE * 3.0)\n"
+    vertex = VERTEX.replace("void main", f"{shared}\nvoid main")
+    rest = fragment(LOOKUP % "uv + FAR", shared + between + own)
+    text = f"#if defined(VERTEX)\n{vertex}\n#elif defined(FRAGMENT)\n{rest}\n#endif\n"
+    section = codemotion.optimize(text, text).vertex.split("FRAGMENT")[0]
+    assert own in section
+    assert (shared + between + own in section) == joins
+
+
 def test_a_macro_is_edited_where_it_is_defined_though_one_use_gains_nothing(driver):
     macro = "#define TAP(k) texture2D(image, uv * uv + sin(texel) * k)"
     body = "float k = uv.x * uv.y; gl_FragColor = TAP(0.0) + TAP(k) + TAP(k * k);"

@@ -4,6 +4,8 @@ from collections.abc import Container, Hashable, Iterator
 from functools import cached_property
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.preprocessing.if_groups import branches_of
+from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.side_effects import is_written_back
 from codemotion.languages.glsl.tree import Place
 from codemotion.languages.glsl.tree_queries import nodes_of_functions
@@ -21,6 +23,8 @@ class AwkwardEdits:
         """What each objection is about, and its size. `span` is the text that would change."""
         if place in self._parameter_values or self._is_in_swizzled_macro(place):
             yield span, _MISLEADING
+        if any(span.start in range(*each) for each in self._versioned_branches):
+            yield span, _MISLEADING
         if helper := self._helpers_needing_arguments.get(place):
             yield helper, _CHANGED_HELPER
 
@@ -30,6 +34,17 @@ class AwkwardEdits:
             not macro.parameters and self._source.text.startswith(".", macro.invocation.end)
             for macro in place.expansions[-1:]
         )
+
+    @cached_property
+    def _versioned_branches(self) -> list[Span]:
+        """Those of code that a function has twice, for two versions. They would then differ."""
+        return [
+            branch.span
+            for branch in branches_of(split_file(self._source)).values()
+            if branch.group.branches[1:]
+            and any("__VERSION__" in each.spelling for each in branch.conditions)
+            and any(branch.span.start in range(*each.span) for each in self._unit.functions)
+        ]
 
     @cached_property
     def _helpers_needing_arguments(self) -> dict[Place | None, Span]:

@@ -65,6 +65,7 @@ _PREFIXES: dict[tuple[object, ...], str] = {
     (ops.MULTIPLY, False, 0.5): "half",
     (ops.MULTIPLY, False, 2): "twice",
 }
+_SIGNS = {"+": "plus", "-": "minus"}
 _SPACES = {
     frozenset({"texturesize"}): "texel",
     frozenset({"texturesize", "inputsize"}): "image",
@@ -73,6 +74,7 @@ _SPACES = {
 }
 _VAGUE = re.compile(r"(te?mp|out|final)?(col|colou?r|res|result|sum|te?mp|val|value|rgb)\d*", re.I)
 _LONGEST_SUBJECT = 24
+_NUDGE = 0.01  # a factor such as 1.0001 leaves a coordinate in its unit
 _PART = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Za-z][a-z]*\d*|\d+")
 
 Words = tuple[str, ...]
@@ -110,14 +112,28 @@ class CarrierNamer:
         return promoted
 
     def _told_apart(self, name: str, varyings: Sequence[NewVarying]) -> dict[NewVarying, str]:
-        """By their axes or by the helpers that read them, which say more than numbers."""
+        """By their axes, their signs or the helpers that read them, which say more than numbers."""
         axes = [_axis(general(each.values)) for each in varyings]
         helpers = [self._helper(self._readers(each)) for each in varyings]
-        for marks, is_prefix in ((axes, False), (helpers, True)):
+        for marks, is_prefix in ((axes, False), (helpers, True), (self._signs(varyings), False)):
             if all(marks) and len(set(marks)) == len(marks):
                 words = ((mark, name) if is_prefix else (name, mark) for mark in marks)
                 return dict(zip(varyings, map(self.spelled, words), strict=True))
         return {}
+
+    def _signs(self, varyings: Sequence[NewVarying]) -> list[str]:
+        """For the pairs `uv + near`, `uv - near`, `uv + far`: plus1, minus1, plus2."""
+        taps = []
+        for varying in varyings:
+            match self._readers(varying):
+                case [tree.Binary("+" | "-" as sign, _, offset), *_] if span := ordinary_span(
+                    offset.place
+                ):
+                    taps.append((_SIGNS[sign], self._pair.fragment.source[span]))
+        offsets = list(dict.fromkeys(offset for _, offset in taps))
+        if not len(varyings) == len(taps) == 2 * len(offsets):
+            return [""]
+        return [f"{sign}{offsets.index(at) + 1}" if offsets[1:] else sign for sign, at in taps]
 
     def _unused(self, words: Words) -> str:
         """Beside the author's `pos`, `vPos` says more than `pos2`, unless there is a `vpos` too."""
@@ -405,6 +421,9 @@ def _space(values: Values) -> str:
     names = {name.lower().replace("_", "") for name in _uniforms(values)}
     is_divided = {node.args[0] for node in walk(values) if node.op is ops.RECIPROCAL}
     if {name.lower() for name in _uniforms(tuple(is_divided))} & {"texturesize", "outputsize"}:
+        return ""
+    factors = (each for node in walk(values) if node.op is ops.MULTIPLY for each in node.args)
+    if any(each.op is ops.CONSTANT and abs(each.data.value - 1) > _NUDGE for each in factors):
         return ""
     return _SPACES.get(frozenset(names), "")
 

@@ -27,6 +27,7 @@ from codemotion.languages.glsl.tree import Configuration, Storage, Unit, ordinar
 from codemotion.source import Edit, Source, Span, Stage
 
 _MACRO, _UNIFORM, _VARYING = range(3)
+_HEADING = re.compile(r"^[ \t]*(?://|#[ \t]*(?:if|el|endif))", re.MULTILINE)
 
 
 class DeclarationPlacer:
@@ -120,7 +121,14 @@ class DeclarationPlacer:
             source.line_at(anchor.end).end >= self._offset
         ):
             return False
-        return code[0] == "#" or self._means_the_same(anchor.end, code)
+        if code[0] == "#":
+            return self._belongs_with(code, source[anchor])
+        return self._means_the_same(anchor.end, code)
+
+    def _belongs_with(self, new: str, old: str) -> bool:
+        """Not if the file's other stage has the new macro under another heading than the old."""
+        parts = [part for part in _HEADING.split(self._source.text) if new in part]
+        return not parts or any(old in part for part in parts)
 
     def _means_the_same(self, offset: int, code: str) -> bool:
         """It was spelled for the macros and the default precisions at the later place."""

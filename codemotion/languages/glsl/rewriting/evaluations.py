@@ -10,7 +10,7 @@ from codemotion.ir.graph import Node, Type, Values, unvaried
 from codemotion.ir.plan import Carried, Expression, Read, Regrouped
 from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.lowering.evaluation_paths import Iteration, Specialization
+from codemotion.languages.glsl.lowering.evaluation_paths import Iteration, Specialization, Step
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, live_works
 from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
@@ -108,18 +108,26 @@ class Evaluations:
         return [r for r in self._readings.get(general(site.values), ()) if r.place == place]
 
     def plain_reads(self, replaced: Collection[Site]) -> dict[Site, Expression]:
-        """In a loop or a helper that is copied anyway, the tap at `uv + 0.0 * step` reads `uv`."""
+        """In a loop or a helper that is copied anyway, the tap at `uv + 0.0 * step` reads `uv`.
+
+        So it does in a macro whose other uses are all written out, which can then go.
+        """
         pair, found = self._pair, dict[Site, Expression]()
-        written = {_in_any_copy(a) for site, a in pair.addresses.items() if site in replaced}
+        copies: dict[object, list[Site]] = defaultdict(list)
         for site, address in pair.addresses.items():
+            copies[_in_any_copy(address)].append(site)
+
+        def is_plain(site: Site) -> bool:
             inputs = {value.data.name if value.op is ops.INPUT else None for value in site.values}
-            is_plain = len(inputs) == 1 and None not in inputs and site not in replaced
-            is_written = (
-                any(isinstance(step, Iteration | Specialization) for step in address.path)
-                and _in_any_copy(address) in written
-            )
-            if is_plain and is_written and pair.listing.unreadable.isdisjoint(site.values):
-                found[site] = Read(site.values)
+            is_input = len(inputs) == 1 and None not in inputs
+            return is_input and pair.listing.unreadable.isdisjoint(site.values)
+
+        for sites in copies.values():
+            left = [site for site in sites if site not in replaced]
+            path, plain = pair.addresses[sites[0]].path, list(filter(is_plain, left))
+            is_copied = any(isinstance(step, Iteration | Specialization) for step in path)
+            if len(left) < len(sites) and (is_copied or (path and plain == left)):
+                found |= {site: Read(site.values) for site in plain}
         return found
 
     def plain_uniforms(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:
@@ -206,9 +214,14 @@ class Evaluations:
 
 
 def _in_any_copy(address: EditAddress) -> object:
-    """The same for each iteration of a loop, and for each call of a helper."""
-    steps = (each.unrolling if isinstance(each, Iteration) else each for each in address.path)
-    return address.span, *(s.function if isinstance(s, Specialization) else s for s in steps)
+    """The same for each iteration of a loop, each call of a helper and each use of a macro."""
+
+    def written(step: Step) -> object:
+        if isinstance(step, Iteration):
+            return step.unrolling
+        return step.function if isinstance(step, Specialization) else step.body
+
+    return address.span, *map(written, address.path)
 
 
 def _least_precision(node: tree.Node) -> Precision:

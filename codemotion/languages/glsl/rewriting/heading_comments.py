@@ -9,6 +9,7 @@ from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 _ASSIGNED = re.compile(r"(\w+)(?:\.\w+|\[\w*\])?\s*[-+*/]?=(?!=)")
 _PARAGRAPH_END = re.compile(r"\n\s*(?:\n|/[/*])|\}")
 _STEM = 4  # letters, so that "masks" is found in `Mask`
+_SHORTEST = 3  # as `tex` is
 
 
 def is_about(heading: str, statements: str, following: str) -> bool:
@@ -22,4 +23,4 @@ def is_about(heading: str, statements: str, following: str) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    return {word[:_STEM].lower() for word in NAME_PART.findall(text) if len(word) >= _STEM}
+    return {word[:_STEM].lower() for word in NAME_PART.findall(text) if len(word) >= _SHORTEST}
