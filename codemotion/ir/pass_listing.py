@@ -4,7 +4,7 @@ A sampler is known by what it reads and a size by whose it is, never by a shader
 Every lookup that has no mipmap level to choose is a plain one at normalized coordinates.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -81,6 +81,11 @@ class Field(NamedTuple):
     channel: int
     shift: int = 0
     width: int = 0
+
+
+def levels_of(channel: int, fields: Iterable[Field]) -> int:
+    """The whole number that 1.0 stands for. A lone bit is stored as it is: 0 and 1 are exact."""
+    return 1 if [each.width for each in fields if each.channel == channel] == [1] else LEVELS
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -29,6 +29,7 @@ from codemotion.ir.pass_listing import (
     Texture,
     at_zero,
     corner,
+    levels_of,
     size,
     texture_of,
 )
@@ -118,8 +119,11 @@ class _Translation:
             stored: Node = self._texel(self._inlined, new.args)[channel]
             if not (packed := {f: v for f, v in self._packed.items() if f.channel == channel}):
                 return stored
-            self._claim(stored, packed)
-            self._tables[node] = node, (self._bytes(channel) / LEVELS).astype(np.float32)
+            levels = levels_of(channel, packed)
+            self._claim(stored, packed, levels)
+            self._tables[node] = node, (self._bytes(channel) / levels).astype(np.float32)
+            if levels == 1:
+                (new,) = packed.values()
         elif node.op.evaluate and (table := self._table(node)) and new not in self._known:
             read, values = self._tables[node] = table
             held = self._bytes(read.data.channel)
@@ -144,7 +148,7 @@ class _Translation:
         with np.errstate(all="ignore"):
             return read, np.asarray(node.op.evaluate(*args), np.float32)
 
-    def _claim(self, stored: Node, packed: Mapping[Field, Node]) -> None:
+    def _claim(self, stored: Node, packed: Mapping[Field, Node], levels: int) -> None:
         graph, bounds = self._graph, whole_bounds(walk(packed.values()))
         masks = [(2**place.width - 1) << place.shift for place in packed]
         self.is_sound &= sum(masks) == reduce(int.__or__, masks) <= LEVELS
@@ -152,7 +156,7 @@ class _Translation:
             low, high = bounds.get(value, (-1, 0))
             self.is_sound &= low >= 0 and high < 2**place.width
         terms = (graph.multiply(v, graph.constant(2**place.shift)) for place, v in packed.items())
-        total = graph.multiply(reduce(graph.add, terms), graph.constant(1 / LEVELS))
+        total = graph.multiply(reduce(graph.add, terms), graph.constant(1 / levels))
         self.obligations.append((total, stored))
 
     def _texel(self, inlined: Inlined, at: Values) -> Values:

@@ -24,6 +24,7 @@ TINT = shader(
     declarations="uniform sampler2D Texture; uniform float TINT;",
 )
 TWO = f"{NEAREST}scale_type0 = viewport\nfilter_linear1 = false\nscale_type1 = source\n"
+CORNERS_ALONE = scaler(result="mix(E, B, float(cut) * f.x)")
 
 
 def test_without_floats_8_bits_hold_a_square_root_and_the_error_is_reported(driver):
@@ -75,6 +76,18 @@ def test_a_new_pass_has_the_authors_names():
     assert "alike(B.xyz, D.xyz)" in new
     assert "bvec4 corners = bvec4(" in old
     assert "vec3 L" not in old
+
+
+def test_a_truth_value_with_a_channel_to_itself_is_not_unpacked(driver):
+    outcome = Outcome(CORNERS_ALONE)
+    assert outcome.formats[0] == "rgba8"
+    assert not any("255" in each for each in outcome.texts)
+    assert outcome.error(driver) == 0
+
+
+def test_a_function_that_has_moved_takes_its_comment_along():
+    text = scaler().replace("\nbool alike", "\n// Near in colour.\nbool alike")
+    assert "Near in colour" not in Outcome(text).texts[1]
 
 
 def test_real_numbers_of_a_neighbourhood_take_a_channel_each(driver):
@@ -144,6 +157,8 @@ def test_what_keeps_two_passes_apart(monkeypatch, first, second, keys):
         (scaler(), "new_pass", "255.0", "256.0"),
         (scaler(), "reading_new_pass", "* 255.0 + 0.5", "* 255.0 + 1.5"),
         (scaler(), "reading_new_pass", "texelBits.x", "texelBits.y"),
+        (CORNERS_ALONE, "new_pass", ";\n}\n\n#endif", " * 0.001;\n}\n\n#endif"),
+        (CORNERS_ALONE, "reading_new_pass", "(texelValues)", "(1.0 - texelValues)"),
     ],
 )
 def test_the_proof_alone_refuses_a_wrong_rewrite(monkeypatch, text, method, old, new):

@@ -15,7 +15,7 @@ from functools import reduce
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.loops import dependencies
-from codemotion.ir.pass_listing import CHANNEL_BITS, CHANNELS, LEVELS, Field, PackingPlan
+from codemotion.ir.pass_listing import CHANNEL_BITS, CHANNELS, LEVELS, Field, PackingPlan, levels_of
 from codemotion.ir.whole_numbers import whole_bounds
 from codemotion.motion.placement.highs_model import IntegerProgram, SolverError
 from codemotion.motion.texels.prices import PassPrices
@@ -119,7 +119,7 @@ def _plan(
     return PackingPlan(
         texture=rates.texture,
         channels=tuple(
-            _packed(graph, {f: functions[node] for node, f in fields.items() if f.channel == n})
+            _packed(graph, n, {f: functions[node] for node, f in fields.items() if f.channel == n})
             for n in range(CHANNELS)
         ),
         function_of=rates.functions(lambda rate: origin if rate.family == family else None),
@@ -142,9 +142,10 @@ def _fields(sites: Collection[Values], widths: Mapping[Node, int]) -> dict[Node,
     return fields
 
 
-def _packed(graph: Graph, functions: Mapping[Field, Node]) -> Node:
+def _packed(graph: Graph, channel: int, functions: Mapping[Field, Node]) -> Node:
     for field, function in functions.items():
         if not field.width:
             return function
     terms = (graph.multiply(f, graph.constant(2**field.shift)) for field, f in functions.items())
-    return graph.multiply(reduce(graph.add, terms, graph.constant(0)), graph.constant(1 / LEVELS))
+    total = reduce(graph.add, terms, graph.constant(0))
+    return graph.multiply(total, graph.constant(1 / levels_of(channel, functions)))

@@ -18,6 +18,7 @@ from codemotion.ir.pass_listing import (
     PassInputs,
     TexelPlan,
     is_size,
+    levels_of,
 )
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
@@ -36,6 +37,7 @@ from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.languages.language import Dialect
 from codemotion.source import Edit, ShaderError, Source, Span, Stage, apply_edits
 from codemotion.source.numbers import spell_float
+from codemotion.source.removal import remove
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _CALLEE = re.compile(r"(\w+)\s*\(\s*\Z")
@@ -141,9 +143,7 @@ class GlslPass:
         except ShaderError:
             return edited
         dead = dead_code(source, units, unused_texts(self._source, before), (), ())
-        layout = glsl_layout(source)
-        for span in dead.statements:
-            layout.delete(span)
+        remove(layout := glsl_layout(source), dead.statements)
         return apply_edits(edited, [*layout.edits(), *dead.edits])
 
     def followed_by(
@@ -242,9 +242,10 @@ class GlslPass:
             text = _unpacked(values, plan.fields, key[1], reals, bits)
             layout.replace(spans[key], " " * source.text[spans[key].start - 1].isalnum() + text)
         read = f"{self._lookup_function()}({sampler}, {code.expression(plan.coordinates)})"
-        variables = {reals: read} if plan.reals else {}
-        if len(plan.reals) < len(plan.fields):
-            variables[bits] = f"floor({reals if plan.reals else read} * 255.0 + 0.5)"
+        are_packed = [_is_packed(each, plan.fields) for each in plan.fields.values()]
+        variables = {} if all(are_packed) else {reals: read}
+        if any(are_packed):
+            variables[bits] = f"floor({reals if variables else read} * 255.0 + 0.5)"
         declarations += (f"vec4 {name};" for name in variables if not is_local)
         lines = ["// The pass before has done what is the same for a whole texel.", *code.lines]
         lines += (f"{'vec4 ' * is_local}{name} = {value};" for name, value in variables.items())
@@ -297,6 +298,10 @@ def _outermost(spans: Mapping[Key, Span]) -> list[Key]:
     return chosen
 
 
+def _is_packed(place: Field, fields: Mapping[Node, Field]) -> bool:
+    return bool(place.width) and levels_of(place.channel, fields.values()) > 1
+
+
 def _unpacked(
     values: Iterable[Node], fields: Mapping[Node, Field], type_: GlslType, reals: str, bits: str
 ) -> str:
@@ -304,7 +309,8 @@ def _unpacked(
 
     def part(places: Sequence[Field]) -> str:
         _, shift, width = places[0]
-        text = swizzled(bits if width else reals, 4, [each.channel for each in places])
+        stored = bits if _is_packed(places[0], fields) else reals
+        text = swizzled(stored, 4, [each.channel for each in places])
         text = f"floor({text} / {2**shift}.0)" if shift else text
         is_highest = all(f.shift <= shift or f.channel not in channels for f in fields.values())
         return text if is_highest or not width else f"mod({text}, {2**width}.0)"
@@ -312,7 +318,8 @@ def _unpacked(
     lanes = [fields.get(each) or each for each in values]
     places = [each for each in lanes if isinstance(each, Field)]
     channels = {each.channel for each in places}
-    if len(places) == len(lanes) and len({each[1:] for each in places}) == 1:
+    kinds = {(each.shift, each.width, _is_packed(each, fields)) for each in places}
+    if len(places) == len(lanes) and len(kinds) == 1:
         return part(places) if type_.base is Base.FLOAT else f"{type_.name}({part(places)})"
     parts = (
         part([each])
