@@ -12,6 +12,7 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -39,7 +40,7 @@ SETTINGS = {
     "Passes": Restructuring(add_passes=True),
     "Both": Restructuring(bake_parameters=True, add_passes=True),
 }
-_ROUNDS = 6
+_ROUNDS, _RETROARCH_ROUNDS = 6, 3
 _RETROARCH_SECONDS, _FEW_FRAMES = 1.2, 3
 
 
@@ -58,13 +59,13 @@ def open_driver() -> Driver:
     return driver
 
 
-def frame_times(driver: Driver, graphs: Sequence[PassGraph]) -> list[float]:
+def frame_times(driver: Driver, graphs: Sequence[PassGraph], rounds: int = _ROUNDS) -> list[float]:
     """The least CPU time that each takes for a frame. They are drawn in turn."""
     times = [np.inf] * len(graphs)
     with ExitStack() as cleanup:
         picture = np.asarray(source_picture())
         renderers = [cleanup.enter_context(Renderer(driver, g, picture, SIZE)) for g in graphs]
-        for _ in range(1 + _ROUNDS):
+        for _ in range(1 + rounds):
             for number, renderer in enumerate(renderers):
                 start = time.process_time()
                 renderer.draw()
@@ -95,11 +96,14 @@ def rewritten(path: Path, folder: Path, steps: Restructuring, options: Options) 
     return place(path) if place(path).exists() else path
 
 
-def timed_screenshot(
-    path: Path, size: tuple[int, int], frames: int
-) -> tuple[np.ndarray | None, float]:
-    start = processor_time()
-    return screenshot(path, size, frames=frames), processor_time() - start
+def retroarch_frame_times(paths: Sequence[Path], counts: Sequence[int]) -> list[float]:
+    """What a long run takes more than a short one, for each frame. Each is the least of some."""
+    times = np.full((len(paths), 2), np.inf)
+    for _, number, is_long in product(range(_RETROARCH_ROUNDS), range(len(paths)), (0, 1)):
+        start = processor_time()
+        screenshot(paths[number], SIZE, frames=_FEW_FRAMES + is_long * counts[number])
+        times[number, is_long] = min(times[number, is_long], processor_time() - start)
+    return list((times[:, 1] - times[:, 0]) / counts)
 
 
 def measure(driver: Driver, path: Path, folder: Path, arguments: argparse.Namespace) -> Timed:
@@ -120,9 +124,7 @@ def measure(driver: Driver, path: Path, folder: Path, arguments: argparse.Namesp
         return timed
     if last == path:
         return timed._replace(ratios=ratios | {"In RetroArch": 1.0})
-    (expected, drawn), starts = zip(
-        *(timed_screenshot(each, MATCH_SIZE, _FEW_FRAMES) for each in (path, last)), strict=True
-    )
+    expected, drawn = (screenshot(each, MATCH_SIZE, frames=_FEW_FRAMES) for each in (path, last))
     if expected is None:
         return timed
     if is_heavy and drawn is not None:
@@ -130,10 +132,7 @@ def measure(driver: Driver, path: Path, folder: Path, arguments: argparse.Namesp
         counts = [
             round(_RETROARCH_SECONDS / (own * r + copy)) + 1 for r in (1, ratios[settings[-1]])
         ]
-        before, after = (
-            (timed_screenshot(each, SIZE, _FEW_FRAMES + count)[1] - start) / count
-            for each, count, start in zip((path, last), counts, starts, strict=True)
-        )
+        before, after = retroarch_frame_times((path, last), counts)
         ratios["In RetroArch"] = after / before
     return timed._replace(share=0.0 if drawn is None else matching_share(expected, drawn))
 

@@ -18,6 +18,7 @@ from codemotion.gl import Driver
 from codemotion.passes import PassGraph, Renderer, optimize_graph, read_preset
 
 NAMES = ("tube", "bevel")
+_ROUNDS = 200  # the two may be within a hundredth of each other
 _SIDE, _SCALE, _GAP, _CAPTION = 32, 6, 8, 20
 
 
@@ -73,7 +74,7 @@ def main() -> None:
             result = optimize_graph(original(name), add_passes=True)
             split[name] = result.graph
             before, ours, by_hand = frame_times(
-                driver, [original(name), split[name], control(name)]
+                driver, [original(name), split[name], control(name)], _ROUNDS
             )
             is_met &= ours <= by_hand * (1 + NOISE)
             error = f"{result.pass_changes[-1].error:g}"
