@@ -12,7 +12,6 @@ import os
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -40,7 +39,7 @@ SETTINGS = {
     "Passes": Restructuring(add_passes=True),
     "Both": Restructuring(bake_parameters=True, add_passes=True),
 }
-_ROUNDS, _RETROARCH_ROUNDS = 6, 3
+_ROUNDS, _RETROARCH_ROUNDS = 31, 3
 _RETROARCH_SECONDS, _FEW_FRAMES = 1.2, 3
 
 
@@ -60,19 +59,24 @@ def open_driver() -> Driver:
 
 
 def frame_times(driver: Driver, graphs: Sequence[PassGraph], rounds: int = _ROUNDS) -> list[float]:
-    """The least CPU time that each takes for a frame. They are drawn in turn."""
-    times = [np.inf] * len(graphs)
+    """The CPU time that each takes for a frame. They are drawn in turn, after one to warm up."""
+    times = np.empty((1 + rounds, len(graphs)))
     with ExitStack() as cleanup:
         picture = np.asarray(source_picture())
         renderers = [cleanup.enter_context(Renderer(driver, g, picture, SIZE)) for g in graphs]
-        for _ in range(1 + rounds):
+        for row in times:
             for number, renderer in enumerate(renderers):
                 start = time.process_time()
                 renderer.draw()
                 with driver.job() as (context, _):
                     context.gl.glFinish()
-                times[number] = min(times[number], time.process_time() - start)
-    return times
+                row[number] = time.process_time() - start
+    return _paired(times[1:])
+
+
+def _paired(times: np.ndarray) -> list[float]:
+    """By each column's median ratio to the first, since a machine's speed changes over rounds."""
+    return list(np.median(times[:, 0]) * np.median(times / times[:, :1], axis=0))
 
 
 def rewritten(path: Path, folder: Path, steps: Restructuring, options: Options) -> Path:
@@ -97,13 +101,13 @@ def rewritten(path: Path, folder: Path, steps: Restructuring, options: Options) 
 
 
 def retroarch_frame_times(paths: Sequence[Path], counts: Sequence[int]) -> list[float]:
-    """What a long run takes more than a short one, for each frame. Each is the least of some."""
-    times = np.full((len(paths), 2), np.inf)
-    for _, number, is_long in product(range(_RETROARCH_ROUNDS), range(len(paths)), (0, 1)):
+    """What a long run takes more than a short one, for each frame."""
+    times = np.empty((_RETROARCH_ROUNDS, len(paths), 2))
+    for turn, number, is_long in np.ndindex(times.shape):
         start = processor_time()
         screenshot(paths[number], SIZE, frames=_FEW_FRAMES + is_long * counts[number])
-        times[number, is_long] = min(times[number, is_long], processor_time() - start)
-    return list((times[:, 1] - times[:, 0]) / counts)
+        times[turn, number, is_long] = processor_time() - start
+    return _paired((times[..., 1] - times[..., 0]) / counts)
 
 
 def measure(driver: Driver, path: Path, folder: Path, arguments: argparse.Namespace) -> Timed:
