@@ -121,8 +121,10 @@ def test_an_argument_is_replaced_in_preference_to_copying_its_helper(driver):
 
 def test_a_macro_is_written_out_one_level_and_its_definition_stays(driver):
     macros = "#define READ texture2D\n#define TAP(k) READ(image, uv + \\\n    (k) * texel)\n"
-    result = rewritten(driver, VERTEX, fragment("gl_FragColor = TAP(1.0) * TAP(0.0);", macros))
-    assert "READ(image, tapCoord) * TAP(0.0)" in result.fragment
+    result = rewritten(
+        driver, VERTEX, fragment("gl_FragColor = TAP(1.0) * TAP(sin(uv.x));", macros)
+    )
+    assert "READ(image, tapCoord) * TAP(sin(uv.x))" in result.fragment
     assert macros in result.fragment
 
 
