@@ -38,6 +38,8 @@ def check_output(
         is_numpy = isinstance(out, np.ndarray)
         if not out.flags.writeable if is_numpy else getattr(out, "read_only", False):
             raise PipelineError("out is read-only")
+        if is_numpy and _overlaps_itself(np.asarray(out)):
+            raise PipelineError("some elements of out share their storage")
     elif out.suffix not in (".npy", ".zarr"):
         raise PipelineError(f"a path for out must end in .npy or .zarr: {out}")
     else:
@@ -47,6 +49,15 @@ def check_output(
     file = Path(os.path.realpath(out)) if isinstance(out, Path) else location.mapped_file
     if file:
         marks.check_markable(file)
+
+
+def _overlaps_itself(view: Array) -> bool:
+    """Strides are the same everywhere, so on each axis only the first slice needs comparing."""
+    while view.ndim and view.size:
+        if np.shares_memory(view[:1], view[1:]):
+            return True
+        view = view[0, ...]
+    return False
 
 
 def check_distinct(outs: Sequence[ArrayLocation]) -> None:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_allclose, assert_array_equal
 
 from codemotion.pipeline import Device, DeviceArray, PipelineError, filters, stencil
@@ -86,6 +87,20 @@ def test_result_types(reference, given, result):
 def test_bad_runs_are_refused(reference, arrays, options, message):
     with pytest.raises(PipelineError, match=message):
         reference.run(JACOBI, *arrays, **options)
+
+
+@pytest.mark.parametrize("strides", [(0, 4), (16, 0), (4, 4), (12, 8), (16, 2)])
+def test_an_out_whose_elements_overlap_is_refused(reference, strides):
+    out = as_strided(np.zeros(64, "f4"), (3, 4), strides)
+    with pytest.raises(PipelineError, match="elements of out share their storage"):
+        reference.run(JACOBI, noise(3, 4), out=out)
+
+
+@pytest.mark.parametrize("strides", [(4, 12), (32, 8), (8, 12)])
+def test_an_out_whose_rows_only_interleave_is_filled(reference, strides):
+    out, image = as_strided(np.zeros(64, "f4"), (3, 4), strides), noise(3, 4)
+    reference.run(JACOBI, image, out=out)
+    assert_array_equal(out, reference.run(JACOBI, image))
 
 
 @pytest.mark.parametrize(
