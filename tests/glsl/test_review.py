@@ -517,3 +517,9 @@ void main() {{ gl_FragColor = tap(uv); }}
 """
     result = codemotion.optimize(vertex, text)
     assert (result.changed, result.warnings) == (True, ())
+
+
+def test_a_gathered_difference_that_is_added_is_named_as_an_offset(driver):
+    body = """vec2 dx = vec2(texel.x, amount), dy = vec2(amount, texel.y) * 3.0, at = uv * uv;
+    vec4 corner = texture2D(image, at + dx - dy); gl_FragColor = corner;"""
+    assert "at + cornerOffset" in moved(driver, body).fragment

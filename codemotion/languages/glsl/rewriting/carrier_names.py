@@ -214,7 +214,8 @@ class CarrierNamer:
         role = "step" if role == "coord" and is_uniform else role
         if is_gathered:  # its operation is a new one
             is_difference = is_uniform and all(map(_is_difference, values))
-            role = "range" if is_difference else _GATHERED_ROLES.get(role, role)
+            is_range = is_difference and not self._is_addend(varying)
+            role = "range" if is_range else _GATHERED_ROLES.get(role, role)
             if role in ("pos", "scale", "frequency") and self._is_addend(varying):
                 role = "phase" if role == "frequency" else "base"
         if role == "range" and (shared := _shared_words(values[0])):
