@@ -523,3 +523,16 @@ def test_a_gathered_difference_that_is_added_is_named_as_an_offset(driver):
     body = """vec2 dx = vec2(texel.x, amount), dy = vec2(amount, texel.y) * 3.0, at = uv * uv;
     vec4 corner = texture2D(image, at + dx - dy); gl_FragColor = corner;"""
     assert "at + cornerOffset" in moved(driver, body).fragment
+
+
+@pytest.mark.parametrize("rare", ["amount == 12.0", "mode == 12", "mode > 11 && mode < 13"])
+def test_a_slice_that_goes_wrong_only_in_a_rare_branch_is_printed_from_the_graph(driver, rare):
+    body = f"""vec2 p = uv.yx * amount + texel;
+    vec4 early = (uv.yyyy + p.xxxy * 0.5) * sin(amount);
+    if ({rare}) {{ p -= p * 0.5 + texel; }}
+    vec2 q = p;
+    gl_FragColor = early + texture2D(image, q - texel) + texture2D(image, q);"""
+    pair = (f"#version 110\n{each}" for each in (VERTEX, fragment(body, "uniform int mode;")))
+    result = rewritten(driver, *pair)
+    assert result.evidence.proved
+    assert rare not in result.fragment

@@ -19,6 +19,10 @@ from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode, MovedCodeWriter
 
 _POINTS = 12
+_TOSSED_POINTS = 24  # further ones, at which comparisons come out at random
+_COMPARISONS = {
+    each: op for op in (ops.LESS, ops.AT_LEAST, ops.EQUAL) for each in (op, ops.FOR_INTEGERS[op])
+}
 
 
 def misspelled(
@@ -58,10 +62,15 @@ def _agree(wanted: Values, written: Values) -> bool:
     """A printed formula has its literals rounded and its signs moved, so it is only sampled."""
     if wanted == written or len(wanted) != len(written):
         return wanted == written
-    for point in range(_POINTS):
+    nodes = list(walk((*wanted, *written)))
+    compares = any(node.op in _COMPARISONS for node in nodes)
+    for point in range(_POINTS + _TOSSED_POINTS * compares):
         known: dict[Node, float] = {}
-        for node in walk((*wanted, *written)):
-            known[node] = _sampled(node, known, Random(node.id * _POINTS + point))
+        for node in nodes:
+            if point >= _POINTS and node.op in _COMPARISONS:
+                known[node] = _tossed(node, known, point)
+            else:
+                known[node] = _sampled(node, known, Random(node.id * _POINTS + point))
         for a, b in zip(
             map(known.__getitem__, wanted), map(known.__getitem__, written), strict=True
         ):
@@ -70,6 +79,15 @@ def _agree(wanted: Values, written: Values) -> bool:
             ):
                 return False
     return True
+
+
+def _tossed(comparison: Node, known: Mapping[Node, float], point: int) -> float:
+    """No random number meets `mode == 12`. Comparisons of equal numbers still come out alike."""
+    a, b = (known[arg] for arg in comparison.args)
+    op = _COMPARISONS[comparison.op]
+    gap = abs(a - b) if op is ops.EQUAL else a - b
+    holds = Random(f"{point} {gap:.3g}").random() < 0.5
+    return float(holds != (op is ops.AT_LEAST))
 
 
 def _sampled(node: Node, known: Mapping[Node, float], random: Random) -> float:
