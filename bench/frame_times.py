@@ -9,9 +9,9 @@ presets stay there, and are not made again. The exit status is 1 below a goal.
 import argparse
 import hashlib
 import os
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
@@ -22,6 +22,7 @@ import numpy as np
 from bench.presets import listed_presets
 from bench.printing import table
 from bench.retroarch_host import matching_share, screenshot, source_picture
+from bench.timing import interleaved
 from bench.workers import processor_time
 from codemotion.gl import Driver
 from codemotion.optimize.options import Options, make_options
@@ -60,18 +61,18 @@ def open_driver() -> Driver:
 
 def frame_times(driver: Driver, graphs: Sequence[PassGraph], rounds: int = _ROUNDS) -> list[float]:
     """The CPU time that each takes for a frame. They are drawn in turn, after one to warm up."""
-    times = np.empty((1 + rounds, len(graphs)))
+
+    def finish_frame(renderer: Renderer) -> None:
+        renderer.draw()
+        with driver.job() as (context, _):
+            context.gl.glFinish()
+
     with ExitStack() as cleanup:
         picture = np.asarray(source_picture())
         renderers = [cleanup.enter_context(Renderer(driver, g, picture, SIZE)) for g in graphs]
-        for row in times:
-            for number, renderer in enumerate(renderers):
-                start = time.process_time()
-                renderer.draw()
-                with driver.job() as (context, _):
-                    context.gl.glFinish()
-                row[number] = time.process_time() - start
-    return _paired(times[1:])
+        frames = {number: partial(finish_frame, each) for number, each in enumerate(renderers)}
+        times = interleaved(frames, 1 + rounds)
+    return _paired(np.transpose([[each.processor for each in own[1:]] for own in times.values()]))
 
 
 def _paired(times: np.ndarray) -> list[float]:
