@@ -70,7 +70,7 @@ def _agree(wanted: Values, written: Values) -> bool:
             if point >= _POINTS and node.op in _COMPARISONS:
                 known[node] = _tossed(node, known, point)
             else:
-                known[node] = _sampled(node, known, Random(node.id * _POINTS + point))
+                known[node] = _sampled(node, known, point)
         for a, b in zip(
             map(known.__getitem__, wanted), map(known.__getitem__, written), strict=True
         ):
@@ -90,10 +90,11 @@ def _tossed(comparison: Node, known: Mapping[Node, float], point: int) -> float:
     return float(holds != (op is ops.AT_LEAST))
 
 
-def _sampled(node: Node, known: Mapping[Node, float], random: Random) -> float:
+def _sampled(node: Node, known: Mapping[Node, float], point: int) -> float:
     if node.op is ops.CONSTANT:
         return float(node.data.value)
     if node.op.evaluate is None:
+        random = Random(node.id * _POINTS + point)
         return (
             random.choice((1, 1, -1)) * 2 ** random.uniform(-4, 4)
             if node.type is Type.FLOAT
