@@ -40,6 +40,7 @@ RESOURCES = (
     *("instructions", "alu", "scalar_operations", "multiply_adds", "step_operations"),
     *("transcendentals", "curves", "sines", "lookups", "attributes", "input_lanes"),
     *("parameter_lanes", "dependent_reads", "swizzled_coordinates", "copied_coordinates"),
+    *("floors", "comparisons"),
 )
 SAFE = "gles2"
 _GENERATED = 70
@@ -48,6 +49,10 @@ _PROBES = (
     {"instructions": 1, "attributes": 0.5},  # it packs coordinates, which then are swizzled
     {"scalar_operations": 1, "input_lanes": 1.1, "lookups": 4},
     {"scalar_operations": 1, "transcendentals": 2, "input_lanes": 2.1, "lookups": 4},
+)
+_FLOOR_PROBES = (
+    {"scalar_operations": 1, "input_lanes": 9, "floors": 4},  # next to no motion
+    {"scalar_operations": 1, "transcendentals": 2, "input_lanes": 2.1, "lookups": 4, "floors": 4},
 )
 _LONGEST = 700  # instructions; the compilers take up to minutes over longer ones
 _SMOOTHING = 10  # added to a cost before dividing by it, so that tiny shaders do not rule the fit
@@ -60,10 +65,17 @@ _ONLY_ON = {
     "attributes": ("mali400", "mali-t860"),  # these load a whole row into a vector register
     "instructions": ("mali400", "mali-t860"),  # elsewhere they are `alu` and `lookups` together
     "copied_coordinates": ("vc4", "v3d"),  # these write a coordinate as it is computed
+    "floors": ("vc4",),  # the others have an instruction for it
+    "comparisons": ("vc4",),  # so that what is left of `step_operations` is a conversion
 }
 # Its driver joins like lanes, so a price on the instructions as written buys carriers for nothing.
 _NOT_ON = {"mali400": ("alu",)}
-_NOT_IN_SAFE = ("instructions", "copied_coordinates")  # it has no chip's rules
+_NOT_IN_SAFE = (
+    "instructions",
+    "copied_coordinates",
+    "floors",
+    "comparisons",
+)  # it has no chip's rules
 
 Prices = dict[str, float]
 
@@ -85,13 +97,14 @@ def samples_of(subject: Subject) -> list[Sample]:
 
 def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
     pair, found = programs(subject.vertex, subject.fragment, host), {}
-    for costs in _PROBES:
+    for costs in (*_PROBES, *_FLOOR_PROBES):
         target = replace(load_target("sgx"), costs=costs)
         (result,) = optimize_pairs([pair], make_options(target=target, host=host))
         if result.before.instructions > _LONGEST:
             break
         if result.changed:
-            found[result.rewritten.texts] = result.rewritten
+            chips = PHONES if costs in _PROBES else _ONLY_ON["floors"]
+            found.setdefault(result.rewritten.texts, (result.rewritten, chips))
 
     @cache
     def usage(counted: Programs, rules: Rules) -> Usage:
@@ -99,8 +112,8 @@ def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
         return language_of(counted.fragment).usage(*counted, target)
 
     samples, is_plain = [], not (host or subject.name.isdigit())
-    for rewritten in found.values():
-        counts = {c: native_counts([pair, rewritten], load_target(c)) for c in PHONES}
+    for rewritten, chips in found.values():
+        counts = {c: native_counts([pair, rewritten], load_target(c)) for c in chips}
         taken = {c: NativeChange(a, b) for c, (a, b) in counts.items() if not a.refused}
         rules = {name: load_target(name).rules for name in (*PHONES, SAFE)}
         usages = {name: (usage(pair, own), usage(rewritten, own)) for name, own in rules.items()}

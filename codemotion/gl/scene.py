@@ -328,7 +328,19 @@ def _assemble(
     if "vertex.attrib[0]" not in names:
         names.add("vertex.position")  # OpenGL emits a vertex only for one of these two
     attributes = {name: _as_float32(attribute(name)) for name in sorted(names)}
+    # A quad that is fitted to the texels has to keep its size.
+    for own, ends in () if conditions.texels else conditions.attribute_ranges.items():
+        if (name := interfaces[0].attribute_names.get(own, "")) in attributes:
+            attributes[name] = _as_float32(_reflected_into(*ends, attributes[name]))
     return DrawCall(attributes, parameters, settings, shading, choose)
+
+
+def _reflected_into(low: float, high: float, values: Array) -> Array:
+    """Clipping would leave many triangles at one end of the range."""
+    width = (high - low) or 1
+    return np.asarray(
+        np.clip(low + np.abs((values - low + width) % (2 * width) - width), low, high)
+    )
 
 
 def _ranges(interfaces: list[PairInterface]) -> dict[Parameter, Range]:

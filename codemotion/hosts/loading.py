@@ -28,7 +28,7 @@ FORMAT_VERSION = 1
 _KEYS = (
     *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
     *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
-    *("typical-text", "price-edits", "usual-frame", "links-sections-together"),
+    *("typical-text", "price-edits", "usual-frame", "links-sections-together", "attribute-ranges"),
     *conventions.KEYS,
 )
 _NAME = r"[A-Za-z_][\w.\[\]]*?"
@@ -36,7 +36,8 @@ _VIEWPORT = re.compile(rf"(1 ?/ ?)?({_NAME})(?:\.([xyzw])([xyzw]))?", re.ASCII)
 _READ = re.compile(rf"(vertex:)?{_NAME}", re.ASCII)
 _SLOT = re.compile(r"program\.(env|local)\[(0|[1-9]\d*)\]", re.ASCII)
 _GLSL_VERSIONS = (100, 110, 120, 130, 140, 150, 300, 330)
-_DECLARATION = re.compile(r"(float|vec[234]) [A-Za-z_]\w*", re.ASCII)
+_IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_DECLARATION = re.compile(rf"(float|vec[234]) {_IDENTIFIER.pattern}", re.ASCII)
 _LONGEST_SIDE = 16384
 _PROFILES = Path(__file__).parent
 
@@ -74,7 +75,7 @@ def spelled_macros(defines: Mapping[str, object]) -> tuple[tuple[str, str], ...]
     """A define whose value is None or True is 1, as a bare -D makes it."""
     spelled = {n: "1" if v is None or v is True else str(v) for n, v in defines.items()}
     for name, value in spelled.items():
-        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or re.search(r"[\r\n\\]", value):
+        if not _IDENTIFIER.fullmatch(name) or re.search(r"[\r\n\\]", value):
             raise OptionError(
                 f"cannot define {name!r} as {value!r}: give a name and one line of text"
             )
@@ -86,15 +87,14 @@ def _build(document: dict[str, Any]) -> Host:
     if not isinstance(promises, list) or any(name not in list(Promise) for name in promises):
         raise ValueError(f"'assume' must be a list of promises, from {', '.join(Promise)}")
     pragma_parameters = bool(boolean(document, "pragma-parameters"))
-    ranges = subtable(document, "ranges")
-    intervals = {name: _interval(name, ends) for name, ends in ranges.items()}
     together = bool(boolean(document, "links-sections-together"))
     assumptions = Assumptions(
         frozenset(map(Promise, promises)),
         has_profile=True,
         profile_promises=frozenset(map(Promise, promises + [Promise.EXCLUSIVE_PAIR] * together)),
         links_sections_together=together,
-        ranges=intervals,
+        ranges=_ranges(document, "ranges", _DECLARATION, 'a type and a name, as in "vec2 size"'),
+        attribute_ranges=_ranges(document, "attribute-ranges", _IDENTIFIER, "an attribute's name"),
         pragma_parameters=pragma_parameters,
         prices_edits=bool(boolean(document, "price-edits")),
         viewport=_viewport(document),
@@ -169,9 +169,16 @@ def _versions(document: dict[str, Any]) -> tuple[int, ...]:
     return tuple(map(int, versions))
 
 
+def _ranges(
+    document: dict[str, Any], key: str, pattern: re.Pattern[str], wanted: str
+) -> dict[str, Interval]:
+    for name in (table := subtable(document, key)):
+        if not pattern.fullmatch(name):
+            raise ValueError(f"a range needs {wanted}, not {quoted(name)}")
+    return {name: _interval(name, ends) for name, ends in table.items()}
+
+
 def _interval(name: str, ends: Any) -> Interval:
-    if not _DECLARATION.fullmatch(name):
-        raise ValueError(f'a range needs a type and a name, as in "vec2 size", not {quoted(name)}')
     numbers = isinstance(ends, list) and all(type(end) in (int, float) for end in ends)
     if not (numbers and len(ends) == 2 and -LARGEST_FLOAT <= ends[0] <= ends[1] <= LARGEST_FLOAT):
         raise ValueError(f"the range of '{name}' must be two finite numbers, the lower first")

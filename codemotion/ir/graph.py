@@ -153,8 +153,10 @@ class Graph:
         self._nodes: dict[Hashable, Node] = {}
         self._applied: dict[Hashable, Node] = {}  # each build of a shader asks much the same
         self.ranges: Mapping[str, Interval] = {}  # that the host keeps uniforms in; set it first
+        # The same for attributes. A host that gives any shades no pixel outside its triangle.
+        self.attribute_ranges: Mapping[str, Interval] = {}
         self._intervals: dict[Node, Interval] = {}
-        self.ranges_used: set[str] = set()  # the uniforms whose ranges showed something
+        self.ranges_used: set[str] = set()  # the names of those that showed something
         self._credited: set[Node] = set()  # those whose uniforms have been looked through for that
 
     def node(
@@ -178,11 +180,19 @@ class Graph:
         """Holds every finite value that the node can have."""
         known = self._intervals
         for part in () if node in known else walk([node], known.__contains__):
-            if part.op is ops.INPUT and part.uniform:  # the same at every vertex
+            if part in known:
+                continue
+            if self._lies_among_vertices(part):
                 known[part] = result_of(ops.VARIANT, list(map(self.interval, part.args)))
-            elif part not in known:
+            elif part.op is ops.ATTRIBUTE and self.attribute_ranges:
+                known[part] = self.attribute_ranges.get(part.data.name, ANY)
+            else:
                 known[part] = _interval(part, known, self.ranges)
         return known[node]
+
+    def _lies_among_vertices(self, node: Node) -> bool:
+        is_interpolated = node.op is ops.INPUT and node.data.interpolation in CARRIER_MODES
+        return is_interpolated and bool(node.args) and (node.uniform or bool(self.attribute_ranges))
 
     def rely_on_ranges(self, nodes: Iterable[Node]) -> None:
         """Notes the host's ranges that went into the intervals of these nodes."""
@@ -190,7 +200,8 @@ class Graph:
             self._credited.add(part)
             if part.op is ops.UNIFORM and part.data.name in self.ranges:
                 self.ranges_used.add(part.data.name)
-            elif part.op is ops.INPUT and part.uniform:
+            elif self._lies_among_vertices(part):
+                self.ranges_used.update(() if part.uniform else self.attribute_ranges)
                 self.rely_on_ranges(part.args)
 
     def constant(self, value: float, derivation: Hashable = None) -> Node:

@@ -34,6 +34,7 @@ class Interval(NamedTuple):
 
 ANY = Interval(-math.inf, math.inf)
 _UNIT = Interval(0, 1)
+_LARGEST_INTEGER = 2**15 - 1  # of a medium precision
 
 
 def is_finite_for(op: Operation, args: Sequence[Interval]) -> bool:
@@ -48,6 +49,11 @@ def is_finite_for(op: Operation, args: Sequence[Interval]) -> bool:
     if op is ops.POWER and first.low < 1 / _LARGEST:
         return False
     return op in (ops.EXP, ops.EXP2, ops.POWER) and result_of(op, args).high <= _LARGEST
+
+
+def truncates_as_floor(value: Interval) -> bool:
+    """Whether a conversion to an integer rounds every such number down, and can hold it."""
+    return value.low >= 0 and value.high * (1 + _ROUNDING) <= _LARGEST_INTEGER
 
 
 def result_of(op: Operation, args: Sequence[Interval], is_square: bool = False) -> Interval:
@@ -102,6 +108,7 @@ _RULES: dict[Operation, Callable[..., Interval]] = {
     ops.NEGATE: lambda a: Interval(-a.high, -a.low),
     ops.ABSOLUTE: _magnitude,
     ops.FLOOR: _floor,
+    ops.TRUNCATE: lambda a: _floor(a) if truncates_as_floor(a) else ANY,
     ops.MINIMUM: lambda a, b: Interval(*map(min, a, b)),
     ops.MAXIMUM: lambda a, b: Interval(*map(max, a, b)),
     ops.SELECT: lambda _, a, b: _hull(*a, *b),

@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Interpolation, Node, Values, walk
-from codemotion.ir.operations import ADD, DOT, INPUT, MULTIPLY, NEGATE, RECIPROCAL, Operation
+from codemotion.ir.operations import Operation
 from codemotion.source import Diagnostic, Span, Stage
 
 UPPER_HALF = (2, 3)
@@ -46,7 +47,7 @@ class Work:
     def is_uniform(self) -> bool:
         """Whether it is arithmetic on uniforms alone. An input is not known before rasterizing."""
         is_constant = self.kind is WorkKind.ARITHMETIC and all(v.uniform for v in self.values)
-        return is_constant and not any(node.op is INPUT for node in walk(self.values))
+        return is_constant and not any(node.op is ops.INPUT for node in walk(self.values))
 
 
 def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> dict[str, int]:
@@ -54,16 +55,18 @@ def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> di
 
     `given` has values that come from another stage.
     """
-    lanes = transcendentals = reciprocals = sines = fused = steps = 0
+    lanes = transcendentals = reciprocals = sines = fused = steps = floors = comparisons = 0
     for node in scalars:
-        lanes += len(node.args) // 2 if node.op is DOT else 1
+        lanes += len(node.args) // 2 if node.op is ops.DOT else 1
         transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
-        reciprocals += node.op is RECIPROCAL
+        reciprocals += node.op is ops.RECIPROCAL
         sines += node.op.trigonometric
-        terms = (arg.args[0] if arg.op is NEGATE else arg for arg in node.args)
-        products = (t for t in terms if t.op is MULTIPLY and t not in given)
-        fused += node.op is ADD and any(product not in scalars for product in products)
+        terms = (arg.args[0] if arg.op is ops.NEGATE else arg for arg in node.args)
+        products = (t for t in terms if t.op is ops.MULTIPLY and t not in given)
+        fused += node.op is ops.ADD and any(product not in scalars for product in products)
         steps += node.op.step
+        floors += node.op in (ops.FLOOR, ops.FRACTION)
+        comparisons += node.op in ops.COMPARISONS
     return {
         "scalar_operations": lanes,
         "transcendentals": transcendentals,
@@ -71,6 +74,8 @@ def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> di
         "sines": sines,
         "multiply_adds": fused,
         "step_operations": steps,
+        "floors": floors,
+        "comparisons": comparisons,
     }
 
 
@@ -109,12 +114,20 @@ class Site:
 
 @dataclass(frozen=True, eq=False)
 class Regrouping:
-    """Work that could take the place of a site's producers, with their slow operands gathered."""
+    """Work that could take the place of a site's producers, with their slow operands gathered.
+
+    One that gathers nothing is just a cheaper form of the same work.
+    """
 
     work: Work  # its operands are some of the old ones, and the gathered
     gathered: tuple[Site, ...]  # nothing computes these yet, so each must be replaced
     changed: Values  # the values that it rounds differently or skips, wherever the text runs
     keeps_signs: bool  # it cannot turn a zero into a small negative number
+
+    @property
+    def edit(self) -> Hashable:
+        """Equal for all evaluations of one text."""
+        return self.gathered or self.work.span
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,6 +29,9 @@ def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
         _granting(given, gain.promises),
         uploads=uploads,
         ranges=ranges,
+        attribute_ranges={
+            n: ends for n, ends in given.attribute_ranges.items() if n in gain.ranges
+        },
         shared={each: same for each, same in given.shared.items() if each.name in gain.carried},
         viewport=given.viewport if gain.carries_window_position else None,
     )

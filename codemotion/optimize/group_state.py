@@ -31,7 +31,7 @@ class Gain:
     after: Usage
     cleanup: int = 0  # the instructions that clean-up alone would have saved
     promises: frozenset[Promise] = frozenset()
-    ranges: frozenset[str] = frozenset()  # the uniforms whose ranges it may rely on
+    ranges: frozenset[str] = frozenset()  # the uniforms and attributes whose ranges it may rely on
     carried: frozenset[str] = frozenset()  # the parameters that carriers are made from
     carries_window_position: bool = False
 

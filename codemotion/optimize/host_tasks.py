@@ -71,6 +71,9 @@ def profile_tasks(conditions: Conditions, configuration: Iterable[str]) -> list[
     """The facts from a host's profile, other than its promises."""
     ranges = conditions.ranges.items()
     texts = [f"Keep {each.name} within {low:g} to {high:g}." for each, (low, high) in ranges]
+    for name, (low, high) in conditions.attribute_ranges.items():
+        texts.append(f"Keep the attribute {name} within {low:g} to {high:g}.")
+    texts += ["Do not multisample."] * bool(conditions.attribute_ranges)
     texts += (f"Give both stages the same {each.name}." for each in conditions.shared)
     if viewport := conditions.viewport:
         stage, name = viewport.parameter

@@ -5,10 +5,8 @@ from collections.abc import Hashable, Iterator
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Type, Values
 from codemotion.ir.operations import Operation
+from codemotion.ir.ranges import Interval
 
-COMPARISONS = frozenset(
-    op for each in (ops.LESS, ops.AT_LEAST, ops.EQUAL) for op in (each, ops.FOR_INTEGERS[each])
-)
 _LOGIC = (ops.NOT, ops.AND, ops.OR)
 
 
@@ -19,8 +17,12 @@ class ProofGraph(Graph):
         """A rewrite spells a folded number as a literal, which has no derivation."""
         return super().constant(value)
 
+    def bound(self, node: Node, interval: Interval) -> None:
+        """States what arithmetic on intervals cannot show. Call it before the node has users."""
+        self._intervals[node] = interval
+
     def _simplify(self, op: Operation, args: Values) -> Node | None:
-        if op is ops.TRUNCATE and _is_whole(args[0]):
+        if op in (ops.TRUNCATE, ops.FLOOR) and _is_whole(args[0]):
             return args[0]
         if op is ops.EQUAL:
             for value, other in (args, args[::-1]):
@@ -31,7 +33,7 @@ class ProofGraph(Graph):
 
 def _is_truth(value: Node) -> bool:
     return all(
-        node.op in COMPARISONS
+        node.op in ops.COMPARISONS
         or node.op in _LOGIC
         or node.type is Type.BOOLEAN
         or node.equals(0)

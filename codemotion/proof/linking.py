@@ -14,8 +14,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Interpolation, Node, Type, Uniform, Values
+from codemotion.ir.graph import Interpolation, Node, Type, Uniform, Values
 from codemotion.ir.loops import Running, dependencies
+from codemotion.ir.ranges import Interval, result_of
+from codemotion.proof.graph import ProofGraph
 from codemotion.proof.stages import (
     HIGHEST,
     OutputLane,
@@ -37,7 +39,7 @@ class _Invocation:
     """One run of a stage: its values, with each leaf replaced."""
 
     def __init__(
-        self, graph: Graph, stage: SymbolicStage, name: Hashable, leaf: Callable[[Node], Node]
+        self, graph: ProofGraph, stage: SymbolicStage, name: Hashable, leaf: Callable[[Node], Node]
     ) -> None:
         self.values: dict[Node, Node] = {}
         self.feedback: dict[Node, Values] = {}
@@ -70,7 +72,7 @@ class _Invocation:
 class LinkedPair:
     def __init__(
         self,
-        graph: Graph,
+        graph: ProofGraph,
         pair: SymbolicPair,
         conditions: Conditions,
         original: SymbolicPair | None = None,
@@ -137,7 +139,10 @@ class LinkedPair:
         def leaf(node: Node) -> Node:
             if node.op is ops.UNIFORM:
                 return self._uniform(node)
-            return self._graph.node(ops.ATTRIBUTE, data=(node.data, number))
+            value = self._graph.node(ops.ATTRIBUTE, data=(node.data, number))
+            if ends := self._conditions.attribute_ranges.get(node.data.name):
+                self._graph.bound(value, Interval(*ends))
+            return value
 
         return _Invocation(self._graph, self.pair.vertex, (is_rewrite, number), leaf)
 
@@ -194,4 +199,6 @@ class LinkedPair:
             edge = graph.add(corners[number], graph.negate(corners[0]))
             share = graph.multiply(graph.node(ops.ATTRIBUTE, data=name), edge)
             total = graph.add(total, share)
+        if self._conditions.attribute_ranges:  # then the weights are those of a point inside
+            graph.bound(total, result_of(ops.VARIANT, list(map(graph.interval, corners))))
         return total

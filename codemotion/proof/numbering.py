@@ -2,7 +2,8 @@
 
 Sums, products, quotients, logic and selection are arithmetic. Any other operation is an atom that
 is named by the operation and the terms of its arguments, so nothing is assumed of it but that it
-is a function. Integer operations are among those, and so never equal floating-point ones.
+is a function. Integer operations are among those, and so never equal floating-point ones. A
+fraction is a number less its floor, and a floor is a truncation where ranges rule out a sign.
 
 The running values of loops are first all taken to be equal if they start equal. Those whose next
 values then differ are told apart, and the numbering is repeated until no more are. By induction
@@ -17,13 +18,15 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node
 from codemotion.ir.loops import Feedback, Running, dependencies
 from codemotion.ir.operations import Operation
+from codemotion.ir.ranges import truncates_as_floor
 from codemotion.proof.bilinear import Axes, Bilinear
-from codemotion.proof.graph import COMPARISONS
 from codemotion.proof.terms import MINUS, PLUS, Term, Terms
 
 _UNBOUNDED = (-math.inf, math.inf)
 _NUMBER = attrgetter("number")
 _NEED_POSITIVE = (ops.LOG2, ops.POWER)
+_OTHER_ROUNDING = {ops.FLOOR: ops.TRUNCATE, ops.TRUNCATE: ops.FLOOR}
+_AT_WHOLE_NUMBERS = (*_OTHER_ROUNDING, ops.FRACTION)
 
 
 class Numbering:
@@ -38,6 +41,7 @@ class Numbering:
         self._of: dict[Node, Term] = {}
         self._is_rewrite = False
         self._bounds: dict[Term, tuple[float, float]] = {}
+        self._unsigned: set[Term] = set()  # those whose floor is their truncation
         self._magnitudes: dict[Term, Term] = {}  # for |x|, the x
         self._zero, self._one = self.terms.constant(0.0), self.terms.constant(1.0)
 
@@ -73,6 +77,8 @@ class Numbering:
         op, data = node.op, node.data
         if op is ops.CONSTANT:
             return self.terms.constant(data.value)
+        if op in _AT_WHOLE_NUMBERS and truncates_as_floor(self._graph.interval(node.args[0])):
+            self._unsigned.add(args[0])
         if op.evaluate:
             return self._folded(op, args) or self._computed(op, args, data if op.integer else None)
         if isinstance(data, Running):
@@ -94,6 +100,9 @@ class Numbering:
         if formula := _FORMULAS.get(op):
             return formula(self, *args)
         key = _key(op, args, data)
+        if op in _OTHER_ROUNDING and args[0] in self._unsigned and not self.terms.has_atom(key):
+            other = _key(_OTHER_ROUNDING[op], args)
+            key = other if self.terms.has_atom(other) else key
         if self._is_rewrite and not self.terms.has_atom(key):
             if op is ops.ROUNDING_ADD:  # multiplying out can make a large literal
                 return self._computed(ops.ADD, args)
@@ -102,7 +111,7 @@ class Numbering:
                 signed = _key(op, [self._magnitudes[args[0]], *args[1:]])
                 key = signed if self.terms.has_atom(signed) else key
         term = self.terms.atom(key)
-        if op in COMPARISONS:
+        if op in ops.COMPARISONS:
             self._bounds[term] = (0, 1)
         return term
 
@@ -135,6 +144,9 @@ class Numbering:
     def _saturated(self, a: Term) -> Term:
         return self._extreme(ops.MINIMUM, self._extreme(ops.MAXIMUM, a, self._zero), self._one)
 
+    def _fraction(self, a: Term) -> Term:
+        return self.terms.sum((PLUS, (a,)), (MINUS, (self._computed(ops.FLOOR, [a]),)))
+
     def _not(self, a: Term) -> Term:
         term = self.terms.sum((PLUS, ()), (MINUS, (a,)))
         if self._range(a) == (0, 1):
@@ -152,6 +164,7 @@ _FORMULAS: dict[Operation, Callable[..., Term]] = {
     ops.MULTIPLY: lambda n, a, b: n.terms.sum((PLUS, (a, b))),
     ops.DOT: lambda n, *x: n.terms.sum(*((PLUS, x[at : at + 2]) for at in range(0, len(x), 2))),
     ops.RECIPROCAL: lambda n, a: n.terms.reciprocal(a),
+    ops.FRACTION: Numbering._fraction,
     ops.NOT: Numbering._not,
     ops.AND: lambda n, a, b: n.terms.sum((PLUS, (a, b))),
     ops.OR: lambda n, a, b: n.terms.sum((PLUS, (a,)), (PLUS, (b,)), (MINUS, (a, b))),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Interpolation, LookupInfo, Node, Values
 from codemotion.ir.loops import Feedback, dependencies
+from codemotion.ir.ranges import Interval
 from codemotion.proof.bilinear import Coordinate
 from codemotion.proof.declarations import changed_declaration
 from codemotion.proof.graph import ProofGraph
@@ -45,6 +46,7 @@ class Prover:
 
     def __init__(self, conditions: Conditions) -> None:
         self.graph = ProofGraph()
+        self.graph.ranges = {each.name: Interval(*ends) for each, ends in conditions.ranges.items()}
         self._conditions = conditions
         self._obligations: dict[Hashable, _Obligations] = {}
         self._reasons: dict[Hashable, str | None] = {}

@@ -36,6 +36,8 @@ class Usage:
     curves: int = 0  # of `transcendentals`, all but the reciprocals
     # Counted only in GLSL, and with `linker_moves_work`.
     copied_coordinates: int = 0  # lanes of coordinates that are not computed for one lookup alone
+    floors: int = 0  # in GLSL: of `step_operations`, the floors and fractions
+    comparisons: int = 0  # and the comparisons
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)

@@ -145,7 +145,9 @@ class Scene:
             values = self.numbers(chance)
             constant = chance[8, ..., :1] < _CONSTANT_ATTRIBUTES
             values = np.where(constant, values[..., :1], values)
-            self.attributes[name] = self.at_thresholds(VaryingSource.ATTRIBUTE, values)
+            values = self.at_thresholds(VaryingSource.ATTRIBUTE, values)
+            ends = self.conditions.attribute_ranges.get(name)
+            self.attributes[name] = _within(*ends, values, chance) if ends else values
         return self.attributes[name]
 
     def parameter(self, parameter: Parameter) -> Values:

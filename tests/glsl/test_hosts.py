@@ -194,6 +194,8 @@ def test_a_profile_of_ones_own_in_the_settings_file(tmp_path, monkeypatch):
         ("version = 1\n[ranges]\nsize = [1, 2]", "needs a type and a name"),
         ("version = 1\n[ranges]\n'vec2 size' = [2, 1]", "the lower first"),
         ("version = 1\n[ranges]\n'vec2 size' = [1, inf]", "two finite numbers"),
+        ("version = 1\n[attribute-ranges]\n'vec2 uv' = [0, 1]", "needs an attribute's name"),
+        ("version = 1\n[attribute-ranges]\nuv = [1, 0]", "the lower first"),
         ("version = 1\nviewport = '2 / size'", "'viewport' must be like"),
         ("version = 1\nviewport = [640, 480]", "'viewport' must be a string"),
         ("version = 1\nshared-parameters = ['env0']", "needs names such as"),

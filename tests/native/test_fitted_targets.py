@@ -113,3 +113,15 @@ def test_a_carrier_frees_the_reciprocal_that_we_could_not_carry(toolchain):
     assert result.fragment.count("1.0 /") == 2
     before, after = costs(text, "vc4", "vc4")
     assert after < 0.9 * before
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "vec2 at = uv / texel; color *= texture2D(image, (floor(at) + fract(at) * knob) * texel);",
+        "color.rgb = floor(clamp(color.rgb, 0.0, 1.0) * 15.0) / 15.0;",
+    ],
+)
+def test_videocore_gains_by_cheaper_floors(toolchain, body):
+    before, after = costs(fragment(body), "vc4", "vc4")
+    assert after <= before - 4

@@ -115,7 +115,7 @@ class Glsl:
         self, vertex: GlslShader | None, fragment: GlslShader, assumptions: Assumptions
     ) -> Conditions:
         is_own = bool(vertex and vertex.is_section_for(fragment))
-        conditions = option_variables.conditions(assumptions, fragment)
+        conditions = option_variables.conditions(assumptions, vertex, fragment)
         return replace(conditions, exclusive_pair=is_own and assumptions.links_sections_together)
 
     def fixed_by_host(self, program: GlslShader) -> Iterator[str]:

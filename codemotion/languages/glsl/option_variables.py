@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from codemotion.ir.promises import Assumptions, OptionError
+from codemotion.languages.glsl.host_ranges import attribute_ranges, uniform_ranges
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import io_vectors
 from codemotion.languages.glsl.types import Base
-from codemotion.languages.glsl.uniform_ranges import uniform_ranges
 from codemotion.source import Stage
 from codemotion.verify import Conditions
 from codemotion.verify.conditions import Lane, Parameter, Texels, ViewportSize
@@ -67,7 +67,7 @@ def _with_facts_that_apply(given: Assumptions, programs: Sequence[GlslShader]) -
     return given
 
 
-def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
+def conditions(given: Assumptions, vertex: GlslShader | None, fragment: GlslShader) -> Conditions:
     def lanes(text: str | None) -> tuple[Lane, Lane] | None:
         if text is None:
             return None
@@ -86,4 +86,7 @@ def conditions(given: Assumptions, fragment: GlslShader) -> Conditions:
     if known := given.viewport:
         size = Parameter(None, known.name)
         viewport = ViewportSize(size, known.lanes, known.is_reciprocal, known.screen_aligned)
-    return Conditions(constants, texels=texels, ranges=ranges, viewport=viewport)
+    attributes = attribute_ranges([vertex] if vertex else [], given)
+    return Conditions(
+        constants, texels=texels, ranges=ranges, viewport=viewport, attribute_ranges=attributes
+    )

@@ -12,7 +12,8 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node, Type, walk
 
 _NOISE_FACTOR = 1000
-_KEEPING_SIZE = (ops.FLOOR, ops.TRUNCATE, ops.ABSOLUTE, ops.MAXIMUM, ops.INPUT)
+_WHOLE_PARTS = (ops.FLOOR, ops.TRUNCATE)
+_KEEPING_SIZE = (*_WHOLE_PARTS, ops.ABSOLUTE, ops.MAXIMUM, ops.INPUT)
 
 
 class _Wrap(NamedTuple):
@@ -83,7 +84,7 @@ def _wrap(node: Node) -> _Wrap | None:
         return _Wrap(node.args[0], 1)
     for value, term in (node.args, node.args[::-1]) if node.op is ops.ADD else ():
         parts = list(walk([term], lambda part: part.op not in (ops.NEGATE, ops.MULTIPLY)))
-        if any(p.op is ops.FLOOR and value in (*p.args, *p.args[0].args) for p in parts):
+        if any(p.op in _WHOLE_PARTS and value in (*p.args, *p.args[0].args) for p in parts):
             literals = (abs(part.data.value) for part in parts if part.op is ops.CONSTANT)
             return _Wrap(value, math.prod(literals) or 1)
     return None

@@ -32,7 +32,7 @@ class EditPrices:
         return self._paying((carrier, price), ((carrier, "name"), _NEW_NAME * (not is_named)))
 
     def regrouping(self, way: Regrouping) -> tuple[Goal, ...]:
-        return self._paying((way.gathered, _PRODUCT if way.keeps_signs else _OTHER_REGROUPING))
+        return self._paying((way.edit, _PRODUCT if way.keeps_signs else _OTHER_REGROUPING))
 
     def writing_out(self, site: Site) -> tuple[Goal, ...]:
         return self._paying(*((text, size * _CHARACTER) for text, size in site.written_out))

@@ -5,6 +5,8 @@ is correct on its own, so any combination is. Sites are visited in program order
 refer to earlier work, so the goals have no cycle.
 """
 
+from collections.abc import Hashable
+
 from codemotion.ir import operations as ops
 from codemotion.ir.promises import Promise
 from codemotion.ir.sites import Regrouping, Site, Use, Work, WorkKind
@@ -25,7 +27,7 @@ class SiteOptions:
         self._shared_goals = operands.shared_goals
         self._works = operands.works
         self._cones: dict[Work, int] = {}
-        self._regroupings: dict[tuple[Site, ...], frozenset[Promise] | None] = {}
+        self._regroupings: dict[Hashable, frozenset[Promise] | None] = {}
         self._arithmetic_options = ArithmeticOptions(self._operand_options)
         self.sites: dict[Site, Goal] = {}
         for work in listing.works:
@@ -76,15 +78,15 @@ class SiteOptions:
         return goal
 
     def _regrouped(self, way: Regrouping) -> Option | None:
-        if way.gathered not in self._regroupings:  # every evaluation of the text has the same
-            self._regroupings[way.gathered] = self._rates.regrouping_requirements(way)
+        if way.edit not in self._regroupings:
+            self._regroupings[way.edit] = self._rates.regrouping_requirements(way)
             coordinate_only = all(map(self._rates.only_reaches_coordinates, way.changed))
             for site in way.gathered:
                 values = tuple(map(self._algebra.simplest, site.values))
                 demand = Demand(values, site.position, None, False, coordinate_only, 1, True)
-                is_allowed = self._regroupings[way.gathered] is not None
+                is_allowed = self._regroupings[way.edit] is not None
                 self.sites[site] = Goal(self._operand_options.options(demand) if is_allowed else [])
-        if (promises := self._regroupings[way.gathered]) is None:
+        if (promises := self._regroupings[way.edit]) is None:
             return None
         # An operand has no goal if what it feeds comes to a literal in this evaluation.
         needs = tuple(self.sites.get(site, Goal()) for site in way.work.operands)

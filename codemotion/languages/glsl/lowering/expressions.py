@@ -28,6 +28,7 @@ Selection = Sequence[int] | None  # some of a value's scalars; None if chosen at
 Destination = tuple[Variable, Selection, Value]  # of an assignment, with the indices into it
 _Operation = tree.Binary | tree.Assignment
 _UNMODELLED_COUNT = 4
+_REGROUPABLE = ("mix", "floor", "fract", "mod")
 _DERIVATIVES = ("dFdx", "dFdy", "fwidth")
 
 
@@ -298,7 +299,7 @@ class ExpressionTracer(ABC):
         )
         kind = WorkKind.LOOKUP if is_fetch else WorkKind.ARITHMETIC
         result = self.trace.compute(call.span, formula.values, readings, formula.instructions, kind)
-        self.trace.computations[-1].written = call if call.name == "mix" else None
+        self.trace.computations[-1].written = call if call.name in _REGROUPABLE else None
         return result
 
 

@@ -1,7 +1,7 @@
 """One fragment shader with its vertex partners, lowered in every build."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 
 from codemotion.ir import operations as ops
@@ -9,8 +9,10 @@ from codemotion.ir.graph import Graph, Node, walk
 from codemotion.ir.promises import Assumptions, Promise
 from codemotion.ir.sites import Site, WorkKind
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.host_ranges import attribute_ranges, uniform_ranges
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, captured_names
+from codemotion.languages.glsl.lowering.floor_rules import CALLED
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, ListingBuilder
 from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
@@ -27,7 +29,6 @@ from codemotion.languages.glsl.tree_queries import (
     used_varyings,
 )
 from codemotion.languages.glsl.types import Base
-from codemotion.languages.glsl.uniform_ranges import uniform_ranges
 from codemotion.source import Span, Stage
 from codemotion.targets import Target
 
@@ -59,6 +60,7 @@ class LoweredPair:
             for number, vertex in partners.items()
         }
         graph.ranges = uniform_ranges(fragment, assumptions)
+        graph.attribute_ranges = attribute_ranges(partners.values(), assumptions)
         self.is_declarable = cache(self._is_declarable)
         constants, viewport = assumptions.constants, assumptions.viewport
         self.tracer = BuildTracer(graph, constants, self.is_declarable, viewport)
@@ -91,6 +93,7 @@ class LoweredPair:
             self._shared_functions(),
             ranges,
             target.carries_uniforms,
+            reduces_floors=target.price(floors=1) > 0 and not _hides_any(fragment, CALLED),
         )
         self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses
@@ -157,6 +160,16 @@ class LoweredPair:
         units = self.fragment.units
         names = {c: [found[call]] for c, unit in units.items() if call in (found := _lookups(unit))}
         return one_spelling(names, units, call.start)
+
+
+def _hides_any(shader: GlslShader, names: Collection[str]) -> bool:
+    """Whether one of these built-in names may mean something else somewhere in it."""
+    return any(
+        not captured_names(unit).isdisjoint(names)
+        or not set(unit.open_text.locals).isdisjoint(names)
+        or any(each.name in names for each in private_variables(unit))
+        for unit in shader.units.values()
+    )
 
 
 @lru_cache(maxsize=64)

@@ -90,6 +90,7 @@ class ListingBuilder:
         uneditable: Collection[Span],
         ranges: RegroupingRanges,
         carries_uniforms: bool = False,
+        reduces_floors: bool = False,
     ) -> None:
         self._carries_uniforms = carries_uniforms
         self.addresses: dict[Site, EditAddress] = {}
@@ -111,7 +112,10 @@ class ListingBuilder:
         self._made: dict[Computation, Work] = {}
         self._works: list[Work] = []
         effects = Effects(unit.open_text for unit in units)
-        found = Regrouper(self._traces, graph, source, effects, self._may_regroup, ranges).found
+        regrouper = Regrouper(self._traces, graph, source, effects, self._may_regroup, ranges)
+        found = regrouper.found
+        if reduces_floors:
+            found |= regrouper.floors(self._is_editable_in_place)
         self.regrouped = RegroupedWork(found, self._traces[0], graph, self._gathered)
 
     def _may_regroup(self, place: Place) -> bool:

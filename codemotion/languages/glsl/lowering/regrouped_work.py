@@ -3,8 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Values
 from codemotion.ir.sites import Regrouping, Site, Use, Work
+from codemotion.languages.glsl.lowering.floor_rules import TRUNCATION
 from codemotion.languages.glsl.lowering.operators_and_builtins import Formula
 from codemotion.languages.glsl.lowering.regrouping import RuleMatch, computation_at
 from codemotion.languages.glsl.lowering.regrouping_rules import (
@@ -19,6 +21,9 @@ from codemotion.languages.glsl.lowering.regrouping_rules import (
 from codemotion.languages.glsl.lowering.scalar_operations import ScalarOperations
 from codemotion.languages.glsl.lowering.trace import Computation, Trace
 from codemotion.languages.glsl.tree import Place
+
+# With their instructions. A rule calls `floor` only where the shader has computed it already.
+_CALLS = {"floor": (ops.FLOOR, 0), "fract": (ops.FRACTION, 1), TRUNCATION: (ops.TRUNCATE, 2)}
 
 
 class RegroupedForm(NamedTuple):
@@ -37,6 +42,7 @@ class RegroupedWork:
         """`trace` is the one whose work is listed."""
         self.forms: dict[Regrouping, RegroupedForm] = {}
         self._found, self._trace, self._new_site = found, trace, new_site
+        self._graph = graph
         self._arithmetic = SlowArithmetic(graph, (trace,))
         self._known: dict[RuleMatch, RegroupedForm | None] = {}
         self._works: dict[Computation, Work] = {}
@@ -87,11 +93,12 @@ class RegroupedWork:
         scalars = ScalarOperations((new for _, new in lanes), given).between(values, given)
         # What a sum further on took in as a multiply-add, it still does.
         scalars -= {new for was, new in lanes if not counted.is_charged(was)}
+        scalars -= {each for each in scalars if each.op is ops.FLOOR and counted.is_charged(each)}
         count = max(count - (not made.count), 0)
         gathered = tuple(site for sites in form.sites.values() for site in sites)
         operands = (*kept.values(), *gathered)
         work = Work(old.position, old.span, old.kind, values, operands, count, scalars)
-        way = Regrouping(work, gathered, found.changed, found.rule.keeps_signs)
+        way = Regrouping(work, gathered, found.changed, found.keeps_signs)
         self.forms[way] = form
         return way
 
@@ -100,6 +107,10 @@ class RegroupedWork:
             return Formula(kept[part].values, 0)
         if isinstance(part, Slow):
             return Formula(part.values[self._trace], 0)
+        if part.operator in _CALLS:
+            op, instructions = _CALLS[part.operator]
+            values, count = self._formula(part.operands[0], kept)
+            return Formula(tuple(self._graph.apply(op, v) for v in values), count + instructions)
         left, right = part.operands
         a, b = self._formula(left, kept), self._formula(right, kept)
         values, count = self._arithmetic.formula(

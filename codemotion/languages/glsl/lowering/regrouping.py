@@ -1,4 +1,4 @@
-"""Finds where the rules of `regrouping_rules.py` apply to the text, in every build at once.
+"""Finds where `regrouping_rules.py` and `floor_rules.py` apply, in every build at once.
 
 The edit is made where the expression stands. So it must have one shape wherever it is evaluated,
 and an operand counts as slow only if it has one value each time.
@@ -13,6 +13,7 @@ from functools import cache
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import CARRIER_MODES, Graph, Node, Values, walk
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.floor_rules import FloorCall, reduced_form
 from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.regrouping_rules import (
     RULES,
@@ -35,13 +36,14 @@ from codemotion.source import Source
 
 _DEEPEST = 24  # operations within one another that a rule looks through
 _NOT_JUST_CODE = re.compile(r"/[/*]|[#\\]")
+_CALLS = tree.Builtin | tree.Call
 
 
 @dataclass(frozen=True, eq=False)
 class RuleMatch:
     """One rule's result at one place."""
 
-    rule: Rule
+    keeps_signs: bool
     old: Applied
     new: Applied
     changed: Values  # what each operation of the old form computes, in any evaluation
@@ -59,7 +61,7 @@ class Regrouper:
         is_editable: Callable[[Place], bool],
         ranges: RegroupingRanges,
     ) -> None:
-        self._ranges = ranges
+        self._ranges, self._graph, self._first_trace = ranges, graph, traces[0]
         self._source, self._effects = source, effects
         self._affine: dict[Node, bool] = {}
         self._at: dict[Place, dict[Trace, list[Computation]]] = defaultdict(dict)
@@ -81,6 +83,43 @@ class Regrouper:
                         # The longest sum or product is enough. A shorter line may be the better.
                         inner = () if rule.keeps_one else self._places_in(place, found.old)
                         absorbed.update((rule, each) for each in inner)
+
+    def floors(self, is_editable: Callable[[Place], bool]) -> dict[Place, list[RuleMatch]]:
+        """Where the rules of `floor_rules.py` apply."""
+        found, first = {}, self._first_trace
+        computed = {value for each in first.computations for value in each.values}
+        for place in (each for each, traces in self._at.items() if first in traces):
+            call = self._call_at(place)
+            if (
+                not call
+                or not is_editable(place)
+                or _NOT_JUST_CODE.search(self._source[place.span])
+            ):
+                continue
+            if reduced := reduced_form(call, self._graph, computed):
+                found[place] = [RuleMatch(True, call.text, *reduced, False, place)]
+        return found
+
+    def _call_at(self, place: Place) -> FloorCall | None:
+        operation, written = self._operation_at(place), self._first(place).written
+        if not (operation and isinstance(written, tree.Builtin)):
+            return None
+        name, operands = operation
+        parts = tuple(
+            self._kept(each, each.place, (at,))
+            for at, each in enumerate(operands)
+            if each.place and not each.place.expansions
+        )
+        if len(parts) < len(operands):
+            return None
+        evaluations = [each for own in self._at[place].values() for each in own]
+        values = [
+            tuple(node for each in evaluations for node in each.readings[at].nodes)
+            for at in range(len(operands))
+        ]
+        results = tuple(dict.fromkeys(value for each in evaluations for value in each.values))
+        calls = (n for each in operands for n in tree.descendants(each) if isinstance(n, _CALLS))
+        return FloorCall(Applied(written.type, name, parts), values, results, not any(calls))
 
     def _regrouped(
         self, place: Place, rule: Rule, arithmetic: SlowArithmetic
@@ -105,9 +144,8 @@ class Regrouper:
                     for value in each.values
                 )
                 if not all(each.is_literal for each in slow_in(new)):
-                    yield RuleMatch(
-                        rule, old, new, tuple(dict.fromkeys(changed)), is_assignment, place
-                    )
+                    values = tuple(dict.fromkeys(changed))
+                    yield RuleMatch(rule.keeps_signs, old, new, values, is_assignment, place)
 
     def _first(self, place: Place) -> Computation:
         return next(iter(self._at[place].values()))[0]

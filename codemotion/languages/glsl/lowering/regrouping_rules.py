@@ -57,7 +57,7 @@ class Slow:
 @dataclass(frozen=True, eq=False)
 class Applied:
     type: GlslType
-    operator: str  # + - * / or mix
+    operator: str  # + - * /, or a function's name
     operands: tuple["Part", ...]
     route: Route = ()
 

@@ -31,7 +31,8 @@ class ScalarOperations:
 
     def between(self, values: Values, operands: Collection[Node]) -> frozenset[Node]:
         """Those that make the values from the operands."""
-        pending, seen = list(values), set()
+        # The graph stores `-x * 0.25` as `x * -0.25`, which does not compute x again.
+        pending, seen, operands = list(values), set(), {*operands, *map(_unsigned, operands)}
         while pending:
             node = pending.pop()
             if not (node.is_leaf or node in operands or node in seen):

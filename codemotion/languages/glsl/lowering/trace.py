@@ -77,7 +77,7 @@ class Computation:
     readings: Sequence[OperandRead]
     count: int  # of instructions, on a machine with four lanes and a multiply-add
     product_of: tree.Expression | None = None  # set if a sum could absorb it
-    written: tree.Expression | None = None  # set if it is an arithmetic operator or `mix`
+    written: tree.Expression | None = None  # set if it is an operation that rules look for
 
 
 @dataclass(eq=False)

@@ -159,7 +159,8 @@ class Evaluations:
             return is_carried
 
         for way in (each.way for each in replacements.values() if isinstance(each, Regrouped)):
-            is_precise(pair.regrouped[way].found.new, pair.regrouped[way])
+            if way.gathered:
+                is_precise(pair.regrouped[way].found.new, pair.regrouped[way])
         return found
 
     def repeats(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:

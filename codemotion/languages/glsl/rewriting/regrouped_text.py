@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from codemotion.ir.sites import Site
+from codemotion.languages.glsl.lowering.floor_rules import TRUNCATION
 from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
 from codemotion.languages.glsl.lowering.regrouping import is_parenthesized
-from codemotion.languages.glsl.lowering.regrouping_rules import Kept, Part, Slow
+from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Kept, Part, Slow
 from codemotion.languages.glsl.rewriting.expression_printer import (
     ATOM,
     CHOICE,
@@ -15,9 +16,10 @@ from codemotion.languages.glsl.rewriting.expression_printer import (
     Text,
 )
 from codemotion.languages.glsl.rewriting.unroll_and_specialize import kept_text
+from codemotion.languages.glsl.types import Base, vector
 from codemotion.source import Source
 
-_BINDS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "": SIGNED, "mix": ATOM}
+_BINDS = {"+": SUM, "-": SUM, "*": PRODUCT, "/": PRODUCT, "": SIGNED}
 
 
 def regrouped_text(
@@ -32,6 +34,8 @@ def regrouped_text(
             texts = [spell(site, may_be_scalar) for site in form.sites[part]]
             columns = ", ".join(each.text for each in texts)
             return Text(f"{part.type.name}({columns})") if part.type.is_matrix else texts[0]
+        if len(part.operands) == 1:
+            return _call(part, of(part.operands[0]))
         a, b = part.operands
         binds, left, right = _BINDS[part.operator], *(of(e, a.type == b.type) for e in (a, b))
         for kept, other, text in ((a, right, left), (b, left, right)):
@@ -46,5 +50,12 @@ def regrouped_text(
     text = of(found.new)
     # Where the old text needed no parentheses, neither does a new one that binds as tightly.
     is_bare = not is_parenthesized(source[found.place.span])
-    fits = is_bare and text.binds >= _BINDS[found.old.operator]
+    fits = is_bare and text.binds >= _BINDS.get(found.old.operator, ATOM)
     return Text(text.text, ATOM if fits else text.binds, found.new.type.size)
+
+
+def _call(part: Applied, argument: Text) -> Text:
+    if part.operator != TRUNCATION:
+        return Text(f"{part.operator}({argument.text})")
+    integer = vector(Base.INT, part.type.size)
+    return Text(f"{part.type.name}({integer.name}({argument.text}))")

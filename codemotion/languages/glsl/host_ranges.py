@@ -1,11 +1,12 @@
-"""The ranges that a host keeps uniforms within, from its profile and from `#pragma parameter`."""
+"""The ranges that a host keeps values within, from its profile and from `#pragma parameter`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from codemotion.ir.promises import Assumptions
 from codemotion.ir.ranges import Interval
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.tree import Storage
+from codemotion.languages.glsl.types import Base
 from codemotion.source.pragma_parameters import pragma_parameters
 
 
@@ -26,6 +27,18 @@ def uniform_ranges(fragment: GlslShader, given: Assumptions) -> dict[str, Interv
         interval = stated.get(f"{variable.type.name} {variable.name}") if is_set_by_name else None
         found.setdefault(variable.name, set()).add(interval)
     return {name: only for name, (only, *others) in found.items() if only and not others}
+
+
+def attribute_ranges(vertices: Iterable[GlslShader], given: Assumptions) -> dict[str, Interval]:
+    """For those that are floats in every configuration, and that the host can find only by name."""
+    if not given.attribute_ranges:
+        return {}
+    variables = (v for each in vertices for unit in each.units.values() for v in unit.variables)
+    plain: dict[str, bool] = {}
+    for each in (v for v in variables if v.storage is Storage.INPUT):
+        is_plain = each.type.base is Base.FLOAT and each.location is None
+        plain[each.name] = is_plain and plain.get(each.name, True)
+    return {name: ends for name, ends in given.attribute_ranges.items() if plain.get(name)}
 
 
 def _pragmas(text: str) -> Iterator[tuple[str, list[float]]]:
