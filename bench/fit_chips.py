@@ -99,6 +99,7 @@ def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
     pair, found = programs(subject.vertex, subject.fragment, host), {}
     for costs in (*_PROBES, *_FLOOR_PROBES):
         target = replace(load_target("sgx"), costs=costs)
+        target = replace(target, rules=replace(target.rules, truncates_floors="floors" in costs))
         (result,) = optimize_pairs([pair], make_options(target=target, host=host))
         if result.before.instructions > _LONGEST:
             break

@@ -28,7 +28,8 @@ FORMAT_VERSION = 1
 _KEYS = (
     *("description", "assume", "pragma-parameters", "ranges", "defines", "default-versions"),
     *("viewport", "screen-aligned", "shared-parameters", "only-if-read", "unless-read"),
-    *("typical-text", "price-edits", "usual-frame", "links-sections-together", "attribute-ranges"),
+    *("typical-text", "price-edits", "usual-frame", "links-sections-together"),
+    *("attribute-ranges", "single-sampled"),
     *conventions.KEYS,
 )
 _NAME = r"[A-Za-z_][\w.\[\]]*?"
@@ -95,6 +96,7 @@ def _build(document: dict[str, Any]) -> Host:
         links_sections_together=together,
         ranges=_ranges(document, "ranges", _DECLARATION, 'a type and a name, as in "vec2 size"'),
         attribute_ranges=_ranges(document, "attribute-ranges", _IDENTIFIER, "an attribute's name"),
+        single_sampled=bool(boolean(document, "single-sampled")),
         pragma_parameters=pragma_parameters,
         prices_edits=bool(boolean(document, "price-edits")),
         viewport=_viewport(document),

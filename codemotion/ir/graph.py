@@ -153,8 +153,9 @@ class Graph:
         self._nodes: dict[Hashable, Node] = {}
         self._applied: dict[Hashable, Node] = {}  # each build of a shader asks much the same
         self.ranges: Mapping[str, Interval] = {}  # that the host keeps uniforms in; set it first
-        # The same for attributes. A host that gives any shades no pixel outside its triangle.
         self.attribute_ranges: Mapping[str, Interval] = {}
+        self.is_single_sampled = False  # so no pixel is shaded outside its triangle
+        self.single_sampling_used = False
         self._intervals: dict[Node, Interval] = {}
         self.ranges_used: set[str] = set()  # the names of those that showed something
         self._credited: set[Node] = set()  # those whose uniforms have been looked through for that
@@ -192,16 +193,17 @@ class Graph:
 
     def _lies_among_vertices(self, node: Node) -> bool:
         is_interpolated = node.op is ops.INPUT and node.data.interpolation in CARRIER_MODES
-        return is_interpolated and bool(node.args) and (node.uniform or bool(self.attribute_ranges))
+        return is_interpolated and bool(node.args) and (node.uniform or self.is_single_sampled)
 
     def rely_on_ranges(self, nodes: Iterable[Node]) -> None:
         """Notes the host's ranges that went into the intervals of these nodes."""
-        for part in walk(nodes, self._credited.__contains__):
+        for part in walk(nodes, lambda node: node in self._credited or node.op is ops.SAMPLE):
             self._credited.add(part)
-            if part.op is ops.UNIFORM and part.data.name in self.ranges:
+            stated = {ops.UNIFORM: self.ranges, ops.ATTRIBUTE: self.attribute_ranges}.get(part.op)
+            if stated and part.data.name in stated:
                 self.ranges_used.add(part.data.name)
             elif self._lies_among_vertices(part):
-                self.ranges_used.update(() if part.uniform else self.attribute_ranges)
+                self.single_sampling_used |= not part.uniform
                 self.rely_on_ranges(part.args)
 
     def constant(self, value: float, derivation: Hashable = None) -> Node:

@@ -88,8 +88,8 @@ class Assumptions:
     links_sections_together: bool = False  # which is `exclusive-pair`, for a file with both stages
     usual_frame: UsualFrame | None = None  # whose pixels must not change, even those on a step
     linear_samplers: frozenset[str] = frozenset()  # known to blend, which the usual frame then does
-    # By name. A host that gives any does not multisample, so they hold at each pixel too.
-    attribute_ranges: Mapping[str, Interval] = field(default_factory=dict)
+    attribute_ranges: Mapping[str, Interval] = field(default_factory=dict)  # by name
+    single_sampled: bool = False  # so a varying lies within the range of its vertices
 
     def __contains__(self, promise: Promise) -> bool:
         return promise in self.promises

@@ -32,6 +32,7 @@ def conditions_needed(task: Task, state: GroupState, link: Link) -> Conditions:
         attribute_ranges={
             n: ends for n, ends in given.attribute_ranges.items() if n in gain.ranges
         },
+        single_sampled=gain.needs_single_sampling,
         shared={each: same for each, same in given.shared.items() if each.name in gain.carried},
         viewport=given.viewport if gain.carries_window_position else None,
     )

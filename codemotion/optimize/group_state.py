@@ -34,6 +34,7 @@ class Gain:
     ranges: frozenset[str] = frozenset()  # the uniforms and attributes whose ranges it may rely on
     carried: frozenset[str] = frozenset()  # the parameters that carriers are made from
     carries_window_position: bool = False
+    needs_single_sampling: bool = False
 
 
 @dataclass

@@ -73,7 +73,7 @@ def profile_tasks(conditions: Conditions, configuration: Iterable[str]) -> list[
     texts = [f"Keep {each.name} within {low:g} to {high:g}." for each, (low, high) in ranges]
     for name, (low, high) in conditions.attribute_ranges.items():
         texts.append(f"Keep the attribute {name} within {low:g} to {high:g}.")
-    texts += ["Do not multisample."] * bool(conditions.attribute_ranges)
+    texts += ["Do not multisample."] * conditions.single_sampled
     texts += (f"Give both stages the same {each.name}." for each in conditions.shared)
     if viewport := conditions.viewport:
         stage, name = viewport.parameter

@@ -48,6 +48,7 @@ class Recorder:
             gain.after = new.usage[number]
             gain.promises |= best.draft.promises
             gain.ranges |= old.lowered.graph.ranges_used
+            gain.needs_single_sampling |= old.lowered.graph.single_sampling_used
             gain.carried |= {node.data.name for node in behind if node.op is ops.UNIFORM}
             gain.carries_window_position |= Interpolation.WINDOW in modes
         for upload in best.draft.uploads:

@@ -116,7 +116,7 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
     )
     facts: tuple[str, ...] = ("viewport", "shared_parameters", "only_if_read", "unless_read")
     facts += ("has_profile", "profile_promises", "prices_edits", "usual_frame")  # all or none
-    facts += ("attribute_ranges",)
+    facts += ("attribute_ranges", "single_sampled")
     if all(getattr(each, name) == getattr(mine, name) for each in theirs for name in facts):
         assumptions = replace(assumptions, **{name: getattr(mine, name) for name in facts})
     return Options(first.target, assumptions, any(pair.options.native for pair in pairs))

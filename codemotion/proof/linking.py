@@ -199,6 +199,6 @@ class LinkedPair:
             edge = graph.add(corners[number], graph.negate(corners[0]))
             share = graph.multiply(graph.node(ops.ATTRIBUTE, data=name), edge)
             total = graph.add(total, share)
-        if self._conditions.attribute_ranges:  # then the weights are those of a point inside
+        if self._conditions.single_sampled:  # then the weights are those of a point inside
             graph.bound(total, result_of(ops.VARIANT, list(map(graph.interval, corners))))
         return total

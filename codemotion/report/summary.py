@@ -63,9 +63,10 @@ def _pair_line(pair: ProjectPair, outcome: PairOutcome) -> str:
     if outcome.skipped:
         return f"{'skipped:':<10} {pair.name}: {where_and_why(outcome.skipped)}"
     change = _change(outcome.before.instructions, outcome.after.instructions)
-    reads = outcome.before.dependent_reads, outcome.after.dependent_reads
-    if outcome.before.instructions <= outcome.after.instructions and reads[1] < reads[0]:
-        change += f", dependent reads {_change(*reads)}"
+    for resource in ("dependent_reads", "floors"):
+        counts = outcome.before[resource], outcome.after[resource]
+        if outcome.before.instructions <= outcome.after.instructions and counts[1] < counts[0]:
+            change += f", {resource.replace('_', ' ')} {_change(*counts)}"
     if outcome.native and not outcome.native.after.refused:
         old, new = outcome.native
         counted_there = f"refused -> {new.cost}" if old.refused else _change(old.cost, new.cost)

@@ -37,6 +37,8 @@ class Rules:
     reads_upper_half: bool = False
     # As `packs_as_mali400`, but `instructions` are the bundles of a Mali-T600 to T880.
     packs_as_midgard: bool = False
+    # It has no `floor` or `fract`, so GLSL's may become conversions to integers of 16 bits or more.
+    truncates_floors: bool = False
 
 
 @dataclass(frozen=True)

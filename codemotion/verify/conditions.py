@@ -62,5 +62,5 @@ class Conditions:
     ranges: Mapping[Parameter, tuple[float, float]] = field(default_factory=dict)  # of every lane
     shared: Mapping[Parameter, Parameter] = field(default_factory=dict)  # each equals the other
     viewport: ViewportSize | None = None
-    # By name. With any, no pixel is shaded outside its triangle.
-    attribute_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    attribute_ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # by name
+    single_sampled: bool = False  # so no pixel is shaded outside its triangle

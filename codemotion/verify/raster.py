@@ -41,7 +41,7 @@ class Fragments:
 def scatter(scene: Scene, pixels: int) -> Values:
     """Screen-space weights of random pixels in each draw's triangle."""
     spread = -np.log1p(-scene.uniform("pixels", 3, pixels).astype(np.float64)) + 1e-9
-    overhang = 0 if scene.conditions.attribute_ranges else _OVERHANG
+    overhang = 0 if scene.conditions.single_sampled else _OVERHANG
     weights: Values = spread / spread.sum(axis=0) * (1 + 3 * overhang) - overhang
     return weights
 

@@ -10,16 +10,17 @@ from codemotion.proof import ProofStatus
 from codemotion.targets import Rules, load_target
 from tests.glsl.test_hosts import shader
 from tests.support.proofs import outcome
+from tests.support.small_project import run
 
 # Carriers are too dear to use, so that only the floors change.
 FLOORS = replace(
     load_target("vc4"),
     costs={"scalar_operations": 1, "multiply_adds": 1, "floors": 4, "input_lanes": 99},
-    rules=Rules(),
+    rules=Rules(truncates_floors=True),
     noise=0,
     least_gain=0,
 )
-RANGES = "version = 1\n[ranges]\n'vec2 TextureSize' = [1, 4096]\n"
+RANGES = "version = 1\nsingle-sampled = true\n[ranges]\n'vec2 TextureSize' = [1, 4096]\n"
 ATTRIBUTES = "[attribute-ranges]\nTexCoord = [0, 1]\n"
 
 
@@ -51,6 +52,7 @@ def optimized(text, host="retroarch", target=FLOORS, **options):
         ("color *= -fract(p.y) * 0.5;", "color *= -(p.y - float(int(p.y))) * 0.5;"),
         ("p -= 0.5; color.xy *= fract(p) + floor(p) / 64.0;", "(p - floor(p)) + floor(p) / 64.0"),
         ("color *= floor(clamp(color.x, 0.0, 1.0) * 8.0);", "float(int(clamp(color.x, 0.0, 1.0)"),
+        ("color *= floor(clamp(p.x - 0.5, 0.0, 8.0));", "float(int(clamp(p.x - 0.5, 0.0, 8.0)))"),
         ("color /= 1.0 + mod(color.x - 0.5, 0.25);", "(0.25 * fract((color.x - 0.5) / 0.25))"),
         ("p -= 0.5; color.xy *= mod(p, GAMMA);", "color.xy *= GAMMA * fract(p / GAMMA);"),
     ],
@@ -71,6 +73,12 @@ def test_each_form(driver, old, new):
         "color.xy *= fract(p - 0.5) + floor(p - 0.25);",
         "color *= fract(abs(sin(p.x)));",
         "color *= mod(floor(color.x * 1e6), 3.0);",  # exact as it is
+        "color *= mod(color.x, 1.0);",
+        "color *= step(1.0, mod(floor(p.x - 0.5) + (GAMMA - 1.0) * p.y, 3.0));",  # it may be whole
+        "color *= step(1.0, mod((GAMMA - 1.0) * p.x + 7.0, 3.0));",
+        "color *= fract(p.x * 0.125 + p.y * 0.125 + GAMMA * 0.125 + 0.125);",
+        "\n#ifdef OWN\n#define mod(a, b) (a - b)\n#endif\ncolor *= mod(color.x, 4.0);",
+        "struct fract { float x; }; color *= mod(color.x, 4.0);",
         "float fract = color.x; color *= mod(fract, 2.0);",
         "color.xy *= fract(p = p * 0.5);",
         "color *= fract(p.x /* columns */);",
@@ -99,6 +107,8 @@ def test_the_vertex_shader_can_make_a_coordinate_negative():
 
 def test_an_interpolated_number_needs_its_range_and_the_promise(tmp_path):
     text, host = text_of("color.xy *= floor(p);"), tmp_path / "host.toml"
+    (tmp_path / "multisampled.toml").write_text((RANGES + ATTRIBUTES).replace("true", "false"))
+    assert not optimized(text, tmp_path / "multisampled.toml", assume="tolerant-steps").changed
     host.write_text(RANGES)
     assert not optimized(text, host, assume="tolerant-steps").changed
     (host := tmp_path / "other.toml").write_text(RANGES + ATTRIBUTES)
@@ -109,6 +119,28 @@ def test_an_interpolated_number_needs_its_range_and_the_promise(tmp_path):
         "Keep the attribute TexCoord within 0 to 1.",
         "Do not multisample.",
     ]
+
+
+def test_a_clamped_texel_asks_nothing_of_the_attributes():
+    result = optimized(text_of("color *= floor(clamp(color, 0.0, 1.0) * 15.0);"))
+    assert result.changed
+    assert [task.text for task in result.todo if not task.text.startswith("Compile")] == []
+
+
+def test_partners_may_keep_a_varying_in_range_in_different_ways():
+    vertex, fragment = stages(text_of("color.xy *= floor(p);"))
+    other = vertex.replace("attribute vec4 TexCoord;", "")
+    other = other.replace("TexCoord.xy", "clamp(VertexCoord.xy, 0.0, 1.0)")
+    files = {"a.vert": vertex, "b.vert": other, "a.frag": fragment}
+    pairs = [("a.vert", "a.frag"), ("b.vert", "a.frag")]
+    results = codemotion.optimize_group(files, pairs, host="retroarch", target=FLOORS)
+    assert [(each.changed, each.warnings) for each in results] == [(True, ())] * 2
+
+
+def test_the_summary_shows_a_gain_that_instructions_do_not(tmp_path):
+    (path := tmp_path / "a.glsl").write_text(text_of("color.xy *= floor(p);"))
+    printed = run("optimize", str(path), "--host", "retroarch", "--target", "vc4", "--diff").output
+    assert "floors 2 -> 0" in printed
 
 
 def test_a_chip_with_an_instruction_for_them_keeps_the_authors_calls():

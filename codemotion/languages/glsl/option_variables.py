@@ -86,7 +86,11 @@ def conditions(given: Assumptions, vertex: GlslShader | None, fragment: GlslShad
     if known := given.viewport:
         size = Parameter(None, known.name)
         viewport = ViewportSize(size, known.lanes, known.is_reciprocal, known.screen_aligned)
-    attributes = attribute_ranges([vertex] if vertex else [], given)
     return Conditions(
-        constants, texels=texels, ranges=ranges, viewport=viewport, attribute_ranges=attributes
+        constants,
+        texels=texels,
+        ranges=ranges,
+        viewport=viewport,
+        attribute_ranges=attribute_ranges([vertex] if vertex else [], given),
+        single_sampled=given.single_sampled,
     )

@@ -170,10 +170,8 @@ class Rates:
         if is_unbounded and not all(map(self.only_reaches_coordinates, way.changed)):
             return None
         changed = {form for value in way.changed for form in _forms(value)}
-        is_swept = self._sweeping.issuperset(way.changed)
-        if not (gathered or is_swept):  # `mod` is exact for whole numbers, however large
-            return None
-        is_rough = is_swept or all(fact.approximate for fact in gathered)
+        is_approximate = bool(gathered) and all(fact.approximate for fact in gathered)
+        is_rough = is_approximate or self._sweeping.issuperset(way.changed)
         cases = [(self._with_any_filter, ()), (self._sensitive, (Promise.NEAREST_FILTERING,))]
         for sensitive, promises in cases if way.keeps_signs else [(self._strictest, ())]:
             if changed.isdisjoint(sensitive.stepped):

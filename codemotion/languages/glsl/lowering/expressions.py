@@ -7,6 +7,7 @@ from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.sites import WorkKind
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering import floor_rules
 from codemotion.languages.glsl.lowering.operators_and_builtins import Formula, Formulas
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup, sample
 from codemotion.languages.glsl.lowering.trace import (
@@ -28,7 +29,7 @@ Selection = Sequence[int] | None  # some of a value's scalars; None if chosen at
 Destination = tuple[Variable, Selection, Value]  # of an assignment, with the indices into it
 _Operation = tree.Binary | tree.Assignment
 _UNMODELLED_COUNT = 4
-_REGROUPABLE = ("mix", "floor", "fract", "mod")
+_REGROUPABLE = ("mix", *floor_rules.RULES)
 _DERIVATIVES = ("dFdx", "dFdy", "fwidth")
 
 

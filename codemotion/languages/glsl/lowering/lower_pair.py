@@ -1,7 +1,7 @@
 """One fragment shader with its vertex partners, lowered in every build."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 
 from codemotion.ir import operations as ops
@@ -12,7 +12,7 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.host_ranges import attribute_ranges, uniform_ranges
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.linking.shared_uniforms import UniformSharing, captured_names
-from codemotion.languages.glsl.lowering.floor_rules import CALLED
+from codemotion.languages.glsl.lowering.floor_rules import BUILT_IN_NAMES
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, ListingBuilder
 from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
@@ -61,6 +61,7 @@ class LoweredPair:
         }
         graph.ranges = uniform_ranges(fragment, assumptions)
         graph.attribute_ranges = attribute_ranges(partners.values(), assumptions)
+        graph.is_single_sampled = assumptions.single_sampled
         self.is_declarable = cache(self._is_declarable)
         constants, viewport = assumptions.constants, assumptions.viewport
         self.tracer = BuildTracer(graph, constants, self.is_declarable, viewport)
@@ -93,7 +94,7 @@ class LoweredPair:
             self._shared_functions(),
             ranges,
             target.carries_uniforms,
-            reduces_floors=target.price(floors=1) > 0 and not _hides_any(fragment, CALLED),
+            target.rules.truncates_floors and BUILT_IN_NAMES.isdisjoint(_own_names(fragment)),
         )
         self.listing = builder.listing(index, frozenset(self._unreadable(self.builds[0].trace)))
         self.addresses: Mapping[Site, EditAddress] = builder.addresses
@@ -162,14 +163,12 @@ class LoweredPair:
         return one_spelling(names, units, call.start)
 
 
-def _hides_any(shader: GlslShader, names: Collection[str]) -> bool:
-    """Whether one of these built-in names may mean something else somewhere in it."""
-    return any(
-        not captured_names(unit).isdisjoint(names)
-        or not set(unit.open_text.locals).isdisjoint(names)
-        or any(each.name in names for each in private_variables(unit))
-        for unit in shader.units.values()
-    )
+def _own_names(shader: GlslShader) -> Iterator[str]:
+    """All that it may declare or define, in any scope."""
+    for unit in shader.units.values():
+        yield from (*captured_names(unit), *unit.open_text.locals)
+        yield from (each.name for each in private_variables(unit))
+    yield from re.findall(r"\bstruct\s+(\w+)", shader.text)
 
 
 @lru_cache(maxsize=64)

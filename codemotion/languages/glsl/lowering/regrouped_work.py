@@ -6,7 +6,7 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Values
 from codemotion.ir.sites import Regrouping, Site, Use, Work
-from codemotion.languages.glsl.lowering.floor_rules import TRUNCATION
+from codemotion.languages.glsl.lowering.floor_rules import NEW_CALLS
 from codemotion.languages.glsl.lowering.operators_and_builtins import Formula
 from codemotion.languages.glsl.lowering.regrouping import RuleMatch, computation_at
 from codemotion.languages.glsl.lowering.regrouping_rules import (
@@ -21,9 +21,6 @@ from codemotion.languages.glsl.lowering.regrouping_rules import (
 from codemotion.languages.glsl.lowering.scalar_operations import ScalarOperations
 from codemotion.languages.glsl.lowering.trace import Computation, Trace
 from codemotion.languages.glsl.tree import Place
-
-# With their instructions. A rule calls `floor` only where the shader has computed it already.
-_CALLS = {"floor": (ops.FLOOR, 0), "fract": (ops.FRACTION, 1), TRUNCATION: (ops.TRUNCATE, 2)}
 
 
 class RegroupedForm(NamedTuple):
@@ -107,8 +104,8 @@ class RegroupedWork:
             return Formula(kept[part].values, 0)
         if isinstance(part, Slow):
             return Formula(part.values[self._trace], 0)
-        if part.operator in _CALLS:
-            op, instructions = _CALLS[part.operator]
+        if part.operator in NEW_CALLS:
+            op, instructions = NEW_CALLS[part.operator]
             values, count = self._formula(part.operands[0], kept)
             return Formula(tuple(self._graph.apply(op, v) for v in values), count + instructions)
         left, right = part.operands

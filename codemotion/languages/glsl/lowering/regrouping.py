@@ -13,7 +13,8 @@ from functools import cache
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import CARRIER_MODES, Graph, Node, Values, walk
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.lowering.floor_rules import FloorCall, reduced_form
+from codemotion.languages.glsl.lowering import floor_rules
+from codemotion.languages.glsl.lowering.floor_rules import FloorCall, FloorRules
 from codemotion.languages.glsl.lowering.regrouping_ranges import RegroupingRanges
 from codemotion.languages.glsl.lowering.regrouping_rules import (
     RULES,
@@ -36,7 +37,7 @@ from codemotion.source import Source
 
 _DEEPEST = 24  # operations within one another that a rule looks through
 _NOT_JUST_CODE = re.compile(r"/[/*]|[#\\]")
-_CALLS = tree.Builtin | tree.Call
+_SHORT_TEXT = re.compile(r"[^\r\n?]{1,40}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,22 +88,17 @@ class Regrouper:
     def floors(self, is_editable: Callable[[Place], bool]) -> dict[Place, list[RuleMatch]]:
         """Where the rules of `floor_rules.py` apply."""
         found, first = {}, self._first_trace
-        computed = {value for each in first.computations for value in each.values}
+        rules = FloorRules(self._graph, {v for each in first.computations for v in each.values})
         for place in (each for each, traces in self._at.items() if first in traces):
             call = self._call_at(place)
-            if (
-                not call
-                or not is_editable(place)
-                or _NOT_JUST_CODE.search(self._source[place.span])
-            ):
-                continue
-            if reduced := reduced_form(call, self._graph, computed):
-                found[place] = [RuleMatch(True, call.text, *reduced, False, place)]
+            if call and is_editable(place) and (new := rules.reduced(call)):
+                self._graph.rely_on_ranges(new.bounded)
+                found[place] = [RuleMatch(True, call.text, new.text, new.changed, False, place)]
         return found
 
     def _call_at(self, place: Place) -> FloorCall | None:
         operation, written = self._operation_at(place), self._first(place).written
-        if not (operation and isinstance(written, tree.Builtin)):
+        if not (written and operation and operation[0] in floor_rules.RULES):
             return None
         name, operands = operation
         parts = tuple(
@@ -110,7 +106,7 @@ class Regrouper:
             for at, each in enumerate(operands)
             if each.place and not each.place.expansions
         )
-        if len(parts) < len(operands):
+        if len(parts) < len(operands) or _NOT_JUST_CODE.search(self._source[place.span]):
             return None
         evaluations = [each for own in self._at[place].values() for each in own]
         values = [
@@ -118,8 +114,10 @@ class Regrouper:
             for at in range(len(operands))
         ]
         results = tuple(dict.fromkeys(value for each in evaluations for value in each.values))
-        calls = (n for each in operands for n in tree.descendants(each) if isinstance(n, _CALLS))
-        return FloorCall(Applied(written.type, name, parts), values, results, not any(calls))
+        may_repeat = _SHORT_TEXT.fullmatch(self._source[parts[-1].span]) is not None and not any(
+            isinstance(each, tree.Builtin | tree.Call) for each in tree.descendants(operands[-1])
+        )
+        return FloorCall(Applied(written.type, name, parts), values, results, may_repeat)
 
     def _regrouped(
         self, place: Place, rule: Rule, arithmetic: SlowArithmetic
