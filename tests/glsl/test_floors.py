@@ -6,6 +6,7 @@ import pytest
 
 import codemotion
 from bench.harness.contract import check_picture
+from codemotion.optimize.recording import Recorder
 from codemotion.proof import ProofStatus
 from codemotion.targets import Rules, load_target
 from tests.glsl.test_hosts import shader
@@ -169,3 +170,13 @@ def test_a_hash_that_wraps_by_a_conversion_keeps_its_bits():
 def test_the_proof_takes_a_truncation_for_a_floor_only_in_range(argument, host, status):
     old, new = (text_of(f"color *= {f}{argument}));") for f in ("(floor(", "float(int("))
     assert outcome(stages(old), stages(new), host=host) is status
+
+
+def test_a_cheaper_form_is_also_planned_with_no_carrier(monkeypatch):
+    """The solver cannot see that a carrier may leave the linker less to move."""
+    choices, record = [], Recorder.record_round
+    monkeypatch.setattr(Recorder, "record_round", lambda *a: (choices.append(a[3]), record(*a)))
+    optimized(text_of("color.xy *= floor(p) * sin(GAMMA);"), target="vc4")
+    assert choices[0].best.plan.carriers
+    assert choices[0].clean_up.plan.replacements
+    assert not choices[0].clean_up.plan.carriers

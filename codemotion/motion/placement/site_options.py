@@ -92,6 +92,7 @@ class SiteOptions:
         needs = tuple(self.sites.get(site, Goal()) for site in way.work.operands)
         if not all(goal.options for goal in needs):
             return None
+        self._operand_options.offers_clean_up |= not way.gathered
         cost = self._prices.of_work(way.work) + REGROUPING
         needs += self._operand_options.edits.regrouping(way)
         return Option(cost, needs, lambda builder: builder.regrouped(way, promises))
