@@ -38,7 +38,7 @@ class FloorCall(NamedTuple):
         return Applied(self.text.type, operator, operands)
 
 
-class Reduction(NamedTuple):
+class CheaperForm(NamedTuple):
     text: Applied
     changed: Values = ()  # the values whose last bits it may treat otherwise
     bounded: Values = ()  # those whose ranges it relies on
@@ -49,36 +49,36 @@ class FloorRules:
         """`computed` has the values of the shader's expressions."""
         self._graph, self._computed = graph, computed
 
-    def reduced(self, call: FloorCall) -> Reduction | None:
+    def reduced(self, call: FloorCall) -> CheaperForm | None:
         is_folded = all(each.op is ops.CONSTANT for each in call.results)
         return None if is_folded else RULES[call.text.operator](self, call)
 
-    def _floor(self, call: FloorCall) -> Reduction | None:
+    def _floor(self, call: FloorCall) -> CheaperForm | None:
         lanes, whole = call.arguments[0], call.applied(TRUNCATION, *call.text.operands)
         if self._truncate_as_floor(of_any_input := self._graph.substitute(lanes, self._unbounded)):
-            return Reduction(whole, (), of_any_input)
-        return Reduction(whole, lanes, lanes) if self._truncate_as_floor(lanes) else None
+            return CheaperForm(whole, (), of_any_input)
+        return CheaperForm(whole, lanes, lanes) if self._truncate_as_floor(lanes) else None
 
-    def _fract(self, call: FloorCall) -> Reduction | None:
+    def _fract(self, call: FloorCall) -> CheaperForm | None:
         (x,), lanes = call.text.operands, call.arguments[0]
         if not call.may_repeat:
             return None
         if whole := self._floor(call):
             return whole._replace(text=call.applied("-", x, whole.text))
         is_shared = all(self._graph.apply(ops.FLOOR, each) in self._computed for each in lanes)
-        return Reduction(call.applied("-", x, call.applied("floor", x))) if is_shared else None
+        return CheaperForm(call.applied("-", x, call.applied("floor", x))) if is_shared else None
 
-    def _mod(self, call: FloorCall) -> Reduction | None:
+    def _mod(self, call: FloorCall) -> CheaperForm | None:
         (x, y), (lanes, divisors) = call.text.operands, call.arguments
         if not call.may_repeat or all(each.equals(1) for each in divisors):
             return None
         product = call.applied("*", y, call.applied("fract", call.applied("/", x, y)))
         if all(map(_is_power_of_two, divisors)):
-            return Reduction(product)
+            return CheaperForm(product)
         factors = self._slope_factors(lanes)
         if factors is None or not all(self._graph.interval(each).nearest_zero for each in factors):
             return None
-        return Reduction(product, (*lanes, *call.results), factors)
+        return CheaperForm(product, (*lanes, *call.results), factors)
 
     def _truncate_as_floor(self, lanes: Values) -> bool:
         return all(truncates_as_floor(self._graph.interval(each)) for each in lanes)
@@ -104,7 +104,7 @@ class FloorRules:
         return tuple(factors)
 
 
-RULES: Mapping[str, Callable[[FloorRules, FloorCall], Reduction | None]] = {
+RULES: Mapping[str, Callable[[FloorRules, FloorCall], CheaperForm | None]] = {
     "floor": FloorRules._floor,
     "fract": FloorRules._fract,
     "mod": FloorRules._mod,
