@@ -24,6 +24,8 @@ class ProofGraph(Graph):
     def _simplify(self, op: Operation, args: Values) -> Node | None:
         if op in (ops.TRUNCATE, ops.FLOOR) and _is_whole(args[0]):
             return args[0]
+        if op is ops.FRACTION and _is_whole(args[0]):
+            return self.constant(0)
         if op is ops.EQUAL:
             for value, other in (args, args[::-1]):
                 if other.equals(0) and _is_truth(value):

@@ -54,6 +54,8 @@ def optimized(text, host="retroarch", target=FLOORS, **options):
         ("p -= 0.5; color.xy *= fract(p) + floor(p) / 64.0;", "(p - floor(p)) + floor(p) / 64.0"),
         ("color *= floor(clamp(color.x, 0.0, 1.0) * 8.0);", "float(int(clamp(color.x, 0.0, 1.0)"),
         ("color *= floor(clamp(p.x - 0.5, 0.0, 8.0));", "float(int(clamp(p.x - 0.5, 0.0, 8.0)))"),
+        ("float n = step(0.5, color.x); color *= 0.5 + fract(n);", "(n - float(int(n)))"),
+        ("color *= floor(mod(p.x, 4.0));", "float(int(4.0 * (p.x / 4.0 - float(int(p.x / 4.0)))))"),
         ("color /= 1.0 + mod(color.x - 0.5, 0.25);", "(0.25 * fract((color.x - 0.5) / 0.25))"),
         ("p -= 0.5; color.xy *= mod(p, GAMMA);", "color.xy *= GAMMA * fract(p / GAMMA);"),
     ],
