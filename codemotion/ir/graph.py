@@ -321,12 +321,13 @@ def _interval(
         return Interval(node.data.value, node.data.value)
     if node.is_leaf:
         return ranges.get(node.data.name, ANY) if node.op is ops.UNIFORM else ANY
-    if node.op is ops.ADD and _is_less_its_floor(*node.args, known):
+    if node.op is ops.ADD and _is_less_its_floor(node, known):
         return result_of(ops.FRACTION, [ANY])
     return result_of(node.op, [known[arg] for arg in node.args], node.args[::2] == node.args[1::2])
 
 
-def _is_less_its_floor(value: Node, term: Node, known: Mapping[Node, Interval]) -> bool:
+def _is_less_its_floor(total: Node, known: Mapping[Node, Interval]) -> bool:
+    value, term = total.args
     if term.op is not ops.NEGATE or (whole := term.args[0]).args != (value,):
         return False
     return whole.op is ops.FLOOR or (whole.op is ops.TRUNCATE and known[value].low >= 0)
