@@ -70,12 +70,8 @@ _ONLY_ON = {
 }
 # Its driver joins like lanes, so a price on the instructions as written buys carriers for nothing.
 _NOT_ON = {"mali400": ("alu",)}
-_NOT_IN_SAFE = (
-    "instructions",
-    "copied_coordinates",
-    "floors",
-    "comparisons",
-)  # it has no chip's rules
+# It has no chip's rules.
+_NOT_IN_SAFE = ("instructions", "copied_coordinates", "floors", "comparisons")
 
 Prices = dict[str, float]
 
@@ -98,13 +94,14 @@ def samples_of(subject: Subject) -> list[Sample]:
 def _samples_under(subject: Subject, host: str | None) -> list[Sample]:
     pair, found = programs(subject.vertex, subject.fragment, host), {}
     for costs in (*_PROBES, *_FLOOR_PROBES):
-        target = replace(load_target("sgx"), costs=costs)
-        target = replace(target, rules=replace(target.rules, truncates_floors="floors" in costs))
+        target, truncates = load_target("sgx"), costs in _FLOOR_PROBES
+        rules = replace(target.rules, truncates_floors=truncates)
+        target = replace(target, costs=costs, rules=rules)
         (result,) = optimize_pairs([pair], make_options(target=target, host=host))
         if result.before.instructions > _LONGEST:
             break
         if result.changed:
-            chips = PHONES if costs in _PROBES else _ONLY_ON["floors"]
+            chips = _ONLY_ON["floors"] if truncates else PHONES
             found.setdefault(result.rewritten.texts, (result.rewritten, chips))
 
     @cache

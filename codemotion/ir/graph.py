@@ -199,9 +199,10 @@ class Graph:
         """Notes the host's ranges that went into the intervals of these nodes."""
         for part in walk(nodes, lambda node: node in self._credited or node.op is ops.SAMPLE):
             self._credited.add(part)
-            stated = {ops.UNIFORM: self.ranges, ops.ATTRIBUTE: self.attribute_ranges}.get(part.op)
-            if stated and part.data.name in stated:
-                self.ranges_used.add(part.data.name)
+            if part.op is ops.UNIFORM or part.op is ops.ATTRIBUTE:
+                stated = self.ranges if part.op is ops.UNIFORM else self.attribute_ranges
+                if stated and part.data.name in stated:
+                    self.ranges_used.add(part.data.name)
             elif self._lies_among_vertices(part):
                 self.single_sampling_used |= not part.uniform
                 self.rely_on_ranges(part.args)
