@@ -40,7 +40,7 @@ RESOURCES = (
     *("instructions", "alu", "scalar_operations", "multiply_adds", "step_operations"),
     *("transcendentals", "curves", "sines", "lookups", "attributes", "input_lanes"),
     *("parameter_lanes", "dependent_reads", "swizzled_coordinates", "copied_coordinates"),
-    *("floors", "comparisons"),
+    *("floors", "comparisons", "per_pixel_operations", "stalls"),
 )
 SAFE = "gles2"
 _GENERATED = 70
@@ -67,11 +67,12 @@ _ONLY_ON = {
     "copied_coordinates": ("vc4", "v3d"),  # these write a coordinate as it is computed
     "floors": ("vc4",),  # the others have an instruction for it
     "comparisons": ("vc4",),  # so that what is left of `step_operations` is a conversion
+    "per_pixel_operations": ("mali-g31", "adreno320"),  # their counts include idle slots
 }
 # Its driver joins like lanes, so a price on the instructions as written buys carriers for nothing.
 _NOT_ON = {"mali400": ("alu",)}
 # It has no chip's rules.
-_NOT_IN_SAFE = ("instructions", "copied_coordinates", "floors", "comparisons")
+_NOT_IN_SAFE = _ONLY_ON.keys() - {"attributes"}
 
 Prices = dict[str, float]
 

@@ -56,8 +56,11 @@ def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> di
     `given` has values that come from another stage.
     """
     lanes = transcendentals = reciprocals = sines = fused = steps = floors = comparisons = 0
+    per_draw = 0
     for node in scalars:
-        lanes += len(node.args) // 2 if node.op is ops.DOT else 1
+        own = len(node.args) // 2 if node.op is ops.DOT else 1
+        lanes += own
+        per_draw += own * node.uniform
         transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
         reciprocals += node.op is ops.RECIPROCAL
         sines += node.op.trigonometric
@@ -69,6 +72,7 @@ def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> di
         comparisons += node.op in ops.COMPARISONS
     return {
         "scalar_operations": lanes,
+        "per_pixel_operations": lanes - per_draw,
         "transcendentals": transcendentals,
         "curves": transcendentals - reciprocals,
         "sines": sines,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from codemotion.targets.usage import Usage
+from codemotion.targets.usage import Usage, lane_amounts
 
 SHORT_SHADER = 120  # instructions; edits to a shorter one are priced as if it had so many
 _REWRITE = 4  # what any rewrite at all is worth, in small edits
@@ -39,6 +39,8 @@ class Rules:
     packs_as_midgard: bool = False
     # It has no `floor` or `fract`, so GLSL's may become conversions to integers of 16 bits or more.
     truncates_floors: bool = False
+    # In GLSL, `stalls` are the `nop`s of an Adreno 3xx. Needs `linker_moves_work`.
+    stalls_as_adreno: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Target:
     @property
     def carries_uniforms(self) -> bool:
         """Whether a bare uniform is worth a carrier, since each lane saves an instruction."""
-        instruction = self.price(instructions=1, alu=1, alu_lanes=4, scalar_operations=4)
+        instruction = self.price(instructions=1, alu=1, **lane_amounts(4))
         return 0 < instruction <= self.price(parameter_lanes=1) - self.price(input_lanes=1)
 
     def cost(self, usage: Usage) -> float:

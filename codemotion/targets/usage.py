@@ -38,10 +38,18 @@ class Usage:
     copied_coordinates: int = 0  # lanes of coordinates that are not computed for one lookup alone
     floors: int = 0  # in GLSL: of `step_operations`, the floors and fractions
     comparisons: int = 0  # and the comparisons
+    # Of `scalar_operations`, all but GLSL's work on uniforms, which can fill any idle slot.
+    per_pixel_operations: int = 0
+    stalls: int = 0  # in GLSL, with `stalls_as_adreno`: slots in which nothing is ready to run
 
     def __getitem__(self, resource: str) -> int:
         amount: int = getattr(self, resource)
         return amount
+
+
+def lane_amounts(lanes: int) -> dict[str, int]:
+    """What plain arithmetic on so many lanes of per-pixel values counts as."""
+    return {"alu_lanes": lanes, "scalar_operations": lanes, "per_pixel_operations": lanes}
 
 
 RESOURCES = tuple(field.name for field in fields(Usage))

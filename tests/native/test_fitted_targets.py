@@ -49,6 +49,24 @@ def test_scalar_counts(body, lanes, transcendentals, sines):
     )
 
 
+def test_work_on_uniforms_is_not_per_pixel():
+    usage = codemotion.optimize(None, fragment("color.xy *= texel * knob + 1.0;")).before
+    assert (usage.scalar_operations, usage.per_pixel_operations) == (4, 2)
+
+
+@pytest.mark.parametrize(("lanes", "more_stalls"), [("x", 3), ("xy", 2), ("xyzw", 0)])
+def test_adreno_waits_three_slots_that_other_lanes_can_fill(toolchain, lanes, more_stalls):
+    texts = [fragment(f"color.{lanes} *= color.{lanes};" * n) for n in (3, 4)]
+    short, long = (codemotion.optimize(VERTEX, t, target="adreno320").before for t in texts)
+    assert long.stalls - short.stalls == more_stalls
+    short, long = compile_all([(VERTEX, text) for text in texts], "adreno320")
+    assert long.cost - short.cost == more_stalls + len(lanes)
+
+
+def test_only_adreno_counts_stalls():
+    assert left_by_linker("color.x *= color.x;", "vc4").stalls == 0
+
+
 def test_uniform_work_stays_where_the_driver_hoists_it():
     target = load_target("adreno320")
     assert codemotion.optimize(VERTEX, WAVE, target=target).after.sines == 0

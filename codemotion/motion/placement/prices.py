@@ -7,6 +7,7 @@ from functools import cache
 
 from codemotion.ir.sites import Work, WorkKind, scalar_amounts
 from codemotion.targets import Target
+from codemotion.targets.usage import lane_amounts
 
 CHANGE = 1e-4  # leave the text alone
 NEW_INTERPOLATOR = 1e-3  # leave interpolators free
@@ -19,7 +20,7 @@ VERTEX_INSTRUCTION = 1e-2
 class Prices:
     def __init__(self, target: Target) -> None:
         self._target = target
-        self._unit = target.price(instructions=1, alu=1, alu_lanes=4, scalar_operations=4) or 1.0
+        self._unit = target.price(instructions=1, alu=1, **lane_amounts(4)) or 1.0
         self.work = cache(self._work)
         self.input = self._of(attributes=1)
         self.lane = self._of(input_lanes=1)
@@ -45,7 +46,7 @@ class Prices:
     def _work(self, kind: WorkKind, lanes: int) -> float:
         match kind:
             case WorkKind.ARITHMETIC | WorkKind.BRANCH:
-                return self._of(instructions=1, alu=1, alu_lanes=lanes, scalar_operations=lanes)
+                return self._of(instructions=1, alu=1, **lane_amounts(lanes))
             case WorkKind.COPY:
                 return self._of(instructions=1, alu=1, copies=1)
             case WorkKind.LOOKUP | WorkKind.KILL:

@@ -33,7 +33,8 @@ class PassPrices:
         curve = costs.get("transcendentals", 0) + costs.get("curves", 0)  # `exp` counts as both
         if not (curve and target and target.es_version):
             return cls()
-        unit = costs.get("scalar_operations", 0) + costs.get("alu", 0) / _LANES_AN_INSTRUCTION
+        lane = costs.get("scalar_operations", 0) + costs.get("per_pixel_operations", 0)
+        unit = lane + costs.get("alu", 0) / _LANES_AN_INSTRUCTION
         prices = (each / unit for each in (costs.get("lookups", 0), curve, costs.get("sines", 0)))
         return replace(cls(*prices), float_factor=4, srgb_factor=1, linear_factor=1)
 

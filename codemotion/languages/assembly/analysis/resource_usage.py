@@ -81,6 +81,7 @@ def count(
     resources |= {
         "instructions": resources["alu"] + resources["lookups"] - paired,
         "scalar_operations": resources["alu_lanes"],
+        "per_pixel_operations": resources["alu_lanes"],
         "temporaries": temporaries + fog,
         "parameters": parameters + 2 * fog,
         "local_slots": local_slots,

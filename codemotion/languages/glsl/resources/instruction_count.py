@@ -13,6 +13,7 @@ from codemotion.ir.plan import Expression, Plan
 from codemotion.ir.sites import UPPER_HALF, Listing, Site, Use, Work, WorkKind, scalar_amounts
 from codemotion.languages.glsl.lowering.merge_traces import is_unswizzled_input, live_works
 from codemotion.languages.glsl.lowering.trace import Trace
+from codemotion.languages.glsl.resources.adreno_stalls import adreno_stalls
 from codemotion.languages.glsl.resources.linker_motion import linker_motion
 from codemotion.languages.glsl.resources.mali400_instructions import mali400_instructions
 from codemotion.languages.glsl.resources.midgard_bundles import midgard_bundles
@@ -20,6 +21,7 @@ from codemotion.languages.glsl.resources.varying_packing import Varyings
 from codemotion.languages.glsl.resources.vector_program import vector_program
 from codemotion.languages.glsl.tree import Variable
 from codemotion.targets import Rules
+from codemotion.targets.usage import lane_amounts
 
 
 def count_vertex_work(trace: Trace, outputs: Iterable[Variable]) -> int:
@@ -61,6 +63,7 @@ class WorkCounts:
             totals["attributes"] = -(-linked.input_lanes // 4)  # it packs the lanes into rows
             totals["parameter_lanes"] = linked.parameter_lanes + sum(map(len, self.uploads))
             totals["copied_coordinates"] = _copied_coordinates(linked.operands)
+            totals["stalls"] = adreno_stalls(linked) if rules.stalls_as_adreno else 0
         if linked and (rules.packs_as_mali400 or rules.packs_as_midgard):
             pack = mali400_instructions if rules.packs_as_mali400 else midgard_bundles
             totals["instructions"] = pack(vector_program(listing, plan, works, linked, varyings))
@@ -145,10 +148,7 @@ class WorkCounts:
                     self.uploads.add(values)
                 case plans.Sum(terms):
                     count = len(terms) - any(len(term) == 1 for term in terms)
-                    lanes_computed = count * size
-                    self.totals.update(
-                        alu=count, alu_lanes=lanes_computed, scalar_operations=lanes_computed
-                    )
+                    self.totals.update(lane_amounts(count * size), alu=count)
                 case plans.Fetch(coordinate=coordinate):
                     self.totals["lookups"] += 1
                     self._coordinate(coordinate)
