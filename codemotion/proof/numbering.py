@@ -127,19 +127,19 @@ class Numbering:
                 return low if op is ops.MINIMUM else high
         term = self.terms.atom(_key(op, [a, b]))
         least, most = map(min if op is ops.MINIMUM else max, self._range(a), self._range(b))
-        if op is ops.MAXIMUM and a.residue and a is self.negated(b):
+        if op is ops.MAXIMUM and a.residue and a is self._negated(b):
             least, self._magnitudes[term] = max(least, 0), min(a, b, key=_NUMBER)
         self._bounds[term] = least, most
         return term
 
-    def negated(self, a: Term) -> Term:
+    def _negated(self, a: Term) -> Term:
         term = self.terms.sum((MINUS, (a,)))
         if a in self._bounds:
             self._bounds.setdefault(term, (-self._bounds[a][1], -self._bounds[a][0]))
         return term
 
     def _absolute(self, a: Term) -> Term:
-        return self._extreme(ops.MAXIMUM, a, self.negated(a))
+        return self._extreme(ops.MAXIMUM, a, self._negated(a))
 
     def _saturated(self, a: Term) -> Term:
         return self._extreme(ops.MINIMUM, self._extreme(ops.MAXIMUM, a, self._zero), self._one)
@@ -159,7 +159,7 @@ def _key(op: Operation, args: list[Term], data: Hashable = None) -> Hashable:
 
 
 _FORMULAS: dict[Operation, Callable[..., Term]] = {
-    ops.NEGATE: Numbering.negated,
+    ops.NEGATE: Numbering._negated,
     ops.ADD: lambda n, a, b: n.terms.sum((PLUS, (a,)), (PLUS, (b,))),
     ops.MULTIPLY: lambda n, a, b: n.terms.sum((PLUS, (a, b))),
     ops.DOT: lambda n, *x: n.terms.sum(*((PLUS, x[at : at + 2]) for at in range(0, len(x), 2))),

@@ -227,10 +227,8 @@ class _Obligations:
         for value in self._after.varyings.values():
             lowest.setdefault(numbering[value], coarsest)
         for value, precision, is_stored in new:
-            term = numbering[value]
-            wanted = lowest.get(term, precision)
-            wanted = min(wanted, lowest.get(numbering.negated(term), wanted))  # a sign is exact
-            number = term.constant  # a literal takes on any precision until stored
+            wanted = lowest.get(numbering[value], precision)
+            number = numbering[value].constant  # a literal takes on any precision until stored
             if precision < wanted and (number is None or (is_stored and number not in (0, 1))):
                 yield f"the rewrite holds a {PRECISIONS[wanted]} value as {PRECISIONS[precision]}"
 

@@ -322,14 +322,6 @@ def test_a_copy_for_precision_says_so_and_stands_above_its_use(driver):
     assert use.strip() == "invSize = 1.0 / highpSize;"
 
 
-@pytest.mark.parametrize(("reach", "is_copied"), [("1.0", False), ("3.0", True), ("1.01", True)])
-def test_a_product_that_only_picks_signs_needs_no_copy(driver, reach, is_copied):
-    helper = "vec4 tap(float x, float y) { return texture2D(image, uv + vec2(x, y) * size); }"
-    body = f"gl_FragColor = tap(-{reach}, 0.0) + tap(0.0, {reach}) + tap(1.0, -1.0);"
-    result = in_es(driver, body, f"uniform mediump vec2 size;\n{helper}")
-    assert f"uv + vec2(-{reach}, 0.0) * {'highpSize' if is_copied else 'size'};" in result.vertex
-
-
 @pytest.mark.parametrize(("precision", "stays"), [("highp", True), ("mediump", False)])
 def test_a_uniform_beside_a_precise_operand_needs_no_varying(driver, precision, stays):
     body = f"{precision} {COLOUR} c = (c - amount) * gain + amount; gl_FragColor = vec4(c, 1.0);"
@@ -372,7 +364,7 @@ def test_a_helper_is_replaced_and_not_copied_though_one_tap_is_at_the_centre(dri
     result = in_es(driver, body, "uniform mediump vec2 size;\n" + helper)
     assert "= tap(uv) + tap(tapCoord1) + tap(tapCoord2);" in result.fragment
     assert " tapCoord) { return texture2D(image, tapCoord); }" in result.fragment
-    assert "tapCoord1 = uv + vec2(-1.0, 0.0) * size;" in result.vertex
+    assert "tapCoord1 = uv + vec2(-1.0, 0.0) * highpSize;" in result.vertex
 
 
 def test_a_tap_in_a_helper_is_named_after_its_call_and_loses_its_alignment(driver):

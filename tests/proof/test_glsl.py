@@ -178,17 +178,6 @@ def test_no_value_may_lose_precision(declared):
     assert outcome(old, new) is ProofStatus.UNEQUAL
 
 
-@pytest.mark.parametrize(("factor", "status"), [(-1.0, "PROVED"), (-3.0, "UNEQUAL")])
-def test_only_a_change_of_sign_is_exact_at_any_precision(factor, status):
-    def pair(k):
-        vertex = "#version 100\nattribute vec4 at; void main() { gl_Position = at; }"
-        body = f"float k = {factor}; gl_FragColor = vec4(sin(0.1 * k + {k} * size));"
-        head = "#version 100\nprecision highp float;\nuniform mediump float size;"
-        return vertex, f"{head} void main() {{ {body} }}"
-
-    assert outcome(pair("k"), pair(f"({factor})")) is ProofStatus[status]
-
-
 def test_a_proof_for_the_desktop_does_not_settle_the_precisions_of_es():
     def pair(precision):
         vertex = "attribute vec4 at; void main() { gl_Position = at; }"

@@ -114,9 +114,7 @@ class _Selection:
     def _read(self, values: Sequence[Node]) -> list[int]:
         return [at for each in values for at in self._made[each]]
 
-    def _add(
-        self, category: _Category, reads: Sequence[int], addend: Sequence[int] = ()
-    ) -> list[int]:
+    def _add(self, category: _Category, reads: Sequence[int], addend: Sequence[int] = ()) -> list[int]:
         delay = _TO_ARITHMETIC if category is _ALU else _TO_SPECIAL
         delays = dict.fromkeys(addend, _TO_ADDEND) | dict.fromkeys(reads, delay)
         delays = {at: each * (self.program[at].category is _ALU) for at, each in delays.items()}

@@ -43,7 +43,6 @@ _BINDING = {"+": printer.SUM, "-": printer.SUM, "*": printer.PRODUCT, "/": print
 # What a macro's `vec2((x), (y))` makes of `-1.0`.
 _WRAPPED_ARGUMENT = re.compile(r"([(,] ?)\( *(-?[\w.]+)\)(?= ?[,)])")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,5})(\.\d*)?")
-_SIGNS = re.compile(r"(vec\d)?[(), ]*(-?[01]\.0*[(), ]+)*-?[01]\.0*[) ]*")
 _ACCESS = re.compile(r"[A-Za-z_]\w*(\.\w+)?")
 _COPY_OF = "copy of "  # among the kept variables, in front of an operand that needs a local
 WHY_COPIED = " // a copy, since GLES would round a mediump result"
@@ -329,8 +328,6 @@ class SliceWriter:
             return node.function.precision, node.function.precision
         if not isinstance(node, tree.Binary | tree.Builtin):
             return old, new
-        if new < old and self._only_picks_signs(node, route):
-            return old, new
         for operand, (_, precision) in zip(tree.children(node), both, strict=True):
             text = self._uniform_text(operand) if self._has_inlined_literal(node) else ""
             if _COPY_OF + text in self._kept:
@@ -341,16 +338,6 @@ class SliceWriter:
         if Precision.NONE < new < old:
             raise self._refusal(node)
         return old, new
-
-    def _only_picks_signs(self, node: Node, route: Route) -> bool:
-        """As the term in `uv + vec2(-1.0, 0.0) * size` does, which is exact at any precision."""
-        match node, parents(self._unit).get(node):
-            case tree.Binary("*", left, right), tree.Binary("+" | "-"):
-                inlined = (each for each in (left, right) if self._has_inlined_literal(each))
-                is_by_lane = not (left.type.is_matrix or right.type.is_matrix)
-                texts = (self._spell(each, route).text for each in inlined)
-                return is_by_lane and any(map(_SIGNS.fullmatch, texts))
-        return False
 
     def _has_inlined_literal(self, node: Node) -> bool:
         known = (self._values[each] for each in free_variables(node) if each in self._values)
