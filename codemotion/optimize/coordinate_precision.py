@@ -39,7 +39,7 @@ def lost_texel_warnings(
         return []
     message = (
         f"on {target.name} this coordinate passes through half floats, which lie up to "
-        f"{max(size) / _STEPS_IN_UPPER_HALF:.2g} texels apart in a texture of {size[0]}x{size[1]}, "
+        f"{max(size) / _STEPS_IN_UPPER_HALF:.1f} texels apart in a texture of {size[0]}x{size[1]}, "
         "so it can miss its texel; `explain` says whether a move cures it"
     )
     spans = dict.fromkeys(_half_float_lookups(pair, target))

@@ -63,6 +63,13 @@ def test_adreno_waits_three_slots_that_other_lanes_can_fill(toolchain, lanes, mo
     assert long.cost - short.cost == more_stalls + len(lanes)
 
 
+@pytest.mark.parametrize(("upper", "more_stalls"), [("1.0", 0), ("2.0", 6)])
+def test_adreno_does_not_wait_for_a_clamp_to_the_unit_range(upper, more_stalls):
+    clamped = left_by_linker(f"color.x = clamp(color.x * color.x, 0.0, {upper});", "adreno320")
+    plain = left_by_linker("color.x = color.x * color.x;", "adreno320")
+    assert clamped.stalls - plain.stalls == more_stalls
+
+
 def test_only_adreno_counts_stalls():
     assert left_by_linker("color.x *= color.x;", "vc4").stalls == 0
 

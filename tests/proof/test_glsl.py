@@ -178,6 +178,16 @@ def test_no_value_may_lose_precision(declared):
     assert outcome(old, new) is ProofStatus.UNEQUAL
 
 
+def test_a_coarse_negation_does_not_excuse_a_coarse_value():
+    def pair(precision):
+        vertex = "#version 100\nattribute vec4 at; void main() { gl_Position = at; }"
+        body = f"lowp float m = -k; {precision} float d = k; gl_FragColor = vec4(sin(d) * m);"
+        head = "#version 100\nprecision highp float;\nuniform float k;"
+        return vertex, f"{head} void main() {{ {body} }}"
+
+    assert outcome(pair("highp"), pair("lowp")) is ProofStatus.UNEQUAL
+
+
 def test_a_proof_for_the_desktop_does_not_settle_the_precisions_of_es():
     def pair(precision):
         vertex = "attribute vec4 at; void main() { gl_Position = at; }"

@@ -3,7 +3,7 @@
 They count as instructions. So work off the longest chain often takes the place of a `nop`, and
 moving it saves nothing, while shortening that chain saves more than the work itself. The delays
 are those of `ir3_delay.c` in Mesa. The order here is always the longest chain first, which Mesa's
-only approaches, and branches are left out.
+only approaches. The delays ahead of branches, kills and indexed reads are left out.
 """
 
 from collections import Counter, defaultdict
@@ -79,6 +79,7 @@ class _Selection:
         sums = (node for node in linked.operands if node.op is ops.ADD)
         self._products = {node: self._product_in(node, lone) for node in sums}
         fused = {product for product, _ in filter(None, self._products.values())}
+        fused.update(part for node in linked.operands for part in _clamp_to_unit(node, lone))
         for node, own in linked.operands.items():
             if node in linked.inputs:
                 self._made[node] = self._add(_ALU, [])
@@ -114,9 +115,20 @@ class _Selection:
     def _read(self, values: Sequence[Node]) -> list[int]:
         return [at for each in values for at in self._made[each]]
 
-    def _add(self, category: _Category, reads: Sequence[int], addend: Sequence[int] = ()) -> list[int]:
+    def _add(
+        self, category: _Category, reads: Sequence[int], addend: Sequence[int] = ()
+    ) -> list[int]:
         delay = _TO_ARITHMETIC if category is _ALU else _TO_SPECIAL
         delays = dict.fromkeys(addend, _TO_ADDEND) | dict.fromkeys(reads, delay)
         delays = {at: each * (self.program[at].category is _ALU) for at, each in delays.items()}
         self.program.append(_Issued(category, delays))
         return [len(self.program) - 1]
+
+
+def _clamp_to_unit(node: Node, lone: set[Node]) -> Values:
+    """The two halves of a `clamp(x, 0.0, 1.0)`, which is done as x is written."""
+    if node.op is ops.MINIMUM and node.args[1].equals(1):
+        lower = node.args[0]
+        if lower in lone and lower.op is ops.MAXIMUM and lower.args[1].equals(0):
+            return node, lower
+    return ()
