@@ -71,6 +71,10 @@ def _pair_line(pair: ProjectPair, outcome: PairOutcome) -> str:
         old, new = outcome.native
         counted_there = f"refused -> {new.cost}" if old.refused else _change(old.cost, new.cost)
         change = f"{counted_there} {new.unit} on {outcome.target.chip}; by estimate {change}"
+    elif (target := outcome.target).chip and target.es_version:
+        # Four-lane instructions say little of a phone, where a varying can cost what it saves.
+        costs = (round(target.cost(each), 1) for each in (outcome.before, outcome.after))
+        change += f"; estimated cost on {target.chip} {_change(*costs)}"
     return f"{outcome.verdict + ':':<10} {pair.name}: {change}"
 
 

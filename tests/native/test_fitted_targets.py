@@ -82,6 +82,15 @@ def test_uniform_work_stays_where_the_driver_hoists_it():
     assert (result.changed, result.before.sines, result.before.alu) == (False, 0, 1)
 
 
+def test_the_summary_gives_a_phones_estimated_cost():
+    make({"a.vert": VERTEX, "a.frag": WAVE})
+    result = codemotion.optimize(VERTEX, WAVE, target="adreno320")
+    old, new = (result.target.cost(each) for each in (result.before, result.after))
+    printed = run("optimize", ".", "--target", "adreno320", "-o", "../phone").stdout
+    assert f"; estimated cost on adreno320 {old:.1f} -> {new:.1f} (-" in " ".join(printed.split())
+    assert "estimated cost" not in run("optimize", ".", "-o", "../plain").stdout
+
+
 def warned_lines(text, size, target="mali400"):
     make({"a.vert": VERTEX, "a.frag": text})
     printed = run("check", ".", "--target", target, "--texture-size", size, "--format", "json")
