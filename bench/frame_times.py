@@ -138,6 +138,8 @@ def measure(driver: Driver, path: Path, folder: Path, arguments: argparse.Namesp
             round(_RETROARCH_SECONDS / (own * r + copy)) + 1 for r in (1, ratios[settings[-1]])
         ]
         before, after = retroarch_frame_times((path, last), counts)
+        if min(before, after) <= 0:
+            raise SystemExit(f"{path.stem}: a long run took no longer; is the machine busy?")
         ratios["In RetroArch"] = after / before
     return timed._replace(share=0.0 if drawn is None else matching_share(expected, drawn))
 
