@@ -67,6 +67,7 @@ _ONLY_ON = {
     "copied_coordinates": ("vc4", "v3d"),  # these write a coordinate as it is computed
     "floors": ("vc4",),  # the others have an instruction for it
     "comparisons": ("vc4",),  # so that what is left of `step_operations` is a conversion
+    "stalls": ("adreno320",),
     "per_pixel_operations": ("mali-g31",),  # Adreno's idle slots are its `stalls`
 }
 # Its driver joins like lanes, so a price on the instructions as written buys carriers for nothing.
