@@ -1,4 +1,4 @@
-"""How benchmarks report: figures as Markdown on standard output, missed bars on standard error."""
+"""How benchmarks report: figures and missed bars as Markdown, so that a record keeps both."""
 
 import sys
 
@@ -14,5 +14,6 @@ def ratio(timing):
 
 def report(parts, misses=()):
     """Prints tables and paragraphs, and exits: with 1 if a bar was missed."""
-    print(*parts, sep="\n\n")
-    sys.exit("\n".join(f"Missed: {miss}" for miss in misses) or 0)
+    missed = [f"Missed: {miss}" for miss in misses]
+    print(*parts, *missed, sep="\n\n")
+    sys.exit(int(bool(missed)))
