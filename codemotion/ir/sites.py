@@ -56,11 +56,11 @@ def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> di
     `given` has values that come from another stage.
     """
     lanes = transcendentals = reciprocals = sines = fused = steps = floors = comparisons = 0
-    per_draw = 0
+    per_pixel = 0
     for node in scalars:
         own = len(node.args) // 2 if node.op is ops.DOT else 1
         lanes += own
-        per_draw += own * node.uniform
+        per_pixel += 0 if node.uniform else own
         transcendentals += node.op.approximate * len(node.args)  # a power is a log and an exp
         reciprocals += node.op is ops.RECIPROCAL
         sines += node.op.trigonometric
@@ -72,7 +72,7 @@ def scalar_amounts(scalars: Collection[Node], given: Container[Node] = ()) -> di
         comparisons += node.op in ops.COMPARISONS
     return {
         "scalar_operations": lanes,
-        "per_pixel_operations": lanes - per_draw,
+        "per_pixel_operations": per_pixel,
         "transcendentals": transcendentals,
         "curves": transcendentals - reciprocals,
         "sines": sines,

@@ -20,6 +20,7 @@ from codemotion.languages.assembly.program import (
 from codemotion.languages.assembly.revision import ProgramUsage
 from codemotion.source import Stage
 from codemotion.targets import Rules, Usage
+from codemotion.targets.usage import lane_amounts
 
 _FOG_INSTRUCTIONS = {None: 0, Fog.LINEAR: 2, Fog.EXP: 3, Fog.EXP2: 4}
 _INVARIANT_POSITION_INSTRUCTIONS = 4
@@ -80,8 +81,7 @@ def count(
     resources["alu"] += _FOG_INSTRUCTIONS[options.fog] + slots - len(instructions)
     resources |= {
         "instructions": resources["alu"] + resources["lookups"] - paired,
-        "scalar_operations": resources["alu_lanes"],
-        "per_pixel_operations": resources["alu_lanes"],
+        **lane_amounts(resources["alu_lanes"]),
         "temporaries": temporaries + fog,
         "parameters": parameters + 2 * fog,
         "local_slots": local_slots,
