@@ -139,6 +139,25 @@ def test_places_need_the_fewest_expansions():
     assert found == {("HALF(u * 3.0)", 0), ("u * 3.0", 0), ("SQUARE(u - 1.0)", 0)}
 
 
+def test_each_configuration_has_its_own_places_for_a_declaration_that_they_share():
+    """Only where the parameters are uniforms does the sum have a copy, which is not whole."""
+    head = """uniform float u;
+#ifdef PARAMETER_UNIFORM
+#define SECOND(x) float b = x * 2.0;
+#else
+#define SECOND(x)
+#endif
+#define BOTH(x) float a = x; SECOND(x)
+BOTH(u + 1.0)"""
+    program = fragment(main("", head))
+    texts = {
+        dict(configuration.macros)["PARAMETER_UNIFORM"]: place and program.source[place.span]
+        for configuration, unit in program.units.items()
+        for place in [unit.declarations[1].declarators[0].initializer.place]
+    }
+    assert texts == {"1": "x", None: "u + 1.0"}
+
+
 def test_only_compound_statements_may_hold_directives():
     program = fragment(main("float x = 1.0\n#ifdef A\n+ 2.0\n#endif\n;"))
     unit = next(iter(program.units.values()))

@@ -2,6 +2,7 @@
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
+from codemotion.languages.glsl.tree_queries import all_nodes
 from codemotion.proof import DeclaredInterface
 from codemotion.source import Stage
 
@@ -10,8 +11,8 @@ _IMPLIED = frozenset({"in", "out", "smooth"})
 
 def declared_interface(unit: Unit) -> DeclaredInterface:
     """What a vertex shader declares and never uses is left out, unless it fills a block."""
-    roots = (*unit.declarations, *unit.functions) if unit.stage is Stage.VERTEX else ()
-    used = {n.variable for root in roots for n in tree.descendants(root) if type(n) is tree.Name}
+    nodes = all_nodes(unit) if unit.stage is Stage.VERTEX else ()
+    used = {node.variable for node in nodes if type(node) is tree.Name}
     own, varyings, uniforms, required = {}, {}, {}, set()
     passed = Storage.OUTPUT if unit.stage is Stage.VERTEX else Storage.INPUT
     for variable in unit.variables:

@@ -35,7 +35,7 @@ def check_call(
         return tree.Builtin(str(name), tuple(arguments), type=signature.returns)
     call = tree.Call(function, tuple(arguments), type=signature.returns)
     context.record_name(call, name)
-    context.calls.setdefault(context.function, {}).setdefault(function, name)
+    context.calls.setdefault(context.function, {}).setdefault(function, context.range_of(name))
     return call
 
 

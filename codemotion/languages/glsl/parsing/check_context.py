@@ -47,14 +47,18 @@ class CheckContext:
         self.constants = ConstantFolder()
         self.overloads: dict[str, dict[tuple[GlslType, ...], tuple[Signature, tree.Function]]] = {}
         self.function: tree.Function | None = None  # the one being checked
-        self.calls: dict[tree.Function | None, dict[tree.Function, Node]] = {}
+        self.calls: dict[tree.Function | None, dict[tree.Function, TokenRange]] = {}
         # Arrays declared with no size, and the length that their constant indices call for.
         self.unsized: dict[Variable, int] = {}
         self.mentions: list[tree.Mention] = []
         self.depth = 0
+        self.start = 0  # the first token of the item being checked
+
+    def range_of(self, node: Node) -> TokenRange:
+        return range_of(node, self.start)
 
     def error(self, message: str, node: Node) -> ShaderError:
-        return self.places.error(message, range_of(node))
+        return self.places.error(message, self.range_of(node))
 
     def require(self, what: str, since: tuple[int, int], node: Node) -> None:
         if not self.dialect.has(*since):
@@ -73,10 +77,10 @@ class CheckContext:
         return node
 
     def record_name(self, node: tree.Call | tree.Function, name: Node) -> None:
-        self.places.records.append(NodeTokens(node, NodeKind.NAME, [range_of(name)]))
+        self.places.records.append(NodeTokens(node, NodeKind.NAME, [self.range_of(name)]))
 
     def mention(self, syntax: tree.MentionKind, word: Node) -> None:
-        self.mentions.append(tree.Mention(syntax, str(word), self.places.span(range_of(word))))
+        self.mentions.append(tree.Mention(syntax, str(word), self.places.span(self.range_of(word))))
 
     @contextmanager
     def discarding(self) -> Iterator[None]:

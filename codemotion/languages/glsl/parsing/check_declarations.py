@@ -8,7 +8,7 @@ from codemotion.languages.glsl.parsing.builtin_signatures import Signature
 from codemotion.languages.glsl.parsing.builtin_variables import builtin_type
 from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
-from codemotion.languages.glsl.parsing.parser import parts, range_of, rule_of
+from codemotion.languages.glsl.parsing.parser import parts, rule_of
 from codemotion.languages.glsl.side_effects import is_written_back
 from codemotion.languages.glsl.tree import MentionKind, Precision, Storage, Variable
 from codemotion.languages.glsl.types import VOID, Base, GlslType
@@ -62,7 +62,7 @@ class DeclarationChecker:
                 self._context.mention(MentionKind.LOCAL_PROTOTYPE, node.children[-3])
         defines_type = rule == "interface" or bool(parts(node, "struct"))
         declaration = tree.Declaration(tuple(declarators), defines_type)
-        return self._context.record(declaration, range_of(node))
+        return self._context.record(declaration, self._context.range_of(node))
 
     def binding(self, node: Node) -> Variable:
         """The variable that a loop's condition declares."""
@@ -290,7 +290,7 @@ class DeclarationChecker:
                 context.mention(MentionKind.UNSIZED_ARRAY, name)
         if initializer and "const" in qualifiers.words:
             context.constants.pending.append((variable, initializer))
-        return context.record(tree.Declarator(variable, initializer), range_of(node))
+        return context.record(tree.Declarator(variable, initializer), context.range_of(node))
 
     def _redeclared(self, name: Node, kind: GlslType, qualifiers: Qualifiers) -> Variable | None:
         """A built-in variable may be given qualifiers, and an array with no size may get one."""
@@ -313,7 +313,7 @@ class DeclarationChecker:
         self, name: Node, kind: GlslType, qualifiers: Qualifiers, storage: Storage
     ) -> Variable:
         precision = self._precision(kind, qualifiers, name)
-        span = self._context.places.span(range_of(name))
+        span = self._context.places.span(self._context.range_of(name))
         words = qualifiers.words - _UNRECORDED
         label = str(name) if isinstance(name, str) else ""
         layout = qualifiers.layout + self._member_qualifiers.get(kind.without_array, ())

@@ -10,7 +10,7 @@ from codemotion.languages.glsl.parsing.builtin_variables import TYPES
 from codemotion.languages.glsl.parsing.check_calls import check_call
 from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.editable_spans import TokenRange
-from codemotion.languages.glsl.parsing.parser import range_of, rule_of
+from codemotion.languages.glsl.parsing.parser import rule_of
 from codemotion.languages.glsl.parsing.type_rules import BASIC, INTEGERS, NUMBERS, PRECEDENCE
 from codemotion.languages.glsl.preprocessing.lexer import integer_value
 from codemotion.languages.glsl.tree import Expression, Variable
@@ -39,12 +39,12 @@ class ExpressionChecker:
         context.descend(2 if rule == "call" else 1, node)
         if rule == "group":
             result = self.check(node.children[1])
-            context.places.records[-1].runs.append(run := range_of(node))
+            context.places.records[-1].runs.append(run := context.range_of(node))
             result.span = context.places.span(run)
         elif rule in ("operation", "expression"):
             result = self._operation(node)
         else:
-            result = context.record(self._RULES[rule](self, node), range_of(node))
+            result = context.record(self._RULES[rule](self, node), context.range_of(node))
         context.depth = depth
         return result
 
@@ -108,7 +108,7 @@ class ExpressionChecker:
         if len(number) > MAX_NUMBER_LENGTH:
             message = f"this number is longer than the limit of {MAX_NUMBER_LENGTH} characters"
             raise self._context.error(message, number)
-        name = self._context.places.adjustable_name(range_of(number)[0])
+        name = self._context.places.adjustable_name(self._context.range_of(number)[0])
         if found := _FLOAT.fullmatch(number):
             return tree.Literal(to_float32(float(found[1])), name, type=FLOAT)
         if (value := integer_value(number)) is None:
@@ -226,7 +226,7 @@ class ExpressionChecker:
         operands: list[tuple[Expression, TokenRange]] = []
         waiting: list[Node] = []
         for operand, sign in zip(node.children[::2], [*signs, None], strict=True):
-            operands.append((self.check(operand), range_of(operand)))
+            operands.append((self.check(operand), context.range_of(operand)))
             while waiting and (sign is None or PRECEDENCE[waiting[-1]] >= PRECEDENCE[sign]):
                 (right, (_, end)), (left, (start, _)) = operands.pop(), operands.pop()
                 top = waiting.pop()

@@ -4,7 +4,7 @@ It refuses only what compilers agree to be wrong. A configuration that is wrongl
 that a rewrite could break, while one that is wrongly kept only makes us careful.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from codemotion.languages.glsl import tree
@@ -12,7 +12,7 @@ from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_declarations import DeclarationChecker
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
 from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
-from codemotion.languages.glsl.parsing.parser import range_of, rule_of
+from codemotion.languages.glsl.parsing.parser import Item, rule_of
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Precision, Statement
 from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, array
@@ -32,9 +32,9 @@ class UnitChecker:
         self._defined: dict[tree.Function, None] = {}
         self._enclosing: list[str] = []  # "loop" or "switch"
 
-    def unit(self, root: Node) -> tree.Unit:
+    def unit(self, items: Sequence[Item]) -> tree.Unit:
         context, declarations = self._context, []
-        for node in root.children:
+        for context.start, node in items:
             if rule_of(node) == "function":
                 self._define(node)
             elif rule_of(node) == "prototype":
@@ -43,10 +43,10 @@ class UnitChecker:
                 declarations.append(self._declarations.check(node))
         _, main = context.overloads.get("main", {}).get((), (None, None))
         if main is None or main not in self._defined:
-            raise context.error("the shader has no 'void main()'", root.children[-1].children[-1])
+            raise context.error("the shader has no 'void main()'", node.children[-1])
         self._check_calls(main)
         self._size_arrays()
-        context.places.assign_places()
+        context.places.assign_places([item.start for item in items])
         functions, variables = tuple(self._defined), tuple(context.globals)
         unit = tree.Unit(context.dialect.stage, tuple(declarations), functions, main, variables, {})
         unit.mentions = tuple(context.mentions)
@@ -63,9 +63,9 @@ class UnitChecker:
         context.function = function
         with context.scope():
             context.names.update({each.name: each for each in function.parameters})
-            function.body = context.record(self._block(body), range_of(body))
+            function.body = context.record(self._block(body), context.range_of(body))
         context.function = None
-        context.record(function, range_of(node))
+        context.record(function, context.range_of(node))
         context.record_name(function, name)
 
     def _check_calls(self, main: tree.Function) -> None:
@@ -75,12 +75,12 @@ class UnitChecker:
         except CycleError as error:
             callee, caller = error.args[1][:2]
             message = f"{quoted(callee.name)} is recursive, which GLSL forbids"
-            raise self._context.error(message, calls[caller][callee]) from None
+            raise self._context.places.error(message, calls[caller][callee]) from None
         pending, reached = [None, main], {main}
         while pending:
-            for callee, name in calls.get(pending.pop(), {}).items():
+            for callee, run in calls.get(pending.pop(), {}).items():
                 if callee not in self._defined:
-                    raise self._context.error(f"{quoted(name)} is never defined", name)
+                    raise self._context.places.error(f"{quoted(callee.name)} is never defined", run)
                 pending += [] if callee in reached else [callee]
                 reached.add(callee)
         # Fewer nodes cannot nest that deep, even with a conversion around each.
@@ -98,7 +98,8 @@ class UnitChecker:
                 depth += depths[node.function] if isinstance(node, tree.Call) else 0
                 if depth > MAX_INLINED_NESTING and isinstance(node, tree.Call):
                     message = f"calls nest deeper than the limit of {MAX_INLINED_NESTING:,} levels"
-                    raise self._context.error(message, self._context.calls[function][node.function])
+                    run = self._context.calls[function][node.function]
+                    raise self._context.places.error(message, run)
                 deepest = max(deepest, depth)
             depths[function] = deepest
 
@@ -137,7 +138,7 @@ class UnitChecker:
             with context.scope():
                 statement = self._loop(node)
         context.depth -= 1
-        return context.record(statement, range_of(node))
+        return context.record(statement, context.range_of(node))
 
     def _scoped(self, node: Node) -> Statement:
         with self._context.scope():
@@ -170,7 +171,8 @@ class UnitChecker:
         if rule_of(node) != "binding":
             return self._expressions.of_type(node, BOOL)
         value = self._expressions.of_type(node.children[-1], BOOL)
-        variable, span = self._declarations.binding(node), self._context.places.span(range_of(node))
+        variable = self._declarations.binding(node)
+        span = self._context.places.span(self._context.range_of(node))
         target = tree.Name(variable, type=variable.type, span=span)
         self._context.convert(target, BOOL, node)
         return tree.Assignment("", target, value, type=BOOL, span=span)
@@ -186,7 +188,7 @@ class UnitChecker:
                 if rule_of(each) == "case":
                     is_default = len(each.children) == 2
                     label = None if is_default else self._expressions.integer(each.children[1])
-                    statements.append(context.record(tree.Case(label), range_of(each)))
+                    statements.append(context.record(tree.Case(label), context.range_of(each)))
                 else:
                     statements.append(self._statement(each))
         self._enclosing.pop()

@@ -6,7 +6,7 @@ every copy is a node of the same kind, and all of those nodes are given the same
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from enum import auto
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -43,8 +43,16 @@ class NodeTokens(NamedTuple):
     runs: list[TokenRange]  # one, and another for each pair of parentheses around it
 
 
+_Choice = tuple[Place, int] | None  # with the number of its copies
+# By the origins of an item's tokens, and then by node. One file's configurations share it.
+KnownPlaces = dict[Hashable, dict[object, _Choice]]
+
+
 class PlaceFinder:
-    def __init__(self, macro_table: MacroTable, tokens: list[Token], expander: Expander) -> None:
+    def __init__(
+        self, macro_table: MacroTable, tokens: list[Token], expander: Expander, known: KnownPlaces
+    ) -> None:
+        self._known = known
         self._main, self._adjustable = macro_table.main, macro_table.adjustable
         self._tokens = tokens
         self._paths = [token.path for token in tokens]
@@ -81,9 +89,9 @@ class PlaceFinder:
                 return f"{origin.macro} {sum(p[1].kind is not OriginKind.PARAMETER for p in own)}"
         return ""
 
-    def assign_places(self) -> None:
-        """Gives each recorded node its place, once all of them are known."""
-        chosen = [self._best(record) for record in self.records]
+    def assign_places(self, items: Sequence[int]) -> None:
+        """Gives each recorded node its place. `items` has the first token of each item."""
+        chosen = list(self._choices(items))
         copies_found = Counter(
             (record.kind, best[0])
             for record, best in zip(self.records, chosen, strict=True)
@@ -99,8 +107,29 @@ class PlaceFinder:
                 node.place = best[0]
                 node.span = node.span if best[0].expansions else best[0].span
 
-    def _best(self, record: NodeTokens) -> tuple[Place, int] | None:
-        """The outermost place with the fewest expansions, and how many copies it has."""
+    def _choices(self, items: Sequence[int]) -> Iterator[_Choice]:
+        runs = pairwise([*items, len(self._tokens)])
+        start = end = 0
+        for record in self.records:
+            first, last = record.runs[-1]
+            while first >= end:
+                start, end = next(runs)
+                known = self._known_in(start, end)
+            key = type(record.node), record.kind, first - start, last - start
+            if key not in known:
+                known[key] = self._best(record)
+            yield known[key]
+
+    def _known_in(self, start: int, end: int) -> dict[object, _Choice]:
+        """Tokens with equal origins have equal places, unless a macro reaches beyond them."""
+        if self._uneditable or self._shared[start] or self._shared[end]:
+            return {}
+        paths = self._paths[start:end]
+        key = tuple(map(len, paths)), tuple(origin.span for path in paths for origin in path)
+        return self._known.setdefault(key, {})
+
+    def _best(self, record: NodeTokens) -> _Choice:
+        """The outermost place with the fewest expansions."""
         if plain := self._plain(record):
             return plain, 1
         best = None

@@ -1,6 +1,9 @@
-"""Feeds preprocessed tokens to the parser. A Lark token's position is its index among them."""
+"""Feeds preprocessed tokens to the parser. A Lark token's position counts from its item's start."""
 
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from lark import Token as Terminal
 from lark import UnexpectedToken
@@ -36,16 +39,57 @@ _BY_KIND = {"name": "NAME", "number": "NUMBER", "sign": "STRAY"}
 _CLOSERS = {"SEMICOLON": "';'", "RPAR": "')'", "RSQB": "']'", "COLON": "':'", "RBRACE": "'}'"}
 
 
-def parse(tokens: list[Token], dialect: GlslDialect, places: PlaceFinder) -> Node:
-    """There is at least one token."""
-    terminals = _terminals(dialect)
+class Item(NamedTuple):
+    """A function or a declaration outside all functions."""
+
+    start: int  # the index of its first token
+    node: Node
+
+
+class Parser:
+    """Parses each item once, since most recur in other configurations and in a rewrite."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, list[Node]] = {}
+
+    def items(self, tokens: list[Token], dialect: GlslDialect, places: PlaceFinder) -> list[Item]:
+        """There is at least one token."""
+        terminals, texts = _terminals(dialect), tuple(token.text for token in tokens)
+        kinds = tuple(terminals.get(each.text) or _BY_KIND[each.word.kind] for each in tokens)
+        items: list[Item] = []
+        for start, end in pairwise([0, *_item_ends(texts), len(texts)]):
+            if (key := (kinds[start:end], texts[start:end])) not in self._known:
+                self._known[key] = _parse(tokens, kinds, (start, end), dialect, places).children
+            items += (Item(start, node) for node in self._known[key])
+        return items
+
+
+def _item_ends(texts: Sequence[str]) -> Iterator[int]:
+    """After each `;` outside all braces, and after each function's body, except at the very end."""
+    depth, is_body = 0, False
+    for at, text in enumerate(texts[:-1]):
+        if text == "{":
+            is_body = is_body if depth else at > 0 and texts[at - 1] == ")"
+            depth += 1
+        elif text == "}" or text == ";":
+            depth -= text == "}"
+            if not depth and (is_body or text == ";"):
+                yield at + 1
+
+
+def _parse(
+    tokens: list[Token],
+    kinds: Sequence[str],
+    run: TokenRange,
+    dialect: GlslDialect,
+    places: PlaceFinder,
+) -> Node:
     parser = load_grammar("glsl", "unit").parse_interactive()
     feed = parser.parser_state.feed_token
-    index = 0
+    index = start = run[0]
     try:
-        for index, token in enumerate(tokens):
-            kind = terminals.get(token.text) or _BY_KIND[token.word.kind]
-            feed(Terminal(kind, token.text, index))
+        for index in range(*run):
+            feed(Terminal(kinds[index], tokens[index].text, index - start))
         index += 1
         return feed(Terminal("$END", ""), True)
     except UnexpectedToken:
@@ -54,13 +98,14 @@ def parse(tokens: list[Token], dialect: GlslDialect, places: PlaceFinder) -> Nod
         raise places.error(message, (at, at + 1)) from None
 
 
-def range_of(node: Node) -> TokenRange:
+def range_of(node: Node, start: int) -> TokenRange:
+    """`start` is that of its item."""
     first = last = node
     while type(first) is not Terminal:
         first = first.children[0]
     while type(last) is not Terminal:
         last = last.children[-1]
-    return first.start_pos or 0, (last.start_pos or 0) + 1
+    return start + (first.start_pos or 0), start + (last.start_pos or 0) + 1
 
 
 def rule_of(node: Node) -> str:

@@ -7,8 +7,8 @@ from codemotion.languages.glsl.open_macros.branch_coverage import Outcomes
 from codemotion.languages.glsl.open_macros.dependent_code import open_text
 from codemotion.languages.glsl.open_macros.unparsed_effects import nesting
 from codemotion.languages.glsl.parsing.check_statements import UnitChecker
-from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
-from codemotion.languages.glsl.parsing.parser import parse
+from codemotion.languages.glsl.parsing.editable_spans import KnownPlaces, PlaceFinder
+from codemotion.languages.glsl.parsing.parser import Parser
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.preprocessing.macro_expansion import Token
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
@@ -29,11 +29,12 @@ class CompileResult(NamedTuple):
 class UnitCompiler:
     """Configurations that give the same tokens and the same meaning share one `Unit`."""
 
-    def __init__(self, macro_table: MacroTable, stage: Stage) -> None:
+    def __init__(self, macro_table: MacroTable, stage: Stage, parser: Parser | None = None) -> None:
         self.work = 0  # tokens, over all configurations
-        self._macro_table, self._stage = macro_table, stage
+        self._macro_table, self._stage, self.parser = macro_table, stage, parser or Parser()
         self._for_analysis: dict[Hashable, Unit | ShaderError] = {}
         self._by_tokens: dict[Hashable, Unit | ShaderError] = {}
+        self._places: dict[Hashable, KnownPlaces] = {}  # an open macro's body cannot be edited
 
     def compile(
         self,
@@ -66,7 +67,10 @@ class UnitCompiler:
     ) -> Unit | ShaderError:
         key = (
             dialect,
-            tuple((each.text, each.is_open, *[p.span for p in each.path]) for each in tokens),
+            tuple(each.text for each in tokens),
+            tuple(each.is_open for each in tokens),
+            tuple(len(each.path) for each in tokens),
+            tuple(origin.span for each in tokens for origin in each.path),
             tuple((group.taken, *group.branches) for group in preprocessor.open_groups),
             tuple(preprocessor.expander.open_uses),
         )
@@ -88,15 +92,16 @@ class UnitCompiler:
         main = self._macro_table.main
         if not tokens:
             return ShaderError.at("the shader has no 'void main()'", main.source, Span(0, 0))
-        places = PlaceFinder(self._macro_table, tokens, preprocessor.expander)
+        known = self._places.setdefault(frozenset(preprocessor.open_macros.items()), {})
+        places = PlaceFinder(self._macro_table, tokens, preprocessor.expander, known)
         try:
-            unit = UnitChecker(dialect, places).unit(parse(tokens, dialect, places))
+            unit = UnitChecker(dialect, places).unit(self.parser.items(tokens, dialect, places))
             if preprocessor.flags is not None:
                 unit.open_text = open_text(unit, tokens, places.records, preprocessor)
                 unit.global_words, unit.qualified = _global_words(tokens)
                 unit.names_highp = _names_highp(tokens)
         except ShaderError as error:
-            return error
+            return error.with_traceback(None)  # which would keep every token alive
         except RecursionError:  # the limits fit Python's stack, unless the caller used it up
             return places.error("the shader nests too deeply", (0, 1))
         return unit

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_fix
 from codemotion.languages.glsl.open_macros.branch_coverage import BranchCoverage
+from codemotion.languages.glsl.parsing.parser import Parser
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
 from codemotion.languages.glsl.preprocessing.lexer import Directive, split_file
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
@@ -48,12 +49,18 @@ class Attempt(NamedTuple):
 
 
 class GlslReader:
-    def __init__(self, source: Source, stage: Stage, preprocessing: Preprocessing) -> None:
+    def __init__(
+        self,
+        source: Source,
+        stage: Stage,
+        preprocessing: Preprocessing,
+        parser: Parser | None = None,
+    ) -> None:
         self._source, self._stage, self._preprocessing = source, stage, preprocessing
         self.macro_table = table = MacroTable(
             split_file(source), preprocessing, is_sectioned(source)
         )
-        self._compiler = UnitCompiler(table, stage)
+        self._compiler = UnitCompiler(table, stage, parser)
         self._versions = versions_of(
             table.includes.files, table.is_sectioned, preprocessing.default_versions
         )
@@ -210,7 +217,7 @@ class GlslReader:
 
     def for_edited(self, source: Source) -> "GlslReader":
         """A fresh reader for an edited text of the same shader."""
-        return GlslReader(source, self._stage, self._preprocessing)
+        return GlslReader(source, self._stage, self._preprocessing, self._compiler.parser)
 
     def units_as(self, old: "GlslReader", configurations: Iterable[Configuration]) -> list[Unit]:
         """Just these configurations, with what `old` found to be open. `program` reuses them."""

@@ -107,8 +107,8 @@ class DeclarationPlacer:
         kind = _MACRO if code[0] == "#" else _UNIFORM if code.startswith("uniform") else _VARYING
         wanted = {configuration for configuration, text in row.items() if text == line}
         found = (span for (k, span), have in self._old.items() if k == kind and have == wanted)
-        suitable = (span for span in found if self._can_follow(span, code, wanted))
-        return max(suitable, default=None)
+        latest_first = sorted(found, reverse=True)
+        return next((span for span in latest_first if self._can_follow(span, code, wanted)), None)
 
     def _can_follow(self, anchor: Span, code: str, configurations: set[Configuration]) -> bool:
         source = self._source

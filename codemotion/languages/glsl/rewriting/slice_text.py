@@ -109,9 +109,7 @@ class SliceWriter:
             routes[step.variable].add((step.route, isinstance(user, tree.Call) and user))
         setting = Counter(step.variable for step in ordered)
         self._changed = {each for each, count in setting.items() if count > len(routes[each])}
-        self._changed.update(
-            v for step in ordered for v in Effects().writes(step.node) if not step.variable
-        )
+        self._changed.update(*(Effects().writes(s.node) for s in ordered if not s.variable))
         for step in ordered:
             if step.variable:
                 self._set(step, step.variable, len(routes[step.variable]) > 1)
