@@ -6,9 +6,9 @@ from codemotion.languages import nv
 from codemotion.languages.arb import Arb
 from codemotion.languages.arb import grammar as arb_grammar
 from codemotion.languages.arb import reader as arb_reader
-from codemotion.languages.d3d9 import recognition as d3d9
+from codemotion.languages.d3d9 import recognition as d3d9_recognition
 from codemotion.languages.d3d9.recognition import is_bytecode
-from codemotion.languages.glsl import reading as glsl
+from codemotion.languages.glsl import reading as glsl_reading
 from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.language import Baking, Group, Language, Link, PassReader, Program
 from codemotion.source import ShaderError, Source, Span, Stage
@@ -82,15 +82,17 @@ def pass_reader() -> PassReader:
 
 
 def looks_like_shader(source: Source) -> bool:
-    has_header = _next_header(source, 0) is not None or d3d9.find_header(source, 0) is not None
-    return has_header or glsl.looks_like_glsl(source)
+    has_header = (
+        _next_header(source, 0) is not None or d3d9_recognition.find_header(source, 0) is not None
+    )
+    return has_header or glsl_reading.looks_like_glsl(source)
 
 
 def stages_without_header(source: Source) -> frozenset[Stage]:
     """The stages that a text with no `!!` header appears to hold, even if it does not parse."""
-    if stages := d3d9.stages_in(source):
+    if stages := d3d9_recognition.stages_in(source):
         return stages
-    return frozenset(glsl.stages_in(source) if glsl.looks_like_glsl(source) else ())
+    return frozenset(glsl_reading.stages_in(source) if glsl_reading.looks_like_glsl(source) else ())
 
 
 @deep_recursion()
@@ -106,13 +108,15 @@ def read_all(
         start, name = found
         programs.append(_READERS[name](source, start))
     offset = len(source.text) if programs else 0
-    while (header := d3d9.find_header(source, offset)) is not None:
+    while (header := d3d9_recognition.find_header(source, offset)) is not None:
         programs.append(_direct3d().read(source, header))
         offset = programs[-1].span.end
-    if not programs and glsl.looks_like_glsl(source):
-        stages = glsl.stages_in(source)
+    if not programs and glsl_reading.looks_like_glsl(source):
+        stages = glsl_reading.stages_in(source)
         stages = (stage,) if stage and len(stages) == 1 else stages
-        programs += (glsl.read(source, each, preprocessing or Preprocessing()) for each in stages)
+        programs += (
+            glsl_reading.read(source, each, preprocessing or Preprocessing()) for each in stages
+        )
     if not programs:
         raise ShaderError.at(_why_no_program(source), source, Span(0, 0))
     return programs
@@ -120,10 +124,14 @@ def read_all(
 
 def read_lazily(source: Source, preprocessing: Preprocessing) -> list[Program]:
     """`read_all`, but GLSL that holds both stages is parsed, and may fail, on its first use."""
-    stages = glsl.stages_in(source) if glsl.looks_like_glsl(source) else ()
-    if not stages[1:] or _next_header(source, 0) or d3d9.find_header(source, 0) is not None:
+    stages = glsl_reading.stages_in(source) if glsl_reading.looks_like_glsl(source) else ()
+    if (
+        not stages[1:]
+        or _next_header(source, 0)
+        or d3d9_recognition.find_header(source, 0) is not None
+    ):
         return read_all(source, preprocessing)
-    return [glsl.UnparsedShader(source, stage, preprocessing) for stage in stages]
+    return [glsl_reading.UnparsedShader(source, stage, preprocessing) for stage in stages]
 
 
 def _next_header(source: Source, start: int) -> tuple[int, str] | None:
