@@ -97,7 +97,7 @@ SECTIONS = {
     "real-glsl": ("python -m bench.real_glsl", _tables),
     "real-pairs": ("python -m bench.real_pairs", _tables),
     "radeon": ("python -m bench.radeon_agreement", _tables),
-    "costs-softpipe": (f"GALLIUM_DRIVER=softpipe {_FIT} --programs 100 --rounds 20", _costs),
+    "costs-softpipe": (f"GALLIUM_DRIVER=softpipe {_FIT} --programs 100 --rounds 60", _costs),
     "costs-llvmpipe": (f"GALLIUM_DRIVER=llvmpipe {_FIT} --size 192", _costs),
     "speed": ("python -m bench.speed --rounds 3 --only cold scaling parsing", _tables),
     "speed-glsl": ("python -m bench.speed --only chain switches", _tables),

@@ -1,6 +1,6 @@
 """Fits a software driver's costs by measurement, and prints them as a profile's [costs] table.
 
-    GALLIUM_DRIVER=softpipe python -m bench.fit_costs --programs 100 --rounds 20
+    GALLIUM_DRIVER=softpipe python -m bench.fit_costs --programs 100 --rounds 60
     GALLIUM_DRIVER=llvmpipe python -m bench.fit_costs --size 192
 
 Generated programs vary the resources independently. Their draw times are fitted, by non-negative
@@ -69,8 +69,10 @@ def generated_pair(random: Random) -> Pair:
         elif n:
             swizzle = random.choice(("xxxx", "xyxy", "xyzx", "xyzw"))
             code.append(f"MAD sum, sum, {source}.{swizzle}, {literal(0.5)};")
-    for _ in range(random.choice((0, 0, 2, 5, 8))):
-        code.append(f"ADD uv, fragment.texcoord[0], {either(literal(0.02), offsets_loaded)};")
+    starts = random.choice((1, sets))  # softpipe joins the sums that start from one input
+    for n in range(random.choice((0, 0, 2, 5, 8))):
+        start = f"fragment.texcoord[{n % starts}]"
+        code.append(f"ADD uv, {start}, {either(literal(0.02), offsets_loaded)};")
         tap("uv")
     # A single chain would measure the CPU's latency. Each keeps to the same lanes, or the driver
     # would add copies to put them together.
@@ -116,9 +118,9 @@ def main() -> None:
     os.environ.setdefault("LP_NUM_THREADS", "0")
     random = Random(arguments.seed)
     pairs = [generated_pair(random) for _ in range(arguments.programs)]
-    target = load_target("llvmpipe")  # for its way of counting, which softpipe shares
-    usages = [language_of(p.fragment).usage(p.vertex, p.fragment, target) for p in pairs]
     with Driver() as driver:
+        target = load_target("softpipe" if "softpipe" in driver.name else "llvmpipe")
+        usages = [language_of(p.fragment).usage(p.vertex, p.fragment, target) for p in pairs]
         method = {"size": arguments.size, "rounds": arguments.rounds}
         timings = time_pairs(driver, pairs, parameters=small_parameters(random), **method)
     times = np.array([timing.ratio for timing in timings])

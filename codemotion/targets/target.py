@@ -41,6 +41,11 @@ class Rules:
     truncates_floors: bool = False
     # In GLSL, `stalls` are the `nop`s of an Adreno 3xx. Needs `linker_moves_work`.
     stalls_as_adreno: bool = False
+    # In assembly, the driver shares whole instructions and no single lanes. It joins like sums in
+    # pairs, and any coordinate in a wider vector counts as swizzled. Needs `driver_optimizes`.
+    keeps_vectors_whole: bool = False
+    # In GLSL, lanes of varyings that hold the same value take one input lane between them.
+    linker_merges_lanes: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """What the measured costs make the optimizer choose. Timing itself belongs in bench/."""
 
+import re
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -56,7 +58,41 @@ def test_a_bare_uniform_is_carried_only_where_loading_it_is_dear():
 
 def test_softpipe_moves_fifteen_taps_too():
     result = codemotion.optimize(VERTEX, gaussian(15), target="softpipe")
-    assert result.after.alu == 15
+    assert (result.before.alu, result.after.alu) == (30, 16)
+
+
+def test_softpipe_steps_from_four_carried_taps_and_packs_none():
+    result = gallery.optimized("disc", "softpipe", promised=False)
+    fragment = result.fragment[result.fragment.index("!!ARBfp") :]
+    starts = re.findall(r"ADD coord.xy, (fragment.texcoord\[\d]),", fragment)
+    assert len(starts) == len(set(starts)) == 4
+    assert (result.after.input_lanes, result.after.swizzled_coordinates) == (16, 0)
+    assert result.evidence.proved
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "copied"),
+    [
+        ("MOV a, fragment.texcoord[0];", "MOV b, fragment.texcoord[1];", 0),
+        ("MOV a, fragment.texcoord[0];", "MOV b, fragment.texcoord[0].zwzw;", 2),
+        ("ADD a, fragment.texcoord[0], 0.25;", "ADD b, fragment.texcoord[1], 0.5;", 0),
+        ("ADD a, fragment.texcoord[0], 0.25;", "ADD b, fragment.texcoord[0], 0.5;", 2),
+    ],
+)
+def test_softpipe_copies_each_coordinate_that_is_half_of_a_vector(first, second, copied):
+    lookups = "TEX a, a, texture[0], 2D; TEX b, b, texture[0], 2D; ADD result.color, a, b;"
+    fragment = codemotion.parse(f"!!ARBfp1.0\nTEMP a, b; {first} {second} {lookups} END")
+    usage = language_of(fragment).usage(None, fragment, load_target("softpipe"))
+    assert usage.swizzled_coordinates == copied
+
+
+def test_llvmpipe_pays_for_three_rows_and_three_columns_of_a_grid_of_taps():
+    result = glsl_gallery.optimized("sobel_helper", "llvmpipe")
+    assert (result.after.input_lanes, result.after.dependent_reads) == (6, 0)
+    unmerged = replace(result.target, rules=replace(result.target.rules, linker_merges_lanes=False))
+    assert (
+        language_of(result.rewritten.fragment).usage(*result.rewritten, unmerged).input_lanes == 16
+    )
 
 
 def test_softpipe_collects_like_terms_to_save_a_multiply_add():

@@ -35,6 +35,9 @@ class ArithmeticOptions:
         self._operands: dict[Hashable, Goal] = {}
         self._computations: dict[Hashable, Goal] = {}
         self._siblings: dict[TapFamily, Goal] = {}  # met by carrying any one tap of the family
+        self._previous: dict[
+            TapFamily, Goal
+        ] = {}  # met by carrying the latest tap in its own lanes
         works = operands.listing.works
         taps = [site.values for w in works for site in w.operands if site.use is Use.COORDINATE]
         self._families = find_families(taps, algebra)
@@ -51,10 +54,10 @@ class ArithmeticOptions:
     def options(self, demand: Demand, site: Site | None = None) -> list[Option]:
         if demand.exact:
             return []
+        options = list(self._from_previous(demand))
         self._offer_as_sibling(demand)
-        options = []
         if demand.saving > 1 and (goal := self._regrouped(demand, site)).options:
-            cost = self._prices.dependent_read * (demand.lanes is not None)
+            cost = self._prices.computed_coordinate * (demand.lanes is not None)
             options.append(Option(cost, (goal,), lambda builder: builder.result(goal)))
         if site in self._sums and (merged := self._merged(demand)):
             options.append(merged)
@@ -159,12 +162,17 @@ class ArithmeticOptions:
         return (family, multiples) if family and multiples is not None else None
 
     def _offer_as_sibling(self, tap: Demand) -> None:
-        placed = self._place_in_family(tap)
-        if placed and (carrying := self._operand_options.carrying(tap)):
-            (family, multiples), (goal, vector) = placed, carrying
-            self._siblings.setdefault(family, Goal()).options.append(
-                Option(0, (goal,), lambda builder: (builder.carried(goal, vector), multiples))
-            )
+        placed, operands = self._place_in_family(tap), self._operand_options
+        if not (placed and (carrying := operands.carrying(tap))):
+            return
+        (family, multiples), (anywhere, vector) = placed, carrying
+
+        def start(goal: Goal) -> Option:
+            return Option(0, (goal,), lambda builder: (builder.carried(goal, vector), multiples))
+
+        self._siblings.setdefault(family, Goal()).options.append(start(anywhere))
+        if operands.wants_lone_coordinates and (fixed := operands.carrying_unswizzled(tap, vector)):
+            self._previous[family] = Goal([start(fixed)])
 
     def _from_anchor(self, tap: Demand) -> Option | None:
         """A tap as a step from its family's anchor."""
@@ -180,10 +188,23 @@ class ArithmeticOptions:
         if not (placed := self._place_in_family(demand)):
             return
         family, multiples = placed
-        unit_stride = family.has_unit_stride
-        stride, sibling = self._factor(family.stride, demand), self._siblings.get(family)
         anchor_is_free = all(value.is_leaf for value in family.anchor) and not self._prices.lane
-        if not sibling or not stride.options or anchor_is_free:
+        if family in self._siblings and not anchor_is_free:
+            yield from self._step(self._siblings[family], family, multiples, demand)
+
+    def _from_previous(self, demand: Demand) -> Iterator[Option]:
+        """A tap as a step from the one before. No other sum starts there, so none joins it."""
+        placed = self._previous and self._place_in_family(demand)
+        if placed and (previous := self._previous.pop(placed[0], None)):
+            for option in self._step(previous, *placed, demand):
+                option.cost += self._prices.dependent_read
+                yield option
+
+    def _step(
+        self, sibling: Goal, family: TapFamily, multiples: tuple[float, ...], demand: Demand
+    ) -> Iterator[Option]:
+        unit_stride, stride = family.has_unit_stride, self._factor(family.stride, demand)
+        if not stride.options:
             return
 
         def from_sibling(builder: PlanBuilder) -> Expression:

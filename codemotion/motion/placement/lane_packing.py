@@ -47,7 +47,7 @@ class LanePacking:
         """`saving` has every option with a request, and `count` is the number of interpolators."""
         self._count = count
         self._numbers: dict[Hashable, int] = {}
-        keys = {option: self._number(_request(option).keys) for option in saving}
+        keys = {option: self._number(_claimed(_request(option))) for option in saving}
         self._present = {existing: self._number(existing.present) for existing in in_use}
         owners = Counter(
             k for group in [*set(keys.values()), *self._present.values()] for k in group
@@ -166,6 +166,10 @@ class LanePacking:
 def _request(option: Option) -> LaneRequest:
     assert option.request
     return option.request
+
+
+def _claimed(request: LaneRequest) -> Iterable[Hashable]:
+    return ((request.number, lane) for lane in range(LANES)) if request.alone else request.keys
 
 
 def _distance(option: Option, others: Sequence[Option]) -> float:

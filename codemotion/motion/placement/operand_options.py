@@ -69,6 +69,8 @@ class OperandOptions:
         self.available = AvailableExpressions(listing.available, algebra)
         self.shared_goals = shared_goals
         self.works: dict[Work, Goal] = {}  # filled in program order, as each is priced
+        # A coordinate is then free only if it has an interpolator to itself, as GLSL's never do.
+        self.wants_lone_coordinates = prices.keeps_vectors_whole and listing.may_be_regrouped
         self.offers_clean_up = False  # whether any option so far needs neither carrier nor host
 
     def options(self, demand: Demand, site: Site | None = None) -> list[Option]:
@@ -129,6 +131,14 @@ class OperandOptions:
             return None
         return self.shared_goals.carrying(vector, max(demand.saving, 1)), vector
 
+    def carrying_unswizzled(self, demand: Demand, vector: VectorToCarry) -> Goal | None:
+        """The goal of carrying a coordinate in the lanes that its lookup reads."""
+        if demand.lanes is None or len(set(vector.keys)) < len(vector.keys):
+            return None
+        return self.shared_goals.carrying_in_lanes(
+            vector, demand.lanes, self.wants_lone_coordinates
+        )
+
     def _shortest(self, value: Node) -> Node:
         shorter = self.algebra.shortest(value)
         old, new = self.rates[value], self.rates[shorter]
@@ -166,8 +176,7 @@ class OperandOptions:
             edits = self.edits.carrying(goal, demand.values, site) if demand.lanes is None else ()
             anywhere = Option(CHANGE, (goal, *edits), lambda r: r.carried(goal, vector))
             yield self._from_lanes(anywhere, demand, ())
-            if demand.lanes is not None and len(set(vector.keys)) == len(vector.keys):
-                fixed = self.shared_goals.carrying_in_lanes(vector, demand.lanes)
+            if fixed := self.carrying_unswizzled(demand, vector):
                 yield Option(CHANGE, (fixed,), lambda r: r.carried(fixed, vector))
 
     def _copied_coordinate(self, demand: Demand, vector: VectorToCarry) -> Values | None:

@@ -32,6 +32,7 @@ class LaneRequest(NamedTuple):
     number: int = 0  # in order of first use, which the interpolators are to follow
     mode: Hashable = None  # only requests of one mode share an interpolator
     depth: int = 0  # of the longest chain of operations behind it
+    alone: bool = False  # nothing else may share its interpolator
 
 
 @dataclass(eq=False)

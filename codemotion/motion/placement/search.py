@@ -69,7 +69,9 @@ class Placement:
             for each in lowered.written
         ]
         interpolators = lowered.interpolators if allowed.carry else ()
-        shared_goals = InterpolatorGoals(interpolators, prices, written)
+        shared_goals = InterpolatorGoals(
+            interpolators, prices, written, lowered.vertex_stage.merges_equal_lanes
+        )
         # A shared vertex program's own work stays: each partner's host code would have to take it.
         with_vertex = allowed.host and len(lowered.listings) == 2
         listings = [ls for ls in lowered.listings if ls.stage is Stage.FRAGMENT or with_vertex]

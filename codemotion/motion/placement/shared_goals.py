@@ -27,8 +27,9 @@ class InterpolatorGoals:
         interpolators: Sequence[Interpolator],
         prices: Prices,
         written: Sequence[WrittenLanes] = (),
+        merges_lanes: bool = False,
     ) -> None:
-        self._written = written
+        self._written, self._merges_lanes = written, merges_lanes
         self._interpolators = interpolators
         self._prices = prices
         self.releasable = {each.number for each in interpolators if each.releasable}
@@ -45,7 +46,7 @@ class InterpolatorGoals:
         for leaf in leaves:
             if leaf.op is ops.INPUT:
                 if self._prices.lane:
-                    goals.append(self._input((program, leaf), self._prices.lane))
+                    goals.append(self._lane(program, leaf))
                 if self._prices.input:
                     goals.append(self._input((program, leaf.data.name), self._prices.input))
                 if leaf.data.interpolator in self._kept:
@@ -56,6 +57,9 @@ class InterpolatorGoals:
         """What it takes for a fragment program to have these values in run-time parameters."""
         price = self._prices.parameter_lane
         return tuple(self._input((program, value), price) for value in values if price)
+
+    def _lane(self, program: int, value: Hashable) -> Goal:
+        return self._input(("lane", program, value), self._prices.lane)
 
     def _input(self, key: Hashable, cost: float) -> Goal:
         if key not in self._inputs:
@@ -70,21 +74,27 @@ class InterpolatorGoals:
         self._carrying[name].saving += saving
         return self._carrying[name]
 
-    def carrying_in_lanes(self, vector: VectorToCarry, lanes: tuple[int, ...]) -> Goal:
+    def carrying_in_lanes(self, vector: VectorToCarry, lanes: tuple[int, ...], alone: bool) -> Goal:
         """As `carrying`, but with each value in a given lane."""
         anywhere, name = self.carrying(vector, 0), (vector.keys, vector.interpolation, lanes)
         if name not in self._carrying:
-            self._carrying[name] = self._requesting(vector, lanes, anywhere.options[0].uses)
+            self._carrying[name] = self._requesting(vector, lanes, anywhere.options[0].uses, alone)
             anywhere.options.append(Option(0, (self._carrying[name],)))
         self._carrying[name].saving = anywhere.saving
         return self._carrying[name]
 
     def _requesting(
-        self, vector: VectorToCarry, lanes: tuple[int, ...] | None, uses: Mapping[Budget, float]
+        self,
+        vector: VectorToCarry,
+        lanes: tuple[int, ...] | None,
+        uses: Mapping[Budget, float],
+        alone: bool = False,
     ) -> Goal:
         keys, number = tuple(dict.fromkeys(vector.keys)), len(self._carrying)
-        request = LaneRequest(keys, lanes, number, vector.interpolation, vector.depth)
-        return Goal([Option(0, uses=uses, request=request), *self._sharing(vector, lanes)])
+        request = LaneRequest(keys, lanes, number, vector.interpolation, vector.depth, alone)
+        paid = zip(vector.keys, vector.values, strict=True) if self._merges_lanes else ()
+        needs = tuple(self._lane(vector.program, k) for k, v in paid if v.op is not ops.CONSTANT)
+        return Goal([Option(0, needs, uses=uses, request=request), *self._sharing(vector, lanes)])
 
     def _sharing(self, vector: VectorToCarry, lanes: tuple[int, ...] | None) -> Iterator[Option]:
         for each in self._written:
@@ -113,7 +123,7 @@ class InterpolatorGoals:
             tuple(each.number for each in self._interpolators if not each.taken),
             tuple(in_use),
             prices.interpolator + preferences.NEW_INTERPOLATOR,
-            prices.lane,
+            0.0 if self._merges_lanes else prices.lane,
         )
 
 

@@ -63,6 +63,9 @@ class DriverEstimate:
         self._units: dict[int, Counter[_Unit]] = defaultdict(Counter)  # needed at each depth
         self._gathered: set[Hashable] = set()
         self._literals: list[list[float]] = []
+        self._input_lanes = flow.input_lanes() if rules.keeps_vectors_whole else {}
+        self._forms: dict[Hashable, Hashable] = {}  # of two-lane results: all but the literals
+        self._coordinate_forms: Counter[Hashable] = Counter()
         for position in range(len(flow.instructions)):
             self._results.append(self._number(position) if flow.is_needed(position) else {})
         self.resources["alu"] += self.resources["copies"]
@@ -85,13 +88,14 @@ class DriverEstimate:
             instruction.precision,
         )
         results, new = {}, []
+        whole = self._rules.keeps_vectors_whole and tuple(tuple(o.values()) for o in operands)
         for lane in self._flow.live[position] or (0,):  # a kill has no result
             inputs = tuple(
                 operand[read]
                 for n, operand in enumerate(operands)
                 for read in instruction.lanes_read(n, (lane,))
             )
-            key = operation, inputs, None if instruction.opcode.is_lanewise else lane
+            key = operation, whole, inputs, None if instruction.opcode.is_lanewise else lane
             if key not in self._known:
                 self._known[key] = _Value(position, lane)
                 new.append(lane)
@@ -133,6 +137,9 @@ class DriverEstimate:
             self.resources["alu_lanes"] += lanes
             self.resources["multiply_adds"] += lanes * (instruction.opcode.name == "MAD")
             self._units[depth][_unit_for(instruction, lanes)] += 1
+            if lanes == 2 and self._rules.keeps_vectors_whole:
+                sources = (frozenset(v.location for v in each.values()) for each in operands)
+                self._forms[position] = instruction.opcode, *sources
         self._phases[position] = max(phase, 1)
 
     def _gather(self, vector: _Vector) -> bool:
@@ -169,7 +176,10 @@ class DriverEstimate:
             return False
         (location,) = locations
         swizzled = any(v.lane != lane or v.negated for lane, v in coordinate.items())
-        self.resources["swizzled_coordinates"] += swizzled
+        if self._rules.keeps_vectors_whole:
+            self.resources["swizzled_coordinates"] += self._copied_out(location, len(coordinate))
+        else:
+            self.resources["swizzled_coordinates"] += swizzled
         if not self._rules.copies_swizzled_coordinates:
             return False
         constant = location is None or (
@@ -179,6 +189,16 @@ class DriverEstimate:
         if is_copied := swizzled or constant or scaled:
             self.resources["copies"] += 1 + self._splits({n: v.lane for n, v in coordinate.items()})
         return is_copied
+
+    def _copied_out(self, location: Register | int | None, lanes: int) -> int:
+        """The coordinates that are taken out of a wider vector, now that one more is read."""
+        if isinstance(location, Register):
+            return len(self._input_lanes.get(location, ())) > lanes
+        if location is None or len(self._flow.live[location]) > lanes:
+            return location is not None
+        form = self._forms.pop(location, None)
+        self._coordinate_forms[form] += 1
+        return 2 if form and self._coordinate_forms[form] % 2 == 0 else 0
 
     def _splits(self, swizzle: Mapping[int, float]) -> bool:
         """Whether the colour unit needs a second instruction to read these lanes."""

@@ -12,7 +12,7 @@ from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_declarations import DeclarationChecker
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
 from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
-from codemotion.languages.glsl.parsing.parser import Item, rule_of
+from codemotion.languages.glsl.parsing.parser import ParsedItem, rule_of
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
 from codemotion.languages.glsl.tree import Precision, Statement
 from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, array
@@ -32,7 +32,7 @@ class UnitChecker:
         self._defined: dict[tree.Function, None] = {}
         self._enclosing: list[str] = []  # "loop" or "switch"
 
-    def unit(self, items: Sequence[Item]) -> tree.Unit:
+    def unit(self, items: Sequence[ParsedItem]) -> tree.Unit:
         context, declarations = self._context, []
         for context.start, node in items:
             if rule_of(node) == "function":

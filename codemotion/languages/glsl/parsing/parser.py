@@ -39,7 +39,7 @@ _BY_KIND = {"name": "NAME", "number": "NUMBER", "sign": "STRAY"}
 _CLOSERS = {"SEMICOLON": "';'", "RPAR": "')'", "RSQB": "']'", "COLON": "':'", "RBRACE": "'}'"}
 
 
-class Item(NamedTuple):
+class ParsedItem(NamedTuple):
     """A function or a declaration outside all functions."""
 
     start: int  # the index of its first token
@@ -52,15 +52,17 @@ class Parser:
     def __init__(self) -> None:
         self._known: dict[Hashable, list[Node]] = {}
 
-    def items(self, tokens: list[Token], dialect: GlslDialect, places: PlaceFinder) -> list[Item]:
+    def items(
+        self, tokens: list[Token], dialect: GlslDialect, places: PlaceFinder
+    ) -> list[ParsedItem]:
         """There is at least one token."""
         terminals, texts = _terminals(dialect), tuple(token.text for token in tokens)
         kinds = tuple(terminals.get(each.text) or _BY_KIND[each.word.kind] for each in tokens)
-        items: list[Item] = []
+        items: list[ParsedItem] = []
         for start, end in pairwise([0, *_item_ends(texts), len(texts)]):
             if (key := (kinds[start:end], texts[start:end])) not in self._known:
                 self._known[key] = _parse(tokens, kinds, (start, end), dialect, places).children
-            items += (Item(start, node) for node in self._known[key])
+            items += (ParsedItem(start, node) for node in self._known[key])
         return items
 
 

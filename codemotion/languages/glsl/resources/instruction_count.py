@@ -36,7 +36,8 @@ class WorkCounts:
     def __init__(self, listing: Listing, plan: Plan, rules: Rules, varyings: Varyings) -> None:
         self.totals: Counter[str] = Counter(indirections=1)  # by the fields of `Usage`
         self._plan, self._rules = plan, rules
-        self._lanes: set[tuple[Hashable, int]] = set()
+        self._lanes: dict[tuple[Hashable, int], Hashable] = {}  # with what each holds
+        self._carried = {(c.interpolator, c.lane): c.values[listing.program] for c in plan.carriers}
         self.uniforms: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
         self.uploads: set[Values] = set()  # the new uniforms that the host computes
         self._scalars: set[Node] = set()
@@ -56,7 +57,9 @@ class WorkCounts:
         totals.update(scalar_amounts(self._scalars - self._hoisted, carried))
         totals["instructions"] = totals["alu"] + totals["lookups"]
         totals["attributes"] = len({name for name, _ in self._lanes})
-        totals["input_lanes"] = len(self._lanes)
+        totals["input_lanes"] = len(
+            {*self._lanes.values()} if rules.linker_merges_lanes else self._lanes
+        )
         totals["parameter_lanes"] = sum(map(len, (*self.uniforms.values(), *self.uploads)))
         if linked:
             totals["input_lanes"] = linked.input_lanes
@@ -119,7 +122,7 @@ class WorkCounts:
     def _leaves(self, values: Values) -> None:
         for leaf in map(unvaried, values):
             if leaf.op is ops.INPUT:
-                self._lanes.add((leaf.data.name, leaf.data.lane))
+                self._lanes[leaf.data.name, leaf.data.lane] = _held(leaf)
             elif leaf.op is ops.UNIFORM:
                 lanes = () if leaf.type is Type.SAMPLER else (leaf.data.lane,)
                 self.uniforms[leaf.data.name].update(lanes)
@@ -141,7 +144,10 @@ class WorkCounts:
         for part in filter(self._is_first, plans.parts(whole)):
             match part:
                 case plans.Carried(interpolator, lanes):
-                    self._lanes.update((interpolator, lane) for lane in lanes)
+                    for key in ((interpolator, lane) for lane in lanes):
+                        self._lanes[key] = (
+                            _held(self._carried[key]) if key in self._carried else key
+                        )
                 case plans.Read(leaves):
                     self._leaves(leaves)
                 case plans.Hosted(values):
@@ -155,6 +161,12 @@ class WorkCounts:
                     depth = max(depth, 1 + isinstance(coordinate, plans.Sum))
         self.totals["indirections"] = max(self.totals["indirections"], depth)
         return depth
+
+
+def _held(value: Node) -> Hashable:
+    """Equal for two lanes to which the vertex shader writes the same."""
+    is_passed_down = value.op is ops.INPUT and value.args
+    return (value.args, value.data.interpolation) if is_passed_down else value
 
 
 def _copied_coordinates(operands: Mapping[Node, Values]) -> int:
