@@ -8,6 +8,7 @@ from codemotion.targets.usage import Usage, lane_amounts
 SHORT_SHADER = 120  # instructions; edits to a shorter one are priced as if it had so many
 _REWRITE = 4  # what any rewrite at all is worth, in small edits
 _SHARE_FOR_REWRITE = 20  # and in edits to a shader of its own length
+_SHARE_FOR_DIRECT_READS = 6  # the same, for one that also ends most dependent reads
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,10 @@ class Target:
         least = max(self.noise, self.margin * only_cleans)
         bar = self.cost(before) * (1 - least) - self.least_gain
         is_enough = not (least or self.least_gain) or self.cost(after) <= bar
-        if self.edit_price and 2 * after.dependent_reads >= before.dependent_reads:
+        if self.edit_price:
             edits = max(_REWRITE * SHORT_SHADER, _SHARE_FOR_REWRITE * self.cost(before))
+            if 2 * after.dependent_reads < before.dependent_reads:
+                edits = _SHARE_FOR_DIRECT_READS * self.cost(before)
             price = self.edit_price * edits
             is_enough &= self.cost(after) <= self.cost(before) - price
         return is_enough or self.now_fits(before, after)

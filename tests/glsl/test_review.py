@@ -202,6 +202,22 @@ def test_a_gain_must_be_in_proportion_where_the_host_prices_edits(steps, moves):
     assert codemotion.optimize(VERTEX, text).changed
 
 
+@pytest.mark.parametrize(("steps", "moves"), [(5, True), (100, False)])
+def test_ending_dependent_reads_does_not_excuse_a_tiny_gain(steps, moves):
+    taps = " + ".join(f"texture2D(image, uv + texel * {n}.0)" for n in (1, 2, 3))
+    text = fragment(f"vec4 c = {taps}; {'c = sin(c); ' * steps}gl_FragColor = c;")
+    assert codemotion.optimize(VERTEX, text, host="retroarch").changed == moves
+    assert codemotion.optimize(VERTEX, text).changed
+
+
+def test_the_comment_of_a_macro_that_is_written_out_stays_with_its_lookups(driver):
+    macro = "// Reads a neighbour.\n#define TAP(k) texture2D(image, uv + texel * k)\n"
+    body = "vec4 a = TAP(1.0);\n    vec4 b = TAP(2.0);\n    gl_FragColor = a + b;"
+    result = moved(driver, body, macro)
+    assert "    // Reads a neighbour.\n    vec4 a = texture2D(" in result.fragment
+    assert (result.vertex + result.fragment).count("neighbour") == 1
+
+
 def test_a_short_shader_is_not_edited_to_save_one_instruction():
     text = fragment("gl_FragColor = texture2D(image, uv) * (1.0 - amount);")
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
@@ -318,7 +334,7 @@ def in_es(driver, body, before):
 def test_a_copy_for_precision_says_so_and_stands_above_its_use(driver):
     result = in_es(driver, LOOKUP % "uv * uv / size", "uniform mediump vec2 size;")
     copy, use = result.vertex.splitlines()[-3:-1]
-    assert "vec2 highpSize = size; // a copy, since GLES" in copy
+    assert "vec2 highpSize = size; // a highp copy, so that GLES" in copy
     assert use.strip() == "invSize = 1.0 / highpSize;"
 
 

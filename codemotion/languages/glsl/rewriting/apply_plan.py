@@ -107,7 +107,7 @@ class GlslDraft:
         )
         while True:
             codes = writer.codes(numbers) if editors else {}
-            self._file = cleaner.cleaned(codes.values(), renamed)
+            self._file = cleaner.cleaned(codes.values(), renamed, fragment.written_out)
             try:
                 sources = self._sources(editors, codes)
                 programs = self._reread(sources, pair.partners)

@@ -1,6 +1,6 @@
 """Deletes what a rewrite has left without a use, once its replacements are made."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
@@ -11,12 +11,12 @@ from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
 from codemotion.languages.glsl.rewriting.heading_comments import is_about
-from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout, lines_before
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode
 from codemotion.languages.glsl.rewriting.unread_varyings import as_plain_variables
 from codemotion.languages.glsl.rewriting.unused_definitions import Sections, UnusedDefinitions
 from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, words_in
-from codemotion.languages.glsl.tree import Storage, Unit
+from codemotion.languages.glsl.tree import Expansion, Storage, Unit
 from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
 from codemotion.source.removal import Comments, remove
 
@@ -71,6 +71,20 @@ def _reread(programs: Sequence[GlslShader], source: Source) -> tuple[list[Unit],
     return after, unused_texts(programs[0].source, before)
 
 
+def _with_comments_at_uses(file: EditedFile, uses: Iterable[Expansion]) -> EditedFile:
+    """The comment of a macro that was written out and deleted heads the first of those places."""
+    source, comments, edits = file.source, dict(file.comments), []
+    directives = split_file(file.original).directives
+    for use in uses:
+        definition = next(each.span for each in directives if each.span.end >= use.body.end)
+        if taken := comments.pop(definition.start, None):
+            line = source.line_at(file.present_span(use.invocation).start).start
+            edits.append(
+                lines_before(source, line, taken.above, glsl_layout(source).indent_at(line))
+            )
+    return replace(file, comments=comments).edited(edits) if edits else file
+
+
 def without_outputs(
     file: EditedFile, programs: Sequence[GlslShader], names: set[str]
 ) -> EditedFile:
@@ -107,7 +121,12 @@ class FragmentCleaner:
         edits = [*(Edit(span, "") for span in dead.statements), *dead.edits]
         return frozenset(words_in(apply_edits(self._replaced.source.text, edits)))
 
-    def cleaned(self, codes: Collection[MovedCode], renamed: Mapping[str, str]) -> EditedFile:
+    def cleaned(
+        self,
+        codes: Collection[MovedCode],
+        renamed: Mapping[str, str],
+        written_out: Sequence[Expansion],
+    ) -> EditedFile:
         """`renamed` has the varyings' final names, by those that the replacements used."""
         file, source = self._replaced, self._replaced.source
         lines = (line for c in codes for line in (*c.lines, *c.copies, *c.macros.values()))
@@ -124,7 +143,7 @@ class FragmentCleaner:
         file = file.edited([*layout.edits(), *dead.edits], comments)
         if renamings := self._renamings(file.source, dict(renamed)):
             file = file.edited(renamings)
-        return self._without_unused_definitions(file, codes) if codes else file
+        return self._without_unused_definitions(file, codes, written_out) if codes else file
 
     def _is_heading_of(self, heading: str, run: Span) -> bool:
         file = self._replaced
@@ -147,7 +166,7 @@ class FragmentCleaner:
         return [Edit(Span(*found.span()), new[found[1]]) for found in words]
 
     def _without_unused_definitions(
-        self, file: EditedFile, codes: Collection[MovedCode]
+        self, file: EditedFile, codes: Collection[MovedCode], written_out: Sequence[Expansion]
     ) -> EditedFile:
         pair, old = self._pair, file.original
         table, sections = pair.fragment.reader.macro_table, self._sections()
@@ -186,7 +205,9 @@ class FragmentCleaner:
             """New declarations may follow it now, which its heading is not about."""
             return not old[old.line_at(file.original_offset(run.end))].strip()
 
-        return file.edited(*after.edits(names, ended_a_paragraph)) if names else file
+        file = file.edited(*after.edits(names, ended_a_paragraph)) if names else file
+        left = (use for use in written_out if words_in(old[use.invocation])[0] not in copied)
+        return _with_comments_at_uses(file, left)
 
     def _sections(self) -> Sections | None:
         source = self._replaced.original

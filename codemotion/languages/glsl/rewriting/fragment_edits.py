@@ -85,6 +85,11 @@ class FragmentEditor:
             for site, expression in replacements.items()
             if not (site.use is Use.GATHERED or isinstance(expression, plans.Regrouped))
         }
+        carried = (
+            pair.addresses[s] for s, e in replacements.items() if isinstance(e, plans.Carried)
+        )
+        # The uses of macros whose bodies now stand in their place, with a varying among them.
+        self.written_out = sorted({use for each in carried for use in each.place.expansions[:1]})
         for form in (
             pair.regrouped[e.way] for e in replacements.values() if isinstance(e, plans.Regrouped)
         ):

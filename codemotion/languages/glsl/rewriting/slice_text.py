@@ -45,7 +45,7 @@ _WRAPPED_ARGUMENT = re.compile(r"([(,] ?)\( *(-?[\w.]+)\)(?= ?[,)])")
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,5})(\.\d*)?")
 _ACCESS = re.compile(r"[A-Za-z_]\w*(\.\w+)?")
 _COPY_OF = "copy of "  # among the kept variables, in front of an operand that needs a local
-WHY_COPIED = " // a copy, since GLES would round a mediump result"
+WHY_COPIED = " // a highp copy, so that GLES does not compute in mediump"
 _LONGEST_ALIAS = 400  # characters; a chain of variables that are each used twice would explode
 
 
