@@ -218,6 +218,14 @@ def test_the_comment_of_a_macro_that_is_written_out_stays_with_its_lookups(drive
     assert (result.vertex + result.fragment).count("neighbour") == 1
 
 
+def test_a_macro_with_a_comment_stays_for_its_centre_tap(driver):
+    macro = "// Reads a neighbour.\n#define TAP(k) texture2D(image, uv + texel * k)\n"
+    result = moved(driver, "gl_FragColor = TAP(-1.0) + TAP(0.0) + TAP(2.0);", macro)
+    assert macro in result.fragment
+    assert result.fragment.count("TAP(") == 2
+    assert result.after.dependent_reads == 0
+
+
 def test_a_short_shader_is_not_edited_to_save_one_instruction():
     text = fragment("gl_FragColor = texture2D(image, uv) * (1.0 - amount);")
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed

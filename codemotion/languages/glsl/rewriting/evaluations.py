@@ -10,13 +10,19 @@ from codemotion.ir.graph import Node, Type, Values, unvaried
 from codemotion.ir.plan import Carried, Expression, Read, Regrouped
 from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.lowering.evaluation_paths import Iteration, Specialization, Step
+from codemotion.languages.glsl.lowering.evaluation_paths import (
+    EditPath,
+    Iteration,
+    Specialization,
+    Step,
+)
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress, live_works
 from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
 from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Kept, Part, Slow
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.tree import Place, Precision
 from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_at, nodes_by_place
 
@@ -110,7 +116,8 @@ class Evaluations:
     def plain_reads(self, replaced: Collection[Site]) -> dict[Site, Expression]:
         """In a loop or a helper that is copied anyway, the tap at `uv + 0.0 * step` reads `uv`.
 
-        So it does in a macro whose other uses are all written out, which can then go.
+        So it does in a macro whose other uses are all written out, which can then go. One that
+        has a comment stays for that tap, since the comment would be left with nothing to describe.
         """
         pair, found = self._pair, dict[Site, Expression]()
         copies: dict[object, list[Site]] = defaultdict(list)
@@ -122,11 +129,20 @@ class Evaluations:
             is_input = len(inputs) == 1 and None not in inputs
             return is_input and pair.listing.unreadable.isdisjoint(site.values)
 
+        def can_go(path: EditPath) -> bool:
+            source = pair.fragment.source
+            starts = [
+                source.line_at(s.body.start).start for s in path if isinstance(s, tree.Expansion)
+            ]
+            return bool(starts) and all(
+                glsl_layout(source).above_heading(at) == at for at in starts
+            )
+
         for sites in copies.values():
             left = [site for site in sites if site not in replaced]
             path, plain = pair.addresses[sites[0]].path, list(filter(is_plain, left))
             is_copied = any(isinstance(step, Iteration | Specialization) for step in path)
-            if len(left) < len(sites) and (is_copied or (path and plain == left)):
+            if len(left) < len(sites) and (is_copied or (plain == left and can_go(path))):
                 found |= {site: Read(site.values) for site in plain}
         return found
 
