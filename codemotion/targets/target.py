@@ -8,7 +8,7 @@ from codemotion.targets.usage import Usage, lane_amounts
 SHORT_SHADER = 120  # instructions; edits to a shorter one are priced as if it had so many
 _REWRITE = 4  # what any rewrite at all is worth, in small edits
 _SHARE_FOR_REWRITE = 20  # and in edits to a shader of its own length
-_SHARE_FOR_DIRECT_READS = 6  # the same, for one that also ends most dependent reads
+_DIRECT_READS, _SHARE_FOR_DIRECT_READS = 2, 6  # the same two, if it also ends most dependent reads
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,9 @@ class Target:
         if self.edit_price:
             edits = max(_REWRITE * SHORT_SHADER, _SHARE_FOR_REWRITE * self.cost(before))
             if 2 * after.dependent_reads < before.dependent_reads:
-                edits = _SHARE_FOR_DIRECT_READS * self.cost(before)
+                edits = max(
+                    _DIRECT_READS * SHORT_SHADER, _SHARE_FOR_DIRECT_READS * self.cost(before)
+                )
             price = self.edit_price * edits
             is_enough &= self.cost(after) <= self.cost(before) - price
         return is_enough or self.now_fits(before, after)

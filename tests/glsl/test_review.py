@@ -226,6 +226,23 @@ def test_a_macro_with_a_comment_stays_for_its_centre_tap(driver):
     assert result.after.dependent_reads == 0
 
 
+def test_one_tap_is_not_moved_to_save_one_instruction():
+    text = fragment(LOOKUP % "uv + texel")
+    assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
+    assert codemotion.optimize(VERTEX, text, host="retroarch", target="generic").changed
+
+
+@pytest.mark.parametrize(("declared", "moves"), [("", False), ("float ", True)])
+def test_a_temporary_that_both_arms_set_is_not_moved_for_a_small_gain(declared, moves):
+    arm = (
+        "{{ {0}t = (uv.{1} * amount + texel.{1}) * texel.{1} + amount; line = fract(t * amount); }}"
+    )
+    arms = (arm.format(declared, axis) for axis in "xy")
+    body = "float t, line; if (amount > 0.5) {} else {} gl_FragColor = vec4(line);".format(*arms)
+    assert codemotion.optimize(VERTEX, fragment(body), host="retroarch").changed == moves
+    assert codemotion.optimize(VERTEX, fragment(body), host="retroarch", target="generic").changed
+
+
 def test_a_short_shader_is_not_edited_to_save_one_instruction():
     text = fragment("gl_FragColor = texture2D(image, uv) * (1.0 - amount);")
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
@@ -324,7 +341,7 @@ def test_with_no_host_every_varying_of_the_authors_stays(driver):
 
 def test_a_varying_stays_if_a_branch_that_the_host_skips_reads_it():
     text = with_own_varying().replace("#define SPREAD 1.5", "#define SPREAD reach.x")
-    result = codemotion.optimize(text, text, host="retroarch")
+    result = codemotion.optimize(text, text, host="retroarch", target="generic")
     assert result.changed
     assert result.fragment.count("COMPAT_VARYING vec2 reach;") == 2
 
@@ -434,7 +451,7 @@ def test_a_comment_goes_with_the_statement_that_has_its_short_word(driver):
 
 
 def test_one_versions_branch_is_not_edited_for_a_small_gain():
-    old, new = LOOKUP % "uv + texel * 2.0", LOOKUP % "uv * uv"
+    old, new = LOOKUP % "(uv * amount + texel) * texel + 0.5 * amount", LOOKUP % "uv * uv"
     assert codemotion.optimize(VERTEX, fragment(old), host="retroarch").changed
     text = fragment(f"\n#if __VERSION__ < 130\n{old}\n#else\n{new}\n#endif\n")
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed

@@ -1,5 +1,6 @@
 """Edits that are right, and that a reviewer would object to. Each counts as so many characters."""
 
+from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator
 from functools import cached_property
 
@@ -27,6 +28,8 @@ class AwkwardEdits:
             yield span, _MISLEADING
         if helper := self._helpers_needing_arguments.get(place):
             yield helper, _CHANGED_HELPER
+        if place in self._in_rival_assignments:
+            yield span, _MISLEADING
 
     def _is_in_swizzled_macro(self, place: Place) -> bool:
         """`SourceSize.z` would become `vec4(size, carried).z`."""
@@ -57,6 +60,23 @@ class AwkwardEdits:
         }
 
     @cached_property
+    def _in_rival_assignments(self) -> set[Place | None]:
+        """Where both arms of an `if` set a temporary and read it.
+
+        The vertex shader would set it twice in a row, without the condition that tells them apart.
+        """
+        found: set[Place | None] = set()
+        for node in nodes_of_functions(self._unit):
+            if isinstance(node, tree.If) and node.otherwise:
+                first, second = _temporaries_of(node.then), _temporaries_of(node.otherwise)
+                for variable in first.keys() & second.keys():
+                    values = (*first[variable], *second[variable])
+                    found.update(each.place for v in values for each in tree.descendants(v))
+                    for arm in (node.then, node.otherwise):
+                        found.update(each.place for each in _naming({variable}, arm))
+        return found
+
+    @cached_property
     def _parameter_values(self) -> set[Place | None]:
         """Where a carrier would give `parameter = carried;`, which ignores the argument."""
         found: set[Place | None] = set()
@@ -76,6 +96,18 @@ def _depending_on_parameters(function: tree.Function) -> set[tree.Variable]:
         if each.initializer and any(_naming(found, each.initializer)):
             found.add(each.variable)
     return found
+
+
+def _temporaries_of(arm: tree.Statement) -> dict[tree.Variable, list[tree.Expression]]:
+    """The variables that its own statements assign and that it also reads, with their values."""
+    values = defaultdict(list)
+    for statement in arm.statements if isinstance(arm, tree.Block) else ():
+        match statement:
+            case tree.Evaluate(tree.Assignment("", tree.Name(variable), value)):
+                values[variable].append(value)
+    nodes = tree.descendants(arm) if values else ()
+    mentions = Counter(each.variable for each in nodes if isinstance(each, tree.Name))
+    return {variable: own for variable, own in values.items() if mentions[variable] > len(own)}
 
 
 def _naming(variables: Container[tree.Variable], root: tree.Node) -> list[tree.Node]:
