@@ -192,7 +192,7 @@ class VertexStage:
     copies_steps: bool = False  # it can compute a per-draw step just as the text has it
     has_literals: bool = True  # otherwise the host has to upload them, as it does parameters
     takes_uploads: bool = True  # it has a parameter slot that no index can reach
-    merges_equal_lanes: bool = False  # the linker does, so a value costs one lane however carried
+    linker_merges_lanes: bool = False  # the linker does, so a value costs one lane however carried
 
 
 @dataclass(frozen=True, eq=False)

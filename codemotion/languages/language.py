@@ -58,6 +58,7 @@ class Group:
     # For each program, parameters that the host may be setting although the text no longer says so.
     reserved: Mapping[int, frozenset[str]] = field(default_factory=dict)
     originals: tuple[Any, ...] = ()  # the programs as the user gave them, if any has changed since
+    uploads: tuple[Upload, ...] = ()  # that earlier rounds have asked of the host
 
     @property
     def members(self) -> list[int]:

@@ -80,7 +80,13 @@ class GroupState:
             return self._formulas.node(node.op, data=node.data) if node.is_leaf else None
 
         values = self._formulas.substitute(upload.lanes.values(), formula)
-        self.uploads.append(replace(upload, lanes=dict(zip(upload.lanes, values, strict=True))))
+        upload = replace(upload, lanes=dict(zip(upload.lanes, values, strict=True)))
+        for at, old in enumerate(self.uploads):
+            if (old.program, old.name) == (upload.program, upload.name):  # a mirror is used again
+                lanes, serves = {**old.lanes, **upload.lanes}, old.serves | upload.serves
+                self.uploads[at] = replace(old, lanes=lanes, serves=serves)
+                return
+        self.uploads.append(upload)
 
     def abandoned(self, originals: tuple[Any, ...], why: list[Diagnostic]) -> "GroupState":
         """As if nothing had been done."""

@@ -120,7 +120,12 @@ class _Turn:
             except CannotRewriteError as why:
                 refusals += [why] * (candidate is choice.best)
                 continue
-            following = replace(self._group, programs=programs, reserved=state.parameters)
+            following = replace(
+                self._group,
+                programs=programs,
+                reserved=state.parameters,
+                uploads=(*self._group.uploads, *candidate.draft.uploads),
+            )
             relowered = _lower(self._task, following)
             if is_improvement(task, self._current, relowered):  # the text, and not just the draft
                 gains.append(_Spelled(candidate, following, relowered))

@@ -218,8 +218,12 @@ def test_the_comment_of_a_macro_that_is_written_out_stays_with_its_lookups(drive
     assert (result.vertex + result.fragment).count("neighbour") == 1
 
 
-def test_a_macro_with_a_comment_stays_for_its_centre_tap(driver):
-    macro = "// Reads a neighbour.\n#define TAP(k) texture2D(image, uv + texel * k)\n"
+@pytest.mark.parametrize(
+    "form",
+    ["// Near.\n{} {}\n", "/* Near. */\n{} {}\n", "{} {} // Near.\n", "// Near.\n{} \\\n  {}\n"],
+)
+def test_a_macro_with_a_comment_stays_for_its_centre_tap(driver, form):
+    macro = form.format("#define TAP(k)", "texture2D(image, uv + texel * k)")
     result = moved(driver, "gl_FragColor = TAP(-1.0) + TAP(0.0) + TAP(2.0);", macro)
     assert macro in result.fragment
     assert result.fragment.count("TAP(") == 2
@@ -241,6 +245,13 @@ def test_a_temporary_that_both_arms_set_is_not_moved_for_a_small_gain(declared, 
     body = "float t, line; if (amount > 0.5) {} else {} gl_FragColor = vec4(line);".format(*arms)
     assert codemotion.optimize(VERTEX, fragment(body), host="retroarch").changed == moves
     assert codemotion.optimize(VERTEX, fragment(body), host="retroarch", target="generic").changed
+
+
+def test_the_comments_of_nested_macros_go_above_a_comment_that_runs_into_their_use(driver):
+    macros = "// One.\n#define TAP(k) texture2D(image, uv + texel * k)\n"
+    macros += "// Two.\n#define PAIR(k) (TAP(k) + TAP(-k))\n"
+    result = moved(driver, "/* both\n    sides */ gl_FragColor = PAIR(1.0) + PAIR(2.0);", macros)
+    assert "    // Two.\n    // One.\n    /* both\n" in result.fragment
 
 
 def test_a_short_shader_is_not_edited_to_save_one_instruction():

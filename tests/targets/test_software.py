@@ -86,6 +86,23 @@ def test_softpipe_copies_each_coordinate_that_is_half_of_a_vector(first, second,
     assert usage.swizzled_coordinates == copied
 
 
+def test_a_later_round_reads_the_mirror_that_an_earlier_one_asked_for():
+    vertex = "!!ARBvp1.0\nOPTION ARB_position_invariant;\n"
+    vertex += "".join(f"MOV result.texcoord[{n}], vertex.texcoord[{n}];\n" for n in range(5))
+    lines = ["!!ARBfp1.0", "TEMP at, tap, sum;", "TEX sum, fragment.texcoord[0], texture[0], 2D;"]
+    for n in range(10):
+        lines.append(f"MAD at, program.local[0], {n - 4.5}, fragment.texcoord[0];")
+        lines.append(f"TEX tap, at, texture[0], 2D; MAD sum, tap, {(50 + 3 * n) / 1000}, sum;")
+    lines += (f"MUL sum, sum, fragment.texcoord[{n}];" for n in range(1, 5))
+    fragment = "\n".join([*lines, "MOV result.color, sum;", "END"])
+    result = codemotion.optimize(
+        vertex + "END", fragment, target="softpipe", assume="mirrored-parameters"
+    )
+    assert result.vertex.count("Moved here") == 2
+    assert (len(result.todo), result.after.vertex_local_slots) == (1, 1)
+    assert result.evidence.proved
+
+
 def test_llvmpipe_pays_for_three_rows_and_three_columns_of_a_grid_of_taps():
     result = glsl_gallery.optimized("sobel_helper", "llvmpipe")
     assert (result.after.input_lanes, result.after.dependent_reads) == (6, 0)

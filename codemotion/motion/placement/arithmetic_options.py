@@ -57,7 +57,7 @@ class ArithmeticOptions:
         options = list(self._from_previous(demand))
         self._offer_as_sibling(demand)
         if demand.saving > 1 and (goal := self._regrouped(demand, site)).options:
-            cost = self._prices.computed_coordinate * (demand.lanes is not None)
+            cost = self._operand_options.computed_coordinate * (demand.lanes is not None)
             options.append(Option(cost, (goal,), lambda builder: builder.result(goal)))
         if site in self._sums and (merged := self._merged(demand)):
             options.append(merged)
@@ -171,7 +171,7 @@ class ArithmeticOptions:
             return Option(0, (goal,), lambda builder: (builder.carried(goal, vector), multiples))
 
         self._siblings.setdefault(family, Goal()).options.append(start(anywhere))
-        if operands.wants_lone_coordinates and (fixed := operands.carrying_unswizzled(tap, vector)):
+        if operands.keeps_vectors_whole and (fixed := operands.carrying_unswizzled(tap, vector)):
             self._previous[family] = Goal([start(fixed)])
 
     def _from_anchor(self, tap: Demand) -> Option | None:

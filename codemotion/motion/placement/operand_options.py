@@ -69,8 +69,12 @@ class OperandOptions:
         self.available = AvailableExpressions(listing.available, algebra)
         self.shared_goals = shared_goals
         self.works: dict[Work, Goal] = {}  # filled in program order, as each is priced
-        # A coordinate is then free only if it has an interpolator to itself, as GLSL's never do.
-        self.wants_lone_coordinates = prices.keeps_vectors_whole and listing.may_be_regrouped
+        # Such a driver copies a coordinate out unless it has a vector to itself, and joins the sums
+        # that start from one input. In GLSL, which is not regrouped, nothing can prevent either.
+        self.keeps_vectors_whole = prices.keeps_vectors_whole and listing.may_be_regrouped
+        self.computed_coordinate = (
+            prices.swizzle if self.keeps_vectors_whole else prices.dependent_read
+        )
         self.offers_clean_up = False  # whether any option so far needs neither carrier nor host
 
     def options(self, demand: Demand, site: Site | None = None) -> list[Option]:
@@ -135,9 +139,7 @@ class OperandOptions:
         """The goal of carrying a coordinate in the lanes that its lookup reads."""
         if demand.lanes is None or len(set(vector.keys)) < len(vector.keys):
             return None
-        return self.shared_goals.carrying_in_lanes(
-            vector, demand.lanes, self.wants_lone_coordinates
-        )
+        return self.shared_goals.carrying_in_lanes(vector, demand.lanes, self.keeps_vectors_whole)
 
     def _shortest(self, value: Node) -> Node:
         shorter = self.algebra.shortest(value)

@@ -32,8 +32,6 @@ class Prices:
         if target.rules.copies_swizzled_coordinates:
             self.swizzle += self._of(instructions=1, alu=1, copies=1)
         self.keeps_vectors_whole = target.rules.keeps_vectors_whole
-        # Such a driver joins the sums that start from one input, and copies each out again.
-        self.computed_coordinate = self.swizzle if self.keeps_vectors_whole else self.dependent_read
         self.reads_upper_half = target.rules.reads_upper_half
         self.interpolator = self.input + self._of(interpolators=1)
 

@@ -70,7 +70,7 @@ class Placement:
         ]
         interpolators = lowered.interpolators if allowed.carry else ()
         shared_goals = InterpolatorGoals(
-            interpolators, prices, written, lowered.vertex_stage.merges_equal_lanes
+            interpolators, prices, written, lowered.vertex_stage.linker_merges_lanes
         )
         # A shared vertex program's own work stays: each partner's host code would have to take it.
         with_vertex = allowed.host and len(lowered.listings) == 2

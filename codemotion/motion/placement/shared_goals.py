@@ -27,9 +27,9 @@ class InterpolatorGoals:
         interpolators: Sequence[Interpolator],
         prices: Prices,
         written: Sequence[WrittenLanes] = (),
-        merges_lanes: bool = False,
+        linker_merges_lanes: bool = False,
     ) -> None:
-        self._written, self._merges_lanes = written, merges_lanes
+        self._written, self._linker_merges_lanes = written, linker_merges_lanes
         self._interpolators = interpolators
         self._prices = prices
         self.releasable = {each.number for each in interpolators if each.releasable}
@@ -92,7 +92,7 @@ class InterpolatorGoals:
     ) -> Goal:
         keys, number = tuple(dict.fromkeys(vector.keys)), len(self._carrying)
         request = LaneRequest(keys, lanes, number, vector.interpolation, vector.depth, alone)
-        paid = zip(vector.keys, vector.values, strict=True) if self._merges_lanes else ()
+        paid = zip(vector.keys, vector.values, strict=True) if self._linker_merges_lanes else ()
         needs = tuple(self._lane(vector.program, k) for k, v in paid if v.op is not ops.CONSTANT)
         return Goal([Option(0, needs, uses=uses, request=request), *self._sharing(vector, lanes)])
 
@@ -123,7 +123,7 @@ class InterpolatorGoals:
             tuple(each.number for each in self._interpolators if not each.taken),
             tuple(in_use),
             prices.interpolator + preferences.NEW_INTERPOLATOR,
-            0.0 if self._merges_lanes else prices.lane,
+            0.0 if self._linker_merges_lanes else prices.lane,
         )
 
 

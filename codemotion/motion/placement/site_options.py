@@ -62,7 +62,7 @@ class SiteOptions:
                 else self._prices.swizzle
             )
         elif site.use is Use.COORDINATE and any(v.op is not ops.INPUT for v in site.values):
-            cost = self._prices.computed_coordinate
+            cost = self._operand_options.computed_coordinate
         goal = self.sites[site] = Goal([Option(cost, needs)])
         repackable = any(
             leaf.data.interpolator in self._shared_goals.releasable for leaf in site.inputs

@@ -65,7 +65,7 @@ class DriverEstimate:
         self._literals: list[list[float]] = []
         self._input_lanes = flow.input_lanes() if rules.keeps_vectors_whole else {}
         self._forms: dict[Hashable, Hashable] = {}  # of two-lane results: all but the literals
-        self._coordinate_forms: Counter[Hashable] = Counter()
+        self._unjoined: set[Hashable] = set()  # the forms of sums that wait for a second
         for position in range(len(flow.instructions)):
             self._results.append(self._number(position) if flow.is_needed(position) else {})
         self.resources["alu"] += self.resources["copies"]
@@ -176,8 +176,8 @@ class DriverEstimate:
             return False
         (location,) = locations
         swizzled = any(v.lane != lane or v.negated for lane, v in coordinate.items())
-        if self._rules.keeps_vectors_whole:
-            self.resources["swizzled_coordinates"] += self._copied_out(location, len(coordinate))
+        if self._rules.keeps_vectors_whole and location is not None:
+            self._count_copy_out(location, len(coordinate))
         else:
             self.resources["swizzled_coordinates"] += swizzled
         if not self._rules.copies_swizzled_coordinates:
@@ -190,15 +190,17 @@ class DriverEstimate:
             self.resources["copies"] += 1 + self._splits({n: v.lane for n, v in coordinate.items()})
         return is_copied
 
-    def _copied_out(self, location: Register | int | None, lanes: int) -> int:
-        """The coordinates that are taken out of a wider vector, now that one more is read."""
+    def _count_copy_out(self, location: Register | int, lanes: int) -> None:
+        """A coordinate that is part of a wider vector is copied out of it."""
         if isinstance(location, Register):
-            return len(self._input_lanes.get(location, ())) > lanes
-        if location is None or len(self._flow.live[location]) > lanes:
-            return location is not None
-        form = self._forms.pop(location, None)
-        self._coordinate_forms[form] += 1
-        return 2 if form and self._coordinate_forms[form] % 2 == 0 else 0
+            width = len(self._input_lanes.get(location, ()))
+        else:
+            width = len(self._flow.live[location])
+        self.resources["swizzled_coordinates"] += width > lanes
+        if (form := self._forms.pop(location, None)) is not None:
+            self._unjoined ^= {form}
+            if form not in self._unjoined:  # it has joined an earlier sum, and both are copied out
+                self.resources["swizzled_coordinates"] += 2
 
     def _splits(self, swizzle: Mapping[int, float]) -> bool:
         """Whether the colour unit needs a second instruction to read these lanes."""

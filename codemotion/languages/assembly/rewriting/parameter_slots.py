@@ -1,7 +1,8 @@
 """Finds free parameter slots for values that the host has promised to upload."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
+from codemotion.ir import operations as ops
 from codemotion.ir.graph import Node
 from codemotion.ir.plan import Upload
 from codemotion.languages.assembly.builders import operand_for
@@ -10,12 +11,24 @@ from codemotion.languages.assembly.program import AssemblyProgram, Operand, Regi
 
 
 class ParameterSlots:
-    def __init__(self, index: int, program: AssemblyProgram, taken: Collection[str]) -> None:
+    def __init__(
+        self,
+        index: int,
+        program: AssemblyProgram,
+        taken: Collection[str],
+        earlier: Iterable[Upload],
+    ) -> None:
         self._program = index
         self._stage = program.stage
         slots = program.dialect.spare_parameters()
         self._free = (slot for slot in slots if slot.name not in taken)
         self._mirrors: dict[tuple[str, int | None], Register] = {}
+        for upload in (each for each in earlier if each.program == index):
+            if source := _mirrored(upload):
+                own = (
+                    slot for slot in program.dialect.spare_parameters() if slot.name == upload.name
+                )
+                self._mirrors[source] = next(own)
         self._lanes: dict[Register, dict[int, Node]] = {}
         self._serves: dict[Register, frozenset[int]] = {}
 
@@ -51,3 +64,14 @@ class ParameterSlots:
             Upload(self._program, slot.name, lanes, self._stage, self._serves[slot])
             for slot, lanes in self._lanes.items()
         ]
+
+
+def _mirrored(upload: Upload) -> tuple[str, int | None] | None:
+    """The parameter of which it is a plain copy, lane for lane."""
+    sources = {
+        (value.data.name, value.data.program)
+        if value.op is ops.UNIFORM and value.data.lane == lane
+        else None
+        for lane, value in upload.lanes.items()
+    }
+    return sources.pop() if len(sources) == 1 else None

@@ -186,7 +186,8 @@ class AssemblyRewriter:
         promises = set(plan.promises)
         for index, each in reversed(self._programs.items()):  # fragment programs first
             reserved = self._group.reserved.get(index, frozenset())
-            slots = ParameterSlots(index, each.program, self.parameter_names(index) | reserved)
+            taken = self.parameter_names(index) | reserved
+            slots = ParameterSlots(index, each.program, taken, self._group.uploads)
             new_temporary = temporary_maker(len(each.program.instructions))
             serves = frozenset(link.fragment for link in self._group.links if index in link)
             code = Replacer(each, new_temporary, slots, serves).apply(plan.replacements)

@@ -22,7 +22,7 @@ from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
 from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Kept, Part, Slow
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
-from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import definition_of, has_comment
 from codemotion.languages.glsl.tree import Place, Precision
 from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_at, nodes_by_place
 
@@ -130,13 +130,9 @@ class Evaluations:
             return is_input and pair.listing.unreadable.isdisjoint(site.values)
 
         def can_go(path: EditPath) -> bool:
-            source = pair.fragment.source
-            starts = [
-                source.line_at(s.body.start).start for s in path if isinstance(s, tree.Expansion)
-            ]
-            return bool(starts) and all(
-                glsl_layout(source).above_heading(at) == at for at in starts
-            )
+            macros = [step for step in path if isinstance(step, tree.Expansion)]
+            definitions = (definition_of(each, pair.fragment.source) for each in macros)
+            return bool(macros) and not any(map(has_comment, definitions))
 
         for sites in copies.values():
             left = [site for site in sites if site not in replaced]

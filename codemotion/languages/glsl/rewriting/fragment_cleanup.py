@@ -1,6 +1,6 @@
 """Deletes what a rewrite has left without a use, once its replacements are made."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
@@ -11,7 +11,12 @@ from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
 from codemotion.languages.glsl.rewriting.heading_comments import is_about
-from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout, lines_before
+from codemotion.languages.glsl.rewriting.line_insertion import (
+    COMMENT,
+    definition_of,
+    glsl_layout,
+    lines_before,
+)
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode
 from codemotion.languages.glsl.rewriting.unread_varyings import as_plain_variables
 from codemotion.languages.glsl.rewriting.unused_definitions import Sections, UnusedDefinitions
@@ -19,6 +24,8 @@ from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, wor
 from codemotion.languages.glsl.tree import Expansion, Storage, Unit
 from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
 from codemotion.source.removal import Comments, remove
+
+WrittenOut = Sequence[Sequence[Expansion]]
 
 
 @dataclass(frozen=True)
@@ -71,18 +78,28 @@ def _reread(programs: Sequence[GlslShader], source: Source) -> tuple[list[Unit],
     return after, unused_texts(programs[0].source, before)
 
 
-def _with_comments_at_uses(file: EditedFile, uses: Iterable[Expansion]) -> EditedFile:
+def _with_comments_at_uses(
+    file: EditedFile, uses: WrittenOut, copied: Container[str]
+) -> EditedFile:
     """The comment of a macro that was written out and deleted heads the first of those places."""
     source, comments, edits = file.source, dict(file.comments), []
-    directives = split_file(file.original).directives
-    for use in uses:
-        definition = next(each.span for each in directives if each.span.end >= use.body.end)
-        if taken := comments.pop(definition.start, None):
-            line = source.line_at(file.present_span(use.invocation).start).start
-            edits.append(
-                lines_before(source, line, taken.above, glsl_layout(source).indent_at(line))
-            )
+    for nested in uses:
+        at = file.present_span(nested[0].invocation).start
+        for definition in (definition_of(each, file.original) for each in nested):
+            if definition.arguments[0].text not in copied and definition.span.start in comments:
+                line = _line_outside_comments(source, at)
+                lines = comments.pop(definition.span.start).above
+                edits.append(lines_before(source, line, lines, glsl_layout(source).indent_at(line)))
     return replace(file, comments=comments).edited(edits) if edits else file
+
+
+def _line_outside_comments(source: Source, offset: int) -> int:
+    """The start of the line, or of the one on which a comment opens that runs into it."""
+    start = source.line_at(offset).start
+    for comment in reversed(list(COMMENT.finditer(source.text, 0, offset))):
+        if comment.start() < start < comment.end():
+            start = source.line_at(comment.start()).start
+    return start
 
 
 def without_outputs(
@@ -125,7 +142,7 @@ class FragmentCleaner:
         self,
         codes: Collection[MovedCode],
         renamed: Mapping[str, str],
-        written_out: Sequence[Expansion],
+        written_out: WrittenOut,
     ) -> EditedFile:
         """`renamed` has the varyings' final names, by those that the replacements used."""
         file, source = self._replaced, self._replaced.source
@@ -166,7 +183,7 @@ class FragmentCleaner:
         return [Edit(Span(*found.span()), new[found[1]]) for found in words]
 
     def _without_unused_definitions(
-        self, file: EditedFile, codes: Collection[MovedCode], written_out: Sequence[Expansion]
+        self, file: EditedFile, codes: Collection[MovedCode], written_out: WrittenOut
     ) -> EditedFile:
         pair, old = self._pair, file.original
         table, sections = pair.fragment.reader.macro_table, self._sections()
@@ -206,8 +223,7 @@ class FragmentCleaner:
             return not old[old.line_at(file.original_offset(run.end))].strip()
 
         file = file.edited(*after.edits(names, ended_a_paragraph)) if names else file
-        left = (use for use in written_out if words_in(old[use.invocation])[0] not in copied)
-        return _with_comments_at_uses(file, left)
+        return _with_comments_at_uses(file, written_out, copied)
 
     def _sections(self) -> Sections | None:
         source = self._replaced.original

@@ -88,8 +88,8 @@ class FragmentEditor:
         carried = (
             pair.addresses[s] for s, e in replacements.items() if isinstance(e, plans.Carried)
         )
-        # The uses of macros whose bodies now stand in their place, with a varying among them.
-        self.written_out = sorted({use for each in carried for use in each.place.expansions[:1]})
+        # The nests of macros whose bodies now stand in their place and read a varying.
+        self.written_out = sorted({each.place.expansions for each in carried} - {()})
         for form in (
             pair.regrouped[e.way] for e in replacements.values() if isinstance(e, plans.Regrouped)
         ):

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from codemotion.languages.glsl.preprocessing.lexer import Directive, split_file
+from codemotion.languages.glsl.tree import Expansion
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
 from codemotion.source.layout import Layout
@@ -22,6 +24,20 @@ class MovedLine(NamedTuple):
 
 def glsl_layout(source: Source) -> Layout:
     return Layout(source, ("//",), COMMENT)
+
+
+def definition_of(use: Expansion, source: Source) -> Directive:
+    return next(each for each in split_file(source).directives if each.span.end >= use.body.end)
+
+
+def has_comment(definition: Directive) -> bool:
+    """At the end of its line, or ending the line above."""
+    source, (start, end) = definition.source, definition.span
+    layout, line = glsl_layout(source), source.line_at(start).start
+    above = source[source.line_at(line - 1)].rstrip() if line else ""
+    return bool(
+        layout.trailing_comment(end) or layout.above_heading(start) < line or above.endswith("*/")
+    )
 
 
 def lines_before(source: Source, offset: int, lines: Sequence[str], indent: str = "") -> Edit:

@@ -84,7 +84,7 @@ class GlslRewriter:
                 has_select=True,
                 copies_steps=True,
                 has_flat_outputs=self.pair.has_flat,
-                merges_equal_lanes=self._rules.linker_merges_lanes,
+                linker_merges_lanes=self._rules.linker_merges_lanes,
             ),
             written=tuple(WrittenCarrier(n, *each[1:]) for n, each in self.earlier.items()),
             describe_clash=self.pair.describe_clash,
