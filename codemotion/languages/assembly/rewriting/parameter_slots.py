@@ -7,7 +7,7 @@ from codemotion.ir.graph import Node
 from codemotion.ir.plan import Upload
 from codemotion.languages.assembly.builders import operand_for
 from codemotion.languages.assembly.opcodes import XYZW
-from codemotion.languages.assembly.program import AssemblyProgram, Operand, Register
+from codemotion.languages.assembly.program import AssemblyProgram, Operand, Register, registers_in
 
 
 class ParameterSlots:
@@ -23,12 +23,10 @@ class ParameterSlots:
         slots = program.dialect.spare_parameters()
         self._free = (slot for slot in slots if slot.name not in taken)
         self._mirrors: dict[tuple[str, int | None], Register] = {}
-        for upload in (each for each in earlier if each.program == index):
+        read = {each.name: each for each in registers_in(program.instructions)}
+        for upload in (each for each in earlier if each.program == index and each.name in read):
             if source := _mirrored(upload):
-                own = (
-                    slot for slot in program.dialect.spare_parameters() if slot.name == upload.name
-                )
-                self._mirrors[source] = next(own)
+                self._mirrors[source] = read[upload.name]
         self._lanes: dict[Register, dict[int, Node]] = {}
         self._serves: dict[Register, frozenset[int]] = {}
 
