@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from codemotion.targets.usage import Usage, lane_amounts
 
 SHORT_SHADER = 120  # instructions; edits to a shorter one are priced as if it had so many
-_REWRITE = 4  # what any rewrite at all is worth, in small edits
-_SHARE_FOR_REWRITE = 20  # and in edits to a shader of its own length
-_DIRECT_READS, _SHARE_FOR_DIRECT_READS = 2, 6  # the same two, if it also ends most dependent reads
+# What any rewrite at all is worth: in small edits, and in edits to a shader of its own length.
+_REWRITE = 4, 20
+_REWRITE_TO_DIRECT_READS = 2, 6  # for one that also ends most dependent reads
 
 
 @dataclass(frozen=True)
@@ -93,12 +93,9 @@ class Target:
         bar = self.cost(before) * (1 - least) - self.least_gain
         is_enough = not (least or self.least_gain) or self.cost(after) <= bar
         if self.edit_price:
-            edits = max(_REWRITE * SHORT_SHADER, _SHARE_FOR_REWRITE * self.cost(before))
-            if 2 * after.dependent_reads < before.dependent_reads:
-                edits = max(
-                    _DIRECT_READS * SHORT_SHADER, _SHARE_FOR_DIRECT_READS * self.cost(before)
-                )
-            price = self.edit_price * edits
+            ends_most = 2 * after.dependent_reads < before.dependent_reads
+            edits, share = _REWRITE_TO_DIRECT_READS if ends_most else _REWRITE
+            price = self.edit_price * max(edits * SHORT_SHADER, share * self.cost(before))
             is_enough &= self.cost(after) <= self.cost(before) - price
         return is_enough or self.now_fits(before, after)
 

@@ -35,9 +35,7 @@ class ArithmeticOptions:
         self._operands: dict[Hashable, Goal] = {}
         self._computations: dict[Hashable, Goal] = {}
         self._siblings: dict[TapFamily, Goal] = {}  # met by carrying any one tap of the family
-        self._previous: dict[
-            TapFamily, Goal
-        ] = {}  # met by carrying the latest tap in its own lanes
+        self._previous: dict[TapFamily, Goal] = {}  # met by carrying its latest tap unswizzled
         works = operands.listing.works
         taps = [site.values for w in works for site in w.operands if site.use is Use.COORDINATE]
         self._families = find_families(taps, algebra)

@@ -23,10 +23,11 @@ class ParameterSlots:
         slots = program.dialect.spare_parameters()
         self._free = (slot for slot in slots if slot.name not in taken)
         self._mirrors: dict[tuple[str, int | None], Register] = {}
-        read = {each.name: each for each in registers_in(program.instructions)}
-        for upload in (each for each in earlier if each.program == index and each.name in read):
-            if source := _mirrored(upload):
-                self._mirrors[source] = read[upload.name]
+        for upload in earlier:
+            if upload.program == index and (source := _mirrored(upload)):
+                read = (r for r in registers_in(program.instructions) if r.name == upload.name)
+                if slot := next(read, None):
+                    self._mirrors[source] = slot
         self._lanes: dict[Register, dict[int, Node]] = {}
         self._serves: dict[Register, frozenset[int]] = {}
 

@@ -58,16 +58,20 @@ class UnitCompiler:
         if flags is None:
             result = self._by_tokens.get(texts) or self._check(tokens, dialect, preprocessor)
         else:
-            result = self._analysed(tokens, dialect, preprocessor)
+            result = self._analysed(tokens, texts[1], dialect, preprocessor)
         self._by_tokens.setdefault(texts, result)
         return CompileResult(result, *seen, "main" not in texts[1])
 
     def _analysed(
-        self, tokens: list[Token], dialect: GlslDialect, preprocessor: Preprocessor
+        self,
+        tokens: list[Token],
+        texts: tuple[str, ...],
+        dialect: GlslDialect,
+        preprocessor: Preprocessor,
     ) -> Unit | ShaderError:
         key = (
             dialect,
-            tuple(each.text for each in tokens),
+            texts,
             tuple(each.is_open for each in tokens),
             tuple(len(each.path) for each in tokens),
             tuple(origin.span for each in tokens for origin in each.path),

@@ -36,8 +36,7 @@ class WorkCounts:
     def __init__(self, listing: Listing, plan: Plan, rules: Rules, varyings: Varyings) -> None:
         self.totals: Counter[str] = Counter(indirections=1)  # by the fields of `Usage`
         self._plan, self._rules = plan, rules
-        self._lanes: dict[tuple[Hashable, int], Hashable] = {}  # with what each holds
-        self._carried = {(c.interpolator, c.lane): c.values[listing.program] for c in plan.carriers}
+        self._lanes: dict[tuple[Hashable, int], Node | None] = {}  # None for a carrier's
         self.uniforms: dict[str, set[int]] = defaultdict(set)  # with the lanes that are read
         self.uploads: set[Values] = set()  # the new uniforms that the host computes
         self._scalars: set[Node] = set()
@@ -57,9 +56,13 @@ class WorkCounts:
         totals.update(scalar_amounts(self._scalars - self._hoisted, carried))
         totals["instructions"] = totals["alu"] + totals["lookups"]
         totals["attributes"] = len({name for name, _ in self._lanes})
-        totals["input_lanes"] = len(
-            {*self._lanes.values()} if rules.linker_merges_lanes else self._lanes
-        )
+        totals["input_lanes"] = len(self._lanes)
+        if rules.linker_merges_lanes:
+            new: dict[Hashable, Node] = {
+                (c.interpolator, c.lane): c.values[listing.program] for c in plan.carriers
+            }
+            values = ((key, leaf or new.get(key)) for key, leaf in self._lanes.items())
+            totals["input_lanes"] = len({_held(value) if value else key for key, value in values})
         totals["parameter_lanes"] = sum(map(len, (*self.uniforms.values(), *self.uploads)))
         if linked:
             totals["input_lanes"] = linked.input_lanes
@@ -122,7 +125,7 @@ class WorkCounts:
     def _leaves(self, values: Values) -> None:
         for leaf in map(unvaried, values):
             if leaf.op is ops.INPUT:
-                self._lanes[leaf.data.name, leaf.data.lane] = _held(leaf)
+                self._lanes[leaf.data.name, leaf.data.lane] = leaf
             elif leaf.op is ops.UNIFORM:
                 lanes = () if leaf.type is Type.SAMPLER else (leaf.data.lane,)
                 self.uniforms[leaf.data.name].update(lanes)
@@ -144,10 +147,7 @@ class WorkCounts:
         for part in filter(self._is_first, plans.parts(whole)):
             match part:
                 case plans.Carried(interpolator, lanes):
-                    for key in ((interpolator, lane) for lane in lanes):
-                        self._lanes[key] = (
-                            _held(self._carried[key]) if key in self._carried else key
-                        )
+                    self._lanes |= {(interpolator, lane): None for lane in lanes}
                 case plans.Read(leaves):
                     self._leaves(leaves)
                 case plans.Hosted(values):
