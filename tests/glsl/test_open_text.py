@@ -245,23 +245,8 @@ def test_a_helper_that_defines_a_macro_is_not_copied(holds):
     holds(VERTEX, fragment(f"gl_FragColor = tap(1.0) + tap(2.0);{SPARE_TAP}", helper), [""])
 
 
-@pytest.mark.parametrize(
-    "extra",
-    [
-        branch(1, "gl_FragColor += TAP(3.0);"),
-        branch(1, "#undef TAP\n#define TAP(k) vec4(k)") + "gl_FragColor += TAP(3.0);",
-        branch(1, "#define MORE TAP(3.0)", "#define MORE vec4(0.0)") + "gl_FragColor += MORE;",
-        branch(1, "#define READ TAP", "#define READ vec4") + "gl_FragColor += READ(3.0);",
-    ],
-)
-def test_a_tap_macro_keeps_its_meaning_for_a_use_that_a_host_can_switch_on(holds, extra):
-    macro = "#define TAP(k) texture2D(image, uv + k * texel)"
-    body = f"gl_FragColor = TAP(1.0) + TAP(2.0);{SPARE_TAP}{extra}"
-    holds(VERTEX, fragment(body, macro), BITS)
-
-
 def test_a_written_out_macro_does_not_join_the_text_before_it():
-    macro = "#define TAP(k) -texture2D(image, uv + k * texel) * k"
+    macro = "#define TAP(k) -texture2D(image, uv + k * texel)"
     result = codemotion.optimize(VERTEX, fragment("gl_FragColor = TAP(1.0)-TAP(2.0);", macro))
     assert "- -texture2D(image, tapCoord2)" in result.fragment
 

@@ -210,6 +210,26 @@ def test_ending_dependent_reads_does_not_excuse_a_tiny_gain(steps, moves):
     assert codemotion.optimize(VERTEX, text).changed
 
 
+def test_the_comment_of_a_macro_that_is_written_out_stays_with_its_lookups(driver):
+    macro = "// Reads a neighbour.\n#define TAP(k) texture2D(image, uv + texel * k)\n"
+    body = "vec4 a = TAP(1.0);\n    vec4 b = TAP(2.0);\n    gl_FragColor = a + b;"
+    result = moved(driver, body, macro)
+    assert "    // Reads a neighbour.\n    vec4 a = texture2D(" in result.fragment
+    assert (result.vertex + result.fragment).count("neighbour") == 1
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["// Near.\n{} {}\n", "/* Near. */\n{} {}\n", "{} {} // Near.\n", "// Near.\n{} \\\n  {}\n"],
+)
+def test_a_macro_with_a_comment_stays_for_its_centre_tap(driver, form):
+    macro = form.format("#define TAP(k)", "texture2D(image, uv + texel * k)")
+    result = moved(driver, "gl_FragColor = TAP(-1.0) + TAP(0.0) + TAP(2.0);", macro)
+    assert macro in result.fragment
+    assert result.fragment.count("TAP(") == 2
+    assert result.after.dependent_reads == 0
+
+
 def test_one_tap_is_not_moved_to_save_one_instruction():
     text = fragment(LOOKUP % "uv + texel")
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed
@@ -225,6 +245,13 @@ def test_a_temporary_that_both_arms_set_is_not_moved_for_a_small_gain(declared, 
     body = "float t, line; if (amount > 0.5) {} else {} gl_FragColor = vec4(line);".format(*arms)
     assert codemotion.optimize(VERTEX, fragment(body), host="retroarch").changed == moves
     assert codemotion.optimize(VERTEX, fragment(body), host="retroarch", target="generic").changed
+
+
+def test_the_comments_of_nested_macros_go_above_a_comment_that_runs_into_their_use(driver):
+    macros = "// One.\n#define TAP(k) texture2D(image, uv + texel * k)\n"
+    macros += "// Two.\n#define PAIR(k) (TAP(k) + TAP(-k))\n"
+    result = moved(driver, "/* both\n    sides */ gl_FragColor = PAIR(1.0) + PAIR(2.0);", macros)
+    assert "    // Two.\n    // One.\n    /* both\n" in result.fragment
 
 
 def test_a_short_shader_is_not_edited_to_save_one_instruction():
@@ -408,27 +435,11 @@ def test_blanks_that_aligned_a_replaced_argument_go(driver, old, new):
     assert f"texture2D{new % 'tapCoord'};" in result.fragment
 
 
-def test_a_copy_of_the_coordinate_does_not_stay_for_the_centre_tap(driver):
-    taps = " + ".join(f"texture2D(image, tex{step})" for step in (" - texel", "", " + texel"))
-    result = moved(driver, f"vec2 tex = uv;\n    gl_FragColor = {taps};")
-    assert "texture2D(image, uv)" in result.fragment
-    assert "vec2 tex " not in result.fragment
-
-
-@pytest.mark.parametrize(
-    "between", ["gl_FragColor.xy = sin(tex);", "float uv = amount; gl_FragColor *= uv;"]
-)
-def test_a_copy_stays_if_it_has_another_use_or_the_varying_is_hidden(driver, between):
-    taps = " + ".join(f"texture2D(image, tex{step})" for step in (" - texel", "", " + texel"))
-    body = f"gl_FragColor = vec4(0.5); vec2 tex = uv; {between} gl_FragColor += {taps};"
-    assert "texture2D(image, tex)" in moved(driver, body).fragment
-
-
-@pytest.mark.parametrize(("count", "is_explained"), [(4, False), (5, True)])
-def test_many_taps_say_why_they_are_not_packed(driver, count, is_explained):
-    taps = (f"texture2D(image, uv + texel * {n + 1}.0)" for n in range(count))
-    result = moved(driver, f"gl_FragColor = {' + '.join(taps)};")
-    assert ("dependent read" in result.vertex) == is_explained
+def test_a_macro_does_not_stay_for_its_centre_tap_alone(driver):
+    macro = "#define TAP(x) texture2D(image, uv + vec2(x, 0.0) * texel)"
+    result = moved(driver, "gl_FragColor = TAP(0.0) + TAP(-1.0) + TAP(1.0);", macro)
+    assert "= texture2D(image, uv) + " in result.fragment
+    assert "TAP" not in result.fragment
 
 
 def test_opposite_taps_are_named_by_their_signs(driver):

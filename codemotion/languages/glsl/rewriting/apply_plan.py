@@ -20,10 +20,13 @@ from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.carrier_layout import CarrierLayout, VaryingLane
 from codemotion.languages.glsl.rewriting.carrier_names import CarrierNamer
-from codemotion.languages.glsl.rewriting.edited_file import EditedFile
 from codemotion.languages.glsl.rewriting.evaluations import Evaluations
 from codemotion.languages.glsl.rewriting.expression_printer import swizzled
-from codemotion.languages.glsl.rewriting.fragment_cleanup import FragmentCleaner, without_outputs
+from codemotion.languages.glsl.rewriting.fragment_cleanup import (
+    EditedFile,
+    FragmentCleaner,
+    without_outputs,
+)
 from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
 from codemotion.languages.glsl.rewriting.moved_code import (
     MovedCode,
@@ -82,12 +85,7 @@ class GlslDraft:
     def _edited(self, pair: LoweredPair) -> tuple[GlslShader, ...]:
         names, evaluations = self._names.copy(), Evaluations(pair)
         replacements = evaluations.at_definitions(self._plan.replacements)
-        for more in (
-            evaluations.repeats,
-            evaluations.plain_reads,
-            evaluations.last_reads_of_copies,
-            evaluations.plain_uniforms,
-        ):
+        for more in (evaluations.repeats, evaluations.plain_reads, evaluations.plain_uniforms):
             replacements |= more(replacements)
         plan = replace(self._plan, replacements=replacements)
         self._layout = self._clearest_layout(plan)
@@ -109,7 +107,7 @@ class GlslDraft:
         )
         while True:
             codes = writer.codes(numbers) if editors else {}
-            self._file = cleaner.cleaned(codes.values(), renamed, fragment.changed_macros)
+            self._file = cleaner.cleaned(codes.values(), renamed, fragment.written_out)
             try:
                 sources = self._sources(editors, codes)
                 programs = self._reread(sources, pair.partners)

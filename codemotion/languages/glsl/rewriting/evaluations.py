@@ -11,6 +11,7 @@ from codemotion.ir.plan import Carried, Expression, Read, Regrouped
 from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.evaluation_paths import (
+    EditPath,
     Iteration,
     Specialization,
     Step,
@@ -21,13 +22,9 @@ from codemotion.languages.glsl.lowering.regrouped_work import RegroupedForm
 from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Kept, Part, Slow
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
+from codemotion.languages.glsl.rewriting.line_insertion import definition_of, has_comment
 from codemotion.languages.glsl.tree import Place, Precision
-from codemotion.languages.glsl.tree_queries import (
-    assignment_counts,
-    nodes_at,
-    nodes_by_place,
-    nodes_of_functions,
-)
+from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_at, nodes_by_place
 
 
 class RouteStep(NamedTuple):
@@ -119,45 +116,30 @@ class Evaluations:
     def plain_reads(self, replaced: Collection[Site]) -> dict[Site, Expression]:
         """In a loop or a helper that is copied anyway, the tap at `uv + 0.0 * step` reads `uv`.
 
-        So it does in a macro whose other uses are all replaced, so that they read alike.
+        So it does in a macro whose other uses are all written out, which can then go. One that
+        has a comment stays for that tap, since the comment would be left with nothing to describe.
         """
         pair, found = self._pair, dict[Site, Expression]()
         copies: dict[object, list[Site]] = defaultdict(list)
         for site, address in pair.addresses.items():
             copies[_in_any_copy(address)].append(site)
 
+        def is_plain(site: Site) -> bool:
+            inputs = {value.data.name if value.op is ops.INPUT else None for value in site.values}
+            is_input = len(inputs) == 1 and None not in inputs
+            return is_input and pair.listing.unreadable.isdisjoint(site.values)
+
+        def can_go(path: EditPath) -> bool:
+            macros = [step for step in path if isinstance(step, tree.Expansion)]
+            definitions = (definition_of(each, pair.fragment.source) for each in macros)
+            return bool(macros) and not any(map(has_comment, definitions))
+
         for sites in copies.values():
             left = [site for site in sites if site not in replaced]
-            path, plain = pair.addresses[sites[0]].path, list(filter(self._is_plain, left))
+            path, plain = pair.addresses[sites[0]].path, list(filter(is_plain, left))
             is_copied = any(isinstance(step, Iteration | Specialization) for step in path)
-            if len(left) < len(sites) and (is_copied or (plain == left and path)):
+            if len(left) < len(sites) and (is_copied or (plain == left and can_go(path))):
                 found |= {site: Read(site.values) for site in plain}
-        return found
-
-    def _is_plain(self, site: Site) -> bool:
-        inputs = {value.data.name if value.op is ops.INPUT else None for value in site.values}
-        is_input = len(inputs) == 1 and None not in inputs
-        return is_input and self._pair.listing.unreadable.isdisjoint(site.values)
-
-    def last_reads_of_copies(self, replaced: Collection[Site]) -> dict[Site, Expression]:
-        """Once the other taps are carried, `vec2 tex = uv;` is not kept for the centre tap."""
-        pair, unit = self._pair, self._build.fragment_unit
-        gone = [pair.addresses[site].span for site in replaced if site.use is Use.COORDINATE]
-        found = dict[Site, Expression]()
-        for site, address in pair.addresses.items():
-            if site.use is not Use.COORDINATE or address.path or site in replaced or site.fixed:
-                continue
-            node = nodes_by_place(unit).get(address.place)
-            if isinstance(node, tree.Name) and node.variable.storage is tree.Storage.LOCAL:
-                others = [
-                    each.span.start
-                    for each in nodes_of_functions(unit)
-                    if isinstance(each, tree.Name) and each.variable is node.variable
-                    if each is not node
-                ]
-                is_last = others and all(any(at in range(*s) for s in gone) for at in others)
-                if is_last and self._is_plain(site):
-                    found[site] = Read(site.values)
         return found
 
     def plain_uniforms(self, replacements: Mapping[Site, Expression]) -> dict[Site, Expression]:

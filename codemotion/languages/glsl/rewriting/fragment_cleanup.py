@@ -1,6 +1,7 @@
 """Deletes what a rewrite has left without a use, once its replacements are made."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from codemotion.languages.glsl.linking.aggregate_uniforms import is_aggregate
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
@@ -9,21 +10,55 @@ from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
-from codemotion.languages.glsl.rewriting.edited_file import EditedFile
 from codemotion.languages.glsl.rewriting.heading_comments import is_about
-from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
-from codemotion.languages.glsl.rewriting.macro_comments import (
-    ChangedMacros,
-    with_comments_at_uses,
-    without_coordinate_comments,
+from codemotion.languages.glsl.rewriting.line_insertion import (
+    COMMENT,
+    definition_of,
+    glsl_layout,
+    lines_before,
 )
 from codemotion.languages.glsl.rewriting.moved_code import MovedCode
 from codemotion.languages.glsl.rewriting.unread_varyings import as_plain_variables
 from codemotion.languages.glsl.rewriting.unused_definitions import Sections, UnusedDefinitions
 from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, words_in
-from codemotion.languages.glsl.tree import Storage, Unit
-from codemotion.source import Edit, Source, Span, apply_edits
-from codemotion.source.removal import remove
+from codemotion.languages.glsl.tree import Expansion, Storage, Unit
+from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
+from codemotion.source.removal import Comments, remove
+
+WrittenOut = Sequence[Sequence[Expansion]]
+
+
+@dataclass(frozen=True)
+class EditedFile:
+    original: Source
+    passes: tuple[tuple[Sequence[Edit], Source], ...] = ()  # each with its result
+    # Those that were taken out, by where their code started in the original.
+    comments: Mapping[int, Comments] = field(default_factory=dict)
+
+    @property
+    def source(self) -> Source:
+        return self.passes[-1][1] if self.passes else self.original
+
+    def edited(self, edits: Sequence[Edit], taken: Mapping[int, Comments] = {}) -> "EditedFile":
+        source = Source(apply_edits(self.source.text, edits), self.original.name)
+        comments = {self.original_offset(at): each for at, each in taken.items() if any(each)}
+        passes = (*self.passes, (edits, source))
+        return replace(self, passes=passes, comments={**self.comments, **comments})
+
+    def edited_as_it_was(self, edits: Sequence[Edit]) -> "EditedFile":
+        """With edits to the original, at places that no pass has changed."""
+        return self.edited([Edit(self.present_span(span), text) for span, text in edits])
+
+    def present_span(self, span: Span) -> Span:
+        start, end = span
+        for edits, _ in self.passes:
+            start, end = edited_offset(start, edits), edited_offset(end, edits)
+        return Span(start, end)
+
+    def original_offset(self, offset: int) -> int:
+        for edits, _ in reversed(self.passes):
+            offset = original_offset(offset, edits)
+        return offset
 
 
 def _globals(program: GlslShader) -> set[Span]:
@@ -41,6 +76,30 @@ def _reread(programs: Sequence[GlslShader], source: Source) -> tuple[list[Unit],
         before += [program.units[each] for each in chosen]
         after += program.reader.for_edited(source).units_as(program.reader, chosen)
     return after, unused_texts(programs[0].source, before)
+
+
+def _with_comments_at_uses(
+    file: EditedFile, uses: WrittenOut, copied: Container[str]
+) -> EditedFile:
+    """The comment of a macro that was written out and deleted heads the first of those places."""
+    source, comments, edits = file.source, dict(file.comments), []
+    for nested in uses:
+        at = file.present_span(nested[0].invocation).start
+        for definition in (definition_of(each, file.original) for each in nested):
+            if definition.arguments[0].text not in copied and definition.span.start in comments:
+                line = _line_outside_comments(source, at)
+                lines = comments.pop(definition.span.start).above
+                edits.append(lines_before(source, line, lines, glsl_layout(source).indent_at(line)))
+    return replace(file, comments=comments).edited(edits) if edits else file
+
+
+def _line_outside_comments(source: Source, offset: int) -> int:
+    """The start of the line, or of the one on which a comment opens that runs into it."""
+    start = source.line_at(offset).start
+    for comment in reversed(list(COMMENT.finditer(source.text, 0, offset))):
+        if comment.start() < start < comment.end():
+            start = source.line_at(comment.start()).start
+    return start
 
 
 def without_outputs(
@@ -83,7 +142,7 @@ class FragmentCleaner:
         self,
         codes: Collection[MovedCode],
         renamed: Mapping[str, str],
-        macros: ChangedMacros,
+        written_out: WrittenOut,
     ) -> EditedFile:
         """`renamed` has the varyings' final names, by those that the replacements used."""
         file, source = self._replaced, self._replaced.source
@@ -101,12 +160,7 @@ class FragmentCleaner:
         file = file.edited([*layout.edits(), *dead.edits], comments)
         if renamings := self._renamings(file.source, dict(renamed)):
             file = file.edited(renamings)
-        if not codes:
-            return file
-        file = self._without_unused_definitions(file, codes)
-        copied = {name for code in codes for name in code.macros}
-        file = with_comments_at_uses(file, macros.written_out, copied)
-        return without_coordinate_comments(file, macros.taps)
+        return self._without_unused_definitions(file, codes, written_out) if codes else file
 
     def _is_heading_of(self, heading: str, run: Span) -> bool:
         file = self._replaced
@@ -129,7 +183,7 @@ class FragmentCleaner:
         return [Edit(Span(*found.span()), new[found[1]]) for found in words]
 
     def _without_unused_definitions(
-        self, file: EditedFile, codes: Collection[MovedCode]
+        self, file: EditedFile, codes: Collection[MovedCode], written_out: WrittenOut
     ) -> EditedFile:
         pair, old = self._pair, file.original
         table, sections = pair.fragment.reader.macro_table, self._sections()
@@ -168,7 +222,8 @@ class FragmentCleaner:
             """New declarations may follow it now, which its heading is not about."""
             return not old[old.line_at(file.original_offset(run.end))].strip()
 
-        return file.edited(*after.edits(names, ended_a_paragraph)) if names else file
+        file = file.edited(*after.edits(names, ended_a_paragraph)) if names else file
+        return _with_comments_at_uses(file, written_out, copied)
 
     def _sections(self) -> Sections | None:
         source = self._replaced.original

@@ -1,5 +1,6 @@
 """Makes a plan's replacements in the fragment shader, and declares what they read."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -11,6 +12,7 @@ from codemotion.ir.sites import Site, Use
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.merge_traces import EditAddress
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
+from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.rewriting.carrier_layout import (
     CarrierLayout,
     NewVarying,
@@ -35,8 +37,6 @@ from codemotion.languages.glsl.rewriting.ifdef_generation import (
     require_uncaptured,
 )
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
-from codemotion.languages.glsl.rewriting.macro_comments import ChangedMacros
-from codemotion.languages.glsl.rewriting.macro_edits import MacroEditor
 from codemotion.languages.glsl.rewriting.new_variables import (
     FreshNames,
     HostUniforms,
@@ -49,6 +49,7 @@ from codemotion.languages.glsl.rewriting.vertex_scope import FIRST_LANES
 from codemotion.languages.glsl.tree import (
     Configuration,
     Construct,
+    Expansion,
     Function,
     Precision,
     Unit,
@@ -79,15 +80,16 @@ class FragmentEditor:
         self._names = names
         self._members = io_vectors(pair.builds[0].fragment_unit)
         self._terms = TermBuilder(pair.graph, self._stored)
-        addresses = {
-            site: self._widened(pair.addresses[site])
+        self._texts = {
+            self._widened(pair.addresses[site]): self._spell(expression, len(site.values))
             for site, expression in replacements.items()
             if not (site.use is Use.GATHERED or isinstance(expression, plans.Regrouped))
         }
-        self._texts = {
-            address: self._spell(replacements[site], len(site.values))
-            for site, address in addresses.items()
-        }
+        carried = (
+            pair.addresses[s] for s, e in replacements.items() if isinstance(e, plans.Carried)
+        )
+        # The nests of macros whose bodies now stand in their place and read a varying.
+        self.written_out = sorted({each.place.expansions for each in carried} - {()})
         for form in (
             pair.regrouped[e.way] for e in replacements.values() if isinstance(e, plans.Regrouped)
         ):
@@ -97,11 +99,6 @@ class FragmentEditor:
                 lambda s, scalar: self._operand(replacements[s], len(s.values), scalar),
             )
             self._texts.setdefault(EditAddress((), form.found.place.span), text)
-        coordinates = {at for site, at in addresses.items() if site.use is Use.COORDINATE}
-        self._macros = MacroEditor(pair, self._texts, coordinates)
-        carried = (at for s, at in addresses.items() if isinstance(replacements[s], plans.Carried))
-        written_out = sorted({each.place.expansions for each in carried} - {()})
-        self.changed_macros = ChangedMacros(written_out, self._macros.tap_macros)
         self.copies: dict[str, Span] = {}  # of functions: each one's name, and its original
 
     def _widened(self, address: EditAddress) -> EditAddress:
@@ -217,7 +214,7 @@ class FragmentEditor:
         start = min(function.span.start for function in firsts.values())
         parameters = one_spelling(explicit, units, start) if has_one_default else None
         specializer = Specializer(source, self._names, parameters, set(units.values()))
-        edits = specializer.edits(self._macros.texts)
+        edits = specializer.edits(self._in_definitions())
         self.copies = specializer.copied
         for span in dict.fromkeys(function.span for function in firsts.values()):
             here = {c: u for c, u in units.items() if any(f.span == span for f in u.functions)}
@@ -253,6 +250,39 @@ class FragmentEditor:
         places = [self._pair.addresses[site].place for site in varying.readers]
         texts = (nodes_by_place(unit).get(place) for unit in units.values() for place in places)
         return all(map(has_no_high_operand, filter(None, texts)))
+
+    def _in_definitions(self) -> dict[EditAddress, Text]:
+        """Where every use of a macro gets the same replacement, its definition is edited."""
+        in_bodies: dict[tuple[Span, Span], dict[EditAddress, Text]] = defaultdict(dict)
+        for address, text in self._texts.items():
+            if address.is_in_macro_body:  # a macro that ignored its arguments would mislead
+                in_bodies[address.place.expansions[-1].body, address.span][address] = text
+        texts = dict(self._texts)
+        for (body, span), found in in_bodies.items():
+            if len(set(found.values())) == 1 and self._uses_of(body) == {a.path for a in found}:
+                texts = {address: text for address, text in texts.items() if address not in found}
+                texts[EditAddress((), span)] = next(iter(found.values()))
+        # A use that is written out for another reason is spelled from the old definition.
+        written = {a.path[:n] for a in texts for n in range(1, len(a.path) + 1)}
+        return texts | {a: text for a, text in self._texts.items() if a.path in written}
+
+    def _uses_of(self, body: Span) -> set[tuple[Expansion, ...]] | None:
+        """None if the vertex stage, or text that other macros would put in, may use the macro."""
+        pair, source = self._pair, self._pair.fragment.source
+        directives = split_file(source).directives
+        name = next(d for d in directives if body.start in range(*d.span)).arguments[0].text
+        units = set(pair.fragment.units.values())
+        vertices = (
+            u for v in pair.partners.values() if v.source == source for u in v.units.values()
+        )
+        if any(name in unit.open_text.words for unit in units) or any(
+            body.start in range(*unit.definitions.get(name, (0, 0))) for unit in vertices
+        ):
+            return None
+        if not all(name in unit.definitions or name not in unit.macro_names for unit in units):
+            return None
+        chains = {place.expansions for unit in units for place in nodes_by_place(unit) if place}
+        return {c[: n + 1] for c in chains for n, each in enumerate(c) if each.body == body}
 
 
 def _default(unit: Unit, function: Function) -> Precision:

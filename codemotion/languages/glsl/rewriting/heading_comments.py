@@ -16,16 +16,10 @@ def is_about(heading: str, statements: str, following: str) -> bool:
     """It is if the rest of the paragraph makes no use of them, or only they echo its words."""
     statements = COMMENT.sub("", statements)
     rest = COMMENT.sub("", _PARAGRAPH_END.split(following, maxsplit=1)[0])
-    computed = set(_ASSIGNED.findall(statements))
+    computed, said = set(_ASSIGNED.findall(statements)), _stems(heading)
     others = " ".join(word for word in words_in(rest) if word not in computed)
-    is_echoed = echoes_only(heading, statements, others)
+    is_echoed = not said.isdisjoint(_stems(statements)) and said.isdisjoint(_stems(others))
     return bool(computed) and (computed.isdisjoint(words_in(rest)) or is_echoed)
-
-
-def echoes_only(comment: str, code: str, other_code: str) -> bool:
-    """Whether the comment shares a word with the code, and none with the other."""
-    said = _stems(comment)
-    return not said.isdisjoint(_stems(code)) and said.isdisjoint(_stems(other_code))
 
 
 def _stems(text: str) -> set[str]:

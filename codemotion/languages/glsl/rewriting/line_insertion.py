@@ -30,6 +30,16 @@ def definition_of(use: Expansion, source: Source) -> Directive:
     return next(each for each in split_file(source).directives if each.span.end >= use.body.end)
 
 
+def has_comment(definition: Directive) -> bool:
+    """At the end of its line, or ending the line above."""
+    source, (start, end) = definition.source, definition.span
+    layout, line = glsl_layout(source), source.line_at(start).start
+    above = source[source.line_at(line - 1)].rstrip() if line else ""
+    return bool(
+        layout.trailing_comment(end) or layout.above_heading(start) < line or above.endswith("*/")
+    )
+
+
 def lines_before(source: Source, offset: int, lines: Sequence[str], indent: str = "") -> Edit:
     """Whole lines, so that they may be directives, in front of what starts at `offset`."""
     newline, start = source.newline_at(offset), source.line_at(offset).start

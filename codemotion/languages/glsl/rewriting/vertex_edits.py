@@ -7,7 +7,6 @@ code needs, it is renamed and a new `main` calls it first. Nothing else changes.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from codemotion.ir.sites import Use
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_compile
@@ -42,9 +41,6 @@ from codemotion.source import Edit, Span
 from codemotion.source.removal import Comments
 
 _HEADING = "// Computed here once per vertex, instead of once per pixel."
-# A maintainer who sees this many would pack them, and lose most of the gain.
-_MANY_TAPS = 5
-_WHY_UNPACKED = "// Not packed: on older mobile GPUs, a swizzled coordinate is a dependent read."
 _INDENT = "    "
 
 Codes = Mapping[Configuration, MovedCode | None]
@@ -141,8 +137,7 @@ class VertexEditor:
             c: self._commented(_qualified(code.lines, c, qualifiers) if code else (), strays)
             for c, code in codes.items()
         }
-        heading = [_HEADING] + [_WHY_UNPACKED] * _are_many_whole_taps(self._varyings)
-        body = heading * (_HEADING not in source[main]) + conditional(lines, units)
+        body = [_HEADING] * (_HEADING not in source[main]) + conditional(lines, units)
         needed = {name for code in present for name in code.read}
         words = {word for line in body for word in words_in(line)}
         needed |= {*filter(is_builtin, words), *(n for c in present for n in c.macros)}
@@ -304,11 +299,6 @@ class VertexEditor:
         last = main.body.statements[-1].span.start if main.body.statements else main.span.start
         prefix = source.text[source.line_at(last).start : last]
         return _INDENT if prefix.strip() or not main.body.statements else prefix
-
-
-def _are_many_whole_taps(varyings: Sequence[NewVarying]) -> bool:
-    taps = [v for v in varyings if any(site.use is Use.COORDINATE for site in v.readers)]
-    return len(taps) >= _MANY_TAPS and all(each.equal_sites for each in taps)
 
 
 def _qualified(
