@@ -15,12 +15,20 @@ _LONGEST_HEADING = 2000
 
 class Layout:
     def __init__(
-        self, source: Source, marks: tuple[str, ...], comments: re.Pattern[str] | None = None
+        self,
+        source: Source,
+        marks: tuple[str, ...],
+        comments: re.Pattern[str] | None = None,
+        switches: re.Pattern[str] | None = None,
     ) -> None:
-        """Each mark starts a comment that ends with its line; `comments` finds any kind."""
+        """Each mark starts a comment that ends with its line; `comments` finds any kind.
+
+        `switches` finds what a user may uncomment. That is not about the code beside it.
+        """
         self.source = source
         self._marks = marks
         self._comment = comments or re.compile(re.escape(marks[0]) + r"[^\r\n]*")
+        self._switches = switches
         self._insertions: dict[int, list[str]] = {}
         self._replacements: list[Edit] = []
         self._deletions: list[Span] = []
@@ -68,6 +76,10 @@ class Layout:
     def comments_in(self, span: Span) -> list[str]:
         return self._comment.findall(self.source.text, *span)
 
+    def has_switch(self, span: Span) -> bool:
+        """Whether a comment there holds one."""
+        return bool(self._switches and any(map(self._switches.search, self.comments_in(span))))
+
     def is_comment_at(self, offset: int) -> bool:
         return bool(self._comment.match(self.source.text, offset))
 
@@ -79,7 +91,7 @@ class Layout:
         first = start
         while 0 < first > start - _LONGEST_HEADING:
             line = self.source.line_at(first - 1)
-            if not self.source[line].lstrip().startswith(self._marks):
+            if not self.source[line].lstrip().startswith(self._marks) or self.has_switch(line):
                 break
             first = line.start
         return offset if "*/" in text[first:start] else first

@@ -2,7 +2,7 @@
 
 A comment at the end of a line is about that line. One above a paragraph is about the paragraph, and
 goes only if all of it does, or if it is plainly about the part that does. The comments are handed
-back, to be put where the code went.
+back, to be put where the code went. One that holds a switch stays, since it acts where it stands.
 """
 
 import re
@@ -37,7 +37,9 @@ def remove(
     ends = {span.start: span.end + len(layout.trailing_comment(span.end)) for span in spans}
     for span in spans:
         line = source.line_at(span.start).start
-        if span.start in keeping or source.text[line : span.start].strip():
+        commented = layout.with_trailing_comment(span)
+        shares_line = source.text[line : span.start].strip() or commented.end > ends[span.start]
+        if span.start in keeping or shares_line or layout.has_switch(commented):
             layout.delete(span)
             continue
         following = span.start
@@ -67,5 +69,5 @@ def _heading_start(layout: Layout, code: Span) -> int:
     is_headed = line < code.start or layout.source[code].endswith("}")
     block = _BLOCK_ABOVE.search(text, max(0, line - _LONGEST_BLOCK), line)
     if is_headed and block and layout.comments_in(Span(0, line))[-1:] == [block[1]]:
-        return block.start()
+        return line if layout.has_switch(Span(*block.span())) else block.start()
     return layout.above_heading(code.start)

@@ -233,6 +233,51 @@ def test_switches_in_two_files_are_flipped_apart(holds):
     holds(vertex, text, flips(("#define ON // v", ""), ("#define ON // f", "")))
 
 
+FAR_TAP = "gl_FragColor = texture2D(image, uv + texel * K);"
+DIMMING = "\n#ifdef DIM\ngl_FragColor *= 0.5;\n#endif\n"
+
+
+@pytest.mark.parametrize("switch", ["//#define DIM", "/* #define DIM */", "/*\n#define DIM\n*/"])
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("@\n#define K 2.5\n", FAR_TAP),
+        ("// Darker.\n@\n// Reach.\nconst float K = 2.5;\n", FAR_TAP),
+        ("const float K = 2.5; @\n", FAR_TAP),
+        ("@\nuniform float K;\n", FAR_TAP),
+        ("@\nfloat reach() { return amount * 2.0; }\n", FAR_TAP.replace("K", "reach()")),
+        ("", f"\n@\nfloat K = amount * 2.0;\n\n{FAR_TAP}"),
+        (
+            "@\n#define TAP(k) texture2D(image, uv + k * texel)\n",
+            f"gl_FragColor = vec4(0.25);{DIMMING}gl_FragColor += TAP(1.0) + TAP(2.0);",
+        ),
+    ],
+)
+def test_a_commented_switch_stays_when_the_code_beside_it_moves(holds, switch, before, body):
+    text = fragment(body + DIMMING, before).replace("@", switch)
+    result = holds(VERTEX, text, flips((switch, "\n#define DIM\n")))
+    assert (result.vertex.count(switch), result.fragment.count(switch)) == (0, 1)
+
+
+def test_the_condition_around_a_commented_switch_stays():
+    group = (
+        "#ifdef PARAMETER_UNIFORM\nuniform float K;\n//#define DIM\n#else\n#define K 1.5\n#endif"
+    )
+    text = fragment(FAR_TAP + DIMMING, group)
+    text = f"#if defined(VERTEX)\n{VERTEX}#elif defined(FRAGMENT)\n{text}#endif\n"
+    section = codemotion.optimize(text, text).fragment.split("FRAGMENT")[1]
+    assert "uniform float K;" not in section
+    assert "#ifdef PARAMETER_UNIFORM\n//#define DIM\n#else" in section
+
+
+def test_a_loop_that_holds_a_commented_switch_is_not_copied():
+    tap = "gl_FragColor += texture2D(image, uv + texel * float(i));"
+    loop = f"for (int i = 1; i < 4; i++) {{\n//#define DIM\n{tap}{DIMMING}}}"
+    result = codemotion.optimize(VERTEX, fragment(f"gl_FragColor = vec4(0.0);{loop}{SPARE_TAP}"))
+    assert result.changed
+    assert result.fragment.count("#define DIM") == 1
+
+
 def test_a_copy_of_a_helper_gets_a_prototype_too(holds):
     text = fragment("gl_FragColor = tap(1.0) + tap(2.0);", "vec4 tap(float);")
     text += "vec4 tap(float k) { return texture2D(image, uv + k * texel); }\n"

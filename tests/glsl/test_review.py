@@ -230,6 +230,12 @@ def test_a_macro_with_a_comment_stays_for_its_centre_tap(driver, form):
     assert result.after.dependent_reads == 0
 
 
+@pytest.mark.parametrize("comment", ["/* in\n texels */", "/* far */ // in texels", "/* far */ ;"])
+def test_a_comment_that_does_not_end_a_moved_line_is_not_lost(driver, comment):
+    result = moved(driver, f"float k = amount * 2.0; {comment}\n" + LOOKUP % "uv + texel * k")
+    assert comment in result.fragment
+
+
 def test_one_tap_is_not_moved_to_save_one_instruction():
     text = fragment(LOOKUP % "uv + texel")
     assert not codemotion.optimize(VERTEX, text, host="retroarch").changed

@@ -100,8 +100,13 @@ class Features:
     def commented_switch(self):
         name = self.code.fresh(self.prefix)
         line = f"#define {name}_OFF"
-        self.top.append(self.random.choice(("// {}", "//{}", "/* {} */")).format(line))
-        self.host.switches.append([(self.top[-1], line)])
+        comment = self.random.choice(("// {}", "//{}", "/* {} */")).format(line)
+        if self.code.chance(0.5):
+            self.top.append(comment)
+        else:  # as if it were the heading of something that may move
+            self.declarations += comment, f"const float {name}_REACH = 0.75;"
+            self.code.numbers.append(f"{name}_REACH")
+        self.host.switches.append([(comment, line)])
         self._tests(f"#ifdef {name}_OFF", f"#ifndef {name}_OFF", f"#if defined({name}_OFF)")
 
     def valued_switch(self):

@@ -9,6 +9,7 @@ from itertools import accumulate
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_TOKENS, check_file_length
 
+MACRO_CHANGE = re.compile(r"#[ \t]*(?:define|undef)\b")  # wherever it stands, comments included
 _CONTINUATION = re.compile(r"\\(?:\r\n?|\n)")
 _JOINING = re.compile(r"\w\w|\d\.|\.\d|([-+<>&|^/])\1|[-+*/%<>=!&|^]=|/\*")
 _WORD = re.compile(

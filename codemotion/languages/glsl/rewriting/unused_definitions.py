@@ -59,6 +59,7 @@ class UnusedDefinitions:
     ) -> tuple[list[Edit], dict[int, Comments]]:
         """An `#if` that holds nothing else goes too. `is_heading_of` is as `remove` takes it."""
         spans = {span for name in names for span in self.spans[name]}
+        layout = glsl_layout(self._source)
         comments = remove(glsl_layout(self._source), sorted(spans), (), is_heading_of)
         firsts: dict[int, int] = {}  # for each such group, its first definition
         for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
@@ -68,10 +69,11 @@ class UnusedDefinitions:
             text = self._source[whole]
             for span in sorted({*inside, *(each.directive.span for each in group.branches)})[::-1]:
                 text = text[: span.start - whole.start] + text[span.end - whole.start :]
-            if inside and re.fullmatch(r"\s*#\s*endif", COMMENT.sub("", text)):
+            is_emptied = inside and re.fullmatch(r"\s*#\s*endif", COMMENT.sub("", text))
+            if is_emptied and not layout.has_switch(whole):
                 spans = (spans - inside) | {whole}
                 firsts[whole.start] = min(firsts.get(span.start, span.start) for span in inside)
-        around = remove(layout := glsl_layout(self._source), sorted(spans), (), is_heading_of)
+        around = remove(layout, sorted(spans), (), is_heading_of)
         for start in firsts.keys() & around.keys():
             known = {c.strip() for each in comments.values() for c in (*each.above, each.trailing)}
             first = comments.get(firsts[start], Comments())
