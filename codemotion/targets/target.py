@@ -93,11 +93,17 @@ class Target:
         bar = self.cost(before) * (1 - least) - self.least_gain
         is_enough = not (least or self.least_gain) or self.cost(after) <= bar
         if self.edit_price:
-            ends_most = 2 * after.dependent_reads < before.dependent_reads
-            edits, share = _REWRITE_TO_DIRECT_READS if ends_most else _REWRITE
+            is_direct = self._ends_most_dependent_reads(before, after)
+            edits, share = _REWRITE_TO_DIRECT_READS if is_direct else _REWRITE
             price = self.edit_price * max(edits * SHORT_SHADER, share * self.cost(before))
             is_enough &= self.cost(after) <= self.cost(before) - price
         return is_enough or self.now_fits(before, after)
+
+    def _ends_most_dependent_reads(self, before: Usage, after: Usage) -> bool:
+        """Without a spare row each, a linker packs coordinates, and their reads stay dependent."""
+        rows = before.interpolators + before.dependent_reads
+        has_rows = rows <= self.limits.get("interpolators", rows)
+        return has_rows and 2 * after.dependent_reads < before.dependent_reads
 
     def violations(self, before: Usage, after: Usage) -> tuple[str, ...]:
         """The limits that a rewrite newly exceeds, or exceeds by more."""

@@ -274,6 +274,22 @@ def test_a_cheap_per_draw_value_gets_no_varying_beside_the_taps():
     assert "gain" in codemotion.optimize(VERTEX, text, host="retroarch", target="generic").vertex
 
 
+@pytest.mark.parametrize(("count", "moves"), [(7, True), (8, False)])
+def test_taps_that_a_linker_must_pack_need_the_larger_gain(count, moves):
+    taps = " + ".join(f"texture2D(image, uv + texel * {n + 1}.0)" for n in range(count))
+    text = fragment(f"vec4 c = {taps}; {'c = sin(c); ' * 10}gl_FragColor = c;")
+    assert codemotion.optimize(VERTEX, text, host="retroarch").changed == moves
+    assert codemotion.optimize(VERTEX, text, host="retroarch", target="generic").changed
+
+
+@pytest.mark.parametrize(("offset", "moves"), [("k", False), ("sin(k * amount) * cos(k)", True)])
+def test_a_macro_is_written_out_only_for_a_large_gain(offset, moves):
+    macro = f"#define TAP(k) texture2D(image, uv + texel * {offset})"
+    text = fragment("gl_FragColor = TAP(1.0) + TAP(2.0) + TAP(3.0) + TAP(4.0);", macro)
+    assert codemotion.optimize(VERTEX, text, host="retroarch").changed == moves
+    assert codemotion.optimize(VERTEX, text, host="retroarch", target="generic").changed
+
+
 def test_macros_within_macros_are_not_written_out_for_a_small_gain(driver):
     macros = [
         "#define EDGE(x, b) (3.14159 * b * min(abs(x) + 0.5, 1.0 / b) + sin(x) * cos(x) * x)",

@@ -1,19 +1,20 @@
 """Edits that are right, and that a reviewer would object to. Each counts as so many characters."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from functools import cached_property
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.side_effects import is_written_back
-from codemotion.languages.glsl.tree import Place
+from codemotion.languages.glsl.tree import Expansion, Place
 from codemotion.languages.glsl.tree_queries import nodes_of_functions
 from codemotion.source import Source, Span
 
 _MISLEADING = 200
 _CHANGED_HELPER = 400  # its other callers, which may be commented out, no longer fit
+_BYPASSED_MACRO = 400  # an edit to its definition no longer reaches the uses that are written out
 
 
 class AwkwardEdits:
@@ -30,6 +31,11 @@ class AwkwardEdits:
             yield helper, _CHANGED_HELPER
         if place in self._in_rival_assignments:
             yield span, _MISLEADING
+
+    @staticmethod
+    def of_writing_out(macros: Iterable[Expansion]) -> Iterator[tuple[Hashable, int]]:
+        """All the uses of a macro share one objection."""
+        return ((macro.body, _BYPASSED_MACRO) for macro in macros)
 
     def _is_in_swizzled_macro(self, place: Place) -> bool:
         """`SourceSize.z` would become `vec4(size, carried).z`."""

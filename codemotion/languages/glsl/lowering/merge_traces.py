@@ -230,8 +230,10 @@ class ListingBuilder:
 
     def _written_out(self, address: EditAddress) -> tuple[tuple[Hashable, int], ...]:
         """A macro whose uses all have one value there is edited where it is defined."""
+        macros = (step for step in address.path if isinstance(step, Expansion))
+        added = (*added_texts(address.path), *self._awkward.of_writing_out(macros))
         if awkward := tuple(self._awkward.of_replacing(address.place, address.span)):
-            return (*added_texts(address.path), *awkward)
+            return (*added, *awkward)
         if address.is_in_macro_body and address.span not in self._differing:
             trace = self._traces[0]
             found = (
@@ -240,7 +242,7 @@ class ListingBuilder:
             self._differing[address.span] = len({r.nodes for rs in found for r in rs}) > 1
         if address.is_in_macro_body and not self._differing[address.span]:
             return ()
-        return tuple(added_texts(address.path))
+        return added
 
     def _address(self, reading: OperandRead) -> tuple[EditAddress | None, Values]:
         place = reading.expression.place if reading.expression else None
