@@ -142,6 +142,56 @@ def test_a_parameter_keeps_its_guard_and_its_fallback_under_a_profile():
     assert "SPREAD" not in rest
 
 
+@pytest.mark.parametrize(("value", "moves"), [("1.5", True), ("1.50", True), ("15.", False)])
+def test_a_parameter_stays_if_the_vertex_section_falls_back_on_another_value(value, moves):
+    block = SECTIONED[SECTIONED.index("#ifdef PARAMETER_UNIFORM") : SECTIONED.rindex("void main")]
+    text = SECTIONED.replace("void main", block.replace("1.5", value) + "void main", 1)
+    result = codemotion.optimize(text, text, host="retroarch", target="generic")
+    assert result.changed == moves
+
+
+@pytest.mark.parametrize("before", ["#if defined(VERTEX)", "uniform sampler2D"])
+def test_a_fallback_in_a_block_of_its_own_still_serves_a_moved_parameter(driver, before):
+    block = "#ifndef PARAMETER_UNIFORM\n#define SPREAD 1.5\n#endif\n"
+    text = SECTIONED.replace("#else\n#define SPREAD 1.5\n", "").replace(before, block + before)
+    result = rewritten(driver, text, text, host="retroarch")
+    vertex, rest = result.fragment.split("FRAGMENT")
+    assert vertex.count("#define SPREAD 1.5") == 1
+    assert "SPREAD" not in rest
+
+
+@pytest.mark.parametrize(
+    ("listed", "left"),
+    [
+        ("SPREAD, GAIN", "GAIN"),
+        ("GAIN, SPREAD", "GAIN"),
+        ("A,\n  SPREAD,\n  GAIN", "A,\n  GAIN"),
+        ("GAIN, /* in texels */ SPREAD", "GAIN, /* in texels */ SPREAD"),
+    ],
+)
+def test_a_moved_parameter_leaves_a_declaration_of_several(driver, listed, left):
+    text = SECTIONED.replace("float SPREAD;", f"float {listed};")
+    result = rewritten(driver, text, text, host="retroarch")
+    vertex, rest = result.fragment.split("FRAGMENT")
+    assert "float SPREAD;" in vertex
+    assert f"float {left};" in rest
+    assert ("#define SPREAD" in rest) == ("SPREAD" in left)
+
+
+def test_a_macro_with_a_value_in_each_branch_takes_both_along(driver):
+    text = SECTIONED.replace("uniform COMPAT_PRECISION float SPREAD;", "#define SPREAD 0.5")
+    vertex = rewritten(driver, text, text, host="retroarch").fragment.split("FRAGMENT")[0]
+    assert "#define SPREAD 0.5\n#else\n#define SPREAD 1.5\n#endif" in vertex
+
+
+def test_a_declaration_goes_whole_if_all_its_parameters_move(driver):
+    text = SECTIONED.replace("float SPREAD;", "float SPREAD, GAIN; // in texels")
+    text = text.replace("SPREAD /", "GAIN * SPREAD /")
+    vertex, rest = rewritten(driver, text, text, host="retroarch").fragment.split("FRAGMENT")
+    assert "PARAMETER_UNIFORM" not in rest
+    assert "// in texels" in vertex
+
+
 def test_a_later_round_leaves_no_carrier_unread(monkeypatch):
     def timid(task, current, rates):
         """The first round may only carry what is the same for a whole draw."""

@@ -11,6 +11,7 @@ from itertools import product
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_compile
+from codemotion.languages.glsl.linking.fallbacks import fallbacks_differ
 from codemotion.languages.glsl.lowering.trace_builds import settings
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.program import GlslShader
@@ -46,7 +47,7 @@ class UniformSharing:
         self.redeclared: set[str] = set()
 
     def can_declare(self, name: str) -> bool:
-        if self._is_macro_in_unpaired_configuration(name):
+        if self._is_macro_in_unpaired_configuration(name) or self._has_other_fallback(name):
             return False
         found = [
             (uniform, setting, vertex, unit)
@@ -87,7 +88,9 @@ class UniformSharing:
         if not ours:
             return f"the vertex shader has the name '{name}' for something else"
         vertices = self._vertex.units.values()
-        if any(name in captured_names(u) | _taken_names(u) for u in vertices) and not found(
+        if self._has_other_fallback(name):
+            why = "falls back on a #define with another value in the vertex shader"
+        elif any(name in captured_names(u) | _taken_names(u) for u in vertices) and not found(
             self._vertex
         ):
             why = f"has a name that {self._vertex.source.name} uses for something else"
@@ -107,6 +110,9 @@ class UniformSharing:
             for each, unit in other.units.items()
             if each.es == configuration.es
         )
+
+    def _has_other_fallback(self, name: str) -> bool:
+        return fallbacks_differ(name, self._vertex, self._fragment)
 
     def _is_macro_in_unpaired_configuration(self, name: str) -> bool:
         """Where the fragment shader needs the host's text, the host may give it another value."""

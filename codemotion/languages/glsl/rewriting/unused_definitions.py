@@ -10,12 +10,16 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
 from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
+from codemotion.languages.glsl.rewriting.dead_parameters import runs_with_commas
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.source import Edit, Source, Span
 from codemotion.source.removal import Comments, remove
 
-_DECLARATION = re.compile(r"(?:^|(?<=\r))[ \t]*((?:\w+[ \t]+){2,}(\w+)[ \t]*;)", re.MULTILINE)
+_DECLARATION = re.compile(
+    r"(?:^|(?<=\r))[ \t]*((?:\w+[ \t]+){2,}(\w+(?:\s*,\s*\w+)*)[ \t]*;)", re.MULTILINE
+)
+_NAME = re.compile(r"\w+")
 
 
 class Sections(NamedTuple):
@@ -34,13 +38,23 @@ class UnusedDefinitions:
         self._uses = Counter(_names(self._file, sections.vertex))
         self.spans: dict[str, list[Span]] = defaultdict(list)
         for each in self._file.directives:
-            is_named = each.name == "define" and each.arguments and each.arguments[0].text in macros
-            if is_named and each.span.start not in range(*sections.vertex):
-                self.spans[each.arguments[0].text].append(each.span)
+            name = each.arguments[0].text if each.name == "define" and each.arguments else ""
+            if name not in macros or each.span.start in range(*sections.vertex):
+                continue
+            if name in declared and each.span.start not in range(*sections.fragment):
+                self._uses[name] -= 1  # a moved uniform's fallback, which the vertex section needs
+            else:
+                self.spans[name].append(each.span)
         code = COMMENT.sub(lambda found: " " * len(found[0]), source.text)
+        self._lists: dict[Span, list[Span]] = {}  # the names in each declaration of several
         for found in _DECLARATION.finditer(code, *sections.fragment):
+            whole = Span(*found.span(1))
             if found[2] in declared:
-                self.spans[found[2]].append(Span(*found.span(1)))
+                self.spans[found[2]].append(whole)
+            elif "," in found[2] and source[whole] == found[1]:
+                self._lists[whole] = [Span(*n.span()) for n in _NAME.finditer(code, *found.span(2))]
+                for span in (each for each in self._lists[whole] if source[each] in declared):
+                    self.spans[source[span]].append(span)
 
     def names(self, but: Collection[str] = ()) -> set[str]:
         uses, unused = self._uses.copy(), set[str]()
@@ -60,6 +74,11 @@ class UnusedDefinitions:
         """An `#if` that holds nothing else goes too. `is_heading_of` is as `remove` takes it."""
         spans = {span for name in names for span in self.spans[name]}
         layout = glsl_layout(self._source)
+        for whole, listed in self._lists.items():
+            stay = [span not in spans for span in listed]
+            spans = spans.difference(listed) | (set() if any(stay) else {whole})
+            for run in runs_with_commas(listed, stay) if any(stay) else ():
+                layout.replace(run, "")
         comments = remove(glsl_layout(self._source), sorted(spans), (), is_heading_of)
         firsts: dict[int, int] = {}  # for each such group, its first definition
         for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
