@@ -392,7 +392,7 @@ def with_own_varying(statement="reach = 0.5 * VertexCoord.zw;", declared="vec2 r
     ("statement", "declaration"),
     [
         ("reach = 0.5 * VertexCoord.zw;", "    vec2 reach = 0.5"),
-        ("reach.x = 0.5; reach.y = 0.25;", "\nvec2 reach;"),
+        ("reach.x = 0.5; reach.y = 0.25;", "\n    vec2 reach;\n    reach.x = 0.5;"),
         ("if (TexCoord.z > 0.0) reach = vec2(0.5); else reach = vec2(0.25);", "\nvec2 reach;"),
     ],
 )

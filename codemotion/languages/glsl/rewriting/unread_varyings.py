@@ -13,7 +13,7 @@ from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
-from codemotion.languages.glsl.tree import Assignment, Name, Unit, ordinary_span
+from codemotion.languages.glsl.tree import Assignment, Name, Swizzle, Unit, ordinary_span
 from codemotion.languages.glsl.tree_queries import all_nodes, ancestors, used_varyings
 from codemotion.source import Edit, Source, Span
 
@@ -49,23 +49,29 @@ def as_plain_variables(source: Source, units: Sequence[Unit], names: Collection[
         for span in spans:
             storage = _STORAGE.match(source.text, *span)
             assert storage
-            if first and len(spans) == 1 and _can_move(name, span, first, source):
-                layout.delete(span)
-                layout.replace(first, " ".join(source.text[storage.end() : span.end - 1].split()))
-            else:
+            if not (first and len(spans) == 1 and _can_move(name, span, first, source)):
                 layout.replace(Span(*storage.span()), "")
+                continue
+            layout.delete(span)
+            declaration = " ".join(source.text[storage.end() : span.end - 1].split())
+            if source[first] == name:
+                layout.replace(first, declaration)
+            else:
+                layout.insert_before(first.start, [f"{declaration};"])
     return layout.edits()
 
 
 def _first_mention(name: str, units: Sequence[Unit]) -> Span | None:
-    """None unless it is always one assignment in `main`, where a local could be declared."""
+    """The target of one assignment in `main`, where a local could always be declared, or None."""
     found = set()
     for unit in units:
         mentions = [n for n in all_nodes(unit) if isinstance(n, Name) and n.variable.name == name]
         first = min(mentions, key=lambda node: node.span, default=None)
-        match list(ancestors(first, unit)) if first else []:
+        around = list(ancestors(first, unit)) if first else []
+        written = around.pop(0) if around and isinstance(around[0], Swizzle) else first
+        match around:
             case [Assignment("", target) as assignment, statement, unit.main.body, _] if (
-                target is first and statement.span.start == target.span.start
+                target is written and statement.span.start == target.span.start
             ):
                 inside = [each for each in mentions if each.span.start < assignment.span.end]
                 is_local = all(each.span.end < unit.main.span.end for each in mentions)
