@@ -103,6 +103,8 @@ class Layout:
     def keeping_comments(self, span: Span, text: str) -> str:
         """`text`, after the comments that were inside `span`."""
         comments = self._comment.findall(self.source[span])
+        if self.has_switch(span):  # a directive has to start its line
+            comments.insert(0, "")
         return self.line_break(span.start).join([*comments, text]) if comments else text
 
     def ends_in_comment(self, text: str) -> bool:

@@ -38,8 +38,9 @@ def remove(
     for span in spans:
         line = source.line_at(span.start).start
         commented = layout.with_trailing_comment(span)
-        shares_line = source.text[line : span.start].strip() or commented.end > ends[span.start]
-        if span.start in keeping or shares_line or layout.has_switch(commented):
+        has_open_comment = commented.end > ends[span.start]  # one that does not end the line
+        shares_line = source.text[line : span.start].strip()
+        if span.start in keeping or shares_line or has_open_comment or layout.has_switch(commented):
             layout.delete(span)
             continue
         following = span.start

@@ -93,14 +93,14 @@ class Target:
         bar = self.cost(before) * (1 - least) - self.least_gain
         is_enough = not (least or self.least_gain) or self.cost(after) <= bar
         if self.edit_price:
-            is_direct = self._ends_most_dependent_reads(before, after)
+            is_direct = self._makes_reads_direct(before, after)
             edits, share = _REWRITE_TO_DIRECT_READS if is_direct else _REWRITE
             price = self.edit_price * max(edits * SHORT_SHADER, share * self.cost(before))
             is_enough &= self.cost(after) <= self.cost(before) - price
         return is_enough or self.now_fits(before, after)
 
-    def _ends_most_dependent_reads(self, before: Usage, after: Usage) -> bool:
-        """Without a spare row each, a linker packs coordinates, and their reads stay dependent."""
+    def _makes_reads_direct(self, before: Usage, after: Usage) -> bool:
+        """Most of them, and with a spare row for each: a read of a packed one stays dependent."""
         rows = before.interpolators + before.dependent_reads
         has_rows = rows <= self.limits.get("interpolators", rows)
         return has_rows and 2 * after.dependent_reads < before.dependent_reads

@@ -1,6 +1,7 @@
 """Rewrites stay right, and still gain, under macros that the optimizer did not try."""
 
 import itertools
+import re
 
 import pytest
 
@@ -257,6 +258,25 @@ def test_a_commented_switch_stays_when_the_code_beside_it_moves(holds, switch, b
     text = fragment(body + DIMMING, before).replace("@", switch)
     result = holds(VERTEX, text, flips((switch, "\n#define DIM\n")))
     assert (result.vertex.count(switch), result.fragment.count(switch)) == (0, 1)
+
+
+def test_a_commented_conditional_stays_whole():
+    lines = "//#ifdef GL_ES\n//#define DIM\n//#endif\n"
+    result = codemotion.optimize(VERTEX, fragment(f"\n{lines}float K = amount * 2.0;\n\n{FAR_TAP}"))
+    assert "amount * 2.0" in result.vertex
+    assert lines in result.fragment
+
+
+def test_prose_about_a_define_is_no_switch():
+    comment = "// was a #define, in texels"
+    text = fragment(f"\nfloat K = amount * 2.0; {comment}\n{FAR_TAP}")
+    assert comment in codemotion.optimize(VERTEX, text).vertex
+
+
+def test_a_switch_inside_moved_code_still_starts_its_line(holds):
+    tap = FAR_TAP.replace("texel * K", "\n//#define DIM\ntexel * 2.5")
+    result = holds(VERTEX, fragment(tap + DIMMING), flips(("//#define DIM", "#define DIM")))
+    assert re.search(r"\n *//#define DIM\n", result.fragment)
 
 
 def test_the_condition_around_a_commented_switch_stays():

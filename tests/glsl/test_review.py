@@ -146,8 +146,35 @@ def test_a_parameter_keeps_its_guard_and_its_fallback_under_a_profile():
 def test_a_parameter_stays_if_the_vertex_section_falls_back_on_another_value(value, moves):
     block = SECTIONED[SECTIONED.index("#ifdef PARAMETER_UNIFORM") : SECTIONED.rindex("void main")]
     text = SECTIONED.replace("void main", block.replace("1.5", value) + "void main", 1)
-    result = codemotion.optimize(text, text, host="retroarch", target="generic")
-    assert result.changed == moves
+    assert codemotion.optimize(text, text, host="retroarch").changed == moves
+
+
+GUARDED = "#ifdef PARAMETER_UNIFORM\nuniform COMPAT_PRECISION float SPREAD;\n#else\n%s\n#endif"
+USUAL = GUARDED % "#define SPREAD 1.5"
+
+
+@pytest.mark.parametrize(
+    ("in_vertex", "in_fragment"),
+    [
+        ("", GUARDED % "const float SPREAD = 1.5;"),
+        ("", GUARDED % "#define BASE 0.5\n#define SPREAD (BASE * 3.0)"),
+        ("", GUARDED % "#ifdef FAR\n#define SPREAD 2.5\n#else\n#define SPREAD 1.5\n#endif"),
+        ("", "uniform float SPREAD;\n#ifndef PARAMETER_UNIFORM\n#define SPREAD 1.5\n#endif"),
+        ("", "#ifndef PARAMETER_UNIFORM\n#define SPREAD 1.5\n#else\nuniform float SPREAD;\n#endif"),
+        (GUARDED % "", USUAL),
+        ("uniform COMPAT_PRECISION float SPREAD;", USUAL),
+        (USUAL, "uniform COMPAT_PRECISION float SPREAD;"),
+    ],
+)
+def test_a_parameter_stays_if_its_fallback_could_not_go_along(in_vertex, in_fragment):
+    text = SECTIONED.replace(USUAL, in_fragment).replace("void main", f"{in_vertex}\nvoid main", 1)
+    assert not codemotion.optimize(text, text, host="retroarch").changed
+    assert codemotion.optimize(text, text, host="retroarch", target="generic").changed
+
+
+def test_a_fallback_moves_from_a_second_fragment_section(driver):
+    text = SECTIONED.replace(USUAL, f"{USUAL}\n#endif\n#ifdef FRAGMENT")
+    assert USUAL in rewritten(driver, text, text, host="retroarch").fragment.split("FRAGMENT")[0]
 
 
 @pytest.mark.parametrize("before", ["#if defined(VERTEX)", "uniform sampler2D"])
@@ -393,6 +420,11 @@ def with_own_varying(statement="reach = 0.5 * VertexCoord.zw;", declared="vec2 r
     [
         ("reach = 0.5 * VertexCoord.zw;", "    vec2 reach = 0.5"),
         ("reach.x = 0.5; reach.y = 0.25;", "\n    vec2 reach;\n    reach.x = 0.5;"),
+        ("// Far.\n    reach.xy = VertexCoord.zw;", "\n    vec2 reach;\n    // Far.\n    reach.xy"),
+        (
+            "\n#ifndef PARAMETER_UNIFORM\nif (TexCoord.z > 0.0)\n#endif\nreach = VertexCoord.zw;",
+            "\nvec2 reach;",
+        ),
         ("if (TexCoord.z > 0.0) reach = vec2(0.5); else reach = vec2(0.25);", "\nvec2 reach;"),
     ],
 )

@@ -1,12 +1,21 @@
 """The `#define`s that stand for a uniform in a branch that a host's profile rules out.
 
 RetroArch always defines PARAMETER_UNIFORM, so its `#else` is not analysed. Authors keep that branch
-working all the same, and their two stages may give one parameter different values there.
+working all the same. Moving a uniform is known to keep it so in one shape: a guarded declaration,
+and one `#define` of a literal on which the stages agree.
 """
 
-from codemotion.languages.glsl.preprocessing.if_groups import Branch, branches_around
+from functools import lru_cache
+
+from codemotion.languages.glsl.preprocessing.if_groups import (
+    Branch,
+    Part,
+    branches_around,
+    branches_of,
+)
 from codemotion.languages.glsl.preprocessing.lexer import Directive, Word, split_file
 from codemotion.languages.glsl.program import GlslShader
+from codemotion.source import Span
 
 
 def is_settled(branch: Branch, program: GlslShader) -> bool:
@@ -19,31 +28,68 @@ def is_settled(branch: Branch, program: GlslShader) -> bool:
 
 
 def fallbacks_of(name: str, program: GlslShader) -> list[Directive]:
-    """Those in the stage's own section. One above both sections is the same for both."""
-    file, units = split_file(program.source), program.units.values()
-    section = branches_around(file, next(iter(units)).main.span.start)
-    compiled = {unit.definitions.get(name) for unit in units}
-
-    def is_ruled_out(definition: Directive) -> bool:
-        around = branches_around(file, definition.span.start)
-        inner = around[len(section) :] if around[: len(section)] == section else []
-        is_guarded = any(is_settled(each.group.branches[0], program) for each in inner)
-        return is_guarded and definition.span not in compiled
-
-    return [each for each in file.directives if _defines(each, name) and is_ruled_out(each)]
+    directives = (part for part in _ruled_out(program) if isinstance(part, Directive))
+    return [d for d in directives if d.name == "define" and _texts(d)[:1] == [name]]
 
 
-def fallbacks_differ(name: str, vertex: GlslShader, fragment: GlslShader) -> bool:
-    """Whether moved code would get another value there than it had."""
-    ours, theirs = (
-        {tuple(map(_value, each.arguments)) for each in fallbacks_of(name, program)}
-        for program in (vertex, fragment)
-    )
-    return bool(ours and theirs) and ours != theirs
+def keeps_fallback(name: str, vertex: GlslShader, fragment: GlslShader) -> bool:
+    """Whether code that reads the uniform gets the same value there in either stage."""
+    ours, theirs = _fallback_value(name, vertex), _fallback_value(name, fragment)
+    if ours is None or theirs is None:
+        return False
+    if ours == theirs and (not theirs or _declarations(name, vertex)):
+        return True
+    if ours not in ((), theirs) or _declarations(name, vertex):
+        return False
+    # The vertex shader gets a new declaration, which must take its guard along.
+    file = split_file(fragment.source)
+    guards = (branches_around(file, span.start)[-1:] for span in _declarations(name, fragment))
+    return all(guard and is_settled(guard[0], fragment) for guard in guards)
 
 
-def _defines(directive: Directive, name: str) -> bool:
-    return directive.name == "define" and [w.text for w in directive.arguments[:1]] == [name]
+def _fallback_value(name: str, program: GlslShader) -> tuple[str, ...] | None:
+    """Empty if no such branch names it, and None unless one literal stands for it in `main`."""
+    mentions = [part for part in _ruled_out(program) if name in _texts(part)]
+    if not mentions:
+        return ()
+    definitions = fallbacks_of(name, program)
+    if len(mentions) > 1 or mentions != definitions:
+        return None
+    span, body = definitions[0].span, definitions[0].arguments[1:]
+    is_in_time = all(span < unit.main.span for unit in program.units.values())
+    guard = branches_around(split_file(program.source), span.start)[-1].group.branches[0]
+    is_literal = body and all(word.kind != "name" for word in body)
+    is_plain = is_in_time and is_literal and is_settled(guard, program)
+    return tuple(map(_value, body)) if is_plain else None
+
+
+@lru_cache(maxsize=8)
+def _ruled_out(program: GlslShader) -> list[Part]:
+    """What this stage would compile too, if the host left those macros undefined."""
+    file = split_file(program.source)
+    units = program.units.values()
+    compiled = {span.start for u in units for span in (*u.compiled, *u.definitions.values())}
+
+    def is_taken(branch: Branch) -> bool:
+        return any(start in range(*branch.span) for start in compiled)
+
+    return [
+        part
+        for branch in branches_of(file).values()
+        if is_settled(branch.group.branches[0], program)
+        and not is_taken(branch)
+        and all(map(is_taken, branches_around(file, branch.directive.span.start)))
+        for part in file.parts[branch.start : branch.end]
+    ]
+
+
+def _declarations(name: str, program: GlslShader) -> set[Span]:
+    variables = (each for unit in program.units.values() for each in unit.variables)
+    return {each.span for each in variables if each.name == name and each.span}
+
+
+def _texts(part: Part) -> list[str]:
+    return [word.text for word in (part.arguments if isinstance(part, Directive) else part)]
 
 
 def _value(word: Word) -> str:

@@ -11,7 +11,7 @@ from itertools import product
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.aggregate_uniforms import declarations_to_copy, is_aggregate
 from codemotion.languages.glsl.linking.compatible_configurations import host_could_compile
-from codemotion.languages.glsl.linking.fallbacks import fallbacks_differ
+from codemotion.languages.glsl.linking.fallbacks import keeps_fallback
 from codemotion.languages.glsl.lowering.trace_builds import settings
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
 from codemotion.languages.glsl.program import GlslShader
@@ -25,6 +25,7 @@ from codemotion.languages.glsl.tree_queries import (
     named_variables,
 )
 from codemotion.languages.glsl.types import Base
+from codemotion.targets import Target
 
 _SIGNS_OF_ES = frozenset({"GL_ES", "precision", "lowp", "mediump", "highp"})
 _FIRST_WITH_BLOCKS = 140
@@ -38,16 +39,18 @@ class UniformSharing:
         vertex: GlslShader,
         fragment: GlslShader,
         bystanders: Sequence[GlslShader],
-        is_for_es: bool,
+        target: Target,
     ) -> None:
         self._vertex, self._fragment, self._bystanders = vertex, fragment, bystanders
-        self._is_for_es = is_for_es or not _SIGNS_OF_ES.isdisjoint(vertex.words | fragment.words)
+        has_signs_of_es = not _SIGNS_OF_ES.isdisjoint(vertex.words | fragment.words)
+        self._is_for_es = bool(target.es_version) or has_signs_of_es
+        self._is_for_review = bool(target.edit_price)
         self._needs_desktop = not self._is_for_es and any(map(_needs_desktop, (vertex, fragment)))
         # Uniforms that it declares otherwise but never uses, so that it can declare them anew.
         self.redeclared: set[str] = set()
 
     def can_declare(self, name: str) -> bool:
-        if self._is_macro_in_unpaired_configuration(name) or self._has_other_fallback(name):
+        if self._is_macro_in_unpaired_configuration(name) or not self._keeps_fallback(name):
             return False
         found = [
             (uniform, setting, vertex, unit)
@@ -88,8 +91,8 @@ class UniformSharing:
         if not ours:
             return f"the vertex shader has the name '{name}' for something else"
         vertices = self._vertex.units.values()
-        if self._has_other_fallback(name):
-            why = "falls back on a #define with another value in the vertex shader"
+        if not self._keeps_fallback(name):
+            why = "has a fallback #define that would not be the same in the vertex shader"
         elif any(name in captured_names(u) | _taken_names(u) for u in vertices) and not found(
             self._vertex
         ):
@@ -111,8 +114,9 @@ class UniformSharing:
             if each.es == configuration.es
         )
 
-    def _has_other_fallback(self, name: str) -> bool:
-        return fallbacks_differ(name, self._vertex, self._fragment)
+    def _keeps_fallback(self, name: str) -> bool:
+        """The host never needs it, but an edit that is sent upstream must not break it."""
+        return not self._is_for_review or keeps_fallback(name, self._vertex, self._fragment)
 
     def _is_macro_in_unpaired_configuration(self, name: str) -> bool:
         """Where the fragment shader needs the host's text, the host may give it another value."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import Activation, Frame, Trace
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
-from codemotion.languages.glsl.preprocessing.lexer import MACRO_CHANGE, LexedFile
+from codemotion.languages.glsl.preprocessing.lexer import SWITCH, LexedFile
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in, outermost_span
@@ -150,8 +150,11 @@ class EditPaths:
         return Specialization(node.name_place.span, whole, name, body.start, caller)
 
     def _can_be_copied(self, node: tree.Loop | tree.Function) -> bool:
-        """A copy of `#define` would change the text after it, and a header is not copied whole."""
-        if MACRO_CHANGE.search(self._file.source[node.span]):
+        """A copy of `#define`, even one that is uncommented later, would change the text after it.
+
+        A header is not copied whole.
+        """
+        if SWITCH.search(self._file.source[node.span]):
             return False
         header = Span(node.span.start, node.body.span.start)
         return not self._file.directives_in(header) and all(

@@ -56,7 +56,7 @@ class LoweredPair:
         self.partners = partners
         self.bystanders = bystanders
         self.sharing = {
-            number: UniformSharing(vertex, fragment, bystanders, bool(target.es_version))
+            number: UniformSharing(vertex, fragment, bystanders, target)
             for number, vertex in partners.items()
         }
         graph.ranges = uniform_ranges(fragment, assumptions)

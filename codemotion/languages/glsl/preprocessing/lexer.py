@@ -9,7 +9,10 @@ from itertools import accumulate
 from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_TOKENS, check_file_length
 
-MACRO_CHANGE = re.compile(r"#[ \t]*(?:define|undef)\b")  # wherever it stands, comments included
+# A line that a user may uncomment: one that changes a macro, or a conditional in a line comment.
+SWITCH = re.compile(
+    r"(?:^|\r|/[/*])[ \t/*]*#[ \t]*(?:define|undef)\b|//[ \t/]*#[ \t]*(?:if|el|endif)", re.MULTILINE
+)
 _CONTINUATION = re.compile(r"\\(?:\r\n?|\n)")
 _JOINING = re.compile(r"\w\w|\d\.|\.\d|([-+<>&|^/])\1|[-+*/%<>=!&|^]=|/\*")
 _WORD = re.compile(

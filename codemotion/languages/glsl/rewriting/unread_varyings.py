@@ -11,7 +11,7 @@ from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
-from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.languages.glsl.tree import Assignment, Name, Swizzle, Unit, ordinary_span
 from codemotion.languages.glsl.tree_queries import all_nodes, ancestors, used_varyings
@@ -45,7 +45,7 @@ def as_plain_variables(source: Source, units: Sequence[Unit], names: Collection[
     layout = glsl_layout(source)
     for name in sorted(names):
         found = (ordinary_span(d.place) for unit in units for d, _ in declarations_of({name}, unit))
-        spans, first = set(filter(None, found)), _first_mention(name, units)
+        spans, first = set(filter(None, found)), _first_target(name, units)
         for span in spans:
             storage = _STORAGE.match(source.text, *span)
             assert storage
@@ -57,11 +57,17 @@ def as_plain_variables(source: Source, units: Sequence[Unit], names: Collection[
             if source[first] == name:
                 layout.replace(first, declaration)
             else:
-                layout.insert_before(first.start, [f"{declaration};"])
+                layout.insert_before(_above_heading(first.start, source), [f"{declaration};"])
     return layout.edits()
 
 
-def _first_mention(name: str, units: Sequence[Unit]) -> Span | None:
+def _above_heading(statement: int, source: Source) -> int:
+    layout = glsl_layout(source)
+    start = layout.above_heading(statement)
+    return statement if start == statement else start + len(layout.indent_at(start))
+
+
+def _first_target(name: str, units: Sequence[Unit]) -> Span | None:
     """The target of one assignment in `main`, where a local could always be declared, or None."""
     found = set()
     for unit in units:
@@ -87,6 +93,9 @@ def _can_move(name: str, declaration: Span, mention: Span, source: Source) -> bo
     is_headed = layout.above_heading(declaration.start) < source.line_at(declaration.start).start
     if is_headed or layout.trailing_comment(declaration.end):
         return False
-    between = words_in(source.text[declaration.end : mention.start])
+    code = COMMENT.sub("", source.text[declaration.end : mention.start])
+    if not code.rstrip().endswith((";", "{", "}")):  # under other macros it may be an `if`'s body
+        return False
+    between = words_in(code)
     is_beside = branches_around(file, declaration.start) == branches_around(file, mention.start)
     return is_beside and {name, "precision"}.isdisjoint(between)

@@ -14,6 +14,7 @@ from codemotion.languages.glsl.rewriting.dead_parameters import runs_with_commas
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.source import Edit, Source, Span
+from codemotion.source.layout import Layout
 from codemotion.source.removal import Comments, remove
 
 _DECLARATION = re.compile(
@@ -42,7 +43,8 @@ class UnusedDefinitions:
             if name not in macros or each.span.start in range(*sections.vertex):
                 continue
             if name in declared and each.span.start not in range(*sections.fragment):
-                self._uses[name] -= 1  # a moved uniform's fallback, which the vertex section needs
+                # A uniform's fallback above both sections stays, and does not count as a use.
+                self._uses[name] -= 1
             else:
                 self.spans[name].append(each.span)
         code = COMMENT.sub(lambda found: " " * len(found[0]), source.text)
@@ -72,13 +74,8 @@ class UnusedDefinitions:
         self, names: Collection[str], is_heading_of: Callable[[str, Span], bool]
     ) -> tuple[list[Edit], dict[int, Comments]]:
         """An `#if` that holds nothing else goes too. `is_heading_of` is as `remove` takes it."""
-        spans = {span for name in names for span in self.spans[name]}
         layout = glsl_layout(self._source)
-        for whole, listed in self._lists.items():
-            stay = [span not in spans for span in listed]
-            spans = spans.difference(listed) | (set() if any(stay) else {whole})
-            for run in runs_with_commas(listed, stay) if any(stay) else ():
-                layout.replace(run, "")
+        spans = self._shorten_lists({span for name in names for span in self.spans[name]}, layout)
         comments = remove(glsl_layout(self._source), sorted(spans), (), is_heading_of)
         firsts: dict[int, int] = {}  # for each such group, its first definition
         for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
@@ -99,6 +96,17 @@ class UnusedDefinitions:
             others = tuple(each for each in around[start].above if each.strip() not in known)
             comments[firsts[start]] = first._replace(above=others + first.above)
         return layout.edits(), comments
+
+    def _shorten_lists(self, spans: set[Span], layout: Layout) -> set[Span]:
+        """Takes names out of declarations of several. Returns what is left to delete whole."""
+        for whole, listed in self._lists.items():
+            if spans.issuperset(listed):
+                spans = spans | {whole}
+            else:
+                for run in runs_with_commas(listed, [span not in spans for span in listed]):
+                    layout.replace(run, "")
+            spans = spans.difference(listed)
+        return spans
 
 
 def _names(file: LexedFile, skipped: Span) -> Iterator[str]:
