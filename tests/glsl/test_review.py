@@ -142,15 +142,14 @@ def test_a_parameter_keeps_its_guard_and_its_fallback_under_a_profile():
     assert "SPREAD" not in rest
 
 
-@pytest.mark.parametrize(("value", "moves"), [("1.5", True), ("1.50", True), ("15.", False)])
-def test_a_parameter_stays_if_the_vertex_section_falls_back_on_another_value(value, moves):
-    block = SECTIONED[SECTIONED.index("#ifdef PARAMETER_UNIFORM") : SECTIONED.rindex("void main")]
-    text = SECTIONED.replace("void main", block.replace("1.5", value) + "void main", 1)
-    assert codemotion.optimize(text, text, host="retroarch").changed == moves
-
-
 GUARDED = "#ifdef PARAMETER_UNIFORM\nuniform COMPAT_PRECISION float SPREAD;\n#else\n%s\n#endif"
 USUAL = GUARDED % "#define SPREAD 1.5"
+
+
+@pytest.mark.parametrize(("value", "moves"), [("1.5", True), ("1.50", True), ("15.", False)])
+def test_a_parameter_stays_if_the_vertex_section_falls_back_on_another_value(value, moves):
+    text = SECTIONED.replace("void main", USUAL.replace("1.5", value) + "\nvoid main", 1)
+    assert codemotion.optimize(text, text, host="retroarch").changed == moves
 
 
 @pytest.mark.parametrize(

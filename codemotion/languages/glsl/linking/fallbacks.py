@@ -37,9 +37,9 @@ def keeps_fallback(name: str, vertex: GlslShader, fragment: GlslShader) -> bool:
     ours, theirs = _fallback_value(name, vertex), _fallback_value(name, fragment)
     if ours is None or theirs is None:
         return False
-    if ours == theirs and (not theirs or _declarations(name, vertex)):
-        return True
-    if ours not in ((), theirs) or _declarations(name, vertex):
+    if not theirs or _declarations(name, vertex):
+        return ours == theirs
+    if ours and ours != theirs:
         return False
     # The vertex shader gets a new declaration, which must take its guard along.
     file = split_file(fragment.source)
