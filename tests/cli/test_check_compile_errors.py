@@ -246,3 +246,22 @@ def test_an_initializer_that_needs_the_host_is_an_error_in_a_lone_shader(value, 
     ((severity, line, message),) = problems(text, F, status=1)
     assert (severity, line) == ("error", 3)
     assert "constant" in message
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_refused"),
+    [
+        ("K 1.0", "K 1.5", True),
+        ("K 1.0", "K  1.0 // again", False),
+        ("K(a) a", "K(b) b", True),
+        ("K(a) a", "K (a) a", True),
+        ("K(a)a", "K( a ) a", False),
+        ("K 1+2", "K 1 + 2", True),
+        ("K 1.0\n#undef K", "K 1.5", False),
+    ],
+)
+def test_a_macro_may_only_be_defined_again_alike(first, second, is_refused):
+    text = f"#version 120\n#define {first}\n#define {second}\nvoid main() {{}}\n"
+    found = problems(text, F, status=int(is_refused))
+    assert [each[:2] for each in found] == [("error", 3)] * is_refused
+    assert not glslang.PROGRAM or bool(glslang.complaint(None, text)) == is_refused

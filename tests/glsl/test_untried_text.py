@@ -107,3 +107,50 @@ def test_a_change_that_only_another_value_of_a_macro_would_show(before, text, ol
     assert agreeing.same
     assert agreeing.evidence.proved
     assert verified(text, text.replace(old, new)).verdict is Verdict.INCONCLUSIVE
+
+
+SWITCH = "//#define DIM\n"
+
+
+@pytest.mark.parametrize("switch", [SWITCH, "/* #define DIM */\n", "/*\n#define DIM\n*/\n"])
+def test_a_commented_switch_must_still_come_before_its_test(switch):
+    text = dimmed("ifdef DIM")
+    assert verified(switch + text, text.replace("void main", f"\n{switch}void main")).same
+    for wrong in (text, f"{text}\n{switch}", f"#if 0\n{switch}#endif\n{text}"):
+        comparison = verified(switch + text, wrong)
+        assert comparison.verdict is Verdict.INCONCLUSIVE
+        assert "commented-out #define" in comparison.message
+
+
+def test_a_commented_switch_may_not_go_to_the_other_section():
+    def pair(first, second):
+        text = f"#if defined(VERTEX)\n{first}{VERTEX}#elif defined(FRAGMENT)\n{second}"
+        return Programs(*read_all(Source(f"{text}{dimmed('ifdef DIM')}#endif\n")))
+
+    assert not verify_pair(pair("", SWITCH), pair(SWITCH, ""), Conditions()).same
+    assert verify_pair(pair(SWITCH, SWITCH), pair("", SWITCH), Conditions()).same
+
+
+@pytest.mark.parametrize("comment", ["//#define UNUSED\n", "// You could #define DIM.\n"])
+def test_a_comment_that_switches_nothing_may_go(comment):
+    assert verified(comment + dimmed("ifdef DIM"), dimmed("ifdef DIM")).same
+
+
+@pytest.mark.parametrize("group", ["{}", "#ifdef A\n{}#endif\n"])
+def test_a_rewrite_may_not_start_to_redefine_a_macro(group):
+    def defining(lines):
+        return shader("gl_FragColor *= K;", group.format(lines) + "#define K 0.5\n")
+
+    old, again = defining("#define K 2.0\n#undef K\n"), defining("#define K 2.0\n")
+    assert verified(old, again).verdict is Verdict.DIFFERENT
+    assert verified(old, defining("#define K 0.5\n")).same
+    assert verified(again, f"// Some drivers take it.\n{again}").same
+
+
+def test_a_flag_that_is_open_in_the_other_text_is_given_to_both():
+    def texts(factor):
+        return dimmed("ifdef DIM"), dimmed("ifdef DIM").replace("0.5", factor) + SWITCH
+
+    for order in (1, -1):
+        assert verified(*texts("0.5")[::order]).same
+        assert verified(*texts("0.25")[::order]).verdict is Verdict.DIFFERENT

@@ -385,6 +385,8 @@ class Unit:
     qualified: frozenset[str] = frozenset()
     names_highp: bool = False  # other than as a default for floats
     mentions: tuple[Mention, ...] = ()
+    # Macros that get another body with no `#undef` between. Only some drivers allow that.
+    redefinitions: Mapping[str, Span] = field(default_factory=dict)
 
 
 def children(node: Node) -> list[Node]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH, Unit
+from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH, Configuration, Unit
 from codemotion.source import Stage
 
 
@@ -17,6 +17,16 @@ class MatchedBuild(NamedTuple):
 
 
 def matched_builds(
+    original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
+) -> Iterator[MatchedBuild]:
+    """The reader lets a macro be redefined, as some drivers do, but a rewrite may not start to."""
+    for build in _as_read(original, rewritten):
+        stages = zip(build.original, build.rewritten or build.original, strict=True)
+        is_refused = any(new.redefinitions and not old.redefinitions for old, new in stages)
+        yield build._replace(rewritten=None) if is_refused else build
+
+
+def _as_read(
     original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
 ) -> Iterator[MatchedBuild]:
     before, after = builds(*original), builds(*rewritten)
@@ -33,15 +43,17 @@ def matched_builds(
             is_unstated = not any(declared_version(each.source) for each in rewritten)
             again = _units_in(rewritten, old) if is_unstated else None
             yield MatchedBuild(label or "as the original does", units, again)
-        for new_units in (_units_in(rewritten, new) for new in matches):
-            if (units, new_units) not in seen:
-                seen.add((units, new_units))
-                yield MatchedBuild(label, units, new_units)
+        for new in matches:
+            old_units = _units_in(original, _with_flags_of(new, old))
+            new_units = _units_in(rewritten, _with_flags_of(old, new))
+            if old_units and (old_units, new_units) not in seen:
+                seen.add((old_units, new_units))
+                yield MatchedBuild(label, old_units, new_units)
     for build in alternative_builds(original, rewritten):
-        old_units, new = _units_in(original, build), _units_in(rewritten, build)
-        if old_units and (old_units, new) not in seen:
-            seen.add((old_units, new))
-            yield MatchedBuild(f"as {build.describe()}", old_units, new)
+        old_units, new_units = _units_in(original, build), _units_in(rewritten, build)
+        if old_units and (old_units, new_units) not in seen:
+            seen.add((old_units, new_units))
+            yield MatchedBuild(f"as {build.describe()}", old_units, new_units)
 
 
 def alternative_builds(
@@ -72,6 +84,18 @@ def _units_in(pair: tuple[GlslShader, GlslShader], build: Build) -> tuple[Unit, 
     assert build.vertex
     vertex, fragment = pair[0].unit_in(build.vertex), pair[1].unit_in(build.fragment)
     return (vertex, fragment) if vertex and fragment else None
+
+
+def _with_flags_of(other: Build, build: Build) -> Build:
+    """A flag of one text may be an open macro of the other, whose builds then do not list it."""
+
+    def extended(own: Configuration, theirs: Configuration) -> Configuration:
+        given = (m for m in theirs.macros if m[1] and m[0] not in COMMON_FLAGS)
+        return own.with_macros(m for m in given if not m[0].startswith(SWITCH))
+
+    assert build.vertex
+    assert other.vertex
+    return Build(extended(build.vertex, other.vertex), extended(build.fragment, other.fragment))
 
 
 def _is_same_host(old: Build, new: Build, is_one_file: bool) -> bool:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import Activation, Frame, Trace
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
-from codemotion.languages.glsl.preprocessing.lexer import SWITCH, LexedFile
+from codemotion.languages.glsl.preprocessing.lexer import SWITCH_LINE, LexedFile
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in, outermost_span
@@ -154,7 +154,7 @@ class EditPaths:
 
         A header is not copied whole.
         """
-        if SWITCH.search(self._file.source[node.span]):
+        if SWITCH_LINE.search(self._file.source[node.span]):
             return False
         header = Span(node.span.start, node.body.span.start)
         return not self._file.directives_in(header) and all(

@@ -10,7 +10,7 @@ from codemotion.source import ShaderError, Source, Span
 from codemotion.source.limits import MAX_TOKENS, check_file_length
 
 # A line that a user may uncomment: one that changes a macro, or a conditional in a line comment.
-SWITCH = re.compile(
+SWITCH_LINE = re.compile(
     r"(?:^|\r|/[/*])[ \t/*]*#[ \t]*(?:define|undef)\b|//[ \t/]*#[ \t]*(?:if|el|endif)", re.MULTILINE
 )
 _CONTINUATION = re.compile(r"\\(?:\r\n?|\n)")

@@ -49,6 +49,14 @@ class Definition:
             raise words[0].error("expected the macro's parameters, as in '(a, b)'")
         return cls(words[end + 1 :], [word.text for word in names], directive)
 
+    def is_like(self, other: "Definition") -> bool:
+        """Whether one may follow the other. As in C, blanks must stand in the same places."""
+        ours, theirs = (
+            [(word.text, at > 0 and word.follows_blank) for at, word in enumerate(each.body)]
+            for each in (self, other)
+        )
+        return ours == theirs and self.parameters == other.parameters
+
 
 @dataclass(eq=False, slots=True)
 class MacroUse:

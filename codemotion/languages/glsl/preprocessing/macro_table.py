@@ -8,6 +8,7 @@ from contextlib import suppress
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, branches_of, live_parts
 from codemotion.languages.glsl.preprocessing.includes import Includes
 from codemotion.languages.glsl.preprocessing.lexer import (
+    SWITCH_LINE,
     Directive,
     LexedFile,
     Word,
@@ -95,6 +96,15 @@ class MacroTable:
                     spare = Definition.of(directive)
                     if not self.main.names.isdisjoint(_names(spare.body)):
                         definitions.append(spare)
+
+    def commented_switches(self) -> Iterator[tuple[int, Directive]]:
+        """The offset of each `#define` in a comment, with each later test that it would decide."""
+        live = {each.span.start for each in self.main.directives}
+        for found in SWITCH_LINE.finditer(self.main.source.text):
+            at = found.start() + found[0].index("#")
+            if at not in live and (named := _DEFINITION.match(self.main.source.text, at)):
+                tests = (t for t in self._tests.get(named[1], ()) if t.source is self.main.source)
+                yield from ((at, test) for test in tests if test.span.start > at)
 
     def _bodies(self, name: str) -> Iterator[str]:
         for each in self.definitions.get(name, ()):

@@ -107,6 +107,7 @@ class Preprocessor:
         self.macro_names = set(macro_table.given).difference(flags or ())
         self.macro_names.update(macro_table.fixed_by_host)
         self.compiled: set[Span] = set()
+        self.redefinitions: dict[str, Span] = {}
 
     def run(self) -> list[Token]:
         return list(self._follow(self.macro_table.main, self.inclusions))
@@ -195,12 +196,15 @@ class Preprocessor:
         if directive.name == "undef":
             self._definitions.pop(name, None)
             return
+        span = next(iter(self._includers), directive).span
         switch, edited = self.macro_table.switches.get(name), self._choices.get(SWITCH + name)
         if switch and switch.directive is directive and edited:
             directive = split_file(Source(edited, f"<switch {name}>")).directives[0]
         self.macro_names.add(name)
         if directive.name == "define":
-            self._definitions[name] = Definition.of(directive)
+            old, self._definitions[name] = self._definitions.get(name), Definition.of(directive)
+            if old and old.directive and not old.is_like(self._definitions[name]):
+                self.redefinitions.setdefault(name, span)
 
     def _include(self, directive: Directive, inclusions: list[Inclusion]) -> Iterator[Token]:
         self._include_count += 1

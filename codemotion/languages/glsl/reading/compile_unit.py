@@ -54,24 +54,24 @@ class UnitCompiler:
         self.work += len(tokens)
         extensions = frozenset(preprocessor.extensions)
         dialect = GlslDialect(self._stage, version.number, version.es, extensions)
-        texts = dialect, tuple(token.text for token in tokens)
+        texts = tuple(token.text for token in tokens)
+        meaning = dialect, texts, *preprocessor.redefinitions
         if flags is None:
-            result = self._by_tokens.get(texts) or self._check(tokens, dialect, preprocessor)
+            result = self._by_tokens.get(meaning) or self._check(tokens, dialect, preprocessor)
         else:
-            result = self._analysed(tokens, texts[1], dialect, preprocessor)
-        self._by_tokens.setdefault(texts, result)
-        return CompileResult(result, *seen, "main" not in texts[1])
+            result = self._analysed(tokens, meaning, dialect, preprocessor)
+        self._by_tokens.setdefault(meaning, result)
+        return CompileResult(result, *seen, "main" not in texts)
 
     def _analysed(
         self,
         tokens: list[Token],
-        texts: tuple[str, ...],
+        meaning: Hashable,
         dialect: GlslDialect,
         preprocessor: Preprocessor,
     ) -> Unit | ShaderError:
         key = (
-            dialect,
-            texts,
+            meaning,
             tuple(each.is_open for each in tokens),
             tuple(len(each.path) for each in tokens),
             tuple(origin.span for each in tokens for origin in each.path),
@@ -100,6 +100,7 @@ class UnitCompiler:
         places = PlaceFinder(self._macro_table, tokens, preprocessor.expander, known)
         try:
             unit = UnitChecker(dialect, places).unit(self.parser.items(tokens, dialect, places))
+            unit.redefinitions = preprocessor.redefinitions
             if preprocessor.flags is not None:
                 unit.open_text = open_text(unit, tokens, places.records, preprocessor)
                 unit.global_words, unit.qualified = _global_words(tokens)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from codemotion.languages.glsl.preprocessing.lexer import SWITCH, Directive, split_file
+from codemotion.languages.glsl.preprocessing.lexer import SWITCH_LINE, Directive, split_file
 from codemotion.languages.glsl.tree import Expansion
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
@@ -23,7 +23,7 @@ class MovedLine(NamedTuple):
 
 
 def glsl_layout(source: Source) -> Layout:
-    return Layout(source, ("//",), COMMENT, SWITCH)
+    return Layout(source, ("//",), COMMENT, SWITCH_LINE)
 
 
 def definition_of(use: Expansion, source: Source) -> Directive:
