@@ -104,6 +104,11 @@ def test_a_lookup_that_the_values_make_idle_goes(body):
     assert baked_text(body).count("texture2D") == 1
 
 
+def test_a_commented_switch_in_an_idle_branch_stays():
+    body = "if (OFF > 0.5) {\n//#define DIM\nc *= 0.25;\n}\n#ifdef DIM\nc *= 0.5;\n#endif\n"
+    assert "//#define DIM" in baked_text(body)
+
+
 def test_a_function_goes_with_its_last_call():
     head = f"vec4 far() {{ return {NEAR}; }}"
     head += "vec4 pick(vec4 c) { return(OFF > 0.5 ? far() : c * c); }"
