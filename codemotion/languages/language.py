@@ -191,6 +191,9 @@ class Language(Protocol):
     def fixed_by_host(self, program: Any) -> Iterable[str]:
         """Duties of the host, for the ways to compile the program that a profile ruled out."""
 
+    def for_any_host(self, program: Any) -> Any:
+        """The program read anew, with none of its macros settled by a profile."""
+
     def stand_in(self, fragment: Any) -> StandIn: ...
 
     def is_translated(self, program: Any) -> bool:

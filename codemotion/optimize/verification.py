@@ -35,13 +35,32 @@ def keep_if_verified(task: Task, state: GroupState, dump: Dump) -> GroupState:
     for link in task.group.links:
         before, after = linked(task.group.programs, link), linked(state.programs, link)
         if before != after:
-            comparison = verify_pair(before, after, conditions_needed(task, state, link))
+            conditions = conditions_needed(task, state, link)
+            comparison = verify_pair(before, after, conditions)
             dump.verified(comparison)
             state.evidence[link] = comparison.evidence
             if not comparison.same:
                 message = f"left as it is, because a rewrite did not verify: {comparison.message}"
                 failures.append(warning_on(before.fragment, message))
+            elif task.target.edit_price and (harm := _harm_elsewhere(before, after, conditions)):
+                message = (
+                    f"left as it is, because it differs without the host's macros: {harm}"
+                )
+                failures.append(warning_on(before.fragment, message))
     return state.abandoned(task.group.programs, failures) if failures else state
+
+
+def _harm_elsewhere(original: Programs, rewritten: Programs, conditions: Conditions) -> str:
+    """An edit that is sent upstream must also leave the branches that a profile rules out working.
+
+    The contract does not cover those, so only a difference counts, and not a lack of proof.
+    """
+    read = language_of(original.fragment).for_any_host
+    before, after = (Programs(v and read(v), read(f)) for v, f in (original, rewritten))
+    if before == original:
+        return ""
+    comparison = verify_pair(before, after, conditions)
+    return comparison.message if comparison.verdict is Verdict.DIFFERENT else ""
 
 
 @deep_recursion()

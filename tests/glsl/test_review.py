@@ -171,6 +171,26 @@ def test_a_parameter_stays_if_its_fallback_could_not_go_along(in_vertex, in_frag
     assert codemotion.optimize(text, text, host="retroarch", target="generic").changed
 
 
+MAIN = SECTIONED[SECTIONED.rindex("void main") : SECTIONED.rindex("#endif")]
+UNLESS_UNIFORM = "#ifndef PARAMETER_UNIFORM\n#define SPREAD 1.5\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SECTIONED.replace(MAIN, f"#ifdef DIM\n{MAIN}#else\n{MAIN}#endif\n"),
+        f"#ifdef FRAGMENT\n{UNLESS_UNIFORM}#endif\n"
+        + SECTIONED.replace("#else\n#define SPREAD 1.5\n", ""),
+    ],
+    ids=["two mains", "a fallback above both sections"],
+)
+def test_an_edit_for_review_is_also_judged_without_the_hosts_macros(text):
+    result = codemotion.optimize(text, text, host="retroarch")
+    assert not result.changed
+    assert "without the host's macros" in result.warnings[0].message
+    assert codemotion.optimize(text, text, host="retroarch", target="generic").changed
+
+
 def test_a_fallback_moves_from_a_second_fragment_section(driver):
     text = SECTIONED.replace(USUAL, f"{USUAL}\n#endif\n#ifdef FRAGMENT")
     assert USUAL in rewritten(driver, text, text, host="retroarch").fragment.split("FRAGMENT")[0]

@@ -138,6 +138,9 @@ class AssemblyLanguage(ABC):
     def fixed_by_host(self, program: AssemblyProgram) -> tuple[()]:
         return ()
 
+    def for_any_host(self, program: AssemblyProgram) -> AssemblyProgram:
+        return program
+
     def is_translated(self, program: AssemblyProgram) -> bool:
         return True
 

@@ -12,6 +12,7 @@ from codemotion.languages.glsl.interpreter import Interpreter
 from codemotion.languages.glsl.linking.before_and_after import matched_builds
 from codemotion.languages.glsl.linking.fixed_function_vertex import stand_in_for
 from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.reading import read
 from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.resources.minimum_limits import minimum_target
 from codemotion.languages.glsl.rewriting.lower_and_draft import GlslRewriter
@@ -128,6 +129,12 @@ class Glsl:
             program.source
         ):
             yield f"Compile a file with no #version only as {one_of(list(map(str, versions)))}."
+
+    def for_any_host(self, program: GlslShader) -> GlslShader:
+        if not program.preprocessing.always_defined:
+            return program
+        unsettled = program.preprocessing._replace(always_defined=())
+        return read(program.source, program.stage, unsettled)
 
     def stand_in(self, fragment: GlslShader) -> StandIn:
         return stand_in_for(fragment)
