@@ -43,9 +43,7 @@ def keep_if_verified(task: Task, state: GroupState, dump: Dump) -> GroupState:
                 message = f"left as it is, because a rewrite did not verify: {comparison.message}"
                 failures.append(warning_on(before.fragment, message))
             elif task.target.edit_price and (harm := _harm_elsewhere(before, after, conditions)):
-                message = (
-                    f"left as it is, because it differs without the host's macros: {harm}"
-                )
+                message = f"left as it is, because it differs without the host's macros: {harm}"
                 failures.append(warning_on(before.fragment, message))
     return state.abandoned(task.group.programs, failures) if failures else state
 

@@ -107,7 +107,7 @@ def test_unrolled_loops_do_what_the_loop_did(driver, loop, through_macro):
 def test_a_helper_is_copied_once_and_goes_when_nothing_calls_it(driver):
     helper = "vec4 tap(float k) { return texture2D(image, uv + k * texel); }"
     result = rewritten(driver, VERTEX, fragment("gl_FragColor = tap(1.0) * tap(2.0);", helper))
-    assert "tap(tapCoord1) * tap(tapCoord2)" in result.fragment
+    assert "tap(tapCoordPlus1) * tap(tapCoordPlus2)" in result.fragment
     assert result.fragment.count("return") == 1
 
 

@@ -313,7 +313,7 @@ def test_a_helper_that_defines_a_macro_is_not_copied(holds):
 def test_a_written_out_macro_does_not_join_the_text_before_it():
     macro = "#define TAP(k) -texture2D(image, uv + k * texel)"
     result = codemotion.optimize(VERTEX, fragment("gl_FragColor = TAP(1.0)-TAP(2.0);", macro))
-    assert "- -texture2D(image, tapCoord2)" in result.fragment
+    assert "- -texture2D(image, tapCoordPlus2)" in result.fragment
 
 
 def test_line_numbers_keep_their_values():

@@ -537,9 +537,9 @@ def test_a_helper_is_replaced_and_not_copied_though_one_tap_is_at_the_centre(dri
     helper = "vec4 tap(float x, float y) { return texture2D(image, uv + vec2(x, y) * size); }"
     body = "gl_FragColor = tap(0.0, 0.0) + tap(-1.0, 0.0) + tap(0.0, 1.0);"
     result = in_es(driver, body, "uniform mediump vec2 size;\n" + helper)
-    assert "= tap(uv) + tap(tapCoord1) + tap(tapCoord2);" in result.fragment
+    assert "= tap(uv) + tap(tapCoordMinusX) + tap(tapCoordPlusY);" in result.fragment
     assert " tapCoord) { return texture2D(image, tapCoord); }" in result.fragment
-    assert "tapCoord1 = uv + vec2(-1.0, 0.0) * highpSize;" in result.vertex
+    assert "tapCoordMinusX = uv + vec2(-1.0, 0.0) * highpSize;" in result.vertex
 
 
 def test_a_tap_in_a_helper_is_named_after_its_call_and_loses_its_alignment(driver):
@@ -565,12 +565,25 @@ def test_a_macro_does_not_stay_for_its_centre_tap_alone(driver):
     assert "TAP" not in result.fragment
 
 
-def test_opposite_taps_are_named_by_their_signs(driver):
-    taps = [f"uv {sign} texel * {distance}" for distance in (1.5, 3.5) for sign in "+-"]
-    body = " + ".join(f"texture2D(image, {tap})" for tap in taps)
+@pytest.mark.parametrize(
+    "places",
+    [
+        {"Plus": "+ texel * 2.0", "Minus": "- texel * 2.0"},
+        {"Minus1": "- texel", "Plus3": "+ texel * 3.0"},
+        {"Plus2": "+ vec2(0.0, 2.0) * texel", "Plus4": "+ vec2(0.0, 4.0) * texel"},
+        {"PlusNear": "+ texel * 1.5", "MinusNear": "- texel * 1.5", "PlusFar": "+ texel * 3.5"},
+        {"Plus3": "+ texel * 5.5", "Minus1": "- texel * 1.5", "Plus2": "+ texel * 3.5"},
+        {"PlusXMinusY": "+ vec2(1.0, -1.0) * texel", "PlusY": "+ vec2(0.0, 1.0) * texel"},
+        {"1": "+ vec2(1.0, 2.0) * texel", "2": "+ vec2(-2.0, 1.0) * texel"},
+        {"1": "+ texel", "2": "+ texel * amount"},
+        {"1": "+ texel", "2": "* 2.0 - texel"},
+    ],
+)
+def test_taps_are_named_by_their_places(driver, places):
+    body = " * ".join(f"texture2D(image, uv {offset})" for offset in places.values())
     vertex = moved(driver, f"gl_FragColor = {body};").vertex
-    for name, tap in zip(("Plus1", "Minus1", "Plus2", "Minus2"), taps, strict=True):
-        assert f"tapCoord{name} = {tap};" in vertex
+    for place, offset in places.items():
+        assert f"tapCoord{place} = uv {offset};" in vertex
 
 
 @pytest.mark.parametrize(("factor", "is_in_texels"), [("1.0001", True), ("0.5", False)])
@@ -635,7 +648,7 @@ def test_a_short_loop_is_unrolled_to_a_line_a_tap(driver):
         gl_FragColor += tap * tap;
     }"""
     result = moved(driver, loop)
-    line = "{ vec4 tap = texture2D(image, tapCoord1); gl_FragColor += tap * tap; }"
+    line = "{ vec4 tap = texture2D(image, tapCoordPlus1); gl_FragColor += tap * tap; }"
     assert f"\n    {line}\n" in result.fragment
 
 

@@ -25,6 +25,7 @@ from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.evaluations import general
 from codemotion.languages.glsl.rewriting.new_variables import NAME_PART, FreshNames
+from codemotion.languages.glsl.rewriting.tap_places import tap_places
 from codemotion.languages.glsl.rewriting.vertex_scope import words_of
 from codemotion.languages.glsl.side_effects import root_of
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, ordinary_span
@@ -38,6 +39,7 @@ from codemotion.languages.glsl.tree_queries import (
     parents,
     private_variables,
 )
+from codemotion.motion.algebra.polynomials import Algebra
 
 _ARGUMENTS = {
     "clamp": ("", "min", "max"),
@@ -65,7 +67,6 @@ _PREFIXES: dict[tuple[object, ...], str] = {
     (ops.MULTIPLY, False, 0.5): "half",
     (ops.MULTIPLY, False, 2): "twice",
 }
-_SIGNS = {"+": "plus", "-": "minus"}
 _SPACES = {
     frozenset({"texturesize"}): "texel",
     frozenset({"texturesize", "inputsize"}): "image",
@@ -112,28 +113,17 @@ class CarrierNamer:
         return promoted
 
     def _told_apart(self, name: str, varyings: Sequence[NewVarying]) -> dict[NewVarying, str]:
-        """By their axes, their signs or the helpers that read them, which say more than numbers."""
+        """By their axes, their helpers or their places, which all say more than numbers."""
         axes = [_axis(general(each.values)) for each in varyings]
         helpers = [self._helper(self._readers(each)) for each in varyings]
-        for marks, is_prefix in ((axes, False), (helpers, True), (self._signs(varyings), False)):
-            if all(marks) and len(set(marks)) == len(marks):
+        places = tap_places([general(each.values) for each in varyings], Algebra(self._pair.graph))
+        for marks, is_prefix in ((axes, False), (helpers, True), (places, False)):
+            if all(marks) and len(set(marks)) == len(varyings):
                 words = ((mark, name) if is_prefix else (name, mark) for mark in marks)
-                return dict(zip(varyings, map(self.spelled, words), strict=True))
+                names = list(map(self.spelled, words))
+                self._names.stems |= dict.fromkeys(names if marks is places else (), name)
+                return dict(zip(varyings, names, strict=True))
         return {}
-
-    def _signs(self, varyings: Sequence[NewVarying]) -> list[str]:
-        """For the pairs `uv + near`, `uv - near`, `uv + far`: plus1, minus1, plus2."""
-        taps = []
-        for varying in varyings:
-            match self._readers(varying):
-                case [tree.Binary("+" | "-" as sign, _, offset), *_] if span := ordinary_span(
-                    offset.place
-                ):
-                    taps.append((_SIGNS[sign], self._pair.fragment.source[span]))
-        offsets = list(dict.fromkeys(offset for _, offset in taps))
-        if not len(varyings) == len(taps) == 2 * len(offsets):
-            return [""]
-        return [f"{sign}{offsets.index(at) + 1}" if offsets[1:] else sign for sign, at in taps]
 
     def _unused(self, words: Words) -> str:
         """Beside the author's `pos`, `vPos` says more than `pos2`, unless there is a `vpos` too."""

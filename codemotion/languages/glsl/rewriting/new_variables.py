@@ -33,6 +33,7 @@ class FreshNames:
     def __init__(self, taken: frozenset[str], given: frozenset[str] = frozenset()) -> None:
         self._taken = taken
         self._given = set(given)
+        self.stems: dict[str, str] = {}  # of the names that end in a tap's place
 
     def fresh(self, stem: str, first: int = 0) -> str:
         numbered = (f"{stem}{number}" for number in count(first))

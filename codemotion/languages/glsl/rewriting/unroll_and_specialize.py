@@ -88,8 +88,9 @@ class Specializer:
             for step in path:
                 scope = scope.inner.setdefault(step, _Scope())
             scope.texts[span] = text
-            stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)", text.text)
-            if stem and self._names.is_new(text.text.split(".")[0]):
+            name = text.text.split(".")[0]
+            stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)", self._names.stems.get(name, name))
+            if stem and self._names.is_new(name):
                 self._stems[span] = _shared_stem(self._stems.get(span, stem[0]), stem[0])
         macros: dict[Step, _Scope] = {
             step: inner for step, inner in root.inner.items() if isinstance(step, Expansion)
