@@ -116,10 +116,28 @@ SWITCH = "//#define DIM\n"
 def test_a_commented_switch_must_still_come_before_its_test(switch):
     text = dimmed("ifdef DIM")
     assert verified(switch + text, text.replace("void main", f"\n{switch}void main")).same
+    assert verified(switch + text, switch + dimmed("if defined(DIM)")).same
     for wrong in (text, f"{text}\n{switch}", f"#if 0\n{switch}#endif\n{text}"):
         comparison = verified(switch + text, wrong)
-        assert comparison.verdict is Verdict.INCONCLUSIVE
-        assert "commented-out #define" in comparison.message
+        assert comparison.verdict is Verdict.DIFFERENT
+        assert "DIM" in comparison.message
+
+
+@pytest.mark.parametrize(
+    ("head", "test", "old", "new"),
+    [
+        ("//#define A\n//#define B\n", "if defined(A) || defined(B)", "//#define B", ""),
+        ("//#define A 1\n#define B A\n", "if B", "//#define A 1", ""),
+        ("#define A\n//#undef A\n", "ifdef A", "//#undef A", ""),
+        ("//#define A 2\n", "if A == 2", "A 2", "A 3"),
+        ("//#define A 2\n#define A 1\n", "if A == 2", "A 2", "A 3"),
+        ("#define A 1\n//#define A \\\n// 2\n", "if A == 2", "// 2", "// 3"),
+    ],
+)
+def test_each_commented_switch_is_tried(head, test, old, new):
+    text = dimmed(test)
+    assert verified(head + text, f"{head}// Unchanged.\n{text}").same
+    assert verified(head + text, head.replace(old, new) + text).verdict is Verdict.DIFFERENT
 
 
 def test_a_commented_switch_may_not_go_to_the_other_section():
@@ -145,6 +163,44 @@ def test_a_rewrite_may_not_start_to_redefine_a_macro(group):
     assert verified(old, again).verdict is Verdict.DIFFERENT
     assert verified(old, defining("#define K 0.5\n")).same
     assert verified(again, f"// Some drivers take it.\n{again}").same
+
+
+@pytest.mark.parametrize(
+    ("before", "statement", "fault"),
+    [
+        ("", "vec4 half = vec4(0.5);", "reserved word"),
+        ("", "const vec2 twice = texel * 2.0;", "constant"),
+        ("", "float sin = 1.0; sin(sin);", "hides the function"),  # which 1.10 allows
+        ("#define F(a, a) a\n", "", "repeats a parameter"),
+        ("#define GL_MINE\n", "", "reserved"),
+        ("#if 1\n#endif 1\n", "", "only a comment"),
+    ],
+)
+def test_a_rewrite_may_add_no_fault_that_check_reports(before, statement, fault):
+    comparison = verified(shader(""), shader(statement, before))
+    assert comparison.verdict is Verdict.DIFFERENT
+    assert fault in comparison.message
+    assert verified(shader(statement, before), shader(f"{statement} // as it was", before)).same
+
+
+def test_a_rewrite_may_not_redefine_what_the_host_may_have_defined():
+    default = "#ifndef K\n#define K 0.5\n#endif\n"
+    old, new = (
+        shader("gl_FragColor *= K;", f"{default}{undef}#define K 0.5\n")
+        for undef in ("#undef K\n", "")
+    )
+    assert "the host may define" in verified(old, new).message
+
+
+def test_a_directive_may_not_come_too_late():
+    extension, text = "#extension GL_ARB_draw_buffers : enable\n", shader("")
+    assert "earlier" in verified(extension + text, f"{text}\n{extension}").message
+
+
+def test_a_switch_may_move_where_it_is_no_longer_a_flag():
+    switch, test = "#define DIM\n", "#ifdef DIM"
+    text = dimmed("ifdef DIM")
+    assert verified(switch + text, text.replace(test, switch + test)).same
 
 
 def test_a_flag_that_is_open_in_the_other_text_is_given_to_both():

@@ -89,8 +89,13 @@ class Glsl:
     def runs(
         self, original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
     ) -> Iterable[Run]:
+        from codemotion.languages.glsl.checking.compile_errors import new_fault
+
         interpreter = cache(Interpreter)
-        for label, old, new in matched_builds(original, rewritten):
+        for label, build, old, new in matched_builds(original, rewritten):
+            ours, theirs = zip(original, old, strict=True), zip(rewritten, new or (), strict=False)
+            if new and (fault := new_fault(list(ours), list(theirs), build)):
+                label, new = f"{label or 'as the original does'}: {fault}", None
             before, after = Pair(*map(interpreter, old)), new and Pair(*map(interpreter, new))
             yield Run(label, before, after, (*old, *(new or ())))
 

@@ -15,6 +15,7 @@ from codemotion.source import Source, Span, Stage
 SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
 HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
 # Nearly every libretro file tests these, and its declarations depend on them.
+UNCOMMENTED = f"{SWITCH}//"  # the key of a directive that a user has taken out of its comment
 COMMON_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
 _UNPLACED = Span(0, 0)  # a node's span until the checker records it
 
@@ -359,6 +360,12 @@ class MentionKind(Enum):
     LENGTH_CALL = auto()
     HIDDEN_CALL = auto()  # of a function whose name a variable has taken
     LOCAL_PROTOTYPE = auto()
+    REDEFINED_MACRO = auto()  # with another body, and no `#undef` before
+    REDEFINED_HOST_MACRO = auto()
+    RESERVED_MACRO = auto()
+    REPEATED_MACRO_PARAMETER = auto()
+    TEXT_AFTER_DIRECTIVE = auto()
+    LATE_DIRECTIVE = auto()  # `#extension` after code, or `#version` after anything
 
 
 class Mention(NamedTuple):
@@ -385,8 +392,6 @@ class Unit:
     qualified: frozenset[str] = frozenset()
     names_highp: bool = False  # other than as a default for floats
     mentions: tuple[Mention, ...] = ()
-    # Macros that get another body with no `#undef` between. Only some drivers allow that.
-    redefinitions: Mapping[str, Span] = field(default_factory=dict)
 
 
 def children(node: Node) -> list[Node]:

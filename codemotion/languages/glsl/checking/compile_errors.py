@@ -1,7 +1,7 @@
 """Finds what a compiler refuses in a shader that the reader accepts, and how certain that is."""
 
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from codemotion.languages.glsl.checking.expression_rules import expression_breaches
 from codemotion.languages.glsl.checking.extension_directives import (
@@ -15,7 +15,7 @@ from codemotion.languages.glsl.checking.syntax_rules import syntax_breaches
 from codemotion.languages.glsl.checking.variable_rules import variable_breaches
 from codemotion.languages.glsl.linking.unit_pairs import UnitPair
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
-from codemotion.languages.glsl.program import GlslShader
+from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.tree import Configuration, Unit
 from codemotion.source import Diagnostic, Span, Stage
@@ -31,18 +31,13 @@ def compile_errors(
     """
     stated = declared_version(program.source)
 
-    @cache
-    def in_unit(unit: Unit, version: int, es: bool) -> list[Breach]:
-        dialect = GlslDialect(program.stage, version, es, named_extensions(program, es))
-        return _breaches(program, unit, dialect)
-
     def in_pair(pair: UnitPair, version: int = 0) -> list[Breach]:
         unit = pair.vertex if program.stage is Stage.VERTEX else pair.fragment
         own = pair.configuration
-        return in_unit(unit, version or own.version, own.es) if unit else []
+        return _breaches(program, unit, version or own.version, own.es) if unit else []
 
     tried = [(pair, pair.configuration.version) for pair in possible]
-    if not stated and not program.preprocessing.default_versions:
+    if _may_be_120(program):
         tried += [(pair, 120) for pair, version in tried if version == 110]  # as the reader does
     failing = {
         version
@@ -65,7 +60,39 @@ def compile_errors(
     return (found[key] for key in sorted(found))
 
 
-def _breaches(program: GlslShader, unit: Unit, dialect: GlslDialect) -> list[Breach]:
+def new_fault(
+    original: Sequence[tuple[GlslShader, Unit]],
+    rewritten: Sequence[tuple[GlslShader, Unit]],
+    build: Build,
+) -> str:
+    """What a compiler that takes the original's stages would refuse in the rewrite's, if anything.
+
+    A fault that only some compilers see is not new if either stage had it.
+    """
+
+    def found(stages: Sequence[tuple[GlslShader, Unit]], as_120: bool) -> Iterator[Breach]:
+        for (program, unit), configuration in zip(stages, build, strict=True):
+            assert configuration
+            version, es = configuration[:2]
+            is_newer = as_120 and version == 110 and _may_be_120(program)
+            yield from _breaches(program, unit, 120 if is_newer else version, es)
+
+    for as_120 in (False, True):
+        if new := list(found(rewritten, as_120)):
+            known = [each.rule for each in found(original, as_120)]
+            fresh = [each.message for each in new if each.rule not in known]
+            if fresh and all(rule.severity == "warning" for rule in known):
+                return fresh[0]
+    return ""
+
+
+def _may_be_120(program: GlslShader) -> bool:
+    return not declared_version(program.source) and not program.preprocessing.default_versions
+
+
+@lru_cache(maxsize=64)
+def _breaches(program: GlslShader, unit: Unit, version: int, es: bool) -> list[Breach]:
+    dialect = GlslDialect(program.stage, version, es, named_extensions(program, es))
     every = (
         *directive_breaches(program),
         *name_breaches(unit, dialect),

@@ -38,7 +38,6 @@ _TWO_PARAMETERS = GlslRule("there is already a parameter '{}'")
 _COUNTER_AGAIN = GlslRule("'{}' is already declared by the loop")
 _BLOCK_AGAIN = GlslRule("there is already a block '{}'")
 _FUNCTION_AND_VARIABLE = GlslRule("'{}' is both a function and a variable", ALL - {110})
-_MACRO_AGAIN = GlslRule("the macro '{}' is already defined otherwise; #undef it first")
 _REDEFINED = GlslRule("'{}' is built in, and cannot be redefined", {100})
 _OVERLOADED = GlslRule("'{}' is built in, and cannot be redefined or overloaded", {300})
 _ES_LOOKUPS = {
@@ -53,7 +52,6 @@ def name_breaches(unit: Unit, dialect: GlslDialect) -> Iterator[Breach]:
             yield Breach(if_gl, span, name)
         yield from (Breach(rule, span, name) for words, rule in _RESERVED if words.fullmatch(name))
     yield from _declared_twice(unit)
-    yield from (Breach(_MACRO_AGAIN, span, name) for name, span in unit.redefinitions.items())
     yield from _repeated_blocks(unit)
     for function in unit.functions if dialect.version in ES else ():
         yield from _built_in_again(function, dialect)

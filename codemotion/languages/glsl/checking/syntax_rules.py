@@ -1,4 +1,4 @@
-"""Rules for what leaves no node in the tree, and so is only mentioned by the parser."""
+"""Rules for what leaves no node in the tree, and so is only mentioned while it is read."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,16 @@ _RULES = {
         "'{}' is a variable here, which hides the function", ALL - {110}
     ),
     MentionKind.LOCAL_PROTOTYPE: GlslRule("'{}' cannot be declared inside a function", ES),
+    MentionKind.REDEFINED_MACRO: GlslRule(
+        "the macro '{}' is already defined otherwise; #undef it first"
+    ),
+    MentionKind.REDEFINED_HOST_MACRO: GlslRule(
+        "the host may define the macro '{}' otherwise; #undef it first", severity="warning"
+    ),
+    MentionKind.RESERVED_MACRO: GlslRule("the macro '{}' starts with 'GL_', which is reserved"),
+    MentionKind.REPEATED_MACRO_PARAMETER: GlslRule("the macro '{}' repeats a parameter"),
+    MentionKind.TEXT_AFTER_DIRECTIVE: GlslRule("only a comment may follow #{}"),
+    MentionKind.LATE_DIRECTIVE: GlslRule("#{} must come earlier in the text", severity="warning"),
 }
 
 

@@ -12,21 +12,12 @@ from codemotion.source import Stage
 
 class MatchedBuild(NamedTuple):
     label: str  # empty if there is only one way
+    build: Build
     original: tuple[Unit, Unit]
     rewritten: tuple[Unit, Unit] | None  # None if it does not compile that way
 
 
 def matched_builds(
-    original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
-) -> Iterator[MatchedBuild]:
-    """The reader lets a macro be redefined, as some drivers do, but a rewrite may not start to."""
-    for build in _as_read(original, rewritten):
-        stages = zip(build.original, build.rewritten or build.original, strict=True)
-        is_refused = any(new.redefinitions and not old.redefinitions for old, new in stages)
-        yield build._replace(rewritten=None) if is_refused else build
-
-
-def _as_read(
     original: tuple[GlslShader, GlslShader], rewritten: tuple[GlslShader, GlslShader]
 ) -> Iterator[MatchedBuild]:
     before, after = builds(*original), builds(*rewritten)
@@ -42,31 +33,36 @@ def _as_read(
             # A rewrite may no longer need 1.20, and so be read as 1.10.
             is_unstated = not any(declared_version(each.source) for each in rewritten)
             again = _units_in(rewritten, old) if is_unstated else None
-            yield MatchedBuild(label or "as the original does", units, again)
+            yield MatchedBuild(label or "as the original does", old, units, again)
         for new in matches:
             old_units = _units_in(original, _with_flags_of(new, old))
             new_units = _units_in(rewritten, _with_flags_of(old, new))
             if old_units and (old_units, new_units) not in seen:
                 seen.add((old_units, new_units))
-                yield MatchedBuild(label, old_units, new_units)
-    for build in alternative_builds(original, rewritten):
+                yield MatchedBuild(label, old, old_units, new_units)
+    for build in alternative_builds(original, rewritten, uncomments=True):
         old_units, new_units = _units_in(original, build), _units_in(rewritten, build)
         if old_units and (old_units, new_units) not in seen:
             seen.add((old_units, new_units))
-            yield MatchedBuild(f"as {build.describe()}", old_units, new_units)
+            yield MatchedBuild(f"as {build.describe()}", build, old_units, new_units)
 
 
 def alternative_builds(
     original: tuple[GlslShader | None, GlslShader],
     rewritten: tuple[GlslShader | None, GlslShader],
+    uncomments: bool = False,
 ) -> list[Build]:
-    """Builds beyond the usual ones, each with another value for one open macro of either pair."""
+    """Builds beyond the usual ones, each with another value for one open macro of either pair.
+
+    With `uncomments`, there is also one for each commented-out switch.
+    """
     usual = builds(*original)
     found: dict[Build, None] = {}
     is_one_file = original[0] is not None and original[0].source == original[1].source
     for program in filter(None, dict.fromkeys((*original, *rewritten))):
         own = int(program.stage is Stage.FRAGMENT)
-        for changed in program.reader.alternatives:
+        reader = program.reader
+        for changed in (*reader.alternatives, *(reader.uncommented if uncomments else ())):
             like = [b for b in usual if (each := b[own]) and each.agrees_with(changed)]
             like = like or [build for build in usual if build.fragment.es == changed.es]
             if not like:
@@ -90,8 +86,7 @@ def _with_flags_of(other: Build, build: Build) -> Build:
     """A flag of one text may be an open macro of the other, whose builds then do not list it."""
 
     def extended(own: Configuration, theirs: Configuration) -> Configuration:
-        given = (m for m in theirs.macros if m[1] and m[0] not in COMMON_FLAGS)
-        return own.with_macros(m for m in given if not m[0].startswith(SWITCH))
+        return own.with_macros(m for m in theirs.macros if m[1] and m[0] not in COMMON_FLAGS)
 
     assert build.vertex
     assert other.vertex

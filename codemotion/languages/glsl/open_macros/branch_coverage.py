@@ -10,12 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass
 
-from codemotion.languages.glsl.preprocessing.if_groups import (
-    Branch,
-    branches_around,
-    branches_of,
-    live_parts,
-)
+from codemotion.languages.glsl.preprocessing.if_groups import Branch, branches_of, live_parts
 from codemotion.languages.glsl.preprocessing.lexer import Directive
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 
@@ -49,10 +44,6 @@ class BranchCoverage:
             for directive in one._settings():
                 if directive.spelling not in settings:
                     return f"only one of them has the directive at {_place(directive)}"
-        kept = {test.spelling for test in other._switched_tests()}
-        for test in self._switched_tests():
-            if test.spelling not in kept:
-                return f"the rewrite lacks the commented-out #define that decides {_place(test)}"
         for name in sorted(self._uses() - other._uses()):
             return f"the rewrite has fewer uses of {name}, which other hosts define otherwise"
         return None
@@ -82,16 +73,9 @@ class BranchCoverage:
             # It is the other stage's, or the host's profile rules it out.
             is_settled = names and names - {"defined"} <= settled
             is_met = conditions[0] in met and not is_settled
-            if is_met and not _is_taken(branch, outcomes) and _text(branch)[1]:
+            is_taken = (conditions[-1], branch.directive.name != "else") in outcomes
+            if is_met and not is_taken and _text(branch)[1]:
                 yield branch
-
-    def _switched_tests(self) -> Iterator[Directive]:
-        """The conditions of this stage that a user can turn by uncommenting a line."""
-        met = {directive for directive, _ in self.tried}
-        for offset, test in self.macro_table.commented_switches():
-            around = branches_around(self.macro_table.main, offset)
-            if test in met and all(_is_taken(each, self.tried) for each in around):
-                yield test
 
     def _settings(self) -> Iterator[Directive]:
         """The directives that change how it is compiled, or what the host offers its users."""
@@ -105,10 +89,6 @@ class BranchCoverage:
             p if isinstance(p, list) else p.arguments[1:] * (p.name == "define") for p in parts
         )
         return Counter(word.text for line in lines for word in line if word.text in names)
-
-
-def _is_taken(branch: Branch, outcomes: Outcomes) -> bool:
-    return (branch.conditions[-1], branch.directive.name != "else") in outcomes
 
 
 def _text(branch: Branch) -> tuple[tuple[str, ...], tuple[str, ...]]:

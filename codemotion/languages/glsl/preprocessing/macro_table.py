@@ -5,26 +5,27 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
+from codemotion.languages.glsl.preprocessing.commented_switches import (
+    CommentedSwitch,
+    commented_switches,
+)
 from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, branches_of, live_parts
 from codemotion.languages.glsl.preprocessing.includes import Includes
 from codemotion.languages.glsl.preprocessing.lexer import (
-    SWITCH_LINE,
     Directive,
     LexedFile,
     Word,
     integer_value,
-    split_file,
 )
 from codemotion.languages.glsl.preprocessing.macro_expansion import Definition
 from codemotion.languages.glsl.preprocessing.version_selection import FIXED_MACROS, NEWEST_VERSION
 from codemotion.languages.glsl.program import Preprocessing
 from codemotion.languages.glsl.reading.language_detection import stage_macros
 from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH
-from codemotion.source import ShaderError, Source
+from codemotion.source import ShaderError
 
 _MOST_FLAGS = 2  # beyond the routine ones. Each doubles the work, so with more, all are open.
 _LOGIC = {"&&", "||", "!", "(", ")", "defined"}
-_DEFINITION = re.compile(r"#[ \t]*define[ \t]+(\w+)")  # wherever it stands, comments included
 _ALL_BITS = 0xFFFF
 
 
@@ -45,9 +46,9 @@ class MacroTable:
                 self._note(part)
             else:
                 code.update(_names(part))
-        self._defined_at: dict[str, list[int]] = defaultdict(list)
-        for found in _DEFINITION.finditer(main.source.text):
-            self._defined_at[found[1]].append(found.start())
+        self._commented: dict[str, list[CommentedSwitch]] = defaultdict(list)
+        for switch in (each for file in self.includes.files for each in commented_switches(file)):
+            self._commented[switch.name].append(switch)
         self._note_spare_definitions()
         always = dict(preprocessing.always_defined)
         # One that the file changes may do so in a branch that is not analysed.
@@ -60,9 +61,9 @@ class MacroTable:
         settled = {*FIXED_MACROS, *(name for name in guards if name not in self.in_code)}
         settled |= self.stage_macros.keys()
         self.tested = self.with_expansions(self._tests) - settled - self.fixed_by_host.keys()
-        # A second definition in a comment is there to be swapped with the first.
-        only_once = (name for name, changes in self._changes.items() if len(changes) == 1)
-        self.tested |= {name for name in only_once if self._defined_at[name][1:]} & self.in_code
+        self.tested |= set(filter(self._has_spare, self._commented.keys() & self.in_code)) - settled
+        # In a file with both stages, one of them alone may then see another value.
+        self._resettable = set(filter(self._may_be_reset, self._commented))
         self._in_bodies = self.with_expansions(
             name for each in self._tests for name in self._bodies(each)
         )
@@ -86,25 +87,37 @@ class MacroTable:
 
     def _note_spare_definitions(self) -> None:
         """What a definition in a comment names must still be there when a user swaps it in."""
-        live = {each.span.start for changes in self._changes.values() for each in changes}
-        source = self.main.source
-        for name, definitions in self.definitions.items():
-            for start in (at for at in self._defined_at.get(name, ()) if at not in live):
-                line = source.text[start : source.line_at(start).end]
+        for name, switches in self._commented.items():
+            for switch in (each for each in switches if each.directive.name == "define"):
                 with suppress(ShaderError):  # a comment may hold anything
-                    (directive,) = split_file(Source(line.split("*/")[0], source.name)).directives
-                    spare = Definition.of(directive)
-                    if not self.main.names.isdisjoint(_names(spare.body)):
-                        definitions.append(spare)
+                    spare = Definition.of(switch.directive)
+                    is_code = not switch.is_prose or not self.main.names.isdisjoint(
+                        _names(spare.body)
+                    )
+                    if is_code and (name in self._changes or name in self._tests):
+                        self.definitions[name].append(spare)
 
-    def commented_switches(self) -> Iterator[tuple[int, Directive]]:
-        """The offset of each `#define` in a comment, with each later test that it would decide."""
-        live = {each.span.start for each in self.main.directives}
-        for found in SWITCH_LINE.finditer(self.main.source.text):
-            at = found.start() + found[0].index("#")
-            if at not in live and (named := _DEFINITION.match(self.main.source.text, at)):
-                tests = (t for t in self._tests.get(named[1], ()) if t.source is self.main.source)
-                yield from ((at, test) for test in tests if test.span.start > at)
+    def _has_spare(self, name: str) -> bool:
+        """Whether uncommenting a line would give the name another meaning."""
+        return name in self._changes or any(each.overrides for each in self._commented[name])
+
+    def _may_be_reset(self, name: str) -> bool:
+        """`_is_flag` does not look at the common flags, nor at an `#undef`."""
+        is_common = name in COMMON_FLAGS and name not in self.fixed_by_host
+        return any(
+            (is_common or each.directive.name == "undef") and not self._is_early(each)
+            for each in self._commented[name]
+            if not each.is_prose
+        )
+
+    def _is_early(self, switch: CommentedSwitch) -> bool:
+        return switch.file is self.main and self._precedes_all_uses(switch.name, switch.offset)
+
+    def switches_to_uncomment(self) -> list[str]:
+        """The spellings of those that could change the code."""
+        names = sorted(self._commented.keys() & (self.tested | self.with_expansions(self._tests)))
+        switches = (each for name in names for each in self._commented[name] if not each.is_prose)
+        return list(dict.fromkeys(each.directive.spelling for each in switches))
 
     def _bodies(self, name: str) -> Iterator[str]:
         for each in self.definitions.get(name, ()):
@@ -128,7 +141,8 @@ class MacroTable:
         """The definition that a user would edit. A default under `#ifndef` is not a switch."""
         for definition in self.definitions.get(name, ()):
             directive = definition.directive
-            if directive and definition.parameters is None and name not in COMMON_FLAGS:
+            is_live = directive in self._changes.get(name, ())
+            if directive and is_live and definition.parameters is None and name not in COMMON_FLAGS:
                 is_default = any(
                     test.source is directive.source and test.span.start < directive.span.start
                     for test in self._tests.get(name, [])[:1]
@@ -141,7 +155,7 @@ class MacroTable:
             return False
         kinds = {kind for test in self._tests.get(name, ()) for kind in _kinds_of_test(name, test)}
         if name not in self.switches:
-            are_early = (self._precedes_all_uses(name, at) for at in self._defined_at[name])
+            are_early = map(self._is_early, self._commented.get(name, ()))
             return name not in self._changes and all(are_early) and kinds == {"defined"}
         directive, *others = self._changes[name]
         if others or directive.source is not self.main.source:
@@ -167,7 +181,7 @@ class MacroTable:
     def is_open(self, test: Directive, flags: Collection[str]) -> bool:
         """Whether the configurations that are enumerated leave this test undecided."""
         names = set(_names(test.arguments))
-        if test.spelling in self.open_tests:
+        if test.spelling in self.open_tests or self.with_expansions(names) & self._resettable:
             return True
         if "__VERSION__" in names and any(n > NEWEST_VERSION for n in _numbers(test.arguments)):
             return True

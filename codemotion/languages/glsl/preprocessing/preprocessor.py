@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
+from codemotion.languages.glsl.preprocessing.commented_switches import with_uncommented
 from codemotion.languages.glsl.preprocessing.if_expressions import evaluate
 from codemotion.languages.glsl.preprocessing.if_groups import (
     CONDITIONALS,
@@ -34,7 +35,7 @@ from codemotion.languages.glsl.preprocessing.macro_expansion import (
 )
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
-from codemotion.languages.glsl.tree import SWITCH, Macro
+from codemotion.languages.glsl.tree import SWITCH, UNCOMMENTED, Macro, Mention, MentionKind
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
 from codemotion.source.wording import did_you_mean, quoted
@@ -107,7 +108,9 @@ class Preprocessor:
         self.macro_names = set(macro_table.given).difference(flags or ())
         self.macro_names.update(macro_table.fixed_by_host)
         self.compiled: set[Span] = set()
-        self.redefinitions: dict[str, Span] = {}
+        self.mentions: list[Mention] = []
+        self._has_code = False
+        self._swapped_in: set[str] = set()  # the macro that a user has uncommented
 
     def run(self) -> list[Token]:
         return list(self._follow(self.macro_table.main, self.inclusions))
@@ -143,22 +146,26 @@ class Preprocessor:
 
     def _follow(self, file: LexedFile, inclusions: list[Inclusion]) -> Iterator[Token]:
         """Text is expanded only when a macro changes, so arguments may span conditionals."""
-        branches, decided = branches_of(file), set()
+        uncommented = self._choices.get(UNCOMMENTED)
+        edited = with_uncommented(file, uncommented) if uncommented else file
+        branches, decided = branches_of(edited), set()
         ends = {branch.group.end for branch in branches.values()}
         text: list[Token] = []
         skipped_until = 0
-        for at, part in enumerate(file.parts):
+        for at, part in enumerate(edited.parts):
             if isinstance(part, list):
                 text += self._numbered(part) if at >= skipped_until else ()
                 self._order += len(part)
             elif at < skipped_until:
                 continue
             elif branch := branches.get(part):
+                self._note_trailing_text(part)
                 if branch.group not in decided and self._is_taken(branch):
                     decided.add(branch.group)
                 else:
                     skipped_until = branch.end
             elif part in ends:
+                self._note_trailing_text(part)
                 self._close(part)
             elif part.name in ("define", "undef", "include"):
                 yield from self._expanded(text)
@@ -174,7 +181,12 @@ class Preprocessor:
             if not branch.group.end:
                 raise directive.error(f"this #{directive.name} has no #endif")
 
+    def _note_trailing_text(self, directive: Directive) -> None:
+        if directive.name in ("else", "endif") and directive.arguments:
+            self._mention(MentionKind.TEXT_AFTER_DIRECTIVE, directive.name, directive)
+
     def _numbered(self, words: list[Word]) -> Iterator[Token]:
+        self._has_code = True
         if not self._includers:
             self.compiled.add(Span(words[0].span.start, words[-1].span.end))
         for order, word in enumerate(words, self._order):
@@ -190,21 +202,30 @@ class Preprocessor:
         return self.expander.expand(text)
 
     def _change_macro(self, directive: Directive) -> None:
-        name = _macro_name(directive)
-        if name in self._definitions:
+        name, written = _macro_name(directive), directive
+        if name in self._definitions or directive.name == "undef":
             self._unstable.add(name)
         if directive.name == "undef":
             self._definitions.pop(name, None)
+            self._swapped_in.discard(name)
             return
-        span = next(iter(self._includers), directive).span
+        if directive.spelling == self._choices.get(UNCOMMENTED):
+            self._swapped_in.add(name)  # the user comments out the definition that it replaces
+            self._definitions.pop(name, None)
+        elif name in self._swapped_in:
+            return
         switch, edited = self.macro_table.switches.get(name), self._choices.get(SWITCH + name)
         if switch and switch.directive is directive and edited:
             directive = split_file(Source(edited, f"<switch {name}>")).directives[0]
         self.macro_names.add(name)
         if directive.name == "define":
-            old, self._definitions[name] = self._definitions.get(name), Definition.of(directive)
-            if old and old.directive and not old.is_like(self._definitions[name]):
-                self.redefinitions.setdefault(name, span)
+            new = Definition.of(directive)
+            if fault := _fault_of(name, new, self._definitions.get(name)):
+                self._mention(fault, name, written)
+            self._definitions[name] = new
+
+    def _mention(self, kind: MentionKind, name: str, directive: Directive) -> None:
+        self.mentions.append(Mention(kind, name, next(iter(self._includers), directive).span))
 
     def _include(self, directive: Directive, inclusions: list[Inclusion]) -> Iterator[Token]:
         self._include_count += 1
@@ -228,6 +249,10 @@ class Preprocessor:
             self.has_stopped = True
             text = directive.source[directive.span]
             raise directive.error(f"the shader stops itself: {quoted(text)}")
+        # RetroArch looks for the version anywhere in the file.
+        is_version = name == "version" and not self.macro_table.is_sectioned
+        if (name == "extension" and self._has_code) or (is_version and directive != file.parts[0]):
+            self._mention(MentionKind.LATE_DIRECTIVE, name, directive)
         if name == "extension":
             self.extensions.update(words[:1] if words[-1:] != ["disable"] else [])
         elif name == "pragma" and words == ["once"] and self._includers:
@@ -313,6 +338,19 @@ class Preprocessor:
                 seen.add(file)
                 pending += list(live_parts(file))[::-1]
         return parts
+
+
+def _fault_of(name: str, new: Definition, old: Definition | None) -> MentionKind | None:
+    """What compilers have against a `#define` that some drivers take."""
+    if name.startswith("GL_"):
+        return MentionKind.RESERVED_MACRO
+    if new.parameters and len(set(new.parameters)) < len(new.parameters):
+        return MentionKind.REPEATED_MACRO_PARAMETER
+    if not old or old.is_like(new):
+        return None
+    if old.directive:
+        return MentionKind.REDEFINED_MACRO
+    return MentionKind.REDEFINED_HOST_MACRO if new.body else None  # a host's flag may be empty too
 
 
 def _tokens(words: list[Word]) -> list[Token]:

@@ -55,7 +55,7 @@ class UnitCompiler:
         extensions = frozenset(preprocessor.extensions)
         dialect = GlslDialect(self._stage, version.number, version.es, extensions)
         texts = tuple(token.text for token in tokens)
-        meaning = dialect, texts, *preprocessor.redefinitions
+        meaning = dialect, texts, *preprocessor.mentions
         if flags is None:
             result = self._by_tokens.get(meaning) or self._check(tokens, dialect, preprocessor)
         else:
@@ -100,7 +100,7 @@ class UnitCompiler:
         places = PlaceFinder(self._macro_table, tokens, preprocessor.expander, known)
         try:
             unit = UnitChecker(dialect, places).unit(self.parser.items(tokens, dialect, places))
-            unit.redefinitions = preprocessor.redefinitions
+            unit.mentions += tuple(preprocessor.mentions)
             if preprocessor.flags is not None:
                 unit.open_text = open_text(unit, tokens, places.records, preprocessor)
                 unit.global_words, unit.qualified = _global_words(tokens)

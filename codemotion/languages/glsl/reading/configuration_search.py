@@ -24,6 +24,7 @@ from codemotion.languages.glsl.reading.language_detection import declared_versio
 from codemotion.languages.glsl.tree import (
     COMMON_FLAGS,
     HIGH_PRECISION,
+    UNCOMMENTED,
     Configuration,
     Unit,
     edits_a_switch,
@@ -256,6 +257,20 @@ class GlslReader:
                     if isinstance(unit, Unit) and unit not in known:
                         known.add(unit)
                         found[self._configuration(varied, ())] = unit
+        return found
+
+    @cached_property
+    def uncommented(self) -> list[Configuration]:
+        """Each commented-out switch turned on, in the first configuration that this changes."""
+        found, start = list[Configuration](), self._compiler.work
+        for spelling in self.macro_table.switches_to_uncomment():
+            for usual in self._units:
+                if self._compiler.work - start > _MOST_WORK:
+                    return found
+                edited = usual.with_macros([(UNCOMMENTED, spelling)])
+                if self.unit_in(edited) not in (None, self.unit_in(usual)):
+                    found.append(edited)
+                    break
         return found
 
     @cached_property
