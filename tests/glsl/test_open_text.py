@@ -260,6 +260,86 @@ def test_a_commented_switch_stays_when_the_code_beside_it_moves(holds, switch, b
     assert (result.vertex.count(switch), result.fragment.count(switch)) == (0, 1)
 
 
+BLOCK = "#define K 2.0\n/*\n#define K \\\n amount\n*/"
+SPARE, SWAPPED = "#define K 2.0\n//#define K 3.0", "#define K 3.0"
+
+
+@pytest.mark.parametrize(
+    ("before", "edit"),
+    [
+        (f"#ifdef FAST\n#define K 1.0\n#else\n{SPARE}\n#endif", (SPARE, SWAPPED)),
+        (f"#define K 1.0\n#undef K\n{SPARE}", (SPARE, SWAPPED)),
+        ("uniform float K;\n//#define K 3.0", ("//#define", "#define")),
+        ("#define K 2.0\n//#define K \\\n// amount", (" 2.0\n//#define K \\\n//", "")),
+        (BLOCK, (BLOCK, "#define K amount")),
+    ],
+)
+def test_a_spare_definition_can_be_swapped_in(holds, before, edit):
+    text = fragment(FAR_TAP + SPARE_TAP.replace("0.5", "amount"), f"{before}\n")
+    assert edit[0] in text
+    holds(VERTEX, text, flips(edit))
+
+
+def test_a_spare_definition_in_the_other_section_or_an_include(holds, tmp_path):
+    text = single_file("", FAR_TAP + SPARE_TAP, f"{SPARE}\n").replace(
+        "attribute", "#define K 1.0\nattribute", 1
+    )
+    holds(text, text, flips((SPARE, SWAPPED)))
+    (tmp_path / "k.h").write_text(SPARE)
+    text = fragment(FAR_TAP + SPARE_TAP, '#include "k.h"\n')
+    result = codemotion.optimize(VERTEX, text, include_dirs=[tmp_path])
+    assert result.changed
+    assert "texel * K" in result.fragment
+
+
+def test_a_leftover_definition_above_its_uniform_holds_nothing_up():
+    text = fragment(FAR_TAP, "//#define K 3.0\nuniform float K;\n")
+    assert "texel * K" in codemotion.optimize(VERTEX, text).vertex
+
+
+def test_a_spare_definition_may_make_the_vertex_shader_return(holds):
+    lines = "#define DONE\n//#define DONE return;"
+    vertex = f"{lines}\n" + VERTEX.replace("}", "DONE\nuv *= 2.0;\n}")
+    holds(vertex, fragment(SPARE_TAP.replace("+=", "=")), flips((lines, "#define DONE return;")))
+
+
+@pytest.mark.parametrize("name", ["WIDE", "PARAMETER_UNIFORM"])
+def test_a_commented_undef_in_one_section_can_be_turned_on(holds, name):
+    body = f"vec2 p = uv;\n#ifdef {name}\np *= 2.0;\n#endif\n{TAP}{SPARE_TAP}"
+    text = single_file("#define WIDE", body, f"//#undef {name}\n")
+    hosts = [Setting(None, "#define PARAMETER_UNIFORM\n", edits=(("//#undef", "#undef"),))]
+    holds(text, text, hosts)
+
+
+def test_a_macro_that_was_undefined_first_is_not_copied_alone(holds):
+    holds(VERTEX, fragment(FAR_TAP, "#undef K\n#define K 2.0\n"), ["", "#define K 5.0\n"])
+
+
+@pytest.mark.parametrize("value", ["amount", "reach()", "p.x"])
+def test_a_hosts_macro_in_an_untaken_branch_may_name_anything(holds, value):
+    body = """vec2 p = uv * amount; p += reach(); gl_FragColor = texture2D(image, p); p = uv * 2.0;
+#ifdef GAIN
+    gl_FragColor *= GAIN;
+#endif
+    gl_FragColor += texture2D(image, p + texel);"""
+    text = fragment(body, "float reach() { return texel.x * 2.0; }\n")
+    holds(VERTEX, text, ["", f"#define GAIN {value}\n"])
+
+
+def test_a_uniform_that_hides_a_function_stays_behind_its_calls(holds):
+    before = "vec2 reach() { return texel * length(texel); }\nuniform float length;\n"
+    text = fragment(FAR_TAP.replace("texel * K", "reach() * length") + SPARE_TAP, before)
+    holds(f"#version 120\n{VERTEX}", f"#version 120\n{text}", [""])
+
+
+def test_comments_among_the_arguments_of_a_written_out_macro_stay(holds):
+    macro = "#define TAP(x, y) texture2D(image, uv + vec2(x, y) * texel)\n"
+    body = "gl_FragColor = TAP(1.0, /* east */ 0.0) * TAP(-1.0, // south-west\n1.0);"
+    result = holds(VERTEX, fragment(body, macro), [""])
+    assert "TAP" not in result.fragment
+    assert all(each in result.fragment for each in ("/* east */", "// south-west"))
+
+
 def test_a_commented_conditional_stays_whole():
     lines = "//#ifdef GL_ES\n//#define DIM\n//#endif\n"
     result = codemotion.optimize(VERTEX, fragment(f"\n{lines}float K = amount * 2.0;\n\n{FAR_TAP}"))

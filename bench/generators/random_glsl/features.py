@@ -109,6 +109,34 @@ class Features:
         self.host.switches.append([(comment, line)])
         self._tests(f"#ifdef {name}_OFF", f"#ifndef {name}_OFF", f"#if defined({name}_OFF)")
 
+    def spare_definition(self):
+        name = f"{self.code.fresh(self.prefix)}_STEP"
+        own, spare = (f"#define {name} {n}" for n in self.random.sample(("0.5", "0.75", "1.25"), 2))
+        lines = self.random.choice((f"{own}\n//{spare}", f"// {spare}\n{own}"))
+        if self.code.chance(0.5):
+            self._branches(f"#define {name} 0.25", lines, self.declarations)
+        else:
+            self.declarations.append(lines)
+        self.host.switches.append([(lines, spare)])
+        self.code.numbers.append(name)
+
+    def commented_undef(self):
+        name = f"{self.code.fresh(self.prefix)}_SET"
+        self.top.append(f"#define {name}")
+        self.declarations.append(f"//#undef {name}")
+        self.host.switches.append([(f"//#undef {name}", f"#undef {name}")])
+        self._tests(f"#ifdef {name}", f"#ifndef {name}", f"#if defined({name})")
+
+    def optional_value(self):
+        """The host's value names a uniform, for which a rewrite may leave no other use."""
+        self._host_may_define("FADE", "0.5", "texel.x")
+
+        def statement():
+            name = self.code.declare(2, Rate.AFFINE, self.code.expression(2, Rate.AFFINE, 1))
+            self.code.lines += "#ifdef FADE", f"{name} *= FADE;", "#endif"
+
+        self.code.extra_statements.append(statement)
+
     def valued_switch(self):
         name = f"{self.code.fresh(self.prefix)}_MODE"
         own, *others = (f"#define {name} {n}" for n in self.random.sample(range(3), 3))
@@ -269,11 +297,12 @@ _IN_ANY_STAGE = (
     *_TESTED,
     *("many_flags", "flag_with_value", "default_value", "redefinition", "line_number"),
     *("defining_branch", "derived_flag", "alternative_macros", "joining_signs"),
-    *("statement_macro", "macro_in_constant"),
+    *("statement_macro", "macro_in_constant", "spare_definition", "commented_undef"),
 )
 VERTEX_FEATURES = (*_IN_ANY_STAGE, *["capturing_names"] * 6)
 FRAGMENT_FEATURES = (
     *_IN_ANY_STAGE,
     *("type_macro", "length_macro", "optional_uniform", "optional_member", "alternative_functions"),
+    "optional_value",
     *("integers", "rare_branch") * 3,
 )

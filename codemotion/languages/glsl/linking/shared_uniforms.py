@@ -6,6 +6,7 @@ shader that is linked with the same vertex shader.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import product
 
 from codemotion.languages.glsl import tree
@@ -141,7 +142,9 @@ class UniformSharing:
             return False
         if is_aggregate(uniform) and (own or not self._can_copy(uniform, setting, vertex, unit)):
             return False
-        if name in CALLS or (not own and name in _taken_names(vertex)):
+        # The fragment shader may call a built-in function before the uniform hides it.
+        is_called = name in CALLS or name in _built_in_calls(unit)
+        if is_called or (not own and name in _taken_names(vertex)):
             return False
         if not self._is_host_independent(uniform, self._fragment, unit):
             return False
@@ -245,8 +248,12 @@ def _needs_desktop(program: GlslShader) -> bool:
 
 def _taken_names(vertex: Unit) -> set[str]:
     """The functions, types and blocks that a new global would hide, or clash with."""
-    called = (node.name for node in all_nodes(vertex) if isinstance(node, tree.Builtin))
-    return {*called, *vertex.global_words, *vertex.open_text.words}
+    return {*_built_in_calls(vertex), *vertex.global_words, *vertex.open_text.words}
+
+
+@lru_cache(maxsize=64)
+def _built_in_calls(unit: Unit) -> set[str]:
+    return {node.name for node in all_nodes(unit) if isinstance(node, tree.Builtin)}
 
 
 def _is_alike(a: Variable, b: Variable) -> bool:

@@ -121,6 +121,8 @@ class _OpenTextFinder:
         effects = reduce(or_, map(self._scanner.scan, branches), _NOTHING)
         if any(self._is_host_macro(each) for words in branches for each in statement_starts(words)):
             effects |= self._anything()
+        if not effects.reads.isdisjoint(self._macro_table.left_to_host):
+            self._keep_names(start)
         self._result.words |= effects.reads
         for part in (part for parts in group.inactive for part in parts):
             if isinstance(part, Directive) and part.name == "include":

@@ -180,7 +180,9 @@ class Specializer:
         )
         body = self._spelled(expansion.body, self._changes(scope, arguments))
         is_ended = self._source.text.startswith(";", expansion.invocation.end)
-        return CONTINUATION.sub(" ", body.removesuffix(";") if is_ended else body)
+        body = CONTINUATION.sub(" ", body.removesuffix(";") if is_ended else body)
+        lost = (c for c in COMMENT.findall(self._source[expansion.invocation]) if c not in body)
+        return self._layout.line_break(expansion.invocation.start).join([*lost, body])
 
     def _specialize_call(self, call: Specialization, scope: _Scope) -> list[_LazyEdit]:
         inside = self._inside_parentheses(call.name.end)
