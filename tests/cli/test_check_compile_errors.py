@@ -265,3 +265,9 @@ def test_a_macro_may_only_be_defined_again_alike(first, second, is_refused):
     found = problems(text, F, status=int(is_refused))
     assert [each[:2] for each in found] == [("error", 3)] * is_refused
     assert not glslang.PROGRAM or bool(glslang.complaint(None, text)) == is_refused
+
+
+def test_switches_that_exclude_each_other_are_no_error():
+    groups = "".join(f"#ifdef {name}\n#define K {n}\n#endif\n" for n, name in enumerate("AB"))
+    text = f"#version 120\n#define A\n//#define B\n{groups}void main() {{}}\n"
+    assert [each[:2] for each in problems(text, F, status=0)] == [("warning", 8)]

@@ -261,6 +261,7 @@ def test_a_commented_switch_stays_when_the_code_beside_it_moves(holds, switch, b
 
 
 BLOCK = "#define K 2.0\n/*\n#define K \\\n amount\n*/"
+CHAIN = "#define K 2.0\n//#define J amount\n//#define K (J * 2.0)"
 SPARE, SWAPPED = "#define K 2.0\n//#define K 3.0", "#define K 3.0"
 
 
@@ -271,6 +272,10 @@ SPARE, SWAPPED = "#define K 2.0\n//#define K 3.0", "#define K 3.0"
         (f"#define K 1.0\n#undef K\n{SPARE}", (SPARE, SWAPPED)),
         ("uniform float K;\n//#define K 3.0", ("//#define", "#define")),
         ("#define K 2.0\n//#define K \\\n// amount", (" 2.0\n//#define K \\\n//", "")),
+        (f"{SPARE} /* wide */", (SPARE, SWAPPED)),
+        (f"{SPARE} /* wide", (f"{SPARE} /* wide", SWAPPED)),
+        (CHAIN, (CHAIN, "#define J amount\n#define K (J * 2.0)")),
+        ("#define K sin(amount)\n//#define sin(x) (x)", ("//#define", "#define")),
         (BLOCK, (BLOCK, "#define K amount")),
     ],
 )
@@ -292,9 +297,54 @@ def test_a_spare_definition_in_the_other_section_or_an_include(holds, tmp_path):
     assert "texel * K" in result.fragment
 
 
-def test_a_leftover_definition_above_its_uniform_holds_nothing_up():
-    text = fragment(FAR_TAP, "//#define K 3.0\nuniform float K;\n")
-    assert "texel * K" in codemotion.optimize(VERTEX, text).vertex
+@pytest.mark.parametrize(
+    "before",
+    [
+        "//#define K 3.0\nuniform float K;\n",
+        "uniform float K;\n//#define K(i) (i + 1)\n",
+        "uniform float K;\n// #define K to skip this\n",
+    ],
+)
+def test_a_comment_that_cannot_be_turned_on_holds_nothing_up(before):
+    assert "texel * K" in codemotion.optimize(VERTEX, fragment(FAR_TAP, before)).vertex
+
+
+def test_a_commented_macro_that_a_function_has_replaced_holds_nothing_up():
+    before = "//#define reach(k) (k * 2.0)\nfloat reach(float k) { return k * 2.0; }\n"
+    text = fragment(FAR_TAP.replace("K", "reach(amount)"), before)
+    assert "reach(amount)" in codemotion.optimize(VERTEX, text).vertex
+
+
+def test_a_macro_that_a_spare_definition_names_stays(holds):
+    lines = "#define K 2.0\n//#define K J"
+    body = f"{FAR_TAP.replace('K', 'J')} gl_FragColor *= K;"
+    holds(VERTEX, fragment(body, f"#define J 4.0\n{lines}\n"), flips((lines, "#define K J")))
+
+
+@pytest.mark.parametrize(
+    ("use", "host", "is_unrolled"),
+    [
+        ("if (i < TAPS) tap *= some[i];", "#define TAPS 2\n", False),
+        ("if (i + TAPS < 8) tap *= eight[i + TAPS];", "#define TAPS 6\n", False),
+        ("if (i > 0) tap *= eight[i - 1];", "", False),
+        ("if (i < 3) tap *= eight[i + FIVE];", "", False),
+        ("if (i < 2) tap *= texel[i];", "", False),
+        ("\n#if F > 6\nif (i > 0) tap *= eight[i - 1];\n#endif", "#define F 7\n", False),
+        ("\n#if F > 6\nif (i < 2) tap *= texel[i];\n#endif", "#define F 7\n", False),
+        ("\n#if F > 6\ntap *= float(i);\n#endif", "#define F 7\n", True),
+        ("tap *= eight[i + FIVE - 1];", "", True),
+    ],
+)
+def test_unrolling_writes_no_index_out_of_range(holds, use, host, is_unrolled):
+    before = "#ifndef TAPS\n#define TAPS 4\n#endif\nconst int FIVE = 5;\n"
+    before += "uniform float some[TAPS];\nuniform float eight[8];\n"
+    body = f"""gl_FragColor = vec4(0.0);
+    for (int i = 0; i < 4; i++) {{
+        vec4 tap = texture2D(image, uv + texel * float(i));
+        {use}
+        gl_FragColor += tap;
+    }}{SPARE_TAP}"""
+    assert ("for (" not in holds(VERTEX, fragment(body, before), [host]).fragment) == is_unrolled
 
 
 def test_a_spare_definition_may_make_the_vertex_shader_return(holds):

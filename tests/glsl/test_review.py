@@ -586,6 +586,11 @@ def test_taps_are_named_by_their_places(driver, places):
         assert f"tapCoord{place} = uv {offset};" in vertex
 
 
+def test_no_number_is_added_to_a_place(driver):
+    body = "gl_FragColor = texture2D(image, uv + texel) * texture2D(image, uv - texel);"
+    assert "tapCoord1 = uv + texel;" in moved(driver, f"float tapCoordPlus;{body}").vertex
+
+
 @pytest.mark.parametrize(("factor", "is_in_texels"), [("1.0001", True), ("0.5", False)])
 def test_a_position_is_named_for_a_unit_only_if_it_is_in_that_unit(driver, factor, is_in_texels):
     body = f"gl_FragColor = vec4(sqrt(uv * TextureSize * {factor}), 0.0, 1.0);"

@@ -117,6 +117,7 @@ def test_a_commented_switch_must_still_come_before_its_test(switch):
     text = dimmed("ifdef DIM")
     assert verified(switch + text, text.replace("void main", f"\n{switch}void main")).same
     assert verified(switch + text, switch + dimmed("if defined(DIM)")).same
+    assert verified(text, switch + text).same
     for wrong in (text, f"{text}\n{switch}", f"#if 0\n{switch}#endif\n{text}"):
         comparison = verified(switch + text, wrong)
         assert comparison.verdict is Verdict.DIFFERENT
@@ -130,6 +131,7 @@ def test_a_commented_switch_must_still_come_before_its_test(switch):
         ("//#define A 1\n#define B A\n", "if B", "//#define A 1", ""),
         ("#define A\n//#undef A\n", "ifdef A", "//#undef A", ""),
         ("//#define A 2\n", "if A == 2", "A 2", "A 3"),
+        ("//#define A 2 /* dark */\n", "if A == 2", "A 2", "A 3"),
         ("//#define A 2\n#define A 1\n", "if A == 2", "A 2", "A 3"),
         ("#define A 1\n//#define A \\\n// 2\n", "if A == 2", "// 2", "// 3"),
     ],
@@ -189,7 +191,7 @@ def test_a_rewrite_may_not_redefine_what_the_host_may_have_defined():
         shader("gl_FragColor *= K;", f"{default}{undef}#define K 0.5\n")
         for undef in ("#undef K\n", "")
     )
-    assert "the host may define" in verified(old, new).message
+    assert "may be defined otherwise" in verified(old, new).message
 
 
 def test_a_directive_may_not_come_too_late():

@@ -13,9 +13,9 @@ from codemotion.languages.glsl.types import GlslType
 from codemotion.source import Source, Span, Stage
 
 SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
+UNCOMMENTED = f"{SWITCH}//"  # the key of a directive that a user has taken out of its comment
 HIGH_PRECISION = "GL_FRAGMENT_PRECISION_HIGH"
 # Nearly every libretro file tests these, and its declarations depend on them.
-UNCOMMENTED = f"{SWITCH}//"  # the key of a directive that a user has taken out of its comment
 COMMON_FLAGS = frozenset({"PARAMETER_UNIFORM", HIGH_PRECISION})
 _UNPLACED = Span(0, 0)  # a node's span until the checker records it
 
@@ -361,7 +361,7 @@ class MentionKind(Enum):
     HIDDEN_CALL = auto()  # of a function whose name a variable has taken
     LOCAL_PROTOTYPE = auto()
     REDEFINED_MACRO = auto()  # with another body, and no `#undef` before
-    REDEFINED_HOST_MACRO = auto()
+    MAYBE_REDEFINED_MACRO = auto()  # the same, under macros that a host or a user may never set
     RESERVED_MACRO = auto()
     REPEATED_MACRO_PARAMETER = auto()
     TEXT_AFTER_DIRECTIVE = auto()

@@ -77,7 +77,7 @@ def new_fault(
             is_newer = as_120 and version == 110 and _may_be_120(program)
             yield from _breaches(program, unit, 120 if is_newer else version, es)
 
-    for as_120 in (False, True):
+    for as_120 in (False, True):  # a host may compile a text with no version as 1.10 or as 1.20
         if new := list(found(rewritten, as_120)):
             known = [each.rule for each in found(original, as_120)]
             fresh = [each.message for each in new if each.rule not in known]

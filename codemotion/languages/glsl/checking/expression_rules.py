@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator, Set
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.checking.constant_expressions import folder_for, is_constant
 from codemotion.languages.glsl.checking.rules import ALL, BEFORE_120, BEFORE_130, Breach, GlslRule
 from codemotion.languages.glsl.parsing.builtin_variables import is_desktop_only
+from codemotion.languages.glsl.parsing.constant_expressions import (
+    folder_for,
+    index_out_of_range,
+    is_constant,
+)
 from codemotion.languages.glsl.parsing.constant_folding import ConstantFolder
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
-from codemotion.languages.glsl.side_effects import root_of
 from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.glsl.tree_queries import all_nodes
 from codemotion.languages.glsl.types import Base
@@ -94,12 +97,9 @@ def _lookup_rules(call: tree.Builtin, stage: Stage) -> Iterator[GlslRule]:
 
 
 def _index_breaches(node: tree.Index, folder: ConstantFolder) -> Iterator[Breach]:
-    kind, root = node.operand.type, root_of(node.operand)
     if not is_constant(node.index):
         if node.type.base is Base.SAMPLER:
             yield Breach(_SAMPLER_INDEX, node.span)
-    elif (index := folder.integer(node.index)) is not None:
-        length = kind.length if kind.element else kind.columns if kind.is_matrix else kind.rows
-        is_up_to_driver = kind.element and root and not root.span
-        if index < 0 or (index >= length and not is_up_to_driver):
-            yield Breach(_OUT_OF_RANGE, node.span, f"{index} is out of range for {kind.name}")
+    elif (index := index_out_of_range(node, folder)) is not None:
+        where = f"{index} is out of range for {node.operand.type.name}"
+        yield Breach(_OUT_OF_RANGE, node.span, where)

@@ -20,8 +20,8 @@ _RULES = {
     MentionKind.REDEFINED_MACRO: GlslRule(
         "the macro '{}' is already defined otherwise; #undef it first"
     ),
-    MentionKind.REDEFINED_HOST_MACRO: GlslRule(
-        "the host may define the macro '{}' otherwise; #undef it first", severity="warning"
+    MentionKind.MAYBE_REDEFINED_MACRO: GlslRule(
+        "the macro '{}' may be defined otherwise already; #undef it first", severity="warning"
     ),
     MentionKind.RESERVED_MACRO: GlslRule("the macro '{}' starts with 'GL_', which is reserved"),
     MentionKind.REPEATED_MACRO_PARAMETER: GlslRule("the macro '{}' repeats a parameter"),

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 
 from codemotion.languages.glsl import tree
-from codemotion.languages.glsl.checking.constant_expressions import is_constant
 from codemotion.languages.glsl.checking.rules import (
     ALL,
     BEFORE_120,
@@ -13,6 +12,7 @@ from codemotion.languages.glsl.checking.rules import (
     Breach,
     GlslRule,
 )
+from codemotion.languages.glsl.parsing.constant_expressions import is_constant
 from codemotion.languages.glsl.side_effects import is_written_back
 from codemotion.languages.glsl.tree import Storage, Unit, Variable
 from codemotion.languages.glsl.tree_queries import all_nodes, private_variables

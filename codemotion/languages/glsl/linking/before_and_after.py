@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from codemotion.languages.glsl.preprocessing.commented_switches import commented_switches
 from codemotion.languages.glsl.program import Build, GlslShader
 from codemotion.languages.glsl.reading import builds
 from codemotion.languages.glsl.reading.language_detection import declared_version
-from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH, Configuration, Unit
+from codemotion.languages.glsl.tree import COMMON_FLAGS, SWITCH, UNCOMMENTED, Configuration, Unit
 from codemotion.source import Stage
 
 
@@ -54,15 +55,19 @@ def alternative_builds(
 ) -> list[Build]:
     """Builds beyond the usual ones, each with another value for one open macro of either pair.
 
-    With `uncomments`, there is also one for each commented-out switch.
+    With `uncomments`, there is also one for each of the original's commented-out switches.
     """
     usual = builds(*original)
     found: dict[Build, None] = {}
     is_one_file = original[0] is not None and original[0].source == original[1].source
+    files = (f for each in original if each for f in each.reader.macro_table.includes.files)
+    spellings = {each.directive.spelling for file in files for each in commented_switches(file)}
     for program in filter(None, dict.fromkeys((*original, *rewritten))):
         own = int(program.stage is Stage.FRAGMENT)
         reader = program.reader
-        for changed in (*reader.alternatives, *(reader.uncommented if uncomments else ())):
+        turned_on = reader.uncommented if uncomments else []
+        turned_on = [each for each in turned_on if dict(each.macros)[UNCOMMENTED] in spellings]
+        for changed in (*reader.alternatives, *turned_on):
             like = [b for b in usual if (each := b[own]) and each.agrees_with(changed)]
             like = like or [build for build in usual if build.fragment.es == changed.es]
             if not like:

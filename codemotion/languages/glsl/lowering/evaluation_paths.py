@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.trace import Activation, Frame, Trace
-from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS
+from codemotion.languages.glsl.lowering.unrolled_indices import has_index_out_of_range
+from codemotion.languages.glsl.preprocessing.if_groups import CONDITIONALS, branches_of
 from codemotion.languages.glsl.preprocessing.lexer import SWITCH_LINE, LexedFile
 from codemotion.languages.glsl.side_effects import Effects
 from codemotion.languages.glsl.tree import Expansion, Place, Unit, descendants, ordinary_span
@@ -187,6 +188,8 @@ class EditPaths:
             or any(isinstance(n, tree.Jump) and n.keyword in ("break", "continue") for n in inside)
             or any(each.keywords & {"break", "continue"} for each in inactive)
             or any(isinstance(n, tree.Expression) and n.is_open for n in in_header)
+            or has_index_out_of_range(loop.body, counter, run.counts[:-1], self._units)
+            or any(counter in each.reads and self._may_index(each, body) for each in inactive)
         ):
             return None
         names = [n for n in inside if isinstance(n, tree.Name) and n.variable is counter]
@@ -205,6 +208,13 @@ class EditPaths:
             bool(inactive) or any(isinstance(each, tree.Declaration) for each in statements),
             self._written_type(loop, counter) if self._has_precisions else None,
         )
+
+    def _may_index(self, inactive: tree.InactiveEffects, body: Span) -> bool:
+        """Text that was not parsed could have an index that unrolling puts out of range."""
+        spans = (each.span for each in branches_of(self._file).values())
+        texts = (self._file.source[span] for span in spans if span.start in range(*body))
+        has_arrays = any(each.type.element or each.type.is_matrix for each in inactive.reads)
+        return has_arrays or any("[" in text for text in texts)
 
     def _written_type(self, loop: tree.Loop, counter: tree.Variable) -> str:
         whole = isinstance(loop.start, tree.Declaration) and ordinary_span(loop.start.place)

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from codemotion.languages.glsl.preprocessing.lexer import (
@@ -15,7 +15,11 @@ from codemotion.languages.glsl.preprocessing.lexer import (
 )
 from codemotion.source import ShaderError, Source, Span
 
-_CHANGE = re.compile(r"#[ \t]*(?:define|undef)[ \t]+[A-Za-z_](?:\\\r?\n|(?!\*/)[^\r\n])*")
+# It ends with its line, or with the comment that it is in.
+_CHANGE = re.compile(
+    r"#[ \t]*(?:define|undef)[ \t]+[A-Za-z_](?:\\\r?\n|/\*[^\r\n]*?\*/|(?!\*/|/\*)[^\r\n])*"
+)
+_SENTENCE = 3  # words in a row that the shader does not have
 _NEXT_LINE = re.compile(r"\\\r?\n[ \t]*(?://+)?")
 
 
@@ -23,27 +27,26 @@ class CommentedSwitch(NamedTuple):
     file: LexedFile
     offset: int
     directive: Directive  # as it reads once it is uncommented
-    is_prose: bool  # other words come before it on its line
+    is_prose: bool  # other words come before it on its line, or it goes on as a sentence
 
     @property
     def name(self) -> str:
         return self.directive.arguments[0].text
 
     @property
-    def overrides(self) -> bool:
-        """Whether it could take over a name that is no macro, such as a uniform's."""
-        if self.is_prose or self.directive.name == "undef":
-            return False
-        # A directive starts with its macro's name, which is no type for the word after it.
-        lines = (p.arguments[1:] if isinstance(p, Directive) else p for p in self.file.parts)
-        pairs = [
-            pair for line in lines for pair in pairwise(line) if pair[1].span.start > self.offset
-        ]
-        if any(w.text == "(" and not w.follows_blank for w in self.directive.arguments[1:2]):
-            return any((name.text, after.text) == (self.name, "(") for name, after in pairs)
-        # If the name is declared next, that declaration would no longer compile.
-        before = next((before for before, name in pairs if name.text == self.name), None)
-        return not before or before.kind != "name" or before.text in ("return", "else")
+    def takes_arguments(self) -> bool:
+        return any(w.text == "(" and not w.follows_blank for w in self.directive.arguments[1:2])
+
+    @property
+    def precedes_declaration(self) -> bool:
+        """Whether the code next uses its name to declare it, which would then not compile."""
+        lines = (part for part in self.file.parts if isinstance(part, list))
+        triples = (each for line in lines for each in zip(line, line[1:], line[2:], strict=False))
+        for before, word, after in triples:
+            is_replaced = word.text == self.name and (after.text == "(" or not self.takes_arguments)
+            if is_replaced and word.span.start > self.offset:
+                return before.kind == "name" and before.text not in ("return", "else")
+        return False
 
 
 @lru_cache(maxsize=64)
@@ -58,8 +61,14 @@ def commented_switches(file: LexedFile) -> list[CommentedSwitch]:
             with suppress(ShaderError):  # a comment may hold anything
                 _, keyword, *words = split_lines(source)[0]
                 directive = Directive(keyword.text, words, source, Span(0, len(source.text)))
-                found.append(CommentedSwitch(file, start, directive, start not in line_starts))
+                is_prose = start not in line_starts or _is_sentence(words[1:], file)
+                found.append(CommentedSwitch(file, start, directive, is_prose))
     return found
+
+
+def _is_sentence(words: list[Word], file: LexedFile) -> bool:
+    runs = groupby(words, lambda word: word.kind == "name" and word.text not in file.names)
+    return any(is_unknown and len(list(run)) >= _SENTENCE for is_unknown, run in runs)
 
 
 @lru_cache(maxsize=16)

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
 
 from codemotion.languages.glsl.preprocessing.commented_switches import (
     CommentedSwitch,
@@ -91,18 +93,35 @@ class MacroTable:
             for switch in (each for each in switches if each.directive.name == "define"):
                 with suppress(ShaderError):  # a comment may hold anything
                     spare = Definition.of(switch.directive)
-                    is_code = not switch.is_prose or not self.main.names.isdisjoint(
-                        _names(spare.body)
-                    )
-                    if is_code and (name in self._changes or name in self._tests):
+                    names_code = not self.main.names.isdisjoint(_names(spare.body))
+                    if self._takes_over(switch) or (name in self._changes and names_code):
                         self.definitions[name].append(spare)
 
+    def _takes_over(self, switch: CommentedSwitch) -> bool:
+        """Whether uncommenting it could change what its name means, even a uniform's name."""
+        if switch.is_prose:
+            return False
+        if switch.name in self._changes:
+            return True
+        if switch.takes_arguments and switch.name not in self._called:
+            return False
+        return switch.directive.name == "define" and not switch.precedes_declaration
+
+    @cached_property
+    def _called(self) -> set[str]:
+        """The names before a parenthesis, or at the end of a macro, in code and in spare macros."""
+        spares = (each.directive for switches in self._commented.values() for each in switches)
+        parts = (*self.parts, *spares)
+        lines = (p.arguments[1:] if isinstance(p, Directive) else p for p in parts)
+        pairs = (pair for line in lines for pair in pairwise([*(w.text for w in line), "("]))
+        return {name for name, after in pairs if after == "("}
+
     def _has_spare(self, name: str) -> bool:
-        """Whether uncommenting a line would give the name another meaning."""
-        return name in self._changes or any(each.overrides for each in self._commented[name])
+        """Prose that gives a macro another value invites an edit as much as a spare line does."""
+        return name in self._changes or name in self.definitions
 
     def _may_be_reset(self, name: str) -> bool:
-        """`_is_flag` does not look at the common flags, nor at an `#undef`."""
+        """By a late `#undef`. For a common flag a late `#define` counts, as it does for others."""
         is_common = name in COMMON_FLAGS and name not in self.fixed_by_host
         return any(
             (is_common or each.directive.name == "undef") and not self._is_early(each)
@@ -151,7 +170,7 @@ class MacroTable:
         return None
 
     def _is_flag(self, name: str) -> bool:
-        if name in self.in_code or name in self._in_bodies:
+        if name in self.in_code or name in self._in_bodies or name in self._resettable:
             return False
         kinds = {kind for test in self._tests.get(name, ()) for kind in _kinds_of_test(name, test)}
         if name not in self.switches:

@@ -35,7 +35,14 @@ from codemotion.languages.glsl.preprocessing.macro_expansion import (
 )
 from codemotion.languages.glsl.preprocessing.macro_table import MacroTable
 from codemotion.languages.glsl.preprocessing.version_selection import Version, fixed_macros
-from codemotion.languages.glsl.tree import SWITCH, UNCOMMENTED, Macro, Mention, MentionKind
+from codemotion.languages.glsl.tree import (
+    COMMON_FLAGS,
+    SWITCH,
+    UNCOMMENTED,
+    Macro,
+    Mention,
+    MentionKind,
+)
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
 from codemotion.source.wording import did_you_mean, quoted
@@ -220,9 +227,25 @@ class Preprocessor:
         self.macro_names.add(name)
         if directive.name == "define":
             new = Definition.of(directive)
-            if fault := _fault_of(name, new, self._definitions.get(name)):
+            if fault := self._fault_of(name, new):
                 self._mention(fault, name, written)
             self._definitions[name] = new
+
+    def _fault_of(self, name: str, new: Definition) -> MentionKind | None:
+        """What compilers have against a `#define` that some drivers take."""
+        if name.startswith("GL_"):
+            return MentionKind.RESERVED_MACRO
+        if new.parameters and len(set(new.parameters)) < len(new.parameters):
+            return MentionKind.REPEATED_MACRO_PARAMETER
+        old = self._definitions.get(name)
+        # We give a host's flag the value 1, where it may well be empty.
+        if not old or old.is_like(new) or not (old.directive or new.body):
+            return None
+        # Switches that exclude each other often define the same macros.
+        given = self.macro_table.given
+        chosen = {key for key, value in self._choices.items() if value != given.get(key)}
+        is_certain = old.directive and chosen <= COMMON_FLAGS
+        return MentionKind.REDEFINED_MACRO if is_certain else MentionKind.MAYBE_REDEFINED_MACRO
 
     def _mention(self, kind: MentionKind, name: str, directive: Directive) -> None:
         self.mentions.append(Mention(kind, name, next(iter(self._includers), directive).span))
@@ -338,19 +361,6 @@ class Preprocessor:
                 seen.add(file)
                 pending += list(live_parts(file))[::-1]
         return parts
-
-
-def _fault_of(name: str, new: Definition, old: Definition | None) -> MentionKind | None:
-    """What compilers have against a `#define` that some drivers take."""
-    if name.startswith("GL_"):
-        return MentionKind.RESERVED_MACRO
-    if new.parameters and len(set(new.parameters)) < len(new.parameters):
-        return MentionKind.REPEATED_MACRO_PARAMETER
-    if not old or old.is_like(new):
-        return None
-    if old.directive:
-        return MentionKind.REDEFINED_MACRO
-    return MentionKind.REDEFINED_HOST_MACRO if new.body else None  # a host's flag may be empty too
 
 
 def _tokens(words: list[Word]) -> list[Token]:

@@ -263,7 +263,7 @@ class GlslReader:
     def uncommented(self) -> list[Configuration]:
         """Each commented-out switch turned on, in the first configuration that this changes."""
         found, start = list[Configuration](), self._compiler.work
-        for spelling in self.macro_table.switches_to_uncomment():
+        for spelling in self.macro_table.switches_to_uncomment()[:MAX_CONFIGURATIONS]:
             for usual in self._units:
                 if self._compiler.work - start > _MOST_WORK:
                     return found

@@ -116,14 +116,17 @@ class CarrierNamer:
         """By their axes, their helpers or their places, which all say more than numbers."""
         axes = [_axis(general(each.values)) for each in varyings]
         helpers = [self._helper(self._readers(each)) for each in varyings]
-        places = tap_places([general(each.values) for each in varyings], Algebra(self._pair.graph))
-        for marks, is_prefix in ((axes, False), (helpers, True), (places, False)):
-            if all(marks) and len(set(marks)) == len(varyings):
+        for marks, is_prefix in ((axes, False), (helpers, True)):
+            if all(marks) and len(set(marks)) == len(marks):
                 words = ((mark, name) if is_prefix else (name, mark) for mark in marks)
-                names = list(map(self.spelled, words))
-                self._names.stems |= dict.fromkeys(names if marks is places else (), name)
-                return dict(zip(varyings, names, strict=True))
-        return {}
+                return dict(zip(varyings, map(self.spelled, words), strict=True))
+        places = tap_places([general(each.values) for each in varyings], Algebra(self._pair.graph))
+        names = [self.spelled((name, place)) for place in places if place]
+        # A number that avoids one of the author's names would read as a distance.
+        if len(set(names) - self._pair.words) < len(varyings):
+            return {}
+        self._names.note_stem(name, names)
+        return dict(zip(varyings, names, strict=True))
 
     def _unused(self, words: Words) -> str:
         """Beside the author's `pos`, `vPos` says more than `pos2`, unless there is a `vpos` too."""

@@ -192,11 +192,13 @@ class FragmentCleaner:
         vertices = [unit for each in pair.partners.values() for unit in each.units.values()]
         # What the vertex shader has as well is the author's boilerplate, and so is an alias.
         kept = {name for u in vertices for name in (*u.macro_names, *u.global_words)} | table.tested
+        kept |= table.with_expansions(table.tested & table.in_code)  # by a spare definition too
         units = pair.fragment.units.values()
         if sections.vertex.end:  # a macro above both sections can go, if neither stage names it
             lines = (line for c in codes for line in (*c.lines, *c.copies, *c.macros.values()))
             texts = [old[sections.vertex], *{line.text for line in lines}]
-            named = table.with_expansions(word for text in texts for word in words_in(text))
+            words = {word for text in texts for word in words_in(text)}
+            named = table.with_expansions(words | (table.tested & table.in_code))
             kept -= table.definitions.keys() - named - table.tested
         defined = {(n, span) for unit in units for n, span in unit.definitions.items()}
         copied, layout = {name for code in codes for name in code.macros}, glsl_layout(old)

@@ -33,7 +33,7 @@ class FreshNames:
     def __init__(self, taken: frozenset[str], given: frozenset[str] = frozenset()) -> None:
         self._taken = taken
         self._given = set(given)
-        self.stems: dict[str, str] = {}  # of the names that end in a tap's place
+        self._stems: dict[str, str] = {}
 
     def fresh(self, stem: str, first: int = 0) -> str:
         numbered = (f"{stem}{number}" for number in count(first))
@@ -48,6 +48,13 @@ class FreshNames:
     def claim(self, name: str) -> str:
         self._given.add(name)
         return name
+
+    def note_stem(self, stem: str, names: Sequence[str]) -> None:
+        """For names that end in a tap's place."""
+        self._stems |= dict.fromkeys(names, stem)
+
+    def stem_of(self, name: str) -> str:
+        return self._stems.get(name, name)
 
     def is_new(self, name: str) -> bool:
         return name in self._given

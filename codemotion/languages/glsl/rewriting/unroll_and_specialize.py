@@ -89,7 +89,7 @@ class Specializer:
                 scope = scope.inner.setdefault(step, _Scope())
             scope.texts[span] = text
             name = text.text.split(".")[0]
-            stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)", self._names.stems.get(name, name))
+            stem = re.match(r"[A-Za-z]\w*?(?=_?\d*\b)", self._names.stem_of(name))
             if stem and self._names.is_new(name):
                 self._stems[span] = _shared_stem(self._stems.get(span, stem[0]), stem[0])
         macros: dict[Step, _Scope] = {

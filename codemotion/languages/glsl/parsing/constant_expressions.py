@@ -2,6 +2,7 @@
 
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.parsing.constant_folding import ConstantFolder
+from codemotion.languages.glsl.side_effects import root_of
 from codemotion.languages.glsl.tree import Storage, Unit
 from codemotion.languages.glsl.tree_queries import all_nodes
 
@@ -34,3 +35,12 @@ def folder_for(unit: Unit) -> ConstantFolder:
         if each.initializer and "const" in each.variable.qualifiers:
             folder.pending.append((each.variable, each.initializer))
     return folder
+
+
+def index_out_of_range(node: tree.Index, folder: ConstantFolder) -> int | None:
+    """The index, if it is known and no compiler takes it."""
+    kind, root, index = node.operand.type, root_of(node.operand), folder.integer(node.index)
+    length = kind.length if kind.element else kind.columns if kind.is_matrix else kind.rows
+    is_up_to_driver = kind.element and root and not root.span
+    is_outside = index is not None and (index < 0 or (index >= length and not is_up_to_driver))
+    return index if is_outside else None
