@@ -93,8 +93,7 @@ class Glsl:
 
         interpreter = cache(Interpreter)
         for label, build, old, new in matched_builds(original, rewritten):
-            ours, theirs = zip(original, old, strict=True), zip(rewritten, new or (), strict=False)
-            if new and (fault := new_fault(list(ours), list(theirs), build)):
+            if new and (fault := new_fault((original, old), (rewritten, new), build)):
                 label, new = f"{label or 'as the original does'}: {fault}", None
             before, after = Pair(*map(interpreter, old)), new and Pair(*map(interpreter, new))
             yield Run(label, before, after, (*old, *(new or ())))

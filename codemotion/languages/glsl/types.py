@@ -52,6 +52,11 @@ class GlslType:
         return self.columns > 1
 
     @property
+    def index_count(self) -> int:
+        """Of an array's elements, a matrix's columns or a vector's components."""
+        return self.length if self.element else self.columns if self.is_matrix else self.rows
+
+    @property
     def without_array(self) -> "GlslType":
         return self.element or self
 

@@ -26,7 +26,7 @@ from codemotion.ir.operations import Operation
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.open_macro_values import OpenTextTracer
 from codemotion.languages.glsl.lowering.trace import Value, nodes_of
-from codemotion.languages.glsl.preprocessing.lexer import SWITCH_LINE, split_file, would_join
+from codemotion.languages.glsl.preprocessing.lexer import split_file, would_join
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.tree import Expression, Storage, Unit, Variable, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in
@@ -62,7 +62,7 @@ def folding_edits(
             continue
         own = _edits(source, span, choices[span][0])
         has_directives = any(split_file(source).directives_in(edit.span) for edit in own)
-        has_switches = any(SWITCH_LINE.search(source[edit.span]) for edit in own)
+        has_switches = any(layout.has_switch(edit.span) for edit in own)
         if not (has_directives or has_switches) and is_alike_in(tree.Place(span), units):
             deleted += (edit.span for edit in own)
             if choices[span][0]:

@@ -20,6 +20,8 @@ from codemotion.languages.glsl.reading.language_detection import declared_versio
 from codemotion.languages.glsl.tree import Configuration, Unit
 from codemotion.source import Diagnostic, Span, Stage
 
+_Compiled = tuple[Sequence[GlslShader], Sequence[Unit]]  # a pair's stages, and each in one build
+
 
 def compile_errors(
     program: GlslShader, judged: list[UnitPair], possible: list[UnitPair]
@@ -37,7 +39,7 @@ def compile_errors(
         return _breaches(program, unit, version or own.version, own.es) if unit else []
 
     tried = [(pair, pair.configuration.version) for pair in possible]
-    if _may_be_120(program):
+    if program.reader.may_be_120:
         tried += [(pair, 120) for pair, version in tried if version == 110]  # as the reader does
     failing = {
         version
@@ -60,21 +62,17 @@ def compile_errors(
     return (found[key] for key in sorted(found))
 
 
-def new_fault(
-    original: Sequence[tuple[GlslShader, Unit]],
-    rewritten: Sequence[tuple[GlslShader, Unit]],
-    build: Build,
-) -> str:
+def new_fault(original: _Compiled, rewritten: _Compiled, build: Build) -> str:
     """What a compiler that takes the original's stages would refuse in the rewrite's, if anything.
 
     A fault that only some compilers see is not new if either stage had it.
     """
 
-    def found(stages: Sequence[tuple[GlslShader, Unit]], as_120: bool) -> Iterator[Breach]:
-        for (program, unit), configuration in zip(stages, build, strict=True):
+    def found(stages: _Compiled, as_120: bool) -> Iterator[Breach]:
+        for program, unit, configuration in zip(*stages, build, strict=True):
             assert configuration
             version, es = configuration[:2]
-            is_newer = as_120 and version == 110 and _may_be_120(program)
+            is_newer = as_120 and version == 110 and program.reader.may_be_120
             yield from _breaches(program, unit, 120 if is_newer else version, es)
 
     for as_120 in (False, True):  # a host may compile a text with no version as 1.10 or as 1.20
@@ -84,10 +82,6 @@ def new_fault(
             if fresh and all(rule.severity == "warning" for rule in known):
                 return fresh[0]
     return ""
-
-
-def _may_be_120(program: GlslShader) -> bool:
-    return not declared_version(program.source) and not program.preprocessing.default_versions
 
 
 @lru_cache(maxsize=64)

@@ -158,7 +158,7 @@ class ExpressionChecker:
         if rule == "field" and callee.children[2] == "length" and not given:
             with context.discarding():
                 kind = self.check(callee.children[0]).type
-            length = kind.length if kind.element else kind.columns if kind.is_matrix else kind.rows
+            length = kind.index_count
             if not kind.length and length < 2:
                 raise context.error(f"{kind.name} has no length", node)
             context.mention(tree.MentionKind.LENGTH_CALL, callee.children[2])

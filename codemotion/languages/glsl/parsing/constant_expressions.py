@@ -40,7 +40,7 @@ def folder_for(unit: Unit) -> ConstantFolder:
 def index_out_of_range(node: tree.Index, folder: ConstantFolder) -> int | None:
     """The index, if it is known and no compiler takes it."""
     kind, root, index = node.operand.type, root_of(node.operand), folder.integer(node.index)
-    length = kind.length if kind.element else kind.columns if kind.is_matrix else kind.rows
+    length = kind.index_count
     is_up_to_driver = kind.element and root and not root.span
     is_outside = index is not None and (index < 0 or (index >= length and not is_up_to_driver))
     return index if is_outside else None

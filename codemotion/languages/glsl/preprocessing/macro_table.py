@@ -98,14 +98,14 @@ class MacroTable:
                         self.definitions[name].append(spare)
 
     def _takes_over(self, switch: CommentedSwitch) -> bool:
-        """Whether uncommenting it could change what its name means, even a uniform's name."""
+        """Whether uncommenting the `#define` could change what its name means, even a uniform's."""
         if switch.is_prose:
             return False
         if switch.name in self._changes:
             return True
         if switch.takes_arguments and switch.name not in self._called:
             return False
-        return switch.directive.name == "define" and not switch.precedes_declaration
+        return not switch.precedes_declaration
 
     @cached_property
     def _called(self) -> set[str]:
@@ -200,7 +200,9 @@ class MacroTable:
     def is_open(self, test: Directive, flags: Collection[str]) -> bool:
         """Whether the configurations that are enumerated leave this test undecided."""
         names = set(_names(test.arguments))
-        if test.spelling in self.open_tests or self.with_expansions(names) & self._resettable:
+        if test.spelling in self.open_tests:
+            return True
+        if self._resettable and self.with_expansions(names) & self._resettable:
             return True
         if "__VERSION__" in names and any(n > NEWEST_VERSION for n in _numbers(test.arguments)):
             return True

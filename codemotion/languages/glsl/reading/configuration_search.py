@@ -65,7 +65,7 @@ class GlslReader:
         self._versions = versions_of(
             table.includes.files, table.is_sectioned, preprocessing.default_versions
         )
-        self._may_be_120 = declared_version(source) is None and not preprocessing.default_versions
+        self.may_be_120 = declared_version(source) is None and not preprocessing.default_versions
         self._flags = set(table.flags)
         self._needed: dict[str, str | None] = {}  # open macros without which it does not compile
         self._units: dict[Configuration, Unit] = {}
@@ -173,7 +173,7 @@ class GlslReader:
         """A file with no version that fails as 1.10 is tried as 1.20."""
         choices = self._usual(attempt.version) | dict(attempt.changes)
         compiled = self._compiler.compile(attempt.version, choices, flags)
-        may_be_newer = attempt.version == Version(110, False) and self._may_be_120
+        may_be_newer = attempt.version == Version(110, False) and self.may_be_120
         if may_be_newer and isinstance(error := compiled.result, ShaderError):
             newer = self._compiler.compile(Version(120, False), choices, flags)
             if isinstance(newer.result, Unit) or _position(newer.result) > _position(error):

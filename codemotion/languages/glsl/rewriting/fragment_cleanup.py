@@ -190,16 +190,16 @@ class FragmentCleaner:
         if not sections or len(table.includes.files) > 1 or table.holes:
             return file
         vertices = [unit for each in pair.partners.values() for unit in each.units.values()]
+        # A switch stays, with all that its definitions name, spare ones included.
+        switched = table.tested | table.with_expansions(table.tested & table.in_code)
         # What the vertex shader has as well is the author's boilerplate, and so is an alias.
-        kept = {name for u in vertices for name in (*u.macro_names, *u.global_words)} | table.tested
-        kept |= table.with_expansions(table.tested & table.in_code)  # by a spare definition too
+        kept = {name for u in vertices for name in (*u.macro_names, *u.global_words)} | switched
         units = pair.fragment.units.values()
         if sections.vertex.end:  # a macro above both sections can go, if neither stage names it
             lines = (line for c in codes for line in (*c.lines, *c.copies, *c.macros.values()))
             texts = [old[sections.vertex], *{line.text for line in lines}]
-            words = {word for text in texts for word in words_in(text)}
-            named = table.with_expansions(words | (table.tested & table.in_code))
-            kept -= table.definitions.keys() - named - table.tested
+            named = table.with_expansions(word for text in texts for word in words_in(text))
+            kept -= table.definitions.keys() - named - switched
         defined = {(n, span) for unit in units for n, span in unit.definitions.items()}
         copied, layout = {name for code in codes for name in code.macros}, glsl_layout(old)
         # New declarations may use a macro such as COMPAT_PRECISION, and a comment must not be lost.
