@@ -8,6 +8,7 @@ from codemotion.ir import graph as ir
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
 from codemotion.ir.promises import Viewport
+from codemotion.languages.glsl.linking.feeding_outputs import VERTEX_NAMES, output_name
 from codemotion.languages.glsl.lowering.open_macro_values import OpenTextTracer
 from codemotion.languages.glsl.lowering.trace import Trace, UnsupportedError
 from codemotion.languages.glsl.lowering.trace_cache_key import trace_key
@@ -19,8 +20,6 @@ from codemotion.languages.glsl.types import Base, GlslType
 from codemotion.source import Stage
 
 CLIP_POSITION = "gl_Position"
-# A fragment shader's built-in inputs, by the names that the vertex shader writes them under.
-VERTEX_NAMES = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
 _MODES = {
     frozenset[str](): Interpolation.PERSPECTIVE,
     frozenset({"flat"}): Interpolation.FLAT,
@@ -97,7 +96,9 @@ class BuildTracer:
             # Partners that compute the same outputs in different ways give the same trace.
             varyings = partner and (
                 frozenset(_written(self.trace(partner)).items()),
-                frozenset(v.name for v in unit.variables if _is_matched(v, partner)),
+                frozenset(
+                    (v.name, o) for v in unit.variables if (o := output_name(v, unit, partner))
+                ),
             )
             if (key := (trace_key(unit), varyings)) not in self._traces:
                 self._traces[key] = self._trace(unit, partner)
@@ -121,8 +122,8 @@ class BuildTracer:
                 return tuple(
                     self._graph.node(ops.ATTRIBUTE, data=Input(n, lane)) for n, lane, _ in lanes
                 )
-            is_matched = not partner or _is_matched(variable, partner)
-            values = tuple(self._input(variable, *each, written, is_matched) for each in lanes)
+            feeding = output_name(variable, unit, partner) if partner else variable.name
+            values = tuple(self._input(variable, *each, written, feeding) for each in lanes)
             if variable.name == "gl_FragCoord" and written:
                 return tuple(self._window_position(unit, written, each) for each in values)
             return values
@@ -159,15 +160,17 @@ class BuildTracer:
         lane: int,
         type_: GlslType,
         written: Mapping[tuple[str, int], Node] | None,
-        is_matched: bool,
+        feeding: str | None,
     ) -> Node:
+        """`feeding` names the vertex shader's variable, if one matches."""
         qualifiers = variable.qualifiers - {"in", "smooth"}
+        is_unknown = not feeding or (variable.block and qualifiers)
         mode = (
             Interpolation.UNMATCHED
-            if variable.block or not is_matched
+            if is_unknown
             else _MODES.get(qualifiers, Interpolation.UNMATCHED)
         )
-        output = VERTEX_NAMES.get(name, name)
+        output = VERTEX_NAMES.get(name) or f"{feeding}{name.removeprefix(variable.name)}"
         if name in RASTERIZER_INPUTS:
             mode, written = Interpolation.WINDOW, None
         elif name in VERTEX_NAMES:
@@ -178,18 +181,6 @@ class BuildTracer:
         behind = ((written or {}).get((output, lane), self._undefined),) * has_vertex_value
         data = Input(name, lane, mode, 0 if mode is Interpolation.PERSPECTIVE else None)
         return self._graph.node(ops.INPUT, behind, data, _TYPES.get(type_.base, ir.Type.FLOAT))
-
-
-def _is_matched(varying: Variable, vertex: Unit) -> bool:
-    """Whether its name means the output that feeds it, at the end of the vertex shader."""
-    name = VERTEX_NAMES.get(varying.name, varying.name)
-    own = next((each for each in vertex.variables if each.name == name), None)
-    is_late = own is not None and own.span is not None and own.span.start > vertex.main.span.start
-    if varying.storage is not Storage.INPUT or is_late:
-        return False
-    # Locations overrule names, and only names are followed here.
-    is_named = varying.location == (own.location if own else None)
-    return is_named and name not in vertex.macro_names and name not in vertex.open_text.names
 
 
 def _lanes(variable: Variable) -> list[tuple[str, int, GlslType]]:

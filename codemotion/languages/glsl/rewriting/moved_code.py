@@ -20,9 +20,10 @@ from codemotion.ir.graph import Interpolation, Node, Values, walk
 from codemotion.ir.sites import Use
 from codemotion.ir.zero_products import without_zero_products
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.linking.feeding_outputs import VERTEX_NAMES, output_name
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.regrouping_rules import Slow
-from codemotion.languages.glsl.lowering.trace_builds import VERTEX_NAMES, TracedBuild
+from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.carrier_names import CarrierNamer
 from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Evaluations, general
@@ -347,14 +348,21 @@ class MovedCodeWriter:
         return any(p in nodes_by_place(b.fragment_unit) for b in self._alike(build) for p in places)
 
     def _members(self, number: int) -> dict[str, IoVector]:
+        """What the vertex shader reads for each vector of either stage."""
         build = self._pair.builds[number]
         assert build.vertex is not None
+        assert build.vertex_unit
         redeclared = self._pair.sharing[build.vertex].redeclared
         members = dict(
             self._io(*(b.fragment_unit for b in self._alike(build)), build.fragment_unit)
         )
-        own = self._io(build.vertex_unit).items()
-        return members | {name: each for name, each in own if each.variable.name not in redeclared}
+        own = self._io(build.vertex_unit)
+        for name, _, variable in [each for each in members.values() if each.variable.block]:
+            if output := output_name(variable, build.fragment_unit, build.vertex_unit):
+                members[name] = own[output + name.removeprefix(variable.name)]
+        return members | {
+            n: each for n, each in own.items() if each.variable.name not in redeclared
+        }
 
     def _stored(
         self, members: Mapping[str, IoVector], spelled: Mapping[str, str]

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.linking.feeding_outputs import output_name
 from codemotion.languages.glsl.linking.shared_uniforms import captured_names, declarations_of
 from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, CONTINUATION, MovedLine
@@ -112,8 +113,13 @@ class VertexScope:
 
     def precision_of(self, variable: Variable) -> Precision:
         """That with which the vertex shader reads it."""
-        own = self._ours.get(variable.name) if variable.storage is Storage.INPUT else None
+        own = self._output_for(variable) if variable.storage is Storage.INPUT else None
         return (own or variable).precision
+
+    def _output_for(self, varying: Variable) -> Variable | None:
+        if not varying.block:
+            return self._ours.get(varying.name)
+        return self._ours.get(output_name(varying, self.fragment_unit, self._unit) or "")
 
     def imported(self, text: str, bound: frozenset[str] = frozenset()) -> str:
         """The text for the vertex shader. `bound` words are declared within it."""
@@ -140,8 +146,8 @@ class VertexScope:
         for function in functions:
             self._copy(function, function.name)
         if word in self._theirs:
-            self._variable(self._theirs[word])
-        elif (
+            return self._variable(self._theirs[word])
+        if (
             not functions and is_builtin(word) and word in captured_names(self._unit)
         ) or word in self._unit.macro_names:
             raise NotCopyableError
@@ -171,21 +177,24 @@ class VertexScope:
         self.macros[name] = MovedLine(text, self.fragment_unit.definitions[name].start)
         return name
 
-    def _variable(self, variable: Variable) -> None:
-        own = self._ours.get(variable.name)
+    def _variable(self, variable: Variable) -> str:
+        """Its name in the vertex shader."""
         if variable.storage is Storage.GLOBAL:
             if is_computed(variable):
                 raise NotCopyableError
             for declaration, _ in declarations_of({variable.name}, self.fragment_unit):
                 self._copy(declaration, *(each.variable.name for each in declaration.declarators))
-            return
+            return variable.name
         if variable.storage is Storage.UNIFORM:
             is_readable = self._is_declarable(variable.name)
         else:
+            own = self._output_for(variable)
             is_readable = bool(own and own.storage is Storage.OUTPUT and own.type == variable.type)
+            variable = own if own and variable.block else variable
         if not is_readable:
             raise NotCopyableError
         self.read[variable.name] = variable
+        return variable.name
 
     def _copy(self, node: tree.Node, *names: str) -> None:
         span = ordinary_span(node.place)
