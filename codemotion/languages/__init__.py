@@ -10,6 +10,7 @@ from codemotion.languages.d3d9 import recognition as d3d9_recognition
 from codemotion.languages.d3d9.recognition import is_bytecode
 from codemotion.languages.glsl import reading as glsl_reading
 from codemotion.languages.glsl.program import Preprocessing
+from codemotion.languages.glsl.reading.language_detection import is_middle_stage, passed_names
 from codemotion.languages.language import Baking, Group, Language, Link, PassReader, Program
 from codemotion.source import ShaderError, Source, Span, Stage
 from codemotion.source.recursion import deep_recursion
@@ -26,9 +27,11 @@ __all__ = [
     "Program",
     "baking",
     "is_bytecode",
+    "is_middle_stage",
     "language_of",
     "looks_like_shader",
     "pass_reader",
+    "passed_names",
     "read_all",
     "read_lazily",
     "source_of",
@@ -149,6 +152,8 @@ def _why_no_program(source: Source) -> str:
         return "this is a binary file, not a shader"
     if source.name.lower().endswith((".slangp", ".cgp")):
         return "of RetroArch's presets, only those for GLSL are read: give a .glslp file"
+    if is_middle_stage(source):
+        return "this is a geometry or tessellation shader; only the other two stages are read"
     if not source.text.strip():
         return "the file is empty"
     return "no program found: expected a header such as '!!ARBfp1.0', or GLSL with a main function"

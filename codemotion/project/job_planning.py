@@ -108,8 +108,12 @@ class JobPlanner:
             self._report("warning", fragment.label, f"{message}; {_ADVICE}, or vertex = false")
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         elif pair.paired_by is PairedBy.UNKNOWN:
-            where = pair.sites[0].source.locate(pair.sites[0].span.start)
-            message = f"only cleaned up, as it may be linked at {where} with an unread shader"
+            if pair.middle_stage:
+                how = f"with {pair.middle_stage}, which would not pass new varyings on"
+            else:
+                where = pair.sites[0].source.locate(pair.sites[0].span.start)
+                how = f"at {where} with an unread shader"
+            message = f"only cleaned up, as it may be linked {how}"
             self._report("warning", fragment.label, f"{message}; {_ADVICE}")
             options = without(options, Promise.NEW_VERTEX_PROGRAM, Promise.EXCLUSIVE_PAIR)
         elif vertex and pair.paired_by is PairedBy.VARYINGS:

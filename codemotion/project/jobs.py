@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from codemotion.ir.promises import Assumptions, OptionError, Promise
@@ -29,6 +30,7 @@ class ProjectPair:
     owns_vertex: bool = False  # if so, new-vertex-program rewrites the vertex program where it is
     sites: tuple["CallSite", ...] = ()  # where the host's code binds the two
     can_have_own_vertex: bool = True
+    middle_stage: Path | None = None  # a shader that may stand between it and its candidate
 
     @property
     def shaders(self) -> list[FileProgram]:

@@ -16,6 +16,7 @@ from codemotion.project.config import Configs, Entry
 from codemotion.project.files import STANDARD_INPUT, FileName, FileSet, ShaderFile, Skip, identity
 from codemotion.project.job_planning import JobPlanner
 from codemotion.project.jobs import Job, ProjectPair
+from codemotion.project.middle_stages import MiddleStages
 from codemotion.project.pairing import (
     FileProgram,
     Match,
@@ -141,6 +142,7 @@ class _Loader:
             code = CodePairing(file_set, matcher, file_set.survey)
             bound, fallbacks = code.matches(), dict(code.fallbacks()) | fallbacks
         matches = matcher.match_all(bound | dict(self._included()) | stated, fallbacks)
+        matches |= self._interrupted(matches)
         pairs = [self._pair(f, match, v) for f, match in matches.items() for v in match.vertices]
         return pairs, matcher
 
@@ -204,6 +206,18 @@ class _Loader:
                     )
                     self._file_set.problems.append(Problem("warning", message, fragment.label))
                     yield fragment, Match(PairedBy.NONE)
+
+    def _interrupted(self, matches: Mapping[FileProgram, Match]) -> dict[FileProgram, Match]:
+        """Those with a stage in between, unless a configuration or the code says how they link."""
+        stages, found = MiddleStages(), {}
+        for fragment, match in matches.items():
+            for vertex in filter(None, match.vertices):
+                is_sure = match.paired_by in (PairedBy.CODE, PairedBy.FILE) or any(
+                    each.get(fragment, {}).get(vertex) for each in (self._stated, self._fallbacks)
+                )
+                if not is_sure and (path := stages.between(vertex, fragment)):
+                    found[fragment] = Match(PairedBy.UNKNOWN, (None,), (vertex,), {}, path)
+        return found
 
     def _outside_pairs(self, pairs: Sequence[ProjectPair]) -> Iterator[ProjectPair]:
         """Fragment programs that were not given, each with the given programs that it may use.
@@ -299,9 +313,8 @@ class _Loader:
         if earlier := self._generated_vertex(fragment.file, name):
             return ProjectPair(earlier, fragment, PairedBy.NAME, (), options, name)
         sites = tuple(dict.fromkeys(match.sites.get(vertex, ())))
-        return ProjectPair(
-            vertex, fragment, match.paired_by, match.candidates, options, name, sites=sites
-        )
+        pair = ProjectPair(vertex, fragment, match.paired_by, match.candidates, options, name)
+        return replace(pair, sites=sites, middle_stage=match.middle_stage)
 
     def _generated_vertex(self, fragment: ShaderFile, name: str) -> FileProgram | None:
         """The vertex program that an earlier run wrote for it, which replaces the old partner."""

@@ -41,7 +41,7 @@ class PairedBy(StrEnum):
     VARYINGS = "varyings"
     NONE = "none"
     AMBIGUOUS = "ambiguous"
-    UNKNOWN = "unknown"  # the code binds it with something that was not found or not read
+    UNKNOWN = "unknown"  # it may be bound with something that was not found or not read
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class Match:
     vertices: tuple[FileProgram | None, ...] = (None,)  # None for fixed function, or for not known
     candidates: tuple[FileProgram, ...] = ()  # those that may be serving it, if it has no partner
     sites: Mapping[FileProgram | None, Sequence["CallSite"]] = field(default_factory=dict)
+    middle_stage: Path | None = None  # a shader that may stand between it and its candidate
 
 
 def programs_in(file: ShaderFile, stage: Stage) -> list[FileProgram]:

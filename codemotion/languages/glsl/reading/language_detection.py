@@ -28,6 +28,9 @@ _FOR_CPP = re.compile(
 _OTHER_STAGES = re.compile(
     r"\b(?:EmitVertex|gl_TessCoord|gl_TessLevelOuter|gl_InvocationID|local_size_x)\b"
 )
+_MIDDLE_STAGES = re.compile(r"\b(?:EmitVertex|gl_TessCoord|gl_TessLevelOuter)\b")
+# The direction, and the name of a block or of a variable.
+_PASSED = re.compile(r"\b(in|out|varying)\s+(?!in\b|out\b)(?:\w+\s+){0,3}(\w+)\s*(?:\{|[;[])")
 _VERTEX_WORDS = re.compile(r"\b(?:gl_Position|gl_PointSize|gl_Vertex|gl_VertexID|ftransform)\b")
 _FRAGMENT_WORDS = re.compile(r"\b(?:gl_Frag(?:Color|Data|Coord|Depth)|discard)\b")
 _ATTRIBUTE = re.compile(r"\battribute\s+\w+\s+\w")
@@ -49,6 +52,19 @@ def looks_like_glsl(source: Source) -> bool:
     if _FOREIGN.search(_DIRECTIVE.sub("", _FOR_CPP.sub(r"\1", _SKIPPED.sub("#", code)))):
         return False
     return bool(_VERSION.search(code) or _OWN_WORDS.search(code))
+
+
+def is_middle_stage(source: Source) -> bool:
+    """Whether it is a geometry or tessellation shader."""
+    code = _code(source)
+    return bool(_MIDDLE_STAGES.search(code) and _MAIN.search(code))
+
+
+def passed_names(source: Source) -> tuple[frozenset[str], frozenset[str]]:
+    """The inputs and the outputs that it plainly declares. A `varying` counts as both."""
+    found = _PASSED.findall(_code(source))
+    inputs = frozenset(name for direction, name in found if direction != "out")
+    return inputs, frozenset(name for direction, name in found if direction != "in")
 
 
 def stages_in(source: Source) -> tuple[Stage, ...]:
