@@ -1,5 +1,7 @@
 """What a reviewer reads: the author's names, expressions and comments, and nothing left over."""
 
+import re
+
 import pytest
 
 import codemotion
@@ -584,6 +586,13 @@ def test_taps_are_named_by_their_places(driver, places):
     vertex = moved(driver, f"gl_FragColor = {body};").vertex
     for place, offset in places.items():
         assert f"tapCoord{place} = uv {offset};" in vertex
+
+
+def test_opposite_taps_share_a_stem_though_they_feed_different_variables(driver):
+    body = """vec4 near = texture2D(image, uv + texel) * texture2D(image, uv - texel * 2.0);
+    gl_FragColor = near * texture2D(image, uv - texel) * texture2D(image, uv + texel * 2.0);"""
+    names = re.findall(r"(\w+) = uv", moved(driver, body).vertex)
+    assert names == ["tapCoordPlus1", "tapCoordMinus2", "tapCoordMinus1", "tapCoordPlus2"]
 
 
 def test_no_number_is_added_to_a_place(driver):

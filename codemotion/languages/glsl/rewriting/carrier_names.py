@@ -9,7 +9,7 @@ mix(BEAM_LOW, BEAM_HIGH, t)              beam_range
 
 import re
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import takewhile
 
 from codemotion.ir import graph as ir
@@ -102,6 +102,7 @@ class CarrierNamer:
             ):
                 varying.name, varying.is_written = "", False
         wanted = {each: self._unused(self._describe(each)) for each in varyings if not each.name}
+        wanted |= self._as_one_filter(wanted)
         for name in [name for name, count in Counter(wanted.values()).items() if count > 1]:
             wanted |= self._told_apart(name, [each for each in wanted if wanted[each] == name])
         counts = Counter(wanted.values())
@@ -112,6 +113,16 @@ class CarrierNamer:
             )
         return promoted
 
+    def _as_one_filter(self, wanted: Mapping[NewVarying, str]) -> dict[NewVarying, str]:
+        """Taps with no name of their own share a stem, though they feed different variables."""
+        counts, stem = Counter(wanted.values()), self.spelled(("tap", "coord"))
+        taps = [
+            each
+            for each, name in wanted.items()
+            if (counts[name] > 1 or name == stem) and _is_coordinate(each)
+        ]
+        return self._by_place(stem, taps) if len({wanted[each] for each in taps}) > 1 else {}
+
     def _told_apart(self, name: str, varyings: Sequence[NewVarying]) -> dict[NewVarying, str]:
         """By their axes, their helpers or their places, which all say more than numbers."""
         axes = [_axis(general(each.values)) for each in varyings]
@@ -120,6 +131,9 @@ class CarrierNamer:
             if all(marks) and len(set(marks)) == len(marks):
                 words = ((mark, name) if is_prefix else (name, mark) for mark in marks)
                 return dict(zip(varyings, map(self.spelled, words), strict=True))
+        return self._by_place(name, varyings)
+
+    def _by_place(self, name: str, varyings: Sequence[NewVarying]) -> dict[NewVarying, str]:
         places = tap_places([general(each.values) for each in varyings], Algebra(self._pair.graph))
         names = [self.spelled((name, place)) for place in places if place]
         # A number that avoids one of the author's names would read as a distance.
@@ -203,7 +217,7 @@ class CarrierNamer:
         is_gathered = any(site.use is Use.GATHERED for site in varying.readers)
         roles = (_role(node, self._unit, is_uniform) for node in nodes)
         role = next(filter(None, roles), "value" if is_uniform else "pos")
-        role = "coord" if any(site.use is Use.COORDINATE for site in varying.readers) else role
+        role = "coord" if _is_coordinate(varying) else role
         role = "step" if role == "coord" and is_uniform else role
         if is_gathered:  # its operation is a new one
             is_difference = is_uniform and all(map(_is_difference, values))
@@ -392,6 +406,10 @@ class CarrierNamer:
             all(any(s and s.start in range(*f.span) for s in spans) for spans in (others, reads))
             for f in unit.functions
         )
+
+
+def _is_coordinate(varying: NewVarying) -> bool:
+    return any(site.use is Use.COORDINATE for site in varying.readers)
 
 
 def _variable_set_to(node: Node, unit: Unit) -> Variable | None:
