@@ -97,6 +97,8 @@ class Perturbed(Arithmetic):
         unknown = np.isnan(outcome)
         if self._tolerant and outcome.shape[1] > 1:
             unknown |= (outcome != outcome[:, CLEAN]) & unknown[:, TRACER]
+            # The result is exact again, so a later step on it alone is not tolerated.
+            unknown[:, TRACER] = unknown[:, CLEAN]
         return np.where(unknown, NAN, outcome[:, CLEAN])
 
     def _take(self, table: Values, like: Values) -> Values:

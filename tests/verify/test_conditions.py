@@ -128,6 +128,13 @@ def test_tolerant_steps(step):
     assert verdicts(*before_a_step(step, 1.25), tolerant_steps=True) == DIFFERENT
 
 
+def test_tolerant_steps_do_not_cover_what_a_step_has_made_exact():
+    whole = "MUL a, uv, 64; FLR a, a;"
+    before = pair(f"{whole} SGE result.color, a, 3;")
+    after = pair(f"{whole} SGE result.color, a, 3.000001;")
+    assert verdicts(before, after, tolerant_steps=True) == DIFFERENT
+
+
 def test_tolerant_steps_do_not_cover_exact_values():
     before = pair("FLR result.color, state.fog.color;")
     after = pair("FLR result.color, carrier;", PASS_UV + "MOV result.texcoord[1], state.fog.color;")
