@@ -103,7 +103,7 @@ class Rates:
         results = [value for site in listing.outputs for value in site.values]
         computed = [value for work in listing.works for value in work.values]
         self._classify([*results, *listing.exact, *computed])
-        self._sweeping = sweeping_values(self._facts)
+        self._sweeping = sweeping_values(self._facts, lowered.graph)
         sensitive = partial(sensitive_values, self._facts, listing, self._sweeping)
         at_first_sight, fragile = (fragile_values(self._facts, g) for g in (None, lowered.graph))
         self._with_any_filter = self._sensitive = strictest = sensitive(fragile)

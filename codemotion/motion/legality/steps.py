@@ -6,14 +6,16 @@ same until the coordinate crosses a texel's edge, which the contract assumes tha
 
 A value *sweeps* if it follows an interpolated input with no flat stretches, as `uv * size` does and
 `floor(uv * size)` does not. If a step's argument sweeps, only a line of pixels lies on that step.
-If it does not, whole regions may: `mod(floor(x), n) == 0.0` needs every bit of n.
+If it does not, whole regions may: `mod(floor(x), n) == 0.0` needs every bit of n. A factor of zero
+stops a sweep, so a vignette times a texel is level wherever the picture is black.
 """
 
 from collections.abc import Callable, Collection, Iterable
+from itertools import permutations
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Interpolation, Node, walk
+from codemotion.ir.graph import Graph, Interpolation, Node, walk
 from codemotion.ir.sites import Listing
 from codemotion.motion.legality.amplification import seeds_of_noise, shifted_by_counters
 
@@ -70,16 +72,27 @@ def sensitive_values(
     return Sensitive(stepped, in_regions, amplified)
 
 
-def sweeping_values(nodes: Iterable[Node]) -> set[Node]:
-    """`nodes` come arguments first."""
+def sweeping_values(nodes: Collection[Node], graph: Graph) -> set[Node]:
+    """The vertex shader's values are among them, since a varying may be a product too."""
     sweeping: set[Node] = set()
     after_step: set[Node] = set()
-    for node in nodes:
+    adjustable: set[Node] = set()  # those that a per-draw factor of zero would make level
+
+    def levelling(product: Node) -> list[Node]:
+        """The factors that may be zero, beside one that sweeps."""
+        pairs = zip(product.args[::2], product.args[1::2], strict=True)
+        factors = (b for pair in pairs for a, b in permutations(pair) if a in sweeping)
+        return [f for f in factors if f not in sweeping and not graph.interval(f).nearest_zero]
+
+    in_vertex_stage = (arg for node in nodes if node.op is ops.INPUT for arg in node.args)
+    for node in walk([*nodes, *in_vertex_stage]):
         op, count = node.op, sum(arg in sweeping for arg in node.args)
-        if op.step or _any_in(node.args, after_step):
+        if op.step or (op is not ops.INPUT and _any_in(node.args, after_step)):
             after_step.add(node)
-        if op is ops.INPUT:
-            sweeps = node.data.interpolation in _SMOOTH and not node.uniform
+        if op is ops.INPUT or op is ops.ATTRIBUTE:
+            sweeps = op is ops.ATTRIBUTE or (
+                node.data.interpolation in _SMOOTH and not node.uniform
+            )
         elif op.linearity is ops.Linearity.CHOICE:
             sweeps = sweeping.issuperset(node.args[1:])
         elif op.selects or op is ops.VARIANT:
@@ -89,6 +102,13 @@ def sweeping_values(nodes: Iterable[Node]) -> set[Node]:
         else:
             is_level = (op.step and op is not ops.FRACTION) or op is ops.SATURATE
             sweeps = bool(count and op.evaluate and not is_level)
+        if sweeps and count:
+            zeros = levelling(node) if op.linearity is ops.Linearity.PRODUCTS else []
+            if len(zeros) == count or all(a in adjustable for a in node.args if a in sweeping):
+                # Once the sweep is gone, a texel or a step among the operands makes regions.
+                operands = node.args[op.linearity is ops.Linearity.CHOICE :]
+                sweeps = all(arg in sweeping or arg.uniform for arg in operands)
+                adjustable.add(node)
         if sweeps:
             sweeping.add(node)
     return sweeping
