@@ -595,6 +595,17 @@ def test_opposite_taps_share_a_stem_though_they_feed_different_variables(driver)
     assert names == ["tapCoordPlus1", "tapCoordMinus2", "tapCoordMinus1", "tapCoordPlus2"]
 
 
+def test_a_difference_does_not_take_the_name_of_its_operand(driver):
+    result = moved(driver, LOOKUP % "normalize(eyePos - uv)", "uniform vec2 eyePos;")
+    assert "eyePosOffset = eyePos - uv;" in result.vertex
+
+
+def test_every_moved_uniform_leaves_a_line_of_several(driver):
+    before = "uniform vec2 shift; uniform float zoom; uniform float gain;"
+    result = moved(driver, LOOKUP % "uv * zoom + shift" + " gl_FragColor *= gain;", before)
+    assert "\nuniform float gain;\n" in result.fragment
+
+
 def test_no_number_is_added_to_a_place(driver):
     body = "gl_FragColor = texture2D(image, uv + texel) * texture2D(image, uv - texel);"
     assert "tapCoord1 = uv + texel;" in moved(driver, f"float tapCoordPlus;{body}").vertex

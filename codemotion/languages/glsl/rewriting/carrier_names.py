@@ -252,7 +252,13 @@ class CarrierNamer:
             role = "scaled" if is_uniform else "at"
         if role in ("pos", "at") and "pos" in "".join(target).lower():
             role = "unrounded" if any(_is_rounded(node, self._unit) for node in nodes) else role
-        return target if target[-1].lower().endswith(role.lower()) else (*target, role)
+        if not target[-1].lower().endswith(role.lower()):
+            return (*target, role)
+        # `eyePos - p` must not be called `vEyePos`, which would say that it is `eyePos`.
+        parts = (each for node in nodes for each in tree.descendants(node))
+        if any(isinstance(n, tree.Name) and n.variable.name == "".join(target) for n in parts):
+            return (*target, "offset" if values[0].op is ops.ADD else "scaled")
+        return target
 
     def _as_column(self, varying: NewVarying) -> Words:
         for form in self._pair.regrouped.values():

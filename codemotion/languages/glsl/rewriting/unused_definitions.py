@@ -18,7 +18,7 @@ from codemotion.source.layout import Layout
 from codemotion.source.removal import Comments, remove
 
 _DECLARATION = re.compile(
-    r"(?:^|(?<=\r))[ \t]*((?:\w+[ \t]+){2,}(\w+(?:\s*,\s*\w+)*)[ \t]*;)", re.MULTILINE
+    r"(?:^|(?<=[\r;]))[ \t]*((?:\w+[ \t]+){2,}(\w+(?:\s*,\s*\w+)*)[ \t]*;)", re.MULTILINE
 )
 _NAME = re.compile(r"\w+")
 
