@@ -167,6 +167,12 @@ def test_gl_fragcoord_moves(aligned):
     judged(text, result.fragment, status=1)
 
 
+def test_the_size_cancels_if_it_cannot_be_zero(aligned):
+    text = glsl("gl_FragColor = texture2D(image, gl_FragCoord.xy / size);")
+    host = aligned("size", 'screen-aligned = true\n[ranges]\n"vec2 size" = [1, 8192]')
+    assert " = gl_Position.xy * 0.5 + 0.5;" in optimized(text, host).fragment
+
+
 @pytest.mark.parametrize("size", ["uniform vec2 other;\n#define size other", "varying vec2 size;"])
 def test_a_shader_without_the_size_keeps_its_position(size, aligned):
     text = glsl(SHIFTED, size).replace(

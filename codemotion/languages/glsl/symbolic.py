@@ -15,8 +15,9 @@ from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Scalar, UnsupportedError, Value
 from codemotion.languages.glsl.lowering.trace_cache_key import nodes_that_run, trace_key
 from codemotion.languages.glsl.proof_interface import declared_interface
-from codemotion.languages.glsl.tree import Expression, Precision, Storage, Unit, Variable
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.tree import Expression, Storage, Unit, Variable
+from codemotion.languages.glsl.tree_queries import has_high_result
+from codemotion.languages.glsl.types import Base, Precision
 from codemotion.proof import DISCARD, CannotModelError, PrecisionUse, SymbolicStage, VaryingLink
 from codemotion.source import Stage
 from codemotion.verify.conditions import Parameter
@@ -211,14 +212,18 @@ def _precisions(
             case tree.Call(function):
                 return function.precision
             case tree.Member():
-                return unit.main.default_precision  # the tree has no precision for a member
+                return expression.precision
+            case tree.Builtin() if has_high_result(expression):
+                return Precision.HIGH
         operands = (each for each in tree.children(expression) if isinstance(each, Expression))
         return max(map(precision_of, operands), default=Precision.NONE)
 
     held: dict[tuple[Node, int, bool], None] = {}
     for expression, nodes in values.items():
         if precision := precision_of(expression):
-            is_stored = isinstance(expression, tree.Name | tree.Assignment | tree.Call)
+            is_stored = isinstance(
+                expression, tree.Name | tree.Member | tree.Assignment | tree.Call
+            )
             for node in nodes:
                 held[node, precision, is_stored] = None
     return tuple(map(PrecisionUse._make, held))

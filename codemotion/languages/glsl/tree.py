@@ -5,11 +5,11 @@ Nodes compare by identity. Each knows where it is in the original text, macros i
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple, get_args
 
-from codemotion.languages.glsl.types import GlslType
+from codemotion.languages.glsl.types import GlslType, Precision
 from codemotion.source import Source, Span, Stage
 
 SWITCH = "#"  # in a `Configuration`, what the name of a switch starts with
@@ -42,17 +42,6 @@ class Place(NamedTuple):
     expansions: tuple[Expansion, ...] = ()
 
 
-class Precision(IntEnum):
-    NONE = 0  # desktop GLSL, where qualifiers mean nothing
-    LOW = 1
-    MEDIUM = 2
-    HIGH = 3
-
-    @property
-    def keyword(self) -> str:
-        return f"{self.name.lower()}p" if self else ""
-
-
 class Storage(Enum):
     LOCAL = auto()
     PARAMETER = auto()
@@ -80,6 +69,15 @@ class Variable:
     def is_writable(self) -> bool:
         is_given = self.storage in (Storage.UNIFORM, Storage.INPUT)
         return not is_given and "const" not in self.qualifiers
+
+    def precision_of(self, vector: str) -> Precision:
+        """That of one of its vectors, such as `lights[0].color`."""
+        type_, precision = self.type.without_array, self.precision
+        for label in vector.split(".")[1:]:
+            number = [name for name, _ in type_.fields].index(label)
+            precision = type_.member_precision(number) or precision
+            type_ = type_.fields[number][1].without_array
+        return precision
 
     @property
     def linked_name(self) -> str:
@@ -127,6 +125,12 @@ class Swizzle(Expression):
 class Member(Expression):
     operand: Expression
     number: int  # among the struct's fields
+
+    @property
+    def precision(self) -> Precision:
+        own = self.operand.type.member_precision(self.number)
+        # A built-in struct has one precision for all its members.
+        return own or (self.operand.variable.precision if isinstance(self.operand, Name) else own)
 
 
 @dataclass(eq=False)

@@ -8,10 +8,19 @@ from typing import NamedTuple
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.side_effects import root_of, targets_of
 from codemotion.languages.glsl.tree import Place, Storage, Unit, Variable
-from codemotion.languages.glsl.types import GlslType
+from codemotion.languages.glsl.types import GlslType, Precision
 from codemotion.source import Span
 
 RASTERIZER_INPUTS = ("gl_FragCoord", "gl_FrontFacing", "gl_PointCoord", "gl_PrimitiveID")
+_HIGH_RESULTS = (
+    "textureSize",
+    "floatBitsTo",
+    "intBitsTo",
+    "uintBitsTo",
+    "pack",
+    "unpackSnorm",
+    "unpackUnorm",
+)
 
 
 class IoVector(NamedTuple):
@@ -20,6 +29,10 @@ class IoVector(NamedTuple):
     name: str
     type: GlslType
     variable: Variable
+
+    @property
+    def precision(self) -> Precision:
+        return self.variable.precision_of(self.name)
 
 
 def io_vectors(*units: Unit) -> dict[str, IoVector]:
@@ -118,12 +131,17 @@ def nodes_at(span: Span, unit: Unit) -> list[tree.Node]:
     return _nodes_by_span(unit).get(span, [])
 
 
+def has_high_result(node: tree.Node) -> bool:
+    """Whether it calls a built-in function that is `highp` whatever its arguments are."""
+    return isinstance(node, tree.Builtin) and node.name.startswith(_HIGH_RESULTS)
+
+
 def has_no_high_operand(expression: tree.Node) -> bool:
     """Whether it is known to be computed in `lowp` or `mediump`."""
     parts = list(tree.descendants(expression))
     named = {each.variable.precision for each in parts if isinstance(each, tree.Name)}
-    is_plain = not any(isinstance(each, tree.Call | tree.Member) for each in parts)
-    return is_plain and bool(named) and named <= {tree.Precision.LOW, tree.Precision.MEDIUM}
+    is_plain = not any(isinstance(n, tree.Call | tree.Member) or has_high_result(n) for n in parts)
+    return is_plain and bool(named) and named <= {Precision.LOW, Precision.MEDIUM}
 
 
 def lends_precision(mention: Span, unit: Unit) -> bool:

@@ -1,7 +1,7 @@
 """GLSL's types. A value is laid out as a flat run of scalars: matrices column by column."""
 
-from dataclasses import dataclass
-from enum import auto
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import cache, cached_property
 
 from codemotion.source.enums import KeyEnum
@@ -18,6 +18,17 @@ class Base(KeyEnum):
     ARRAY = auto()
 
 
+class Precision(IntEnum):
+    NONE = 0  # desktop GLSL, where qualifiers mean nothing
+    LOW = 1
+    MEDIUM = 2
+    HIGH = 3
+
+    @property
+    def keyword(self) -> str:
+        return f"{self.name.lower()}p" if self else ""
+
+
 @dataclass(frozen=True)
 class GlslType:
     name: str  # as a constructor spells it: `vec2`, `mat3x2`, `sampler2D`, `Light`, `float[4]`
@@ -27,6 +38,7 @@ class GlslType:
     element: "GlslType | None" = None  # of an array
     length: int = 0
     fields: tuple[tuple[str, "GlslType"], ...] = ()
+    precisions: tuple[Precision, ...] = field(default=(), compare=False)  # of declared fields
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -46,6 +58,9 @@ class GlslType:
         if self.element:
             return max(self.length, 1) * self.element.sampler_count
         return (self.base is Base.SAMPLER) + sum(each.sampler_count for _, each in self.fields)
+
+    def member_precision(self, number: int) -> Precision:
+        return self.precisions[number] if self.precisions else Precision.NONE
 
     @property
     def is_matrix(self) -> bool:

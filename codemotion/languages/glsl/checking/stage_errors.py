@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from codemotion.languages.glsl.resources.static_use import declared_varyings
 from codemotion.languages.glsl.side_effects import Effects
-from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Unit, Variable
+from codemotion.languages.glsl.tree import Configuration, Storage, Unit, Variable
 from codemotion.languages.glsl.tree_queries import named_variables
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.types import Base, Precision
 from codemotion.source import Stage
 from codemotion.targets import Target
 

@@ -8,8 +8,8 @@ import re
 from typing import NamedTuple
 
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT
-from codemotion.languages.glsl.tree import Declaration, Precision, Unit, Variable, ordinary_span
-from codemotion.languages.glsl.types import Base, GlslType
+from codemotion.languages.glsl.tree import Declaration, Unit, Variable, ordinary_span
+from codemotion.languages.glsl.types import Base, GlslType, Precision
 from codemotion.source import Source, Stage
 from codemotion.source.text import LINE_END
 

@@ -21,14 +21,15 @@ from codemotion.languages.glsl.lowering.trace_builds import CLIP_POSITION, Build
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.expression_printer import CALLS, OPERATIONS
 from codemotion.languages.glsl.rewriting.ifdef_generation import has_in_and_out, one_spelling
-from codemotion.languages.glsl.tree import Precision, Unit
+from codemotion.languages.glsl.tree import Unit
 from codemotion.languages.glsl.tree_queries import (
     all_nodes,
+    has_high_result,
     io_vectors,
     private_variables,
     used_varyings,
 )
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.types import Base, Precision
 from codemotion.source import Span, Stage
 from codemotion.targets import Target
 
@@ -229,8 +230,19 @@ def _finest_precision(unit: Unit) -> Precision:
     """
     declared = {*unit.open_text.names, *unit.open_text.locals}  # nothing that reads them moves
     variables = (v for v in (*unit.variables, *private_variables(unit)) if v.name not in declared)
-    floats = (v for v in variables if v.span and v.type.without_array.base is Base.FLOAT)
-    finest = max((*(v.precision for v in floats), *(f.default_precision for f in unit.functions)))
+    floats = (
+        v.precision
+        for v in variables
+        if (v.span or v.storage is not tree.Storage.OUTPUT)
+        and v.type.without_array.base is Base.FLOAT
+    )
+    finest = max((*floats, *(f.default_precision for f in unit.functions)))
     is_es = finest or any(variable.precision for variable in unit.variables)
-    least = Precision.HIGH if unit.names_highp else Precision.MEDIUM
+    is_high = unit.names_highp or (is_es and any(map(_is_high_unsaid, all_nodes(unit))))
+    least = Precision.HIGH if is_high else Precision.MEDIUM
     return max(finest, least) if is_es else finest
+
+
+def _is_high_unsaid(node: tree.Node) -> bool:
+    is_member = isinstance(node, tree.Member) and node.precision is Precision.HIGH
+    return is_member or has_high_result(node)

@@ -2,16 +2,25 @@
 
 `d * size.x * size.y` fits `mediump` for a small d, and `size.x * size.y` does not. Intervals alone
 would refuse every quotient of two sizes. So each uniform is given the magnitude of a large
-picture's side, unless its range is smaller, and the new values are worked out.
+picture's side, unless its range is smaller, and the new values are worked out. They are worked out
+again with each divisor at the small end of its range, as in `gain / max(knee, 0.0001)`.
 """
 
+import math
 from collections.abc import Collection
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Graph, Node, Values, walk
-from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Slow, parts_of, slow_in
-from codemotion.languages.glsl.tree import Precision
+from codemotion.ir.graph import Graph, Node, walk
+from codemotion.languages.glsl.lowering.regrouping_rules import (
+    Applied,
+    Slow,
+    parts_of,
+    slow_in,
+    values_of,
+)
+from codemotion.languages.glsl.types import Precision
 
+_FALLING = (ops.RECIPROCAL, ops.INVERSE_ROOT)
 _SIDE = 2048
 _SMALLEST, _LARGEST = 2.0**-20, 65504  # of half floats, with a few digits left
 _LARGEST_END = 16  # of a mix; `t * (b - a) + a` gives b only to the last bit of a
@@ -27,17 +36,26 @@ class RegroupingRanges:
     def allow(self, old: Applied, new: Applied) -> bool:
         mixes = (e for e in parts_of(old) if isinstance(e, Applied) and e.operator == "mix")
         ends = [e.operands[0] for e in mixes if not isinstance(e.operands[2], Slow)]
-        bounded = _values([end for end in ends if isinstance(end, Slow)])
+        bounded = values_of([end for end in ends if isinstance(end, Slow)])
         if any(self._bound(each) > _LARGEST_END for each in bounded):
             return False
         self._graph.rely_on_ranges(bounded)
         if not self._has_medium_carriers:
             return True
-        made = _values(slow_in(new))
-        known = set(walk(_values(slow_in(old))))
+        made = values_of(slow_in(new))
+        known = set(walk(values_of(slow_in(old))))
         made = tuple(walk(made)) if self._has_medium_formulas else made
-        large = self._graph.substitute([each for each in made if each not in known], self._large)
-        return all(map(_fits, large))
+        fresh = [each for each in made if each not in known]
+        large, steep = (self._graph.substitute(fresh, each) for each in (self._large, self._steep))
+        return all(map(_fits, (*large, *steep)))
+
+    def _steep(self, node: Node) -> Node | None:
+        """As `_large`, but with each divisor at its least, if a range puts that below 1."""
+        if node.op in _FALLING and 1 < (bound := self._bound(node)) < math.inf:
+            return self._graph.constant(bound)
+        if node.op is ops.NEGATE or (node.op is ops.INPUT and node.uniform):
+            return self._graph.substitute(node.args[:1], self._steep)[0]
+        return self._large(node)
 
     def _bound(self, value: Node) -> float:
         return max(map(abs, self._graph.interval(value)))
@@ -52,10 +70,6 @@ class RegroupingRanges:
         if (bound := self._bound(node)) < _SIDE:
             self._graph.rely_on_ranges([node])
         return self._graph.constant(min(bound, _SIDE))
-
-
-def _values(parts: Collection[Slow]) -> Values:
-    return tuple(value for each in parts for values in each.values.values() for value in values)
 
 
 def _fits(value: Node) -> bool:

@@ -300,3 +300,7 @@ RULES = {
     "terms": Rule(("+", "-", "*"), _is_weighted_sum_with_repeat, _collect_terms),
     "matrix": Rule(_ALL, _has_matrix, _as_matrix, keeps_one=True, takes_matrices=True),
 }
+
+
+def values_of(parts: list[Slow]) -> Values:
+    return tuple(value for each in parts for values in each.values.values() for value in values)

@@ -4,8 +4,17 @@ from functools import cache
 from typing import NamedTuple
 
 from codemotion.languages.glsl.parsing.version_features import NEVER, GlslDialect
-from codemotion.languages.glsl.tree import Precision, Storage, Variable
-from codemotion.languages.glsl.types import INT, VOID, Base, GlslType, array, matrix, vector
+from codemotion.languages.glsl.tree import Storage, Variable
+from codemotion.languages.glsl.types import (
+    INT,
+    VOID,
+    Base,
+    GlslType,
+    Precision,
+    array,
+    matrix,
+    vector,
+)
 from codemotion.source import Stage
 
 # The lanes that address a texel, and those that a derivative or an offset has.

@@ -22,8 +22,8 @@ from codemotion.languages.glsl.parsing.editable_spans import (
 from codemotion.languages.glsl.parsing.parser import range_of
 from codemotion.languages.glsl.parsing.type_rules import converts
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
-from codemotion.languages.glsl.tree import Precision, Variable
-from codemotion.languages.glsl.types import GlslType
+from codemotion.languages.glsl.tree import Variable
+from codemotion.languages.glsl.types import GlslType, Precision
 from codemotion.source import ShaderError, Stage
 from codemotion.source.limits import MAX_NESTING
 from codemotion.source.syntax import Node

@@ -10,8 +10,8 @@ from codemotion.languages.glsl.parsing.check_context import CheckContext
 from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecker
 from codemotion.languages.glsl.parsing.parser import parts, rule_of
 from codemotion.languages.glsl.side_effects import is_written_back
-from codemotion.languages.glsl.tree import MentionKind, Precision, Storage, Variable
-from codemotion.languages.glsl.types import VOID, Base, GlslType
+from codemotion.languages.glsl.tree import MentionKind, Storage, Variable
+from codemotion.languages.glsl.types import VOID, Base, GlslType, Precision
 from codemotion.source import Stage
 from codemotion.source.limits import MAX_STRUCT_DEPTH, MAX_TYPE_SIZE
 from codemotion.source.syntax import Node
@@ -178,7 +178,8 @@ class DeclarationChecker:
         depths = self._struct_depths
         depth = 1 + max(depths.get(kind.without_array.name, 0) for _, kind in fields)
         depths[name] = max(depth, depths.get(name, 0))
-        struct = GlslType(name, Base.STRUCT, fields=fields)
+        precisions = tuple(self._precision(kind, own, at) for at, kind, own in members)
+        struct = GlslType(name, Base.STRUCT, fields=fields, precisions=precisions)
         if depth > MAX_STRUCT_DEPTH or struct.size > MAX_TYPE_SIZE:
             limits = f"{MAX_STRUCT_DEPTH} levels or {MAX_TYPE_SIZE:,} scalars"
             raise self._context.error(f"this struct is over the limit of {limits}", node)

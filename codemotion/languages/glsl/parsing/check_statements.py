@@ -14,8 +14,8 @@ from codemotion.languages.glsl.parsing.check_expressions import ExpressionChecke
 from codemotion.languages.glsl.parsing.editable_spans import PlaceFinder
 from codemotion.languages.glsl.parsing.parser import ParsedItem, rule_of
 from codemotion.languages.glsl.parsing.version_features import GlslDialect
-from codemotion.languages.glsl.tree import Precision, Statement
-from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, array
+from codemotion.languages.glsl.tree import Statement
+from codemotion.languages.glsl.types import BOOL, INT, UINT, VOID, Precision, array
 from codemotion.source import Stage
 from codemotion.source.limits import MAX_INLINED_NESTING
 from codemotion.source.syntax import Node

@@ -12,8 +12,9 @@ from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import nodes_of
 from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
 from codemotion.languages.glsl.program import GlslShader
-from codemotion.languages.glsl.tree import Precision, Storage, Variable
+from codemotion.languages.glsl.tree import Storage
 from codemotion.languages.glsl.tree_queries import io_vectors
+from codemotion.languages.glsl.types import Precision
 
 _MODES = {
     frozenset[str](): Interpolation.PERSPECTIVE,
@@ -75,10 +76,7 @@ def _written(
     # The other partner may have been content to compute with a coarse uniform.
     members = io_vectors(build.vertex_unit)
     leaves = (node.data.name for node in walk(values) if node.op in (ops.UNIFORM, ops.INPUT))
-    read = [members[each].variable for each in leaves if each in members]
+    read = [members[each].precision for each in leaves if each in members]
     finest = pair.finest_precision(build.fragment_unit)
-    return None if any(_is_coarse(each, finest) for each in (output, *read)) else (values, mode)
-
-
-def _is_coarse(variable: Variable, finest: Precision) -> bool:
-    return Precision.NONE < variable.precision < finest
+    is_coarse = any(Precision.NONE < each < finest for each in (output.precision, *read))
+    return None if is_coarse else (values, mode)

@@ -23,8 +23,9 @@ from codemotion.languages.glsl.lowering.regrouping_rules import Applied, Kept, P
 from codemotion.languages.glsl.lowering.texture_lookups import is_lookup
 from codemotion.languages.glsl.lowering.trace import Frame, OperandRead
 from codemotion.languages.glsl.rewriting.line_insertion import definition_of, has_comment
-from codemotion.languages.glsl.tree import Place, Precision
+from codemotion.languages.glsl.tree import Place
 from codemotion.languages.glsl.tree_queries import assignment_counts, nodes_at, nodes_by_place
+from codemotion.languages.glsl.types import Precision
 
 
 class RouteStep(NamedTuple):
@@ -242,6 +243,8 @@ def _least_precision(node: tree.Node) -> Precision:
     match node:
         case tree.Name(variable):
             return variable.precision
+        case tree.Member():
+            return node.precision
         case tree.Call(function):
             return function.precision
         case tree.Swizzle() | tree.Unary() | tree.Binary("+" | "-" | "*" | "/"):

@@ -46,14 +46,7 @@ from codemotion.languages.glsl.rewriting.new_variables import (
 from codemotion.languages.glsl.rewriting.regrouped_text import regrouped_text
 from codemotion.languages.glsl.rewriting.unroll_and_specialize import Specializer
 from codemotion.languages.glsl.rewriting.vertex_scope import FIRST_LANES
-from codemotion.languages.glsl.tree import (
-    Configuration,
-    Construct,
-    Expansion,
-    Function,
-    Precision,
-    Unit,
-)
+from codemotion.languages.glsl.tree import Configuration, Construct, Expansion, Function, Unit
 from codemotion.languages.glsl.tree_queries import (
     has_no_high_operand,
     io_vectors,
@@ -61,6 +54,7 @@ from codemotion.languages.glsl.tree_queries import (
     nodes_by_place,
     parents,
 )
+from codemotion.languages.glsl.types import Precision
 from codemotion.source import Edit, Span
 from codemotion.source.numbers import spell_float
 

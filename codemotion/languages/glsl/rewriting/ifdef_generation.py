@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import accumulate, groupby
 
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
-from codemotion.languages.glsl.tree import HIGH_PRECISION, SWITCH, Configuration, Precision, Unit
+from codemotion.languages.glsl.tree import HIGH_PRECISION, SWITCH, Configuration, Unit
+from codemotion.languages.glsl.types import Precision
 from codemotion.source import Source, Span
 
 Units = Mapping[Configuration, Unit]

@@ -23,9 +23,10 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.feeding_outputs import VERTEX_NAMES, output_name
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.regrouping_rules import Slow
-from codemotion.languages.glsl.lowering.trace_builds import TracedBuild
+from codemotion.languages.glsl.lowering.trace_builds import CLIP_POSITION, TracedBuild
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.carrier_names import CarrierNamer
+from codemotion.languages.glsl.rewriting.coarse_operands import CoarseOperands
 from codemotion.languages.glsl.rewriting.evaluations import Evaluation, Evaluations, general
 from codemotion.languages.glsl.rewriting.expression_printer import (
     ATOM,
@@ -47,7 +48,7 @@ from codemotion.languages.glsl.rewriting.slice_text import (
 )
 from codemotion.languages.glsl.rewriting.slicing import NotCopyableError, Slicer, expression_at
 from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope, words_in
-from codemotion.languages.glsl.tree import Precision, Unit, Variable
+from codemotion.languages.glsl.tree import Unit, Variable
 from codemotion.languages.glsl.tree_queries import IoVector, io_vectors, nodes_by_place
 from codemotion.languages.glsl.types import Base
 
@@ -85,7 +86,7 @@ class MovedCodeWriter:
         self._host_leaves: dict[Node, NamedLane] = {}
         self._refused: set[Evaluation] = set()
         self._kept: set[str] = set()
-        self._coarse = _coarse_names(pair)
+        self._coarse = CoarseOperands(pair)
         self._columns = list(matrix_columns(pair))
         self._io = cache(io_vectors)
         # Those that each build prints for itself. The author's text would redo the host's work.
@@ -160,13 +161,18 @@ class MovedCodeWriter:
                 self._uses[varying] = _reads(terms[-1])
                 if _formula(varying) is not varying.as_written:
                     regrouped += self._uses[varying]
-        coarse = set(filter(self._is_coarse, self._parts.values()))
+        coarse = set(filter(self._coarse.has_no_others, self._parts.values()))
         # Algebra may have split a coarse reciprocal off a quotient that the author had precise.
         inverses = {part for values, part in self._parts.items() if values[0].op is ops.RECIPROCAL}
-        if parts := coarse & {
-            *too_coarse(terms, {*self._coarse, *coarse}),
-            *inverses.intersection(regrouped),
-        }:
+        widened = too_coarse(terms, {*self._coarse.names, *coarse})
+        parts = coarse & {*widened, *inverses.intersection(regrouped)}
+        parts.update(
+            use
+            for varying, uses in self._uses.items()
+            for use in uses
+            if isinstance(use, Evaluation) and self._coarse.coarsens(use, varying.readers)
+        )
+        if parts:
             self._refused |= parts
             self._choose()
 
@@ -180,9 +186,11 @@ class MovedCodeWriter:
             if {*values} <= {*cells} and len(values) > 1 and (term := column_term(column, operand)):
                 form = swizzled("{}", len(cells), list(map(cells.index, values)))
                 return term if values == cells else VectorTerm(form, [(term, ATOM)], len(values))
-        # A regrouped value is rounded anew anyway. Any other may have to keep its bits.
+        # A regrouped value or a window position is rounded anew anyway. Others may need their bits.
         is_regrouped = all(site.use is Use.GATHERED for site in varying.readers)
-        return builder.of(_cancelled(values, self._pair.graph) if is_regrouped else values)
+        inputs = (node.data.name for node in walk(values) if node.op is ops.INPUT)
+        may_cancel = is_regrouped or CLIP_POSITION in inputs
+        return builder.of(_cancelled(values, self._pair.graph) if may_cancel else values)
 
     def _first_copyable(self, candidates: Iterable[Evaluation | None]) -> Evaluation | None:
         slicer = Slicer(self._pair.builds[0].fragment_unit, lambda _: False)
@@ -202,15 +210,6 @@ class MovedCodeWriter:
 
     def _is_name(self, evaluation: Evaluation) -> bool:
         return isinstance(expression_at(evaluation, self._pair.builds[0].fragment_unit), tree.Name)
-
-    def _is_coarse(self, evaluation: Evaluation) -> bool:
-        nodes = tree.descendants(expression_at(evaluation, self._pair.builds[0].fragment_unit))
-        variables = [node.variable for node in nodes if isinstance(node, tree.Name)]
-        # What a parameter stands for may be written in its place.
-        return bool(self._coarse and variables) and all(
-            each.name in self._coarse or each.storage is tree.Storage.PARAMETER
-            for each in variables
-        )
 
     def _refuse_failing(self, build: TracedBuild) -> bool:
         """Tries each expression alone. False if all of them pass."""
@@ -308,13 +307,13 @@ class MovedCodeWriter:
         assert build.vertex_unit
         terms, spelled, lines = built({}), {}, []
         hints: dict[str, Base] = {}
-        coarse_parts = filter(self._is_coarse, self._parts.values())
+        coarse_parts = filter(self._coarse.has_no_others, self._parts.values())
         for name in (use for term in terms for use in _reads(term) if isinstance(use, str)):
             if name in members and name in build.fragment_unit.definitions:
                 spelled[name] = scope.imported(name)
             elif name in members:
                 scope.read[members[name].variable.name] = members[name].variable
-        widened = too_coarse(terms, {*self._coarse, *coarse_parts})
+        widened = too_coarse(terms, {*self._coarse.names, *coarse_parts})
         if any(isinstance(each, Evaluation) for each in widened):
             raise NotCopyableError
         copies = {}
@@ -435,15 +434,3 @@ def _is_as_simple(written: Values, planned: Values) -> bool:
         node for node in walk(general(written)) if not node.uniform and node.op not in _AFFINE
     }
     return varying <= set(walk(planned))
-
-
-def _coarse_names(pair: LoweredPair) -> set[str]:
-    """The vectors that some build reads with less precision than its fragment shader can have."""
-    return {
-        name
-        for build in pair.builds
-        if build.setting.es and build.vertex_unit
-        for unit in (build.fragment_unit, build.vertex_unit)
-        for name, _, variable in io_vectors(unit).values()
-        if Precision.NONE < variable.precision < pair.finest_precision(build.fragment_unit)
-    }

@@ -16,7 +16,8 @@ from codemotion.languages.glsl.rewriting.ifdef_generation import (
     precision_words,
     spellings,
 )
-from codemotion.languages.glsl.tree import Configuration, Precision, Unit
+from codemotion.languages.glsl.tree import Configuration, Unit
+from codemotion.languages.glsl.types import Precision
 from codemotion.source import Source, Stage
 
 Row = Mapping[Configuration, str]

@@ -32,9 +32,9 @@ from codemotion.languages.glsl.rewriting.slicing import (
 )
 from codemotion.languages.glsl.rewriting.vertex_scope import FIRST_LANES, VertexScope
 from codemotion.languages.glsl.side_effects import Effects, root_of
-from codemotion.languages.glsl.tree import Expansion, Node, Place, Precision, Storage, Variable
+from codemotion.languages.glsl.tree import Expansion, Node, Place, Storage, Variable
 from codemotion.languages.glsl.tree_queries import ancestors, parents
-from codemotion.languages.glsl.types import FLOAT, Base
+from codemotion.languages.glsl.types import FLOAT, Base, Precision
 from codemotion.source import Span
 from codemotion.source.numbers import spell_float
 from codemotion.source.text import LINE_END
@@ -314,6 +314,9 @@ class SliceWriter:
             old = Precision.HIGH if is_unknown else variable.precision
             is_known = variable in self._values or self._scope.has_local(variable)
             return old, self._value(variable).precision if is_known else Precision.HIGH
+        if isinstance(node, tree.Member) and node.precision:
+            self._precisions(node.operand, route)
+            return node.precision, node.precision
         if self._carrier(node, route):
             self._require_as_precise(node, route)
             return Precision.HIGH, Precision.HIGH

@@ -14,6 +14,7 @@ from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
+from codemotion.languages.glsl.reading.language_detection import declared_version
 from codemotion.languages.glsl.rewriting.carrier_layout import NewVarying
 from codemotion.languages.glsl.rewriting.dead_code import delete_declarators
 from codemotion.languages.glsl.rewriting.declaration_placement import DeclarationPlacer
@@ -35,8 +36,8 @@ from codemotion.languages.glsl.rewriting.new_variables import (
 )
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.languages.glsl.side_effects import Effects
-from codemotion.languages.glsl.tree import Configuration, Precision, Storage, Variable
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.tree import Configuration, Storage, Variable
+from codemotion.languages.glsl.types import Base, Precision
 from codemotion.source import Edit, Span
 from codemotion.source.removal import Comments
 
@@ -227,9 +228,11 @@ class VertexEditor:
     def _may_be_read_in(self, configuration: Configuration) -> bool:
         """Whether a host could make the fragment shader compile so, with no partner in the way."""
         names = {name for code in self._codes.values() for name in code.read}
-        return host_could_compile(self._pair.fragment, configuration) and all(
-            self._sharing.is_free(name, configuration) for name in names
-        )
+        fragment = self._pair.fragment
+        # A host that puts a later `#version` in front gets words such as `precision` with it.
+        is_open = not declared_version(fragment.source) and not fragment.is_sectioned
+        may_compile = is_open or host_could_compile(fragment, configuration)
+        return may_compile and all(self._sharing.is_free(name, configuration) for name in names)
 
     def _own_variables(self, unit: tree.Unit) -> dict[str, Variable]:
         return {each.name: each for each in unit.variables if each.name not in self._redeclared}

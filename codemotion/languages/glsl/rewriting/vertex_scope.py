@@ -16,9 +16,9 @@ from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, CONTINUATION, MovedLine
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 from codemotion.languages.glsl.rewriting.slicing import NotCopyableError, is_computed
-from codemotion.languages.glsl.tree import Precision, Storage, Unit, Variable, ordinary_span
+from codemotion.languages.glsl.tree import Storage, Unit, Variable, ordinary_span
 from codemotion.languages.glsl.tree_queries import assignment_counts
-from codemotion.languages.glsl.types import Base
+from codemotion.languages.glsl.types import Base, Precision
 from codemotion.source import Source
 from codemotion.source.text import LINE_END
 
