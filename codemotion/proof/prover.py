@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import cached_property
-from itertools import chain
+from itertools import chain, permutations
 from typing import NamedTuple
 
 from codemotion.ir import operations as ops
-from codemotion.ir.graph import Interpolation, LookupInfo, Node, Values
+from codemotion.ir.graph import Interpolation, LookupInfo, Node, Values, walk
 from codemotion.ir.loops import Feedback, dependencies
 from codemotion.ir.ranges import Interval
 from codemotion.proof.bilinear import Coordinate
@@ -21,10 +21,13 @@ from codemotion.proof.stages import (
     PRECISIONS,
     CannotModelError,
     OutputLane,
+    PrecisionUse,
     SymbolicPair,
 )
 from codemotion.proof.terms import Term
 from codemotion.verify.conditions import Conditions
+
+_HASH_FACTOR = 1000
 
 
 class ProofStatus(Enum):
@@ -226,18 +229,20 @@ class _Obligations:
         coarsest = min((use.precision for use in stage.precisions if use.value in used), default=0)
         for value in self._after.varyings.values():
             lowest.setdefault(numbering[value], coarsest)
+        uses = _coarsest_uses(old, self._feedback)
+        read = set(dependencies(list(self._after.fragment_outputs.values()), self._feedback))
         for value, precision, is_stored in new:
-            wanted = lowest.get(numbering[value], precision)
+            wanted = lowest.get(numbering[value], 0)
+            wanted = wanted or (_needed_by_operands(value, uses) if value in read else 0)
             number = numbering[value].constant  # a literal takes on any precision until stored
             if precision < wanted and (number is None or (is_stored and number not in (0, 1))):
                 yield f"the rewrite holds a {PRECISIONS[wanted]} value as {PRECISIONS[precision]}"
 
     def _interpolated_steps(self, numbering: Numbering) -> Iterator[str]:
         """Interpolation changes the last bits even of a constant, and a step can show that."""
-        if self._conditions.tolerant_steps:
-            return
+        sinks = _magnified_waves if self._conditions.tolerant_steps else _step_arguments
         old, new = (
-            {numbering[side.varyings[leaf]]: leaf for leaf in _stepped_varyings(side)}
+            {numbering[side.varyings[leaf]]: leaf for leaf in _stepped_varyings(side, sinks)}
             for side in self._sides
         )
         for term, leaf in new.items():
@@ -245,10 +250,34 @@ class _Obligations:
                 yield f"{leaf.data.name} is interpolated on its way to a step, which may then flip"
 
 
-def _stepped_varyings(side: LinkedPair) -> Iterator[Node]:
+def _coarsest_uses(uses: Sequence[PrecisionUse], feedback: Feedback) -> dict[Node, int]:
+    """For each uniform, the lowest precision of any result that it goes into, short of a lookup."""
+    found = {}
+    for precision in sorted({use.precision for use in uses}, reverse=True):
+        results = [use.value for use in uses if use.precision == precision and _rounds(use.value)]
+        parts = dependencies(results, feedback, lambda node: node.op is ops.SAMPLE)
+        found.update({node: precision for node in parts if node.op is ops.UNIFORM})
+    return found
+
+
+def _needed_by_operands(value: Node, uses: Mapping[Node, int]) -> int:
+    """The precision of a per-draw value that the original never held, such as `1.0 / size`."""
+    if not (value.uniform and _rounds(value)):
+        return 0
+    return min((uses[node] for node in walk([value]) if node in uses), default=0)
+
+
+def _rounds(value: Node) -> bool:
+    is_exact = value.op.selects or value.op.step or value.op.integer or value.op is ops.NEGATE
+    return value.op.evaluate is not None and not is_exact
+
+
+def _stepped_varyings(
+    side: LinkedPair, sinks: Callable[[Sequence[Node], Feedback], list[Node]]
+) -> Iterator[Node]:
     """What a lookup makes of a coordinate's last bits is left to sampling."""
     stage, used = side.pair.fragment, side.varyings
-    arguments = _step_arguments(list(stage.outputs.values()), stage.feedback)
+    arguments = sinks(list(stage.outputs.values()), stage.feedback)
     for node in dependencies(arguments, stage.feedback, lambda node: node.op is ops.SAMPLE):
         if node in used and stage.varyings[node].interpolation is not Interpolation.FLAT:
             yield node
@@ -258,6 +287,18 @@ def _step_arguments(roots: Sequence[Node], feedback: Feedback) -> list[Node]:
     """What is not modelled may hide a step."""
     nodes = dependencies(roots, feedback)
     return [arg for node in nodes if node.op.step or node.op is ops.OPAQUE for arg in node.args]
+
+
+def _magnified_waves(roots: Sequence[Node], feedback: Feedback) -> list[Node]:
+    """The sine of `fract(sin(x) * 43758.5)`, whose steps are too dense for any promise to cover."""
+    products = (each for each in _step_arguments(roots, feedback) if each.op is ops.MULTIPLY)
+    return [
+        wave
+        for product in products
+        for wave, factor in permutations(product.args)
+        if wave.op.trigonometric and factor.op is ops.CONSTANT
+        if abs(factor.data.value) >= _HASH_FACTOR
+    ]
 
 
 def _spelled(lane: OutputLane) -> str:

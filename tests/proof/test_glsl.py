@@ -156,6 +156,12 @@ def test_only_a_flat_carrier_may_reach_a_step():
     assert outcome(*pairs, assume="tolerant-steps") is ProofStatus.PROVED
 
 
+@pytest.mark.parametrize(("factor", "is_proved"), [("4.0", True), ("43758.5", False)])
+def test_no_promise_covers_the_seed_of_a_hash(factor, is_proved):
+    pairs = carrying("uv.x * 12.9", f"fract(sin({{}}) * {factor})")
+    assert (outcome(*pairs, assume="tolerant-steps") is ProofStatus.PROVED) is is_proved
+
+
 @pytest.mark.parametrize("stage", [0, 1])
 def test_a_carrier_must_be_as_precise_as_what_it_replaces(stage):
     old, new = carrying("uv.x * amount", version="300 es")
@@ -176,6 +182,29 @@ def test_no_value_may_lose_precision(declared):
     )
     new = old[0], old[1].replace(declared, f"mediump {declared}")
     assert outcome(old, new) is ProofStatus.UNEQUAL
+
+
+def test_a_member_has_its_own_precision():
+    def pair(precision):
+        body = "S s = S(x * amount); x = sin(s.held);"
+        return modern(rarely(body, f"struct S {{ {precision} float held; }};"), "300 es")
+
+    assert outcome(pair(""), pair("highp")) is ProofStatus.PROVED
+    assert outcome(pair(""), pair("lowp")) is ProofStatus.UNEQUAL
+
+
+@pytest.mark.parametrize(
+    ("old", "held", "is_proved"),
+    [("highp", "highp", True), ("highp", "mediump", False), ("mediump", "mediump", True)],
+)
+def test_a_new_per_draw_value_is_as_precise_as_what_its_uniforms_went_into(old, held, is_proved):
+    def pair(statements):
+        return modern(
+            rarely(f"{old} float p = x; {statements}", "uniform mediump float k;"), "300 es"
+        )
+
+    found = outcome(pair("x = p / k;"), pair(f"{held} float h = k, s = 1.0 / h; x = p * s;"))
+    assert (found is ProofStatus.PROVED) is is_proved
 
 
 def test_a_coarse_negation_does_not_excuse_a_coarse_value():
