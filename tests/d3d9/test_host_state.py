@@ -3,6 +3,8 @@
 import pytest
 
 import codemotion
+from codemotion.proof import ProofStatus
+from tests.support.proofs import outcome
 
 VERTEX = "vs_2_0\ndcl_position v0\ndcl_texcoord v1\nm4x4 oPos, v0, c0\nmov oT0, v1\n"
 ARB_VERTEX = (
@@ -27,6 +29,31 @@ def pixel(body):
 )
 def test_a_possible_shadow_reference_stays(body, kept):
     assert kept in codemotion.optimize(VERTEX, pixel(body)).fragment
+
+
+@pytest.mark.parametrize(
+    "writes",
+    [
+        "if b0|add r0.z, t0.z, c1.x|else|add r0.z, t0.z, c1.y|endif",
+        "add r0.z, t0.z, c1.x|setp_gt p0.x, t0.z, c1.z|(p0.x) add r0.z, t0.z, c1.y",
+    ],
+)
+def test_so_does_one_that_either_of_two_writes_supplies(writes):
+    text = pixel(f"mov r0.xy, t0|{writes}|texld r0, r0, s0|mul r0, r0, c2").replace("2_0", "2_x")
+    assert codemotion.optimize(VERTEX, text).fragment.count("add r0.z") == 2
+
+
+@pytest.mark.parametrize(("depth", "stays"), [("dp4 oT0.z, v0, c6", True), ("", False)])
+def test_so_does_one_that_the_vertex_shader_writes(depth, stays):
+    vertex = f"{VERTEX}{depth}\nmov oT1, v1\n"
+    result = codemotion.optimize(vertex, pixel("texld r0, t0, s0"), assume="exclusive-pair")
+    assert ("oT0.z" in result.vertex) is stays
+
+
+def test_the_proof_compares_the_reference_of_a_projective_lookup():
+    old, new = (pixel(f"mov r0, t0|mov r0.z, c1.{lane}|texldp r0, r0, s0") for lane in "xy")
+    assert outcome((VERTEX, old), (VERTEX, old)) is ProofStatus.PROVED
+    assert outcome((VERTEX, old), (VERTEX, new)) is ProofStatus.UNEQUAL
 
 
 def test_an_ordinary_tap_still_moves():

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Input, Interpolation, Node, Uniform, Values
-from codemotion.ir.promises import Assumptions, Viewport
+from codemotion.ir.promises import Assumptions, Promise, Viewport
 from codemotion.ir.sites import AvailableExpression, Listing, Site, Use, Work, WorkKind
 from codemotion.languages.assembly.analysis.liveness import (
     MERGED,
@@ -77,7 +77,9 @@ class LoweredProgram:
         self._own_file = next(program.dialect.spare_parameters()).file
         # Whether moved code can clamp a colour as the hardware does between the stages.
         self.can_clamp_colors = program.dialect.clamps_colors and program.dialect.has_literals
-        virtual = virtualize(with_possible_shadows(program))
+        editable = (each.program for each in partners if Promise.EXCLUSIVE_PAIR in given)
+        self.instructions = with_possible_shadows(program, editable)
+        virtual = virtualize(self.instructions)
         is_fragment = program.stage is Stage.FRAGMENT
         self.flow = remove_dead_code(virtual, program.dialect) if is_fragment else DataFlow(virtual)
         self.outputs: dict[tuple[Semantic, int], Node] = {}

@@ -6,47 +6,73 @@ under a write mask and nothing else reads it. A plain lookup whose z merely came
 is taken not to compare; otherwise no tap of an ordinary filter could move.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
-from codemotion.languages.assembly.analysis.liveness import DataFlow
-from codemotion.languages.assembly.analysis.reaching_definitions import UNWRITTEN
+from codemotion.languages.assembly.analysis.liveness import MERGED, DataFlow
+from codemotion.languages.assembly.analysis.reaching_definitions import INITIAL, UNWRITTEN, cell
 from codemotion.languages.assembly.opcodes import XYZW, Z
 from codemotion.languages.assembly.program import AssemblyProgram, Instruction
 
 _USUAL_FOR_SHADOWS = ("TXP", "TXL")
 
 
-@lru_cache(maxsize=4)  # lowering and `LimitFitter` both call it
-def with_possible_shadows(program: AssemblyProgram) -> Sequence[Instruction]:
+def with_possible_shadows(
+    program: AssemblyProgram, editable_partners: Iterable[AssemblyProgram] = ()
+) -> Sequence[Instruction]:
+    """The writes of those vertex programs count too, since they would go if nothing read them."""
     instructions = program.instructions
     if program.dialect.names_shadow_lookups or not any(map(_could_compare, instructions)):
         return instructions
-    marked = [
-        replace(each, sampler=each.sampler._replace(may_compare=True))
-        if each.sampler and _could_compare(each)
-        else each
-        for each in instructions
-    ]
+    marked = list(map(_comparing, instructions))
     plain, comparing = DataFlow(instructions), DataFlow(marked)
+    written = (each.destination for partner in editable_partners for each in partner.instructions)
+    masked = {
+        (result.register.semantic, lane)
+        for result in filter(None, written)
+        if result.register.semantic and result.mask != XYZW
+        for lane in result.mask
+    }
+
+    def is_reference(writer: int, lane: int) -> bool:
+        destination = instructions[writer].destination
+        return bool(destination and destination.mask != XYZW and lane not in plain.live[writer])
 
     def suggests_shadow(position: int) -> bool:
         lookup = instructions[position]
-        lane = lookup.operands[0].swizzle[Z]
+        register, lane = lookup.operands[0].register, lookup.operands[0].swizzle[Z]
         writer = comparing.writers[position][0].get(lane)
         if writer == UNWRITTEN:
             return False
         if lookup.opcode.name in _USUAL_FOR_SHADOWS:
             return True
-        destination = None if writer is None else instructions[writer].destination
-        is_masked_write = destination is not None and destination.mask != XYZW
-        return writer is not None and is_masked_write and lane not in plain.live[writer]
+        if writer is None:
+            is_masked = (register.semantic, lane) in masked
+            return is_masked and lane not in plain.input_lanes().get(register, ())
+        if writer != MERGED:
+            return is_reference(writer, lane)
+        writers = comparing.reaching[position][cell(register, lane)] - INITIAL
+        return any(is_reference(each, lane) for each in writers)
 
     return [
         new if new is not old and suggests_shadow(position) else old
         for position, (old, new) in enumerate(zip(instructions, marked, strict=True))
     ]
+
+
+def with_usual_shadows(program: AssemblyProgram) -> Sequence[Instruction]:
+    """For the proof: only the kinds of lookup that are marked whatever wrote their z."""
+    if program.dialect.names_shadow_lookups:
+        return program.instructions
+    return [
+        _comparing(i) if i.opcode.name in _USUAL_FOR_SHADOWS else i for i in program.instructions
+    ]
+
+
+def _comparing(instruction: Instruction) -> Instruction:
+    if instruction.sampler and _could_compare(instruction):
+        return replace(instruction, sampler=instruction.sampler._replace(may_compare=True))
+    return instruction
 
 
 def _could_compare(instruction: Instruction) -> bool:

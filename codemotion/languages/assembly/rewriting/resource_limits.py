@@ -13,7 +13,6 @@ from itertools import count as numbers
 
 from codemotion.languages.assembly.analysis.liveness import DataFlow
 from codemotion.languages.assembly.analysis.resource_usage import count
-from codemotion.languages.assembly.analysis.shadow_lookups import with_possible_shadows
 from codemotion.languages.assembly.passes.lookup_scheduling import in_batches
 from codemotion.languages.assembly.passes.register_allocation import (
     LiveRanges,
@@ -41,7 +40,11 @@ _BATCH_SIZES_TRIED = 4
 
 class LimitFitter:
     def __init__(
-        self, program: AssemblyProgram, target: Target, named: Collection[Register]
+        self,
+        program: AssemblyProgram,
+        instructions: Sequence[Instruction],
+        target: Target,
+        named: Collection[Register],
     ) -> None:
         """The declarations of `named` stay, since the user's options may go by them."""
         self._named = named
@@ -60,7 +63,7 @@ class LimitFitter:
             dict.fromkeys(r.name for r in own if r.file is RegFile.TEMPORARY and not r.half)
         )
         self._used_before = self._used(program.instructions)
-        self.original = self._revision(DataFlow(with_possible_shadows(program)), self._symbols)
+        self.original = self._revision(DataFlow(instructions), self._symbols)
         self._limits = program.dialect.within_own_limits(target.limits)
         resource = "temporaries" if program.stage is Stage.FRAGMENT else "vertex_temporaries"
         reserved = program.options.fog is not None

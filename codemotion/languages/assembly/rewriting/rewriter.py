@@ -114,7 +114,9 @@ class AssemblyRewriter:
                         program, index, graph, assumptions, partners
                     )
         self._fitters = {
-            n: LimitFitter(p.program, target, named_registers(p.program, assumptions))
+            n: LimitFitter(
+                p.program, p.instructions, target, named_registers(p.program, assumptions)
+            )
             for n, p in self._programs.items()
         }
         self._originals = {index: fitter.original for index, fitter in self._fitters.items()}
