@@ -8,6 +8,8 @@ from codemotion.source.utf16 import utf16_text
 
 _HEADER = re.compile(r"!!(?:ARB|NV)?([vf])p\d", re.IGNORECASE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\0\r\n]{1,255})[">]', re.MULTILINE)
+_OTHER_VERTEX_STAGE = re.compile(r"\bVertexShader\s*=\s*(?:NULL|compile)\b", re.IGNORECASE)
+_PASS = re.compile(r"\bpass\b[^;{}]*\{", re.IGNORECASE)
 
 
 def decoded(source: Source) -> Source:
@@ -35,6 +37,14 @@ def text_before_header(text: str) -> str:
         if not before.startswith("#"):
             return before
     return "#" if _HEADER.search(text) else ""
+
+
+def may_bind_otherwise(text: str, first: int, second: int) -> bool:
+    """Whether an effect has some other vertex stage, and no one pass holds both these offsets."""
+    if not _OTHER_VERTEX_STAGE.search(text):
+        return False
+    counts = {len(_PASS.findall(text, 0, offset)) for offset in (first, second)}
+    return len(counts) > 1 or counts == {0}
 
 
 def included_names(text: str) -> list[str]:

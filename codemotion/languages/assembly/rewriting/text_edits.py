@@ -20,6 +20,9 @@ from codemotion.source.layout import Layout
 from codemotion.source.removal import remove
 
 _MOVED_HERE = "Moved here from the fragment program."
+# Doom 3 would take `END` or a header in a comment for the end or the start of a program. dhewm3
+# looks in the fragment program for the word that turns its gamma correction off.
+_READ_BY_HOSTS = re.compile("END|!!|nodhewm3gammahack")
 
 
 def edits_for(revision: Revision, moving: MovingComments | None) -> list[Edit]:
@@ -81,14 +84,13 @@ class _Editor:
     def _delete(self) -> None:
         layout, spans = self._layout, sorted(self._deleted)
         moving = self._moving if self._program.stage is Stage.FRAGMENT else None
-        # Doom 3 would take `END` or a header in a comment for the end or the start of a program.
         keeping = {
             span.start
             for span in spans
             for around in [
                 Span(layout.above_heading(span.start), layout.source.line_at(span.end).end)
             ]
-            if not self._has_moved(span, moving) or re.search("END|!!", layout.source[around])
+            if not self._has_moved(span, moving) or _READ_BY_HOSTS.search(layout.source[around])
         }
         for above, trailing in remove(layout, spans, keeping).values():
             if moving:
@@ -126,7 +128,9 @@ class _Editor:
             offset = following.start if following else program.body.end
             mark = self._dialect.comment_marks[0]
             arriving = self._moving.texts if self._moving else ()
-            heading = [f"{mark} {_MOVED_HERE}", *arriving] * appended
+            # Mesa does not end a comment at a lone CR.
+            is_safe = program.source.newline_at(offset) != "\r"
+            heading = [*[f"{mark} {_MOVED_HERE}"] * is_safe, *arriving] * appended
             layout.insert_before(offset, heading + [self._spell(each, offset) for each in inserted])
 
     def _slots(
