@@ -9,6 +9,7 @@ import click
 from codemotion.cli.common import format_option, load, load_preset, shared_options
 from codemotion.cli.console import Status, complain, echo, finish
 from codemotion.ir.promises import OptionError, Promise
+from codemotion.languages import language_of
 from codemotion.optimize.mirrored_parameters import conditions_between
 from codemotion.optimize.options import Options
 from codemotion.optimize.result import Programs
@@ -150,7 +151,7 @@ def _read(paths: Sequence[Path], settings: Settings) -> tuple[Programs, Programs
     # The earliest split gives a vertex program between two fragment programs to the second.
     for split in range(1, len(files)):
         if (first := _pair(files[:split])) and (second := _pair(files[split:])):
-            if len({program.language for program in (*first, *second) if program}) > 1:
+            if len({language_of(program).name for program in (*first, *second) if program}) > 1:
                 raise OptionError("the programs to compare must all be in one language")
             second = second._replace(vertex=second.vertex or first.vertex)
             return (

@@ -19,7 +19,7 @@ from codemotion.languages.assembly.named_registers import (
 from codemotion.languages.assembly.program import AssemblyProgram, IoRole, RegFile
 from codemotion.languages.assembly.rewriting.rewriter import AssemblyRewriter
 from codemotion.languages.assembly.rewriting.unsupported import SkippingRewriter, skip_warning
-from codemotion.languages.assembly.symbolic import symbolic_stage
+from codemotion.languages.assembly.symbolic import fixed_outputs, symbolic_stage
 from codemotion.languages.language import (
     Group,
     Inspection,
@@ -30,8 +30,8 @@ from codemotion.languages.language import (
     Texts,
     Varyings,
 )
-from codemotion.proof import SymbolicStage
-from codemotion.source import Stage
+from codemotion.proof import CannotModelError, SymbolicStage
+from codemotion.source import Diagnostic, Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
 from codemotion.verify.conditions import Lane, Parameter, Texels, ViewportSize
@@ -64,12 +64,23 @@ class AssemblyLanguage(ABC):
         before, after = (Pair(*map(Interpreter, pair)) for pair in (original, rewritten))
         return [Run("", before, after, (*original, *rewritten))]
 
-    def untried_difference(self, original: object, rewritten: object) -> None:
-        return None  # its one run covers the whole text
+    def untried_difference(
+        self,
+        original: tuple[AssemblyProgram, AssemblyProgram],
+        rewritten: tuple[AssemblyProgram, AssemblyProgram],
+    ) -> str | None:
+        """Sampling compares only the outputs that the original has."""
+        for program in (*original, *rewritten):
+            if program.is_unread:
+                return _why_unread(program)
+        added = fixed_outputs(rewritten[0]) - fixed_outputs(original[0])
+        return f"only the rewrite writes {min(added)}" if added else None
 
     def symbolic(
         self, stage: AssemblyProgram, graph: Graph, conditions: Conditions
     ) -> SymbolicStage:
+        if stage.is_unread:
+            raise CannotModelError(_why_unread(stage))
         return symbolic_stage(stage, graph, divides_lookups=bool(conditions.viewport))
 
     def lower(
@@ -90,10 +101,15 @@ class AssemblyLanguage(ABC):
     def inspect(
         self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
     ) -> Inspection:
-        unread = (p for p in (vertex, fragment) if p and p.skip_reason and not p.instructions)
-        return Inspection(
-            self.usage(vertex, fragment, target), next(map(skip_warning, unread), None)
-        )
+        unread = (p for p in (vertex, fragment) if p and p.is_unread)
+        usage, skipped = self.usage(vertex, fragment, target), next(map(skip_warning, unread), None)
+        return Inspection(usage, skipped, tuple(self.load_faults(vertex, fragment, target)))
+
+    @abstractmethod
+    def load_faults(
+        self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
+    ) -> Iterable[Diagnostic]:
+        """What may stop a driver from loading programs that could be read, or from binding them."""
 
     def varyings(self, program: AssemblyProgram) -> Varyings:
         found = count_original(program, Rules()).varyings
@@ -169,3 +185,7 @@ class AssemblyLanguage(ABC):
         else:
             parameter = parameter_of(register, Stage.FRAGMENT)
         return Lane(parameter, x, passed_down), Lane(parameter, y, passed_down)
+
+
+def _why_unread(program: AssemblyProgram) -> str:
+    return f"{program.source.name} was not read, because {program.skip_reason}"

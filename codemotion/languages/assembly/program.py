@@ -241,11 +241,16 @@ class AssemblyProgram:
     instructions: tuple[Instruction, ...] = field(repr=False)  # labels among them
     dialect: "AssemblyDialect" = field(repr=False)
     skip_reason: str = ""  # if set, its pairs are "left as it is, because" of this
+    is_refused: bool = False  # that reason also stops a driver from loading it
 
     @property
     def text(self) -> str:
         """What a host would hand to the driver."""
         return self.source[self.span]
+
+    @property
+    def is_unread(self) -> bool:
+        return bool(self.skip_reason) and not self.instructions
 
     @property
     def symbols(self) -> list[Symbol]:

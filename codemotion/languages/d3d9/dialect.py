@@ -194,10 +194,13 @@ class Direct3DDialect(Direct3DSpelling):
             raise CannotRewriteError(f"a rewrite would break the rule that {next(iter(new))}")
         return program
 
-    def violations(self) -> Counter[str]:
-        found = Counter(
+    def broken_rules(self) -> Counter[str]:
+        return Counter(
             filter(None, strict_validation.violations(self._instructions, self.registers))
         )
+
+    def violations(self) -> Counter[str]:
+        found = self.broken_rules()
         # These apply whatever target the user has chosen.
         if most := self.limits.get("vertex_instructions"):
             excess = sum(map(self.slots, self._instructions)) - most

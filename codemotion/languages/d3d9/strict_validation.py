@@ -1,7 +1,8 @@
-"""The finer rules of Microsoft's reference, which apply to rewrites but not to inputs.
+"""The finer rules of Microsoft's reference, which bind rewrites but not inputs.
 
 Shaders that games ship break some of them, and no runtime was at hand to tell which it enforces.
-So an input may break any, and a rewrite must not break one more often than its input did.
+So an input that breaks one gets only a warning from `check`. A rewrite must not break one more
+often than its input did.
 """
 
 from collections.abc import Iterator, Sequence
@@ -106,6 +107,8 @@ def violations(instructions: Sequence[Instruction], registers: RegisterTable) ->
     for register, lanes in written_outputs(instructions).items():
         if register.name.startswith("oT") and len(lanes) < len(up_to_last(lanes)):
             yield "the components of an oT# are written from x on"
+        if (declared := registers.declared_lanes(register)) and not lanes <= set(declared):
+            yield "a component is declared before it is written"
 
 
 def _uninitialized_reads(

@@ -70,6 +70,7 @@ def read(source: Source, start: int) -> AssemblyProgram:
         instructions=tuple(instructions),
         dialect=_dialect_for(read, profile),
         skip_reason="" if is_placed else "it does not write 'o[HPOS]', so a driver will refuse it",
+        is_refused=not is_placed,
     )
 
 

@@ -10,7 +10,13 @@ from functools import partial
 from codemotion.ir.graph import Graph, Node
 from codemotion.languages.assembly.inputs_outputs import FOG_COORDINATE, interface_of
 from codemotion.languages.assembly.opcodes import XYZW, X
-from codemotion.languages.assembly.program import AssemblyProgram, Fog, IoRole, Semantic
+from codemotion.languages.assembly.program import (
+    AssemblyProgram,
+    Fog,
+    IoRole,
+    Semantic,
+    written_outputs,
+)
 from codemotion.languages.assembly.semantics import transformed_position
 from codemotion.languages.assembly.symbolic.paths import PathExplorer
 from codemotion.languages.assembly.symbolic.registers import SymbolicRegisters
@@ -28,7 +34,7 @@ def symbolic_stage(
     registers = SymbolicRegisters(program, graph, divides_lookups)
     control = PathExplorer(program, graph, registers)
     state = control.run()
-    outputs, links, fixed = {}, dict[Hashable, Node](), {DISCARD[0]}
+    outputs, links = {}, dict[Hashable, Node]()
     for port in interface_of(program).outputs:
         if port.kind is Kind.KILL or not (register := registers.outputs.get(port.name)):
             continue
@@ -36,9 +42,6 @@ def symbolic_stage(
         for lane in port.lanes:
             if value := state.get((port.name, lane)):
                 outputs[port.name, lane] = links[register.semantic, lane] = value
-        role = register.semantic.role
-        if role not in _INTERPOLATED or (role is IoRole.FOG and program.dialect.has_fixed_fog):
-            fixed.add(port.name)
     if program.stage is Stage.FRAGMENT:
         outputs[DISCARD] = registers.held(state, DISCARD)
         if program.options.fog:
@@ -50,7 +53,7 @@ def symbolic_stage(
         clip = {n: transformed_position(graph, n, partial(registers.read, {})) for n in XYZW}
     return SymbolicStage(
         outputs,
-        frozenset(fixed),
+        frozenset({DISCARD[0], *fixed_outputs(program)}),
         control.feedback,
         _declarations(program),
         links,
@@ -59,6 +62,13 @@ def symbolic_stage(
         clip_position=clip,
         window_axes=registers.window_axes,
     )
+
+
+def fixed_outputs(program: AssemblyProgram) -> set[str]:
+    """Those that it writes and fixed hardware reads."""
+    passed = set(_INTERPOLATED) - ({IoRole.FOG} if program.dialect.has_fixed_fog else set())
+    written = written_outputs(program.instructions)
+    return {each.name for each in written if each.semantic and each.semantic.role not in passed}
 
 
 def _declarations(program: AssemblyProgram) -> DeclaredInterface:

@@ -43,7 +43,7 @@ def translate(
     program: AssemblyProgram, mode: TranslationMode, wanted: Collection[Semantic] = ()
 ) -> Translation:
     """A vertex shader gives a value to each `wanted` varying, or the pair would not link."""
-    if program.skip_reason and not program.instructions:
+    if program.is_unread:
         message = f"the driver cannot draw this program, because {program.skip_reason}"
         raise ShaderError.at(message, program.source, program.span)
     table = VariableTable(program)
