@@ -1,4 +1,4 @@
-"""Moved code is never less precise than it was in GLSL ES. The driver here could not show that."""
+"""Moved code is never less precise than it was in GLSL ES."""
 
 import pytest
 
@@ -63,9 +63,36 @@ def test_the_authors_coarse_reciprocal_does_not_serve_for_a_precise_one(precise,
     assert "1.0 / " in vertex
 
 
-@pytest.mark.parametrize(("least", "is_gathered"), [("0.0001", False), ("0.5", True)])
-def test_a_factor_must_fit_a_half_float_at_the_least_divisor(least, is_gathered):
-    body = f"gl_FragColor = texture2D(image, uv) / max(knee, {least}) * gain;"
+@pytest.mark.parametrize(
+    ("declared", "coarse", "precise"),
+    [
+        ("", "sin(k)", "sin(h)"),
+        ("float inverse() { return 1.0 / k; }", "inverse()", "uv.x * uv.y / k"),
+        ("lowp float pulse(highp float s) { return sin(s); }", "pulse(h)", "sin(h)"),
+        ("highp float pulse(mediump float s) { return sin(s); }", "pulse(h)", "sin(h)"),
+        ("const mediump float A = 1.7;", "sin(k * A)", "sin(h * A)"),
+        ("uniform float w[2]; const int I = 1;", "1.0 / w[I]", "uv.x * uv.y / w[I]"),
+    ],
+)
+def test_nor_does_any_other_coarse_text(declared, coarse, precise):
+    body = f"""highp float h = k;
+    float shade = {coarse};
+    vec4 centre = texture2D(image, vec2(uv.x * uv.x, {precise}));
+    gl_FragColor = centre * texture2D(image, vec2(shade, centre.a));"""
+    vertex = moved(f"uniform float k;\nvarying highp vec2 uv;\n{declared}", body).vertex
+    assert f"= {coarse};" not in vertex
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_gathered"),
+    [
+        ("/ max(knee, 0.0001)", False),
+        ("* pow(max(knee, 0.01), -2.0)", False),
+        ("/ max(knee, 0.5)", True),
+    ],
+)
+def test_a_factor_must_fit_a_half_float_at_the_least_divisor(factor, is_gathered):
+    body = f"gl_FragColor = texture2D(image, uv) {factor} * gain;"
     result = moved("uniform float knee, gain;\nvarying vec2 uv;", body)
     assert ("gain" in result.vertex) is is_gathered
 

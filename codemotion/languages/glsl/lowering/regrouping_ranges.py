@@ -20,7 +20,6 @@ from codemotion.languages.glsl.lowering.regrouping_rules import (
 )
 from codemotion.languages.glsl.types import Precision
 
-_FALLING = (ops.RECIPROCAL, ops.INVERSE_ROOT)
 _SIDE = 2048
 _SMALLEST, _LARGEST = 2.0**-20, 65504  # of half floats, with a few digits left
 _LARGEST_END = 16  # of a mix; `t * (b - a) + a` gives b only to the last bit of a
@@ -50,8 +49,8 @@ class RegroupingRanges:
         return all(map(_fits, (*large, *steep)))
 
     def _steep(self, node: Node) -> Node | None:
-        """As `_large`, but with each divisor at its least, if a range puts that below 1."""
-        if node.op in _FALLING and 1 < (bound := self._bound(node)) < math.inf:
+        """As `_large`, but with each reciprocal, power or the like at its known bound past 1."""
+        if node.op.unbounded and 1 < (bound := self._bound(node)) < math.inf:
             return self._graph.constant(bound)
         if node.op is ops.NEGATE or (node.op is ops.INPUT and node.uniform):
             return self._graph.substitute(node.args[:1], self._steep)[0]

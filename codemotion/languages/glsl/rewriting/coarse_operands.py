@@ -1,76 +1,141 @@
 """Tells where GLSL ES would compute the author's text less precisely than a carrier needs it.
 
-An operation is as precise as its most precise operand. Locals are precise in the vertex shader, so
-only an operation on uniforms and varyings alone can be coarse there.
+An operation is as precise as its most precise operand. Moved locals are made precise, but uniforms,
+varyings, constants and copied functions keep their qualifiers. The graph has one node for a value,
+however precisely each text computes it. So a coarse text may stand in only for its like.
 """
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache, cached_property
 
 from codemotion.ir.graph import Node, walk
-from codemotion.ir.sites import Site, WorkKind
+from codemotion.ir.sites import Site, Use, WorkKind
 from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
-from codemotion.languages.glsl.lowering.merge_traces import live_works
 from codemotion.languages.glsl.lowering.regrouping_rules import slow_in, values_of
-from codemotion.languages.glsl.lowering.trace import Computation
-from codemotion.languages.glsl.rewriting.evaluations import Evaluation
-from codemotion.languages.glsl.rewriting.slicing import Slicer, expression_at
-from codemotion.languages.glsl.tree_queries import io_vectors
-from codemotion.languages.glsl.types import Precision
+from codemotion.languages.glsl.lowering.trace import Computation, OperandRead
+from codemotion.languages.glsl.rewriting.evaluations import Evaluation, general
+from codemotion.languages.glsl.rewriting.slicing import expression_at
+from codemotion.languages.glsl.tree import Place, Storage, Unit
+from codemotion.languages.glsl.tree_queries import all_nodes, io_vectors, nodes_by_place
+from codemotion.languages.glsl.types import Base, Precision
+from codemotion.source import Span
+
+_LABELS = ("operator", "name", "lanes", "number")  # what tells two nodes of one class apart
 
 
 class CoarseOperands:
     def __init__(self, pair: LoweredPair) -> None:
         self._pair, self._unit = pair, pair.builds[0].fragment_unit
-        # Those that some build reads with less precision than its fragment shader can have.
-        self.names = {
-            name
-            for build in pair.builds
-            if build.setting.es and build.vertex_unit
-            for unit in (build.fragment_unit, build.vertex_unit)
-            for each in io_vectors(unit).values()
-            if Precision.NONE < each.precision < pair.finest_precision(build.fragment_unit)
-            for name in (each.name, each.variable.name)
-        }
+        self.names: set[str] = set()  # of vectors and variables that are coarse in some build
+        self._functions: set[Span] = set()  # those that hold a float coarsely
+        for build in (each for each in pair.builds if each.setting.es and each.vertex_unit):
+            finest, unit = pair.finest_precision(build.fragment_unit), build.fragment_unit
+            declared = (*_globals(unit), *_globals(build.vertex_unit or unit))
+            self.names.update(n for n, own in declared if Precision.NONE < own < finest)
+            self._functions.update(f.span for f in unit.functions if _holds_below(f, finest, unit))
+        self._roundings = cache(self._coarse_roundings)
 
-    def has_no_others(self, evaluation: Evaluation) -> bool:
-        return self._are_all_of(expression_at(evaluation, self._unit))
+    def is_coarse(self, evaluation: Evaluation) -> bool:
+        return self._reads_only_coarse(expression_at(evaluation, self._unit))
 
     def coarsens(self, evaluation: Evaluation, readers: Sequence[Site]) -> bool:
-        """Whether the text computes coarsely a value that these readers had at full precision.
+        """Whether the text rounds coarsely where that of a reader which it would serve does not.
 
-        The graph has one node for the author's `1.0 / size`, for `1.0 / s` with a precise copy
-        `s`, and for the factor that regrouping takes out of `p / size`.
+        `1.0 / size` equals `1.0 / s` with a precise copy `s`, and the factor of `p / size` too.
         """
-        precise = self._computed_precisely(readers) if self._operations else ()
-        suspects = {c.written for c in self._operations if any(v in precise for v in c.values)}
-        if not suspects:
+        if not (self.names or self._functions) or not (own := self._roundings(evaluation.place)):
             return False
-        steps = Slicer(self._unit, lambda _: False).steps(evaluation)
-        roots = (expression_at(evaluation, self._unit), *(step.node for step in steps))
-        return any(node in suspects for root in roots for node in tree.descendants(root))
+        values = {node for each in self._readings[evaluation.place] for node in each.nodes}
+        written = (site for site in readers if site.use is not Use.GATHERED)
+        served = (site for site in written if not values.isdisjoint(walk(general(site.values))))
+        return not self._made_by_regrouping(readers).isdisjoint(walk(values)) or any(
+            not own <= self._roundings(self._pair.addresses[site].place) for site in served
+        )
 
-    @cached_property
-    def _operations(self) -> list[Computation]:
-        """Those with coarse operands alone."""
-        computations = self._pair.builds[0].trace.computations if self.names else ()
-        return [each for each in computations if each.written and self._are_all_of(each.written)]
-
-    def _computed_precisely(self, readers: Sequence[Site]) -> set[Node]:
-        coarse = {each.span for each in self._operations}
-        works = live_works(self._pair.listing.works, readers, ())
-        precise = (w for w in works if w.kind is WorkKind.ARITHMETIC and w.span not in coarse)
-        found: set[Node] = set()
-        for work in precise:  # `1.0 * texel` only passes its operand on
-            found |= {*work.values}.difference(*(site.values for site in work.operands))
-        for form in self._pair.regrouped.values():
-            if new := [slow for slow, sites in form.sites.items() if sites[0] in readers]:
-                found |= {*walk(values_of(new))} - {*walk(values_of(slow_in(form.found.old)))}
+    def _coarse_roundings(self, place: Place) -> set[Hashable]:
+        """The coarse operations and functions that go into the expression there."""
+        found, seen = set[Hashable](), set[Computation | None]()
+        pending = list(self._readings[place])
+        while pending:
+            for made in {each.producer for each in pending.pop().value} - seen:
+                seen.add(made)
+                if made:
+                    pending += made.readings
+                    found.update(f for f in self._functions if made.span.start in range(*f))
+                    if made.kind is WorkKind.ARITHMETIC:
+                        found |= self._operations[made.span]
         return found
 
-    def _are_all_of(self, root: tree.Node) -> bool:
-        variables = (n.variable for n in tree.descendants(root) if isinstance(n, tree.Name))
+    @cached_property
+    def _readings(self) -> dict[Place | None, list[OperandRead]]:
+        """A swizzle's count for its operand as well."""
+        found, nodes = defaultdict(list), nodes_by_place(self._unit)
+        for reading in self._pair.builds[0].trace.readings:
+            found[reading.place].append(reading)
+            if isinstance(node := nodes.get(reading.place), tree.Swizzle):
+                found[node.operand.place].append(reading)
+        return found
+
+    @cached_property
+    def _operations(self) -> dict[Span, set[Hashable]]:
+        """The spelling of each coarse one. Those within a macro share its span."""
+        found: dict[Span, set[Hashable]] = defaultdict(set)
+        for node in all_nodes(self._unit):
+            if isinstance(node, tree.Binary | tree.Builtin) and self._reads_only_coarse(node):
+                found[node.span].add(tuple(map(_label, tree.descendants(node))))
+        return found
+
+    def _made_by_regrouping(self, readers: Sequence[Site]) -> set[Node]:
+        made: set[Node] = set()
+        for form in self._pair.regrouped.values():
+            if new := [slow for slow, sites in form.sites.items() if sites[0] in readers]:
+                made |= {*walk(values_of(new))} - {*walk(values_of(slow_in(form.found.old)))}
+        return made
+
+    def _reads_only_coarse(self, root: tree.Node) -> bool:
         # What a parameter stands for may be written in its place.
-        coarse = (v.name in self.names or v.storage is tree.Storage.PARAMETER for v in variables)
+        coarse = (v.name in self.names or v.storage is Storage.PARAMETER for v in _operands(root))
         return bool(self.names) and next(coarse, False) and all(coarse)
+
+
+def _globals(unit: Unit) -> Iterator[tuple[str, Precision]]:
+    for each in io_vectors(unit).values():
+        yield from ((each.name, each.precision), (each.variable.name, each.precision))
+    yield from ((v.name, v.precision) for v in unit.variables if "const" in v.qualifiers)
+
+
+def _holds_below(function: tree.Function, finest: Precision, unit: Unit) -> bool:
+    """The statements of `main` are not copied with their qualifiers."""
+    if function is unit.main:
+        return False
+    nodes = tree.descendants(function.body)
+    variables = (
+        *function.parameters,
+        *(n.variable for n in nodes if isinstance(n, tree.Declarator)),
+    )
+    held = [(function.returns, function.precision), *((v.type, v.precision) for v in variables)]
+    return any(t.without_array.base is Base.FLOAT and Precision.NONE < p < finest for t, p in held)
+
+
+def _operands(node: tree.Node) -> Iterator[tree.Variable]:
+    """The variables that lend it their precision, which an index does not."""
+    pending = [node]
+    while pending:
+        match node := pending.pop():
+            case tree.Name(variable):
+                yield variable
+            case tree.Index(operand):
+                pending.append(operand)
+            case _:
+                pending += tree.children(node)
+
+
+def _label(node: tree.Node) -> Hashable:
+    match node:
+        case tree.Name(variable):
+            return variable
+        case tree.Literal(value):
+            return value
+    return type(node).__name__, *(getattr(node, field, None) for field in _LABELS)

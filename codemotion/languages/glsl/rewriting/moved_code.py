@@ -161,7 +161,7 @@ class MovedCodeWriter:
                 self._uses[varying] = _reads(terms[-1])
                 if _formula(varying) is not varying.as_written:
                     regrouped += self._uses[varying]
-        coarse = set(filter(self._coarse.has_no_others, self._parts.values()))
+        coarse = set(filter(self._coarse.is_coarse, self._parts.values()))
         # Algebra may have split a coarse reciprocal off a quotient that the author had precise.
         inverses = {part for values, part in self._parts.items() if values[0].op is ops.RECIPROCAL}
         widened = too_coarse(terms, {*self._coarse.names, *coarse})
@@ -307,7 +307,7 @@ class MovedCodeWriter:
         assert build.vertex_unit
         terms, spelled, lines = built({}), {}, []
         hints: dict[str, Base] = {}
-        coarse_parts = filter(self._coarse.has_no_others, self._parts.values())
+        coarse_parts = filter(self._coarse.is_coarse, self._parts.values())
         for name in (use for term in terms for use in _reads(term) if isinstance(use, str)):
             if name in members and name in build.fragment_unit.definitions:
                 spelled[name] = scope.imported(name)
