@@ -5,9 +5,8 @@ from pathlib import Path
 
 _STAGE_WORD = re.compile(r"(arb)?[vf]p|[vfp]sh?|[vf]|vert(ex)?|frag(ment)?|pixel")
 _MIDDLE_STAGE_WORD = re.compile(
-    r"g|g[sp]h?|geo(m|metry)?|glslg|gshader|t[ce]s?|tess?[ce]?|tessellation|control|ctrl|eval(uation)?"
+    r"g|g[sp]h?|geo(m|metry)?|t[ce]s?|tess?[ce]?|tessellation|control|ctrl|eval(uation)?"
 )
-_NEUTRAL_SUFFIXES = ("", ".glsl", ".shader", ".txt")
 _WORD_BREAK = re.compile(r"[\s._-]+|(?<=[a-z0-9])(?=[A-Z])")
 _VERTEX_SUFFIXES = {
     ".frag": ".vert",
@@ -32,12 +31,6 @@ def name_without_stage(path: Path) -> tuple[str, ...]:
 def name_without_any_stage(path: Path) -> tuple[str, ...]:
     """The same for `fur_frag.glsl` and `fur_geom.glsl` too."""
     return tuple(w for w in name_without_stage(path) if not _MIDDLE_STAGE_WORD.fullmatch(w))
-
-
-def may_be_middle_stage(path: Path) -> bool:
-    """Whether its extension suits a geometry or tessellation shader."""
-    suffix = path.suffix.lower()
-    return suffix in _NEUTRAL_SUFFIXES or bool(_MIDDLE_STAGE_WORD.fullmatch(suffix[1:]))
 
 
 def new_vertex_name(fragment: Path, distinctions: list[str]) -> str:

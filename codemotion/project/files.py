@@ -159,11 +159,8 @@ class FileSet:
     def _add_if_shader(self, name: FileName) -> None:
         file = self._unread(name)
         try:
-            with name.path.open("rb") as stream:
-                head = stream.read(_HEAD_BYTES)
-                if _is_binary(head):
-                    return
-                data = head + stream.read(_MAX_BYTES + 1 - len(head))
+            if (data := unless_binary(name.path)) is None:
+                return
         except OSError as error:
             self._keep(identity(name.path), file, Problem.of(error, str(name.path)))
             return
@@ -242,6 +239,13 @@ class FileSet:
 def _add_name(file: ShaderFile, name: FileName) -> None:
     if os.path.abspath(name.path) not in (os.path.abspath(each.path) for each in file.names):
         file.names.append(name)
+
+
+def unless_binary(path: Path) -> bytes | None:
+    """Only the start of a file that can hold no shader is read."""
+    with path.open("rb") as stream:
+        head = stream.read(_HEAD_BYTES)
+        return None if _is_binary(head) else head + stream.read(_MAX_BYTES + 1 - len(head))
 
 
 def contents(path: Path) -> bytes | None:

@@ -212,7 +212,7 @@ class _Loader:
         stages, found = MiddleStages(), {}
         for fragment, match in matches.items():
             for vertex in filter(None, match.vertices):
-                is_sure = match.paired_by in (PairedBy.CODE, PairedBy.FILE) or any(
+                is_sure = match.paired_by is PairedBy.CODE or any(
                     each.get(fragment, {}).get(vertex) for each in (self._stated, self._fallbacks)
                 )
                 if not is_sure and (path := stages.between(vertex, fragment)):

@@ -6,16 +6,21 @@ a hook is given just the files that changed.
 """
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from codemotion.languages import is_middle_stage, passed_names
-from codemotion.project import file_names
-from codemotion.project.files import contents
+from codemotion.languages import Program, is_middle_stage, language_of, passed_names
+from codemotion.project import file_names, sniffing
+from codemotion.project.files import unless_binary
 from codemotion.project.pairing import FileProgram
-from codemotion.source import Source
+from codemotion.source import ShaderError, Source, Stage
+from codemotion.verify import Kind
+
+_INTERPOLATED = frozenset(Kind) - {Kind.POSITION, Kind.FACING}
 
 
 class _MiddleStage(NamedTuple):
@@ -40,17 +45,26 @@ class MiddleStages:
                 return stage.path
         if not stages:
             return None
-        written = passed_names(vertex.program.source)[1]
-        read = passed_names(fragment.program.source)[0]
-        is_fed = any(each.inputs and each.inputs <= written for each in stages)
+        try:
+            written, read = _passed(vertex.program), _passed(fragment.program)
+        except ShaderError:  # a file that is read lazily; its job reports the fault
+            return None
+        is_fed = any(each.inputs & written for each in stages)
         feeding = (each.path for each in stages if read and read <= each.outputs)
         return next(feeding, None) if is_fed or not read <= written else None
 
 
+def _passed(program: Program) -> set[str]:
+    """The variables and blocks that a vertex shader writes, or that a fragment shader uses."""
+    interface = language_of(program).executable(program).interface
+    ports = interface.outputs if program.stage is Stage.VERTEX else interface.inputs
+    return {re.split(r"[.\[]", str(port.link))[0] for port in ports if port.kind in _INTERPOLATED}
+
+
 def _stages_in(folder: Path) -> Iterator[_MiddleStage]:
-    for name in sorted(next(os.walk(folder), ("", [], []))[2]):
-        path = folder / name
-        if file_names.may_be_middle_stage(path):
-            source = Source.from_bytes(contents(path) or b"", str(path))
+    for path in (folder / name for name in sorted(next(os.walk(folder), ("", [], []))[2])):
+        with suppress(OSError):  # the walk reports those that it was given
+            data = unless_binary(path) if path.is_file() else None
+            source = sniffing.decoded(Source.from_bytes(data or b"", str(path)))
             if is_middle_stage(source):
                 yield _MiddleStage(path, *passed_names(source))

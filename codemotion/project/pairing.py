@@ -147,7 +147,8 @@ class Matcher:
         is_known = fragment.program or sniffing.stages_mentioned(fragment.file.source)
         if not (vertices and is_known):
             return None  # an unreadable file that mentions no stage may hold no vertex program
-        if fragment.program and all(_may_be_apart(each, fragment.program) for each in vertices):
+        is_effect = fragment.program and fragment.program.language == "d3d9"
+        if is_effect and sniffing.sets_another_vertex_stage(fragment.file.source.text):
             return Match(PairedBy.AMBIGUOUS, candidates=tuple(vertices))
         if len(vertices) == 1 or len(programs_in(fragment.file, Stage.FRAGMENT)) == 1:
             return Match(PairedBy.FILE, tuple(vertices))
@@ -195,13 +196,6 @@ class Matcher:
         ):
             return Match(PairedBy.VARYINGS, (serving[0],))
         return Match(PairedBy.AMBIGUOUS, candidates=tuple(serving))
-
-
-def _may_be_apart(vertex: FileProgram, fragment: Program) -> bool:
-    offsets = (vertex.program or fragment).span.start, fragment.span.start
-    return fragment.language == "d3d9" and sniffing.may_bind_otherwise(
-        fragment.source.text, *offsets
-    )
 
 
 def _declared_varyings(program: Program) -> set[str]:

@@ -8,8 +8,9 @@ from codemotion.source.utf16 import utf16_text
 
 _HEADER = re.compile(r"!!(?:ARB|NV)?([vf])p\d", re.IGNORECASE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\0\r\n]{1,255})[">]', re.MULTILINE)
-_OTHER_VERTEX_STAGE = re.compile(r"\bVertexShader\s*=\s*(?:NULL|compile)\b", re.IGNORECASE)
-_PASS = re.compile(r"\bpass\b[^;{}]*\{", re.IGNORECASE)
+_C_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
+_VERTEX_STATE = re.compile(r"\bVertexShader\s*=[\s(<]*(\w+)", re.IGNORECASE)
+_NAMED_BLOCK = re.compile(r"\b(\w+)\s*=\s*asm\b", re.IGNORECASE)
 
 
 def decoded(source: Source) -> Source:
@@ -39,12 +40,11 @@ def text_before_header(text: str) -> str:
     return "#" if _HEADER.search(text) else ""
 
 
-def may_bind_otherwise(text: str, first: int, second: int) -> bool:
-    """Whether an effect has some other vertex stage, and no one pass holds both these offsets."""
-    if not _OTHER_VERTEX_STAGE.search(text):
-        return False
-    counts = {len(_PASS.findall(text, 0, offset)) for offset in (first, second)}
-    return len(counts) > 1 or counts == {0}
+def sets_another_vertex_stage(effect: str) -> bool:
+    """Whether a pass takes fixed function, or a vertex shader that is no `asm` block."""
+    code = _C_COMMENT.sub(" ", effect)
+    blocks = _NAMED_BLOCK.findall(code)
+    return any(each.lower() != "asm" and each not in blocks for each in _VERTEX_STATE.findall(code))
 
 
 def included_names(text: str) -> list[str]:

@@ -46,6 +46,8 @@ PAIR = {"fur.vert": VERTEX, "fur.frag": FRAGMENT}
         ("fur.geom", UNRELATED),
         ("furGS.glsl", UNRELATED),
         ("explode.gs", GEOMETRY),
+        ("fur.geometryshader", GEOMETRY.replace("EmitVertex()", "EmitStreamVertex(0)")),
+        ("explode.gs", GEOMETRY.replace("void", "void unused(in vec3 p[3], out float q) {}\nvoid")),
         ("smooth.tese", EVALUATION),
     ],
 )
@@ -64,7 +66,7 @@ def test_plain_varyings_have_other_names_on_its_two_sides():
     files = {
         "fur.vert": plain(VERTEX, "Corner { vec2 uv; } corner", "vec2 uv").replace("uv", "at"),
         "fur.frag": plain(FRAGMENT, "Corner { vec2 uv; } corner", "vec2 uv"),
-        "explode.geom": plain(geometry, "Corner { vec2 uv; } corner", "vec2 uv"),
+        "explode.geom": plain(geometry, "Corner { vec2 uv; } corner", "vec2 uv, other"),
     }
     make(files)
     assert "linked with explode.geom" in optimize(".", "-i").stderr

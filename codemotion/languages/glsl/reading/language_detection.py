@@ -25,12 +25,12 @@ _FOR_CPP = re.compile(
     r"^[ \t]*#[ \t]*else\b.*?^[ \t]*#[ \t]*endif",
     re.M | re.S,
 )
-_OTHER_STAGES = re.compile(
-    r"\b(?:EmitVertex|gl_TessCoord|gl_TessLevelOuter|gl_InvocationID|local_size_x)\b"
-)
-_MIDDLE_STAGES = re.compile(r"\b(?:EmitVertex|gl_TessCoord|gl_TessLevelOuter)\b")
-# The direction, and the name of a block or of a variable.
-_PASSED = re.compile(r"\b(in|out|varying)\s+(?!in\b|out\b)(?:\w+\s+){0,3}(\w+)\s*(?:\{|[;[])")
+_MIDDLE_STAGES = re.compile(r"\b(?:Emit(?:Stream)?Vertex|gl_TessCoord|gl_TessLevelOuter)\b")
+_OTHER_STAGES = re.compile(rf"{_MIDDLE_STAGES.pattern}|\b(?:gl_InvocationID|local_size_x)\b")
+# The direction, and the words up to the end of the declaration or the start of its block.
+_PASSED = re.compile(r"\b(in|out)\s([^;{]*)")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]")
+_LAST_WORD = re.compile(r"\b(\w+)\s*(?:,|\Z)")
 _VERTEX_WORDS = re.compile(r"\b(?:gl_Position|gl_PointSize|gl_Vertex|gl_VertexID|ftransform)\b")
 _FRAGMENT_WORDS = re.compile(r"\b(?:gl_Frag(?:Color|Data|Coord|Depth)|discard)\b")
 _ATTRIBUTE = re.compile(r"\battribute\s+\w+\s+\w")
@@ -55,16 +55,21 @@ def looks_like_glsl(source: Source) -> bool:
 
 
 def is_middle_stage(source: Source) -> bool:
-    """Whether it is a geometry or tessellation shader."""
-    code = _code(source)
-    return bool(_MIDDLE_STAGES.search(code) and _MAIN.search(code))
+    """Whether it is a geometry or tessellation shader, and not code that quotes one."""
+    if not _MIDDLE_STAGES.search(source.text):
+        return False
+    code = _DIRECTIVE.sub("", _code(source))
+    return bool(_MIDDLE_STAGES.search(code) and _MAIN.search(code) and not _FOREIGN.search(code))
 
 
 def passed_names(source: Source) -> tuple[frozenset[str], frozenset[str]]:
-    """The inputs and the outputs that it plainly declares. A `varying` counts as both."""
-    found = _PASSED.findall(_code(source))
-    inputs = frozenset(name for direction, name in found if direction != "out")
-    return inputs, frozenset(name for direction, name in found if direction != "in")
+    """The variables and blocks that it plainly declares as inputs, and as outputs."""
+    found = _PASSED.findall(_BRACKETED.sub(" ", _code(source)))
+    inputs, outputs = (
+        frozenset(name for own, words in found if own == way for name in _LAST_WORD.findall(words))
+        for way in ("in", "out")
+    )
+    return inputs, outputs
 
 
 def stages_in(source: Source) -> tuple[Stage, ...]:
