@@ -81,6 +81,7 @@ def test_a_per_draw_step_moves_only_if_steps_are_tolerated():
         ("fract(gl_FragCoord.x * K)", True),
         ("fract(color.x * uv.x + K)", True),
         ("fract((color.x + (GAMMA - 2.0) * uv.x) * K)", True),
+        ("fract((color.x + (GAMMA - 2.0) * uv.x * uv.y) * K)", True),
         ("fract((color.x + uv.x * 2.0) * K)", False),
         ("fract(uv.x * uv.y * K) + step(K, color.x)", True),
         ("fract(sin(uv.x * uv.y * K) * 43758.5)", True),

@@ -104,7 +104,8 @@ def sweeping_values(nodes: Collection[Node], graph: Graph) -> set[Node]:
             sweeps = bool(count and op.evaluate and not is_level)
         if sweeps and count:
             zeros = levelling(node) if op.linearity is ops.Linearity.PRODUCTS else []
-            if len(zeros) == count or all(a in adjustable for a in node.args if a in sweeping):
+            enough = any if op is ops.MULTIPLY else all
+            if len(zeros) == count or enough(a in adjustable for a in node.args if a in sweeping):
                 # Once the sweep is gone, a texel or a step among the operands makes regions.
                 operands = node.args[op.linearity is ops.Linearity.CHOICE :]
                 sweeps = all(arg in sweeping or arg.uniform for arg in operands)
