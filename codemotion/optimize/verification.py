@@ -28,6 +28,8 @@ from codemotion.source.recursion import deep_recursion
 from codemotion.verify import Comparison, Conditions, Evidence, Verdict, compare
 from codemotion.verify.linking import link_fault
 
+_NO_RUN = Comparison(Verdict.INCONCLUSIVE, "The two stages compile in no common way.")
+
 
 def keep_if_verified(task: Task, state: GroupState, dump: Dump) -> GroupState:
     """If any rewritten pair fails, the whole group goes back, since its pairs share programs."""
@@ -70,8 +72,10 @@ def verify_pair(
     stand_in = cache(lambda: language.stand_in(original.fragment).program)
     before, after = ((pair.vertex or stand_in(), pair.fragment) for pair in (original, rewritten))
     comparison = verify_runs(language, language.runs(before, after), conditions, drawn)
-    if comparison.same and (difference := language.untried_difference(before, after)):
-        message = f"They agree in every configuration tried, but {difference}."
+    is_unrefuted = comparison.same or comparison is _NO_RUN
+    if is_unrefuted and (difference := language.untried_difference(before, after)):
+        tried = "They agree in every configuration tried, but" if comparison.same else "Not run:"
+        message = f"{tried} {difference}."
         return Comparison(Verdict.INCONCLUSIVE, message, evidence=Evidence(False, difference))
     return comparison
 
@@ -105,8 +109,9 @@ def verify_runs(
             return _labelled(sampled[key], run)
         comparison = _combined(proof, sampled[key])
         comparisons.append(comparison if comparison.same else _labelled(comparison, run))
-    nothing = Comparison(Verdict.INCONCLUSIVE, "The two stages compile in no common way.")
-    weakest = min(comparisons, key=lambda each: (each.same, _is_proved(each)), default=nothing)
+    if not comparisons:
+        return _NO_RUN
+    weakest = min(comparisons, key=lambda each: (each.same, _is_proved(each)))
     unproved = (each.evidence for each in comparisons if not _is_proved(each))
     return replace(weakest, evidence=next(unproved, weakest.evidence))
 

@@ -255,7 +255,7 @@ def _coarsest_uses(uses: Sequence[PrecisionUse], feedback: Feedback) -> dict[Nod
     found = {}
     for precision in sorted({use.precision for use in uses}, reverse=True):
         results = [use.value for use in uses if use.precision == precision and _rounds(use.value)]
-        parts = dependencies(results, feedback, lambda node: node.op is ops.SAMPLE)
+        parts = dependencies(results, feedback, _is_lookup)
         found.update({node: precision for node in parts if node.op is ops.UNIFORM})
     return found
 
@@ -278,7 +278,7 @@ def _stepped_varyings(
     """What a lookup makes of a coordinate's last bits is left to sampling."""
     stage, used = side.pair.fragment, side.varyings
     arguments = sinks(list(stage.outputs.values()), stage.feedback)
-    for node in dependencies(arguments, stage.feedback, lambda node: node.op is ops.SAMPLE):
+    for node in dependencies(arguments, stage.feedback, _is_lookup):
         if node in used and stage.varyings[node].interpolation is not Interpolation.FLAT:
             yield node
 
@@ -290,15 +290,23 @@ def _step_arguments(roots: Sequence[Node], feedback: Feedback) -> list[Node]:
 
 
 def _magnified_waves(roots: Sequence[Node], feedback: Feedback) -> list[Node]:
-    """The sine of `fract(sin(x) * 43758.5)`, whose steps are too dense for any promise to cover."""
-    products = (each for each in _step_arguments(roots, feedback) if each.op is ops.MULTIPLY)
+    """The sine of `fract(sin(x) * 43758.5)`, whose steps are too dense for any promise to cover.
+
+    Legality has a wider test for hashes. It is not used, so that a fault in it shows here.
+    """
+    stepped = dependencies(_step_arguments(roots, feedback), feedback, _is_lookup)
+    wrapped = {node.args[0] for node in dependencies(roots, feedback) if node.op is ops.FRACTION}
     return [
         wave
-        for product in products
+        for product in (node for node in stepped if node.op is ops.MULTIPLY)
         for wave, factor in permutations(product.args)
-        if wave.op.trigonometric and factor.op is ops.CONSTANT
-        if abs(factor.data.value) >= _HASH_FACTOR
+        if wave.op.trigonometric or (wave.op is ops.FRACTION and product in wrapped)
+        if factor.op is ops.CONSTANT and abs(factor.data.value) >= _HASH_FACTOR
     ]
+
+
+def _is_lookup(node: Node) -> bool:
+    return node.op is ops.SAMPLE
 
 
 def _spelled(lane: OutputLane) -> str:

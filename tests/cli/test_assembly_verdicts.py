@@ -28,6 +28,7 @@ def test_a_vertex_shader_that_was_not_read_is_not_the_same(unread):
     said = verdict((old, PS_2), (old.replace("oT0.xy, v1", "oT0.xy, c9"), PS_2), status=2)
     assert "inconclusive" in said
     assert "sampled: a was not read" in said
+    assert "c was not read" in verdict((VS_2, PS_2), (old, PS_2), status=2)
 
 
 @pytest.mark.parametrize(
@@ -73,8 +74,10 @@ def test_check_says_what_may_not_load(texts, said, status):
     ("between", "after", "moves"),
     [
         ("", "", True),
-        ("", "pass B { VertexShader = NULL; }", True),
+        ("", "// VertexShader = NULL;\n", True),
         ("} pass B {", "", True),  # a pass keeps the state that it does not set
+        ("", "pass B { VertexShader = NULL; }", False),
+        ("} pass B { VertexShader = (Other);", "", False),
         ("} pass B { VertexShader = NULL;", "", False),
         ("} pass B { VertexShader = compile vs_2_0 other();", "", False),
     ],
@@ -94,8 +97,10 @@ def test_dhewm3s_marker_stays_in_the_fragment_program():
     assert "nodhewm3gammahack" in fragment
 
 
-def test_lines_that_end_in_a_lone_cr_still_load(driver):
-    make({"a.vp": VP.replace("\n", "\r"), "a.fp": FP.replace("\n", "\r")})
+@pytest.mark.parametrize("fragment", [FP.replace("\n", "\r"), FP.replace("25;", "25; # zoom")])
+def test_lines_that_end_in_a_lone_cr_still_load(driver, fragment):
+    make({"a.vp": VP.replace("\n", "\r"), "a.fp": fragment})
     optimize("a.vp", "a.fp", "-o", "out")
     run("verify", "a.vp", "a.fp", "out/a.vp", "out/a.fp", "--driver")
     assert "MAD" in contents("out")["a.vp"]
+    assert ("zoom" in contents("out")["a.fp"]) is ("zoom" in fragment)

@@ -50,6 +50,11 @@ def test_so_does_one_that_the_vertex_shader_writes(depth, stays):
     assert ("oT0.z" in result.vertex) is stays
 
 
+def test_a_projective_lookup_with_no_z_moves():
+    result = codemotion.optimize(VERTEX, pixel("add r0.xyw, t0, c0|texldp r0, r0, s0"))
+    assert (result.gain_from_motion, result.evidence.proved) == (1, True)
+
+
 def test_the_proof_compares_the_reference_of_a_projective_lookup():
     old, new = (pixel(f"mov r0, t0|mov r0.z, c1.{lane}|texldp r0, r0, s0") for lane in "xy")
     assert outcome((VERTEX, old), (VERTEX, old)) is ProofStatus.PROVED

@@ -156,9 +156,10 @@ def test_only_a_flat_carrier_may_reach_a_step():
     assert outcome(*pairs, assume="tolerant-steps") is ProofStatus.PROVED
 
 
+@pytest.mark.parametrize("form", ["sin({}) * %s", "sin({}) * %s + uv.y", "fract({}) * %s"])
 @pytest.mark.parametrize(("factor", "is_proved"), [("4.0", True), ("43758.5", False)])
-def test_no_promise_covers_the_seed_of_a_hash(factor, is_proved):
-    pairs = carrying("uv.x * 12.9", f"fract(sin({{}}) * {factor})")
+def test_no_promise_covers_the_seed_of_a_hash(form, factor, is_proved):
+    pairs = carrying("uv.x * 12.9", f"fract({form % factor})")
     assert (outcome(*pairs, assume="tolerant-steps") is ProofStatus.PROVED) is is_proved
 
 

@@ -21,7 +21,7 @@ class Arb(AssemblyLanguage):
     def stand_in(self, fragment: AssemblyProgram) -> StandIn:
         return stand_in_for(fragment)
 
-    def load_faults(
+    def faults_in_loading(
         self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
     ) -> Iterator[Diagnostic]:
         for program in filter(None, (vertex, fragment)):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from codemotion.ir.graph import Graph
 from codemotion.ir.promises import Assumptions, OptionError
 from codemotion.languages.assembly.analysis.resource_usage import count_original, pair_usage
+from codemotion.languages.assembly.analysis.shadow_lookups import with_usual_shadows
 from codemotion.languages.assembly.inputs_outputs import parameter_of
 from codemotion.languages.assembly.interpreter import Interpreter
 from codemotion.languages.assembly.named_registers import (
@@ -30,7 +31,7 @@ from codemotion.languages.language import (
     Texts,
     Varyings,
 )
-from codemotion.proof import CannotModelError, SymbolicStage
+from codemotion.proof import SymbolicStage
 from codemotion.source import Diagnostic, Stage
 from codemotion.targets import Rules, Target, Usage, load_target
 from codemotion.verify import Conditions, Executable, Pair
@@ -61,8 +62,11 @@ class AssemblyLanguage(ABC):
         original: tuple[AssemblyProgram, AssemblyProgram],
         rewritten: tuple[AssemblyProgram, AssemblyProgram],
     ) -> Iterable[Run]:
+        if any(each.is_unread for each in (*original, *rewritten)):
+            return []
         before, after = (Pair(*map(Interpreter, pair)) for pair in (original, rewritten))
-        return [Run("", before, after, (*original, *rewritten))]
+        old, new = with_usual_shadows(original[1], rewritten[1])
+        return [Run("", before, after, (original[0], old, rewritten[0], new))]
 
     def untried_difference(
         self,
@@ -72,15 +76,13 @@ class AssemblyLanguage(ABC):
         """Sampling compares only the outputs that the original has."""
         for program in (*original, *rewritten):
             if program.is_unread:
-                return _why_unread(program)
+                return f"{program.source.name} was not read, because {program.skip_reason}"
         added = fixed_outputs(rewritten[0]) - fixed_outputs(original[0])
         return f"only the rewrite writes {min(added)}" if added else None
 
     def symbolic(
         self, stage: AssemblyProgram, graph: Graph, conditions: Conditions
     ) -> SymbolicStage:
-        if stage.is_unread:
-            raise CannotModelError(_why_unread(stage))
         return symbolic_stage(stage, graph, divides_lookups=bool(conditions.viewport))
 
     def lower(
@@ -103,10 +105,10 @@ class AssemblyLanguage(ABC):
     ) -> Inspection:
         unread = (p for p in (vertex, fragment) if p and p.is_unread)
         usage, skipped = self.usage(vertex, fragment, target), next(map(skip_warning, unread), None)
-        return Inspection(usage, skipped, tuple(self.load_faults(vertex, fragment, target)))
+        return Inspection(usage, skipped, tuple(self.faults_in_loading(vertex, fragment, target)))
 
     @abstractmethod
-    def load_faults(
+    def faults_in_loading(
         self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
     ) -> Iterable[Diagnostic]:
         """What may stop a driver from loading programs that could be read, or from binding them."""
@@ -185,7 +187,3 @@ class AssemblyLanguage(ABC):
         else:
             parameter = parameter_of(register, Stage.FRAGMENT)
         return Lane(parameter, x, passed_down), Lane(parameter, y, passed_down)
-
-
-def _why_unread(program: AssemblyProgram) -> str:
-    return f"{program.source.name} was not read, because {program.skip_reason}"

@@ -31,7 +31,7 @@ class Direct3D(AssemblyLanguage):
                 raise error
         return super().resolve(pairs, given)
 
-    def load_faults(
+    def faults_in_loading(
         self, vertex: AssemblyProgram | None, fragment: AssemblyProgram | None, target: Target
     ) -> Iterator[Diagnostic]:
         if fragment and (error := _mismatch(vertex, fragment)):
@@ -46,15 +46,13 @@ class Direct3D(AssemblyLanguage):
         original: tuple[AssemblyProgram, AssemblyProgram],
         rewritten: tuple[AssemblyProgram, AssemblyProgram],
     ) -> Iterable[Run]:
-        error = None if _mismatch(*original) else _mismatch(*rewritten)
-        faults = [error.message] if error else []
-        for old, new in zip(original, rewritten, strict=True):
-            broken = (
-                () if old.is_unread else _dialect(new).violations() - _dialect(old).violations()
-            )
-            faults += (f"it breaks the rule that {rule}" for rule in broken)
-        (run,) = super().runs(original, rewritten)
-        return [Run(f"as the original does: {faults[0]}", run.original, None) if faults else run]
+        for run in super().runs(original, rewritten):
+            error = None if _mismatch(*original) else _mismatch(*rewritten)
+            faults = [error.message] if error else []
+            for old, new in zip(original, rewritten, strict=True):
+                broken = _dialect(new).violations() - _dialect(old).violations()
+                faults += (f"it breaks the rule that {rule}" for rule in broken)
+            yield Run(f"as the original does: {faults[0]}", run.original, None) if faults else run
 
     def varyings(self, program: AssemblyProgram) -> Varyings:
         dialect = _dialect(program)

@@ -44,7 +44,7 @@ def with_possible_shadows(
         writer = comparing.writers[position][0].get(lane)
         if writer == UNWRITTEN:
             return False
-        if lookup.opcode.name in _USUAL_FOR_SHADOWS:
+        if _is_usual(lookup):
             return True
         if writer is None:
             is_masked = (register.semantic, lane) in masked
@@ -60,13 +60,25 @@ def with_possible_shadows(
     ]
 
 
-def with_usual_shadows(program: AssemblyProgram) -> Sequence[Instruction]:
-    """For the proof: only the kinds of lookup that are marked whatever wrote their z."""
-    if program.dialect.names_shadow_lookups:
-        return program.instructions
-    return [
-        _comparing(i) if i.opcode.name in _USUAL_FOR_SHADOWS else i for i in program.instructions
-    ]
+def with_usual_shadows(
+    original: AssemblyProgram, *others: AssemblyProgram
+) -> list[AssemblyProgram]:
+    """For the proof: each with all its projective and explicit-level lookups marked, or none.
+
+    Marks must match from one text to the next, so none is made if the original lacks one.
+    """
+
+    def marked(program: AssemblyProgram) -> tuple[Instruction, ...]:
+        return tuple(_comparing(each) if _is_usual(each) else each for each in program.instructions)
+
+    pairs = zip(marked(original), with_possible_shadows(original), strict=True)
+    if original.dialect.names_shadow_lookups or any(_is_usual(a) and a != b for a, b in pairs):
+        return [original, *others]
+    return [replace(each, instructions=marked(each)) for each in (original, *others)]
+
+
+def _is_usual(lookup: Instruction) -> bool:
+    return lookup.opcode.name in _USUAL_FOR_SHADOWS
 
 
 def _comparing(instruction: Instruction) -> Instruction:

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import groupby, takewhile
 from operator import ne
 
-from codemotion.languages.assembly.program import Instruction, RegFile, SymbolList
+from codemotion.languages.assembly.program import AssemblyProgram, Instruction, RegFile, SymbolList
 from codemotion.languages.assembly.revision import MovingComments, Revision
 from codemotion.languages.assembly.rewriting.alignment import realigned
 from codemotion.source import Edit, Span, Stage, apply_edits
@@ -32,7 +32,13 @@ def edits_for(revision: Revision, moving: MovingComments | None) -> list[Edit]:
 
 def takes_comments(vertex: Revision) -> bool:
     """Whether new code ends it, under a heading."""
-    return bool(vertex.instructions) and vertex.instructions[-1].span is None
+    is_extended = bool(vertex.instructions) and vertex.instructions[-1].span is None
+    return is_extended and _can_end_comments(vertex.original)
+
+
+def _can_end_comments(program: AssemblyProgram) -> bool:
+    """Mesa does not end a comment at a lone CR."""
+    return program.source.newline_at(program.body.end) != "\r"
 
 
 class _Editor:
@@ -128,9 +134,8 @@ class _Editor:
             offset = following.start if following else program.body.end
             mark = self._dialect.comment_marks[0]
             arriving = self._moving.texts if self._moving else ()
-            # Mesa does not end a comment at a lone CR.
-            is_safe = program.source.newline_at(offset) != "\r"
-            heading = [*[f"{mark} {_MOVED_HERE}"] * is_safe, *arriving] * appended
+            is_headed = appended and _can_end_comments(program)
+            heading = [f"{mark} {_MOVED_HERE}", *arriving] * is_headed
             layout.insert_before(offset, heading + [self._spell(each, offset) for each in inserted])
 
     def _slots(

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from codemotion.ir import operations as ops
 from codemotion.ir.graph import Graph, Node, Values
 from codemotion.ir.loops import Recurrence
-from codemotion.languages.assembly.analysis.shadow_lookups import with_usual_shadows
 from codemotion.languages.assembly.control_flow import DEEPEST_CALL, ControlFlowGraph
 from codemotion.languages.assembly.opcodes import XYZW, Form, X, Y, Z
 from codemotion.languages.assembly.program import AssemblyProgram, Instruction
@@ -37,7 +36,7 @@ class PathExplorer:
         self.feedback: dict[Node, Values] = {}
         self._graph = graph
         self._registers = registers
-        self._instructions = instructions = with_usual_shadows(program)
+        self._instructions = instructions = program.instructions
         self._end = len(instructions)
         self._branches = branches = ControlFlowGraph(instructions)
         # For each label that begins a loop, the last branch back to it.
