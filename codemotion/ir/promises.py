@@ -75,6 +75,7 @@ class Assumptions:
     pragma_parameters: bool = False  # the ranges that the shader itself states hold too
     # Values that the host may also give a uniform, as a preset does. They widen its range.
     parameter_values: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    preset_values: tuple[Mapping[str, tuple[float, ...]], ...] = ()  # what each preset sets
     nearest_samplers: frozenset[str] = frozenset()  # `nearest-filtering` holds for these alone
     texel_centres: TexelCentres | None = None
     has_profile: bool = False  # a host was named

@@ -7,7 +7,7 @@ value but whole coordinates. If that changes it too, the shader stays as it is.
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from codemotion.ir.promises import Promise
+from codemotion.ir.promises import Assumptions, Promise
 from codemotion.motion.placement.work_outcomes import Action
 from codemotion.optimize.conditions import conditions_needed
 from codemotion.optimize.group_state import GroupState
@@ -66,9 +66,21 @@ def _changes(task: Task, state: GroupState) -> Iterator[tuple[int, float]]:
         run = next(iter(task.language.runs(*stages)), None)
         if conditions.texels or not (run and run.rewritten):  # merged taps need their own filter
             continue
-        stated = pragma_parameters(before.fragment.source.text)
-        uniforms = {each.name: (each.default,) for each in stated} | dict(frame.uniforms)
-        constants = {Parameter(None, name): lanes for name, lanes in uniforms.items()}
-        conditions = replace(conditions, constants={**constants, **conditions.constants})
-        if (share := share_changed(run.original, run.rewritten, conditions, quad)) > _MOST_CHANGED:
-            yield link.fragment, share
+        shares = []
+        for values in _settings(before.fragment.source.text, task.assumptions):
+            uniforms = values | dict(frame.uniforms)
+            constants = {Parameter(None, name): lanes for name, lanes in uniforms.items()}
+            drawn = replace(conditions, constants={**constants, **conditions.constants})
+            shares.append(share_changed(run.original, run.rewritten, drawn, quad))
+        if max(shares) > _MOST_CHANGED:
+            yield link.fragment, max(shares)
+
+
+def _settings(text: str, given: Assumptions) -> list[dict[str, tuple[float, ...]]]:
+    """The parameters' defaults, and each different way in which a preset sets them."""
+    stated = list(pragma_parameters(text))
+    found = dict.fromkeys(
+        tuple((each.name, tuple(values.get(each.name, (each.default,)))) for each in stated)
+        for values in ({}, *given.preset_values)
+    )
+    return list(map(dict, found))

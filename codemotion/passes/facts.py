@@ -65,7 +65,9 @@ def with_parameter_values(options: Options, graphs: Sequence[PassGraph]) -> Opti
     for name, lanes in options.assumptions.parameter_values.items():
         values[name] |= set(lanes)
     ends = {name: (min(each), max(each)) for name, each in values.items()}
-    return replace(options, assumptions=replace(options.assumptions, parameter_values=ends))
+    presets = (*options.assumptions.preset_values, *(each.values for each in graphs))
+    given = replace(options.assumptions, parameter_values=ends, preset_values=presets)
+    return replace(options, assumptions=given)
 
 
 def _read_with(each: RenderPass, filtering: Filtering) -> frozenset[str]:

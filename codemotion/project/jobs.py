@@ -113,6 +113,7 @@ def common_options(pairs: Sequence[ProjectPair]) -> Options:
             for each in (mine, *theirs)
             for name in each.parameter_values
         },
+        preset_values=tuple(values for a in (mine, *theirs) for values in a.preset_values),
         texel_centres=centres,
         nearest_samplers=mine.nearest_samplers.intersection(*(a.nearest_samplers for a in theirs)),
     )

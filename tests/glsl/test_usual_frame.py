@@ -103,6 +103,18 @@ def test_a_texture_that_the_preset_blends_has_no_edges_between_texels(tmp_path):
     assert not blended.warnings
 
 
+@pytest.mark.parametrize(("value", "is_warned"), [(0.4, False), (0.5, True)])
+def test_a_presets_values_are_tried_too(tmp_path, value, is_warned):
+    (tmp_path / "a.glslp").write_text(
+        preset("a.glsl", keys=f'parameters = "GAIN"\nGAIN = {value}\n')
+    )
+    pragma = '#pragma parameter GAIN "Gain" 0.4 0.1 0.9 0.1'
+    (tmp_path / "a.glsl").write_text(shader(HALVES % "GAIN", pragma))
+    graph = read_preset(tmp_path / "a.glslp").graph
+    (result,) = optimize_graph(graph, target="sgx").results.values()
+    assert bool(result.warnings) is is_warned
+
+
 def test_a_step_is_still_found_in_a_blended_texture(tmp_path):
     (warning,) = in_a_preset(tmp_path, ROWS, "true").warnings
     assert "some work stays" in warning.message
