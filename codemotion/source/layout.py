@@ -8,6 +8,7 @@ from codemotion.source.edits import Edit
 from codemotion.source.text import LINE_END, Source, Span
 
 _BLANKS = re.compile(r"[ \t]*")
+_SPACE = re.compile(r"\s*")
 _BLANK_LINES = re.compile(r"(?:[ \t]*(?:\r\n?|\n))+")
 _AFTER_BLANK_LINE = re.compile(r"(\{|\n|\r(?!\n))[ \t]*(?:\r\n?|\n)\Z")
 _LONGEST_HEADING = 2000
@@ -44,6 +45,12 @@ class Layout:
             self.replace(span, "")
         else:
             self._deletions.append(span)
+
+    def delete_up_to_next(self, span: Span) -> None:
+        """With the comments in it, and the blank lines between it and what follows."""
+        following = _SPACE.match(self.source.text, span.end)
+        assert following
+        self._replacements.append(Edit(Span(span.start, following.end()), ""))
 
     def replace_statement(self, span: Span, statements: Sequence[str], with_comments: bool) -> None:
         text = self.line_break(span.start).join(statements)

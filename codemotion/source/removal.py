@@ -2,11 +2,13 @@
 
 A comment at the end of a line is about that line. One above a paragraph is about the paragraph, and
 goes only if all of it does, or if it is plainly about the part that does. The comments are handed
-back, to be put where the code went. One that holds a switch stays, since it acts where it stands.
+back, to be put where the code went, and so is a copy of a heading that is about both parts.
+One that holds a switch stays, since it acts where it stands.
 """
 
 import re
 from collections.abc import Callable, Collection, Container
+from enum import Enum, auto
 from typing import NamedTuple
 
 from codemotion.source.layout import Layout
@@ -21,17 +23,26 @@ _PARAGRAPH_END = re.compile(r"[\r\n}]|#\s*(else|elif|endif)\b|END\b|\Z")
 class Comments(NamedTuple):
     above: tuple[str, ...] = ()
     trailing: str = ""  # with the blanks in front of it
+    shared: tuple[str, ...] = ()  # a heading that also stays, so that this copy may be dropped
+
+
+class Topic(Enum):
+    """What a heading is about, when the first statements of its paragraph go."""
+
+    FIRST = auto()
+    REST = auto()
+    BOTH = auto()
 
 
 def remove(
     layout: Layout,
     spans: Collection[Span],
     keeping: Container[int] = (),
-    is_heading_of: Callable[[str, Span], bool] = lambda *_: False,
+    topic_of: Callable[[str, Span], Topic] = lambda *_: Topic.REST,
 ) -> dict[int, Comments]:
     """Returns the comments by where their code started. Those of code at `keeping` stay.
 
-    `is_heading_of` says whether a heading is about just these first statements of its paragraph.
+    `topic_of` takes a heading, and the first statements of its paragraph.
     """
     source, taken = layout.source, {}
     ends = {span.start: span.end + len(layout.trailing_comment(span.end)) for span in spans}
@@ -51,17 +62,25 @@ def remove(
         is_last = _PARAGRAPH_END.match(source.text, following) or layout.is_comment_at(following)
         is_last = is_last or source[span].endswith("}")  # a function or a block is a paragraph
         start = min(_heading_start(layout, span), line)
+        shared: tuple[str, ...] = ()
         if start < line and not is_last:
-            is_own = is_heading_of(source.text[start:line], Span(span.start, following))
-            start = start if is_own else line
-        above = [
-            "\n".join(part.removeprefix(layout.indent_at(start)) for part in LINE_END.split(each))
-            for each in layout.comments_in(Span(start, span.end))
-        ]
-        taken[span.start] = Comments(tuple(above), layout.trailing_comment(span.end))
+            topic = topic_of(source.text[start:line], Span(span.start, following))
+            shared = _dedented(layout, Span(start, line)) if topic is Topic.BOTH else ()
+            start = start if topic is Topic.FIRST else line
+        above = _dedented(layout, Span(start, span.end))
+        taken[span.start] = Comments(above, layout.trailing_comment(span.end), shared)
         start += len(layout.indent_at(start))
         layout.delete(Span(start, ends[span.start]), with_comments=True)
     return taken
+
+
+def _dedented(layout: Layout, span: Span) -> tuple[str, ...]:
+    """The comments there."""
+    indent = layout.indent_at(span.start)
+    return tuple(
+        "\n".join(part.removeprefix(indent) for part in LINE_END.split(each))
+        for each in layout.comments_in(span)
+    )
 
 
 def _heading_start(layout: Layout, code: Span) -> int:

@@ -622,6 +622,16 @@ def test_a_file_must_compile_as_it_is_saved():
         codemotion.parse("#define ON 1\n" + fragment("\n#if ON\ngl_FragColor *= ;\n#endif\n"))
 
 
+def test_a_store_stays_if_an_unread_jump_could_take_it_out_of_its_block(holds):
+    loop = f"""float k = 0.0;
+    for (int i = 0; i < 2; i++) {{
+        k = uv.x * uv.x;
+        if (uv.y > 0.3) {{ {branch(1, "break;")} }}
+        k = 0.25;
+    }}"""
+    holds(VERTEX, fragment(f"vec2 p = uv + texel;{loop}{TAP} gl_FragColor *= k;"), BITS[:2])
+
+
 def test_the_counter_of_an_unread_loop_makes_no_step_of_its_body(holds):
     loop = "for (int i = 0; i < 2; ++i) { gl_FragColor += texture2D(image, p); }"
     holds(VERTEX, fragment(f"vec2 p = uv + texel;{TAP}{branch(1, loop)}"), BITS[:2])

@@ -11,6 +11,7 @@ from tests.glsl.test_edits import SECTIONED
 from tests.support.glsl_pairs import VERTEX, fragment, rewritten
 
 LOOKUP = "gl_FragColor = texture2D(image, %s);"
+SCALED = "gl_FragColor = base * reach.x * reach.y;"
 
 
 def moved(driver, body, before="", **options):
@@ -468,6 +469,14 @@ def test_the_comments_of_an_unread_varying_stay_with_it_or_leave_with_it(driver)
     assert heading not in rest
 
 
+def test_a_trailing_comment_goes_along_with_an_unread_varying(driver):
+    old = "COMPAT_VARYING vec2 reach;"
+    text = with_own_varying().replace(old, f"{old} // in texels")
+    result = rewritten(driver, text, text, host="retroarch", target="generic")
+    assert re.search(r"  vec2 reach = .*; // in texels\n", result.fragment)
+    assert re.search(r"  // in texels\n +\w+ = .*reach", result.fragment)
+
+
 def test_with_no_host_every_varying_of_the_authors_stays(driver):
     text = with_own_varying()
     result = rewritten(driver, text, text)
@@ -648,22 +657,112 @@ def test_a_macro_is_edited_where_it_is_defined_though_one_use_gains_nothing(driv
 
 
 @pytest.mark.parametrize(
-    ("heading", "rest", "moves"),
+    ("heading", "rest", "stages"),
     [
-        ("// Two texels.", LOOKUP % "uv + d", True),
-        ("/*\n     * Two texels.\n     */", LOOKUP % "uv + d", True),
-        ("// The image, two texels on.", LOOKUP % "uv + d", False),
-        (
-            "// How far.",
-            "vec4 c = texture2D(image, uv);\n\n    gl_FragColor = c * d.x * d.y;",
-            True,
-        ),
+        ("// The reach.", LOOKUP % "uv + reach", "vertex"),
+        ("/*\n     * The reach.\n     */", LOOKUP % "uv + reach", "vertex"),
+        ("// The image, two texels on.", LOOKUP % "uv + reach", "vertex fragment"),
+        ("// The base.", "vec4 base = texture2D(image, uv);\n\n    " + SCALED, "fragment"),
+        ("// How far.", "vec4 base = texture2D(image, uv);\n\n    " + SCALED, "vertex"),
     ],
 )
-def test_a_heading_follows_the_statement_that_it_is_about(driver, heading, rest, moves):
-    result = moved(driver, f"{heading}\n    vec2 d = sin(texel) * 2.0;\n    {rest}")
-    assert (f"    {heading}\n    vec2 d = " in result.vertex) == moves
-    assert (heading in result.fragment) != moves
+def test_a_heading_follows_the_statement_that_it_is_about(driver, heading, rest, stages):
+    result = moved(driver, f"{heading}\n    vec2 reach = sin(texel) * 2.0;\n    {rest}")
+    assert (f"    {heading}\n    vec2 reach = " in result.vertex) == ("vertex" in stages)
+    assert (heading in result.fragment) == ("fragment" in stages)
+
+
+def test_a_heading_about_both_parts_of_a_paragraph_stands_in_both_stages(driver):
+    body = "// Vignette\n    vec2 v = uv * texel - 0.5;\n    gl_FragColor = vec4(dot(v, v));"
+    result = moved(driver, body)
+    assert "    // Vignette\n    v = uv * texel - 0.5;" in result.vertex
+    assert "    // Vignette\n    gl_FragColor" in result.fragment
+
+
+def test_a_helper_that_its_copy_replaces_leaves_no_comment_twice(driver):
+    helper = """// A tap.
+vec4 tap(float x)
+{
+    vec4 c = texture2D(image, uv + x * texel);
+    return c * c; // near enough
+}"""
+    result = moved(driver, "gl_FragColor = tap(-1.0) + tap(1.0);", helper)
+    assert "// A tap.\nvec4 tap(vec2 tapCoord)\n" in result.fragment
+    assert (result.vertex + result.fragment).count("near enough") == 1
+
+
+def test_a_copied_branch_sets_only_what_the_varyings_need(driver):
+    body = """float gain, reach;
+    if (amount < 0.0) { gain = 0.5; reach = 2.0; } else { gain = 0.7; reach = 3.0; }
+    vec4 c = texture2D(image, uv + texel * reach);
+    gl_FragColor = step(gain, c.a) * texture2D(image, uv);"""
+    result = moved(driver, body, assume="nearest-filtering")
+    assert "{ reach = 2.0; } else { reach = 3.0; }" in result.vertex
+    assert "gain" not in result.vertex
+
+
+@pytest.mark.parametrize("after", ["", "p = uv * uv; gl_FragColor += texture2D(image, p);"])
+def test_an_update_goes_if_nothing_reads_it_any_more(driver, after):
+    body = f"""vec2 p = uv;
+    gl_FragColor = texture2D(image, p);
+    p.x -= texel.x;
+    gl_FragColor += texture2D(image, p);
+    p.x += texel.x * 3.0;
+    gl_FragColor += texture2D(image, p);
+    {after}"""
+    result = moved(driver, body)
+    assert "p.x" not in result.fragment
+    assert "p.x -=" in result.vertex
+
+
+@pytest.mark.parametrize("leaving", ["break", "continue"])
+def test_a_store_that_a_jump_takes_out_of_its_block_stays(driver, leaving):
+    body = f"""float k = 0.0;
+    for (int i = 0; i < 3; i++) {{
+        k = texture2D(image, uv * uv).r;
+        if (uv.x > 0.3) {leaving};
+        k = 0.25;
+    }}
+    gl_FragColor = texture2D(image, uv + texel) * k;"""
+    assert "k = texture2D" in moved(driver, body).fragment
+
+
+def test_a_value_over_several_lines_keeps_its_alignment(driver):
+    body = """vec2 q = vec2(sin(amount) * texel.x,
+                  cos(amount) * texel.y);
+    gl_FragColor = texture2D(image, uv * uv + q);"""
+    assert "    q = vec2(sin(amount) * texel.x,\n             cos(" in moved(driver, body).vertex
+
+
+def test_an_argument_that_is_written_in_gets_no_needless_parentheses(driver):
+    helper = "vec4 tap(vec2 d) { return texture2D(image, uv + d); }"
+    result = moved(driver, "gl_FragColor = tap(texel * 2.0) + tap(texel - amount);", helper)
+    assert "= uv + texel * 2.0;" in result.vertex
+    assert "= uv + (texel - amount);" in result.vertex
+
+
+def test_a_name_that_only_looks_like_a_lookups_is_kept(driver):
+    body = "vec2 shadowOffset = texel * amount; " + LOOKUP % "uv - shadowOffset"
+    assert "uv - shadowOffset;" in moved(driver, body).vertex
+
+
+@pytest.mark.parametrize(("weight", "moves"), [("0.2", True), ("(0.5 / float(RADIUS))", False)])
+def test_a_loop_is_not_unrolled_for_review_if_its_bound_has_other_uses(weight, moves):
+    body = f"""gl_FragColor = vec4(0.0);
+    for (int i = -RADIUS; i <= RADIUS; i++)
+        gl_FragColor += texture2D(image, (uv + float(i) * texel) * amount + texel) * {weight};"""
+    result = codemotion.optimize(VERTEX, fragment(body, "#define RADIUS 2"), host="retroarch")
+    assert ("unrolled" in result.fragment) is moves
+
+
+@pytest.mark.parametrize(("comment", "moves"), [("", True), ("// x: in texels\n", False)])
+def test_a_helper_keeps_the_parameters_that_its_comment_describes(comment, moves):
+    helper = (
+        comment + "vec4 tap(float x) { return texture2D(image, uv + x * amount * texel + 0.1); }"
+    )
+    body = f"gl_FragColor = {' * '.join(f'tap({n}.0)' for n in range(-4, 5) if n)};"
+    result = codemotion.optimize(VERTEX, fragment(body, helper), host="retroarch")
+    assert ("float x" not in result.fragment) is moves
 
 
 def test_a_short_loop_is_unrolled_to_a_line_a_tap(driver):

@@ -98,7 +98,7 @@ class _Editor:
             ]
             if not self._has_moved(span, moving) or _READ_BY_HOSTS.search(layout.source[around])
         }
-        for above, trailing in remove(layout, spans, keeping).values():
+        for above, trailing, _ in remove(layout, spans, keeping).values():
             if moving:
                 moving.texts.extend(each.strip() for each in (*above, trailing) if each)
 

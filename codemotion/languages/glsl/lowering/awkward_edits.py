@@ -5,6 +5,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator
 from functools import cached_property
 
 from codemotion.languages.glsl import tree
+from codemotion.languages.glsl.lowering.evaluation_paths import Unrolling
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.side_effects import is_written_back
@@ -14,6 +15,7 @@ from codemotion.source import Source, Span
 
 _MISLEADING = 200
 _CHANGED_HELPER = 400  # its other callers, which may be commented out, no longer fit
+_STALE_TEXT = 2000  # a comment or a constant would no longer say what the code does
 _BYPASSED_MACRO = 400  # an edit to its definition no longer reaches the uses that are written out
 
 
@@ -28,9 +30,38 @@ class AwkwardEdits:
         if any(span.start in range(*each) for each in self._versioned_branches):
             yield span, _MISLEADING
         if helper := self._helpers_needing_arguments.get(place):
-            yield helper, _CHANGED_HELPER
+            size = _STALE_TEXT if self._is_documented(helper) else _CHANGED_HELPER
+            yield (helper, "parameters"), size
         if place in self._in_rival_assignments:
             yield span, _MISLEADING
+
+    def of_unrolling(self, loops: Iterable[Unrolling]) -> Iterator[tuple[Hashable, int]]:
+        """A bound such as `RADIUS` that has other uses would no longer be safe to edit."""
+        for each in loops:
+            header = range(each.loop.start, each.body.start)
+            places = self._tunables.values()
+            if any(
+                any(at in header for at in own) and any(at not in header for at in own)
+                for own in places
+            ):
+                yield (each.loop, "bound"), _STALE_TEXT
+
+    @cached_property
+    def _tunables(self) -> dict[str, list[int]]:
+        """Where the functions name each macro and each global constant."""
+        unit, found = self._unit, defaultdict(list)
+        names = {*unit.definitions, *(v.name for v in unit.variables if "const" in v.qualifiers)}
+        lines = (part for part in split_file(self._source).parts if isinstance(part, list))
+        for word in (word for line in lines for word in line if word.text in names):
+            if any(word.span.start in range(*each.span) for each in unit.functions):
+                found[word.text].append(word.span.start)
+        return found
+
+    def _is_documented(self, function: Span) -> bool:
+        """A comment right above it most often describes its parameters."""
+        line = self._source.line_at(function.start).start
+        above = self._source[self._source.line_at(line - 1)].strip() if line else ""
+        return above.startswith("//") or above.endswith("*/")
 
     @staticmethod
     def of_writing_out(macros: Iterable[Expansion]) -> Iterator[tuple[Hashable, int]]:

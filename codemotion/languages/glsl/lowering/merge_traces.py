@@ -231,7 +231,9 @@ class ListingBuilder:
     def _written_out(self, address: EditAddress) -> tuple[tuple[Hashable, int], ...]:
         """A macro whose uses all have one value there is edited where it is defined."""
         macros = (step for step in address.path if isinstance(step, Expansion))
-        added = (*added_texts(address.path), *self._awkward.of_writing_out(macros))
+        loops = (step.unrolling for step in address.path if isinstance(step, Iteration))
+        objections = (*self._awkward.of_writing_out(macros), *self._awkward.of_unrolling(loops))
+        added = (*added_texts(address.path), *objections)
         if awkward := tuple(self._awkward.of_replacing(address.place, address.span)):
             return (*added, *awkward)
         if address.is_in_macro_body and address.span not in self._differing:

@@ -103,7 +103,8 @@ def signatures(name: str, first: GlslType | None, dialect: GlslDialect) -> list[
 
 def is_builtin(name: str) -> bool:
     """In any version."""
-    return name in _table() or bool(_LOOKUP.fullmatch(name))
+    found = _LOOKUP.fullmatch(name)
+    return name in _table() or bool(found and (found["verb"] != "shadow" or found["shape"]))
 
 
 def builtin_names() -> list[str]:

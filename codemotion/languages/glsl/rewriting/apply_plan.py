@@ -25,6 +25,7 @@ from codemotion.languages.glsl.rewriting.expression_printer import swizzled
 from codemotion.languages.glsl.rewriting.fragment_cleanup import (
     EditedFile,
     FragmentCleaner,
+    without_dead_code,
     without_outputs,
 )
 from codemotion.languages.glsl.rewriting.fragment_edits import FragmentEditor
@@ -166,6 +167,9 @@ class GlslDraft:
             source = self._programs[index].source
             edits = editor.edits(codes, self._for_vertex, comments)
             files[source] = files.get(source, EditedFile(source)).edited_as_it_was(edits)
+            if any(each.copies_blocks for each in codes.values()):
+                sharing = [p for p in self._programs.values() if p.source == source]
+                files[source] = without_dead_code(files[source], sharing)
         self._file = files[self._file.original]
         return {old: each.source for old, each in files.items()}
 

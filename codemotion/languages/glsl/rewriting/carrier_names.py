@@ -38,6 +38,7 @@ from codemotion.languages.glsl.tree_queries import (
     nodes_by_place,
     parents,
     private_variables,
+    used_varyings,
 )
 from codemotion.motion.algebra.polynomials import Algebra
 
@@ -87,6 +88,10 @@ class CarrierNamer:
         self._unit = pair.builds[0].fragment_unit
         self._units = list(dict.fromkeys(pair.fragment.units.values()))
         own = [each.name for each in private_variables(self._unit)]
+        if not any(re.search("_|[a-z][A-Z]", name) for name in own):
+            own = [
+                each.name for each in used_varyings(self._unit) if each.name.islower() and each.span
+            ]
         humps = sum(bool(re.search("[a-z][A-Z]", name)) for name in own)
         self._is_camel_case = humps >= sum("_" in name for name in own)
 
@@ -496,7 +501,8 @@ def _is_telling(name: str) -> bool:
 def _is_common(variable: Variable) -> bool:
     """Nearly every coordinate is made of these, so they tell none from another."""
     name = variable.name.lower()
-    return variable.storage is Storage.INPUT or name.endswith("size") or name in ("pos", "coord")
+    is_usual = name.endswith("size") or name in ("pos", "coord", "framecount")
+    return variable.storage is Storage.INPUT or is_usual
 
 
 def _role(node: Node, unit: Unit, is_uniform: bool) -> str:

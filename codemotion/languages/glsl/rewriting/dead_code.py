@@ -17,6 +17,7 @@ from codemotion.languages.glsl.rewriting.dead_parameters import (
     runs_with_commas,
 )
 from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
+from codemotion.languages.glsl.rewriting.local_stores import local_stores
 from codemotion.languages.glsl.side_effects import Effects, is_written_back
 from codemotion.languages.glsl.tree import Node, Storage, Unit, Variable, descendants, ordinary_span
 from codemotion.languages.glsl.tree_queries import is_alike_in, nodes_of_functions
@@ -127,6 +128,12 @@ class _Liveness:
         self._mentioned.update(mentioned)
         self._roots: list[Node] = [n for u in units for n in (*u.declarations, *u.functions)]
         self._needed: set[Variable | tree.Function] = {unit.main for unit in units}
+        self._readers = {
+            store: readers
+            for unit in units
+            for store, variable, readers in local_stores(unit, self._effects)
+            if variable.name not in self._in_open_text
+        }
         self._live: set[object] = set()  # spans, so that all configurations agree
         self._marked: set[Node] = set()
         while True:
@@ -219,8 +226,10 @@ class _Liveness:
             return True
         if isinstance(node, tree.Function):
             return node in self._needed or node.has_prototype or node.name in self._mentioned
-        if self._effects.inactive_in(node) or any(map(self._is_needed, self._effects.writes(node))):
+        if self._effects.inactive_in(node):
             return True
+        if any(map(self._is_needed, self._effects.writes(node))):
+            return node not in self._readers or any(map(self.is_live, self._readers[node]))
         match node:
             case tree.Declarator(variable):
                 return self._is_needed(variable)

@@ -79,6 +79,7 @@ class DeclarationPlacer:
             is_apart = rest and "}" in (
                 COMMENT.sub("", each).rstrip()[-1:] for each in (line, rest[-1])
             )
+            is_apart = is_apart or (rest and rest[-1] == "#endif" and line[:1] != "#")
             rest += ["", line] if is_apart else [line]
         if rest:
             edits.append(lines_before(source, self._offset, [*rest, ""]))

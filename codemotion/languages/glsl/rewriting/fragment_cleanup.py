@@ -10,7 +10,7 @@ from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
 from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
-from codemotion.languages.glsl.rewriting.heading_comments import is_about
+from codemotion.languages.glsl.rewriting.heading_comments import topic_of
 from codemotion.languages.glsl.rewriting.line_insertion import (
     COMMENT,
     definition_of,
@@ -23,7 +23,7 @@ from codemotion.languages.glsl.rewriting.unused_definitions import Sections, Unu
 from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, words_in
 from codemotion.languages.glsl.tree import Expansion, Storage, Unit
 from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
-from codemotion.source.removal import Comments, remove
+from codemotion.source.removal import Comments, Topic, remove
 
 WrittenOut = Sequence[Sequence[Expansion]]
 
@@ -107,6 +107,11 @@ def without_outputs(
 ) -> EditedFile:
     """The vertex shader comes first. These outputs become plain variables, which go if dead."""
     file = file.edited(as_plain_variables(file.source, list(programs[0].units.values()), names))
+    return without_dead_code(file, programs)
+
+
+def without_dead_code(file: EditedFile, programs: Sequence[GlslShader]) -> EditedFile:
+    """What was unused in `programs` already stays, and so does every comment."""
     dead = dead_code(file.source, *_reread(programs, file.source), (), ())
     remove(layout := glsl_layout(file.source), dead.statements, {s.start for s in dead.statements})
     return file.edited([*layout.edits(), *dead.edits])
@@ -153,19 +158,24 @@ class FragmentCleaner:
         }
         dead = dead_code(source, self._units, self._unused, self._promoted, shared)
         replaced = {file.present_span(span).start for span in self._copies.values()}
-        # A function's comments now head its copy. With no new vertex code, none has anywhere to go.
-        keeping = replaced if codes else {span.start for span in dead.statements}
-        layout = glsl_layout(source)
-        comments = remove(layout, dead.statements, keeping, self._is_heading_of)
+        layout, statements = glsl_layout(source), []
+        for span in dead.statements:
+            if span.start in replaced:  # its copy follows, with its comments and under its heading
+                layout.delete_up_to_next(span)
+            else:
+                statements.append(span)
+        # With no new vertex code, no comment has anywhere to go.
+        keeping = () if codes else {span.start for span in statements}
+        comments = remove(layout, statements, keeping, self._topic_of)
         file = file.edited([*layout.edits(), *dead.edits], comments)
         if renamings := self._renamings(file.source, dict(renamed)):
             file = file.edited(renamings)
         return self._without_unused_definitions(file, codes, written_out) if codes else file
 
-    def _is_heading_of(self, heading: str, run: Span) -> bool:
+    def _topic_of(self, heading: str, run: Span) -> Topic:
         file = self._replaced
         following = file.original.text[file.original_offset(run.end) :]
-        return is_about(heading, file.source[run], following)
+        return topic_of(heading, file.source[run], following)
 
     def _renamings(self, source: Source, new: dict[str, str]) -> list[Edit]:
         """A copy takes over the name of its original too, if that is gone."""
@@ -220,11 +230,12 @@ class FragmentCleaner:
         after = UnusedDefinitions(file.source, present, *candidates)
         names = after.names(but=before)
 
-        def ended_a_paragraph(_heading: str, run: Span) -> bool:
+        def as_it_was(_heading: str, run: Span) -> Topic:
             """New declarations may follow it now, which its heading is not about."""
-            return not old[old.line_at(file.original_offset(run.end))].strip()
+            was_last = not old[old.line_at(file.original_offset(run.end))].strip()
+            return Topic.FIRST if was_last else Topic.REST
 
-        file = file.edited(*after.edits(names, ended_a_paragraph)) if names else file
+        file = file.edited(*after.edits(names, as_it_was)) if names else file
         return _with_comments_at_uses(file, written_out, copied)
 
     def _sections(self) -> Sections | None:

@@ -1,10 +1,11 @@
-"""Guesses whether a comment is about the first statements under it, or about their paragraph."""
+"""Guesses whether a comment is about the first statements under it, the rest, or both."""
 
 import re
 
 from codemotion.languages.glsl.rewriting.line_insertion import COMMENT
 from codemotion.languages.glsl.rewriting.new_variables import NAME_PART
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
+from codemotion.source.removal import Topic
 
 _ASSIGNED = re.compile(r"(\w+)(?:\.\w+|\[\w*\])?\s*[-+*/]?=(?!=)")
 _PARAGRAPH_END = re.compile(r"\n\s*(?:\n|/[/*])|\}")
@@ -12,14 +13,18 @@ _STEM = 4  # letters, so that "masks" is found in `Mask`
 _SHORTEST = 3  # as `tex` is
 
 
-def is_about(heading: str, statements: str, following: str) -> bool:
-    """It is if the rest of the paragraph makes no use of them, or only they echo its words."""
-    statements = COMMENT.sub("", statements)
+def topic_of(heading: str, statements: str, following: str) -> Topic:
+    """A heading is about the variables whose names it echoes, and about all that uses them."""
     rest = COMMENT.sub("", _PARAGRAPH_END.split(following, maxsplit=1)[0])
-    computed, said = set(_ASSIGNED.findall(statements)), _stems(heading)
-    others = " ".join(word for word in words_in(rest) if word not in computed)
-    is_echoed = not said.isdisjoint(_stems(statements)) and said.isdisjoint(_stems(others))
-    return bool(computed) and (computed.isdisjoint(words_in(rest)) or is_echoed)
+    first, others = (set(_ASSIGNED.findall(COMMENT.sub("", each))) for each in (statements, rest))
+    if not first:
+        return Topic.REST
+    names_first, names_rest = (
+        not _stems(heading).isdisjoint(_stems(" ".join(each))) for each in (first, others - first)
+    )
+    if names_rest:
+        return Topic.BOTH if names_first or first & {*words_in(rest)} else Topic.REST
+    return Topic.FIRST if names_first or first.isdisjoint(words_in(rest)) else Topic.BOTH
 
 
 def _stems(text: str) -> set[str]:

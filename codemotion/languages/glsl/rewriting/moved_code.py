@@ -38,7 +38,7 @@ from codemotion.languages.glsl.rewriting.expression_printer import (
     too_coarse,
 )
 from codemotion.languages.glsl.rewriting.ifdef_generation import require_uncaptured
-from codemotion.languages.glsl.rewriting.line_insertion import MovedLine
+from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, MovedLine
 from codemotion.languages.glsl.rewriting.matrix_columns import column_term, matrix_columns
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 from codemotion.languages.glsl.rewriting.slice_text import (
@@ -66,6 +66,11 @@ class MovedCode:
     copies: list[MovedLine]  # of constants and functions
     # What each varying must come to, in any build, where the text was not printed for that build.
     to_check: dict[NewVarying, Values] = field(default_factory=dict)
+
+    @property
+    def copies_blocks(self) -> bool:
+        """Whether it has a whole `if` or the like, which may set more than the varyings need."""
+        return any("{" in COMMENT.sub("", line.text) for line in self.lines)
 
 
 class MovedCodeWriter:

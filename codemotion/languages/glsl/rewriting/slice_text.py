@@ -138,7 +138,24 @@ class SliceWriter:
     def _add(self, text: str, node: Node, declared: Variable | None = None) -> None:
         around = (node, *ancestors(node, self._unit))
         statement = next(each for each in around if isinstance(each, tree.Statement))
+        text = text if node is statement else self._realigned(text, node)
         self._lines.append(MovedLine(text, statement.span.start, self._base(declared)))
+
+    def _realigned(self, text: str, value: Node) -> str:
+        """Lines that stood under the value stay under it, when what comes before it changes."""
+        first, *others = text.split("\n")
+        if not others:
+            return text
+        old = len(
+            self._source.text[
+                self._source.line_at(value.span.start).start : value.span.start
+            ].lstrip()
+        )
+        new = first.index(" = ") + len(" = ")
+        is_aligned = all(line.startswith(" " * old) for line in others)
+        return (
+            "\n".join([first, *(" " * new + line[old:] for line in others)]) if is_aligned else text
+        )
 
     def _base(self, declared: Variable | None) -> Base | None:
         is_local = declared and declared not in self._inherited
@@ -260,7 +277,24 @@ class SliceWriter:
                 or self._source.text[: parent.place.span.start].rstrip()[-1] in "(,="
             )
             return {parent.place: number if is_bare else f"({number})"}
-        return {node.place: new.text if self._stands_alone(node) else new.at(ATOM)}
+        return {node.place: new.at(self._binding_needed(node))}
+
+    def _binding_needed(self, node: Node) -> int:
+        """How tightly the text in its place must bind. A macro may paste it next to anything."""
+        assert node.place
+        if self._stands_alone(node):
+            return printer.CHOICE
+        parent = next(ancestors(node, self._unit))
+        if not (isinstance(parent, tree.Binary) and parent.operator in _BINDING):
+            return ATOM
+        own, whole = tree.ordinary_span(node.place), tree.ordinary_span(parent.place)
+        other = tree.ordinary_span((parent.right if node is parent.left else parent.left).place)
+        if not (own and whole and other):
+            return ATOM
+        between = self._source.text[min(own.end, other.end) : max(own.start, other.start)]
+        if between.strip() != parent.operator:
+            return ATOM
+        return _BINDING[parent.operator] + (node is parent.right)
 
     def _stands_alone(self, node: Node) -> bool:
         """Whether it is a whole argument of a call, and not one that a macro pastes somewhere."""

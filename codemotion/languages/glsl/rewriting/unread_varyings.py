@@ -18,6 +18,7 @@ from codemotion.languages.glsl.tree_queries import all_nodes, ancestors, used_va
 from codemotion.source import Edit, Source, Span
 
 _STORAGE = re.compile(r"(layout\(.*?\) )?((flat|noperspective|centroid)\s+)?\w+\s+")
+_ONE_STATEMENT = re.compile(r"(?:(?!/[/*])[^;\\])*;")
 _PLAIN = re.compile(r"(flat\s+)?(varying|out|\w*VARYING|(\w+_)?OUT)(\s+(?!out\b)\w+){2,3}\s*;")
 
 
@@ -52,12 +53,17 @@ def as_plain_variables(source: Source, units: Sequence[Unit], names: Collection[
             if not (first and len(spans) == 1 and _can_move(name, span, first, source)):
                 layout.replace(Span(*storage.span()), "")
                 continue
-            layout.delete(span)
+            comment = layout.trailing_comment(span.end)
+            layout.delete(span, with_comments=bool(comment))
             declaration = " ".join(source.text[storage.end() : span.end - 1].split())
-            if source[first] == name:
+            end = source.line_at(first.start).end
+            has_room = not comment or _ONE_STATEMENT.fullmatch(source.text, first.start, end)
+            if source[first] == name and has_room:
                 layout.replace(first, declaration)
+                layout.replace(Span(end, end), comment)
             else:
-                layout.insert_before(_above_heading(first.start, source), [f"{declaration};"])
+                line = f"{declaration};{comment}"
+                layout.insert_before(_above_heading(first.start, source), [line])
     return layout.edits()
 
 
@@ -88,10 +94,14 @@ def _first_target(name: str, units: Sequence[Unit]) -> Span | None:
 
 
 def _can_move(name: str, declaration: Span, mention: Span, source: Source) -> bool:
-    """Whether the declaration would mean the same there, under any macros, and leave no comment."""
+    """Whether the declaration would mean the same there, under any macros, and leave no heading."""
     file, layout = split_file(source), glsl_layout(source)
     is_headed = layout.above_heading(declaration.start) < source.line_at(declaration.start).start
-    if is_headed or layout.trailing_comment(declaration.end):
+    if (
+        is_headed
+        or layout.comments_in(declaration)
+        or layout.has_switch(source.line_at(declaration.end))
+    ):
         return False
     code = COMMENT.sub("", source.text[declaration.end : mention.start])
     if not code.rstrip().endswith((";", "{", "}")):  # under other macros it may be an `if`'s body

@@ -15,7 +15,7 @@ from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_lay
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.source import Edit, Source, Span
 from codemotion.source.layout import Layout
-from codemotion.source.removal import Comments, remove
+from codemotion.source.removal import Comments, Topic, remove
 
 _DECLARATION = re.compile(
     r"(?:^|(?<=[\r;]))[ \t]*((?:\w+[ \t]+){2,}(\w+(?:\s*,\s*\w+)*)[ \t]*;)", re.MULTILINE
@@ -71,12 +71,12 @@ class UnusedDefinitions:
         return unused
 
     def edits(
-        self, names: Collection[str], is_heading_of: Callable[[str, Span], bool]
+        self, names: Collection[str], topic_of: Callable[[str, Span], Topic]
     ) -> tuple[list[Edit], dict[int, Comments]]:
-        """An `#if` that holds nothing else goes too. `is_heading_of` is as `remove` takes it."""
+        """An `#if` that holds nothing else goes too. `topic_of` is as `remove` takes it."""
         layout = glsl_layout(self._source)
         spans = self._shorten_lists({span for name in names for span in self.spans[name]}, layout)
-        comments = remove(glsl_layout(self._source), sorted(spans), (), is_heading_of)
+        comments = remove(glsl_layout(self._source), sorted(spans), (), topic_of)
         firsts: dict[int, int] = {}  # for each such group, its first definition
         for group in reversed(dict.fromkeys(b.group for b in branches_of(self._file).values())):
             assert group.end
@@ -89,7 +89,7 @@ class UnusedDefinitions:
             if is_emptied and not layout.has_switch(whole):
                 spans = (spans - inside) | {whole}
                 firsts[whole.start] = min(firsts.get(span.start, span.start) for span in inside)
-        around = remove(layout, sorted(spans), (), is_heading_of)
+        around = remove(layout, sorted(spans), (), topic_of)
         for start in firsts.keys() & around.keys():
             known = {c.strip() for each in comments.values() for c in (*each.above, each.trailing)}
             first = comments.get(firsts[start], Comments())

@@ -159,23 +159,35 @@ class VertexEditor:
         lines = [line for code in codes for line in (*code.lines, *code.copies)]
         origins = {line.origin for line in lines}
         texts = {*(line.text for line in lines), *declared}
-        strays = {}
-        for origin, (above, trailing) in sorted(self._comments.items()):
+        strays: dict[int, str] = {}
+        for origin, (above, trailing, _) in sorted(self._comments.items()):
             left = [c for c in (*above, trailing.strip()) if not any(c in text for text in texts)]
             if left and origin not in origins:
-                strays[origin] = "\n".join(left)
-        return strays
+                at = self._first_use(origin, lines) or origin
+                strays[at] = "\n".join([*([strays[at]] if at in strays else []), *left])
+        return dict(sorted(strays.items()))
+
+    def _first_use(self, origin: int, lines: Sequence[MovedLine]) -> int | None:
+        """The comment of a global that is gone belongs just above the moved code that reads it."""
+        fragment = self._pair.fragment
+        declarations = (d for unit in fragment.units.values() for d in unit.declarations)
+        own = (d for d in declarations if d.span.start == origin)
+        names = {each.variable.name for d in own for each in d.declarators}
+        uses = (
+            line.origin - 1 for line in lines if line.origin > 0 and names & {*words_in(line.text)}
+        )
+        return min(uses, default=None)
 
     def _commented(self, lines: Iterable[MovedLine], strays: Mapping[int, str] = {}) -> list[str]:
         texts, waiting, seen = [], dict(strays), set()
         for text, origin, _ in lines:
             texts += [waiting.pop(at) for at in list(waiting) if at < origin or origin < 0]
-            above, trailing = (
+            above, trailing, shared = (
                 self._comments.get(origin, Comments()) if origin not in seen else Comments()
             )
             seen.add(origin)
             texts.append(
-                "\n".join([*(each for each in above if each not in text), text + trailing])
+                "\n".join([*(each for each in shared + above if each not in text), text + trailing])
             )
         return texts + list(waiting.values()) * bool(texts)
 
