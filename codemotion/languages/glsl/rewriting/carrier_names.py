@@ -261,7 +261,7 @@ class CarrierNamer:
             return (*target, role)
         # `eyePos - p` must not be called `vEyePos`, which would say that it is `eyePos`.
         parts = (each for node in nodes for each in tree.descendants(node))
-        if any(isinstance(n, tree.Name) and n.variable.name == "".join(target) for n in parts):
+        if any(isinstance(n, tree.Name) and n.variable.name == self.spelled(target) for n in parts):
             return (*target, "offset" if values[0].op is ops.ADD else "scaled")
         return target
 

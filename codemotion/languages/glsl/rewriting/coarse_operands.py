@@ -38,7 +38,10 @@ class CoarseOperands:
         self._roundings = cache(self._coarse_roundings)
 
     def is_coarse(self, evaluation: Evaluation) -> bool:
-        return self._reads_only_coarse(expression_at(evaluation, self._unit))
+        """Whether it has no precise operand. A parameter may be replaced by a coarse argument."""
+        operands = list(_operands(expression_at(evaluation, self._unit))) if self.names else []
+        coarse = (each.name in self.names or each.storage is Storage.PARAMETER for each in operands)
+        return bool(operands) and all(coarse)
 
     def coarsens(self, evaluation: Evaluation, readers: Sequence[Site]) -> bool:
         """Whether the text rounds coarsely where that of a reader which it would serve does not.
@@ -83,7 +86,9 @@ class CoarseOperands:
         """The spelling of each coarse one. Those within a macro share its span."""
         found: dict[Span, set[Hashable]] = defaultdict(set)
         for node in all_nodes(self._unit):
-            if isinstance(node, tree.Binary | tree.Builtin) and self._reads_only_coarse(node):
+            is_operation = isinstance(node, tree.Binary | tree.Builtin)
+            coarse = (each.name in self.names for each in _operands(node))
+            if is_operation and next(coarse, False) and all(coarse):
                 found[node.span].add(tuple(map(_label, tree.descendants(node))))
         return found
 
@@ -93,11 +98,6 @@ class CoarseOperands:
             if new := [slow for slow, sites in form.sites.items() if sites[0] in readers]:
                 made |= {*walk(values_of(new))} - {*walk(values_of(slow_in(form.found.old)))}
         return made
-
-    def _reads_only_coarse(self, root: tree.Node) -> bool:
-        # What a parameter stands for may be written in its place.
-        coarse = (v.name in self.names or v.storage is Storage.PARAMETER for v in _operands(root))
-        return bool(self.names) and next(coarse, False) and all(coarse)
 
 
 def _globals(unit: Unit) -> Iterator[tuple[str, Precision]]:
