@@ -4,11 +4,11 @@ import re
 
 from codemotion.languages import stages_without_header
 from codemotion.source import Source, Stage
+from codemotion.source.text import C_COMMENT
 from codemotion.source.utf16 import utf16_text
 
 _HEADER = re.compile(r"!!(?:ARB|NV)?([vf])p\d", re.IGNORECASE)
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\0\r\n]{1,255})[">]', re.MULTILINE)
-_C_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _VERTEX_STATE = re.compile(r"\bVertexShader\s*=[\s(<]*(\w+)", re.IGNORECASE)
 _NAMED_BLOCK = re.compile(r"\b(\w+)\s*=\s*asm\b", re.IGNORECASE)
 
@@ -42,7 +42,7 @@ def text_before_header(text: str) -> str:
 
 def sets_another_vertex_stage(effect: str) -> bool:
     """Whether a pass takes fixed function, or a vertex shader that is no `asm` block."""
-    code = _C_COMMENT.sub(" ", effect)
+    code = C_COMMENT.sub(" ", effect)
     blocks = _NAMED_BLOCK.findall(code)
     return any(each.lower() != "asm" and each not in blocks for each in _VERTEX_STATE.findall(code))
 

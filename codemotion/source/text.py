@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple, Self
 
+C_COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 LINE_END = re.compile(r"\r\n?|\n")
 
 

@@ -61,20 +61,24 @@ def with_possible_shadows(
 
 
 def with_usual_shadows(
-    original: AssemblyProgram, *others: AssemblyProgram
-) -> list[AssemblyProgram]:
+    original: AssemblyProgram, rewritten: AssemblyProgram
+) -> tuple[AssemblyProgram, AssemblyProgram]:
     """For the proof: each with all its projective and explicit-level lookups marked, or none.
 
     Marks must match from one text to the next, so none is made if the original lacks one.
     """
+    if original.dialect.names_shadow_lookups:
+        return original, rewritten
+    marked = _with_usual_marked(original)
+    pairs = zip(marked.instructions, with_possible_shadows(original), strict=True)
+    if any(_is_usual(a) and a != b for a, b in pairs):
+        return original, rewritten
+    return marked, _with_usual_marked(rewritten)
 
-    def marked(program: AssemblyProgram) -> tuple[Instruction, ...]:
-        return tuple(_comparing(each) if _is_usual(each) else each for each in program.instructions)
 
-    pairs = zip(marked(original), with_possible_shadows(original), strict=True)
-    if original.dialect.names_shadow_lookups or any(_is_usual(a) and a != b for a, b in pairs):
-        return [original, *others]
-    return [replace(each, instructions=marked(each)) for each in (original, *others)]
+def _with_usual_marked(program: AssemblyProgram) -> AssemblyProgram:
+    marked = (_comparing(each) if _is_usual(each) else each for each in program.instructions)
+    return replace(program, instructions=tuple(marked))
 
 
 def _is_usual(lookup: Instruction) -> bool:

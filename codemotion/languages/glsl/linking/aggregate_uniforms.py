@@ -7,11 +7,10 @@ own declarations are copied, and only if their text can mean nothing else there.
 import re
 from typing import NamedTuple
 
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT
 from codemotion.languages.glsl.tree import Declaration, Unit, Variable, ordinary_span
 from codemotion.languages.glsl.types import Base, GlslType, Precision
 from codemotion.source import Source, Stage
-from codemotion.source.text import LINE_END
+from codemotion.source.text import C_COMMENT, LINE_END
 
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
 _DEFAULT_LAYOUT = re.compile(r"\)\s*uniform\s*;")
@@ -75,7 +74,7 @@ def _struct_names(type_: GlslType) -> set[str]:
 
 
 def _code(text: str) -> str:
-    return " ".join(COMMENT.sub(" ", text).split())
+    return " ".join(C_COMMENT.sub(" ", text).split())
 
 
 def _text(declaration: Declaration, unit: Unit, source: Source) -> str | None:
@@ -83,7 +82,7 @@ def _text(declaration: Declaration, unit: Unit, source: Source) -> str | None:
     span = ordinary_span(declaration.place)
     if span is None:
         return None
-    lines = (line.rstrip() for line in LINE_END.split(COMMENT.sub("", source[span])))
+    lines = (line.rstrip() for line in LINE_END.split(C_COMMENT.sub("", source[span])))
     text = "\n".join(filter(None, lines))
     constants = {each.name for each in unit.variables if "const" in each.qualifiers}
     if re.search(r"[#\\]", text) or {*constants, *unit.macro_names}.intersection(

@@ -17,7 +17,6 @@ from codemotion.languages.glsl.rewriting.ifdef_generation import (
     conditional_rows,
 )
 from codemotion.languages.glsl.rewriting.line_insertion import (
-    COMMENT,
     glsl_layout,
     lines_before,
 )
@@ -25,6 +24,7 @@ from codemotion.languages.glsl.rewriting.new_variables import Row
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.languages.glsl.tree import Configuration, Storage, Unit, ordinary_span
 from codemotion.source import Edit, Source, Span, Stage
+from codemotion.source.text import C_COMMENT
 
 _MACRO, _UNIFORM, _VARYING = range(3)
 _HEADING = re.compile(r"^[ \t]*(?://|#[ \t]*(?:if|el|endif))", re.MULTILINE)
@@ -77,7 +77,7 @@ class DeclarationPlacer:
         rest += conditional(typed, self._units)
         for line in last:  # a function has a blank line above it
             is_apart = rest and "}" in (
-                COMMENT.sub("", each).rstrip()[-1:] for each in (line, rest[-1])
+                C_COMMENT.sub("", each).rstrip()[-1:] for each in (line, rest[-1])
             )
             is_apart = is_apart or (rest and rest[-1] == "#endif" and line[:1] != "#")
             rest += ["", line] if is_apart else [line]
@@ -104,7 +104,7 @@ class DeclarationPlacer:
         return []
 
     def _anchor(self, line: str, row: Row) -> Span | None:
-        code = COMMENT.sub("", line).strip()
+        code = C_COMMENT.sub("", line).strip()
         kind = _MACRO if code[0] == "#" else _UNIFORM if code.startswith("uniform") else _VARYING
         wanted = {configuration for configuration, text in row.items() if text == line}
         found = (span for (k, span), have in self._old.items() if k == kind and have == wanted)
@@ -133,7 +133,7 @@ class DeclarationPlacer:
 
     def _means_the_same(self, offset: int, code: str) -> bool:
         """It was spelled for the macros and the default precisions at the later place."""
-        between = COMMENT.sub("", self._source.text[offset : self._offset])
+        between = C_COMMENT.sub("", self._source.text[offset : self._offset])
         changed = re.findall(r"#\s*(?:define|undef)\s+(\w+)", between)
         return not re.search(r"\b(precision|include|struct)\b", between) and not any(
             word in changed for word in words_in(code)

@@ -12,7 +12,6 @@ from codemotion.languages.glsl.program import GlslShader
 from codemotion.languages.glsl.rewriting.dead_code import dead_code, unused_texts
 from codemotion.languages.glsl.rewriting.heading_comments import topic_of
 from codemotion.languages.glsl.rewriting.line_insertion import (
-    COMMENT,
     definition_of,
     glsl_layout,
     lines_before,
@@ -24,6 +23,7 @@ from codemotion.languages.glsl.rewriting.vertex_scope import WORD, is_alias, wor
 from codemotion.languages.glsl.tree import Expansion, Storage, Unit
 from codemotion.source import Edit, Source, Span, apply_edits, edited_offset, original_offset
 from codemotion.source.removal import Comments, Topic, remove
+from codemotion.source.text import C_COMMENT
 
 WrittenOut = Sequence[Sequence[Expansion]]
 
@@ -96,7 +96,7 @@ def _with_comments_at_uses(
 def _line_outside_comments(source: Source, offset: int) -> int:
     """The start of the line, or of the one on which a comment opens that runs into it."""
     start = source.line_at(offset).start
-    for comment in reversed(list(COMMENT.finditer(source.text, 0, offset))):
+    for comment in reversed(list(C_COMMENT.finditer(source.text, 0, offset))):
         if comment.start() < start < comment.end():
             start = source.line_at(comment.start()).start
     return start

@@ -2,10 +2,10 @@
 
 import re
 
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT
 from codemotion.languages.glsl.rewriting.new_variables import NAME_PART
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.source.removal import Topic
+from codemotion.source.text import C_COMMENT
 
 _ASSIGNED = re.compile(r"(\w+)(?:\.\w+|\[\w*\])?\s*[-+*/]?=(?!=)")
 _PARAGRAPH_END = re.compile(r"\n\s*(?:\n|/[/*])|\}")
@@ -15,8 +15,8 @@ _SHORTEST = 3  # as `tex` is
 
 def topic_of(heading: str, statements: str, following: str) -> Topic:
     """A heading is about the variables whose names it echoes, and about all that uses them."""
-    rest = COMMENT.sub("", _PARAGRAPH_END.split(following, maxsplit=1)[0])
-    first, others = (set(_ASSIGNED.findall(COMMENT.sub("", each))) for each in (statements, rest))
+    rest = C_COMMENT.sub("", _PARAGRAPH_END.split(following, maxsplit=1)[0])
+    first, others = (set(_ASSIGNED.findall(C_COMMENT.sub("", each))) for each in (statements, rest))
     if not first:
         return Topic.REST
     names_first, names_rest = (

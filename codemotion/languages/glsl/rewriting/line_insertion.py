@@ -9,8 +9,8 @@ from codemotion.languages.glsl.tree import Expansion
 from codemotion.languages.glsl.types import Base
 from codemotion.source import Edit, Source, Span
 from codemotion.source.layout import Layout
+from codemotion.source.text import C_COMMENT
 
-COMMENT = re.compile(r"//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 CONTINUATION = re.compile(r"[ \t]*\\(?:\r\n?|\n)[ \t]*")
 
 
@@ -23,7 +23,7 @@ class MovedLine(NamedTuple):
 
 
 def glsl_layout(source: Source) -> Layout:
-    return Layout(source, ("//",), COMMENT, SWITCH_LINE)
+    return Layout(source, ("//",), C_COMMENT, SWITCH_LINE)
 
 
 def definition_of(use: Expansion, source: Source) -> Directive:

@@ -38,7 +38,7 @@ from codemotion.languages.glsl.rewriting.expression_printer import (
     too_coarse,
 )
 from codemotion.languages.glsl.rewriting.ifdef_generation import require_uncaptured
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, MovedLine
+from codemotion.languages.glsl.rewriting.line_insertion import MovedLine
 from codemotion.languages.glsl.rewriting.matrix_columns import column_term, matrix_columns
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 from codemotion.languages.glsl.rewriting.slice_text import (
@@ -51,6 +51,7 @@ from codemotion.languages.glsl.rewriting.vertex_scope import VertexScope, words_
 from codemotion.languages.glsl.tree import Unit, Variable
 from codemotion.languages.glsl.tree_queries import IoVector, io_vectors, nodes_by_place
 from codemotion.languages.glsl.types import Base
+from codemotion.source.text import C_COMMENT
 
 _FLOAT = re.compile(r"\d+\.\d*|\.\d+")
 _MOST_ATTEMPTS = 12
@@ -70,7 +71,7 @@ class MovedCode:
     @property
     def copies_blocks(self) -> bool:
         """Whether it has a whole `if` or the like, which may set more than the varyings need."""
-        return any("{" in COMMENT.sub("", line.text) for line in self.lines)
+        return any("{" in C_COMMENT.sub("", line.text) for line in self.lines)
 
 
 class MovedCodeWriter:

@@ -11,11 +11,12 @@ from codemotion.languages.glsl.linking.shared_uniforms import declarations_of
 from codemotion.languages.glsl.lowering.lower_pair import LoweredPair
 from codemotion.languages.glsl.preprocessing.if_groups import branches_around
 from codemotion.languages.glsl.preprocessing.lexer import split_file
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.languages.glsl.tree import Assignment, Name, Swizzle, Unit, ordinary_span
 from codemotion.languages.glsl.tree_queries import all_nodes, ancestors, used_varyings
 from codemotion.source import Edit, Source, Span
+from codemotion.source.text import C_COMMENT
 
 _STORAGE = re.compile(r"(layout\(.*?\) )?((flat|noperspective|centroid)\s+)?\w+\s+")
 _ONE_STATEMENT = re.compile(r"(?:(?!/[/*])[^;\\])*;")
@@ -103,7 +104,7 @@ def _can_move(name: str, declaration: Span, mention: Span, source: Source) -> bo
         or layout.has_switch(source.line_at(declaration.end))
     ):
         return False
-    code = COMMENT.sub("", source.text[declaration.end : mention.start])
+    code = C_COMMENT.sub("", source.text[declaration.end : mention.start])
     if not code.rstrip().endswith((";", "{", "}")):  # under other macros it may be an `if`'s body
         return False
     between = words_in(code)

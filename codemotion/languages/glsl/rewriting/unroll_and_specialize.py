@@ -26,16 +26,17 @@ from codemotion.languages.glsl.lowering.trace import UnsupportedError
 from codemotion.languages.glsl.preprocessing.lexer import would_join
 from codemotion.languages.glsl.rewriting.expression_printer import ATOM, SIGNED, Text, float_type
 from codemotion.languages.glsl.rewriting.ifdef_generation import joined
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, CONTINUATION, glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import CONTINUATION, glsl_layout
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 from codemotion.languages.glsl.tree import Expansion, Unit
 from codemotion.languages.glsl.tree_queries import lends_precision, nodes_at, parents
 from codemotion.source import Edit, Source, Span
 from codemotion.source.numbers import spell_float
+from codemotion.source.text import C_COMMENT
 
 _LazyEdit = tuple[Span, Callable[[], str]]
 _CONTEXT = 80
-_PARENTHESIS = re.compile(rf"{COMMENT.pattern}|[()]", COMMENT.flags)
+_PARENTHESIS = re.compile(rf"{C_COMMENT.pattern}|[()]", C_COMMENT.flags)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
 _SHORT_BLOCK = re.compile(r"\{(?:(?!/[/*])[^{}\\]){,130}\}")
 _ALIGNMENT = re.compile(r"  +(?=\))")  # of a parenthesis, which new text would put out of line
@@ -181,7 +182,7 @@ class Specializer:
         body = self._spelled(expansion.body, self._changes(scope, arguments))
         is_ended = self._source.text.startswith(";", expansion.invocation.end)
         body = CONTINUATION.sub(" ", body.removesuffix(";") if is_ended else body)
-        lost = (c for c in COMMENT.findall(self._source[expansion.invocation]) if c not in body)
+        lost = (c for c in C_COMMENT.findall(self._source[expansion.invocation]) if c not in body)
         return self._layout.line_break(expansion.invocation.start).join([*lost, body])
 
     def _specialize_call(self, call: Specialization, scope: _Scope) -> list[_LazyEdit]:
@@ -209,7 +210,7 @@ class Specializer:
                 self.copied[copies[text]] = call.function
             if call.caller_start is not None:
                 header = self._spelled(Span(call.function.start, call.body_start), changes)
-                prototype = COMMENT.sub("", header).replace("\0", copies[text]).rstrip() + ";"
+                prototype = C_COMMENT.sub("", header).replace("\0", copies[text]).rstrip() + ";"
                 self._prototypes.setdefault(call.caller_start, {})[prototype] = None
             return copies[text]
 
@@ -227,7 +228,7 @@ class Specializer:
         raise UnsupportedError("a call's parentheses are hidden in a macro", Span(offset, offset))
 
     def _appended(self, inside: Span, items: list[str]) -> _LazyEdit:
-        if COMMENT.sub("", self._source[inside]).strip() in ("", "void"):
+        if C_COMMENT.sub("", self._source[inside]).strip() in ("", "void"):
             return inside, lambda: self._layout.keeping_comments(inside, ", ".join(items))
         return Span(inside.end, inside.end), lambda: "".join(f", {item}" for item in items)
 
@@ -271,7 +272,7 @@ class Specializer:
             self._source.line_at(loop.loop.start).start : loop.loop.start
         ].strip()
         spelled = line.join([heading] * has_room + statements)
-        before = COMMENT.sub("", self._source.text[: loop.loop.start]).rstrip()
+        before = C_COMMENT.sub("", self._source.text[: loop.loop.start]).rstrip()
         is_in_block = before.endswith((";", "{", "}")) and not self._layout.ends_in_comment(spelled)
         spelled = spelled if is_in_block else f"{{{line}{spelled}{line}}}"
         return layout.keeping_comments(Span(loop.loop.start, loop.body.start), spelled)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from codemotion.languages.glsl.preprocessing.if_groups import branches_of
 from codemotion.languages.glsl.preprocessing.lexer import Directive, LexedFile, split_file
 from codemotion.languages.glsl.rewriting.dead_parameters import runs_with_commas
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, glsl_layout
+from codemotion.languages.glsl.rewriting.line_insertion import glsl_layout
 from codemotion.languages.glsl.rewriting.vertex_scope import words_in
 from codemotion.source import Edit, Source, Span
 from codemotion.source.layout import Layout
 from codemotion.source.removal import Comments, Topic, remove
+from codemotion.source.text import C_COMMENT
 
 _DECLARATION = re.compile(
     r"(?:^|(?<=[\r;]))[ \t]*((?:\w+[ \t]+){2,}(\w+(?:\s*,\s*\w+)*)[ \t]*;)", re.MULTILINE
@@ -47,7 +48,7 @@ class UnusedDefinitions:
                 self._uses[name] -= 1
             else:
                 self.spans[name].append(each.span)
-        code = COMMENT.sub(lambda found: " " * len(found[0]), source.text)
+        code = C_COMMENT.sub(lambda found: " " * len(found[0]), source.text)
         self._lists: dict[Span, list[Span]] = {}  # the names in each declaration of several
         for found in _DECLARATION.finditer(code, *sections.fragment):
             whole = Span(*found.span(1))
@@ -85,7 +86,7 @@ class UnusedDefinitions:
             text = self._source[whole]
             for span in sorted({*inside, *(each.directive.span for each in group.branches)})[::-1]:
                 text = text[: span.start - whole.start] + text[span.end - whole.start :]
-            is_emptied = inside and re.fullmatch(r"\s*#\s*endif", COMMENT.sub("", text))
+            is_emptied = inside and re.fullmatch(r"\s*#\s*endif", C_COMMENT.sub("", text))
             if is_emptied and not layout.has_switch(whole):
                 spans = (spans - inside) | {whole}
                 firsts[whole.start] = min(firsts.get(span.start, span.start) for span in inside)

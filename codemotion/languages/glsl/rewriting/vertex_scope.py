@@ -13,17 +13,17 @@ from codemotion.languages.glsl import tree
 from codemotion.languages.glsl.linking.feeding_outputs import output_name
 from codemotion.languages.glsl.linking.shared_uniforms import captured_names, declarations_of
 from codemotion.languages.glsl.parsing.builtin_signatures import is_builtin
-from codemotion.languages.glsl.rewriting.line_insertion import COMMENT, CONTINUATION, MovedLine
+from codemotion.languages.glsl.rewriting.line_insertion import CONTINUATION, MovedLine
 from codemotion.languages.glsl.rewriting.new_variables import FreshNames
 from codemotion.languages.glsl.rewriting.slicing import NotCopyableError, is_computed
 from codemotion.languages.glsl.tree import Storage, Unit, Variable, ordinary_span
 from codemotion.languages.glsl.tree_queries import assignment_counts
 from codemotion.languages.glsl.types import Base, Precision
 from codemotion.source import Source
-from codemotion.source.text import LINE_END
+from codemotion.source.text import C_COMMENT, LINE_END
 
 # The group is a name, other than a member's or one in a comment.
-WORD = re.compile(rf"{COMMENT.pattern}|\.\s*[A-Za-z_]\w*|\d\w*|([A-Za-z_]\w*)", re.DOTALL)
+WORD = re.compile(rf"{C_COMMENT.pattern}|\.\s*[A-Za-z_]\w*|\d\w*|([A-Za-z_]\w*)", re.DOTALL)
 DEFINITION = re.compile(r"#\s*define\s+(\w+)(\([^)]*\))?(.*)", re.DOTALL)
 FIRST_LANES = re.compile(r"(\w+)\.(xy|xyz|st)")
 _ALIAS = re.compile(r"[A-Za-z_]\w*(\.\w+)?")
